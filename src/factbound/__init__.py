@@ -1,0 +1,1 @@
+"""Deep research whose every sentence, number and figure is checked against its source."""

@@ -1,0 +1,1 @@
+"""Tools, the loop that calls them, and trajectories."""

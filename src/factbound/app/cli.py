@@ -1,0 +1,40 @@
+"""The command line: finds the commands, runs one, and turns its errors into one line and a status."""
+
+import argparse
+import io
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from factbound.app import commands
+from factbound.app.options import FAILED, INTERRUPTED, WRONG_USAGE
+from factbound.core.errors import FactboundError, UsageError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="factbound", description="Research reports whose every sentence is checked against its source."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = import_module(f"{commands.__name__}.{module.name}")
+        summary = (command.__doc__ or "").partition("\n")[0]
+        subparser = subparsers.add_parser(module.name, help=summary, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(command=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        return int(arguments.command(arguments))
+    except (FactboundError, OSError) as error:
+        print(f"factbound: {error}", file=sys.stderr)
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED

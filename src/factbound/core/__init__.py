@@ -1,0 +1,1 @@
+"""Sources, spans, claims, figures, the report, errors and settings: data only."""

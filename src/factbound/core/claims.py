@@ -1,0 +1,50 @@
+"""Claims, their evidence and their verdicts."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+
+class Verdict(StrEnum):
+    SUPPORTED = "supported"
+    ANALYSIS = "analysis"
+    FRAMING = "framing"
+    READ_FROM_IMAGE = "read_from_image"
+    CONTRADICTED = "contradicted"
+    UNSUPPORTED = "unsupported"
+    UNCHECKED = "unchecked"
+
+    @property
+    def refused(self) -> bool:
+        return self in (Verdict.CONTRADICTED, Verdict.UNSUPPORTED)
+
+
+class Evidence(BaseModel, frozen=True):
+    """One span as a reader sees it: `quote` is the source's own text, between `before` and `after`."""
+
+    source: str
+    quote: str
+    span: str
+    page: int | None = None
+    heading: str = ""
+    anchor: str | None = None
+    before: str = ""
+    after: str = ""
+    row_label: str = ""
+    column_label: str = ""
+
+
+class Claim(BaseModel):
+    """One sentence of a report, in plain text."""
+
+    id: str
+    section: str
+    text: str
+    verdict: Verdict
+    evidence: list[Evidence] = []
+    premises: list[str] = []  # ids of the claims that an analysis follows from
+    quoted: bool = False  # the text is the source's own
+    reason: str = ""
+    figure: str | None = None  # the picture that it was read from
+    confirmations: int = 1  # independent sources that state it
+    disputed_by: list[Evidence] = []

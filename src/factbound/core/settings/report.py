@@ -1,0 +1,12 @@
+from typing import Literal
+
+from factbound.core.settings.base import SettingsGroup
+
+Depth = Literal["quick", "standard", "deep"]
+Hook = Literal["section", "image", "overall", "html_generate", "html_refine", "render"]
+
+
+class ReportSettings(SettingsGroup):
+    depth: Depth = "standard"
+    language: str | None = None  # the question's, when not given
+    skip_hooks: frozenset[Hook] = frozenset()

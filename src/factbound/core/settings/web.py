@@ -1,0 +1,5 @@
+from factbound.core.settings.base import SettingsGroup
+
+
+class WebSettings(SettingsGroup):
+    pass

@@ -1,0 +1,1 @@
+"""Plan, research, synthesise, write and refine, with a gate after each stage."""

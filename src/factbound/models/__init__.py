@@ -1,0 +1,1 @@
+"""Chat, image generation and local encoders."""

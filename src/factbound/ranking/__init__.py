@@ -1,0 +1,1 @@
+"""Passages scored against a query."""

@@ -1,0 +1,1 @@
+"""HTML, charts, diagrams and exports."""

@@ -1,0 +1,1 @@
+"""The journal, budgets, rate limits and progress events."""
