@@ -1,0 +1,131 @@
+"""The pieces of a Vega-Lite specification that every form shares. Text only ever enters as data."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from factbound.core.figures import Chart, ChartPoint
+from factbound.render import style
+from factbound.render.charts.scales import Scale, numeral
+from factbound.render.text import line_count, one_line, text_width, wrap
+
+Spec = dict[str, Any]
+MARGIN = 4
+
+
+def pixels(field: str) -> Spec:
+    return {"field": field, "type": "quantitative", "scale": None}
+
+
+def scaled(field: str, scale: Scale, *, axis: bool = True, grid: bool = True) -> Spec:
+    values, names = list(scale.ticks), list(scale.ticks.values())
+    ticks = {
+        "values": values,
+        "labelExpr": f"{json.dumps(names)}[indexof({json.dumps(values)}, datum.value)]",
+        "grid": grid,
+        "ticks": not grid,
+        "domain": not grid,
+    }
+    kind = "log" if scale.logarithmic else "linear"
+    return {
+        "field": field,
+        "type": "quantitative",
+        "stack": None,
+        "scale": {"type": kind, "domain": [scale.low, scale.high], "nice": False, "zero": False},
+        "axis": ticks if axis else None,
+    }
+
+
+def layer(mark: Spec, rows: Sequence[Spec], **channels: Spec) -> Spec:
+    """Each row has its `colour` and, unless `channels` say otherwise, its `x` and `y` in pixels."""
+    colour = {"field": "colour", "type": "nominal", "scale": None}
+    encoding = {"x": pixels("x"), "y": pixels("y"), "color": colour, **channels}
+    return {"data": {"values": list(rows)}, "mark": mark | {"aria": False}, "encoding": encoding}
+
+
+def words(text: str, x: float, y: float, colour: str = style.INK) -> Spec:
+    """A row for `lettering`, with its lines centred on `y`."""
+    return {"text": text, "x": x, "y": y - (line_count(text) - 1) * style.LINE_HEIGHT / 2, "colour": colour}
+
+
+def lettering(rows: Sequence[Spec], align: str = "left", size: int = style.TEXT_SIZE, **mark: Any) -> Spec:
+    look = {"align": align, "fontSize": size, "lineBreak": "\n", "lineHeight": style.LINE_HEIGHT}
+    return layer({"type": "text", "baseline": "middle", **look, **mark}, rows, text={"field": "text"})
+
+
+def shown(point: ChartPoint) -> str:
+    return one_line(point.shown) or numeral(point.value)
+
+
+def series_colours(chart: Chart) -> dict[str, str]:
+    names = dict.fromkeys(point.series for point in chart.points)
+    return {name: style.series_colour(number) for number, name in enumerate(names)}
+
+
+def measure_name(chart: Chart, scale: Scale | None = None) -> str:
+    name = chart.y_label
+    if chart.unit and f"({chart.unit})" not in name and chart.unit not in name.split():
+        name = f"{name} ({chart.unit})" if name else chart.unit
+    return f"{name} · log₁₀".removeprefix(" · ") if scale and scale.logarithmic else name
+
+
+class Canvas:
+    """A plot area with a heading and a legend above it. Pixels count from the plot's top left corner."""
+
+    def __init__(self, width: int, left: float, right: float) -> None:
+        self.full_width, self.left, self.right = width, round(left) + MARGIN, round(right) + MARGIN
+        self.width = width - self.left - self.right
+        self.layers: list[Spec] = []
+        self._top = float(MARGIN)
+        self._above: list[Spec] = []
+
+    def head(self, title: str, legend: dict[str, str] | None = None) -> None:
+        room, start = self.full_width - 2 * MARGIN, MARGIN - self.left
+        if title:
+            title = wrap(title, room * 0.94)
+            row = words(title, start, self._advance(line_count(title), 8))
+            self._above.append(lettering([row], fontWeight=600))
+        if not legend or len(legend) < 2:
+            return
+        x, y, keys = float(room), 0.0, []
+        for name, colour in legend.items():
+            name = wrap(name, room - 20)
+            width = room if "\n" in name else text_width(name) + 34
+            if x + width > room:
+                x, y = 0, self._advance(line_count(name), 4)
+            keys.append(words(name, start + x + 6, y, colour))
+            x += width
+        self._above += [layer({"type": "square", "size": 130, "opacity": 1}, keys), lettering(keys, dx=11)]
+        self._top += 4
+
+    def _advance(self, lines: int, gap: int) -> float:
+        height = lines * style.LINE_HEIGHT
+        self._top += height + gap
+        return self._top - gap - height / 2
+
+    def finish(self, height: float, *, top: float = 0, bottom: float = 0) -> Spec:
+        top += self._top
+        for above in self._above:
+            above["data"] = {"values": [row | {"y": row["y"] - top} for row in above["data"]["values"]]}
+        axis = {
+            "title": None,
+            "labelColor": style.MUTED,
+            "labelFontSize": style.SMALL_SIZE,
+            "labelPadding": 6,
+            "labelFlush": False,
+            "labelOverlap": "greedy",
+            "labelSeparation": 6,
+            "gridColor": style.GRID,
+            "domainColor": style.RULE,
+            "tickColor": style.RULE,
+            "aria": False,
+        }
+        return {
+            "width": self.width,
+            "height": round(height),
+            "autosize": "none",
+            "padding": {"left": self.left, "right": self.right, "top": round(top), "bottom": bottom + MARGIN},
+            "background": style.PAPER,
+            "config": {"font": style.FONT, "view": {"stroke": None}, "axis": axis},
+            "layer": [drawn for drawn in self.layers + self._above if drawn["data"]["values"]],
+        }

@@ -1,0 +1,161 @@
+"""The forms that give each point a row of its own: bars, shares and timelines."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+
+from factbound.core.figures import Chart, ChartPoint
+from factbound.render import style
+from factbound.render.charts.canvas import (
+    Canvas,
+    Spec,
+    layer,
+    lettering,
+    measure_name,
+    pixels,
+    scaled,
+    series_colours,
+    shown,
+    words,
+)
+from factbound.render.charts.scales import numeral, scale_for
+from factbound.render.text import line_count, text_width, wrap
+
+ROW_GAP = 11
+ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
+
+
+def _centres(heights: Iterable[float]) -> tuple[list[float], float]:
+    edges = [0.0, *accumulate(heights)]
+    return [(top + bottom) / 2 for top, bottom in zip(edges, edges[1:], strict=False)], edges[-1]
+
+
+def _row_height(*texts: str) -> float:
+    return max(map(line_count, texts)) * style.LINE_HEIGHT + ROW_GAP
+
+
+def bars(chart: Chart, width: int) -> Spec:
+    """On a log scale a bar's length would mean nothing, so the points are dots."""
+    colours = series_colours(chart)
+    groups: dict[str, list[ChartPoint]] = {}
+    for point in chart.points:
+        groups.setdefault(point.label, []).append(point)
+    names = [wrap(label, width * 0.34) for label in groups]
+    values = [point.value for point in chart.points]
+    scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=True, snug=True)
+    room = width * 0.3
+    widest = max(text_width(wrap(shown(point), room)) for point in chart.points)
+    canvas = Canvas(width, max(map(text_width, names)) + 14, widest + 12)
+    canvas.head(measure_name(chart, scale), colours)
+
+    step = max(line_count(wrap(shown(point), room)) for point in chart.points) * style.LINE_HEIGHT + 4
+    centres, height = _centres(
+        max(_row_height(name), len(points) * step + ROW_GAP)
+        for name, points in zip(names, groups.values(), strict=True)
+    )
+    marks, numbers = [], []
+    for centre, points in zip(centres, groups.values(), strict=True):
+        for place, point in enumerate(points):
+            y = centre + (place - (len(points) - 1) / 2) * step
+            marks.append({"value": point.value, "y": y, "colour": colours[point.series]})
+            end = scale.fraction(point.value if scale.logarithmic else max(point.value, 0)) * canvas.width
+            numbers.append(words(wrap(shown(point), room), end + (10 if scale.logarithmic else 6), y))
+
+    position = scaled("value", scale, axis=scale.logarithmic)
+    if scale.logarithmic:
+        guides = [
+            mark | {"x": 0, "x2": scale.fraction(mark["value"]) * canvas.width, "y2": mark["y"]}
+            for mark in marks
+        ]
+        canvas.layers += [
+            layer({"type": "rule", "strokeDash": [1, 3], "opacity": 0.7}, guides, **ENDS),
+            layer({"type": "circle", "size": 130, "opacity": 1}, marks, x=position),
+        ]
+    else:
+        origin = scale.fraction(0) * canvas.width
+        baseline = {"x": origin, "x2": origin, "y": 0, "y2": height, "colour": style.RULE}
+        marks = [mark | {"y": mark["y"] - 9.5, "y2": mark["y"] + 9.5} for mark in marks]
+        canvas.layers += [
+            layer({"type": "rect"}, marks, x=position, x2={"datum": 0}, y2=ENDS["y2"]),
+            layer({"type": "rule"}, [baseline], **ENDS),
+        ]
+    labels = [words(name, -12, y) for name, y in zip(names, centres, strict=True)]
+    canvas.layers += [lettering(labels, "right"), lettering(numbers)]
+    return canvas.finish(height, bottom=22 if scale.logarithmic else 0)
+
+
+def share(chart: Chart, width: int) -> Spec:
+    """A ring beside its parts. Percentages that fall short of 100 leave the rest of the ring grey."""
+    if min(point.value for point in chart.points) < 0 or not any(point.value for point in chart.points):
+        return bars(chart, width)
+    canvas = Canvas(width, 0, 0)
+    canvas.head(measure_name(chart))
+    points = sorted(chart.points, key=lambda point: -point.value)
+    radius, beside = 96, width > style.NARROW
+    left, top = (2 * radius + 70, 0) if beside else (6, 2 * radius + 14)
+    numbers = [wrap(shown(point), 110) for point in points]
+    number_width = max(map(text_width, numbers)) + 24
+    names = [wrap(point.label, canvas.width - left - number_width - 24) for point in points]
+    right = (
+        min(left + max(map(text_width, names)) + number_width + 60, canvas.width) if beside else canvas.width
+    )
+    centres, height = _centres(map(_row_height, names, numbers))
+    if beside:
+        top = max(round(radius - height / 2), 0)
+
+    colours = [style.series_colour(number) for number in range(len(points))]
+    slices = [{"value": point.value, "colour": colour} for point, colour in zip(points, colours, strict=True)]
+    if chart.unit.strip() in ("%", "％", "percent") and (rest := 100 - sum(p.value for p in points)) > 0:
+        slices.append({"value": rest, "colour": style.GRID})
+    centre = {"x": radius + 16 if beside else canvas.width / 2, "y": radius}
+    ring = {"type": "arc", "radius": radius - 2, "radius2": radius * 0.56, "stroke": style.PAPER}
+    rows = list(zip(names, numbers, [top + y for y in centres], colours, strict=True))
+    canvas.layers += [
+        layer(
+            ring,
+            [piece | centre | {"order": number} for number, piece in enumerate(slices)],
+            theta={"field": "value", "type": "quantitative", "stack": True},
+            order={"field": "order", "type": "quantitative"},
+        ),
+        layer({"type": "square", "size": 150, "opacity": 1}, [words("", left, y, c) for _, _, y, c in rows]),
+        lettering([words(name, left + 16, y) for name, _, y, _ in rows]),
+        lettering([words(number, right, y) for _, number, y, _ in rows], "right", fontWeight=600),
+    ]
+    return canvas.finish(max(top + height, 2 * radius), top=4)
+
+
+def timeline(chart: Chart, width: int) -> Spec:
+    """Evenly spaced events, each tied to its true place on a rail."""
+
+    def moment(point: ChartPoint) -> float:
+        return point.value if point.x is None else point.x
+
+    points, colours = sorted(chart.points, key=moment), series_colours(chart)
+    canvas = Canvas(width, 6, 0)
+    canvas.head(measure_name(chart) or chart.x_label, colours)
+    dates = [wrap(point.shown or numeral(moment(point)), width * 0.25) for point in points]
+    date_left = width * 0.09
+    name_left = date_left + max(map(text_width, dates)) * 1.06 + 16
+    names = [wrap(point.label, canvas.width - name_left) for point in points]
+    centres, height = _centres(_row_height(*texts) + 6 for texts in zip(dates, names, strict=True))
+
+    first, span = moment(points[0]), moment(points[-1]) - moment(points[0]) or 1
+    dots = [
+        {
+            "x": 0,
+            "y": centres[0] + (moment(point) - first) / span * (centres[-1] - centres[0]),
+            "x2": date_left - 8,
+            "y2": y,
+            "colour": colours[point.series],
+        }
+        for point, y in zip(points, centres, strict=True)
+    ]
+    rail = {"x": 0, "x2": 0, "y": 0, "y2": height, "colour": style.GRID}
+    dated = [words(date, date_left, dot["y2"], dot["colour"]) for date, dot in zip(dates, dots, strict=True)]
+    canvas.layers += [
+        layer({"type": "rule", "strokeWidth": 4, "strokeCap": "round"}, [rail], **ENDS),
+        layer({"type": "rule", "opacity": 0.5}, dots, **ENDS),
+        layer({"type": "circle", "size": 110, "opacity": 1, "stroke": style.PAPER}, dots, x=pixels("x")),
+        lettering(dated, fontWeight=600),
+        lettering([words(name, name_left, y) for name, y in zip(names, centres, strict=True)]),
+    ]
+    return canvas.finish(height)

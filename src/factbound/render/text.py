@@ -1,0 +1,51 @@
+"""Text made safe to store, measured, and wrapped to a width."""
+
+import re
+import unicodedata
+
+from factbound.render.style import TEXT_SIZE
+
+# What XML cannot hold, and the overrides that would turn the text around them backwards.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
+UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+BREAKABLE = re.compile(rf"[{UNSPACED}][，。、；：）」』！？]*\s*|[^\s{UNSPACED}]+\s*")
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[ \t\r\n\x85\u2028\u2029]+", " ", printable(text)).strip()
+
+
+def text_width(text: str, size: float = TEXT_SIZE) -> float:
+    """The widest line in pixels, a little generously: the reader's font is not known."""
+    return size * max(sum(map(_em_width, line)) for line in text.split("\n"))
+
+
+def _em_width(character: str) -> float:
+    if unicodedata.combining(character):
+        return 0
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1
+    if character in " \u202fiIjlftr.,:;'!|()[]/-":
+        return 0.31
+    if character in "mwMW%@—мжшщюы":
+        return 0.9
+    return 0.72 if character.isupper() else 0.57
+
+
+def wrap(text: str, width: float, size: float = TEXT_SIZE) -> str:
+    """Lines of at most `width` pixels. Nothing is cut off; only a word wider than a line is broken."""
+    lines = [""]
+    for word in BREAKABLE.findall(one_line(text)):
+        for piece in [word] if text_width(word.rstrip(), size) <= width else word:
+            if lines[-1] and text_width((lines[-1] + piece).rstrip(), size) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
+
+
+def line_count(text: str) -> int:
+    return text.count("\n") + 1
