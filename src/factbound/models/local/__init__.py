@@ -1,0 +1,74 @@
+"""Small models that run in this process, on ONNX Runtime."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from factbound.models.local.catalogue import (
+    E5_ENCODER,
+    ENGLISH_ENCODER,
+    ENGLISH_RERANKER,
+    MULTILINGUAL_ENCODER,
+    MULTILINGUAL_RERANKER,
+    PICTURE_ENCODER,
+    ModelSpec,
+    Precision,
+)
+from factbound.models.local.pictures import PictureEncoder
+from factbound.models.local.texts import LocalTextEncoder, PairClassifier, TextEncoder
+
+__all__ = [
+    "E5_ENCODER",
+    "ENGLISH_ENCODER",
+    "ENGLISH_RERANKER",
+    "MULTILINGUAL_ENCODER",
+    "MULTILINGUAL_RERANKER",
+    "PICTURE_ENCODER",
+    "PairClassifier",
+    "PictureEncoder",
+    "Precision",
+    "TextEncoder",
+    "pair_classifier",
+    "picture_encoder",
+    "reranker",
+    "text_encoder",
+]
+
+Model = TypeVar("Model")
+_MEASURED_IN_INT8 = (ENGLISH_ENCODER, MULTILINGUAL_ENCODER, E5_ENCODER)
+_models: dict[tuple[Any, ...], Any] = {}
+_locks: dict[tuple[Any, ...], threading.Lock] = {}
+
+
+def text_encoder(
+    name: str = ENGLISH_ENCODER, base_url: str | None = None, api_key: str | None = None
+) -> TextEncoder:
+    """A model of the hub, a folder or a server. A local one that is not built in needs the export extra once."""
+    if base_url:
+        from factbound.models.embedding_server import ServerTextEncoder
+
+        return _shared(ServerTextEncoder, name, base_url, api_key)
+    precision: Precision = "int8" if name in _MEASURED_IN_INT8 else "int8_blocks"
+    return _shared(LocalTextEncoder, ModelSpec(name, "text", precision))
+
+
+def pair_classifier(name: str, precision: Precision = "float32") -> PairClassifier:
+    return _shared(PairClassifier, ModelSpec(name, "classifier", precision))
+
+
+def reranker(multilingual: bool = False) -> PairClassifier:
+    return pair_classifier(MULTILINGUAL_RERANKER if multilingual else ENGLISH_RERANKER, "int8")
+
+
+def picture_encoder() -> PictureEncoder:
+    return _shared(PictureEncoder, PICTURE_ENCODER)
+
+
+def _shared(build: Callable[..., Model], *arguments: Any) -> Model:
+    """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
+    key = (build, *arguments)
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _models:
+            _models[key] = build(*arguments)
+        model: Model = _models[key]
+    return model

@@ -1,0 +1,44 @@
+"""SigLIP: pictures and descriptions in one space. Each tower is loaded when it is first needed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.sessions import Inputs, load_model
+from factbound.models.local.texts import TextModel
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+
+class PictureEncoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def encode_pictures(self, images: Sequence["Image.Image"]) -> np.ndarray:
+        from PIL import Image
+
+        tower = load_model(ModelSpec(self.name, "picture", "int8_blocks"))
+        side = tower.details["side"]
+
+        def inputs_of(image: Image.Image) -> Inputs:
+            pixels = np.asarray(
+                image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC), np.float32
+            )
+            return {"pixel_values": (pixels / 127.5 - 1).transpose(2, 0, 1)[None]}
+
+        return tower.run_each(images, inputs_of)
+
+    def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
+        tower = self._text_tower
+        return tower.model.run_each(texts, lambda text: tower.inputs_of([text]))
+
+    @cached_property
+    def _text_tower(self) -> TextModel:
+        tower = TextModel(ModelSpec(self.name, "picture_text", "int8_blocks"))
+        # SigLIP was trained on texts padded with the end token, and reads its vector at the last place.
+        tower.tokenizer.enable_padding(pad_id=tower.tokenizer.encode("").ids[-1], length=tower.max_tokens)
+        return tower

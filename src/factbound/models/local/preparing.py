@@ -1,0 +1,62 @@
+"""The cache of runnable models. A model that is in it needs no network."""
+
+import hashlib
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factbound.core.errors import MissingExtraError
+from factbound.core.settings import home
+from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.hub import fetch
+
+if TYPE_CHECKING:
+    import onnx
+
+PREPARATION_VERSION = 1
+
+
+def prepared_folder(spec: ModelSpec) -> Path:
+    """A folder with model.onnx, its weights and tokenizer.json, made on first use."""
+    folder = home() / "models" / f"{Path(spec.name).name}.{spec.kind}.{spec.precision}.{_fingerprint(spec)}"
+    if not folder.exists():
+        from filelock import FileLock
+
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _prepare(spec, folder)
+    return folder
+
+
+def _fingerprint(spec: ModelSpec) -> str:
+    digest = hashlib.sha256(f"{PREPARATION_VERSION} {spec.name}".encode())
+    if spec.shipped_graph.exists():
+        digest.update(spec.shipped_graph.read_bytes())
+    if (checkpoint := Path(spec.name).expanduser() / "model.safetensors").exists():
+        digest.update(f"{checkpoint.resolve()} {checkpoint.stat().st_mtime_ns}".encode())
+    return digest.hexdigest()[:12]
+
+
+def _prepare(spec: ModelSpec, folder: Path) -> None:
+    from factbound.models.local.filling import fill
+
+    graph, files = _graph(spec), fetch(spec.name)
+    # The folder appears whole or not at all, whenever the process is killed.
+    draft = Path(f"{folder}.partial")
+    draft.mkdir(exist_ok=True)
+    fill(graph, files / "model.safetensors", spec.precision, draft)
+    shutil.copyfile(files / "tokenizer.json", draft / "tokenizer.json")
+    draft.rename(folder)
+
+
+def _graph(spec: ModelSpec) -> "onnx.ModelProto":
+    import onnx
+
+    if spec.shipped_graph.exists():
+        return onnx.load(spec.shipped_graph)
+    try:
+        from factbound.models.local.export import export_graph
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(f"The model {spec.name}", "export") from error
+    return export_graph(spec.name, spec.kind)

@@ -1,0 +1,85 @@
+"""Runs prepared models on ONNX Runtime.
+
+Each text or picture is a run of its own, on a pool with one thread a core. That wastes nothing on padding or
+on threads that wait for each other, and a result never depends on what else was asked at the same time:
+in a batch, quantised activations would share their scales.
+"""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.preparing import prepared_folder
+
+Item = TypeVar("Item")
+Inputs = dict[str, np.ndarray]
+CUDA = "CUDAExecutionProvider"
+# A long job queues only this many runs at a time, so that a query doesn't wait for all of it.
+RUNS_A_THREAD = 16
+
+_loading = threading.Lock()
+
+
+class LocalModel:
+    """A model that is safe to call from any thread."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        runtime = _runtime()
+        on_gpu = CUDA in runtime.get_available_providers()
+        self.folder = prepared_folder(spec._replace(precision="float32") if on_gpu else spec)
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        # Every text has another length, so planned and pooled buffers would only hold memory.
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+        providers = [CUDA, "CPUExecutionProvider"] if on_gpu else ["CPUExecutionProvider"]
+        self._session = runtime.InferenceSession(self.folder / "model.onnx", options, providers=providers)
+        self.details: dict[str, Any] = json.loads(self._session.get_modelmeta().description)
+        self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
+        self.width: int = self._session.get_outputs()[0].shape[-1]
+
+    def run_each(self, items: Sequence[Item], inputs_of: Callable[[Item], Inputs]) -> np.ndarray:
+        """One row of output for each item. `inputs_of` runs in the pool too."""
+        rows = np.empty((len(items), self.width), np.float32)
+
+        def run(number: int) -> None:
+            rows[number] = self._session.run(None, inputs_of(items[number]))[0][0]
+
+        step = RUNS_A_THREAD * _cores()
+        for start in range(0, len(items), step):
+            list(_pool(os.getpid()).map(run, range(start, min(start + step, len(items)))))
+        return rows
+
+
+def load_model(spec: ModelSpec) -> LocalModel:
+    """The process's one copy of a model."""
+    with _loading:
+        return _loaded(spec)
+
+
+_loaded = cache(LocalModel)
+
+
+def _runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child inherits no threads."""
+    return ThreadPoolExecutor(_cores(), thread_name_prefix="encoder")

@@ -1,0 +1,76 @@
+"""Models that read text: encoders, and classifiers of pairs."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.sessions import Inputs, load_model
+
+# Text past this many characters a token is cut before it is tokenised, so a huge text costs no more.
+CHARACTERS_A_TOKEN = 16
+
+
+class TextEncoder(Protocol):
+    """Both methods return one float32 unit vector a text, whatever else is in the call."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dimensions(self) -> int: ...
+
+    def encode_queries(self, texts: Sequence[str]) -> np.ndarray: ...
+
+    def encode_passages(self, texts: Sequence[str]) -> np.ndarray: ...
+
+
+class TextModel:
+    def __init__(self, spec: ModelSpec) -> None:
+        from tokenizers import Tokenizer
+
+        self.name = spec.name
+        self.model = load_model(spec)
+        self.max_tokens: int = self.model.details["max_tokens"]
+        self.tokenizer = Tokenizer.from_file(str(self.model.folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(self.max_tokens)
+
+    def inputs_of(self, texts: Sequence[str]) -> Inputs:
+        """The inputs for one text or one pair."""
+        limit = self.max_tokens * CHARACTERS_A_TOKEN
+        # The tokenizer refuses lone surrogates, which JSON and file names can hold.
+        tokens = self.tokenizer.encode(*(text[:limit].encode(errors="replace").decode() for text in texts))
+        values = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
+        return {name: np.array([values[name]], np.int64) for name in self.model.input_names}
+
+
+class LocalTextEncoder(TextModel):
+    @property
+    def dimensions(self) -> int:
+        return self.model.width
+
+    def encode_queries(self, texts: Sequence[str]) -> np.ndarray:
+        return self._encode(self.model.details["query_prefix"], texts)
+
+    def encode_passages(self, texts: Sequence[str]) -> np.ndarray:
+        return self._encode(self.model.details["passage_prefix"], texts)
+
+    def _encode(self, prefix: str, texts: Sequence[str]) -> np.ndarray:
+        return self.model.run_each(texts, lambda text: self.inputs_of([prefix + text]))
+
+
+class PairClassifier(TextModel):
+    @property
+    def labels(self) -> list[str]:
+        """The model's own names for its outputs, in lower case."""
+        return list(self.model.details["labels"])
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """One row a pair and one column a label. A pair that is too long loses the end of its longer text."""
+        return self.model.run_each(pairs, self.inputs_of)
+
+    def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        """A reranker's logit for each text."""
+        return self.logits([(query, text) for text in texts])[:, 0]
