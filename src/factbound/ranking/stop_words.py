@@ -34,6 +34,6 @@ STOP_WORDS = {
     "de": "wann warum wer wem wen wessen weshalb wieso wieviel woher wohin wurde wurden",
     "es": "cómo cuál cuáles cuándo cuánto cuántos cuántas dónde quién",
     "fr": "combien comment où pourquoi quand quel quelle quels quelles quoi",
-    "pl": "a ale czy dla dlaczego do gdzie i jak jest kiedy która które który na nie o od po się są to w z że",
+    "pl": "a ale czy dla dlaczego do gdzie i jak jest kiedy które który na nie o od po się są to w z że",
     "tr": "bir bu da de gibi hangi için ile kaç ki mi mı mu mü nasıl ne neden nedir nerede şu ve veya",
 }

@@ -21,11 +21,10 @@ INDIC = "\u0900-\u0963\u0966-\u0dff"
 MAX_WORD_LENGTH = 64
 MAX_REMEMBERED_WORDS = 500_000
 
-_ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?:_+|(?<=\d)\.(?=\d))[a-z0-9]+)*[+#]*(?![a-z0-9])|[a-z0-9]+")
-_LETTER = rf"(?:[^\W_{UNSPACED}]|[{INDIC}])"
-_WORD = re.compile(
-    rf"[{UNSPACED}]+|{_LETTER}+(?:(?:_+|(?<=\d)\.(?=\d)){_LETTER}+)*[+#]*(?!{_LETTER})|{_LETTER}+"
-)
+# A word is a name like C++, or letters and digits, joined by underscores and decimal points.
+_WORD_OF = r"[a-z](?:\+\+|#)(?![a-z0-9])|{0}+(?:(?:_+|(?<=\d)\.(?=\d)){0}+)*"
+_ASCII_WORD = re.compile(_WORD_OF.format("[a-z0-9]"))
+_WORD = re.compile(f"[{UNSPACED}]+|" + _WORD_OF.format(rf"(?:[^\W_{UNSPACED}]|[{INDIC}])"))
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _IS_ARABIC = re.compile("[\u0621-\u064a]").match
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
@@ -60,8 +59,7 @@ class _Vocabulary(dict[str, tuple[str, ...]]):
         self._lock = threading.Lock()  # a stemmer serves one thread at a time
         self._stop_words = {_fold(word) for word in STOP_WORDS.get(language, "").split()}
         # In these languages, words in Latin letters are mostly English.
-        stemmed_as = "en" if language in ("ar", "zh", "ja", "ko", "th") else language
-        self._stemmer = Stemmer.Stemmer(stemmed_as, 0) if stemmed_as in Stemmer.algorithms(True) else None
+        self._stemmer = _stemmer("en" if language in ("ar", "zh", "ja", "ko", "th") else language)
         analyser = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
         if language in TANTIVY_LISTS:
             analyser = analyser.filter(tantivy.Filter.stopword(TANTIVY_LISTS[language]))
@@ -90,6 +88,13 @@ class _Vocabulary(dict[str, tuple[str, ...]]):
 
 
 _vocabulary = cache(_Vocabulary)
+
+
+def _stemmer(language: str) -> "Stemmer.Stemmer | None":
+    try:
+        return Stemmer.Stemmer(language, 0)
+    except KeyError:
+        return None
 
 
 def _fold(word: str) -> str:

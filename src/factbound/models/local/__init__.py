@@ -43,7 +43,7 @@ _locks: dict[tuple[Any, ...], threading.Lock] = {}
 def text_encoder(
     name: str = ENGLISH_ENCODER, base_url: str | None = None, api_key: str | None = None
 ) -> TextEncoder:
-    """A model of the hub, a folder or a server. A local one that is not built in needs the export extra once."""
+    """A model of the hub, a folder or a server. One without a shipped graph needs the export extra."""
     if base_url:
         from factbound.models.embedding_server import ServerTextEncoder
 

@@ -163,7 +163,7 @@ def _attention(
 
 
 def _remove_weights(graph: onnx.ModelProto, checkpoint: Path) -> None:
-    """Leave in each weight only its key in the checkpoint. Keys are found by value, as loading renames them."""
+    """Leave in each weight only its key in the checkpoint. Loading renames keys, so match by value."""
     with safe_open(checkpoint, "pt") as stored:
         keys: dict[tuple[tuple[int, ...], int], str] = {}
         for key in sorted(stored.keys()):
