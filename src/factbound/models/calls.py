@@ -1,0 +1,186 @@
+"""One call to a chat model: replayed from the journal, or reserved, sent, charged and recorded."""
+
+import asyncio
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from factbound.core.errors import ReplyError, UsageError
+from factbound.core.settings.chat import ModelSettings
+from factbound.models.connection import Connection
+from factbound.models.context import Context
+from factbound.models.messages import Message, Reply, ToolSpec
+from factbound.models.prompts import count_tokens
+from factbound.models.refusals import Refusal
+from factbound.models.schemas import JsonSchema, outline
+from factbound.models.servers import REASONING_TOKENS, Quirks, ServerFacts
+from factbound.models.wire import Received, encode_messages, message_tokens
+from factbound.runtime.budget import Charge, Prices
+from factbound.runtime.run import MODEL_CALL, Charged, Run
+
+GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30
+SHORTEST_COMPLETION = 256
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    stage: str
+    max_tokens: int
+    tools: tuple[ToolSpec, ...] = ()
+    schema: JsonSchema | None = None
+
+    @cached_property
+    def schema_note(self) -> str:
+        return f"Reply with only a JSON object of this form: {outline(self.schema)}" if self.schema else ""
+
+    @cached_property
+    def frame_tokens(self) -> int:
+        """What may be added to the messages."""
+        return count_tokens(self.schema_note + "".join(tool.model_dump_json() for tool in self.tools))
+
+    @cached_property
+    def tokens(self) -> int:
+        return message_tokens(self.messages) + self.frame_tokens
+
+
+class Outcome(Charged):
+    """A reply, or a refusal that changes later prompts and so must be replayed too."""
+
+    reply: Reply | None = None
+    refused: Literal["overflow", "pictures", "tools"] | None = None
+    context_tokens: int = 0  # to work within, after an overflow
+    final: bool = True  # whether the same messages would overflow even with a shorter reply
+
+
+@dataclass
+class Server:
+    quirks: Quirks
+    context: Context
+    sees_pictures: bool
+
+
+def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
+    """Adds to the end, where it spoils neither the server's cache nor the order of turns."""
+    if messages and messages[-1].role == "user":
+        return (*messages[:-1], replace(messages[-1], text=f"{messages[-1].text}\n\n{note}"))
+    return (*messages, Message("user", note))
+
+
+class Caller:
+    def __init__(self, settings: ModelSettings, run: Run) -> None:
+        self.connection = Connection(settings)
+        if run.budget.caps.cost and None in (settings.prompt_price, settings.completion_price):
+            raise UsageError(
+                f"A cost cap needs the prices of {settings.name} for a million tokens: "
+                "set model.prompt_price and model.completion_price."
+            )
+        self.unusable_replies = 0
+        self._settings, self._run = settings, run
+        self._prices = Prices((settings.prompt_price or 0) / 1e6, (settings.completion_price or 0) / 1e6)
+        self._server: Server | None = None
+
+    async def server(self) -> Server:
+        if not self._server:
+            facts = await self._run.journal.remember(
+                "server", self._settings.name, self._describe, ServerFacts
+            )
+            self.connection.served_models = facts.models
+            sees = self._settings.sees_pictures
+            self._server = self._server or Server(
+                Quirks(self._settings, facts.kind),
+                Context(self._settings.context_tokens, facts.context_tokens),
+                facts.sees_pictures is not False if sees is None else sees,
+            )
+        return self._server
+
+    async def _describe(self) -> ServerFacts:
+        async with self._run.budget.in_time():
+            return await self.connection.describe()
+
+    async def call(self, request: Request) -> Outcome:
+        # The key is what was asked, not how it was worded for this server, which is learned on the way.
+        asked = [(m.role, m.text, m.pictures, m.tool_calls) for m in request.messages]
+        key = (self._settings.name, asked, request.max_tokens, request.tools, request.schema)
+        if outcome := self._run.journal.replay(MODEL_CALL, key, Outcome):
+            if outcome.charge:
+                self._run.budget.replayed(outcome.charge)
+            return outcome
+        async with self._run.budget.in_time():
+            return await self.connection.persist(
+                lambda: self._attempt(request, key), lambda: GIVE_UP_AFTER - self.unusable_replies
+            )
+
+    async def _attempt(self, request: Request, key: object) -> Outcome:
+        server = await self.server()
+        limit = request.max_tokens + server.quirks.reasoning_tokens
+        if server.context.known:
+            room = max(server.context.tokens - request.tokens, SHORTEST_COMPLETION)
+            limit = min(limit, room)
+        # Some servers put the schema itself into the prompt, and count it.
+        at_worst = server.context.most_tokens(request.tokens) + len(json.dumps(request.schema)) // 4
+        least = min(request.max_tokens // 2, limit) or 1
+        async with self._run.budget.reserve(at_worst, least, limit, self._prices) as granted:
+            if self.unusable_replies >= GIVE_UP_AFTER:
+                raise ReplyError(f"The model {self._settings.name} keeps giving replies that cannot be used.")
+            received = Received()
+            try:
+                outcome = await self._send(request, server, granted, received)
+            except (Refusal, asyncio.CancelledError):
+                if received.written:  # lost, but paid for
+                    self._run.record_call("lost", Outcome(charge=self._charge(request, received, granted)))
+                raise
+            self._run.record_call(key, outcome)
+            return outcome
+
+    async def _send(self, request: Request, server: Server, limit: int, received: Received) -> Outcome:
+        pictures = any(message.pictures for message in request.messages)
+        while True:
+            body = await self._body(request, server.quirks, limit)
+            try:
+                await self.connection.chat(body, limit, received)
+            except Refusal as refusal:
+                cause = refusal.cause(pictures=pictures, tools=bool(request.tools))
+                if cause == "overflow":
+                    stated = refusal.stated_context
+                    size = server.context.overflowed(request.tokens + limit, stated)
+                    final = request.tokens + SHORTEST_COMPLETION > size
+                    return Outcome(refused=cause, context_tokens=size, final=final)
+                about_the_request = cause in ("request", "tools") or refusal.status in (200, 500, 501)
+                if about_the_request and not received.written and server.quirks.adapt(body, refusal.body):
+                    continue
+                if cause in ("pictures", "tools"):
+                    return Outcome(refused=cause)
+                raise
+            return self._outcome(request, server, limit, received)
+
+    async def _body(self, request: Request, quirks: Quirks, limit: int) -> dict[str, Any]:
+        messages, pixels = request.messages, self._settings.picture_pixels
+        if request.schema and quirks.schema_in_prompt:
+            messages = with_note(messages, request.schema_note)
+        if any(message.pictures for message in messages):
+            encoded = await asyncio.to_thread(encode_messages, messages, pixels)
+        else:
+            encoded = encode_messages(messages, pixels)
+        return quirks.body(encoded, limit, request.tools, request.schema)
+
+    def _outcome(self, request: Request, server: Server, limit: int, received: Received) -> Outcome:
+        reply, charge = received.reply(), self._charge(request, received, limit)
+        if (counted := received.prompt_tokens) is None:
+            if received.streamed:
+                server.quirks.stop_streaming()  # the caps and the check below need the server's counts
+        elif server.context.was_truncated(request.messages, message_tokens(request.messages), counted):
+            size = server.context.overflowed(request.tokens, counted)
+            return Outcome(refused="overflow", context_tokens=size, charge=charge)
+        if reply.cut_off and (reply.thought or received.reasoning_tokens or not reply.text):
+            # Reasoning used up the limit that was meant for the answer.
+            spare = 2 * (limit - request.max_tokens)
+            server.quirks.reasoning_tokens = min(max(spare, REASONING_TOKENS), 4 * REASONING_TOKENS)
+        return Outcome(reply=reply, charge=charge)
+
+    def _charge(self, request: Request, received: Received, limit: int) -> Charge:
+        prompt = received.prompt_tokens or request.tokens
+        completion = received.completion_tokens or min(count_tokens(received.written), limit)
+        cost = self._prices.cost(prompt, completion)
+        return Charge(stage=request.stage, prompt_tokens=prompt, completion_tokens=completion, cost=cost)

@@ -1,0 +1,117 @@
+"""A chat model on any OpenAI-compatible server, with every call journaled and held to the budget."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from factbound.core.errors import ContextOverflowError, ReplyError
+from factbound.core.settings.chat import ModelSettings
+from factbound.models.calls import Caller, Request, with_note
+from factbound.models.messages import Prompt, Reply, Schema, ToolSpec
+from factbound.models.prompts import clip, count_tokens
+from factbound.models.replies import read_structured, read_text
+from factbound.models.schemas import strict_schema
+from factbound.runtime.run import Run
+
+ASKS = 4
+SHRINKS = 5
+CORRECTION_TOKENS = 60
+
+Result = TypeVar("Result")
+
+
+class TextOnlyError(ReplyError):
+    """The model cannot be shown pictures. From now on `sees_pictures` says so."""
+
+
+class ToolsRefusedError(ReplyError):
+    """The server takes no native tool calls for this model."""
+
+
+class ChatModel:
+    """Share one among the roles that have the same settings, so that its limits hold across them."""
+
+    def __init__(self, settings: ModelSettings, run: Run) -> None:
+        self._caller = Caller(settings, run)
+        self._run = run
+        self._unusable: Counter[bool] = Counter()  # replies in a row, by whether they had a schema
+        self.name = self._caller.connection.name
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._caller.connection.close()
+
+    async def context_tokens(self) -> int:
+        return (await self._caller.server()).context.tokens
+
+    async def sees_pictures(self) -> bool:
+        """Where neither the settings nor the server say, true until a picture is refused."""
+        return (await self._caller.server()).sees_pictures
+
+    async def complete(
+        self, messages: Prompt, *, stage: str, max_tokens: int, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
+        """A reply that has text or tool calls."""
+        return await self._ask(messages, Request((), stage, max_tokens, tuple(tools)), read_text)
+
+    async def structured(
+        self, messages: Prompt, schema: type[Schema], *, stage: str, max_tokens: int
+    ) -> Schema:
+        request = Request((), stage, max_tokens, schema=strict_schema(schema))
+        return await self._ask(messages, request, lambda reply: read_structured(reply, schema))
+
+    async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
+        correction, typed = "", request.schema is not None
+        for _ in range(ASKS):
+            reply = await self._fitted_reply(prompt, request, correction)
+            try:
+                result = read(reply)
+            except ReplyError as error:
+                problem = clip(str(error), CORRECTION_TOKENS)
+            else:
+                self._unusable[typed] = 0
+                self._caller.unusable_replies = self._unusable.total()
+                return result
+            self._unusable[typed] += 1
+            self._caller.unusable_replies = self._unusable.total()
+            if reply.text and typed:
+                correction = f"An earlier reply could not be used: {problem}."
+                correction += " Write much less." if reply.cut_off else ""
+                if not reply.cut_off:
+                    (await self._caller.server()).quirks.schema_in_prompt = True
+        raise ReplyError(f"The model {self.name} gave no usable reply in {ASKS} tries: {problem}.")
+
+    async def _fitted_reply(self, prompt: Prompt, request: Request, correction: str) -> Reply:
+        server = await self._caller.server()
+        context, refused = server.context, None
+        for _ in range(SHRINKS):
+            completion = min(request.max_tokens, context.tokens // 2)
+            messages = tuple(
+                context.fit(prompt, completion + request.frame_tokens + count_tokens(correction))
+            )
+            if correction:
+                messages = with_note(messages, correction)
+            if context.cannot_hold(messages) or refused == (messages, completion):
+                break
+            if not server.sees_pictures and any(message.pictures for message in messages):
+                raise TextOnlyError(f"The model {self.name} cannot see pictures.")
+            outcome = await self._caller.call(replace(request, messages=messages))
+            if outcome.reply:
+                return outcome.reply
+            if outcome.refused == "tools":
+                raise ToolsRefusedError(f"The server takes no tool calls for the model {self.name}.")
+            if outcome.refused == "pictures":
+                server.sees_pictures = False
+                self._run.notice(f"The model {self.name} cannot see pictures.")
+                raise TextOnlyError(f"The model {self.name} cannot see pictures.")
+            if outcome.context_tokens < context.tokens:
+                self._run.notice(f"Prompts for {self.name} are now cut to {outcome.context_tokens:,} tokens.")
+            context.shrink_to(outcome.context_tokens)
+            refused = (messages, min(request.max_tokens, context.tokens // 2)) if outcome.final else None
+        raise ContextOverflowError(
+            f"A prompt does not fit the context of {self.name}, about {context.tokens:,} tokens. "
+            "Serve the model with a larger one."
+        )

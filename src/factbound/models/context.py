@@ -1,0 +1,73 @@
+"""How much a model can read, learned from what its server says and does."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from factbound.models.messages import Message, Prompt
+from factbound.models.servers import SMALLEST_CONTEXT
+from factbound.models.wire import message_tokens
+
+DEFAULT_CONTEXT = 8192
+MARGIN = 0.95
+SHRINK = 0.75
+REBUILDS = 4
+_UNSPACED = re.compile(r"[\u2e80-\ud7af]{2}")
+
+
+class Context:
+    def __init__(self, *stated: int | None) -> None:
+        sizes = [size for size in stated if size]
+        self.known = bool(sizes)
+        self.tokens = min(sizes, default=DEFAULT_CONTEXT)
+        self._ratios: list[float] = []  # the server's counts of prompts, over ours
+
+    def fit(self, prompt: Prompt, reserved: int) -> Sequence[Message]:
+        """Builds the messages, asking for less while their frame takes them over the room."""
+        if not callable(prompt):
+            return prompt
+        offered = room = int(self.tokens * MARGIN) - reserved
+        for _ in range(REBUILDS):
+            messages = prompt(max(offered, 0))
+            excess = message_tokens(messages) - room
+            if excess <= 0 or offered <= 0:
+                break
+            offered -= excess + room // 50
+        return messages
+
+    def cannot_hold(self, messages: Sequence[Message]) -> bool:
+        return self.known and _fewest_tokens(messages) > self.tokens
+
+    def overflowed(self, needed: int, stated: int | None) -> int:
+        """The size to work within, after a request that we counted as `needed` didn't fit."""
+        if stated and needed > stated:
+            return stated
+        return int(needed * SHRINK)  # the server gave no size, or counts more tokens than we do
+
+    def shrink_to(self, tokens: int) -> None:
+        self.tokens, self.known = min(self.tokens, tokens), True
+
+    def most_tokens(self, estimate: int) -> int:
+        """What the server could count for a prompt, at worst."""
+        return math.ceil(estimate * 1.1 * max([1, *self._ratios])) + 32
+
+    def was_truncated(self, messages: Sequence[Message], estimate: int, counted: int) -> bool:
+        """Whether the server's count of the prompt shows that it read only a part."""
+        if counted >= SMALLEST_CONTEXT and counted < _fewest_tokens(messages):
+            return True
+        if any(message.pictures for message in messages) or min(counted, estimate) < SMALLEST_CONTEXT:
+            return False
+        # A slight cut hides within the error of our estimate, but it ends on a round number.
+        round_number = -counted % 1024 <= 2 or counted % 1000 == 0
+        if round_number and counted < 0.9 * estimate * min(self._ratios, default=0.8):
+            return True
+        self._ratios = [*self._ratios[-50:], counted / estimate]
+        return False
+
+
+def _fewest_tokens(messages: Sequence[Message]) -> int:
+    """Fewer than any tokenizer makes of this text."""
+    texts = (message.text for message in messages)
+    return int(
+        0.9 * sum(min(len(text.split()) + len(_UNSPACED.findall(text)), len(text) / 4) for text in texts)
+    )

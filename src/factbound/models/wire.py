@@ -1,0 +1,154 @@
+"""Messages into the chat completions format, and its replies, whole or streamed, out of it."""
+
+import base64
+import io
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from factbound.core.errors import UnreadableError
+from factbound.models.messages import Message, Reply, ToolCall
+from factbound.models.prompts import count_tokens
+from factbound.models.replies import split_thought
+
+MESSAGE_TOKENS = 8  # what a chat template adds to each message
+PICTURE_TOKENS = 1400  # a megapixel, for the models that spend most on one
+NOT_A_PICTURE = "A picture for the model is not a raster image that can be read."
+CUT_OFF = ("length", "max_tokens")
+
+
+def message_tokens(messages: Sequence[Message]) -> int:
+    """The size of a prompt, in the unit that a function building one is given."""
+    return sum(
+        MESSAGE_TOKENS
+        + count_tokens(message.text)
+        + sum(map(picture_tokens, message.pictures))
+        + sum(MESSAGE_TOKENS + count_tokens(call.name + call.arguments) for call in message.tool_calls)
+        for message in messages
+    )
+
+
+def picture_tokens(picture: bytes) -> int:
+    from PIL import Image
+
+    try:
+        width, height = Image.open(io.BytesIO(picture)).size
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise UnreadableError(NOT_A_PICTURE) from error
+    return min(256 + width * height // 750, PICTURE_TOKENS)
+
+
+def encode_messages(messages: Sequence[Message], picture_pixels: int) -> list[dict[str, Any]]:
+    encoded: list[dict[str, Any]] = []
+    from_tools: list[dict[str, Any]] = []
+    for message in messages:
+        if from_tools and message.role != "tool":
+            encoded.append({"role": "user", "content": from_tools})
+            from_tools = []
+        pictures = [
+            {"type": "image_url", "image_url": {"url": data_url(picture, picture_pixels)}}
+            for picture in message.pictures
+        ]
+        # A file name in another encoding can leave half characters, which JSON cannot carry.
+        text = message.text.encode(errors="replace").decode()
+        entry: dict[str, Any] = {"role": message.role, "content": text}
+        if message.role == "tool":  # these are text only, so their pictures follow in a user's turn
+            entry["tool_call_id"] = message.tool_call_id
+            from_tools += pictures
+        elif pictures:
+            entry["content"] = [*pictures, {"type": "text", "text": text}]
+        if message.tool_calls:
+            entry["tool_calls"] = [_encode_call(call) for call in message.tool_calls]
+        encoded.append(entry)
+    return [*encoded, {"role": "user", "content": from_tools}] if from_tools else encoded
+
+
+def _encode_call(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = call.arguments if isinstance(json.loads(call.arguments), dict) else "{}"
+    except (ValueError, RecursionError):
+        arguments = "{}"  # servers refuse a history that holds the model's own malformed call
+    encoded = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    return encoded | ({"extra_content": call.extra_content} if call.extra_content else {})
+
+
+def data_url(picture: bytes, most_pixels: int) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(scaled_down(picture, most_pixels)).decode()}"
+
+
+def scaled_down(picture: bytes, most_pixels: int) -> bytes:
+    """Upright, on white, scaled down and without metadata, as a JPEG, which every server reads."""
+    from PIL import Image, ImageOps
+
+    try:
+        image = ImageOps.exif_transpose(Image.open(io.BytesIO(picture))).convert("RGBA")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise UnreadableError(NOT_A_PICTURE) from error
+    scale = math.sqrt(most_pixels / (image.width * image.height))
+    image.thumbnail((max(int(image.width * scale), 1), max(int(image.height * scale), 1)))
+    page = Image.new("RGB", image.size, "white")
+    page.paste(image, mask=image)
+    file = io.BytesIO()
+    page.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+@dataclass
+class Received:
+    """A reply as it arrives. A whole reply is a stream of one piece."""
+
+    content: str = ""
+    reasoning: str = ""
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    finish: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int = 0
+    streamed: bool = False
+    pieces: int = 0  # that held text
+
+    @property
+    def written(self) -> str:
+        return self.reasoning + self.content + "".join(call["arguments"] for call in self.calls)
+
+    def add(self, piece: dict[str, Any]) -> None:
+        before = len(self.written)
+        if (usage := piece.get("usage")) and usage.get("prompt_tokens"):
+            self.prompt_tokens = int(usage["prompt_tokens"])
+            # Gemini counts hidden reasoning in the total alone.
+            beyond_prompt = int(usage.get("total_tokens") or 0) - self.prompt_tokens
+            self.completion_tokens = max(int(usage.get("completion_tokens") or 0), beyond_prompt)
+            self.reasoning_tokens = int(
+                (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+            )
+        for choice in (piece.get("choices") or [])[:1]:
+            delta = choice.get("delta") or choice.get("message") or {}
+            content = delta.get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part.get("text") or "" for part in content)
+            self.content += content
+            self.reasoning += delta.get("reasoning") or delta.get("reasoning_content") or ""
+            for call in delta.get("tool_calls") or []:
+                self._add_call(call)
+            self.finish = choice.get("finish_reason") or self.finish
+        self.pieces += len(self.written) > before
+
+    def _add_call(self, piece: dict[str, Any]) -> None:
+        function, index, call_id = piece.get("function") or {}, piece.get("index"), piece.get("id") or ""
+        same = [call for call in self.calls if call["index"] == index and call_id in ("", call["id"])]
+        if not same or (index is None and function.get("name")):
+            same = [{"index": index, "id": call_id, "name": "", "arguments": ""}]
+            self.calls += same
+        call, arguments = same[-1], function.get("arguments") or ""
+        call["name"] = call["name"] or str(function.get("name") or "")
+        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        if isinstance(piece.get("extra_content"), dict):
+            call["extra_content"] = piece["extra_content"]
+
+    def reply(self) -> Reply:
+        thought, text = split_thought(self.content)
+        calls = tuple(ToolCall.model_validate(call | {"id": str(call["id"])}) for call in self.calls)
+        thought = split_thought(self.reasoning)[1] or thought
+        return Reply(text=text, thought=thought, tool_calls=calls, cut_off=self.finish in CUT_OFF)
