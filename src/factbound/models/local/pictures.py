@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.sessions import Inputs, load_model
+from factbound.models.local.sessions import Inputs, LocalModel, load_model
 from factbound.models.local.texts import TextModel
 
 if TYPE_CHECKING:
@@ -18,23 +18,27 @@ class PictureEncoder:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def encode_pictures(self, images: Sequence["Image.Image"]) -> np.ndarray:
+    def shrink(self, image: "Image.Image") -> "Image.Image":
+        """The picture as the model sees it, for callers that cannot hold many at full size."""
         from PIL import Image
 
-        tower = load_model(ModelSpec(self.name, "picture", "int8_blocks"))
-        side = tower.details["side"]
+        side = self._picture_tower.details["side"]
+        return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC)
 
-        def inputs_of(image: Image.Image) -> Inputs:
-            pixels = np.asarray(
-                image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC), np.float32
-            )
-            return {"pixel_values": (pixels / 127.5 - 1).transpose(2, 0, 1)[None]}
+    def encode_pictures(self, images: Sequence["Image.Image"]) -> np.ndarray:
+        def inputs_of(image: "Image.Image") -> Inputs:
+            pixels = np.asarray(self.shrink(image), np.float32) / 127.5 - 1
+            return {"pixel_values": pixels.transpose(2, 0, 1)[None]}
 
-        return tower.run_each(images, inputs_of)
+        return self._picture_tower.run_each(images, inputs_of)
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         tower = self._text_tower
         return tower.model.run_each(texts, lambda text: tower.inputs_of([text]))
+
+    @cached_property
+    def _picture_tower(self) -> LocalModel:
+        return load_model(ModelSpec(self.name, "picture", "int8_blocks"))
 
     @cached_property
     def _text_tower(self) -> TextModel:
