@@ -21,7 +21,8 @@ class Chart(BaseModel):
     form: Literal["bar", "line", "scatter", "area", "share", "timeline"]
     x_label: str = ""
     y_label: str = ""
-    unit: str = ""
+    unit: str = ""  # of the values, whose measure is `y_label`
+    x_unit: str = ""
     log_scale: bool = False
     points: list[ChartPoint]
 

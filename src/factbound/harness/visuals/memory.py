@@ -1,0 +1,117 @@
+"""The visual working memory: each section's pictures and source tables, with their provenance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from PIL.Image import Image
+
+from factbound.core.citing import cite
+from factbound.core.claims import Evidence
+from factbound.core.documents import Document, Picture, Table
+from factbound.core.report import GateNote
+from factbound.harness.visuals.directives import VisualNeed
+from factbound.harness.visuals.visual import STAGE
+from factbound.ranking.fingerprints import same_picture
+
+Key = tuple[str, int]  # a source's id and a block's number
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A picture that may earn a place. One of the user's own has no document."""
+
+    document: Document | None
+    block: int
+    picture: Picture
+    origin: Literal["source", "search"] = "source"
+    nearness: float = 0  # to the section's evidence, from 0 to 1
+    score: float = 0
+    role: str = ""
+    shows: str = ""  # in the vision model's words, which are never evidence
+    image: Image | None = None
+    fingerprint: bytes = b""
+    pinned: bool = False  # the user gave it, or facts were read from it
+
+    @property
+    def key(self) -> Key:
+        return self.document.source.id if self.document else "", self.block
+
+    @property
+    def caption(self) -> str:
+        return self.picture.text or self.picture.alt
+
+    @property
+    def context(self) -> str:
+        title = self.document.source.title if self.document else ""
+        return self.picture.headings[-1] if self.picture.headings else title
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        document = self.document
+        return [cite(span, document) for span in document.spans_of(self.block)] if document else []
+
+    def repeats(self, other: "Candidate") -> bool:
+        return self.key == other.key or same_picture(self.fingerprint, other.fingerprint)
+
+
+@dataclass(eq=False)
+class SourceTable:
+    document: Document
+    block: int
+    table: Table
+    nearness: float = 0
+    score: float = 0
+
+    @property
+    def key(self) -> Key:
+        return self.document.source.id, self.block
+
+
+@dataclass
+class SectionMemory:
+    id: str
+    topic: str = ""
+    needs: list[VisualNeed] = field(default_factory=list)
+    pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
+    tables: list[SourceTable] = field(default_factory=list)
+    seen: set[Key] = field(default_factory=set)  # every block that was weighed
+    used: set[Key] = field(default_factory=set)
+    placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id
+    notes: list[GateNote] = field(default_factory=list)
+    _handles: int = 0
+    _ids: dict[object, str] = field(default_factory=dict)
+
+    def keep(self, candidate: Candidate) -> None:
+        self._handles += 1
+        self.pictures[f"P{self._handles}"] = candidate
+
+    def id_for(self, handle: str | None = None) -> str:
+        """The id of a remembered picture's figure, or a new one."""
+        return self._ids.setdefault(handle or object(), f"{self.id}-f{len(self._ids) + 1}")
+
+    def skip(self, step: str, cause: Exception) -> None:
+        self.notes.append(
+            GateNote(stage=STAGE, action="skipped", section=self.id, text=step, reason=str(cause))
+        )
+
+
+def allot(sections: Sequence[SectionMemory]) -> None:
+    """Leave each picture and table with the one section that it suits best; the earlier one wins a tie."""
+    offers = [(section, handle, each) for section in sections for handle, each in section.pictures.items()]
+    kept: list[Candidate] = []
+    for section, handle, candidate in sorted(
+        offers, key=lambda offer: (not offer[2].pinned, -offer[2].score)
+    ):
+        if not candidate.pinned and any(map(candidate.repeats, kept)):
+            del section.pictures[handle]
+        else:
+            kept.append(candidate)
+
+    tables = [(section, each) for section in sections for each in section.tables]
+    taken: set[object] = set()
+    for section, each in sorted(tables, key=lambda offer: -offer[1].score):
+        content = (each.table.columns, each.table.rows)  # a copy in another file is the same table
+        if content in taken:
+            section.tables.remove(each)
+        taken.add(content)

@@ -1,0 +1,35 @@
+"""A remembered picture as a figure, with its caption, credit and licence."""
+
+import asyncio
+
+from factbound.core.figures import Figure
+from factbound.harness.visuals.memory import Candidate, SectionMemory
+from factbound.harness.visuals.pictures import encode
+from factbound.harness.visuals.visual import Visual
+from factbound.harness.visuals.workshop import Workshop
+from factbound.models.prompts import clip
+
+
+async def place(shop: Workshop, memory: SectionMemory, figure_id: str, candidate: Candidate) -> Visual:
+    assert candidate.image
+    memory.used.add(candidate.key)
+    memory.placed[figure_id] = candidate
+    settings, picture = shop.settings, candidate.picture
+    data, suffix = await asyncio.to_thread(
+        encode, candidate.image, settings.picture_pixels, settings.picture_kilobytes
+    )
+    figure = Figure(
+        id=figure_id,
+        section=memory.id,
+        kind=candidate.origin,
+        file=shop.store(f"{figure_id}.{suffix}", data),
+        caption=picture.text or clip(picture.alt, 50) or candidate.context,
+        alt=picture.alt or picture.text,
+        source=candidate.key[0] or None,
+        location=picture.location,
+        page=picture.page,
+        credit=picture.credit,
+        licence=picture.licence,
+        evidence=candidate.evidence,
+    )
+    return Visual(figure=figure, text=figure.caption)

@@ -1,0 +1,45 @@
+"""What the studio hands back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from factbound.core.claims import Claim, Evidence
+from factbound.core.figures import Figure, ReportTable
+from factbound.core.report import GateNote
+
+STAGE = "visuals"
+
+
+@dataclass
+class Visual:
+    """A figure or a table that passed its gate, or neither, with the reason in `notes`."""
+
+    figure: Figure | None = None
+    table: ReportTable | None = None
+    claims: list[Claim] = field(default_factory=list)
+    text: str = ""  # what it is about, for placing it beside the right paragraph
+    notes: list[GateNote] = field(default_factory=list)
+
+    @property
+    def id(self) -> str | None:
+        shown = self.figure or self.table
+        return shown.id if shown else None
+
+    @property
+    def sources(self) -> list[str]:
+        """The ids of every source that the report must store for it."""
+        evidence: list[Evidence] = [each for claim in self.claims for each in claim.evidence]
+        if self.table:
+            evidence += [each for row in self.table.rows for cell in row for each in cell.evidence]
+        own = [self.figure.source] if self.figure and self.figure.source else []
+        evidence += self.figure.evidence if self.figure else []
+        return list(dict.fromkeys(own + [each.source for each in evidence]))
+
+
+class PictureFact(NamedTuple):
+    text: str
+    handle: str
+
+
+class RefusedError(Exception):
+    """A visual cannot be made as asked. The message says why, in words that a writer can act on."""

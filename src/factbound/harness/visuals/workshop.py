@@ -1,0 +1,69 @@
+"""What every step of the studio works with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from factbound.checking import Checker
+from factbound.core.documents import Document, Span
+from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
+from factbound.core.settings.visuals import VisualSettings
+from factbound.models.chat import ChatModel
+from factbound.models.messages import Message
+from factbound.models.prompts import prompt
+from factbound.ranking.corpus import Corpus
+from factbound.runtime.run import Run
+
+PROMPTS = "factbound.harness.visuals"
+# None of these fails a report: the step goes on as it would with no model, and leaves a note.
+MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError)
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+
+@dataclass
+class Workshop:
+    corpus: Corpus
+    run: Run
+    folder: Path
+    settings: VisualSettings
+    checker: Checker
+    vision: ChatModel | None
+    language: str
+    question: str
+    written: set[str] = field(default_factory=set)
+
+    async def documents(self, spans: Sequence[Span]) -> dict[str, Document]:
+        return {
+            source: await self.corpus.document(source) for source in dict.fromkeys(s.source for s in spans)
+        }
+
+    def store(self, name: str, data: bytes) -> str:
+        """Write a figure's file, and return its path within the run folder."""
+        file = f"figures/{name}"
+        (self.folder / "figures").mkdir(parents=True, exist_ok=True)
+        (self.folder / file).write_bytes(data)
+        self.written.add(file)
+        return file
+
+
+async def look(
+    vision: ChatModel,
+    template: str,
+    pictures: Sequence[bytes],
+    answer: type[Answer],
+    *,
+    max_tokens: int,
+    stage: str = "visuals",
+    **values: object,
+) -> Answer:
+    message = Message("user", prompt(PROMPTS, template, **values), tuple(pictures))
+    return await vision.structured([message], answer, stage=stage, max_tokens=max_tokens)
+
+
+async def seeing(vision: ChatModel | None) -> ChatModel | None:
+    """One model serves every role by default, so the vision role may be blind."""
+    return vision if vision and await vision.sees_pictures() else None
