@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from factbound.core.errors import ReplyError, UsageError
 from factbound.core.settings.chat import ModelSettings
-from factbound.models.connection import Connection
+from factbound.models.connection import GIVE_UP_AFTER, Connection
 from factbound.models.context import Context
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
@@ -17,9 +17,8 @@ from factbound.models.schemas import JsonSchema, outline
 from factbound.models.servers import REASONING_TOKENS, Quirks, ServerFacts
 from factbound.models.wire import Received, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
-from factbound.runtime.run import MODEL_CALL, Charged, Run
+from factbound.runtime.run import Charged, Run
 
-GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30
 SHORTEST_COMPLETION = 256
 
 
@@ -76,7 +75,6 @@ class Caller:
                 f"A cost cap needs the prices of {settings.name} for a million tokens: "
                 "set model.prompt_price and model.completion_price."
             )
-        self.unusable_replies = 0
         self._settings, self._run = settings, run
         self._prices = Prices((settings.prompt_price or 0) / 1e6, (settings.completion_price or 0) / 1e6)
         self._server: Server | None = None
@@ -103,14 +101,10 @@ class Caller:
         # The key is what was asked, not how it was worded for this server, which is learned on the way.
         asked = [(m.role, m.text, m.pictures, m.tool_calls) for m in request.messages]
         key = (self._settings.name, asked, request.max_tokens, request.tools, request.schema)
-        if outcome := self._run.journal.replay(MODEL_CALL, key, Outcome):
-            if outcome.charge:
-                self._run.budget.replayed(outcome.charge)
+        if outcome := self._run.replay_call(key, Outcome):
             return outcome
         async with self._run.budget.in_time():
-            return await self.connection.persist(
-                lambda: self._attempt(request, key), lambda: GIVE_UP_AFTER - self.unusable_replies
-            )
+            return await self.connection.persist(lambda: self._attempt(request, key))
 
     async def _attempt(self, request: Request, key: object) -> Outcome:
         server = await self.server()
@@ -122,7 +116,7 @@ class Caller:
         at_worst = server.context.most_tokens(request.tokens) + len(json.dumps(request.schema)) // 4
         least = min(request.max_tokens // 2, limit) or 1
         async with self._run.budget.reserve(at_worst, least, limit, self._prices) as granted:
-            if self.unusable_replies >= GIVE_UP_AFTER:
+            if self.connection.unusable_replies >= GIVE_UP_AFTER:
                 raise ReplyError(f"The model {self._settings.name} keeps giving replies that cannot be used.")
             received = Received()
             try:

@@ -73,10 +73,10 @@ class ChatModel:
                 problem = clip(str(error), CORRECTION_TOKENS)
             else:
                 self._unusable[typed] = 0
-                self._caller.unusable_replies = self._unusable.total()
+                self._caller.connection.unusable_replies = self._unusable.total()
                 return result
             self._unusable[typed] += 1
-            self._caller.unusable_replies = self._unusable.total()
+            self._caller.connection.unusable_replies = self._unusable.total()
             if reply.text and typed:
                 correction = f"An earlier reply could not be used: {problem}."
                 correction += " Write much less." if reply.cut_off else ""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 ATTEMPTS = 7
+GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 120
 CONNECT_SECONDS = 5
@@ -37,7 +38,7 @@ class Connection:
         self.name = settings.name
         self.base_url = settings.base_url or DEFAULT_BASE_URL
         self.served_models: list[str] = []
-        self.failures = 0  # in a row
+        self.failures = self.unusable_replies = 0  # in a row
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         if not self._key and self.base_url == DEFAULT_BASE_URL:
             raise UsageError(f"The model {self.name} needs its server's --base-url, or OPENAI_API_KEY.")
@@ -63,10 +64,8 @@ class Connection:
         # Local servers take any word as a key, such as "ollama", and that word is no secret.
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
-    async def persist(
-        self, request: Callable[[], Awaitable[Result]], most_failures: Callable[[], int]
-    ) -> Result:
-        """Tries a request until it succeeds or is hopeless. `most_failures` in a row end the connection."""
+    async def persist(self, request: Callable[[], Awaitable[Result]]) -> Result:
+        """Tries a request until it succeeds or is hopeless."""
         for attempt in range(ATTEMPTS):
             async with self._limiter:
                 if self._ended:
@@ -77,7 +76,7 @@ class Connection:
                     self.failures += 1
                     outage = OutageError(f"The model {self.name} at {self.base_url} failed: {refusal}.")
                     self._judge(refusal, attempt, outage)
-                    if self.failures >= most_failures():
+                    if self.failures + self.unusable_replies >= GIVE_UP_AFTER:
                         raise self.end(outage) from None
                     wait = FIRST_WAIT * 2**attempt if refusal.wait is None else refusal.wait
                     if refusal.status in (429, 503):

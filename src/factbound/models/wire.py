@@ -6,12 +6,15 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factbound.core.errors import UnreadableError
 from factbound.models.messages import Message, Reply, ToolCall
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import split_thought
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 MESSAGE_TOKENS = 8  # what a chat template adds to each message
 PICTURE_TOKENS = 1400  # a megapixel, for the models that spend most on one
@@ -79,13 +82,19 @@ def data_url(picture: bytes, most_pixels: int) -> str:
 
 
 def scaled_down(picture: bytes, most_pixels: int) -> bytes:
-    """Upright, on white, scaled down and without metadata, as a JPEG, which every server reads."""
     from PIL import Image, ImageOps
 
     try:
-        image = ImageOps.exif_transpose(Image.open(io.BytesIO(picture))).convert("RGBA")
+        return as_jpeg(ImageOps.exif_transpose(Image.open(io.BytesIO(picture))), most_pixels)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise UnreadableError(NOT_A_PICTURE) from error
+
+
+def as_jpeg(image: "Picture", most_pixels: int) -> bytes:
+    """On white, scaled down and without metadata, in the format that every server reads."""
+    from PIL import Image
+
+    image = image.convert("RGBA")
     scale = math.sqrt(most_pixels / (image.width * image.height))
     image.thumbnail((max(int(image.width * scale), 1), max(int(image.height * scale), 1)))
     page = Image.new("RGB", image.size, "white")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -22,6 +22,9 @@ class Charged(BaseModel):
     """The base of what the journal holds for a call to a model."""
 
     charge: Charge | None = None
+
+
+Call = TypeVar("Call", bound=Charged)
 
 
 class Run:
@@ -50,6 +53,12 @@ class Run:
 
     def notice(self, message: str) -> None:
         self.emit(Event(kind="notice", message=message))
+
+    def replay_call(self, request: object, type_: type[Call]) -> Call | None:
+        call = self.journal.replay(MODEL_CALL, request, type_)
+        if call and call.charge:
+            self.budget.replayed(call.charge)
+        return call
 
     def record_call(self, request: object, call: Charged) -> None:
         if call.charge:

@@ -1,0 +1,100 @@
+"""Three ways for a model to take a turn: native tool calls, tags, and JSON held to a schema."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, create_model
+
+from factbound.agent.tags import read_tags
+from factbound.agent.trajectory import Step
+from factbound.core.errors import ReplyError
+from factbound.core.settings.agent import AgentSettings, DialectName
+from factbound.models.messages import Model, Prompt, Reply, ToolCall, ToolSpec
+from factbound.models.replies import read_structured
+
+MALFORMED_CALL = (
+    'A call must be JSON: <tool_call>{"name": "...", "arguments": {"query_list": ["..."]}}</tool_call>'
+)
+UNTAGGED = "Either call a function inside <tool_call></tool_call>, or answer inside <answer></answer>."
+NO_MORE_CALLS = "No more tools can be called. Give the final answer."
+
+
+class TextAnswer(BaseModel):
+    answer: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What is asked of the model in one turn. With no tools, it must answer."""
+
+    model: Model
+    prompt: Prompt
+    tools: Sequence[ToolSpec]
+    answer_type: type[BaseModel] | None
+    settings: AgentSettings
+    stage: str
+
+    async def take(self, dialect: DialectName) -> Step:
+        if dialect == "json" or (dialect == "native" and self.answer_type and not self.tools):
+            return await self._held_to_schema()
+        tools = self.tools if dialect == "native" else ()
+        limit = self.settings.reply_tokens
+        reply = await self.model.complete(self.prompt, stage=self.stage, max_tokens=limit, tools=tools)
+        return self._read(reply, dialect)
+
+    def _read(self, reply: Reply, dialect: DialectName) -> Step:
+        # Tags are read in both dialects: a server with no parser for them leaves calls in the text.
+        tagged = read_tags(reply.text)
+        thinking = f"<think>{reply.thought}</think>\n" if reply.thought and dialect == "tags" else ""
+        step = Step(text=thinking + tagged.text, thought=reply.thought)
+        if calls := reply.tool_calls or tagged.calls:
+            if not self.tools:
+                return step.model_copy(update={"feedback": NO_MORE_CALLS})
+            text = step.text if dialect == "tags" else step.text.partition("<tool_call>")[0].strip()
+            if dialect == "tags" and not tagged.calls:
+                text += "".join(map(_as_tag, calls))
+            return step.model_copy(update={"calls": calls, "text": text})
+        if tagged.malformed:
+            return step.model_copy(update={"feedback": MALFORMED_CALL})
+        if tagged.answer is None and dialect == "tags" and self.tools:
+            return step.model_copy(update={"feedback": UNTAGGED})
+        answer = tagged.text if tagged.answer is None else tagged.answer
+        try:
+            if self.answer_type:
+                typed = read_structured(Reply(text=answer, cut_off=reply.cut_off), self.answer_type)
+                answer = typed.model_dump_json(by_alias=True)
+            elif not answer or (reply.cut_off and "</answer>" not in tagged.text):
+                raise ReplyError("it was too long and was cut off" if answer else "it was empty")
+        except ReplyError as error:
+            return step.model_copy(update={"feedback": f"That answer could not be used: {error}."})
+        return step.model_copy(update={"answer": answer})
+
+    async def _held_to_schema(self) -> Step:
+        schema = self.answer_type or TextAnswer
+        if self.tools:
+            schema = _step_type(
+                tuple(tool.name for tool in self.tools), self.settings.queries, self.answer_type
+            )
+        limit = self.settings.reply_tokens
+        reply: Any = await self.model.structured(self.prompt, schema, stage=self.stage, max_tokens=limit)
+        text = reply.model_dump_json(by_alias=True)
+        if self.tools and hasattr(reply.step, "tool"):
+            arguments = json.dumps({"query_list": reply.step.query_list}, ensure_ascii=False)
+            return Step(text=text, calls=(ToolCall(name=reply.step.tool, arguments=arguments),))
+        answer = reply.step.answer if self.tools else reply if self.answer_type else reply.answer
+        return Step(text=text, answer=answer.model_dump_json(by_alias=True) if self.answer_type else answer)
+
+
+def _as_tag(call: ToolCall) -> str:
+    return f'<tool_call>\n{{"name": {json.dumps(call.name)}, "arguments": {call.arguments}}}\n</tool_call>'
+
+
+@cache
+def _step_type(tools: tuple[str, ...], queries: int, answer_type: type[BaseModel] | None) -> type[BaseModel]:
+    names: Any = Literal[tools]
+    use = create_model("Use", tool=(names, ...), query_list=(list[str], Field([], max_length=queries)))
+    finish = create_model("Finish", answer=(answer_type or str, ...))
+    return create_model("NextStep", step=(finish | use, ...))

@@ -1,0 +1,167 @@
+"""The one tool loop: researchers, `ask`, evaluation, tree search and training all run it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from factbound.agent.conversation import Conversation
+from factbound.agent.dialects import Turn
+from factbound.agent.shelf import Shelf
+from factbound.agent.tools import Search, Toolbox
+from factbound.agent.trajectory import Ending, Observation, Step, Trajectory
+from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
+from factbound.core.settings.agent import AgentSettings
+from factbound.models.chat import TextOnlyError, ToolsRefusedError
+from factbound.models.messages import Message, Model
+
+CALLS_A_TURN = 4
+
+# Takes the answer, as text or as its type. Gives what is wrong with it, or None.
+Check = Callable[[Any], Awaitable[str | None]]
+
+
+@dataclass(frozen=True)
+class Agent:
+    model: Model
+    toolbox: Toolbox = field(default_factory=Toolbox)
+    instructions: str = ""
+    answer_type: type[BaseModel] | None = None
+    check: Check | None = None
+    stage: str = "agent"
+
+    @property
+    def settings(self) -> AgentSettings:
+        return self.toolbox.settings
+
+    async def run(
+        self,
+        shelf: Shelf,
+        question: str,
+        pictures: Sequence[bytes] = (),
+        seeds: Sequence[Search | Observation] = (),
+        *,
+        record_failures: bool = False,
+    ) -> Trajectory:
+        """An outage or a spent budget is raised, unless it is to be recorded or an answer would be lost."""
+        trajectory = await self.start(shelf, question, pictures)
+        try:
+            trajectory = await self.start(shelf, question, pictures, seeds)
+            while not trajectory.ending:
+                trajectory = await self.step(trajectory, shelf)
+        except (OutageError, BudgetSpentError) as error:
+            if not record_failures and trajectory.answer is None:
+                raise
+            return _ended(trajectory, "outage" if isinstance(error, OutageError) else "budget", str(error))
+        return trajectory
+
+    async def start(
+        self,
+        shelf: Shelf,
+        question: str,
+        pictures: Sequence[bytes] = (),
+        seeds: Sequence[Search | Observation] = (),
+    ) -> Trajectory:
+        """`seeds` are searches to make, or made already with this shelf, before the model's first turn."""
+        dialect = self.settings.dialect or ("json" if self.answer_type else "native")
+        trajectory = Trajectory(question=question, pictures=tuple(pictures), dialect=dialect)
+        for seed in seeds:
+            seen = seed if isinstance(seed, Observation) else await self.toolbox.run(seed, shelf, trajectory)
+            trajectory = trajectory.model_copy(update={"seeds": (*trajectory.seeds, seen)})
+        return trajectory.model_copy(update={"passages": tuple(shelf.passages)})
+
+    async def step(self, trajectory: Trajectory, shelf: Shelf) -> Trajectory:
+        """One more turn. To branch, give each branch its own `Shelf(corpus, trajectory.passages)`."""
+        try:
+            trajectory, step = await self._turn(trajectory)
+        except (ReplyError, ContextOverflowError) as error:
+            return _ended(trajectory, "no_answer" if trajectory.answer is None else "rejected", str(error))
+        if step.calls:
+            step = await self._with_observations(step, trajectory, shelf)
+        elif step.answer is not None and self.check:
+            answer = self.answer_type.model_validate_json(step.answer) if self.answer_type else step.answer
+            step = step.model_copy(update={"feedback": await self.check(answer) or ""})
+        steps = (*trajectory.steps, step)
+        trajectory = trajectory.model_copy(update={"steps": steps, "passages": tuple(shelf.passages)})
+        if step.answer is not None and not step.feedback:
+            return _ended(trajectory, "answered")
+        refused = sum(taken.answer is not None for taken in steps)
+        if refused > self.settings.retries or len(steps) >= self.settings.turns + self.settings.retries:
+            return _ended(trajectory, "rejected" if refused else "no_answer", step.feedback)
+        return trajectory
+
+    def conversation(self, trajectory: Trajectory, *, sees: bool = True) -> Conversation:
+        """`.messages()` of this is the whole trajectory, as a model is trained on it."""
+        tools = self.toolbox.offered(pictures=bool(trajectory.pictures)) if self.settings.turns > 1 else []
+        return Conversation(trajectory, self.instructions, tools, self.answer_type, sees)
+
+    async def _turn(self, trajectory: Trajectory) -> tuple[Trajectory, Step]:
+        conversation = self.conversation(trajectory, sees=await self.model.sees_pictures())
+        forced = bool(conversation.tools) and self._must_answer(trajectory)
+        conversation = replace(conversation, forced=forced)
+
+        def prompt(tokens: int) -> list[Message]:
+            return conversation.messages(min(tokens, self.settings.prompt_tokens or tokens))
+
+        turn = Turn(
+            self.model,
+            prompt,
+            () if forced else conversation.tools,
+            self.answer_type,
+            self.settings,
+            self.stage,
+        )
+        try:
+            step = await turn.take(trajectory.dialect)
+        except TextOnlyError:
+            if not conversation.sees or await self.model.sees_pictures():
+                raise
+            return await self._turn(trajectory)
+        except ToolsRefusedError:
+            if self.settings.dialect or trajectory.dialect != "native":
+                raise
+            return await self._turn(trajectory.model_copy(update={"dialect": "tags"}))
+        return trajectory, step.model_copy(update={"forced": forced})
+
+    def _must_answer(self, trajectory: Trajectory) -> bool:
+        """On the last turn, or after two in a row that brought nothing."""
+        steps = trajectory.steps
+        idle = [
+            step.answer is None and not any(seen.queries for seen in step.observations) for step in steps[-2:]
+        ]
+        return len(steps) + 1 >= self.settings.turns or idle == [True, True]
+
+    async def _with_observations(self, step: Step, trajectory: Trajectory, shelf: Shelf) -> Step:
+        sees, number = await self.model.sees_pictures(), len(trajectory.steps)
+        calls = tuple(
+            call if call.id else call.model_copy(update={"id": f"call{number:03}{place:02}"})
+            for place, call in enumerate(step.calls[:CALLS_A_TURN])
+        )
+        for call in calls:
+            so_far = trajectory.model_copy(update={"steps": (*trajectory.steps, step)})
+            seen = await self.toolbox.call(call, shelf, so_far, sees=sees)
+            step = step.model_copy(update={"observations": (*step.observations, seen)})
+        return step.model_copy(update={"calls": calls})
+
+
+def _ended(trajectory: Trajectory, ending: Ending, error: str = "") -> Trajectory:
+    return trajectory.model_copy(update={"ending": ending, "error": error})
+
+
+async def run_agent(
+    model: Model,
+    shelf: Shelf,
+    question: str,
+    *,
+    toolbox: Toolbox | None = None,
+    instructions: str = "",
+    pictures: Sequence[bytes] = (),
+    seeds: Sequence[Search | Observation] = (),
+    answer_type: type[BaseModel] | None = None,
+    check: Check | None = None,
+    stage: str = "agent",
+    record_failures: bool = False,
+) -> Trajectory:
+    agent = Agent(model, toolbox or Toolbox(), instructions, answer_type, check, stage)
+    return await agent.run(shelf, question, pictures, seeds, record_failures=record_failures)
