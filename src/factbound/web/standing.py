@@ -1,0 +1,63 @@
+"""How much a source counts: its date, how near it is to the facts, and whether it is a copy."""
+
+import re
+import zlib
+from datetime import date, datetime, timedelta
+
+from dateutil import parser
+
+from factbound.core.documents import Document, Source
+from factbound.web.addresses import host_of, within
+
+# Governments, universities and treaty bodies, under any country's ending.
+OFFICIAL = re.compile(r"\.(gov|edu|int|mil|(gov|gouv|gob|govt|go|edu|ac|gc|admin|bund)\.[a-z]{2})$")
+SCHOLARLY = ("arxiv.org", "doi.org", "europa.eu", "un.org", "oecd.org", "worldbank.org", "imf.org", "w3.org")
+SCHOLARLY += ("rfc-editor.org", "ietf.org", "iso.org", "nature.com", "science.org", "ieee.org", "acm.org")
+SELF_PUBLISHED = ("reddit.com", "quora.com", "medium.com", "pinterest.com", "facebook.com", "x.com")
+SELF_PUBLISHED += ("blogspot.com", "wordpress.com", "tumblr.com", "linkedin.com", "fandom.com", "tiktok.com")
+HALF_LIFE_DAYS = 3 * 365
+# Standing orders passages of like relevance. It must not lift an irrelevant one above a relevant one.
+ORIGIN_WEIGHT, AGE_WEIGHT = 0.1, 0.06
+SHINGLE_WORDS = 5
+COPIED_SHARE = 0.8
+DAYS_IN = {"minute": 0, "hour": 0, "day": 1, "week": 7, "month": 30, "year": 365}
+
+
+def standing(source: Source) -> float:
+    """A factor for relevance, from 0.84 to 1. Age counts from retrieval, so a replay ranks alike."""
+    host = host_of(source.location)
+    if OFFICIAL.search(f".{host}") or within(host, SCHOLARLY):
+        distance = 0.0
+    else:
+        distance = (
+            1 if within(host, SELF_PUBLISHED) else 0.3 if source.media_type == "application/pdf" else 0.5
+        )
+    retrieved = datetime.fromisoformat(source.retrieved).date()
+    published = day_of(source.published or "", retrieved)
+    age = max((retrieved - published).days, 0) if published else HALF_LIFE_DAYS
+    return float(1 - ORIGIN_WEIGHT * distance - AGE_WEIGHT * (1 - 0.5 ** (age / HALF_LIFE_DAYS)))
+
+
+def day_of(text: str, today: date) -> date | None:
+    """A date as providers write it: "2024-03-09T10:00:00Z", "Mar 9, 2024" or "3 days ago"."""
+    if ago := re.fullmatch(rf"(\d{{1,2}}) ({'|'.join(DAYS_IN)})s? ago", text.strip()):
+        return today - timedelta(days=int(ago[1]) * DAYS_IN[ago[2]])
+    if not re.search(r"\d{4}", text[:60]):
+        return None
+    try:
+        return parser.parse(text[:60], default=datetime(1, 1, 1), ignoretz=True).date()
+    except (ValueError, ArithmeticError):
+        return None
+
+
+def shingles(document: Document) -> frozenset[int]:
+    """Hashes of each run of a few words; a Chinese or Japanese character counts as a word."""
+    text = " ".join(span.text for span in document.spans()).casefold()
+    words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text)
+    runs = zip(*(words[start:] for start in range(min(SHINGLE_WORDS, len(words)))), strict=False)
+    return frozenset(zlib.crc32(" ".join(run).encode()) for run in runs)
+
+
+def is_copy(candidate: frozenset[int], known: frozenset[int]) -> bool:
+    """Whether the candidate says next to nothing that the known source doesn't."""
+    return bool(candidate) and len(candidate & known) >= COPIED_SHARE * len(candidate)
