@@ -1,5 +1,13 @@
+from pydantic import Field, SecretStr
+
 from factbound.core.settings.base import SettingsGroup
 
 
 class LibrarySettings(SettingsGroup):
-    pass
+    # A model's name or folder. Unset, a library keeps the one it has, or chooses by its languages.
+    encoder: str | None = Field(None, min_length=1)
+    encoder_url: str | None = None  # an OpenAI-compatible embedding server that has the encoder
+    encoder_key: SecretStr | None = None
+    rerank: bool = False
+    look_at_pictures: bool = True  # without it, a library finds pictures by their captions only
+    workers: int | None = Field(None, ge=1)  # processes that read files; unset, one a core

@@ -1,0 +1,259 @@
+"""A library: a folder that holds documents, their pictures and their indexes, and needs nothing else."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from factbound.core.documents import Unread
+from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.settings import LibrarySettings
+from factbound.library import store
+from factbound.library.contents import Contents
+from factbound.library.corpus import LibraryCorpus
+from factbound.library.database import DATABASE, Database, connect, explained
+from factbound.library.embedding import Embedding, embed_entries, load_encoder
+from factbound.library.feedback import FIRST_ROUND, scored
+from factbound.library.hits import Hit, picture_hit, text_hit
+from factbound.library.images import ImageSearch, look_at_pictures
+from factbound.library.indexer import Fetched, Indexer, IndexSummary
+from factbound.library.keywords import KeywordIndex
+from factbound.library.texts import Dense, TextSearch
+from factbound.library.workers import ThisProcess, ray_cluster
+from factbound.ranking.corpus import Corpus
+from factbound.reading import find_files
+from factbound.reading.files import read_within
+from factbound.runtime.events import Event, Listener, ignore
+
+LOCK = "library.lock"
+INDEXES = ("keywords", "vectors")
+MAX_RESULTS = 10_000
+
+Paths = str | Path | Iterable[str | Path]
+
+
+class _View(NamedTuple):
+    texts: TextSearch
+    images: ImageSearch
+    version: int
+
+
+class Library:
+    """Any number of threads and processes may search it, also while one of them indexes."""
+
+    def __init__(self, folder: str | Path, settings: LibrarySettings | None = None) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.settings = settings or LibrarySettings()
+        self._lock = threading.Lock()
+        self._view: _View | None = None
+
+    def index(self, paths: Paths, listener: Listener = ignore, *, ray: str | None = None) -> IndexSummary:
+        """Take in what was added, changed or deleted under `paths`. What came from elsewhere stays."""
+        named = _named(paths)
+        found, unread = find_files(named)
+        own = [self.folder.resolve() / name for name in (*INDEXES, DATABASE, LOCK)]
+        inside = tuple(
+            path.relative_to(root).as_posix() for path in own for root in named if root in path.parents
+        )
+        if inside:
+            found = [file for file in found if not any(map(file.path.is_relative_to, own))]
+            unread = [item for item in unread if not item.location.startswith(inside)]
+        if not found and not (self.folder / DATABASE).exists():
+            raise store.nothing_to_read(named, unread)
+        with self._writing(listener, ray) as indexer:
+            indexer.read(named, found, unread)
+        return indexer.summary
+
+    def add(self, fetched: Iterable[Fetched], listener: Listener = ignore) -> IndexSummary:
+        """Take in documents that are already read. One replaces an earlier one of the same location."""
+        with self._writing(listener) as indexer:
+            indexer.add(fetched)
+        return indexer.summary
+
+    def remove(self, paths: Paths, listener: Listener = ignore) -> IndexSummary:
+        """Drop all that was indexed from under `paths`, which need not exist any more."""
+        connect(self.folder).close()
+        with self._writing(listener) as indexer:
+            indexer.forget(_named(paths))
+        return indexer.summary
+
+    def search(
+        self, text: str = "", *, image: str | Path | bytes | None = None, images: bool = False, k: int = 10
+    ) -> list[Hit]:
+        """Passages for a text, or the pages that hold an `image`. With `images`, pictures for either."""
+        if image is None and not (text and text.strip()):
+            raise UsageError("Give a text or a picture to search for.")
+        if image is None and not images:
+            return self.search_many([text], k=k)[0]
+        _check(k)
+        search = self._current().images
+        if image is None:
+            return list(map(picture_hit, search.by_text(text, k)))
+        data = image if isinstance(image, bytes) else _picture_file(Path(image))
+        return list(map(picture_hit, search.by_picture(data, k, about=text, each_page=not images)))
+
+    def search_many(self, queries: Sequence[str], *, k: int = 10, images: bool = False) -> list[list[Hit]]:
+        """One list for each query. A query with no words finds nothing."""
+        _check(k)
+        if isinstance(queries, str):
+            raise UsageError("search_many takes a list of queries; search takes one.")
+        asked = list(dict.fromkeys(query for query in queries if query.strip()))
+        view = self._current()
+        if images:
+            found = [list(map(picture_hit, view.images.by_text(query, k))) for query in asked]
+        elif self.settings.rerank:
+            shortlists = zip(asked, view.texts.search(asked, max(k, FIRST_ROUND)), strict=True)
+            found = [list(map(text_hit, scored(query, hits)[:k])) for query, hits in shortlists]
+        else:
+            found = [list(map(text_hit, hits)) for hits in view.texts.search(asked, k)]
+        answers = dict(zip(asked, found, strict=True))
+        return [answers.get(query, []) for query in queries]
+
+    def picture(self, hit: Hit) -> bytes:
+        """The bytes of a picture that a search found."""
+        if hit.block is None:
+            raise UsageError("This result is a passage, not a picture.")
+        return self.picture_at(hit.source, hit.block)
+
+    def picture_at(self, source: str, block: int) -> bytes:
+        contents = self._current().texts.contents
+        return contents.picture(contents.document_of(source), block)
+
+    def original(self, hit: Hit) -> bytes:
+        """The bytes of the file or page that a result is from."""
+        contents = self._current().texts.contents
+        return contents.original(contents.document_of(hit.source))
+
+    def corpus(self) -> Corpus:
+        """The library as it is now, for reports and agents."""
+        database = connect(self.folder)
+        with explained(self.folder):
+            database.execute("BEGIN")
+            view = self._open(Contents(database, self.folder), 0)
+            return LibraryCorpus(view.texts, view.images, store.unread_files(database))
+
+    def locations(self) -> set[str]:
+        """Of every file and fetched page."""
+        if not (self.folder / DATABASE).exists():
+            return set()
+        with self._reading() as database:
+            return {
+                location
+                for (location,) in database.execute("SELECT location FROM files WHERE sha256 NOT NULL")
+            }
+
+    @property
+    def unread(self) -> list[Unread]:
+        with self._reading() as database:
+            return store.unread_files(database)
+
+    @property
+    def encoder(self) -> str | None:
+        with self._reading() as database:
+            return (recorded := Embedding.recorded(database)) and recorded.encoder
+
+    def close(self) -> None:
+        with self._lock:
+            if self._view:
+                self._view.texts.contents.close()
+            self._view = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _current(self) -> _View:
+        with self._lock:
+            contents = (
+                self._view.texts.contents if self._view else Contents(connect(self.folder), self.folder)
+            )
+            ((version,),) = contents.rows("PRAGMA data_version")
+            if not self._view or self._view.version != version:
+                self._view = self._open(contents, version)
+            return self._view
+
+    def _open(self, contents: Contents, version: int) -> _View:
+        languages, note = contents.note("languages") or {}, contents.note("embedding")
+        recorded = Embedding.model_validate(note) if note else None
+        lock, opened = threading.Lock(), list[Dense]()
+
+        def dense(_: Sequence[str]) -> Dense | None:
+            with lock:
+                if recorded and not opened:
+                    encoder = load_encoder(recorded.encoder, *recorded.server(self.settings))
+                    opened.append(Dense(encoder, recorded.open(self.folder)))
+            return opened[0] if opened else None
+
+        texts = TextSearch(contents, KeywordIndex(self.folder, "entries"), languages, dense)
+        return _View(texts, ImageSearch(contents, KeywordIndex(self.folder, "pictures"), languages), version)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        with closing(connect(self.folder)) as database, explained(self.folder):
+            yield database
+
+    @contextmanager
+    def _writing(self, listener: Listener, ray: str | None = None) -> Iterator[Indexer]:
+        """Keywords come first, so that everything can be found long before the slow stages end."""
+        with ExitStack() as stack:
+            cluster = stack.enter_context(ray_cluster(ray)) if ray else None
+            stack.enter_context(self._claimed(listener))
+            database = stack.enter_context(closing(connect(self.folder, create=True)))
+            stack.enter_context(explained(self.folder))
+            indexer = Indexer(database, self.folder, cluster or self.settings.workers, listener, cache=False)
+            yield indexer
+            indexer.finish()
+            embed_entries(database, self.folder, self.settings, cluster or ThisProcess(), listener)
+            look_at_pictures(database, self.folder, self.settings, cluster or ThisProcess(), listener)
+            indexer.summary.passages = database.value("SELECT count(*) FROM entries")
+            indexer.summary.pictures = database.value(
+                "SELECT count(DISTINCT sha256) FROM pictures WHERE description > ''"
+            )
+            indexer.summary.unread = store.unread_files(database)
+
+    @contextmanager
+    def _claimed(self, listener: Listener) -> Iterator[None]:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise UsageError(f"{self.folder} is a file; a library needs a folder.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if DATABASE not in (names := os.listdir(self.folder)) and set(names) & set(INDEXES):  # noqa: PTH208
+            raise UsageError(
+                f"{self.folder} has its own keywords or vectors folder. Name another for the library."
+            )
+        lock = FileLock(self.folder / LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            listener(
+                Event(kind="notice", message="Waiting for another process that is indexing this library")
+            )
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _named(paths: Paths) -> list[Path]:
+    named = store.settled([paths] if isinstance(paths, str | Path) else paths)
+    if not named:
+        raise UsageError("Name a file or folder of documents.")
+    return named
+
+
+def _check(k: int) -> None:
+    if not 1 <= k <= MAX_RESULTS:
+        raise UsageError(f"The number of results must be from 1 to {MAX_RESULTS:,}, not {k}.")
+
+
+def _picture_file(path: Path) -> bytes:
+    try:
+        return read_within(path := path.expanduser().resolve(), path.parent)
+    except UnreadableError as error:
+        raise UsageError(f"{path}: {error}.") from None

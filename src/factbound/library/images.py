@@ -1,0 +1,141 @@
+"""Picture search over a library's tables, and the stage that looks at its pictures."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from factbound.core.errors import UnreadableError
+from factbound.core.settings import LibrarySettings
+from factbound.library.contents import Contents, StoredPicture
+from factbound.library.database import Database
+from factbound.library.keywords import KeywordIndex
+from factbound.library.pictures import (
+    FEATURES_VERSION,
+    KEYWORD_CANDIDATES,
+    PictureIndex,
+    picture_features,
+    rank_pictures,
+)
+from factbound.library.texts import readings
+from factbound.library.workers import Workers
+from factbound.ranking.relevance import relevance
+from factbound.runtime.events import Event, Listener
+
+BATCH = 16
+
+# Each distinct picture's features, by the id of one of its rows.
+Features = Callable[[], Mapping[int, bytes]]
+
+
+class FoundPicture(NamedTuple):
+    picture: StoredPicture
+    score: float
+
+
+class ImageSearch:
+    def __init__(
+        self,
+        contents: Contents,
+        keywords: KeywordIndex,
+        languages: Mapping[str, float],
+        on_demand: Features | None = None,
+    ) -> None:
+        """With `on_demand`, no picture is opened until one is searched for."""
+        self._contents, self._keywords, self._languages = contents, keywords, languages
+        self._on_demand, self._lock = on_demand, threading.Lock()
+        self._opened: tuple[PictureIndex, dict[bytes | str, int]] | None = None
+
+    def by_text(self, query: str, k: int) -> list[FoundPicture]:
+        if k < 1 or not query.strip():
+            return []
+        index, known = (None, {}) if self._on_demand else self._index()
+        matches = self._keywords.search(readings(query, self._languages), max(KEYWORD_CANDIDATES, k))
+        stored = self._contents.pictures(matches)
+        # A picture that several pages show counts once, with the page that describes it best.
+        best: dict[bytes | str, StoredPicture] = {}
+        for picture in sorted(stored.values(), key=lambda picture: -matches[picture.id]):
+            best.setdefault(picture.identity, picture)
+        shown = {known.get(identity, picture.id): picture for identity, picture in best.items()}
+        keywords = {row: matches[picture.id] for row, picture in shown.items()}
+
+        def descriptions(rows: Sequence[int]) -> list[str]:
+            shown.update(self._contents.pictures(row for row in rows if row not in shown))
+            return [shown[row].description if row in shown else "" for row in rows]
+
+        ranked = rank_pictures(query, keywords, descriptions, index, k)
+        descriptions([row for row, _ in ranked])
+        return _once_each(FoundPicture(shown[row], score) for row, score in ranked if row in shown)
+
+    def by_picture(
+        self, data: bytes, k: int, *, about: str = "", each_page: bool = True
+    ) -> list[FoundPicture]:
+        """Copies first, then pictures like it. Of those, `about` favours the ones whose words it fits."""
+        found = []
+        for row, score in self._index()[0].by_picture(data, k):
+            places = list(self._contents.pictures(self._contents.same_pictures(row)).values())
+            found += [FoundPicture(place, score) for place in places[: k if each_page else 1]]
+        if about.strip():
+            fits = relevance(about, [picture.description for picture, _ in found])
+            found = [
+                FoundPicture(hit.picture, (hit.score + float(fit)) / 2)
+                for hit, fit in zip(found, fits, strict=True)
+            ]
+        return _once_each(sorted(found, key=lambda hit: -hit.score))[:k]
+
+    def _index(self) -> tuple[PictureIndex, dict[bytes | str, int]]:
+        with self._lock:
+            if not self._opened:
+                features = (
+                    self._on_demand() if self._on_demand else dict(self._contents.rows(STORED_FEATURES))
+                )
+                rows = {picture.identity: row for row, picture in self._contents.pictures(features).items()}
+                self._opened = PictureIndex(list(features), list(features.values())), rows
+            return self._opened
+
+
+STORED_FEATURES = """
+SELECT min(id), features FROM pictures JOIN seen USING (sha256)
+WHERE description > '' AND length(features) GROUP BY sha256"""
+UNSEEN = """
+SELECT sha256, document, block, min(id) FROM pictures LEFT JOIN seen USING (sha256)
+WHERE description > '' AND (version IS NOT ? OR looked < ?) GROUP BY sha256 ORDER BY 4"""
+
+
+def _once_each(hits: Iterable[FoundPicture]) -> list[FoundPicture]:
+    """Copies of a file are one source."""
+    first: dict[tuple[str, int], FoundPicture] = {}
+    for hit in hits:
+        first.setdefault((hit.picture.source, hit.picture.block), hit)
+    return list(first.values())
+
+
+def picture_or_nothing(contents: Contents, document: int, block: int) -> bytes:
+    try:
+        return contents.picture(document, block)
+    except UnreadableError:
+        return b""
+
+
+def look_at_pictures(
+    database: Database, folder: Path, settings: LibrarySettings, workers: Workers, listener: Listener
+) -> None:
+    look, contents = settings.look_at_pictures, Contents(database, folder)
+    unseen = database.execute(UNSEEN, (FEATURES_VERSION, look)).fetchall()
+    waiting, done = deque(sha256 for sha256, *_ in unseen), 0
+
+    def batches() -> Iterator[list[bytes]]:
+        for start in range(0, len(unseen), BATCH):
+            yield [
+                picture_or_nothing(contents, document, block)
+                for _, document, block, _ in unseen[start : start + BATCH]
+            ]
+
+    for batch in workers.map(partial(picture_features, encode=look), batches()):
+        rows = [(waiting.popleft(), features or b"", FEATURES_VERSION, look) for features in batch]
+        database.executemany("REPLACE INTO seen VALUES (?, ?, ?, ?)", rows)
+        database.commit()
+        done += len(rows)
+        listener(Event(kind="indexing", message="Looking at pictures", done=done, total=len(unseen)))

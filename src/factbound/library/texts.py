@@ -1,0 +1,97 @@
+"""Text search: keywords and vectors, fused."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from factbound.library.contents import Contents, StoredPassage
+from factbound.library.fusion import Ranking, by_keywords, fuse
+from factbound.library.keywords import KeywordIndex, Weights
+from factbound.library.vectors import VectorIndex
+from factbound.models.local import TextEncoder
+from factbound.ranking.terms import terms
+
+CANDIDATES = 50  # of each kind, at least
+MAX_QUERY_CHARACTERS = 10_000
+MAX_QUERY_TERMS = 256
+MAX_LANGUAGES = 40
+
+
+class Dense(NamedTuple):
+    encoder: TextEncoder
+    index: VectorIndex
+    entries: Sequence[int] | None = None  # the entry of each row, where the two are not the same
+
+
+class TextHit(NamedTuple):
+    passage: StoredPassage
+    score: float
+
+
+def readings(query: str, languages: Mapping[str, float]) -> list[Weights]:
+    """A query's terms in each language of the documents: a few words don't tell which one they are in."""
+    query = query[:MAX_QUERY_CHARACTERS]
+    found = dict.fromkeys(tuple(terms(query, language)) for language in list(languages)[:MAX_LANGUAGES])
+    return [dict.fromkeys(list(Counter(words))[:MAX_QUERY_TERMS], 1.0) for words in found]
+
+
+class TextSearch:
+    def __init__(
+        self,
+        contents: Contents,
+        keywords: KeywordIndex,
+        languages: Mapping[str, float],
+        dense: Callable[[Sequence[str]], Dense | None],
+    ) -> None:
+        """`dense` gives the vectors that suit some queries, if there are any."""
+        self.contents, self.keywords, self.languages, self._dense = contents, keywords, languages, dense
+
+    def search(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
+        depth = max(CANDIDATES, 2 * k)
+        results = self._distinct(self._rank(queries, depth), k)
+        # Repeated texts can crowd the candidates.
+        while depth < len(self.keywords) and depth < 100 * max(k, CANDIDATES):
+            short = [number for number, hits in enumerate(results) if len(hits) < k]
+            if not short:
+                break
+            depth *= 8
+            again = self._distinct(self._rank([queries[number] for number in short], depth), k)
+            for number, hits in zip(short, again, strict=True):
+                results[number] = hits
+        return results
+
+    def search_terms(self, weights: Weights, k: int) -> list[TextHit]:
+        return self._distinct([by_keywords(self.keywords.search([weights], 4 * k))], k)[0]
+
+    def _rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
+        matches = [self.keywords.search(readings(query, self.languages), depth) for query in queries]
+        dense = self._dense(queries) if len(self.keywords) else None
+        if dense is None:
+            return [by_keywords(found) for found in matches]
+        vectors = dense.encoder.encode_queries(queries)
+        if dense.entries:
+            row_of = {entry: row for row, entry in enumerate(dense.entries)}
+            matches = [{row_of[entry]: score for entry, score in found.items()} for found in matches]
+        rankings = [
+            fuse(found, len(found) == depth, near, vector, dense.index)
+            for found, near, vector in zip(matches, dense.index.nearest(vectors, depth), vectors, strict=True)
+        ]
+        if dense.entries:
+            return [[(dense.entries[row], score) for row, score in ranking] for ranking in rankings]
+        return rankings
+
+    def _distinct(self, rankings: Sequence[Ranking], k: int) -> list[list[TextHit]]:
+        stored = self.contents.passages({entry for ranking in rankings for entry, _ in ranking[:k]})
+        results = [_first_of_each(ranking[:k], stored) for ranking in rankings]
+        for number, ranking in enumerate(rankings):
+            if len(results[number]) < k < len(ranking):
+                results[number] = _first_of_each(ranking, self.contents.passages(dict(ranking)))[:k]
+        return results
+
+
+def _first_of_each(ranking: Ranking, stored: Mapping[int, StoredPassage]) -> list[TextHit]:
+    hits: dict[int | str, TextHit] = {}
+    for entry, score in ranking:
+        if passage := stored.get(entry):
+            hits.setdefault(passage.identity, TextHit(passage, score))
+    return list(hits.values())

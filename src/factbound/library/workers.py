@@ -1,0 +1,145 @@
+"""Where reading and embedding run: here, in a pool of processes, or on Ray."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from factbound.core.errors import FactboundError, MissingExtraError, OutageError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# A pool whose owner was killed ends itself after this long.
+IDLE_SECONDS = 10
+
+
+class Workers(Protocol):
+    remote: bool  # they share no files with us
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        crashed: Callable[[Task], Result] | None = None,
+    ) -> Iterator[Result]:
+        """Results in order, with a few tasks under way. `crashed` answers for one that kills its worker."""
+
+
+class ThisProcess:
+    remote = False
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        crashed: Callable[[Task], Result] | None = None,
+    ) -> Iterator[Result]:
+        return map(function, tasks)
+
+
+class Processes:
+    """On loky, which neither forks a threaded process nor runs the caller's script again."""
+
+    remote = False
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        crashed: Callable[[Task], Result] | None = None,
+    ) -> Iterator[Result]:
+        from loky import ProcessPoolExecutor
+
+        waiting, running = iter(tasks), deque[Task]()
+        while True:
+            pool = ProcessPoolExecutor(self._count, timeout=IDLE_SECONDS)
+            try:
+                yield from _in_order(lambda task: pool.submit(function, task), waiting, running, self._count)  # noqa: B023
+                return
+            except BrokenExecutor:
+                pass
+            finally:
+                pool.shutdown(kill_workers=True)
+            # Any task under way may be the cause, so each gets a process to itself.
+            while running:
+                task = running.popleft()
+                with ProcessPoolExecutor(1, timeout=IDLE_SECONDS) as alone:
+                    try:
+                        result = alone.submit(function, task).result()
+                    except BrokenExecutor as error:
+                        if not crashed:
+                            raise FactboundError("A worker process crashed or ran out of memory.") from error
+                        result = crashed(task)
+                yield result
+
+
+class RayCluster:
+    remote = True
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        crashed: Callable[[Task], Result] | None = None,
+    ) -> Iterator[Result]:
+        import ray
+
+        remote = ray.remote(lambda task: function(task))
+        cores = int(ray.cluster_resources().get("CPU", 1))
+        try:
+            yield from _in_order(lambda task: remote.remote(task).future(), iter(tasks), deque(), cores)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise OutageError(f"Ray lost a task ({type(error).__name__}). Index again to go on.") from error
+
+
+def _in_order(
+    submit: Callable[[Task], Future[Result]], waiting: Iterator[Task], running: deque[Task], workers: int
+) -> Iterator[Result]:
+    futures = deque[Future[Result]]()
+
+    def oldest() -> Result:
+        result = futures.popleft().result()
+        running.popleft()
+        return result
+
+    for task in waiting:
+        running.append(task)
+        futures.append(submit(task))
+        if len(futures) > 3 * workers:
+            yield oldest()
+    while futures:
+        yield oldest()
+
+
+def cores() -> int:
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+@contextmanager
+def ray_cluster(address: str) -> Iterator[Workers]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise MissingExtraError("Indexing on Ray", "ray") from None
+    if ray.is_initialized():
+        yield RayCluster()
+        return
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level="error")
+    except (ConnectionError, ValueError) as error:
+        raise OutageError(f"Cannot reach Ray at {address}: {str(error).splitlines()[0]}") from error
+    try:
+        yield RayCluster()
+    finally:
+        ray.shutdown()
