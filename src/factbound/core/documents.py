@@ -56,7 +56,8 @@ class Paragraph(_Block, frozen=True):
 
 class Table(_Block, frozen=True):
     kind: Literal["table"] = "table"
-    caption: str = ""
+    caption: str = ""  # without its label
+    label: str = ""  # such as "Table 3"
     columns: tuple[str, ...]  # one label a column, empty where the table has no header
     rows: tuple[tuple[str, ...], ...]  # each as long as `columns`
 
@@ -82,24 +83,27 @@ class Document(BaseModel, frozen=True):
     source: Source
     blocks: tuple[Block, ...]
     skipped: tuple[str, ...] = ()  # parts that could not be read, each with its cause
+    shows: tuple[str, ...] = ()  # the location of every local picture file that it uses, icons too
 
     def spans_of(self, number: int) -> list[Span]:
         """The spans of one block, in reading order; a span's `place` is its position in the list."""
         block, source = self.blocks[number], self.source.id
         if isinstance(block, Table):
-            cells = (
-                (text, row[0], label)
-                for row in block.rows
-                for text, label in zip(row, block.columns, strict=True)
-            )
-            return [
-                Span(source, number, place, "cell", text, block.headings, block.page, row_label, column_label)
-                for place, (text, row_label, column_label) in enumerate(cells)
-            ]
+            return [span for row in range(len(block.rows)) for span in self.row_spans(number, row)]
         kind: Literal["sentence", "caption"] = "caption" if isinstance(block, Picture) else "sentence"
         return [
             Span(source, number, place, kind, block.text[start:end], block.headings, block.page)
             for place, (start, end) in enumerate(block.sentences)
+        ]
+
+    def row_spans(self, number: int, row: int) -> list[Span]:
+        """The cells of one row of a table, at a cost that does not grow with the table."""
+        table, source = self.blocks[number], self.source.id
+        assert isinstance(table, Table)
+        cells, first = table.rows[row], row * len(table.columns)
+        return [
+            Span(source, number, place, "cell", text, table.headings, table.page, cells[0], label)
+            for place, (text, label) in enumerate(zip(cells, table.columns, strict=True), first)
         ]
 
     def spans(self) -> list[Span]:
@@ -107,6 +111,10 @@ class Document(BaseModel, frozen=True):
 
     def span(self, span_id: str) -> Span:
         _, block, place = span_id.rsplit(".", 2)
+        found = self.blocks[int(block)]
+        if isinstance(found, Table):
+            row, column = divmod(int(place), len(found.columns))
+            return self.row_spans(int(block), row)[column]
         return self.spans_of(int(block))[int(place)]
 
 

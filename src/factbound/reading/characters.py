@@ -1,0 +1,62 @@
+"""Bytes to text, white space, and raised or lowered characters."""
+
+import re
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.limits import MAX_TEXT_BYTES, check_size
+
+# What people's programs really save; among rarer code pages a short file is guessed wrongly.
+_LEGACY_ENCODINGS = (
+    "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 koi8_r gb18030 big5 cp932 euc_jp cp949 "
+    "utf_16 utf_16_le utf_16_be utf_32 utf_8"
+)
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
+_RAISED = dict(zip("0123456789+-−–‒=()nio", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁼⁽⁾ⁿⁱº", strict=True))
+_LOWERED = dict(zip("0123456789+-−–‒=()x", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₋₌₍₎ₓ", strict=True))
+_RAISED_FOR_LOOKS = re.compile(r"st|nd|rd|th|er|re|ème|TM|\W+|\[.*\]")
+_ONE_TERM = re.compile(r"[-−–+]?\d+(?:\.\d+)?|\w+|\W")
+
+
+def decode(data: bytes, charset: str | None = None) -> str:
+    check_size(len(data), MAX_TEXT_BYTES)
+    if b"\0" not in data[:200]:
+        try:
+            return data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            pass
+    from charset_normalizer import from_bytes
+
+    encodings = [charset] if charset else _LEGACY_ENCODINGS.split()
+    best = from_bytes(data, cp_isolation=encodings, threshold=1.0 if charset else 0.2).best()
+    if best is None:
+        raise UnreadableError("it is not text in a known encoding; save it as UTF-8")
+    return str(best)
+
+
+def tidy(text: str) -> str:
+    """One line, with single spaces and no invisible characters."""
+    text = " ".join(text.split())
+    return text if text.isprintable() else " ".join(_INVISIBLE.sub("", text).split())
+
+
+def superscript(text: str) -> str:
+    if _RAISED_FOR_LOOKS.fullmatch(text.strip()) and not set(text.strip()) <= _RAISED.keys():
+        return text
+    return _shift(text, _RAISED, "^")
+
+
+def subscript(text: str) -> str:
+    return _shift(text, _LOWERED, "_")
+
+
+def bracketed(text: str) -> str:
+    """The text as one term of a formula."""
+    return text if _ONE_TERM.fullmatch(text) else f"({text})"
+
+
+def _shift(text: str, forms: dict[str, str], sign: str) -> str:
+    core = text.strip()
+    after = " " if text[-1:].isspace() else ""
+    if all(character in forms or character.isspace() for character in core):
+        return "".join(forms.get(character, "") for character in core) + after
+    return sign + bracketed(core) + after

@@ -1,0 +1,111 @@
+"""A fetched page's main content.
+
+The page is read as a local one is, and trafilatura only chooses among its blocks: that keeps the figures,
+tables, exponents and anchors that its own output loses.
+"""
+
+import re
+from copy import deepcopy
+from urllib.parse import urljoin
+
+import lxml.html
+import trafilatura
+from lxml import etree
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.characters import decode, tidy
+from factbound.reading.draft import Draft
+from factbound.reading.html.page import iso_date, read_tree
+from factbound.reading.html.tree import flatten_inline, mark_embedded, parse
+from factbound.reading.parts import Part
+
+_CHALLENGE = re.compile(
+    r"(?i)just a moment|checking (?:if the site|your browser)|(?:verify|confirm)\w* (?:that )?you(?: are|.re) "
+    r"(?:a )?(?:human|not a)|are you a (?:ro)?bot|(?:complete|solve) the (?:captcha|security check)|access denied|"
+    r"attention required|unusual traffic|pardon our interruption|request (?:was |has been )?blocked|安全验证|人机验证"
+)
+_NEEDS_SCRIPT = re.compile(
+    r"(?i)(?:enable|requires?|turn on|activate) javascript|javascript (?:is|must)|^loading\W*$"
+)
+_SHORT_PAGE = 600
+_NOT_A_WORD = re.compile(r"\W+")
+_STRUCTURED = {
+    "published": re.compile(r'"datePublished"\s*:\s*"([^"]+)"'),
+    "publisher": re.compile(r'"publisher"\s*:\s*\{(?:[^{}]|\{[^{}]*\}){0,600}?"name"\s*:\s*"([^"\\]+)"'),
+}
+
+
+def read_article(data: bytes, location: str, charset: str | None) -> Draft:
+    markup = decode(mark_embedded(data), charset)
+    root = parse(markup, lxml.html.HTMLParser)
+    flatten_inline(root)
+    draft = Draft()
+    for_extraction = deepcopy(root)
+    read_tree(root, _base(root, location), draft)
+    draft.skipped.clear()
+    _refuse_stand_ins(draft, has_script="<script" in markup.lower())
+    etree.strip_tags(for_extraction, "math")
+    main = trafilatura.extract(for_extraction, fast=True, include_comments=False, include_tables=True) or ""
+    draft.parts = _main_parts(draft.parts, _letters(main)) or draft.parts
+    stated = {name: found[1] for name, pattern in _STRUCTURED.items() if (found := pattern.search(markup))}
+    times = root.xpath("//*[@itemprop='datePublished']/@content | //time/@datetime")
+    draft.published = draft.published or iso_date(stated.get("published") or next(iter(times), ""))
+    draft.publisher = draft.publisher or tidy(stated.get("publisher", "")) or None
+    return draft
+
+
+def _base(root: lxml.html.HtmlElement, location: str) -> str:
+    try:
+        return urljoin(location, str(root.xpath("string(//base/@href)")))
+    except ValueError:
+        return location
+
+
+def _refuse_stand_ins(draft: Draft, *, has_script: bool) -> None:
+    text = " ".join(part.text for part in draft.parts if part.linked * 2 < len(part.text))
+    if len(text) > _SHORT_PAGE or any(part.grid for part in draft.parts):
+        return
+    if _CHALLENGE.search(f"{draft.title} {text}"):
+        raise UnreadableError("the site sent a bot challenge in place of the page")
+    has_content = any(part.kind != "heading" for part in draft.parts)
+    if _NEEDS_SCRIPT.search(text) or (has_script and not has_content):
+        raise UnreadableError("the page shows its content only by running scripts")
+    if not has_content:
+        raise UnreadableError("the page holds no text or pictures")
+
+
+def _letters(text: str) -> str:
+    return _NOT_A_WORD.sub("", text)
+
+
+def _main_parts(parts: list[Part], main: str) -> list[Part]:
+    """Paragraphs that the main text holds, and the tables and pictures that stand among them."""
+    kept: set[int] = set()
+    anchors: list[int] = []
+    cursor = 0
+    for place, part in enumerate(parts):
+        letters = _letters(" ".join(part.grid.rows[-1]) if part.grid else part.text)
+        if part.kind == "picture" or not letters:
+            continue
+        if len(letters) < 30:  # "Share" occurs somewhere in any long text, so it must come next
+            found = main.find(letters, cursor, cursor + len(letters) + 30)
+        elif (found := main.find(letters[:40], cursor)) < 0 and (found := main.find(letters[:40])) < 0:
+            found = main.find(letters[-40:]) - len(letters) if letters[-40:] in main[len(letters) :] else -1
+        if found >= 0:
+            kept.add(place)
+            cursor = found + len(letters)
+            anchors += [place] if len(letters) >= 30 or part.grid else []
+    if not anchors:
+        return []
+    titles = [
+        place
+        for place in range(anchors[0])
+        if parts[place].kind == "heading" and parts[place].outline[-1][0] == 1
+    ]
+    first, last = (titles[-1] if titles else max(anchors[0] - 1, 0)), max(kept)
+    for place, part in enumerate(parts):
+        captioned = bool(part.text) and first <= place <= last + 2
+        among = first <= place <= last + 1 and bool(kept & {place - 2, place - 1, place + 1, place + 2})
+        if (part.kind in ("picture", "table") or part.style in ("code", "formula")) and (captioned or among):
+            kept.add(place)
+    return [part for place, part in enumerate(parts) if place in kept]

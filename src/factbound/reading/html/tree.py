@@ -1,0 +1,78 @@
+"""A page as a tree in which inline markup has become plain text."""
+
+import re
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.characters import subscript, superscript
+from factbound.reading.html.mathml import math_text
+
+MAX_NESTING = 2048  # libxml2's own limit
+EMBEDDED = "embedded:"
+_DATA_URI = re.compile(rb"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=\r\n]{120,}")
+_DRAWING = re.compile(rb"<svg\b(?:(?!</?svg\b)[^<]*+<)++/svg>")
+_UNSEEN = ("script", "style", "template", "iframe", "svg", "button", "select", "textarea", "rt", "rp", "del")
+_INLINE = ("span", "code", "tt", "kbd", "samp", "var", "font", "abbr", "acronym", "u", "mark", "ins", "wbr")
+_HIDDEN_SPANS = etree.XPath(
+    ".//span[@hidden or @aria-hidden='true' or contains(@class, 'editsection') or contains(@class, 'sr-only')"
+    " or contains(@class, 'visually-hidden') or contains(translate(@style, ' ', ''), 'display:none')][not(.//math)]"
+)
+_NOTE_MARK = re.compile(r"\s*\[[^\]]{1,30}\]\s*")
+
+
+def mark_embedded(data: bytes, *, drawings: bool = True) -> bytes:
+    """Replace pictures that are written into the page by their byte ranges, from which they are loaded later."""
+    found = [(match.span(), b"%s") for match in _DATA_URI.finditer(data)]
+    if drawings:
+        found += [(match.span(), b"<img data-drawing src=%s>") for match in _DRAWING.finditer(data)]
+    pieces, done = [], 0
+    for (start, end), form in sorted(found):
+        if start >= done:
+            pieces += [data[done:start], form % f"{EMBEDDED}{start}-{end}".encode()]
+            done = end
+    return b"".join([*pieces, data[done:]])
+
+
+def parse(markup: str, kind: type[etree.HTMLParser] = etree.HTMLParser) -> HtmlElement:
+    parser = kind(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(markup.encode(errors="replace"), parser)
+    if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
+        raise UnreadableError(f"its elements are nested more than {MAX_NESTING} deep")
+    if root is None:
+        raise UnreadableError("it is empty")
+    return root
+
+
+def text_of(element: HtmlElement) -> str:
+    return str(etree.tostring(element, method="text", encoding="unicode", with_tail=False))
+
+
+def flatten_inline(root: HtmlElement, *, may_hide: bool = True) -> None:
+    """Write formulas, exponents and subscripts out as text, and remove what a reader never sees."""
+    etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    for element in _HIDDEN_SPANS(root) if may_hide else ():
+        _become(element, "")
+    for element in list(root.iter("math", "m:math", "mml:math")):
+        _become(element, " ".join(math_text(element).split()), "math")
+    for element in reversed(list(root.iter("sup", "sub"))):
+        text = text_of(element)
+        if element.tag == "sub":
+            _become(element, subscript(text))
+        else:
+            # A footnote's number after "1990" must not be read as a power.
+            is_note = (
+                element.find(".//a") is not None or element.getparent().tag == "a" and _fills_link(element)
+            )
+            _become(element, "" if is_note or _NOTE_MARK.fullmatch(text) else superscript(text))
+    etree.strip_tags(root, *_INLINE)
+
+
+def _fills_link(element: HtmlElement) -> bool:
+    return not (element.getparent().text or "").strip() and element.getprevious() is None
+
+
+def _become(element: HtmlElement, text: str, tag: str = "span") -> None:
+    element.clear(keep_tail=True)
+    element.tag, element.text = tag, re.sub("[\x00-\x1f\ufffe\uffff]", " ", text)

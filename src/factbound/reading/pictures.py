@@ -1,0 +1,129 @@
+"""Loading and opening pictures, within limits and without fetching anything."""
+
+import base64
+import io
+import posixpath
+import re
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+
+from lxml import etree
+
+from factbound.core.documents import Picture
+from factbound.core.errors import UnreadableError
+from factbound.reading.draft import Draft
+from factbound.reading.files import read_within
+from factbound.reading.formats import SVG, picture_type
+from factbound.reading.html.images import MEMBER, is_url
+from factbound.reading.html.tree import EMBEDDED
+from factbound.reading.limits import MAX_PIXELS, open_archive
+from factbound.reading.reader import unpacked
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+__all__ = ["load_picture", "open_picture", "picture_type", "read_picture"]
+
+_WHOLE = "whole"
+_SVG_SIDE = 1400
+_EMBEDDED_RASTER = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp)[;,]")
+
+
+def load_picture(picture: Picture, data: bytes, root: Path | None) -> bytes:
+    """A picture's bytes, from inside its source (`data`) or from a file under `root`."""
+    if picture.locator:
+        try:
+            return _inside(unpacked(data), picture.locator)
+        except (KeyError, ValueError, BadZipFile) as error:
+            raise UnreadableError(f"the picture is missing from its source, or damaged ({error})") from error
+    if not picture.location or is_url(picture.location) or root is None:
+        raise UnreadableError(f"the picture {picture.location} is not on this machine")
+    return read_within(root / picture.location, root)
+
+
+def _inside(data: bytes, locator: str) -> bytes:
+    if locator == _WHOLE:
+        return data
+    if locator.startswith(MEMBER):
+        return open_archive(data).read(locator.removeprefix(MEMBER))
+    if locator.startswith(EMBEDDED):
+        start, end = map(int, locator.removeprefix(EMBEDDED).split("-"))
+        found = data[start:end]
+        if found.startswith(b"data:"):
+            return base64.b64decode(found.partition(b",")[2] + b"==")
+        namespace = b"" if b"xmlns=" in found else b' xmlns="http://www.w3.org/2000/svg"'
+        return found.replace(b"<svg", b"<svg" + namespace, 1)
+    from factbound.reading.pdf import located_picture
+
+    return located_picture(data, locator)
+
+
+def open_picture(data: bytes) -> "Image":
+    """The picture in RGB, upright, with transparency on white."""
+    from PIL import Image, ImageOps
+
+    image = _header(_rasterise(data) if picture_type(data) == SVG else data)
+    try:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I;16"):
+            image = image.point(lambda value: value / 256)
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnreadableError(f"the picture is damaged ({error})") from error
+
+
+def read_picture(data: bytes, location: str) -> Draft:
+    """A lone picture as a document. Its name stands in for alternative text."""
+    alt = re.sub(r"[_\W]+", " ", posixpath.splitext(posixpath.basename(location))[0])
+    if picture_type(data) == SVG:
+        alt = _svg(data).findtext("{*}title") or alt
+    else:
+        _header(data)
+    draft = Draft(language="en")
+    draft.picture(alt=alt, location=location, locator=_WHOLE)
+    return draft
+
+
+def _header(data: bytes) -> "Image":
+    from PIL import Image
+
+    if picture_type(data) is None:
+        raise UnreadableError("it is not a PNG, JPEG, GIF, WebP, AVIF, TIFF, BMP or SVG picture")
+    too_large = UnreadableError(f"the picture has more than the limit of {MAX_PIXELS:,} pixels")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(data))
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, ValueError) as error:
+        raise UnreadableError("the picture is damaged") from error
+    if image.width * image.height > MAX_PIXELS:
+        raise too_large
+    return image
+
+
+def _svg(data: bytes) -> etree._Element:
+    root = etree.fromstring(data.lstrip(), etree.XMLParser(resolve_entities="internal", recover=True))
+    if root is None:
+        raise UnreadableError("the SVG picture is damaged")
+    return root
+
+
+def _rasterise(data: bytes) -> bytes:
+    import resvg_py
+
+    try:
+        root = _svg(data)
+        # resvg would read any local file that a picture names.
+        for element in root.iter("{*}image", "{*}feImage"):
+            for name, value in element.items():
+                if name.endswith("href") and not _EMBEDDED_RASTER.match(value):
+                    del element.attrib[name]
+        markup = etree.tostring(root, encoding="unicode")
+        return bytes(resvg_py.svg_to_bytes(markup, width=_SVG_SIDE, height=_SVG_SIDE, dpi=96))
+    except (ValueError, SyntaxError) as error:
+        raise UnreadableError(f"the SVG picture is damaged ({error})") from error

@@ -1,0 +1,90 @@
+"""Bytes to a Document, in whichever format they are."""
+
+import posixpath
+import zlib
+from email.message import Message
+from importlib import import_module
+from urllib.parse import unquote, urlsplit
+from zipfile import BadZipFile
+
+from factbound.core.documents import Document
+from factbound.core.errors import UnreadableError
+from factbound.reading import formats
+from factbound.reading.characters import decode
+from factbound.reading.draft import Draft
+from factbound.reading.html.images import is_url
+from factbound.reading.html.page import read_html
+from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpack_gzip
+from factbound.reading.markdown import read_markdown
+from factbound.reading.plain import read_plain
+
+# Raise it whenever the same bytes would give other blocks: stored documents are then read again.
+READER_VERSION = 1
+
+# Each of these modules has `read(data) -> Draft`, and is imported only when it is needed.
+_BINARY_READERS = {
+    formats.PDF: "pdf",
+    formats.WORD: "word",
+    formats.SLIDES: "slides",
+    formats.SHEETS: "sheets",
+    formats.OLD_SHEETS: "sheets",
+    formats.OPEN_SHEETS: "sheets",
+    formats.EPUB: "epub",
+}
+
+
+def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web: bool = False) -> Document:
+    """Read a file or a fetched page. With `web`, only an HTML page's main content is kept."""
+    check_size(len(data), MAX_FILE_BYTES)
+    content = unpacked(data)
+    if not content or content.isspace():
+        raise UnreadableError("it is empty")
+    header = Message()
+    header["Content-Type"] = media_type or ""
+    name = unquote(urlsplit(location).path) if is_url(location) else location
+    try:
+        found = formats.sniff(content, name, header.get_content_type() if media_type else None)
+        draft = _read(content, location, found, header.get_content_charset(), web)
+    except (BadZipFile, zlib.error, SyntaxError, EOFError) as error:  # lxml raises a SyntaxError
+        raise UnreadableError(f"it is damaged ({error})") from error
+    except RecursionError as error:
+        raise UnreadableError("its content is nested too deeply") from error
+    if not draft.parts and not draft.title:
+        raise UnreadableError("it holds no text or pictures")
+    stem = posixpath.splitext(posixpath.basename(name.rstrip("/")))[0]
+    return draft.finish(data, location, found, stem or location)
+
+
+def read_text(text: str, *, location: str = "", title: str = "") -> Document:
+    data = text.encode(errors="replace")
+    return read_plain(text, Draft(title)).finish(data, location, formats.TEXT, location)
+
+
+def unpacked(data: bytes) -> bytes:
+    return unpack_gzip(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def _read(data: bytes, location: str, media_type: str, charset: str | None, web: bool) -> Draft:
+    match media_type:
+        case formats.HTML if web:
+            from factbound.reading.html.article import read_article
+
+            return read_article(data, location, charset)
+        case formats.HTML:
+            return read_html(data, location, charset)
+        case formats.MARKDOWN:
+            return read_markdown(data, location, charset)
+        case formats.TEXT:
+            return read_plain(decode(data, charset))
+        case formats.CSV:
+            from factbound.reading.delimited import read_delimited
+
+            return read_delimited(decode(data, charset))
+        case formats.RECORDS:
+            raise UnreadableError("it is a collection of records; add it to a library with `factbound index`")
+    if media_type in _BINARY_READERS:
+        draft: Draft = import_module(f"factbound.reading.{_BINARY_READERS[media_type]}").read(data)
+        return draft
+    from factbound.reading.pictures import read_picture
+
+    return read_picture(data, location)
