@@ -1,1 +1,7 @@
-"""Claims checked against their sources."""
+"""Checks claims against their sources."""
+
+from factbound.checking.agreement import Agreement
+from factbound.checking.checker import Checker
+from factbound.checking.statements import Judgement, Statement
+
+__all__ = ["Agreement", "Checker", "Judgement", "Statement"]

@@ -1,0 +1,47 @@
+"""A claim beside one choice of evidence, and what the rules and the local model make of the pair."""
+
+from dataclasses import dataclass
+
+from factbound.checking.evidence import Excerpt
+from factbound.checking.rules import Inspection, inspect
+from factbound.core.documents import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The local model's view."""
+
+    score: float  # calibrated: at 0.5, support is as likely as not
+    sure: bool  # enough for the verdict `supported`
+    refuted: bool
+    weakest: str = ""  # the part of the claim that is least borne out
+
+
+@dataclass(slots=True)
+class Case:
+    claim: str
+    language: str
+    excerpt: Excerpt
+    inspection: Inspection
+    context: str = ""
+    reading: Reading | None = None  # None in other languages, which the local model never judges
+
+    @classmethod
+    def open(cls, claim: str, language: str, excerpt: Excerpt, context: str = "") -> "Case":
+        return cls(claim, language, excerpt, inspect(claim, language, excerpt), context)
+
+    @property
+    def english(self) -> bool:
+        return {self.language, *map(self.excerpt.sources.language, self.excerpt.read)} == {"en"}
+
+    @property
+    def accepted(self) -> bool:
+        return bool(self.reading and self.reading.sure and not self.inspection.findings)
+
+    @property
+    def score(self) -> float:
+        return self.reading.score if self.reading else 0.1 if self.inspection.binding else 0.5
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return tuple(dict.fromkeys((*self.excerpt.spans, *self.inspection.spans)))

@@ -1,0 +1,110 @@
+"""The one checker behind every gate and `factbound verify`: a cascade from the cheapest test to the dearest."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factbound.checking.agreement import Agreement, Comparer
+from factbound.checking.dockets import Docket
+from factbound.checking.evidence import Sources, SpanIndex
+from factbound.checking.judge import Judge
+from factbound.checking.local import LocalModel
+from factbound.checking.memory import Memory
+from factbound.checking.statements import Judgement, Statement
+from factbound.checking.verdicts import judged_verdict, local_verdict, question_for, settled
+from factbound.checking.wording import term_set
+from factbound.core.claims import Verdict
+from factbound.core.documents import Document, Span
+from factbound.core.settings.checking import CheckingSettings
+
+if TYPE_CHECKING:
+    from factbound.models.chat import ChatModel
+
+
+class Checker:
+    """With no judge it calls no chat model. Safe to use from many tasks at once.
+
+    When `auditing` someone else's text, what is too close to call is `unchecked` rather than refused.
+    `cache` is a file that keeps the models' answers between processes.
+    """
+
+    def __init__(
+        self,
+        settings: CheckingSettings,
+        judge: "ChatModel | None" = None,
+        *,
+        auditing: bool = False,
+        cache: Path | None = None,
+    ) -> None:
+        memory = Memory(cache)
+        self._local = LocalModel(memory)
+        self._judge = Judge(judge, memory, settings.claims_per_call) if judge else None
+        self._auditing = auditing
+
+    @property
+    def weak_judge(self) -> bool:
+        """Whether the judge failed its examination, so that the local model decides."""
+        return self._judge is not None and self._judge.capable is False
+
+    async def check(
+        self,
+        statements: Sequence[Statement],
+        documents: Mapping[str, Document],
+        *,
+        pool: Sequence[Span] = (),
+        stage: str = "check",
+    ) -> list[Judgement]:
+        sources, index = Sources(documents), SpanIndex(pool)
+        dockets = [Docket(statement, sources, index) for statement in statements]
+        await asyncio.to_thread(self._examine, dockets)
+        if self._judge and (open_dockets := [docket for docket in dockets if not docket.judgement]):
+            asked = [question_for(docket) for docket in open_dockets]
+            answers = await self._judge.answer([question for question, _ in asked], stage)
+            for docket, answer, (_, shown) in zip(open_dockets, answers, asked, strict=True):
+                docket.judgement = judged_verdict(docket, answer, shown, self._auditing)
+        return await asyncio.to_thread(self._conclude, dockets, sources)
+
+    async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
+        """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
+        index = SpanIndex(spans)
+        found = await asyncio.to_thread(
+            Comparer(index, Sources(documents)).compare, index.spans, self._local.odds
+        )
+        return [each for each in found if each.confirmed_by or each.disputed_by]
+
+    def _examine(self, dockets: list[Docket]) -> None:
+        self._local.read([case for docket in dockets for case in docket.open()])
+        self._local.read([case for docket in dockets for case in docket.search()])
+        for docket in dockets:
+            if not docket.judgement:
+                docket.judgement = settled(docket) if self._judge else local_verdict(docket, self._auditing)
+
+    def _conclude(self, dockets: list[Docket], sources: Sources) -> list[Judgement]:
+        shared = Comparer(dockets[0].pool, sources) if dockets else None
+        judgements = []
+        for docket in dockets:
+            assert docket.judgement is not None and shared is not None
+            own = docket.statement.pool
+            comparer = Comparer(SpanIndex([*docket.pool.spans, *own]), sources) if own else shared
+            judgements.append(self._with_other_sources(docket.judgement, docket.claim, comparer))
+        return judgements
+
+    def _with_other_sources(self, judgement: Judgement, claim: str, comparer: Comparer) -> Judgement:
+        if judgement.verdict != Verdict.SUPPORTED:
+            return judgement
+        # Only what the claim mostly rests on: a dispute over some other part of a span is not its concern.
+        wanted = term_set(claim)
+        spans = [
+            span
+            for span in judgement.spans
+            if 2 * len(wanted & term_set(span.text)) >= len(term_set(span.text))
+        ]
+        found = comparer.compare(spans, None if judgement.quoted else self._local.odds)
+        disputes = dict.fromkeys(other for each in found for other in each.disputed_by)
+        return replace(
+            judgement,
+            confirmations=min((each.confirmations for each in found), default=1),
+            disputed_by=tuple(other for other in disputes if other not in judgement.spans),
+        )

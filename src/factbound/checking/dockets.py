@@ -1,0 +1,140 @@
+"""One statement on its way through the checker: the cheap tests, and the cases that can be made for it."""
+
+from dataclasses import dataclass, field, replace
+
+from factbound.checking.cases import Case
+from factbound.checking.evidence import Excerpt, Sources, SpanIndex, choose, excerpt_of, stated
+from factbound.checking.framing import asserts
+from factbound.checking.quotation import plain, quoted_run
+from factbound.checking.rules import retraction
+from factbound.checking.rules.names import missing_names
+from factbound.checking.rules.reach import check_cause
+from factbound.checking.statements import Judgement, Statement
+from factbound.checking.wording import length, term_set, without_marks
+from factbound.core.claims import Verdict
+from factbound.core.documents import Span
+from factbound.reading.language import detect_language
+
+LONGEST_CLAIM = 400  # words
+MOST_CITED = 12
+
+
+@dataclass
+class Docket:
+    statement: Statement
+    sources: Sources
+    pool: SpanIndex
+    cases: list[Case] = field(default_factory=list)  # as a fact
+    inference: Case | None = None  # as an analysis
+    judgement: Judgement | None = None
+
+    def __post_init__(self) -> None:
+        self.claim = without_marks(self.statement.text)
+        self.cited = tuple(span for span in dict.fromkeys(self.statement.cited) if span.text.strip())
+        self.language = "en"
+
+    @property
+    def best(self) -> Case:
+        return max(self.cases, key=lambda case: (case.accepted, not case.inspection.binding, case.score))
+
+    def open(self) -> list[Case]:
+        """Settle what needs no model, or else make the first cases."""
+        self.judgement = self._quotation(self.cited) or self._heading()
+        if self.judgement:
+            return []
+        if length(self.claim) > LONGEST_CLAIM:
+            reason = f"it is longer than {LONGEST_CLAIM} words: check its sentences one by one"
+            self.judgement = Judgement(Verdict.UNCHECKED, 0.5, reason)
+            return []
+        candidates = self._candidates()
+        self.language = self._language(candidates)
+        if not any(map(str.isalnum, self.claim)):
+            verdict = Verdict.FRAMING if self.statement.kind == "framing" else Verdict.UNSUPPORTED
+            self.judgement = Judgement(verdict, 0, "it says nothing")
+        elif self.statement.kind == "framing" and not asserts(self.claim, self.language):
+            self.judgement = Judgement(Verdict.FRAMING, 1, "it asserts nothing")
+        else:
+            self.judgement = self._quotation(candidates)
+        if self.judgement:
+            return []
+        if self.statement.kind == "analysis" and self.statement.premises:
+            self.inference = self._as_inference()
+            if not self.inference.inspection.binding:
+                return [self.inference]
+        if 0 < len(self.cited) <= MOST_CITED:
+            return self._add(excerpt_of(self.claim, self.cited, self.sources))
+        return self.search()
+
+    def search(self) -> list[Case]:
+        """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
+        if self.judgement or any(case and case.accepted for case in (*self.cases, self.inference)):
+            return []
+        return self._add(choose(self.claim, self._candidates(), self.sources))
+
+    def _add(self, excerpt: Excerpt) -> list[Case]:
+        if any(case.excerpt.read == excerpt.read for case in self.cases):
+            return []
+        self.cases.append(Case.open(self.claim, self.language, excerpt, self.statement.context))
+        return self.cases[-1:]
+
+    def _candidates(self) -> list[Span]:
+        near = [other for span in self.cited[:MOST_CITED] for other in self.sources.near(span)]
+        found = self.pool.search(term_set(self.claim)) or self.pool.spans[:1]
+        return list(dict.fromkeys([*self.cited, *near, *self.statement.pool, *found]))
+
+    def _language(self, candidates: list[Span]) -> str:
+        """A short sentence is easily mistaken, so one that shares its source's words has its language."""
+        wanted = {term for term in term_set(self.claim) if term.isalpha()}
+        nearest = max(candidates, key=lambda span: len(wanted & term_set(stated(span))), default=None)
+        if nearest is None:
+            return detect_language(self.claim)
+        if len(wanted & term_set(stated(nearest))) >= 0.7 * len(wanted):
+            return self.sources.language(nearest)
+        return detect_language(self.claim)
+
+    def _quotation(self, spans: tuple[Span, ...] | list[Span]) -> Judgement | None:
+        if not (run := quoted_run(self.claim, spans, self.sources)):
+            return None
+        if self.statement.kind == "framing" and not asserts(self.claim, self.sources.language(run[0])):
+            return None
+        if finding := retraction(run[-1], excerpt_of(self.claim, run, self.sources), self.claim):
+            return Judgement(finding.verdict, 0.05, finding.reason, run)
+        return Judgement(Verdict.SUPPORTED, 1, "it is the source's own text", run, quoted=True)
+
+    def _heading(self) -> Judgement | None:
+        if self.statement.kind != "framing":
+            return None
+        documents = self.sources.documents.values()
+        own = {document.source.title for document in documents}
+        own |= {heading for span in (*self.cited, *self.pool.spans) for heading in span.headings}
+        if plain(self.claim) in set(map(plain, own)):
+            return Judgement(Verdict.FRAMING, 1, "it is a source's own heading")
+        return None
+
+    def _as_inference(self) -> Case:
+        """An analysis may bring no name, date, number or cause that its premises lack."""
+        premises = [
+            Span("", 0, place, "sentence", text) for place, text in enumerate(self.statement.premises)
+        ]
+        sources = Sources(self.sources.documents, self.language)
+        excerpt = Excerpt(tuple(premises), self.cited[:MOST_CITED], sources, term_set(self.claim))
+        case = Case.open(self.claim, self.language, excerpt, self.statement.context)
+        given = " ".join(map(stated, excerpt.read))
+        new_names = missing_names(self.claim, f"{excerpt.settings} {given} {self.statement.context}")
+        findings = [
+            replace(finding, binding=finding.binding or finding.rule == "name")
+            for finding in case.inspection.findings
+            if finding.rule != "cause" and (finding.rule != "name" or new_names)
+        ]
+        findings += check_cause(self.claim, given, binding=True) if case.english else []
+        worded = [replace(each, reason=_of_premises(each.reason)) for each in findings]
+        case.inspection = replace(
+            case.inspection, findings=tuple(sorted(worded, key=lambda each: not each.binding))
+        )
+        return case
+
+
+def _of_premises(reason: str) -> str:
+    for singular, plural in (("doesn't", "don't"), ("says", "say"), ("has", "have"), ("hedges", "hedge")):
+        reason = reason.replace(f"the source {singular}", f"its premises {plural}")
+    return reason.removesuffix(" here")

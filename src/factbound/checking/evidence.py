@@ -1,0 +1,218 @@
+"""Finds the few spans that bear on a claim, and the context that they need."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+
+from factbound.checking.wording import leans_back, length, term_set, without_marks
+from factbound.core.documents import Document, Span, Table
+
+MOST_SPANS = 6
+EXCERPT_WORDS = 110  # the entailment model's time grows with its input, and its accuracy falls
+SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
+SHORTLIST = 60
+NEAR_ROWS = 15
+
+
+class Sources:
+    """The documents of one check, with what is worked out from them once."""
+
+    def __init__(self, documents: Mapping[str, Document], language: str = "en") -> None:
+        self.documents = documents
+        self._language = language  # of spans that have no document
+        self._blocks: dict[tuple[str, int], list[Span]] = {}
+        self._terms: dict[str, frozenset[str]] = {}
+
+    def block(self, source: str, number: int) -> list[Span]:
+        """The sentences of a paragraph or caption."""
+        document = self.documents.get(source)
+        if not document or not 0 <= number < len(document.blocks) or document.blocks[number].kind == "table":
+            return []
+        if (source, number) not in self._blocks:
+            self._blocks[source, number] = document.spans_of(number)
+        return self._blocks[source, number]
+
+    def beside(self, span: Span, step: int) -> Span | None:
+        """The sentence before (-1) or after (1), under the same heading."""
+        block = self.block(span.source, span.block)
+        if span.kind == "cell" or not block:
+            return None
+        if 0 <= span.place + step < len(block):
+            return block[span.place + step]
+        other = self.block(span.source, span.block + step) if span.kind == "sentence" else []
+        end = other[0 if step > 0 else -1] if other else None
+        return end if end and end.kind == "sentence" and end.headings == span.headings else None
+
+    def near(self, span: Span) -> list[Span]:
+        """Where a writer who named the wrong span most likely read the fact."""
+        if span.kind == "cell":
+            return self.rows(span, NEAR_ROWS)
+        blocks = (self.block(span.source, span.block + step)[:SHORTLIST] for step in (-1, 1))
+        return self.block(span.source, span.block) + [other for block in blocks for other in block]
+
+    def rows(self, cell: Span, around: int = 0) -> list[Span]:
+        """The cells of a cell's row, and of the rows around it."""
+        document = self.documents.get(cell.source)
+        if not document or not isinstance(table := document.blocks[cell.block], Table):
+            return []
+        row = cell.place // len(table.columns)
+        rows = range(max(row - around, 0), min(row + around + 1, len(table.rows)))
+        return [span for number in rows for span in document.row_spans(cell.block, number)]
+
+    def language(self, span: Span) -> str:
+        document = self.documents.get(span.source)
+        return document.source.language.partition("-")[0].lower() if document else self._language
+
+    def setting(self, span: Span) -> str:
+        """The title, heading and table caption that say what a span is about."""
+        parts = list(span.headings[-1:])
+        if document := self.documents.get(span.source):
+            parts.insert(0, document.source.title)
+            block = document.blocks[span.block] if span.block < len(document.blocks) else None
+            parts += [block.caption] if isinstance(block, Table) else []
+        return ": ".join(part[:200] for part in dict.fromkeys(parts) if part)
+
+    def terms(self, source: str) -> frozenset[str]:
+        """Every term of a document's prose, headings and title."""
+        if source not in self._terms and (document := self.documents.get(source)):
+            texts = {
+                document.source.title,
+                *(heading for block in document.blocks for heading in block.headings),
+            }
+            texts |= {block.caption if isinstance(block, Table) else block.text for block in document.blocks}
+            self._terms[source] = term_set.__wrapped__("\n".join(texts))
+        return self._terms.get(source, frozenset())
+
+
+@lru_cache(maxsize=65_536)
+def stated(span: Span) -> str:
+    """A span as a sentence: a cell is read with its row and column."""
+    if span.kind != "cell":
+        return without_marks(span.text)
+    row = "" if span.row_label == span.text else span.row_label
+    label = " of ".join(filter(None, (span.column_label, row)))
+    return f"The {label} is {span.text}." if label else span.text
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The spans chosen for a claim, with the neighbours that are read along with them."""
+
+    spans: tuple[Span, ...]
+    context: tuple[Span, ...]
+    sources: Sources
+    wanted: frozenset[str]
+
+    @cached_property
+    def read(self) -> list[Span]:
+        return sorted({*self.spans, *self.context}, key=lambda span: span[:3])
+
+    @cached_property
+    def settings(self) -> str:
+        return "\n".join(dict.fromkeys(map(self.sources.setting, self.read)))
+
+    @cached_property
+    def text(self) -> str:
+        pieces = []
+        for setting, spans in groupby(self.read, self.sources.setting):
+            pieces += [f"{setting}."] if setting and f"{setting}." not in pieces else []
+            pieces += [best_stretch(stated(span), self.wanted) for span in spans]
+        return " ".join(piece if re.search(r"[.!?。]\W?$", piece) else f"{piece}." for piece in pieces)
+
+
+class SpanIndex:
+    """Spans by term, so that a search costs no more than the spans that share a word with the claim."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self.spans = [span for span in dict.fromkeys(spans) if span.text.strip()]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, span in enumerate(self.spans):
+            for term in term_set(stated(span)):
+                places[term].append(place)
+        return places
+
+    def weight(self, term: str) -> float:
+        return math.log(1 + (len(self.spans) + 1) / (len(self._places.get(term, ())) + 1))
+
+    def search(self, wanted: frozenset[str], k: int = SHORTLIST) -> list[Span]:
+        scores: dict[int, float] = defaultdict(float)
+        for term in sorted(wanted):
+            weight = self.weight(term)
+            for place in self._places.get(term, ()):
+                scores[place] += weight
+        return [self.spans[place] for place in sorted(scores, key=lambda place: (-scores[place], place))[:k]]
+
+
+def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
+    """The spans as they were cited, each with its antecedent, or with the cells that say which row it is in."""
+    wanted = term_set(claim)
+    before = [sources.beside(span, -1) for span in spans if span.kind != "cell" and leans_back(span.text)]
+    for cell in (other for span in spans if span.kind == "cell" for other in sources.rows(span)):
+        if cell.text != cell.row_label and term_set(cell.text) and term_set(cell.text) <= wanted:
+            before.append(cell)
+    context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
+    return Excerpt(tuple(spans), context, sources, wanted)
+
+
+def choose(claim: str, candidates: Sequence[Span], sources: Sources) -> Excerpt:
+    """Greedily, the spans that add most of the claim's rarer words; then their neighbours, as room allows."""
+    wanted, index = term_set(claim), SpanIndex(candidates)
+    left = index.search(wanted) or index.spans[:1]
+    weights = {term: index.weight(term) for term in wanted}
+    seen: Counter[str] = Counter()
+    chosen: list[Span] = []
+    room = max(EXCERPT_WORDS, 3 * length(claim))
+
+    def gain(span: Span) -> float:
+        shared = sum(weights[term] * 0.15 ** seen[term] for term in sorted(wanted & term_set(stated(span))))
+        beside = any(span.source == other.source and abs(span.block - other.block) <= 1 for other in chosen)
+        return shared * (1.25 if beside else 1) / (20 + _size(span)) ** 0.2
+
+    while left and len(chosen) < MOST_SPANS:
+        best = max(left, key=gain)
+        left.remove(best)
+        if chosen and _size(best) > room:
+            continue
+        chosen.append(best)
+        room -= _size(best)
+        seen.update(term_set(stated(best)))
+    needed = _needed(chosen, wanted)
+    excerpt = excerpt_of(claim, needed, sources)
+    context = [*excerpt.context, *chosen[len(needed) :]]
+    for span in (sources.beside(span, step) for span in needed for step in (-1, 1)):
+        if span and span not in chosen and span not in context and _size(span) <= room:
+            context.append(span)
+            room -= _size(span)
+    return Excerpt(
+        tuple(needed), tuple(span for span in dict.fromkeys(context) if span not in needed), sources, wanted
+    )
+
+
+def _needed(chosen: list[Span], wanted: frozenset[str]) -> list[Span]:
+    """The first of the chosen spans, up to the last that adds a word of the claim."""
+    count = 1
+    for number, span in enumerate(chosen, 1):
+        count = number if wanted & term_set(stated(span)) else count
+        wanted -= term_set(stated(span))
+    return chosen[:count]
+
+
+def _size(span: Span) -> int:
+    return min(length(stated(span)), SPAN_WORDS)
+
+
+def best_stretch(text: str, wanted: frozenset[str]) -> str:
+    pieces = text.split()
+    if len(pieces) <= SPAN_WORDS:
+        return text[: SPAN_WORDS * 12]
+    stretches = (
+        " ".join(pieces[start : start + SPAN_WORDS]) for start in range(0, len(pieces), SPAN_WORDS // 3)
+    )
+    return max(stretches, key=lambda stretch: len(wanted & term_set(stretch)))

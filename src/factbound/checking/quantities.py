@@ -1,0 +1,210 @@
+"""Quantities in running text: value, sign, scale, unit, precision, range and bound."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from factbound.checking.numerals import NUMERAL, read_numeral, read_scale, scaled
+from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, read_unit
+from factbound.core.documents import Span
+
+Bound = Literal["exact", "about", "above", "below", "from", "to"]  # "from" and "to" are a range's ends
+Kind = Literal["amount", "year", "ordinal", "label"]  # a label names a thing, as in "A380" or "3.11.2"
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    value: float  # with its sign and scale, in its own unit: "−2.5 million km" is -2500000
+    step: float  # the worth of its last written digit
+    unit: Unit
+    text: str
+    start: int
+    end: int
+    kind: Kind = "amount"
+    bound: Bound = "exact"
+    scale: float = 1
+    spelt: bool = False  # in words
+    qualifier: str = ""  # the words that state its bound
+
+    def in_unit(self, unit: Unit) -> "Quantity | None":
+        """The same amount in another unit; None where the two measure different things."""
+        if unit.dimension != self.unit.dimension:
+            return None
+        value = (self.value * self.unit.size + self.unit.zero - unit.zero) / unit.size
+        return replace(self, value=value, step=self.step * self.unit.size / unit.size, unit=unit)
+
+    @property
+    def roundness(self) -> float:
+        """The step, if trailing zeros are only padding: 100 for 1,500."""
+        step = self.step
+        while 0 < step * 10 <= abs(self.value) and math.isclose(self.value / step / 10 % 1, 0, abs_tol=1e-9):
+            step *= 10
+        return step
+
+
+_CURRENCY = "|".join(map(re.escape, CURRENCY_SIGNS))
+_QUANTITY = re.compile(
+    rf"(?P<sign>(?<![\w%°)\]–−-])[-−–](?=[\d.$€£])|\b(?i:minus|negative)\ )?"
+    rf"(?:(?P<currency>{_CURRENCY})\ ?(?P<inner>[-−])?)?(?<![\d.])(?:{NUMERAL})",
+    re.VERBOSE,
+)
+_SHORT_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
+_SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
+_BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
+    (bound, re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
+    for bound, words, signs in (
+        ("about", "(?:just|slightly|little|bit) (?:over|under|above|below|(?:more|less) than)", "~|≈|约|近"),
+        ("below", "(?:no|not|never) (?:more than|exceed)|up to|at most", "≤|<=|不超过"),
+        ("above", "(?:no|not|never) (?:less|fewer) than|at least", "≥|>=|至少"),
+        (
+            "above",
+            "(?:more|greater|higher|larger) than|over|above|exceed(?:s|ed|ing)?|excess of|upwards of",
+            ">|超过",
+        ),
+        ("below", "(?:less|fewer|lower|smaller) than|under|below|within", "<|不到"),
+        (
+            "about",
+            "about|around|roughly|approximately|approx\\.|nearly|almost|some|close to|estimated|circa",
+            "~",
+        ),
+    )
+]
+_TRAILING_BOUND = re.compile(
+    r"(?P<above>\+(?!\s?\d)| or (?:more|higher|above)\b)|(?P<below> or (?:less|fewer)\b)"
+)
+_JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
+_OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
+_OPENS_CHANGE = re.compile(r"(?:from|by) (?:\w+ ){0,2}$", re.IGNORECASE)
+_NOT_A_FRACTION = re.compile(
+    r"(?:first|second|latter|last|other|later|upper|lower|\w+ern)[ -]$", re.IGNORECASE
+)
+_SHARE = re.compile(r" (?:of|the|its|their|as|that)\b|[.,;]|$")
+
+
+@lru_cache(maxsize=8192)
+def find_quantities(text: str, language: str = "en") -> tuple[Quantity, ...]:
+    """Every quantity of `text`, in order. The language settles only what "1.234" and "1,234" mean."""
+    quantities: list[Quantity] = []
+    for found in _QUANTITY.finditer(text):
+        if quantities and found.start() < quantities[-1].end:
+            continue
+        if quantity := _read(found, language):
+            if quantities:
+                quantities[-1:] = _joined(quantities[-1], quantity, text)
+            else:
+                quantities.append(quantity)
+    return tuple(quantities)
+
+
+def parse_quantity(text: str, language: str = "en") -> Quantity | None:
+    """The one quantity of a short text such as a cell; None if it holds none or several."""
+    found = [each for each in find_quantities(text.strip(), language) if each.kind != "label"]
+    return found[0] if len(found) == 1 else None
+
+
+def quantities_of(span: Span, language: str = "en") -> tuple[Quantity, ...]:
+    """A span's quantities. A cell takes the scale and unit that its labels give, as in "Mass (10²³ kg)"."""
+    found = find_quantities(span.text, language)
+    for label in (span.column_label, span.row_label) if span.text != span.row_label else ():
+        scale, unit = label_measure(label)
+        if (scale, unit) != (1, NO_UNIT):
+            return tuple(_measured(each, scale, unit) for each in found)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def label_measure(label: str) -> tuple[float, Unit]:
+    """The scale and unit that a table's label states in brackets or after a comma."""
+    for note in re.findall(r"[(\[]([^()\[\]]+)[)\]]", label) or re.findall(r"(?:, | in )([^,]+)$", label):
+        note = re.sub(r"^(?:in |[×x] ?)", "", note.strip())
+        # With a 1 put in, "$m" and "millions of km" are quantities like any other.
+        if money := re.match(rf"({_CURRENCY}) ?", note):
+            note = f"{money[1]}1{note[money.end() :]}"
+        elif not re.match(r"10\D|1,?000\b", note):
+            note = "1 " + note.replace("s of ", " ")
+        measure = next(iter(find_quantities(note)), None)
+        if measure and (measure.value, measure.unit) != (1, NO_UNIT):
+            return measure.value, measure.unit
+    return 1, PERCENT if re.search(r"%|\bper ?cent", label, re.IGNORECASE) else NO_UNIT
+
+
+def _measured(quantity: Quantity, scale: float, unit: Unit) -> Quantity:
+    if quantity.kind not in ("amount", "year") or (quantity.kind == "year" and unit.name == "yr"):
+        return quantity
+    if quantity.unit not in (NO_UNIT, unit):
+        return quantity
+    scale = scale if quantity.scale == 1 else 1
+    value = float(f"{quantity.value * scale:.15g}")
+    return replace(quantity, value=value, step=quantity.step * scale, unit=unit, kind="amount")
+
+
+def _read(found: re.Match[str], language: str) -> Quantity | None:
+    text, start, end = found.string, found.start(), found.end()
+    before = text[max(start - 40, 0) : start]
+    numeral = read_numeral(found, language)
+    spelt = not re.search(r"\d", found[0])
+    if numeral is None or (
+        not spelt and re.search(r"[A-Za-z]$|\b[A-Z]{1,6}-$", before) and not found["currency"]
+    ):
+        return Quantity(numeral.value if numeral else 0, 1, NO_UNIT, found[0], start, end, "label")
+    if found["nth"] or found["ordinal"]:
+        return Quantity(numeral.value, 1, NO_UNIT, found[0], start, end, "ordinal", spelt=spelt)
+
+    scale, end = read_scale(text, end)
+    if scale == 1 and (short := _SHORT_SCALE.match(text, end)) and (found["currency"] or short[0] in "kMB"):
+        scale, end = _SHORT_SCALES[short[0]], short.end()
+    decade = re.match(r"['’]?s\b", text[end : end + 3]) and re.fullmatch(r"\d{1,3}0", found[0])
+    if found["currency"] or found["multiple"] or decade:
+        unit = CURRENCY_SIGNS.get(found["currency"], NO_UNIT if decade else TIMES)
+    else:
+        unit, last = read_unit(text, end + (text[end : end + 1] in tuple(" -\u00a0\u202f\u2009")))
+        end = end if unit == NO_UNIT else last
+    if unit == NO_UNIT and scale == 1 and (found["part"] or found["half"] or found["over"]):
+        if spelt and (_NOT_A_FRACTION.search(before) or not _SHARE.match(text, end)):
+            return None
+        numeral, unit = scaled(numeral, 100), PERCENT
+    if unit == NO_UNIT and scale == 1 and found[0].lower() in ("one", "a"):
+        return None  # far more often a pronoun than a count
+    numeral = scaled(numeral, -scale if found["sign"] or found["inner"] else scale)
+    quantity = Quantity(
+        numeral.value, abs(numeral.step), unit, text[start:end], start, end, scale=scale, spelt=spelt
+    )
+    if re.fullmatch(r"\d{4}", quantity.text) and 1000 <= quantity.value < 2200:
+        quantity = replace(quantity, kind="year", step=10 if decade else 1)
+    if trailing := _TRAILING_BOUND.match(text, end):
+        return replace(
+            quantity, bound="above" if trailing["above"] else "below", qualifier=trailing[0].strip()
+        )
+    for bound, words in _BOUNDS:
+        if qualifier := words.search(before):
+            return replace(quantity, bound=bound, qualifier=qualifier[0].strip().lower())
+    return quantity
+
+
+def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
+    """In "2 to 3 million km" the first number shares the second's scale and unit."""
+    between, before = text[first.end : second.start], text[max(first.start - 60, 0) : first.start]
+    if not _JOINED.fullmatch(between) or {first.kind, second.kind} - {"amount", "year"}:
+        return [first, second]
+    if first.kind == "year" and re.fullmatch(r"\d\d", second.text) and second.value > first.value % 100:
+        return [first, replace(second, kind="year", value=first.value // 100 * 100 + second.value)]
+    opened = bool(_OPENS_RANGE.search(before))
+    if first.kind == "year" and (second.kind == "year" or not opened):
+        return [first, second]
+    if first.unit == NO_UNIT or second.unit == NO_UNIT:
+        unit = second.unit if first.unit == NO_UNIT or first.unit.name not in CURRENCY_SIGNS else first.unit
+        if first.unit == NO_UNIT or first.unit.name in CURRENCY_SIGNS:
+            first, second = replace(first, unit=unit, kind="amount"), replace(second, unit=unit)
+    if first.scale == 1 and first.unit == second.unit and abs(first.value) < 1000 and second.scale > 1:
+        grown = replace(first, value=first.value * second.scale, step=first.step * second.scale)
+        first = grown if grown.value < second.value * 10 else first
+    changes = between == " and " or (between == " to " and _OPENS_CHANGE.search(before))
+    if (
+        (opened or not changes)
+        and first.value < second.value
+        and first.unit.dimension == second.unit.dimension
+    ):
+        return [replace(first, bound="from", qualifier=""), replace(second, bound="to")]
+    return [first, second]

@@ -1,0 +1,64 @@
+"""Rules for what entailment models miss."""
+
+from dataclasses import dataclass
+
+from factbound.checking.evidence import Excerpt, stated
+from factbound.checking.rules.dates import check_dates
+from factbound.checking.rules.findings import Finding
+from factbound.checking.rules.mentions import mentions_in, mentions_of
+from factbound.checking.rules.names import check_names, check_roles
+from factbound.checking.rules.numbers import check_numbers
+from factbound.checking.rules.quotes import check_quotes
+from factbound.checking.rules.reach import check_cause, check_scope
+from factbound.checking.rules.stance import CREDITED, DENIAL, check_stance, withdrawn
+from factbound.checking.wording import shortened
+from factbound.core.documents import Span
+
+__all__ = ["Finding", "Inspection", "inspect", "retraction"]
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    findings: tuple[Finding, ...]  # the gravest first
+    workings: tuple[str, ...] = ()  # of the values that were recomputed
+    spans: tuple[Span, ...] = ()  # those that gave a number
+
+    @property
+    def binding(self) -> Finding | None:
+        return next((finding for finding in self.findings if finding.binding), None)
+
+
+def inspect(claim: str, language: str, excerpt: Excerpt) -> Inspection:
+    """Numbers are checked in every language, and wording only where claim and source are both English."""
+    sources = excerpt.sources
+    languages = {language, *map(sources.language, excerpt.read)}
+    english = languages == {"en"}
+    read = " ".join(map(stated, excerpt.read))
+    evidence = f"{excerpt.settings}\n{read}"
+
+    given = [mention for span in excerpt.read for mention in mentions_of(span, sources.language(span))]
+    numbers = check_numbers(claim, mentions_in(claim, language), [*given, *mentions_in(excerpt.settings)])
+    findings = [*numbers.findings, *check_dates(claim, evidence, english)]
+    if len(languages) == 1:
+        findings += check_quotes(claim, evidence)
+    if english:
+        sentences = [stated(span) for span in excerpt.spans]
+        findings += filter(None, (retraction(span, excerpt, claim) for span in excerpt.spans[:1]))
+        findings += (
+            check_stance(claim, sentences) + check_roles(claim, sentences) + check_names(claim, evidence)
+        )
+        findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)
+    findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts))
+    workings = tuple(derivation.working for derivation in numbers.derivations)
+    return Inspection(tuple(findings), workings, tuple(dict.fromkeys(numbers.spans)))
+
+
+def retraction(span: Span, excerpt: Excerpt, claim: str) -> Finding | None:
+    """The source may state a thing only to take it back in the next sentence."""
+    before, after = (other.text if (other := excerpt.sources.beside(span, step)) else "" for step in (-1, 1))
+    denial = withdrawn(before, after)
+    if denial and not (DENIAL.search(claim) or CREDITED.search(claim)):
+        return Finding(
+            "negation", f'the source takes this back: "{shortened(denial, 100)}"', contradicts=True
+        )
+    return None

@@ -1,0 +1,20 @@
+"""What a rule can hold against a claim."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from factbound.core.claims import Verdict
+
+Rule = Literal["number", "date", "quotation", "name", "negation", "hedge", "attribution", "scope", "cause"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    reason: str
+    contradicts: bool = False  # the source says otherwise, rather than nothing
+    binding: bool = False  # no judge can overrule it
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.CONTRADICTED if self.contradicts else Verdict.UNSUPPORTED

@@ -1,0 +1,100 @@
+"""Quantities together with the words that say what they measure, and when."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from factbound.checking.quantities import Quantity, find_quantities, quantities_of
+from factbound.checking.rules.dates import without_days
+from factbound.checking.rules.matching import comparable
+from factbound.checking.wording import without_marks, words
+from factbound.core.documents import Span
+
+# Where one quantity's words end and the next one's begin, the surest first.
+_BREAKS = [
+    re.compile(pattern)
+    for pattern in (
+        r"[.;] |,? (?:while|whereas|but|compared|versus|vs|against)\b",
+        r",? and | or ",
+        r", |[()—–]| (?:than|to|from|with)\b",
+    )
+]
+_ROLE = re.compile(
+    r"\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    quantity: Quantity
+    years: frozenset[str]
+    names: frozenset[str]
+    terms: frozenset[str]
+    role: str = ""  # in a change: from, to or by
+    span: Span | None = None
+
+    @property
+    def shown(self) -> str:
+        quantity = self.quantity
+        if quantity.bound in ("from", "to"):
+            return f"a range {quantity.bound} {quantity.text}"
+        trails = quantity.qualifier.startswith(("+", "or "))
+        return " ".join(filter(None, (quantity.qualifier, quantity.text)[:: -1 if trails else 1]))
+
+
+@lru_cache(maxsize=8192)
+def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tuple[Mention, ...]:
+    text = without_days(text)
+    quantities = find_quantities(text, language)
+    found = []
+    for quantity in quantities:
+        peers = [other for other in quantities if comparable(other, quantity)]
+        if quantity.bound in ("from", "to"):
+            peers = [other for other in peers if other is quantity or other.bound not in ("from", "to")]
+        place = peers.index(quantity)
+        start = _break(text, peers[place - 1], quantity) if place else 0
+        end = _break(text, quantity, peers[place + 1]) if place + 1 < len(peers) else len(text)
+        own = [word for word in words(text) if start <= word.start < end and word.term.isalpha()]
+        own = [word for word in own if not quantity.start <= word.start < quantity.end]
+        dated = [other for other in quantities if other.kind == "year" and other is not quantity]
+        years = [f"{year.value:.0f}" for year in dated if start <= year.start < end]
+        names = [word.term for word in own if word.text[0].isupper()]
+        terms = [word.term for word in own]
+        if "respectively" in text:
+            years = _respective([f"{year.value:.0f}" for year in dated], place, len(peers))
+            names = _respective(
+                [w.term for w in words(text) if w.text[0].isupper() and w.term], place, len(peers)
+            )
+            terms = []
+        role = _ROLE.search(text, max(quantity.start - 20, 0), quantity.start)
+        changing = role and quantity.kind == "amount" and quantity.bound not in ("from", "to")
+        part = role[1].lower() if role and changing and not quantity.qualifier.endswith("to") else ""
+        found.append(Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span))
+    return tuple(found)
+
+
+def mentions_of(span: Span, language: str) -> tuple[Mention, ...]:
+    if span.kind != "cell":
+        return mentions_in(without_marks(span.text), language, span)
+    labels = f"{span.row_label if span.row_label != span.text else ''}; {span.column_label}"
+    years = frozenset(each.text for each in find_quantities(labels) if each.kind == "year")
+    terms = frozenset(word.term for word in words(labels) if word.term.isalpha())
+    names = frozenset(word.term for word in words(span.row_label) if word.term.isalpha())
+    in_labels = [
+        Mention(each, frozenset(), frozenset(), frozenset(), "", span) for each in find_quantities(labels)
+    ]
+    return (
+        *(Mention(each, years, names, terms, "", span) for each in quantities_of(span, language)),
+        *in_labels,
+    )
+
+
+def _break(text: str, first: Quantity, second: Quantity) -> int:
+    for pattern in _BREAKS:
+        if found := list(pattern.finditer(text, first.end, second.start)):
+            return found[-1].start()
+    return first.end
+
+
+def _respective(keys: list[str], place: int, count: int) -> list[str]:
+    return [keys[place]] if len(keys) == count else []

@@ -1,0 +1,117 @@
+"""Every number of a claim must be the source's number for the same thing, or follow from such numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from factbound.checking.quantities import Quantity
+from factbound.checking.rules.derived import Derivation, derive
+from factbound.checking.rules.findings import Finding
+from factbound.checking.rules.matching import comparable, states
+from factbound.checking.rules.mentions import Mention
+from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
+from factbound.core.documents import Span
+
+COUNTABLE = 12  # a writer may count this many things that the source only lists
+
+
+@dataclass(slots=True)
+class NumberCheck:
+    findings: list[Finding] = field(default_factory=list)
+    derivations: list[Derivation] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)  # those that gave a number
+
+
+def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mention]) -> NumberCheck:
+    check = NumberCheck()
+    for wanted in claimed:
+        matches = [
+            each for each in given if states(each.quantity, wanted.quantity) or _in_century(each, wanted)
+        ]
+        if matches:
+            objections = [_misplaced(wanted, match, given, claimed) for match in matches]
+            if None in objections:
+                used = [matches[objections.index(None)]]
+            else:
+                used = []
+                check.findings += [min(filter(None, objections), key=lambda finding: finding.binding)]
+        elif wanted.quantity.kind == "amount" and (derivation := derive(wanted.quantity, claim, given)):
+            check.derivations.append(derivation)
+            used = list(derivation.operands)
+        else:
+            used = []
+            check.findings += filter(None, [_missing(wanted, given, claimed)])
+        check.spans += [each.span for each in used if each.span]
+    return check
+
+
+def _in_century(given: Mention, wanted: Mention) -> bool:
+    century = (
+        wanted.quantity.kind == "ordinal" and "centuri" in wanted.terms and given.quantity.kind == "year"
+    )
+    return century and given.quantity.value // 100 + 1 == wanted.quantity.value
+
+
+def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention]) -> Finding | None:
+    quantity = wanted.quantity
+    rivals = [each for each in given if _resembles(each.quantity, quantity)]
+    unused = [each for each in rivals if not any(states(each.quantity, other.quantity) for other in claimed)]
+    rival = max(unused or rivals, key=lambda each: _likeness(each, wanted), default=None)
+    if quantity.spelt and quantity.kind == "ordinal" and not unused:
+        return None  # "First, ..." orders the writer's own points
+    loose = quantity.spelt and quantity.value <= COUNTABLE and quantity.unit in (NO_UNIT, TIMES)
+    if rival is None or not unused or (loose and not wanted.terms & rival.terms):
+        reason = f"the source doesn't give {wanted.shown}"
+        return Finding("number", reason + (f"; it says {rival.shown}" if rival else ""), binding=not loose)
+    return Finding("number", f"the source says {rival.shown}, not {wanted.shown}", True, True)
+
+
+def _resembles(given: Quantity, wanted: Quantity) -> bool:
+    """A rival value, or the same digits with another sign, scale or unit."""
+    shares = {given.unit.dimension, wanted.unit.dimension} == {PERCENT.dimension, POINTS.dimension}
+    return comparable(given, wanted) or shares or _same_digits(given, wanted)
+
+
+def _same_digits(given: Quantity, wanted: Quantity) -> bool:
+    return math.isclose(abs(given.value / given.scale), abs(wanted.value / wanted.scale))
+
+
+def _likeness(given: Mention, wanted: Mention) -> tuple[bool, int]:
+    shared = len(given.terms & wanted.terms) + 2 * len(given.years & wanted.years)
+    return _same_digits(given.quantity, wanted.quantity), shared
+
+
+def _misplaced(
+    wanted: Mention, match: Mention, given: Sequence[Mention], claimed: Sequence[Mention]
+) -> Finding | None:
+    """The number is in the source, but is it said of this thing, this year and this end of a change?"""
+    if wanted.role and match.role and wanted.role != match.role and "to" in (wanted.role, match.role):
+        reason = f"the source says {match.role} {match.shown}, not {wanted.role} {wanted.shown}"
+        if wanted.terms & match.terms or match.span is None or len(claimed) > 1:
+            return Finding("number", reason, True, True)
+    for rival in given:
+        if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
+            continue
+        if rival.quantity.bound in ("from", "to") and match.quantity.bound in ("from", "to"):
+            continue
+        if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
+            reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
+            return Finding("number", reason, True, sure)
+    return None
+
+
+def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool | None:
+    """None if the claim's words fit the match; otherwise, whether that is certain."""
+    cells = bool(match.span and rival.span and match.span.kind == rival.span.kind == "cell")
+    for keys in ("years", "names"):
+        own, other, asked = (getattr(each, keys) for each in (match, rival, wanted))
+        if own - other and other - own and asked & (other - own) and not asked & (own - other):
+            related = (
+                keys == "years" or cells or len(wanted.terms & rival.terms) >= len(wanted.terms & match.terms)
+            )
+            if related and not (keys == "names" and wanted.years & match.years - rival.years):
+                return True
+    own, other = wanted.terms & (match.terms - rival.terms), wanted.terms & (rival.terms - match.terms)
+    if match.terms - rival.terms and not own and other and not wanted.years & (match.years - rival.years):
+        return cells
+    return False if len(other) >= 3 * len(own) + 3 and match.span != rival.span and own else None

@@ -1,0 +1,155 @@
+"""Whether the source itself asserts the words that a claim shares with it: denial, doubt and attribution."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from factbound.checking.rules.findings import Finding
+from factbound.checking.wording import shortened, term_set, vocabulary, words
+
+NEGATION = re.compile(
+    r"\b(?:not(?! only| just| merely| until)|no(?! (?:more|less|fewer) than|\.| doubt| matter)|never|none|neither"
+    r"|nor|cannot|nothing|nobody)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_NEGATIVE = vocabulary(
+    "without, lack\\w*, fail\\w*, absen\\w+, unable, refus\\w+, den(?:y|ie[sd]), hardly, rarely, seldom, little, "
+    "few, free, rather than, instead, too, only, yet to, ceased?, stopp?\\w*, prevent\\w*, rul\\w+ out, \\w+less, "
+    "un(?!der|iver|it|til)\\w{4,}, non-?\\w+, in(?:visible|capable|sufficient|correct|active|accurate|complete), "
+    "i(?:mpossible|rregular|ndependent\\w*), beyond, differ\\w*, exclud\\w+, except, avoid\\w*, escapes?, false, myth"
+)
+HEDGE = vocabulary(
+    "(?-i:may), might, could, possibl[ey], perhaps, probabl[ey], (?:un)?likely, maybe, suggest\\w*, appears? to, "
+    "appeared to, seem\\w*, (?:is|are|was|were) (?:thought|believed|expected|suspected), apparently, presumably, "
+    "potentially, allegedly, reportedly, hypothesi[sz]ed?, speculat\\w+"
+)
+_SOFTENED = vocabulary(
+    "can, would, appears?, think\\w*, thought, believ\\w+, suspect\\w*, expect\\w*, estimat\\w+, possib\\w+, "
+    "potential, chance, risk, indicat\\w+, hint\\w*, points? to, evidence, able, unable, tends?, propos\\w+, "
+    "predict\\w*, plausibl[ey], conceivabl[ey], if, whether, theory, hypothes\\w+, allow\\w*, enabl\\w+"
+)
+_SAYING = (
+    "claim(?:s|ed)?|argue[sd]?|allege[sd]?|assert(?:s|ed)?|insist(?:s|ed)?|contend(?:s|ed)?|maintain(?:s|ed)? that"
+    "|believe[sd]?|thought|thinks?|say|says|said|assume[sd]?|suppose[sd]?|propose[sd]? that|predict(?:s|ed) that"
+    "|fear(?:s|ed)? that|hope[sd]? that|wrote that|rumou?r(?:s|ed)?|(?:belief|idea|notion|theory|view) that"
+)
+_ATTRIBUTION = re.compile(rf"(?<!\b[Ww]e )(?<!\bto )\b(?:{_SAYING}|[Aa]ccording to [^,]+,)(?!\w)")
+_TRAILING_ATTRIBUTION = re.compile(rf",[\"”]? (?:according to\b|(?:[\w.'’]+ ){{0,4}}(?:{_SAYING})\b)[^,]*$")
+CREDITED = vocabulary(
+    f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, told, "
+    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of"
+)
+DENIAL = vocabulary(
+    "myths?, misconceptions?, hoax, (?:un|not )true, false(?:ly)?, wrong(?:ly)?, incorrect(?:ly)?, mistaken(?:ly)?, "
+    "erroneous(?:ly)?, den(?:y|ie[sd]), debunked, disprove[dn], refuted, discredited, retracted, unfounded, "
+    "baseless, no (?:\\w+ )?(?:evidence|proof|sign), not the case, doubts?(?= that| whether), nonsense"
+)
+_POINTS_BACK = re.compile(
+    r"\W*(?:(?:but|however|yet|in fact|of course),? )?(?:(?:this|that|these|such an?)"
+    r"(?: (?:claim|idea|belief|statement|story|view|notion|theory|assertion|rumou?r|report|figure)s?)?|it|they)"
+    r",? (?:\w+,? ){0,2}?(?:is|was|are|were|has|have|turn\w+ out|proved)\b(?: \w+){0,4}? ",
+    re.IGNORECASE,
+)
+_SUPPOSITION = re.compile(r"\b(?:if|whether|suppose|imagine|unless)\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[;:—()]|, |\b(?:but|although|though|whereas|while|because|however|which|and)\b")
+_THOUGHT_END = re.compile(r"[;—]|\b(?:but|although|though|whereas|however|yet)\b")
+SCOPE_WORDS = 3
+
+
+def withdrawn(before: str, after: str) -> str | None:
+    """The neighbouring sentence that takes back the one between them, if either does."""
+    if (back := _POINTS_BACK.match(after)) and (denial := DENIAL.search(after)):
+        if denial.start() <= back.end() + 24 and " that " not in after[denial.end() :][:8]:
+            return after
+    return before if before.endswith(":") and DENIAL.search(before) else None
+
+
+def check_stance(claim: str, sentences: Sequence[str]) -> list[Finding]:
+    """`sentences` are those that the claim's words come from."""
+    wanted = term_set(claim)
+    findings = [*_negations(claim, sentences)]
+    for sentence in sentences:
+        # What another sentence states outright needs no support from this one.
+        plain = frozenset().union(
+            *(term_set(other) for other in sentences if other != sentence and _is_plain(other))
+        )
+        findings += _frames(claim, wanted, wanted - plain, sentence)
+    return list(dict.fromkeys(findings))
+
+
+def _is_plain(sentence: str) -> bool:
+    return (
+        not any(cue.search(sentence) for cue in (HEDGE, _ATTRIBUTION, DENIAL, _SUPPOSITION))
+        and "?" not in sentence
+    )
+
+
+def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence: str) -> Iterator[Finding]:
+    def borrowed(text: str, share: float) -> bool:
+        scope = term_set(text)
+        return bool(needed & scope) and len(wanted & scope) >= max(share * min(len(wanted), len(scope)), 1.5)
+
+    def scope(cue: re.Match[str], end: re.Pattern[str]) -> str:
+        return end.split(sentence[cue.end() :].lstrip(" ,:"), maxsplit=1)[0]
+
+    negative = NEGATION.search(claim) or _NEGATIVE.search(claim) or DENIAL.search(claim)
+    credited = CREDITED.search(claim)
+    unsure = credited or HEDGE.search(claim) or _SOFTENED.search(claim)
+    for cue in DENIAL.finditer(sentence) if not negative and not credited else ():
+        subject = re.search(r"\bthat\b(.*)", sentence[: cue.start()])
+        if borrowed(scope(cue, _THOUGHT_END), 0.6) or (subject and borrowed(subject[1], 0.6)):
+            yield Finding("negation", f'the source rejects this ("{cue[0]}")', contradicts=True)
+    for cue in _ATTRIBUTION.finditer(sentence) if not unsure else ():
+        if borrowed(scope(cue, _THOUGHT_END), 0.6):
+            said = shortened(" ".join(sentence[: cue.end()].split()[-6:]))
+            yield Finding("attribution", f'the source only attributes this ("{said}"): say whose view it is')
+    if (
+        not unsure
+        and (tail := _TRAILING_ATTRIBUTION.search(sentence))
+        and borrowed(sentence[: tail.start()], 0.6)
+    ):
+        yield Finding("attribution", f'the source only attributes this ("{shortened(tail[0][2:], 60)}")')
+    for cue in HEDGE.finditer(sentence) if not unsure else ():
+        governed = _leading_terms(scope(cue, _CLAUSE_END))
+        if cue[0].lower() != "could" or not NEGATION.search(sentence[cue.end() :][:5]):
+            if needed & governed and len(wanted & governed) > len(governed) / 2:
+                yield Finding("hedge", f'the source hedges this ("{cue[0]}"), and the claim doesn\'t')
+    for cue in (
+        _SUPPOSITION.finditer(sentence) if not unsure and not re.search("[Ww]hen|[Ss]hould", claim) else ()
+    ):
+        if len(wanted & term_set(scope(cue, _CLAUSE_END))) >= 0.7 * len(wanted) > 0:
+            yield Finding("hedge", f'the source only supposes this ("{cue[0]}")')
+    if sentence.endswith("?") and not unsure and len(needed & term_set(sentence)) >= 0.7 * len(wanted) > 0:
+        yield Finding("hedge", "the source only asks this")
+
+
+def _negations(claim: str, sentences: Sequence[str]) -> Iterator[Finding]:
+    evidence = " ".join(sentences)
+    for sentence in sentences:
+        if denied := _one_sided(sentence, claim, evidence):
+            yield Finding("negation", f'the source says "{denied}"', contradicts=True)
+    closest = max(sentences, key=lambda sentence: len(term_set(sentence) & term_set(claim)), default="")
+    if denied := _one_sided(claim, closest, claim):
+        yield Finding("negation", f'the source doesn\'t say "{denied}"', contradicts=True)
+
+
+def _one_sided(denying: str, other: str, whole: str) -> str | None:
+    """The phrase that `denying` negates and `other` affirms."""
+    for cue in NEGATION.finditer(denying):
+        phrase = _CLAUSE_END.split(denying[cue.end() :], maxsplit=1)[0]
+        governed = _leading_terms(phrase)
+        shared = governed & term_set(other)
+        affirmed = term_set(whole.replace(phrase, " ", 1))
+        if len(shared) <= len(governed) / 2 or shared <= affirmed:
+            continue
+        if len(NEGATION.findall(other)) >= len(NEGATION.findall(denying)):
+            continue
+        # The other side may deny it in other words, such as "lacks".
+        cues = [found[0].lower() for found in _NEGATIVE.finditer(other)]
+        if not any(word not in denying.lower() for word in cues):
+            start = denying.rfind(" ", 0, cue.start()) + 1
+            return shortened(denying[start : cue.end()] + phrase, 80).rstrip(". ")
+    return None
+
+
+def _leading_terms(phrase: str) -> frozenset[str]:
+    return frozenset([word.term for word in words(phrase) if word.term][:SCOPE_WORDS])

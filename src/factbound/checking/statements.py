@@ -1,0 +1,30 @@
+"""What the checker is asked, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from factbound.core.claims import Verdict
+from factbound.core.documents import Span
+
+Kind = Literal["fact", "analysis", "framing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    cited: tuple[Span, ...] = ()
+    kind: Kind = "fact"  # what the writer calls it, which is checked too
+    premises: tuple[str, ...] = ()  # the supported claims that an analysis is said to follow from
+    context: str = ""  # the sentence before, for pronouns
+    pool: tuple[Span, ...] = ()  # where else to look for this statement alone
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    score: float  # from 0 to 1: at 0.5, support is as likely as not
+    reason: str
+    spans: tuple[Span, ...] = ()  # what supports it or, when it is refused, what comes nearest
+    confirmations: int = 1  # independent sources that state it
+    disputed_by: tuple[Span, ...] = ()
+    quoted: bool = False  # the text is the source's own

@@ -1,0 +1,132 @@
+"""From cases, and a judge's answer where there is one, to a verdict."""
+
+from factbound.checking.cases import Case
+from factbound.checking.dockets import Docket
+from factbound.checking.evidence import best_stretch, stated
+from factbound.checking.judge import Answer
+from factbound.checking.questions import Question, Shown
+from factbound.checking.statements import Judgement
+from factbound.checking.wording import leans_back, shortened, term_set, words
+from factbound.core.claims import Verdict
+from factbound.core.documents import Span
+
+CLEARLY_NOT = 0.3  # below this score, a claim in someone else's report is called unsupported
+JUDGED = 0.9  # the score of what a capable judge passes
+
+
+def settled(docket: Docket) -> Judgement | None:
+    """The refusal that no judge may overrule, if there is one."""
+    case = _argued(docket)
+    if not case.excerpt.spans:
+        return _refusal(docket, case, Verdict.UNSUPPORTED, "no source was found for it")
+    if finding := case.inspection.binding:
+        return _refusal(docket, case, finding.verdict, finding.reason)
+    if case.reading and case.reading.refuted:
+        said = next((finding.reason for finding in case.inspection.findings), None)
+        nearest = shortened(stated(case.excerpt.spans[0]))
+        return _refusal(docket, case, Verdict.CONTRADICTED, said or f'it conflicts with "{nearest}"')
+    return None
+
+
+def local_verdict(docket: Docket, auditing: bool) -> Judgement:
+    if docket.inference and docket.inference.accepted:
+        return Judgement(Verdict.ANALYSIS, docket.inference.score, "it follows from its premises")
+    if docket.cases and docket.best.accepted:
+        return Judgement(Verdict.SUPPORTED, docket.best.score, _passed(docket.best), docket.best.spans)
+    if refusal := settled(docket):
+        return refusal
+    case = _argued(docket)
+    if case.reading is None:
+        reason = "the local model reads only English: a capable chat model is needed to judge it"
+        return Judgement(Verdict.UNCHECKED, case.score, reason, _real(case.spans))
+    finding = next(iter(case.inspection.findings), None)
+    reason = finding.reason if finding else _shortfall(case, case is docket.inference)
+    if auditing and case.score >= CLEARLY_NOT:
+        return Judgement(Verdict.UNCHECKED, case.score, f"too close to call: {reason}", case.spans)
+    return _refusal(docket, case, finding.verdict if finding else Verdict.UNSUPPORTED, reason)
+
+
+def question_for(docket: Docket) -> tuple[Question, list[Span]]:
+    case = _argued(docket)
+    spans = list(dict.fromkeys([*case.spans, *case.excerpt.context]))
+    if case is not docket.inference and not case.accepted:
+        # The local model may have preferred the wrong spans to those that the writer cited.
+        cited = [span for other in docket.cases[:1] if docket.cited for span in other.excerpt.read]
+        others = [span for other in docket.cases for span in other.spans]
+        spans = list(dict.fromkeys([*cited, *others, *([] if docket.cited else spans)]))
+    notes = [finding.reason for finding in case.inspection.findings[:1]]
+    notes += [f"{working}, recomputed" for working in case.inspection.workings]
+    if docket.statement.context and leans_back(docket.claim):
+        notes.append(f'it follows "{shortened(docket.statement.context, 120)}"')
+    setting, wanted = docket.sources.setting, case.excerpt.wanted
+    passages = [
+        Shown(
+            setting(span) if span.source else "",
+            span[:3] if span.source else ("", 0, 0),
+            best_stretch(stated(span), wanted),
+        )
+        for span in spans
+    ]
+    kind = (
+        "analysis"
+        if case is docket.inference
+        else "framing"
+        if docket.statement.kind == "framing"
+        else "fact"
+    )
+    return Question(docket.claim, tuple(passages), kind, "; ".join(notes)), spans
+
+
+def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: bool) -> Judgement:
+    case = _argued(docket)
+    if answer.verdict == "weak":
+        return local_verdict(docket, auditing)
+    if answer.verdict == "absent":
+        return Judgement(
+            Verdict.UNCHECKED, case.score, f"no judge could check it. {answer.why}", _real(case.spans)
+        )
+    named = [shown[place] for place in answer.relied_on]
+    if answer.verdict != "yes":
+        verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
+        reason = answer.why or "the judge found that the source doesn't state it"
+        return Judgement(verdict, min(case.score, 1 - JUDGED), reason, _real(tuple(named) or case.spans))
+    score = max(case.score, JUDGED)
+    if case is docket.inference:
+        return Judgement(Verdict.ANALYSIS, score, "the judge found that it follows from its premises")
+    if docket.statement.kind == "framing" and not named:
+        return Judgement(Verdict.FRAMING, score, "the judge found that it only names a topic")
+    spans = tuple(dict.fromkeys([*(named or case.spans), *case.inspection.spans]))
+    return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
+
+
+def _argued(docket: Docket) -> Case:
+    """An analysis stands on its premises, unless it brings something new: then it is a fact like any other."""
+    inference = docket.inference
+    if inference and not inference.inspection.binding and not (docket.cases and docket.best.accepted):
+        return inference
+    return docket.best
+
+
+def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judgement:
+    if docket.inference and (finding := docket.inference.inspection.binding):
+        reason = finding.reason
+    return Judgement(verdict, min(case.score, 0.49) if case.excerpt.spans else 0, reason, _real(case.spans))
+
+
+def _real(spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    return tuple(span for span in spans if span.source)
+
+
+def _passed(case: Case, by: str = "") -> str:
+    return "; ".join(
+        [f"{by}the source states it", *(f"recomputed: {each}" for each in case.inspection.workings)]
+    )
+
+
+def _shortfall(case: Case, inferred: bool) -> str:
+    part = case.reading.weakest if case.reading and case.reading.weakest else case.claim
+    given = term_set(case.excerpt.text)
+    absent = list(dict.fromkeys(word.text for word in words(part) if word.term and word.term not in given))
+    reason = "its premises don't clearly imply" if inferred else "the source doesn't clearly state"
+    reason += " it" if part == case.claim else f' "{shortened(part, 100)}"'
+    return reason + (f" (nothing on: {', '.join(absent[:6])})" if absent else "")

@@ -1,0 +1,81 @@
+"""The words of a sentence, as the rules compare them."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from factbound.ranking.terms import terms
+
+_MARK = r"(?:\^?[A-Za-z]{0,2}\d{1,3}(?:[†:][^\]】]{0,30})?)"
+_CITATION_MARKS = re.compile(
+    rf"\s*(?:[\[【［〔]{{1,2}}{_MARK}(?:\s*[,;，、–-]\s*{_MARK})*[\]】］〕]{{1,2}}(?:\([^()\s]*\))?"
+    r"|\[(?:citation needed|\^[\w-]+)\]"
+    r"|\((?:(?:see )?[A-Z][\w'’-]+(?: et al\.?,?| (?:&|and) [A-Z][\w'’-]+,|,) \d{4}[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?)+\)"
+    r"|[(\[](?:[Ss]ee )?(?:Figure|Fig\.|Table) \d[\d.]*[a-z]?[)\]])"
+)
+_TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")
+_WORD = re.compile(r"(?:[A-Z]\.){2,}|[^\W_]+(?:['’][^\W_]+)?")
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|[\"“‘(])\W*$")
+PRONOUNS = frozenset("it its they their them he his him she her this these those such both".split())
+
+
+class Word(NamedTuple):
+    text: str
+    lower: str
+    term: str  # its stem; empty for a word that carries no content
+    start: int
+    end: int
+    name: bool  # capitalised for some other reason than that it opens a sentence
+
+
+def without_marks(text: str) -> str:
+    """A claim without citation marks such as [1], 【2】 or (Smith et al., 2020)."""
+    return " ".join(_CITATION_MARKS.sub("", text).split())
+
+
+def folded(text: str) -> str:
+    """One spelling for texts that differ only in case, spacing and typography. Exponents stay raised."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
+@lru_cache(maxsize=8192)
+def words(text: str) -> tuple[Word, ...]:
+    found = []
+    for word in _WORD.finditer(text):
+        written = re.sub(r"['’]s$|\.", "", word[0])
+        opens = _SENTENCE_START.search(text, max(word.start() - 4, 0), word.start()) is not None
+        name = written[0].isupper() and len(written) > 1 and (not opens or not written[1:].islower())
+        lower = written.lower().replace("’", "'")
+        found.append(Word(written, lower, _stem(lower), word.start(), word.end(), name))
+    return tuple(found)
+
+
+@lru_cache(maxsize=65_536)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+@lru_cache(maxsize=65_536)
+def _stem(word: str) -> str:
+    return next(iter(terms(word)), "")
+
+
+def length(text: str) -> int:
+    """In words, or in their equivalent for scripts without spaces."""
+    return len(text.split()) + len(_UNSPACED.findall(text)) // 2
+
+
+def leans_back(text: str) -> bool:
+    """Whether a sentence needs the one before it to say what it is about."""
+    return any(word.lower in PRONOUNS for word in words(text)[:6])
+
+
+def shortened(text: str, limit: int = 160) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def vocabulary(entries: str) -> re.Pattern[str]:
+    """A pattern for any of the comma-separated words or phrases, each of which is a regular expression."""
+    return re.compile(rf"\b(?:{'|'.join(entry.strip() for entry in entries.split(', '))})\b", re.IGNORECASE)
