@@ -1,1 +1,17 @@
-"""HTML, charts, diagrams and exports."""
+"""A report as a page, as Markdown and as documents, with its charts and diagrams."""
+
+from pathlib import Path
+
+from factbound.core.report import Report
+from factbound.render.markdown import render_markdown
+from factbound.render.page import render_page
+from factbound.runtime.run_folder import REPORT, write_whole
+
+__all__ = ["write_report"]
+
+
+def write_report(report: Report, folder: Path) -> None:
+    """report.json comes last: a folder that has it has the others."""
+    write_whole(folder / "report.html", render_page(report, folder).encode())
+    write_whole(folder / "report.md", render_markdown(report).encode())
+    write_whole(folder / REPORT, report.model_dump_json(indent=1).encode())

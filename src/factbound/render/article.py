@@ -1,0 +1,278 @@
+"""A report arranged for reading: numbered, grouped and cited. Every output format starts from it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from typing import ClassVar
+
+from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.documents import Source
+from factbound.core.figures import Cell, Figure, ReportTable
+from factbound.core.report import SUMMARY, GateNote, Part, Report
+from factbound.render.citations import block_of, shown_location, web_address
+from factbound.render.labels import label, primary
+
+UNSPACED_LANGUAGES = frozenset({"zh", "ja"})
+NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
+MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE, Verdict.UNCHECKED)
+CHANGES = {"repaired": "repaired", "quoted": "replaced", "removed": "removed"}  # action: label
+
+
+@dataclass
+class Run:
+    """Neighbouring sentences of one kind that rest on the same sources, and so share one mark."""
+
+    claims: list[Claim]
+
+    @property
+    def quoted(self) -> bool:
+        return self.claims[0].quoted
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [item for claim in self.claims for item in claim.evidence]
+
+    @property
+    def tags(self) -> list[str]:
+        """The keys of the labels that must stand beside it."""
+        first = self.claims[0]
+        return [first.verdict.value] * (first.verdict in MARKED) + ["disputed"] * bool(first.disputed_by)
+
+    def skips_before(self, place: int) -> bool:
+        """Whether a quotation leaves words out before this sentence."""
+        if not (self.quoted and place and self.claims[place].evidence and self.claims[place - 1].evidence):
+            return False
+        last, following = self.claims[place - 1].evidence[-1], self.claims[place].evidence[0]
+        return not last.after.lstrip().startswith(following.quote)
+
+
+@dataclass
+class Prose:
+    kind: str  # "paragraph" or "list", in which each run is an item
+    runs: list[Run]
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [claim for run in self.runs for claim in run.claims]
+
+    @property
+    def quoted(self) -> bool:
+        return all(run.quoted for run in self.runs)
+
+
+@dataclass
+class NumberedFigure:
+    kind: ClassVar[str] = "figure"
+    number: int
+    figure: Figure
+
+
+@dataclass
+class NumberedTable:
+    kind: ClassVar[str] = "table"
+    number: int
+    table: ReportTable
+
+    @property
+    def columns(self) -> list[str]:
+        """As many as the longest row needs."""
+        return self.table.columns + [""] * (max(1, *map(len, self.table.rows)) - len(self.table.columns))
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        width = len(self.columns)
+        return [row + [Cell(text="")] * (width - len(row)) for row in self.table.rows]
+
+    @property
+    def numeric_columns(self) -> list[int]:
+        filled = [
+            [cell.text for cell in cells if cell.text.strip(" —–-")] for cells in zip(*self.rows, strict=True)
+        ]
+        return [
+            column
+            for column, texts in enumerate(filled)
+            if column and 3 * sum(bool(NUMERIC.fullmatch(text)) for text in texts) > 2 * len(texts)
+        ]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [item for row in self.table.rows for cell in row for item in cell.evidence]
+
+
+Block = Prose | NumberedFigure | NumberedTable
+
+
+@dataclass
+class Chapter:
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+class Article:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.label = partial(label, report.language)
+        self.space = "" if primary(report.language) in UNSPACED_LANGUAGES else " "
+        self.claims = {claim.id: claim for claim in report.claims if not claim.verdict.refused}
+        self.sources = {source.id: source for source in report.sources}
+        self.figures: dict[str, NumberedFigure] = {}
+        self.tables: dict[str, NumberedTable] = {}
+        self.placed: dict[str, Claim] = {}
+
+        opening = [part for section in report.sections if section.id == SUMMARY for part in section.parts]
+        self.opening = self._blocks(
+            SUMMARY, [*opening, Part(kind="paragraph", ids=[claim.id for claim in report.summary])]
+        )
+        chapters = [Chapter(one.title, self._blocks(one.id, one.parts)) for one in report.sections]
+        self.chapters = [chapter for chapter in chapters if chapter.blocks]
+
+        cited = [item.source for item in self._evidence_in_reading_order()]
+        order = [source for source in dict.fromkeys([*cited, *self.sources]) if source in self.sources]
+        self.numbers = {source: number for number, source in enumerate(order, 1)}
+
+    @property
+    def answer(self) -> list[Prose]:
+        return [block for block in self.opening if isinstance(block, Prose)]
+
+    @property
+    def numbered_sources(self) -> list[tuple[int, Source]]:
+        return [(number, self.sources[source]) for source, number in self.numbers.items()]
+
+    @property
+    def is_brief(self) -> bool:
+        return self.report.model is None
+
+    @property
+    def shows_question(self) -> bool:
+        title, question = (
+            text.casefold().strip(" ?？؟") for text in (self.report.title, self.report.question)
+        )
+        return title not in ("", question)
+
+    def byline(self) -> list[str]:
+        characters = sum(len(claim.text) for claim in self.placed.values())
+        minutes = math.ceil(characters / (1400 if self.space else 450))
+        # A local server may name its model by the path of the weights.
+        model = re.split(r"[/\\]", self.report.model or "")[-1]
+        facts = [
+            self.report.created[:10],
+            self.label("reading_time", count=minutes) if minutes else "",
+            self.label("written_by", model=model) if model and minutes else "",
+        ]
+        return [fact for fact in facts if fact]
+
+    def source_facts(self, source: Source) -> list[str]:
+        facts = [
+            source.publisher,
+            source.published and self.label("published", date=source.published[:10]),
+            shown_location(source),
+            web_address(source.location) and self.label("retrieved", date=source.retrieved[:10]),
+        ]
+        return [fact for fact in facts if fact]
+
+    def place(self, claim: Claim) -> Run:
+        self.placed[claim.id] = claim
+        return Run([claim])
+
+    def references(self, evidence: Iterable[Evidence]) -> dict[int, list[Evidence]]:
+        """The evidence under its sources' numbers, in their order."""
+        grouped: dict[int, list[Evidence]] = {}
+        for item in evidence:
+            if item.source in self.numbers:
+                grouped.setdefault(self.numbers[item.source], []).append(item)
+        return dict(sorted(grouped.items()))
+
+    def pages(self, evidence: Iterable[Evidence]) -> str:
+        pages = sorted({item.page for item in evidence if item.page})
+        return self.label("page", number=", ".join(map(str, pages))) if pages else ""
+
+    def figure_evidence(self, figure: Figure) -> list[Evidence]:
+        points = figure.chart.points if figure.chart else []
+        evidence = figure.evidence + [item for point in points for item in point.evidence]
+        evidence += Run(self.link_claims(figure)).evidence
+        if figure.source and all(item.source != figure.source for item in evidence):
+            evidence.append(Evidence(source=figure.source, quote="", span="", page=figure.page))
+        return evidence
+
+    def link_claims(self, figure: Figure) -> list[Claim]:
+        ids = dict.fromkeys(edge.claim for edge in figure.diagram.edges) if figure.diagram else {}
+        return [self.claims[claim] for claim in ids if claim in self.claims]
+
+    def tally(self) -> dict[str, int]:
+        """How many statements are of each kind, by the key of its label."""
+        counts = Counter(map(self.standing, self.claims.values()))
+        return {key: counts[key] for key in ("supported", "quotation", *MARKED) if counts[key]}
+
+    def coverage(self) -> str:
+        total = sum(self.tally().values())
+        return self.label("checked", checked=total - self.tally().get("unchecked", 0), total=total)
+
+    def notes(self, actions: dict[str, str] = CHANGES) -> dict[str, list[GateNote]]:
+        checks = self.report.checks
+        groups = {key: [note for note in checks if note.action == action] for action, key in actions.items()}
+        return {key: notes for key, notes in groups.items() if notes}
+
+    @staticmethod
+    def standing(claim: Claim) -> str:
+        return "quotation" if claim.quoted and claim.verdict is Verdict.SUPPORTED else claim.verdict.value
+
+    def _blocks(self, section: str, parts: Sequence[Part]) -> list[Block]:
+        blocks: list[Block] = []
+        for part in parts:
+            if part.kind in ("figure", "table"):
+                blocks += self._exhibits(part.kind, part.ids)
+                continue
+            claims = [self.claims[one] for one in dict.fromkeys(part.ids) if one in self.claims]
+            claims = [claim for claim in claims if claim.id not in self.placed]
+            self.placed |= {claim.id: claim for claim in claims}
+            if claims and part.kind == "list":
+                blocks.append(Prose("list", [Run([claim]) for claim in claims]))
+            elif claims:
+                blocks += self._paragraphs(claims)
+            blocks += self._exhibits("figure", [claim.figure for claim in claims if claim.figure])
+        # A figure or table that no part places still belongs to its section.
+        blocks += self._exhibits("figure", [one.id for one in self.report.figures if one.section == section])
+        return blocks + self._exhibits(
+            "table", [one.id for one in self.report.tables if one.section == section]
+        )
+
+    def _exhibits(self, kind: str, ids: Sequence[str]) -> list[Block]:
+        blocks: list[Block] = []
+        for figure in self.report.figures if kind == "figure" else []:
+            if figure.id in ids and figure.id not in self.figures:
+                self.figures[figure.id] = NumberedFigure(len(self.figures) + 1, figure)
+                blocks.append(self.figures[figure.id])
+        for table in self.report.tables if kind == "table" else []:
+            if table.id in ids and table.id not in self.tables and table.rows:
+                self.tables[table.id] = NumberedTable(len(self.tables) + 1, table)
+                blocks.append(self.tables[table.id])
+        return blocks
+
+    def _paragraphs(self, claims: list[Claim]) -> list[Block]:
+        count = math.ceil(len(claims) / max(self.report.layout.sentences_per_paragraph, 1))
+        size = math.ceil(len(claims) / count)
+        return [
+            Prose("paragraph", [Run(list(run)) for _, run in groupby(claims[start : start + size], _run_key)])
+            for start in range(0, len(claims), size)
+        ]
+
+    def _evidence_in_reading_order(self) -> list[Evidence]:
+        evidence = [item for claim in self.report.summary for item in claim.evidence]
+        evidence += [item for tile in self.report.key_figures for item in tile.evidence]
+        for block in [*self.opening, *(block for chapter in self.chapters for block in chapter.blocks)]:
+            if isinstance(block, Prose):
+                evidence += [item for run in block.runs for item in run.evidence]
+            elif isinstance(block, NumberedFigure):
+                evidence += self.figure_evidence(block.figure)
+            else:
+                evidence += block.evidence
+        return evidence
+
+
+def _run_key(claim: Claim) -> object:
+    places = {block_of(item) if claim.quoted else (item.source, item.page) for item in claim.evidence}
+    return claim.verdict, claim.quoted, places, claim.id if claim.disputed_by else None

@@ -1,0 +1,85 @@
+"""Evidence as a reader meets it: excerpts in context, and links into the sources."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
+from urllib.parse import quote
+
+from factbound.core.claims import Evidence
+from factbound.core.documents import Source, Unread
+
+MAX_SHOWN = 12  # a computed value may rest on thousands of cells
+CONTEXT_CHARACTERS = 260
+FRAGMENT_WORDS = 5
+
+
+@dataclass
+class Excerpt:
+    """Evidence from one block: sentences in their context, or cells of a table."""
+
+    first: Evidence
+    pieces: list[tuple[str, bool]] = field(default_factory=list)  # text, and whether it is the evidence
+    cells: list[Evidence] = field(default_factory=list)
+
+
+def block_of(evidence: Evidence) -> tuple[str, str]:
+    return evidence.source, evidence.span.rpartition(".")[0]
+
+
+def excerpts(evidence: Sequence[Evidence]) -> list[Excerpt]:
+    blocks: dict[tuple[str, str], list[Evidence]] = {}
+    for item in dict.fromkeys(evidence[:MAX_SHOWN]):
+        blocks.setdefault(block_of(item), []).append(item)
+    found = []
+    for items in blocks.values():
+        if any(item.row_label or item.column_label for item in items):
+            found.append(Excerpt(items[0], cells=items))
+        else:
+            items.sort(key=lambda item: (len(item.span), item.span))
+            found.append(Excerpt(items[0], pieces=_in_context(items)))
+    return found
+
+
+def _in_context(items: Sequence[Evidence]) -> list[tuple[str, bool]]:
+    pieces, after = [(_shorten(items[0].before[::-1])[::-1], False)], None
+    for item in items:
+        if after is not None:
+            between, adjacent, _ = after.partition(item.quote or " ")
+            pieces.append((between if adjacent else " … ", False))
+        pieces.append((item.quote, True))
+        after = item.after
+    return [*pieces, (_shorten(after or ""), False)]
+
+
+def _shorten(text: str) -> str:
+    if len(text) <= CONTEXT_CHARACTERS:
+        return text
+    return re.sub(r"\s\S{0,20}$", "", text[:CONTEXT_CHARACTERS]) + " …"
+
+
+def web_address(location: str) -> str | None:
+    """The location as a safe link without any password, if it is on the web."""
+    if not (found := re.match(r"(https?://)(?:[^/?#\\]*@)?(.+)", location, re.IGNORECASE | re.DOTALL)):
+        return None
+    return quote(found[1] + found[2], safe="%/:?#=&+,;@!$*~", errors="replace")
+
+
+def shown_location(source: Source | Unread) -> str:
+    if address := web_address(source.location):
+        return address
+    path = PureWindowsPath(source.location)  # it reads both kinds of separator
+    return path.name if path.root else source.location
+
+
+def link_to(evidence: Evidence, source: Source, stored_pdf: str | None) -> str | None:
+    """The page of the PDF, or the very words on the web page."""
+    address = web_address(source.location)
+    if evidence.page and (pdf := address or stored_pdf):
+        return f"{pdf.partition('#')[0]}#page={evidence.page}"
+    if not address or not evidence.quote:
+        return address
+    words = evidence.quote.split()
+    ends = [words] if len(words) <= 2 * FRAGMENT_WORDS else [words[:FRAGMENT_WORDS], words[-FRAGMENT_WORDS:]]
+    fragment = ",".join(quote(" ".join(end), safe="").replace("-", "%2D") for end in ends)
+    return f"{address.partition('#')[0]}#{quote(evidence.anchor or '', safe='')}:~:text={fragment}"

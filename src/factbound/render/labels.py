@@ -1,0 +1,36 @@
+"""A report's own words, in its language. Each language is one file in locales/."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache
+from importlib.resources import files
+
+LOCALES = files(__package__) / "locales"
+RIGHT_TO_LEFT = frozenset({"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"})
+
+
+def primary(language: str) -> str:
+    """`zh` of `zh-CN`; English for anything that is not a language code."""
+    code = re.split("[-_]", language.lower())[0]
+    return code if re.fullmatch("[a-z]{2,3}", code) else "en"
+
+
+def label(language: str, key: str, **values: object) -> str:
+    """English stands in for a language that has no file."""
+    return _table(primary(language))[key].format(**values)
+
+
+@cache
+def _table(code: str) -> dict[str, str]:
+    file = LOCALES / f"{code}.toml"
+    return tomllib.loads(file.read_text("utf-8")) if file.is_file() else _table("en")
+
+
+def direction(text: str, language: str) -> str:
+    """The language's direction, unless nearly all of the text runs the other way, as a quotation may."""
+    usual = "rtl" if primary(language) in RIGHT_TO_LEFT else "ltr"
+    classes = [unicodedata.bidirectional(character) for character in text[:400]]
+    letters = {"ltr": classes.count("L"), "rtl": classes.count("R") + classes.count("AL")}
+    most = max(letters, key=letters.__getitem__)
+    return most if letters[most] > 4 * letters[usual] else usual

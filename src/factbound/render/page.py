@@ -1,0 +1,150 @@
+"""report.html: one file that needs no network and works without JavaScript."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from factbound.core.claims import Claim, Evidence
+from factbound.core.figures import Figure
+from factbound.core.report import Report
+from factbound.render import citations
+from factbound.render.article import Article
+from factbound.render.charts.canvas import measure_name, shown, x_name
+from factbound.render.charts.scales import numeral
+from factbound.render.labels import direction
+from factbound.render.pictures import bitmap, drawing, figure_path
+from factbound.render.text import printable
+
+PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
+
+
+class Image(NamedTuple):
+    address: str
+    width: int
+    height: int
+
+
+@dataclass
+class Card:
+    """What opens when a sentence, a cell or a tile is selected."""
+
+    number: int
+    evidence: Sequence[Evidence]
+    claim: Claim | None = None
+    note: str = ""
+
+
+class Page:
+    """What the template needs beyond the article. Anchors are numbers, so no id in a report can break one."""
+
+    def __init__(self, article: Article, folder: Path) -> None:
+        self.article, self.folder = article, folder
+        self.claim_cards = {
+            claim.id: Card(number, claim.evidence, claim)
+            for number, claim in enumerate(article.claims.values(), 1)
+            if claim.verdict != "framing"
+        }
+        self.cards = list(self.claim_cards.values())
+        self._numbered = len(article.claims)
+        figures = [numbered.figure for numbered in article.figures.values()]
+        self._allowance = _allowance(
+            [figure_path(one, folder).stat().st_size for one in figures if not (one.chart or one.diagram)]
+        )
+
+    def card(self, evidence: Sequence[Evidence], note: str = "") -> Card:
+        self._numbered += 1
+        self.cards.append(Card(self._numbered, evidence, note=note))
+        return self.cards[-1]
+
+    def stored_pdf(self, source: str) -> str | None:
+        path = f"sources/{source}.pdf"
+        return path if source.isalnum() and (self.folder / path).is_file() else None
+
+    def link(self, evidence: Evidence) -> str | None:
+        source = self.article.sources[evidence.source]
+        return citations.link_to(evidence, source, self.stored_pdf(source.id))
+
+    def image(self, figure: Figure, *, narrow: bool = False) -> Image:
+        if svg := drawing(figure, narrow=narrow):
+            width, height = (
+                round(float(re.findall(f' {side}="([^"]+)"', svg)[0])) for side in ("width", "height")
+            )
+            return Image(f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}", width, height)
+        data, kind, width, height = bitmap(figure, self.folder, self._allowance)
+        return Image(f"data:image/{kind};base64,{b64encode(data).decode()}", width, height)
+
+    def hover_rules(self) -> str:
+        """Without a script, only CSS can tie a sentence to a card that lies elsewhere in the page."""
+        pairs = ",".join(f":has(#at-{card.number}:hover) #passage-{card.number}" for card in self.cards)
+        return (
+            f"@media (scripting:none) and (hover:hover){{body{pairs.replace(',', ',body')}{{display:block}}}}"
+        )
+
+
+def render_page(report: Report, folder: Path) -> str:
+    article = Article(report)
+    page, templates = Page(article, folder), _templates()
+    values = {
+        "report": report,
+        "article": article,
+        "page": page,
+        "label": article.label,
+        "direction": partial(direction, language=report.language),
+    }
+    body = templates.get_template("body.html").render(values)
+    style = _asset("page.css") + _asset("evidence.css") + (page.hover_rules() if page.cards else "")
+    script = _asset("page.js")
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    shell = templates.get_template("page.html")
+    return printable(shell.render(values, body=body, style=style, script=script, policy=policy))
+
+
+def _allowance(sizes: Sequence[int]) -> int:
+    """The most bytes that one picture may have: small pictures leave their share to the large."""
+    left = PICTURE_BYTES
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := left // (len(sizes) - done)):
+            return share
+        left -= size
+    return PICTURE_BYTES
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text("utf-8")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        excerpts=citations.excerpts,
+        max_shown=citations.MAX_SHOWN,
+        shown_location=citations.shown_location,
+        web_address=citations.web_address,
+        measure_name=measure_name,
+        x_name=x_name,
+        shown=shown,
+        numeral=numeral,
+    )
+    return templates

@@ -1,0 +1,56 @@
+"""A figure's picture, in the form that an output needs."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+from factbound.core.errors import UnreadableError
+from factbound.core.figures import Figure
+from factbound.render.charts import draw_chart
+from factbound.render.diagrams import draw_diagram
+
+PLAIN_FORMATS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
+SMALLER = ((1400, 80), (1100, 72), (900, 62), (700, 50), (500, 40))  # longest side, quality
+
+
+class Bitmap(NamedTuple):
+    data: bytes
+    format: str
+    width: int
+    height: int
+
+
+def drawing(figure: Figure, *, narrow: bool = False) -> str | None:
+    """A chart or diagram is drawn from its checked specification, whatever its file holds."""
+    if figure.chart:
+        return draw_chart(figure.chart, narrow=narrow)
+    return draw_diagram(figure.diagram, narrow=narrow) if figure.diagram else None
+
+
+def figure_path(figure: Figure, folder: Path) -> Path:
+    path = (folder / figure.file).resolve()
+    if not path.is_relative_to(folder.resolve()) or not path.is_file():
+        raise UnreadableError(f"The figure {figure.file!r} is not a file in the run folder {folder}.")
+    return path
+
+
+def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
+    """A PNG or JPEG. Anything else, SVG above all, is turned into pixels, and so is inert."""
+    from PIL import Image
+
+    from factbound.reading.pictures import open_picture
+
+    data = figure_path(figure, folder).read_bytes()
+    kind = next((name for start, name in PLAIN_FORMATS.items() if data.startswith(start)), None)
+    if kind and len(data) <= max_bytes:
+        try:
+            return Bitmap(data, kind, *Image.open(io.BytesIO(data)).size)
+        except (OSError, Image.DecompressionBombError) as error:
+            raise UnreadableError(f"The figure {figure.file!r} is damaged.") from error
+    picture = open_picture(data)
+    for side, quality in SMALLER:
+        picture.thumbnail((side, side))
+        picture.save(packed := io.BytesIO(), "jpeg", quality=quality, optimize=True)
+        if packed.tell() <= max_bytes:
+            break
+    return Bitmap(packed.getvalue(), "jpeg", *picture.size)

@@ -1,0 +1,95 @@
+// Citations work without this: a link shows its card through :target. Here cards open beside their sentence.
+(() => {
+  const HOVER_DELAY = 300, LEAVE_DELAY = 250, EDGE = 12;
+  const target = (link) => document.getElementById(link.hash.slice(1));
+  let shown = null, timer;
+
+  function close() {
+    clearTimeout(timer);
+    if (!shown) return;
+    shown.card.classList.remove("open", "beside");
+    shown.card.removeAttribute("style");
+    shown.opener.removeAttribute("aria-expanded");
+    document.querySelectorAll(".premise").forEach((sentence) => sentence.classList.remove("premise"));
+    shown = null;
+  }
+
+  function dismiss() {
+    if (shown?.card.contains(document.activeElement)) shown.opener.focus({ preventScroll: true });
+    close();
+    if (document.querySelector(".passage:target")) location.hash = "/";
+  }
+
+  function place(card, opener) {
+    const box = opener.getBoundingClientRect(), width = document.documentElement.clientWidth;
+    if (width <= 600) {
+      const hidden = box.bottom + EDGE - card.getBoundingClientRect().top;
+      if (hidden > 0 && shown.pinned) scrollBy(0, Math.min(hidden, box.top - EDGE));
+      return;
+    }
+    card.classList.add("beside");
+    const below = innerHeight - box.bottom, under = below >= card.offsetHeight + EDGE || below >= box.top;
+    card.style.maxHeight = `${Math.max((under ? below : box.top) - 2 * EDGE, 160)}px`;
+    const left = Math.min(box.left + (box.width - card.offsetWidth) / 2, width - card.offsetWidth - EDGE);
+    card.style.left = `${Math.max(left, EDGE)}px`;
+    card.style.top = `${scrollY + (under ? box.bottom + 6 : box.top - card.offsetHeight - 6)}px`;
+  }
+
+  function open(card, opener, pinned) {
+    close();
+    shown = { card, opener, pinned };
+    const seenIn = card.querySelector(".seen-in:not(:has(img))");
+    if (seenIn) seenIn.append(target(seenIn).querySelector("img").cloneNode());
+    for (const premise of card.querySelectorAll(".premises a")) {
+      document.querySelector(`.cited[href="${premise.hash}"]`)?.classList.add("premise");
+    }
+    card.classList.add("open");
+    opener.setAttribute("aria-expanded", "true");
+    place(card, opener);
+    if (pinned) card.focus({ preventScroll: true });
+  }
+
+  addEventListener("click", (event) => {
+    const link = event.target.closest("a");
+    if (link?.matches(".cited")) {
+      event.preventDefault();
+      if (event.detail && !getSelection().isCollapsed) return;
+      if (shown?.pinned && shown.opener === link) dismiss();
+      else open(target(link), link, true);
+    } else if (shown && link?.matches(".premises a")) {
+      event.preventDefault();
+      const sentence = document.querySelector(`.cited[href="${link.hash}"]`);
+      const visible = sentence && !sentence.closest("details:not([open])");
+      if (visible) sentence.scrollIntoView({ block: "nearest" });
+      open(target(link), visible ? sentence : shown.opener, true);
+    } else if (shown && link?.matches(".close")) {
+      event.preventDefault();
+      dismiss();
+    } else if (link?.matches('[href^="#"]') || !event.target.closest(".passage")) {
+      close();
+    }
+  });
+
+  addEventListener("pointerover", (event) => {
+    if (event.pointerType !== "mouse" || event.buttons || shown?.pinned) return;
+    clearTimeout(timer);
+    const link = event.target.closest(".cited");
+    if (link && link !== shown?.opener) timer = setTimeout(open, HOVER_DELAY, target(link), link, false);
+    else if (!link && !event.target.closest(".passage")) timer = setTimeout(close, LEAVE_DELAY);
+  });
+
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape") dismiss();
+    if (event.key !== "Tab" || !shown?.card.contains(event.target)) return;
+    // Tabbing out of a card goes on from its sentence, not from the end of the page.
+    const links = [...shown.card.querySelectorAll("a")];
+    const ends = event.shiftKey ? [shown.card, links[0]] : [links.at(-1)];
+    if (ends.includes(event.target)) dismiss();
+  });
+
+  const entries = [...document.querySelectorAll(".contents a")];
+  addEventListener("scroll", () => {
+    const current = entries.findLast((entry) => target(entry).getBoundingClientRect().top < innerHeight / 3);
+    for (const entry of entries) entry.ariaCurrent = entry === current ? "true" : null;
+  }, { passive: true });
+})();
