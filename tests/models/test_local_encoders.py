@@ -1,0 +1,59 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from factbound.models.local import MULTILINGUAL_ENCODER, picture_encoder, reranker, text_encoder
+from factbound.models.local.catalogue import GRAPHS, usual_prefixes
+from tests.support.drawings import shape
+
+TEXTS = [
+    "Venus is hot because carbon dioxide traps its heat.",
+    "Bread rises when yeast ferments sugar. " * 20,
+    "",
+    "1999 2000 2001",
+]
+
+
+@pytest.mark.parametrize(
+    "run", [lambda t: text_encoder().encode_passages(t), lambda t: reranker().score("Venus", t)]
+)
+def test_a_result_does_not_depend_on_its_batch_or_on_other_threads(run):
+    with ThreadPoolExecutor(4) as pool:
+        alone = np.concatenate(list(pool.map(run, [[text] for text in TEXTS])))
+    assert np.array_equal(run(TEXTS), alone)
+    assert np.array_equal(run(TEXTS[::-1] * 10)[-4:], alone[::-1])
+
+
+def test_odd_texts_give_unit_vectors():
+    vectors = text_encoder().encode_passages(["", "\ud800 broken", "\x00", "word " * 1_000_000])
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert text_encoder().encode_queries([]).shape == (0, 384)
+
+
+def test_the_multilingual_encoder_matches_across_languages():
+    encoder = text_encoder(MULTILINGUAL_ENCODER)
+    cosines = (
+        encoder.encode_queries(["金星为什么这么热？", "Warum geht Brot auf?"])
+        @ encoder.encode_passages(TEXTS).T
+    )
+    assert cosines.argmax(axis=1).tolist() == [0, 1]
+
+
+def test_pictures_match_their_descriptions():
+    encoder = picture_encoder()
+    pictures = encoder.encode_pictures([shape("ellipse", "red"), shape("rectangle", "blue")])
+    assert (encoder.encode_texts(["A blue square.", "A red circle."]) @ pictures.T).argmax(
+        axis=1
+    ).tolist() == [1, 0]
+
+
+def test_only_e5_models_get_prefixes():
+    assert usual_prefixes("intfloat/multilingual-e5-large") == ("query: ", "passage: ")
+    assert usual_prefixes("e5/bge-base5") == ("", "")
+
+
+def test_shipped_graphs_hold_no_weights_and_no_paths():
+    graphs = [path.read_bytes() for path in GRAPHS.glob("*.onnx")]
+    assert len(graphs) >= 7
+    assert all(len(graph) < 1_000_000 and b"site-packages" not in graph for graph in graphs)
