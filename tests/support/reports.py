@@ -8,26 +8,45 @@ from PIL import Image, ImageDraw
 
 from factbound.core.claims import Claim, Evidence
 from factbound.core.documents import Source, Unread
-from factbound.core.figures import Cell, Chart, ChartPoint, Diagram, DiagramEdge, Figure, KeyFigure, ReportTable
+from factbound.core.figures import (
+    Cell,
+    Chart,
+    ChartPoint,
+    Diagram,
+    DiagramEdge,
+    Figure,
+    KeyFigure,
+    ReportTable,
+)
 from factbound.core.report import SUMMARY, GateNote, Part, Report, Section, StageUsage, Usage
 from factbound.render.charts import draw_chart
 from factbound.render.diagrams import draw_diagram
 
 HOSTILE = (
     "</title></style></script><script>window.broken=1</script><img src=x onerror='window.broken=1'>\" "
-    "onfocus=\"window.broken=1\" [a](javascript:b) ![c](http://127.0.0.1:9/c) {{ 7*7 }} #panic() @bob $x$ | \x02"
+    'onfocus="window.broken=1" [a](javascript:b) ![c](http://127.0.0.1:9/c) {{ 7*7 }} #panic() @bob $x$ | \x02'
 )
 
 
 def source(title, location, **facts):
     digest = hashlib.sha256(location.encode()).hexdigest()
     return Source(
-        id=digest[:12], title=title, location=location, sha256=digest, retrieved="2026-03-14T09:00:00Z", **facts
+        id=digest[:12],
+        title=title,
+        location=location,
+        sha256=digest,
+        retrieved="2026-03-14T09:00:00Z",
+        **facts,
     )
 
 
 BOOK = source("The Rocky Planets", "books/planets.pdf", published="2021-05-01", media_type="application/pdf")
-WEB = source("Where Did the Air of Mars Go?", "https://example.org/mars", publisher="example.org", published="2024-09-12")
+WEB = source(
+    "Where Did the Air of Mars Go?",
+    "https://example.org/mars",
+    publisher="example.org",
+    published="2024-09-12",
+)
 SHEET = source("Planetary fact sheet", "data/planets.csv")
 
 VENUS = [
@@ -100,17 +119,19 @@ def sample_charts():
             ("Earth", 78.1, "Nitrogen"), ("Mars", 95.1, "Carbon dioxide"), ("Mars", 2.6, "Nitrogen")]),
         "line": chart("line", "Temperature", "°C", [
             (f"{5 * step} km", value, name, 5 * step) for name, values in air.items() for step, value in enumerate(values)
-        ], x_label="Height", x_unit="km"),
+        ], x_label="Height (km)"),
         "area": chart("area", "Carbon dioxide in Earth’s air", "ppm", [(str(x), y, "", x) for x, y in carbon]),
         "scatter": chart("scatter", "Mean temperature", "°C", [(name, y, "", x) for name, y, x in orbits],
-                         x_label="Distance from the Sun", x_unit="AU"),
+                         x_label="Distance from the Sun (AU)"),
         "share": chart("share", "Share of Earth’s dry air", "%", gases, x_label="Gas"),
         "timeline": chart("timeline", "", "", [(name, year, "", year) for name, year in visits]),
     }  # fmt: skip
 
 
 def diagram(form, *links, claim="c3"):
-    edges = [DiagramEdge(**dict(zip(("start", "end", "label"), link, strict=False)), claim=claim) for link in links]
+    edges = [
+        DiagramEdge(**dict(zip(("start", "end", "label"), link, strict=False)), claim=claim) for link in links
+    ]
     return Diagram(form=form, edges=edges)
 
 
@@ -169,7 +190,9 @@ def _figures(folder):
         files[file] = (draw_chart if kind == "chart" else draw_diagram)(drawn).encode()
         caption = f"The rocky planets compared: a {name} {kind}"
         section = places.get(name, "today")
-        figures.append(Figure(id=name, section=section, kind=kind, file=file, caption=caption, **{kind: drawn}))
+        figures.append(
+            Figure(id=name, section=section, kind=kind, file=file, caption=caption, **{kind: drawn})
+        )
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for file, data in files.items():
         (folder / file).write_bytes(data)
@@ -184,9 +207,16 @@ def _figures(folder):
 def sample_report(folder: Path, **changes) -> Report:
     """Writes its figures into `folder`."""
     columns = ["Planet", "Pressure (bar)", "Temperature (°C)", "Main gas"]
-    rows = [("Venus", "92", "464", "Carbon dioxide"), ("Earth", "1.0", "15", "Nitrogen"), ("Mars", "0.006", "−63")]
+    rows = [
+        ("Venus", "92", "464", "Carbon dioxide"),
+        ("Earth", "1.0", "15", "Nitrogen"),
+        ("Mars", "0.006", "−63"),
+    ]
     cells = [
-        [Cell(text=text, evidence=cell(row[0], column, text)) for column, text in zip(columns, row, strict=False)]
+        [
+            Cell(text=text, evidence=cell(row[0], column, text))
+            for column, text in zip(columns, row, strict=False)
+        ]
         for row in rows
     ]
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from factbound.core.report import Report
+from factbound.render.exports import export
 from factbound.render.markdown import render_markdown
 from factbound.render.page import render_page
 from factbound.runtime.run_folder import REPORT, write_whole
 
-__all__ = ["write_report"]
+__all__ = ["export", "write_report"]
 
 
 def write_report(report: Report, folder: Path) -> None:

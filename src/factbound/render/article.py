@@ -38,9 +38,7 @@ class Run:
 
     @property
     def tags(self) -> list[str]:
-        """The keys of the labels that must stand beside it."""
-        first = self.claims[0]
-        return [first.verdict.value] * (first.verdict in MARKED) + ["disputed"] * bool(first.disputed_by)
+        return tags_of(self.claims[0])
 
     def skips_before(self, place: int) -> bool:
         """Whether a quotation leaves words out before this sentence."""
@@ -271,6 +269,11 @@ class Article:
             else:
                 evidence += block.evidence
         return evidence
+
+
+def tags_of(claim: Claim) -> list[str]:
+    """The keys of the labels that must stand beside a claim."""
+    return [claim.verdict.value] * (claim.verdict in MARKED) + ["disputed"] * bool(claim.disputed_by)
 
 
 def _run_key(claim: Claim) -> object:

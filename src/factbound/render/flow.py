@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from factbound.core.claims import Evidence
-from factbound.core.figures import Figure
+from factbound.core.claims import Claim, Evidence
+from factbound.core.figures import Cell, Figure
 from factbound.core.report import Status
-from factbound.render.article import Article, Block, NumberedFigure, NumberedTable, Prose, Run
+from factbound.render.article import Article, Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
 from factbound.render.citations import link_to, web_address
 from factbound.render.labels import direction
 from factbound.render.text import one_line, printable
@@ -110,10 +110,16 @@ def _run(article: Article, run: Run) -> Line:
         "[…] " * run.skips_before(place) + one_line(claim.text) for place, claim in enumerate(run.claims)
     )
     line = [Words(article.label("quoted", text=text) if run.quoted else text)]
-    line += _citations(article, run.evidence)
-    for tag in run.tags:
-        line += [Words(" "), Words(f"({article.label(tag)})", "tag")]
-    return line + _citations(article, run.claims[0].disputed_by)
+    return line + _citations(article, run.evidence) + _warnings(article, run.claims[0])
+
+
+def _warnings(article: Article, claim: Claim | None) -> Line:
+    if not claim:
+        return []
+    tags = [
+        words for tag in tags_of(claim) for words in (Words(" "), Words(f"({article.label(tag)})", "tag"))
+    ]
+    return tags + _citations(article, claim.disputed_by)
 
 
 def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
@@ -148,9 +154,12 @@ def _figure(article: Article, block: NumberedFigure) -> Element:
 def _table(article: Article, block: NumberedTable) -> Element:
     """With one source, the note under the table cites for every cell."""
     several = len(article.references(block.evidence)) > 1
-    rows = [[[Words(column)] for column in block.columns]]
-    for row in block.rows:
-        rows.append([[Words(cell.text), *_citations(article, cell.evidence * several)] for cell in row])
+
+    def line(cell: Cell) -> Line:
+        citations = _citations(article, cell.evidence) if several else []
+        return [Words(cell.text), *citations, *_warnings(article, article.claims.get(cell.claim or ""))]
+
+    rows = [[[Words(column)] for column in block.columns], *(list(map(line, row)) for row in block.rows)]
     caption = [Words(article.label("table", number=block.number), "strong"), Words(f" {block.table.caption}")]
     return Element("table", caption, _provenance(article, block.evidence), rows, block.numeric_columns)
 

@@ -16,8 +16,8 @@ from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
-from factbound.render.article import Article
-from factbound.render.charts.canvas import measure_name, shown, x_name
+from factbound.render.article import Article, tags_of
+from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
 from factbound.render.pictures import bitmap, drawing, figure_path
@@ -59,9 +59,9 @@ class Page:
             [figure_path(one, folder).stat().st_size for one in figures if not (one.chart or one.diagram)]
         )
 
-    def card(self, evidence: Sequence[Evidence], note: str = "") -> Card:
+    def card(self, evidence: Sequence[Evidence], note: str = "", claim: Claim | None = None) -> Card:
         self._numbered += 1
-        self.cards.append(Card(self._numbered, evidence, note=note))
+        self.cards.append(Card(self._numbered, evidence or (claim.evidence if claim else []), claim, note))
         return self.cards[-1]
 
     def stored_pdf(self, source: str) -> str | None:
@@ -143,8 +143,8 @@ def _templates() -> Environment:
         shown_location=citations.shown_location,
         web_address=citations.web_address,
         measure_name=measure_name,
-        x_name=x_name,
         shown=shown,
+        tags_of=tags_of,
         numeral=numeral,
     )
     return templates

@@ -1,11 +1,14 @@
 """A figure's picture, in the form that an output needs."""
 
 import io
+import re
+from html import escape, unescape
 from pathlib import Path
 from typing import NamedTuple
 
 from factbound.core.errors import UnreadableError
 from factbound.core.figures import Figure
+from factbound.render import fonts, style
 from factbound.render.charts import draw_chart
 from factbound.render.diagrams import draw_diagram
 
@@ -54,3 +57,26 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
         if packed.tell() <= max_bytes:
             break
     return Bitmap(packed.getvalue(), "jpeg", *picture.size)
+
+
+def drawing_for_print(figure: Figure, language: str) -> str | None:
+    """The drawing in fonts that this machine has, for a renderer that would otherwise draw boxes."""
+    if not (svg := drawing(figure)):
+        return None
+    text = unescape("".join(re.findall(">([^<]+)", svg)))
+    families = ", ".join(f"'{name}'" for name in fonts.families_for(text, fonts.FIGURE, language))
+    return svg.replace(f'font-family="{style.FONT}"', f'font-family="{escape(families)}"')
+
+
+def pixels_for_print(figure: Figure, folder: Path, language: str) -> Bitmap:
+    """Drawings are set by Typst here too, so that they have the same fonts as in a PDF."""
+    if not (svg := drawing_for_print(figure, language)):
+        return bitmap(figure, folder)
+    import typst
+    from PIL import Image
+
+    sheet = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg), width: 160mm)"
+    data = typst.compile(
+        sheet, format="png", ppi=240, font_paths=fonts.installed_fonts(), sys_inputs={"svg": svg}
+    )
+    return Bitmap(data, "png", *Image.open(io.BytesIO(data)).size)

@@ -63,14 +63,10 @@ def series_colours(chart: Chart) -> dict[str, str]:
 
 
 def measure_name(chart: Chart, scale: Scale | None = None) -> str:
-    return _axis_name(chart.y_label, chart.unit, scale)
+    return axis_name(chart.y_label, chart.unit, scale)
 
 
-def x_name(chart: Chart, scale: Scale | None = None) -> str:
-    return _axis_name(chart.x_label, chart.x_unit, scale)
-
-
-def _axis_name(name: str, unit: str, scale: Scale | None) -> str:
+def axis_name(name: str, unit: str, scale: Scale | None) -> str:
     if unit and f"({unit})" not in name and unit not in name.split():
         name = f"{name} ({unit})" if name else unit
     return f"{name} · log₁₀".removeprefix(" · ") if scale and scale.logarithmic else name

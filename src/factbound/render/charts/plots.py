@@ -8,6 +8,7 @@ from factbound.render import style
 from factbound.render.charts.canvas import (
     Canvas,
     Spec,
+    axis_name,
     layer,
     lettering,
     measure_name,
@@ -15,7 +16,6 @@ from factbound.render.charts.canvas import (
     series_colours,
     shown,
     words,
-    x_name,
 )
 from factbound.render.charts.scales import Scale, scale_for
 from factbound.render.text import line_count, one_line, text_width, wrap
@@ -68,7 +68,7 @@ def plot(chart: Chart, width: int) -> Spec:
     labels = _place(wanted, dots, [] if scattered else list(lines.values()), canvas.width, height, colours)
     canvas.layers.append(lettering(labels, "center", style.SMALL_SIZE, fontWeight=600))
     canvas.layers.append(lettering(_end_names(names, lines, canvas.width, height, colours)))
-    title = wrap(x_name(chart, across), canvas.width, style.SMALL_SIZE)
+    title = wrap(axis_name(chart.x_label, "", across), canvas.width, style.SMALL_SIZE)
     below = line_count(title) * style.LINE_HEIGHT + 4 if title else 0
     row = words(title, canvas.width / 2, height + 26 + below / 2, style.MUTED)
     canvas.layers.append(lettering([row], "center", style.SMALL_SIZE))

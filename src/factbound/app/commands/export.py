@@ -1,0 +1,19 @@
+"""Write a finished report as a PDF, a Word document or Markdown."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factbound.app.options import DONE
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="the run folder")
+    parser.add_argument("--to", required=True, metavar="pdf|docx|md", help="the format")
+    parser.add_argument("--out", type=Path, metavar="PATH", help="a file or folder (default: the run folder)")
+
+
+def run(arguments: Namespace) -> int:
+    from factbound.api.exporting import export
+
+    print(export(arguments.run, arguments.to, arguments.out))
+    return DONE

@@ -1,0 +1,101 @@
+"""Pages seen through headless Chromium, which can reach neither the network nor any file."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factbound.core.errors import FactboundError, MissingExtraError, UnreadableError
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Page
+
+BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
+OFFLINE = ["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+DESKTOP, PHONE, FIRST_SCREEN = 1000, 390, 2000
+TIMEOUT_MS = 30_000
+
+
+class NoBrowserError(FactboundError):
+    """Playwright or Chromium is missing, or would not start."""
+
+
+@dataclass(frozen=True)
+class PageInspection:
+    screenshot: bytes  # a PNG of the first 1000 × 2000 pixels
+    overflow: list[str]  # what sticks out of the window, and at which width
+    low_contrast: list[str]
+    walls_of_text: list[str]  # the first claim of each overlong paragraph
+    tiny_figures: list[str]  # figure ids
+
+
+async def inspect_page(path: Path, browser: str | Path | None = None) -> PageInspection:
+    measure = (files(__package__) / "templates" / "measure.js").read_text("utf-8")
+    async with _showing(path.read_text("utf-8"), browser, FIRST_SCREEN, scripts=True) as page:
+        screenshot, desktop = await page.screenshot(), await page.evaluate(measure)
+        await page.set_viewport_size({"width": PHONE, "height": FIRST_SCREEN})
+        await page.emulate_media(color_scheme="dark")
+        phone = await page.evaluate(measure)
+    return PageInspection(
+        screenshot,
+        overflow=desktop["overflow"] + phone["overflow"],
+        low_contrast=list(dict.fromkeys(desktop["lowContrast"] + phone["lowContrast"])),
+        walls_of_text=desktop["walls"],
+        tiny_figures=desktop["tiny"],
+    )
+
+
+async def screenshot_html(html: str, browser: str | Path | None = None, *, height: int = 750) -> bytes:
+    """A PNG of the top of a page that we did not write. Its scripts don't run."""
+    async with _showing(html, browser, height, scripts=False) as page:
+        return await page.screenshot()
+
+
+@asynccontextmanager
+async def open_browser(browser: str | Path | None = None) -> AsyncIterator["Browser"]:
+    """The one that is named, here or in FACTBOUND_BROWSER; else one on PATH; else Playwright's own."""
+    if not find_spec("playwright"):
+        raise NoBrowserError(str(MissingExtraError("Looking at a page", "browser")))
+    from playwright.async_api import Error, async_playwright
+
+    named = browser or os.environ.get("FACTBOUND_BROWSER")
+    program = next(filter(None, map(shutil.which, [str(named)] if named else BROWSER_NAMES)), None)
+    if named and not program:
+        raise NoBrowserError(f"The browser {named} is not a program.")
+    async with async_playwright() as playwright:
+        try:
+            started = await playwright.chromium.launch(
+                executable_path=program, args=OFFLINE, timeout=TIMEOUT_MS
+            )
+        except Error as error:
+            cause = f"{program} would not start" if program else "No Chromium was found"
+            raise NoBrowserError(f"{cause}: put one on PATH, or name it in FACTBOUND_BROWSER.") from error
+        async with started:
+            yield started
+
+
+@asynccontextmanager
+async def _showing(
+    html: str, browser: str | Path | None, height: int, *, scripts: bool
+) -> AsyncIterator["Page"]:
+    async with open_browser(browser) as started:
+        from playwright.async_api import Error
+
+        try:
+            page = await started.new_page(
+                viewport={"width": DESKTOP, "height": height}, java_script_enabled=scripts, offline=True
+            )
+            page.set_default_timeout(TIMEOUT_MS)
+            # "aborted" leaves the page standing when it tries to go elsewhere.
+            await page.route("**/*", lambda route: route.abort("aborted"))
+            await page.set_content(html)
+            yield page
+        except Error as error:
+            raise UnreadableError(
+                f"The browser could not show the page: {error.message.splitlines()[0]}"
+            ) from error

@@ -1,0 +1,109 @@
+#let report = json(bytes(sys.inputs.report))
+#let (ink, muted, rule, wash) = ("#1d2430", "#59626f", "#d5dae1", "#f4f6f9").map(rgb)
+#let (accent, navy, amber, violet) = ("#1f5fa8", "#12294a", "#855400", "#6f3a96").map(rgb)
+#let sans(size, ..options) = text.with(font: report.sans, size: size, ..options)
+#let directions = (ltr: ltr, rtl: rtl)
+#let title = report.blocks.first().words.first().text
+
+#set document(title: title)
+#set text(font: report.serif, size: 10pt, fill: ink, lang: report.language, dir: directions.at(report.direction))
+#set par(leading: 0.78em, spacing: 1.3em)
+#set page(paper: "a4", margin: (x: 25mm, top: 22mm, bottom: 24mm), footer: context {
+  align(center, sans(8pt, fill: muted)(counter(page).display()))
+})
+#show heading: it => block(above: 22pt, below: 11pt, sticky: true, text(size: 14pt, fill: navy, it.body))
+
+#let words(line) = for piece in line {
+  let body = (
+    plain: it => it,
+    strong: text.with(weight: "bold", fill: accent),
+    muted: text.with(fill: muted),
+    citation: text.with(font: report.sans, size: 0.8em, fill: accent),
+    tag: text.with(font: report.sans, size: 0.8em, fill: violet, weight: "bold"),
+  ).at(piece.look)(piece.text)
+  if piece.link != none {
+    link(piece.link, text(fill: accent, body))
+  } else if piece.look == "citation" {
+    link(label("source-" + str(piece.source)), body)
+  } else { body }
+}
+#let note(it) = if it.note.len() > 0 { block(above: 7pt, sans(8pt, fill: muted)(words(it.note))) }
+#let headline(it) = block(
+  width: 100%, stroke: (top: 1pt + ink), inset: (top: 7pt), below: 9pt, sticky: true,
+  sans(9.5pt, weight: "bold")(words(it.words)),
+)
+
+#let picture(it) = block(width: 100%, breakable: false, above: 18pt, below: 18pt, {
+  let shown = it.figure
+  if shown.drawn {
+    headline(it)
+    layout(room => {
+      let whole = image(shown.file, width: room.width * 0.94, alt: shown.alt)
+      align(center, if measure(whole).height < 190mm { whole } else { image(shown.file, height: 190mm, alt: shown.alt) })
+    })
+  } else {
+    let (width, height) = shown.size
+    align(center, image(shown.file, width: calc.min(160mm, width * 0.7pt, 82mm * width / height), alt: shown.alt))
+    block(above: 8pt, sans(8.5pt)(words(it.words)))
+  }
+  note(it)
+})
+
+#let tabular(it) = block(width: 100%, breakable: it.rows.len() > 10, above: 18pt, below: 18pt, {
+  let (header, ..rows) = it.rows
+  let length(column) = calc.max(..it.rows.map(row => row.at(column).map(piece => piece.text.len()).sum(default: 0)))
+  headline(it)
+  set text(font: report.sans, size: if header.len() > 6 { 7pt } else { 8.5pt }, hyphenate: header.len() > 4)
+  set par(leading: 0.55em)
+  table(
+    columns: range(header.len()).map(column => calc.sqrt(calc.clamp(length(column), 6, 90)) * 1fr),
+    align: (x, y) => if x in it.numeric { end } else { start },
+    inset: (x: 4pt, y: 6pt),
+    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.4pt + rule }),
+    table.header(..header.map(cell => text(weight: "bold", fill: muted, words(cell)))),
+    ..rows.map(row => row.map(cell => [#words(cell)])).flatten(),
+  )
+  note(it)
+})
+
+#let tiles(it) = grid(
+  columns: (1fr,) * calc.min(it.rows.first().len(), 4), gutter: 7pt, fill: wash, inset: 9pt,
+  stroke: (top: 1.5pt + accent),
+  ..it.rows.first().zip(it.rows.last()).map(((value, name)) => {
+    set par(leading: 0.5em, spacing: 8pt)
+    par(sans(14pt)(words(value)))
+    par(sans(8pt)(words(name)))
+  }),
+)
+
+#let barred(it, colour, ..options) = block(
+  width: 100%, ..options,
+  inset: ((if it.direction == "rtl" { "right" } else { "left" }): 10pt, y: 3pt),
+  stroke: ((if it.direction == "rtl" { "right" } else { "left" }): 1.5pt + colour),
+  par(words(it.words)),
+)
+
+#let setters = (
+  title: it => block(below: 14pt, par(leading: 0.5em, text(size: 22pt, weight: "bold", fill: navy, words(it.words)))),
+  question: it => par(text(size: 12pt, fill: muted, words(it.words))),
+  note: it => par(sans(8.5pt, fill: muted)(words(it.words))),
+  notice: it => sans(9.5pt, weight: "bold")(barred(it, amber)),
+  heading: it => heading(words(it.words)),
+  lead: it => text(size: 11pt, par(words(it.words))),
+  paragraph: it => par(words(it.words)),
+  quotation: it => barred(it, rule),
+  item: it => block(above: 0.95em, list(words(it.words))),
+  source: it => block(above: 8pt, sans(8.5pt)(grid(
+    columns: (2.4em, 1fr),
+    [#words(it.words.slice(0, 1))#label("source-" + str(it.words.first().source))],
+    words(it.words.slice(2)),
+  ))),
+  figure: picture,
+  table: tabular,
+  tiles: tiles,
+)
+
+#for it in report.blocks {
+  set text(dir: directions.at(it.direction))
+  setters.at(it.kind)(it)
+}
