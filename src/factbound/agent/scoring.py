@@ -58,7 +58,9 @@ def format_reward(trajectory: Trajectory) -> float:
     steps = trajectory.steps
     if not steps or steps[-1].answer is None or any(seen.mistaken for seen in trajectory.observations):
         return 0
+    if any(not step.calls and step.answer is None for step in steps):
+        return 0
     if trajectory.dialect == "tags":
         responses = "<tool_response></tool_response>"
         return float(well_formed("".join(step.text + responses * len(step.calls) for step in steps)))
-    return float(all(step.calls or step.answer is not None for step in steps))
+    return 1

@@ -1,4 +1,4 @@
-"""Short handles for the spans that one conversation has seen. A model cites by handle, and by nothing else."""
+"""Short handles for the spans that one conversation has seen. A model cites only by handle."""
 
 import re
 import unicodedata

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from pydantic import Field
+
 from factbound.core.errors import ReplyError, UsageError
 from factbound.core.settings.chat import ModelSettings
 from factbound.models.connection import GIVE_UP_AFTER, Connection
@@ -51,6 +53,7 @@ class Outcome(Charged):
     refused: Literal["overflow", "pictures", "tools"] | None = None
     context_tokens: int = 0  # to work within, after an overflow
     final: bool = True  # whether the same messages would overflow even with a shorter reply
+    replayed: bool = Field(default=False, exclude=True)
 
 
 @dataclass
@@ -102,7 +105,7 @@ class Caller:
         asked = [(m.role, m.text, m.pictures, m.tool_calls) for m in request.messages]
         key = (self._settings.name, asked, request.max_tokens, request.tools, request.schema)
         if outcome := self._run.replay_call(key, Outcome):
-            return outcome
+            return outcome.model_copy(update={"replayed": True})
         async with self._run.budget.in_time():
             return await self.connection.persist(lambda: self._attempt(request, key))
 
@@ -130,8 +133,8 @@ class Caller:
 
     async def _send(self, request: Request, server: Server, limit: int, received: Received) -> Outcome:
         pictures = any(message.pictures for message in request.messages)
+        body = await self._body(request, server.quirks, limit)
         while True:
-            body = await self._body(request, server.quirks, limit)
             try:
                 await self.connection.chat(body, limit, received)
             except Refusal as refusal:
@@ -143,7 +146,9 @@ class Caller:
                     return Outcome(refused=cause, context_tokens=size, final=final)
                 about_the_request = cause in ("request", "tools") or refusal.status in (200, 500, 501)
                 if about_the_request and not received.written and server.quirks.adapt(body, refusal.body):
-                    continue
+                    refused, body = body, await self._body(request, server.quirks, limit)
+                    if body != refused:
+                        continue
                 if cause in ("pictures", "tools"):
                     return Outcome(refused=cause)
                 raise
@@ -165,7 +170,9 @@ class Caller:
             if received.streamed:
                 server.quirks.stop_streaming()  # the caps and the check below need the server's counts
         elif server.context.was_truncated(request.messages, message_tokens(request.messages), counted):
-            size = server.context.overflowed(request.tokens, counted)
+            # Of a longer conversation, whole turns may be dropped, which leaves far less than would fit.
+            kept = counted if len(request.messages) <= 2 else max(counted, request.tokens // 2)
+            size = server.context.overflowed(request.tokens, kept)
             return Outcome(refused="overflow", context_tokens=size, charge=charge)
         if reply.cut_off and (reply.thought or received.reasoning_tokens or not reply.text):
             # Reasoning used up the limit that was meant for the answer.

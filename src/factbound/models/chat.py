@@ -66,7 +66,7 @@ class ChatModel:
     async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
         correction, typed = "", request.schema is not None
         for _ in range(ASKS):
-            reply = await self._fitted_reply(prompt, request, correction)
+            reply, replayed = await self._fitted_reply(prompt, request, correction)
             try:
                 result = read(reply)
             except ReplyError as error:
@@ -75,7 +75,7 @@ class ChatModel:
                 self._unusable[typed] = 0
                 self._caller.connection.unusable_replies = self._unusable.total()
                 return result
-            self._unusable[typed] += 1
+            self._unusable[typed] += not replayed  # a resumed run gives the model a new chance
             self._caller.connection.unusable_replies = self._unusable.total()
             if reply.text and typed:
                 correction = f"An earlier reply could not be used: {problem}."
@@ -84,7 +84,7 @@ class ChatModel:
                     (await self._caller.server()).quirks.schema_in_prompt = True
         raise ReplyError(f"The model {self.name} gave no usable reply in {ASKS} tries: {problem}.")
 
-    async def _fitted_reply(self, prompt: Prompt, request: Request, correction: str) -> Reply:
+    async def _fitted_reply(self, prompt: Prompt, request: Request, correction: str) -> tuple[Reply, bool]:
         server = await self._caller.server()
         context, refused = server.context, None
         for _ in range(SHRINKS):
@@ -100,7 +100,7 @@ class ChatModel:
                 raise TextOnlyError(f"The model {self.name} cannot see pictures.")
             outcome = await self._caller.call(replace(request, messages=messages))
             if outcome.reply:
-                return outcome.reply
+                return outcome.reply, outcome.replayed
             if outcome.refused == "tools":
                 raise ToolsRefusedError(f"The server takes no tool calls for the model {self.name}.")
             if outcome.refused == "pictures":

@@ -153,6 +153,10 @@ class Connection:
                 async with aclosing(_events(response)) as events:
                     await self._follow(events, limit, received)
         self._heard()
+        # Each piece was redacted, but a stream can split a key between two.
+        received.content, received.reasoning = self.redact(received.content), self.redact(received.reasoning)
+        for call in received.calls:
+            call["arguments"] = self.redact(call["arguments"])
 
     async def _follow(self, events: AsyncIterator[bytes], limit: int, received: Received) -> None:
         async for event in events:

@@ -123,6 +123,7 @@ class Quirks:
     def __init__(self, settings: ModelSettings, kind: str) -> None:
         self.schema_in_prompt = kind == "anthropic"
         self.reasoning_tokens = REASONING_TOKENS if settings.thinking or kind in ("openai", "gemini") else 0
+        self._longest_reply: int | None = None
         self._refused = {"max_tokens"} if kind == "openai" else set()
         self._required = {"model": settings.name, **settings.extra_body}
         self._optional = {
@@ -141,6 +142,7 @@ class Quirks:
         body = {key: value for key, value in self._optional.items() if key not in self._refused}
         if "stream" not in body:
             body.pop("stream_options", None)
+        limit = min(limit, self._longest_reply or limit)
         body["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = limit
         if tools:
             body["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in tools]
@@ -155,11 +157,11 @@ class Quirks:
     def adapt(self, body: dict[str, Any], complaint: str) -> bool:
         """Gives up what the server complained of. False if that was nothing which we can do without."""
         complaint = complaint.lower()
+        if most := _LONGEST_REPLY.search(complaint):
+            self._longest_reply = int(most[1])
+            return True
         if "max_tokens" in body and "max_tokens" in complaint and _UNSUPPORTED.search(complaint):
             refused = "max_tokens"
-        elif "max_completion_tokens" in body and re.search(r"unrecognized.*max_completion_tokens", complaint):
-            self._refused.discard("max_tokens")
-            return True
         elif named := [key for key in self._optional if key in body and re.search(rf"\b{key}\b", complaint)]:
             refused = max(named, key=len)
         elif "response_format" in body and _SCHEMA_WORDS.search(complaint):
@@ -186,3 +188,4 @@ _UNSUPPORTED = re.compile(
 )
 _SCHEMA_WORDS = re.compile(r"response.format|schema|grammar|structured output|guided|requested parameters")
 _NO_SYSTEM = re.compile(r"system (?:role|message|prompt)|'system'|developer instruction|roles must alternate")
+_LONGEST_REPLY = re.compile(r"(?:supports at most |max_tokens: \d+ > |max_tokens\W+must be [a-z ]+)(\d{3,})")
