@@ -10,6 +10,7 @@ _LEGACY_ENCODINGS = (
     "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 koi8_r gb18030 big5 cp932 euc_jp cp949 "
     "utf_16 utf_16_le utf_16_be utf_32 utf_8"
 )
+RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u064a\u066e-\u06d3\ufb1d-\ufdff\ufe70-\ufefc]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
 _RAISED = dict(zip("0123456789+-−–‒=()nio", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁼⁽⁾ⁿⁱº", strict=True))
 _LOWERED = dict(zip("0123456789+-−–‒=()x", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₋₌₍₎ₓ", strict=True))

@@ -24,6 +24,7 @@ class Draft:
     published: str | None = None
     publisher: str | None = None
     language: str | None = None  # as the file declares it
+    titled_by_heading: bool = True  # false where the first heading, like "Sheet1", names only a part
     parts: list[Part] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     shows: list[str] = field(default_factory=list)
@@ -70,7 +71,7 @@ class Draft:
         first_heading = next((part.text for part in self.parts[:3] if part.kind == "heading"), "")
         parts = _attach_captions([part for part in self.parts if part.kind != "heading"])
         mark_furniture(parts)
-        title = tidy(self.title) or first_heading or fallback_title
+        title = tidy(self.title) or (first_heading if self.titled_by_heading else "") or fallback_title
         language = detect_language(_language_sample(parts) or title, self.language)
         digest = hashlib.sha256(data).hexdigest()
         source = Source(

@@ -51,7 +51,7 @@ def read_table(table: HtmlElement) -> Grid | None:
     cells = _spread(rows)
     if not marked and any(len(text) > _MAX_CELL_LENGTH for row in cells for text in row):
         return None
-    if not marked and not _looks_headed(rows, cells):
+    if not marked and "data-headed" not in table.attrib and not _looks_headed(rows, cells):
         return shape_grid(cells, 0)
     return shape_grid(cells, marked or None)
 

@@ -19,6 +19,7 @@ _HIDDEN_SPANS = etree.XPath(
     ".//span[@hidden or @aria-hidden='true' or contains(@class, 'editsection') or contains(@class, 'sr-only')"
     " or contains(@class, 'visually-hidden') or contains(translate(@style, ' ', ''), 'display:none')][not(.//math)]"
 )
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b([^<>]*)/>")
 _NOTE_MARK = re.compile(r"\s*\[[^\]]{1,30}\]\s*")
 
 
@@ -36,6 +37,8 @@ def mark_embedded(data: bytes, *, drawings: bool = True) -> bytes:
 
 
 def parse(markup: str, kind: type[etree.HTMLParser] = etree.HTMLParser) -> HtmlElement:
+    if markup.lstrip().startswith("<?xml"):  # read as HTML, XHTML's <title/> would swallow the page
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
     parser = kind(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(markup.encode(errors="replace"), parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):

@@ -1,0 +1,138 @@
+"""Figures: the graphics beside each caption, and images that have none."""
+
+from collections import Counter
+
+from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.pdf.engine import locator_of
+from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
+from factbound.reading.pdf.layout import is_any_caption, paragraphs
+
+_MIN_SIDE = 30
+_MIN_UNCAPTIONED_SIDE = 70
+_NEAR = 24
+
+
+def drop_repeated_images(pages: list[Page]) -> None:
+    """A small image at one place on many pages is a logo."""
+    seen = Counter(box for page in pages for box in set(page.images))
+    for page in pages:
+        page.images = [box for box in page.images if seen[box] < 2 or box.height > page.box.height * 0.15]
+
+
+def take_figures(page: Page, body: float) -> list[Region]:
+    """The page's figures. Their captions and the lettering inside them leave `page.lines`."""
+    if not page.images and not any(is_caption(line.text, FIGURE_LABEL) for line in page.lines):
+        return []
+    regions = paragraphs(page.lines)
+    area = page.box.width * page.box.height
+    graphics = [box for box in page.images + page.drawings if box.width * box.height < area * 0.85]
+    figures = []
+    taken: set[int] = set()
+    for caption in regions:
+        if not is_caption(caption.lines[0].text, FIGURE_LABEL):
+            continue
+        box = _graphics_beside(caption, regions, graphics, body, page)
+        if box is None and not graphics and not page.images:
+            continue  # a list of figures, or a caption whose figure is on another page
+        figures.append(_figure(page, caption.lines, box, caption.box))
+        taken.update(map(id, caption.lines))
+        if box:
+            graphics = [other for other in graphics if not box.holds_centre_of(other)]
+            taken.update(id(line) for line in page.lines if box.holds_centre_of(line.box))
+    for box in page.images:
+        is_backdrop = sum(box.holds_centre_of(line.box) for line in page.lines) > 5
+        if box in graphics and min(box.width, box.height) >= _MIN_UNCAPTIONED_SIDE and not is_backdrop:
+            figures.append(_figure(page, [], box, box))
+    page.lines = [line for line in page.lines if id(line) not in taken]
+    return figures
+
+
+def _figure(page: Page, caption: list[Line], box: Box | None, place: Box) -> Region:
+    return Region(caption, place, locator=locator_of(page.number, box if page.is_upright else None))
+
+
+def _is_wall(region: Region, body: float) -> bool:
+    """Running text, headings and captions bound a figure; its own lettering does not."""
+    first = region.lines[0]
+    is_long = (
+        sum(len(line.text) for line in region.lines) > 60
+        and len(first.segments) == 1
+        and len(first.text) > 30
+    )
+    is_body = abs(first.size - body) < body * 0.04
+    return is_any_caption(first.text) or (is_long and is_body) or (is_body and first.text.endswith("."))
+
+
+def _graphics_beside(
+    caption: Region, regions: list[Region], graphics: list[Box], body: float, page: Page
+) -> Box | None:
+    walls = [region.box for region in regions if region is not caption and _is_wall(region, body)]
+    lane = _lane(caption.box, walls, page)
+    top = max((w.bottom for w in walls if w.shares_columns(lane) and w.bottom <= lane.top + 2), default=0)
+    bottom = min(
+        (w.top for w in walls if w.shares_columns(lane) and w.top >= lane.bottom - 2), default=page.box.bottom
+    )
+    above, below = lane._replace(top=top, bottom=lane.top), lane._replace(top=lane.bottom, bottom=bottom)
+    for room in (above, below):
+        inside = [box for box in graphics if room.holds_centre_of(box)]
+        solid = [box for box in inside if box.height > 3]  # a rule under the running head is no part of it
+        if not solid:
+            continue
+        box = around(solid)
+        box = around([box, *(rule for rule in inside if box.grown(_NEAR / 2).holds_centre_of(rule))])
+        if min(box.width, box.height) < _MIN_SIDE:
+            continue
+        reach = box.grown(_NEAR)
+        lettering = [
+            line.box
+            for region in regions
+            for line in region.lines
+            if region is not caption and room.holds_centre_of(line.box) and reach.holds_centre_of(line.box)
+            if not (line.face == "bold" and line.size >= body and line.box.bottom < box.top)
+        ]
+        box = around([box, *lettering]).grown(3)
+        return box._replace(top=max(box.top, room.top + 1), bottom=min(box.bottom, room.bottom - 1))
+    return None
+
+
+def _lane(caption: Box, walls: list[Box], page: Page) -> Box:
+    """The caption's column, or the page's width if no text stands to its side."""
+    middle = page.box.width / 2
+    if caption.right < middle + 10 and any(wall.left > middle - 10 for wall in walls):
+        return caption._replace(left=0, right=middle)
+    if caption.left > middle - 10 and any(wall.right < middle + 10 for wall in walls):
+        return caption._replace(left=middle, right=page.box.right)
+    return caption._replace(left=0, right=page.box.right)
+
+
+def caption_tables(page: Page, tables: list[Region], regions: list[Region], body: float) -> list[Region]:
+    """Give each table its caption; a caption with no table gets a picture of what stands beside it."""
+    rest = []
+    for region in regions:
+        if not is_caption(region.lines[0].text, TABLE_LABEL):
+            rest.append(region)
+            continue
+        free = [table for table in tables if not table.lines and table.box.shares_columns(region.box)]
+        nearest = min(free, key=lambda table: _distance(table.box, region.box), default=None)
+        if nearest and _distance(nearest.box, region.box) < body * 4:
+            nearest.lines, nearest.box = region.lines, around((nearest.box, region.box))
+        else:
+            rest.append(_figure(page, region.lines, _unread_table(region, regions, body), region.box))
+    return rest
+
+
+def _unread_table(caption: Region, regions: list[Region], body: float) -> Box | None:
+    place = next(place for place, region in enumerate(regions) if region is caption)
+    for side in (regions[place + 1 :], regions[:place][::-1]):
+        boxes: list[Box] = []
+        for region in side:
+            if _is_wall(region, body) or _distance(region.box, around([caption.box, *boxes])) > body * 3:
+                break
+            boxes.append(region.box)
+        if boxes and around(boxes).height > body * 2:
+            return around(boxes).grown(6)
+    return None
+
+
+def _distance(box: Box, other: Box) -> float:
+    return max(box.top - other.bottom, other.top - box.bottom)

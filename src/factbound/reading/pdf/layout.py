@@ -1,0 +1,167 @@
+"""Lines become paragraphs, and paragraphs take their reading order."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
+from factbound.reading.plain import BULLET
+
+SENTENCE_END = re.compile(r"[.!?:。！？؟][\"”’)\]⁰¹²³⁴⁵⁶⁷⁸⁹]*$")
+_PAGE_NUMBER = re.compile(
+    r"(?i)\W*(?:(?:page|seite|página|p\.|第) ?)?(?:\d{1,4}|[ivx]+)(?: ?(?:of|von|de|/) ?\d+)? ?页?\W*"
+)
+_MARGIN = 0.13  # of the page's height, where running heads stand
+_MIN_PROSE_LENGTH = 22
+
+
+def body_size(pages: list[Page]) -> float:
+    sizes: Counter[float] = Counter()
+    for page in pages:
+        for line in page.lines:
+            sizes[line.size] += len(line.text)
+    return sizes.most_common(1)[0][0] if sizes else 10.0
+
+
+def drop_running_heads(pages: list[Page], body: float) -> None:
+    candidates = [(page, region) for page in pages for region in _in_margins(page, body)]
+    seen = Counter(key for key, _ in {(_signature(region), page.number) for page, region in candidates})
+    for page, region in candidates:
+        text = region.lines[0].text
+        # Pages of a form letter repeat sentences that differ only in their numbers.
+        is_sentence = abs(region.lines[0].size - body) < 0.3 and text.endswith(".") and len(text) > 20
+        repeats = seen[_signature(region)] >= (2 if len(pages) < 6 else 3) and not is_sentence
+        is_number = len(region.lines) == 1 and _PAGE_NUMBER.fullmatch(text)
+        if is_number or (repeats and len(page.lines) > len(region.lines)):
+            page.lines = [line for line in page.lines if not any(line is own for own in region.lines)]
+
+
+def _in_margins(page: Page, body: float) -> list[Region]:
+    """Small text at the head or foot of a page that stands clear of the rest."""
+    found = []
+    lines = sorted(page.lines, key=lambda line: line.box.top)
+    edge = page.box.height * _MARGIN
+    for ordered, is_head in ((lines, True), (lines[::-1], False)):
+        group: list[Line] = []
+        for line, after in zip(ordered[:6], [*ordered[1:7], None], strict=False):
+            in_margin = line.box.bottom < edge if is_head else line.box.top > page.box.height - edge
+            if line.size > body * 1.15 or not (
+                in_margin or (not is_head and _PAGE_NUMBER.fullmatch(line.text))
+            ):
+                break
+            group.append(line)
+            if after is None or abs(after.box.top - line.box.top) > line.size * 1.9:
+                if len(group) < 4 or line.size < body:
+                    found += [Region([own], own.box) for own in group if len(own.segments) < 4]
+                group = []
+    return found
+
+
+def _signature(region: Region) -> tuple[str, int]:
+    return re.sub(r"[\d\s]+", "", region.lines[0].text), round(region.box.top / 12)
+
+
+def separate_columns(lines: list[Line]) -> list[Line]:
+    """Undo files that draw columns of prose row by row."""
+    result: list[Line] = []
+    for count, group in groupby(lines, key=lambda line: len(line.segments)):
+        rows = list(group)
+        columns = [
+            [Line([row.segments[x]], row.size, row.face) for row in rows] for x in range(min(count, 4))
+        ]
+        if 1 < count < 5 and len(rows) > 3 and all(map(_is_prose, columns)):
+            rows = [line for column in columns for line in column]
+        result += rows
+    return result
+
+
+def _is_prose(lines: list[Line]) -> bool:
+    """Cells of a table each begin anew; lines of prose begin anywhere in a sentence."""
+    long = sum(len(line.text) > _MIN_PROSE_LENGTH for line in lines)
+    continued = sum(not line.text[0].isupper() or line.text.endswith(".") for line in lines)
+    return long > len(lines) * 0.7 and continued > len(lines) * 0.4
+
+
+def paragraphs(lines: list[Line]) -> list[Region]:
+    steps = Counter(
+        round((line.box.top - before.box.top) / line.size, 1)
+        for before, line in zip(lines, lines[1:], strict=False)
+    )
+    usual = max((step for step in steps if 0.9 < step < 2.5), key=steps.__getitem__, default=1.2)
+    usual = usual if steps[usual] > 2 else min(usual, 1.4)
+    regions: list[Region] = []
+    for line in lines:
+        if regions and _continues(regions[-1], line, usual):
+            regions[-1].lines.append(line)
+            regions[-1].box = around((regions[-1].box, line.box))
+        else:
+            regions.append(Region([line], line.box))
+    return regions
+
+
+def _continues(region: Region, line: Line, usual: float) -> bool:
+    last = region.lines[-1]
+    step = (line.box.top - last.box.top) / last.size
+    ended, lower = SENTENCE_END.search(last.text) is not None, line.text[0].islower()
+    widest = max(usual * 1.18, 1.35) if ended or not lower else max(usual * 1.5, 2.1)
+    if not 0.5 < step < widest or not line.box.shares_columns(region.box):
+        return False
+    if abs(line.size - last.size) > 0.08 * last.size:
+        return False
+    if line.face != last.face and (ended or not lower or len(region.lines) == 1 and last.face == "bold"):
+        return is_any_caption(region.lines[0].text) and not ended
+    if last.face == "fixed" and line.face == "fixed":
+        return True
+    is_short = last.box.right < max(region.box.right, line.box.right) - last.size * 5
+    if BULLET.match(line.text) or is_any_caption(line.text):
+        return not (ended or is_short or line.text[0] in "•◦▪●" or BULLET.match(region.lines[0].text))
+    indented = line.box.left > last.box.left + last.size * 0.7 and len(region.lines) > 1
+    outdented = line.box.left < last.box.left - last.size * 0.7 and len(region.lines) > 1
+    return not (ended and not lower and (is_short or indented or outdented))
+
+
+def is_any_caption(text: str) -> bool:
+    return is_caption(text, FIGURE_LABEL) or is_caption(text, TABLE_LABEL)
+
+
+def reading_order(regions: list[Region], *, leftward: bool = False) -> list[Region]:
+    """Cut into columns where possible; otherwise into bands, keeping together those that share columns."""
+    if len(regions) < 2:
+        return regions
+    parts = _split(regions, across=True)
+    if len(parts) > 1:
+        parts = parts[::-1] if leftward else parts
+    else:
+        parts = []
+        for band in _split(regions, across=False):
+            if parts and _share_a_gutter(parts[-1], band):
+                parts[-1] += band
+            else:
+                parts.append(band)
+        if len(parts) == 1:
+            return regions
+    return [region for part in parts for region in reading_order(part, leftward=leftward)]
+
+
+def _share_a_gutter(above: list[Region], band: list[Region]) -> bool:
+    if len(above) > 500:  # keeps a page of scattered labels from taking quadratic time
+        return False
+    has_columns = len(_split(above, across=True)) > 1
+    is_close = min(r.box.top for r in band) - max(r.box.bottom for r in above) < 20
+    return (has_columns or is_close) and len(_split(above + band, across=True)) > 1
+
+
+def _split(regions: list[Region], *, across: bool) -> list[list[Region]]:
+    def extent(box: Box) -> tuple[float, float]:
+        return (box.left, box.right) if across else (box.top + 1, box.bottom - 1)
+
+    parts: list[list[Region]] = []
+    reach = float("-inf")
+    for region in sorted(regions, key=lambda region: extent(region.box)):
+        start, end = extent(region.box)
+        if start >= reach:
+            parts.append([])
+        parts[-1].append(region)
+        reach = max(reach, end)
+    return [sorted(part, key=lambda region: region.box.top) for part in parts]

@@ -1,0 +1,156 @@
+"""Spreadsheets: each sheet's tables, with values as the sheet shows them."""
+
+import io
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time
+from itertools import groupby
+from typing import Any
+from zipfile import ZipFile
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.characters import tidy
+from factbound.reading.draft import Draft
+from factbound.reading.grids import is_number, shape_grid
+from factbound.reading.html.images import MEMBER
+from factbound.reading.limits import check_cells, open_archive
+from factbound.reading.office import describe, member_tree, related
+
+_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?')
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_CURRENCY = re.compile(r"[€£¥₹]|(?<!\[)\$")
+_FORMAT_WORDS = re.compile(r'"[^"]*"|\\.')
+
+
+def read(data: bytes) -> Draft:
+    import python_calamine as calamine
+
+    draft = Draft()
+    archive = open_archive(data) if data.startswith(b"PK") else None
+    members = _sheet_members(archive) if archive else {}
+    try:
+        workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for about in workbook.sheets_metadata:
+            if about.visible != calamine.SheetVisibleEnum.Visible:
+                draft.skipped.append(f"sheet {about.name}: it is hidden")
+            elif about.typ == calamine.SheetTypeEnum.WorkSheet:
+                draft.heading(1, about.name)
+                member = members.get(about.name)
+                formats = _formats(archive, member) if archive and member else {}
+                write_tables(draft, _cells(workbook.get_sheet_by_name(about.name), formats))
+                for picture in _pictures(archive, member) if archive and member else ():
+                    draft.picture(locator=MEMBER + picture)
+    except calamine.PasswordError as error:
+        raise UnreadableError("it is protected by a password; save a copy without one") from error
+    except calamine.CalamineError as error:
+        raise UnreadableError(f"the spreadsheet is damaged ({error})") from error
+    if archive:
+        describe(draft, archive)
+    draft.titled_by_heading = False
+    return draft
+
+
+def write_tables(draft: Draft, rows: list[list[str]]) -> None:
+    """Empty rows part two tables only where a new header follows them."""
+    tables: list[list[list[str]]] = []
+    for has_text, group in groupby(rows, key=any):
+        if has_text:
+            block = list(group)
+            if not tables or _starts_table(block, tables[-1]):
+                tables.append([])
+            tables[-1] += block
+    for table in tables:
+        draft.table(shape_grid(table))
+
+
+def _starts_table(block: list[list[str]], above: list[list[str]]) -> bool:
+    if (
+        len(block) < 2
+        or not any(map(is_number, above[-1]))
+        or sum(map(bool, above[-1])) < 2
+        or len(above) < 2
+    ):
+        return False
+    head = next((row for row in block[:4] if sum(map(bool, row)) > 1), [])
+    below = any(is_number(text) for row in block[1:5] for text in row)
+    # A row of the same table may lack its numbers; a header fills the columns that hold them.
+    named = all(
+        text and not is_number(text) for text, _ in zip(head, block[-1], strict=False) if _ and is_number(_)
+    )
+    return bool(head) and below and named and not any(map(is_number, head)) and not _has_blanks(head)
+
+
+def _has_blanks(row: Sequence[str]) -> bool:
+    return any(text.lower() in ("n/a", "na", "-", "–", "null", "none", "nan", "?") for text in row)
+
+
+def _cells(sheet: Any, formats: dict[tuple[int, int], str]) -> list[list[str]]:
+    if sheet.end is None:
+        return []
+    check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1))
+    rows = [
+        [shown(value, formats.get((y, x), "")) if value != "" else "" for x, value in enumerate(row)]
+        for y, row in enumerate(sheet.to_python(skip_empty_area=False))
+    ]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        # A merged number stays in one place, or a sum over its column would count it twice.
+        if top < len(rows) and left < len(rows[top]) and not (bottom > top and is_number(rows[top][left])):
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
+    return rows
+
+
+def shown(value: object, number_format: str) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float | int):
+        if "%" in _FORMAT_WORDS.sub("", number_format):
+            return f"{value * 100:.13g}%"
+        currency = _CURRENCY.search(number_format) if number_format else None
+        return f"{'-' * (value < 0)}{currency[0] if currency else ''}{abs(value):.15g}"
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return tidy(str(value))
+
+
+def _sheet_members(archive: ZipFile) -> dict[str, str]:
+    workbook, targets = member_tree(archive, "xl/workbook.xml"), related(archive, "xl/workbook.xml")
+    return {
+        sheet.get("name"): targets[value]
+        for sheet in workbook.iter("{*}sheet")
+        for name, value in sheet.items()
+        if name.endswith("}id") and value in targets
+    }
+
+
+def _formats(archive: ZipFile, member: str) -> dict[tuple[int, int], str]:
+    """Where a sheet shows per cent or a currency, which calamine does not say."""
+    styles = member_tree(archive, "xl/styles.xml")
+    codes = _BUILT_IN_FORMATS | {
+        code.get("numFmtId"): code.get("formatCode", "") for code in styles.iter("{*}numFmt")
+    }
+    used = [codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf")]
+    telling = {
+        b"%d" % place: code for place, code in enumerate(used) if "%" in code or _CURRENCY.search(code)
+    }
+    found = _CELL.findall(archive.read(member))
+    # calamine allocates the whole rectangle, however few of its cells are used.
+    widest = max(
+        (letters for letters, _, _ in found), key=lambda letters: (len(letters), letters), default=b"A"
+    )
+    check_cells((_column(widest) + 1) * int(found[-1][1]) // 5 if found else 0)
+    return {
+        (int(row) - 1, _column(letters)): telling[style] for letters, row, style in found if style in telling
+    }
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def _pictures(archive: ZipFile, member: str) -> Iterator[str]:
+    for drawing in related(archive, member).values():
+        for target in related(archive, drawing).values():
+            if posixpath.splitext(target)[1].lower() in (".png", ".jpg", ".jpeg", ".gif"):
+                yield target

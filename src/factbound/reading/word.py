@@ -1,0 +1,100 @@
+"""Word documents, by way of mammoth's HTML."""
+
+import hashlib
+import io
+from typing import Any
+from xml.parsers.expat import ExpatError
+from zipfile import ZipFile
+
+import mammoth
+from lxml import etree
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.characters import bracketed, subscript, superscript
+from factbound.reading.draft import Draft
+from factbound.reading.formats import picture_type
+from factbound.reading.html.images import MEMBER
+from factbound.reading.html.page import read_markup
+from factbound.reading.limits import open_archive
+from factbound.reading.office import describe, member_tree
+
+_BODY = "word/document.xml"
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
+_STYLES = "\n".join(
+    [
+        "p[style-name='Title'] => h1:fresh",
+        *(f"p[style-name='Heading {level}'] => h{min(level + 1, 6)}:fresh" for level in range(1, 7)),
+        "p[style-name^='toc'] => p.toc:fresh",
+        "p[style-name^='List'] => ul > li:fresh",
+        "p[style-name='Caption'] => p:fresh > em",
+        "strike => del",
+    ]
+)
+
+
+def read(data: bytes) -> Draft:
+    archive = open_archive(data)
+    media = [name for name in archive.namelist() if "media/" in name]
+    members = {hashlib.sha256(archive.read(name)).digest(): name for name in media}
+    draft = Draft()
+
+    def locate(image: Any) -> list[Any]:
+        with image.open() as stream:
+            content = stream.read()
+        member = members.get(hashlib.sha256(content).digest())
+        if member is None or picture_type(content) is None:
+            draft.skipped.append(f"a picture of type {image.content_type}: that format is not read")
+            return []
+        return [mammoth.html.element("img", {"src": MEMBER + member, "alt": image.alt_text or ""})]
+
+    try:
+        html = mammoth.convert_to_html(
+            _with_equations_as_text(archive), style_map=_STYLES, convert_image=locate
+        )
+    except (KeyError, ValueError, OSError, AttributeError, TypeError, ExpatError) as error:
+        raise UnreadableError(f"the Word document is damaged ({error})") from error
+    read_markup(html.value.replace("<table>", "<table data-headed>").replace("↑</a>", "</a>"), "", draft)
+    describe(draft, archive)
+    return draft
+
+
+def _with_equations_as_text(archive: ZipFile) -> io.BytesIO:
+    """mammoth drops equations, so it is given a copy in which they are ordinary runs."""
+    body = member_tree(archive, _BODY)
+    for tag in ("oMathPara", "oMath"):
+        for equation in list(body.iter(_MATH + tag)):
+            text = _equation_text(equation)
+            equation.clear()
+            equation.tag = _WORD + "r"
+            etree.SubElement(equation, _WORD + "t").text = text
+    with ZipFile(copy := io.BytesIO(), "w") as target:
+        for name in dict.fromkeys(archive.namelist()):
+            target.writestr(name, etree.tostring(body) if name == _BODY else archive.read(name))
+    return copy
+
+
+def _equation_text(element: etree._Element) -> str:
+    def part(name: str) -> str:
+        return ", ".join(map(_equation_text, element.iterfind(_MATH + name)))
+
+    def sign(name: str, default: str) -> str:
+        found = element.find(f"*/{_MATH}{name}")
+        return default if found is None else str(found.get(_MATH + "val", default))
+
+    match str(element.tag).removeprefix(_MATH):
+        case "t":
+            return str(element.text or "")
+        case "sSup" | "sSub" | "sSubSup":
+            return part("e") + subscript(part("sub")) + superscript(part("sup"))
+        case "nary":
+            return f"{sign('chr', '∫')}{subscript(part('sub'))}{superscript(part('sup'))} {part('e')}"
+        case "f":
+            return f" {bracketed(part('num'))}/{bracketed(part('den'))} "
+        case "rad":
+            return f"{superscript(part('deg'))}√{bracketed(part('e'))}"
+        case "d":
+            return sign("begChr", "(") + part("e") + sign("endChr", ")")
+        case "func":
+            return f"{part('fName')} {part('e')}"
+    return "".join(map(_equation_text, element))
