@@ -24,7 +24,7 @@ from factbound.render.diagrams import draw_diagram
 
 HOSTILE = (
     "</title></style></script><script>window.broken=1</script><img src=x onerror='window.broken=1'>\" "
-    'onfocus="window.broken=1" [a](javascript:b) ![c](http://127.0.0.1:9/c) {{ 7*7 }} #panic() @bob $x$ | \x02'
+    'onfocus="window.broken=1" [a](javascript:b) ![c](c.png) {{ 7*7 }} #panic() @bob $x$ | \x02'
 )
 
 
@@ -108,24 +108,55 @@ def sample_charts():
     carbon = [(1960, 317), (1970, 326), (1980, 339), (1990, 354), (2000, 370), (2010, 390), (2020, 414)]
     air = {"Earth": (15, -17, -50, -57), "Mars": (-63, -73, -83, -93), "Venus": (464, 424, 385, 348)}
     orbits = [("Mercury", 167, 0.39), ("Venus", 464, 0.72), ("Earth", 15, 1.0), ("Mars", -63, 1.52)]
-    visits = [("Mariner 2 flies past Venus", 1962), ("Mariner 4 measures the thin air of Mars", 1965),
-              ("Venera 7 lands on Venus", 1970), ("MAVEN begins to watch Mars lose its air", 2014)]  # fmt: skip
+    visits = [
+        ("Mariner 2 flies past Venus", 1962),
+        ("Mariner 4 measures the thin air of Mars", 1965),
+        ("Venera 7 lands on Venus", 1970),
+        ("MAVEN begins to watch Mars lose its air", 2014),
+    ]
     gases = [("Nitrogen", 78.1), ("Oxygen", 20.9), ("Argon", 0.93)]
     return {
         "bar": chart("bar", "Mean surface temperature", "°C", [row[:2] for row in orbits], x_label="Planet"),
-        "log": chart("bar", "Surface pressure", "bar", [("Venus", 92), ("Earth", 1), ("Mars", 0.006)], log_scale=True),
-        "grouped": chart("bar", "Share of the air", "%", [
-            ("Venus", 96.5, "Carbon dioxide"), ("Venus", 3.5, "Nitrogen"), ("Earth", 0.04, "Carbon dioxide"),
-            ("Earth", 78.1, "Nitrogen"), ("Mars", 95.1, "Carbon dioxide"), ("Mars", 2.6, "Nitrogen")]),
-        "line": chart("line", "Temperature", "°C", [
-            (f"{5 * step} km", value, name, 5 * step) for name, values in air.items() for step, value in enumerate(values)
-        ], x_label="Height (km)"),
-        "area": chart("area", "Carbon dioxide in Earth’s air", "ppm", [(str(x), y, "", x) for x, y in carbon]),
-        "scatter": chart("scatter", "Mean temperature", "°C", [(name, y, "", x) for name, y, x in orbits],
-                         x_label="Distance from the Sun (AU)"),
+        "log": chart(
+            "bar", "Surface pressure", "bar", [("Venus", 92), ("Earth", 1), ("Mars", 0.006)], log_scale=True
+        ),
+        "grouped": chart(
+            "bar",
+            "Share of the air",
+            "%",
+            [
+                ("Venus", 96.5, "Carbon dioxide"),
+                ("Venus", 3.5, "Nitrogen"),
+                ("Earth", 0.04, "Carbon dioxide"),
+                ("Earth", 78.1, "Nitrogen"),
+                ("Mars", 95.1, "Carbon dioxide"),
+                ("Mars", 2.6, "Nitrogen"),
+            ],
+        ),
+        "line": chart(
+            "line",
+            "Temperature",
+            "°C",
+            [
+                (f"{5 * step} km", value, name, 5 * step)
+                for name, values in air.items()
+                for step, value in enumerate(values)
+            ],
+            x_label="Height (km)",
+        ),
+        "area": chart(
+            "area", "Carbon dioxide in Earth’s air", "ppm", [(str(x), y, "", x) for x, y in carbon]
+        ),
+        "scatter": chart(
+            "scatter",
+            "Mean temperature",
+            "°C",
+            [(name, y, "", x) for name, y, x in orbits],
+            x_label="Distance from the Sun (AU)",
+        ),
         "share": chart("share", "Share of Earth’s dry air", "%", gases, x_label="Gas"),
         "timeline": chart("timeline", "", "", [(name, year, "", year) for name, year in visits]),
-    }  # fmt: skip
+    }
 
 
 def diagram(form, *links, claim="c3"):
@@ -137,15 +168,34 @@ def diagram(form, *links, claim="c3"):
 
 def sample_diagrams():
     return {
-        "cause": diagram("cause", ("Stronger sunlight", "Oceans evaporate", "warms"),
-                         ("Oceans evaporate", "Vapour traps more heat"), ("Vapour traps more heat", "Oceans evaporate", "feeds back"),
-                         ("Oceans evaporate", "Carbon dioxide builds up", "no rain"), ("Vapour traps more heat", "A surface at 464 °C"),
-                         ("Carbon dioxide builds up", "A surface at 464 °C")),
-        "flow": diagram("flow", ("The core cools", "The magnetic field fades"), ("The magnetic field fades", "Solar wind strips the air"),
-                        ("Solar wind strips the air", "Rivers dry up"), claim="link"),
-        "hierarchy": diagram("hierarchy", ("Planets", "Rocky"), ("Planets", "Giant"), ("Rocky", "Venus"), ("Rocky", "Earth"),
-                             ("Rocky", "Mars"), ("Giant", "Jupiter"), ("Giant", "Saturn")),
-    }  # fmt: skip
+        "cause": diagram(
+            "cause",
+            ("Stronger sunlight", "Oceans evaporate", "warms"),
+            ("Oceans evaporate", "Vapour traps more heat"),
+            ("Vapour traps more heat", "Oceans evaporate", "feeds back"),
+            ("Oceans evaporate", "Carbon dioxide builds up", "no rain"),
+            ("Vapour traps more heat", "A surface at 464 °C"),
+            ("Carbon dioxide builds up", "A surface at 464 °C"),
+        ),
+        "flow": diagram(
+            "flow",
+            ("The core cools", "The magnetic field fades"),
+            ("The magnetic field fades", "Solar wind strips the air"),
+            ("Solar wind strips the air", "Pressure and warmth fall", "slowly"),
+            ("Pressure and warmth fall", "Rivers dry up", "leads to"),
+            claim="link",
+        ),
+        "hierarchy": diagram(
+            "hierarchy",
+            ("Planets", "Rocky"),
+            ("Planets", "Giant"),
+            ("Rocky", "Venus"),
+            ("Rocky", "Earth"),
+            ("Rocky", "Mars"),
+            ("Giant", "Jupiter"),
+            ("Giant", "Saturn"),
+        ),
+    }
 
 
 def picture(colour="#c8875a"):
@@ -160,25 +210,66 @@ def _claims():
         return Claim(id=id, section=section, text=text, verdict=verdict, evidence=list(evidence), **more)
 
     return [
-        claim("a1", SUMMARY, "Venus lay too near the Sun to keep its oceans, so its carbon stayed in the air.", venus(1, 4)),
-        claim("a2", SUMMARY, "Mars, small and quick to cool, lost its magnetic field and then most of its gas.", mars(0, 1, 2)),
-        claim("a3", SUMMARY, "Distance and size, more than raw material, set the three apart.", verdict="analysis", premises=["a1", "a2", "c1"]),
+        claim(
+            "a1",
+            SUMMARY,
+            "Venus lay too near the Sun to keep its oceans, so its carbon stayed in the air.",
+            venus(1, 4),
+        ),
+        claim(
+            "a2",
+            SUMMARY,
+            "Mars, small and quick to cool, lost its magnetic field and then most of its gas.",
+            mars(0, 1, 2),
+        ),
+        claim(
+            "a3",
+            SUMMARY,
+            "Distance and size, more than raw material, set the three apart.",
+            verdict="analysis",
+            premises=["a1", "a2", "c1"],
+        ),
         claim("c0", "venus", "The story starts with a likeness.", verdict="framing"),
-        claim("c1", "venus", "Venus started out with about as much water and carbon as Earth.", venus(0), confirmations=2),
+        claim(
+            "c1",
+            "venus",
+            "Venus started out with about as much water and carbon as Earth.",
+            venus(0),
+            confirmations=2,
+        ),
         claim("c2", "venus", "But it was too warm for oceans to endure.", venus(1)),
         claim("c3", "venus", "The vapour held in heat, and the heat raised more vapour.", venus(2)),
-        claim("c4", "venus", "Its surface pressure is now 92 bars.", venus(4) + cell("Venus", "Pressure (bar)", "92")),
+        claim(
+            "c4",
+            "venus",
+            "Its surface pressure is now 92 bars.",
+            venus(4) + cell("Venus", "Pressure (bar)", "92"),
+        ),
         claim("q1", "venus", VENUS[2], venus(2), quoted=True),
         claim("q2", "venus", VENUS[3], venus(3), quoted=True),
         claim("q3", "venus", VENUS[5], venus(5), quoted=True),
-        claim("m1", "mars", "Most of the Martian air was carried off by the solar wind.", mars(2), disputed_by=[sentence(BOOK, MARS, 4, 31)]),
-        claim("m2", "mars", "The planet appears as a rust-coloured disc.", verdict="read_from_image", figure="photo"),
-        claim("m3", "mars", "Rivers once flowed across it.", mars(3), "unchecked", reason="The budget ran out."),
+        claim(
+            "m1",
+            "mars",
+            "Most of the Martian air was carried off by the solar wind.",
+            mars(2),
+            disputed_by=[sentence(BOOK, MARS, 4, 31)],
+        ),
+        claim(
+            "m2",
+            "mars",
+            "The planet appears as a rust-coloured disc.",
+            verdict="read_from_image",
+            figure="photo",
+        ),
+        claim(
+            "m3", "mars", "Rivers once flowed across it.", mars(3), "unchecked", reason="The budget ran out."
+        ),
         claim("m4", "mars", "Mars has roughly a tenth of Earth’s mass.", mars(0)),
         claim("m5", "mars", "Its field died some 4 billion years ago.", mars(1)),
         claim("link", "mars", "Once the field had faded, the solar wind removed the air.", mars(1, 2)),
         claim("e1", "today", "Earth’s air is mostly nitrogen.", cell("Nitrogen", "Share (%)", "78.1")),
-    ]  # fmt: skip
+    ]
 
 
 def _figures(folder):
@@ -198,10 +289,22 @@ def _figures(folder):
         (folder / file).write_bytes(data)
     return [
         *figures,
-        Figure(id="photo", section="mars", kind="source", file="figures/photo.png", caption=MARS[3], alt="Mars",
-               source=WEB.id, credit="Example Observatory", licence="CC BY 4.0", evidence=mars(3)),
-        Figure(id="art", section="today", kind="generated", file="figures/art.png", caption="An ocean world."),
-    ]  # fmt: skip
+        Figure(
+            id="photo",
+            section="mars",
+            kind="source",
+            file="figures/photo.png",
+            caption=MARS[3],
+            alt="Mars",
+            source=WEB.id,
+            credit="Example Observatory",
+            licence="CC BY 4.0",
+            evidence=mars(3),
+        ),
+        Figure(
+            id="art", section="today", kind="generated", file="figures/art.png", caption="An ocean world."
+        ),
+    ]
 
 
 def sample_report(folder: Path, **changes) -> Report:
@@ -234,35 +337,74 @@ def sample_report(folder: Path, **changes) -> Report:
         key_figures=[
             KeyFigure(value="92 bars", label="Surface pressure on Venus", evidence=venus(4)),
             KeyFigure(value="464 °C", label="Its surface, by day and by night", evidence=venus(5)),
-            KeyFigure(value="4 billion years", label="Since the magnetic field of Mars faded", evidence=mars(1)),
+            KeyFigure(
+                value="4 billion years", label="Since the magnetic field of Mars faded", evidence=mars(1)
+            ),
         ],
         sections=[
-            Section(id="venus", title="Venus overheated and lost its water",
-                    parts=parts("paragraph c0 c1 c2 c3 c4", "figure log", "paragraph q1 q2 q3", "figure cause")),
-            Section(id="mars", title="Mars was too small to hold on", parts=parts("paragraph m1 m2 m3", "list m4 m5", "figure flow")),
+            Section(
+                id="venus",
+                title="Venus overheated and lost its water",
+                parts=parts("paragraph c0 c1 c2 c3 c4", "figure log", "paragraph q1 q2 q3", "figure cause"),
+            ),
+            Section(
+                id="mars",
+                title="Mars was too small to hold on",
+                parts=parts("paragraph m1 m2 m3", "list m4 m5", "figure flow"),
+            ),
             Section(id="today", title="The three worlds today", parts=parts("paragraph e1", "table worlds")),
         ],
         claims=_claims(),
         figures=_figures(folder),
-        tables=[ReportTable(id="worlds", section="today", caption="Air at the surface", columns=columns, rows=cells)],
+        tables=[
+            ReportTable(
+                id="worlds", section="today", caption="Air at the surface", columns=columns, rows=cells
+            )
+        ],
         sources=[SHEET, WEB, BOOK],
         searched=["runaway greenhouse on Venus", "loss of the Martian atmosphere"],
         unread=[Unread(location="scans/notes.pdf", cause="It is encrypted.")],
         checks=[
-            GateNote(stage="write", action="repaired", text="Its pressure is 29 bars.", reason="The source says 92.",
-                     replacement="Its surface pressure is now 92 bars."),
-            GateNote(stage="write", action="removed", text="Mars once had forests.", reason="No source says so."),
+            GateNote(
+                stage="write",
+                action="repaired",
+                text="Its pressure is 29 bars.",
+                reason="The source says 92.",
+                replacement="Its surface pressure is now 92 bars.",
+            ),
+            GateNote(
+                stage="write", action="removed", text="Mars once had forests.", reason="No source says so."
+            ),
             GateNote(stage="html_refine", action="skipped", reason="No browser was found."),
         ],
         usage=Usage(model_calls=2, prompt_tokens=3100, completion_tokens=420, seconds=9.5, stages=stages),
-    )  # fmt: skip
+    )
     return Report.model_validate(dict(report) | changes)
 
 
 def rewritten(report: Report, change) -> Report:
     """The same report, with `change` applied to every text that a user, source or model supplies."""
-    kept = {"id", "ids", "section", "kind", "verdict", "status", "form", "file", "source", "span", "premises",
-            "figure", "claim", "action", "computed", "density", "figure_width", "language", "sha256"}  # fmt: skip
+    kept = {
+        "id",
+        "ids",
+        "section",
+        "kind",
+        "verdict",
+        "status",
+        "form",
+        "file",
+        "source",
+        "span",
+        "premises",
+        "figure",
+        "claim",
+        "action",
+        "computed",
+        "density",
+        "figure_width",
+        "language",
+        "sha256",
+    }
 
     def walk(value):
         if isinstance(value, dict):

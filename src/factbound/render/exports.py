@@ -40,7 +40,7 @@ def _markdown(report: Report, folder: Path, target: Path) -> str:
         return render_markdown(report)
 
     def copy(figure: Figure) -> str:
-        svg = drawing(figure)
+        svg = drawing(figure, report.language)
         data, kind = (svg.encode(), "svg") if svg else bitmap(figure, folder)[:2]
         address = f"{target.stem}-figures/{report.figures.index(figure) + 1}.{kind}"
         write_whole(target.parent / address, data)

@@ -73,7 +73,7 @@ class Page:
         return citations.link_to(evidence, source, self.stored_pdf(source.id))
 
     def image(self, figure: Figure, *, narrow: bool = False) -> Image:
-        if svg := drawing(figure, narrow=narrow):
+        if svg := drawing(figure, self.article.report.language, narrow=narrow):
             width, height = (
                 round(float(re.findall(f' {side}="([^"]+)"', svg)[0])) for side in ("width", "height")
             )

@@ -23,10 +23,10 @@ class Bitmap(NamedTuple):
     height: int
 
 
-def drawing(figure: Figure, *, narrow: bool = False) -> str | None:
+def drawing(figure: Figure, language: str, *, narrow: bool = False) -> str | None:
     """A chart or diagram is drawn from its checked specification, whatever its file holds."""
     if figure.chart:
-        return draw_chart(figure.chart, narrow=narrow)
+        return draw_chart(figure.chart, language, narrow=narrow)
     return draw_diagram(figure.diagram, narrow=narrow) if figure.diagram else None
 
 
@@ -61,7 +61,7 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
 
 def drawing_for_print(figure: Figure, language: str) -> str | None:
     """The drawing in fonts that this machine has, for a renderer that would otherwise draw boxes."""
-    if not (svg := drawing(figure)):
+    if not (svg := drawing(figure, language)):
         return None
     text = unescape("".join(re.findall(">([^<]+)", svg)))
     families = ", ".join(f"'{name}'" for name in fonts.families_for(text, fonts.FIGURE, language))

@@ -8,7 +8,8 @@ from factbound.render.style import TEXT_SIZE
 # What XML cannot hold, and the overrides that would turn the text around them backwards.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
 UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
-BREAKABLE = re.compile(rf"[{UNSPACED}][，。、；：）」』！？]*\s*|[^\s{UNSPACED}]+\s*")
+BREAKABLE = re.compile(rf"[{UNSPACED}][，。、；：）」』！？]*\s*|[^ {UNSPACED}]+ *")
+NUMBER_AND_UNIT = re.compile(r"(\d) (?=\S{1,3}(?: |$))")
 
 
 def printable(text: str) -> str:
@@ -39,7 +40,7 @@ def _em_width(character: str) -> float:
 def wrap(text: str, width: float, size: float = TEXT_SIZE) -> str:
     """Lines of at most `width` pixels. Nothing is cut off; only a word wider than a line is broken."""
     lines = [""]
-    for word in BREAKABLE.findall(one_line(text)):
+    for word in BREAKABLE.findall(NUMBER_AND_UNIT.sub("\\1\xa0", one_line(text))):
         for piece in [word] if text_width(word.rstrip(), size) <= width else word:
             if lines[-1] and text_width((lines[-1] + piece).rstrip(), size) > width:
                 lines.append("")

@@ -7,18 +7,19 @@ from functools import lru_cache
 from factbound.core.errors import UsageError
 from factbound.core.figures import Chart
 from factbound.render.charts.plots import plot
-from factbound.render.charts.rows import bars, share, timeline
+from factbound.render.charts.rows import bars, share
+from factbound.render.charts.timelines import timeline
 from factbound.render.style import NARROW, WIDE, themed
 
 FORMS = {"bar": bars, "line": plot, "area": plot, "scatter": plot, "share": share, "timeline": timeline}
 
 
-def draw_chart(chart: Chart, *, narrow: bool = False) -> str:
+def draw_chart(chart: Chart, language: str = "en", *, narrow: bool = False) -> str:
     """An SVG for a page or, with `narrow`, for a phone."""
     numbers = [number for point in chart.points for number in (point.value, point.x or 0)]
     if not numbers or not all(map(math.isfinite, numbers)):
         raise UsageError("A chart needs at least one point, and finite numbers.")
-    return _draw(json.dumps(FORMS[chart.form](chart, NARROW if narrow else WIDE)))
+    return _draw(json.dumps(FORMS[chart.form](chart, NARROW if narrow else WIDE, language)))
 
 
 @lru_cache(maxsize=64)

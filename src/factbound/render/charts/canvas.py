@@ -7,10 +7,12 @@ from typing import Any
 from factbound.core.figures import Chart, ChartPoint
 from factbound.render import style
 from factbound.render.charts.scales import Scale, numeral
+from factbound.render.labels import label
 from factbound.render.text import line_count, one_line, text_width, wrap
 
 Spec = dict[str, Any]
-MARGIN = 4
+MARGIN = 2
+ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 
 def pixels(field: str) -> Spec:
@@ -62,14 +64,15 @@ def series_colours(chart: Chart) -> dict[str, str]:
     return {name: style.series_colour(number) for number, name in enumerate(names)}
 
 
-def measure_name(chart: Chart, scale: Scale | None = None) -> str:
-    return axis_name(chart.y_label, chart.unit, scale)
+def measure_name(chart: Chart) -> str:
+    name, unit = chart.y_label, chart.unit
+    if not unit or f"({unit})" in name or unit in name.split():
+        return name
+    return f"{name} ({unit})" if name else unit
 
 
-def axis_name(name: str, unit: str, scale: Scale | None) -> str:
-    if unit and f"({unit})" not in name and unit not in name.split():
-        name = f"{name} ({unit})" if name else unit
-    return f"{name} · log₁₀".removeprefix(" · ") if scale and scale.logarithmic else name
+def axis_name(name: str, scale: Scale, language: str) -> str:
+    return " · ".join(filter(None, [name, scale.logarithmic and label(language, "log_scale")]))
 
 
 class Canvas:

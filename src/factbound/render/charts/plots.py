@@ -1,6 +1,7 @@
 """The forms with two axes: lines, areas and scattered points."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from factbound.core.figures import Chart, ChartPoint
@@ -17,7 +18,7 @@ from factbound.render.charts.canvas import (
     shown,
     words,
 )
-from factbound.render.charts.scales import Scale, scale_for
+from factbound.render.charts.scales import Scale, numeral, scale_for
 from factbound.render.text import line_count, one_line, text_width, wrap
 
 FEW_POINTS = 12  # up to here, a line's every point is labelled
@@ -31,7 +32,7 @@ class Dot(NamedTuple):
     y: float
 
 
-def plot(chart: Chart, width: int) -> Spec:
+def plot(chart: Chart, width: int, language: str) -> Spec:
     colours, scattered = series_colours(chart), chart.form == "scatter"
     values = [point.value for point in chart.points]
     from_zero = chart.form == "area" or 0 <= min(values) < max(values) / 2
@@ -43,7 +44,7 @@ def plot(chart: Chart, width: int) -> Spec:
     names = {name: wrap(name, 130) for name in colours} if named_ends else {}
     left = max(text_width(tick, style.SMALL_SIZE) for tick in up.ticks.values()) + 10
     canvas = Canvas(width, left, max([8, *map(text_width, names.values())]) + 14)
-    canvas.head(measure_name(chart, up), None if named_ends else colours)
+    canvas.head(axis_name(measure_name(chart), up, language), None if named_ends else colours)
     dots = [
         Dot(point, along, across.fraction(along) * canvas.width, (1 - up.fraction(point.value)) * height)
         for along, point in sorted(zip(positions, chart.points, strict=True), key=lambda pair: pair[0])
@@ -68,7 +69,7 @@ def plot(chart: Chart, width: int) -> Spec:
     labels = _place(wanted, dots, [] if scattered else list(lines.values()), canvas.width, height, colours)
     canvas.layers.append(lettering(labels, "center", style.SMALL_SIZE, fontWeight=600))
     canvas.layers.append(lettering(_end_names(names, lines, canvas.width, height, colours)))
-    title = wrap(axis_name(chart.x_label, "", across), canvas.width, style.SMALL_SIZE)
+    title = wrap(axis_name(chart.x_label, across, language), canvas.width, style.SMALL_SIZE)
     below = line_count(title) * style.LINE_HEIGHT + 4 if title else 0
     row = words(title, canvas.width / 2, height + 26 + below / 2, style.MUTED)
     canvas.layers.append(lettering([row], "center", style.SMALL_SIZE))
@@ -87,7 +88,9 @@ def _across(chart: Chart, width: int) -> tuple[list[float], Scale]:
         return positions, scale_for(positions, width // 80, logarithmic=spread)
     scale = scale_for(positions, width // 65, snug=True)
     inset = (scale.high - scale.low) * 0.03
-    return positions, Scale(scale.low - inset, scale.high + inset, scale.ticks)
+    distinct = sorted(set(positions))
+    ticks = {one: numeral(one) for one in distinct} if len(distinct) <= width // 65 else scale.ticks
+    return positions, Scale(scale.low - inset, scale.high + inset, ticks)
 
 
 def _telling(line: list[Dot], lines: int) -> list[Dot]:
@@ -106,10 +109,10 @@ def _place(
     height: float,
     colours: dict[str, str],
 ) -> list[Spec]:
-    """Each label beside its point, where it covers nothing. One with no such place is left to the data table."""
+    """Each label beside its point, where it covers nothing. The data table has those that find no place."""
     taken = [(dot.x, dot.y, 4.0, 4.0) for dot in dots]
     for line in lines:
-        for start, end in zip(line, line[1:], strict=False):
+        for start, end in pairwise(line):
             steps = int(abs(end.x - start.x) + abs(end.y - start.y)) // 6
             taken += [
                 (start.x + (end.x - start.x) * n / steps, start.y + (end.y - start.y) * n / steps, 0, 0)

@@ -1,39 +1,39 @@
-"""The forms that give each point a row of its own: bars, shares and timelines."""
+"""The forms that give each point a row of its own: bars and shares."""
 
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from factbound.core.figures import Chart, ChartPoint
 from factbound.render import style
 from factbound.render.charts.canvas import (
+    ENDS,
     Canvas,
     Spec,
+    axis_name,
     layer,
     lettering,
     measure_name,
-    pixels,
     scaled,
     series_colours,
     shown,
     words,
 )
-from factbound.render.charts.scales import numeral, scale_for
+from factbound.render.charts.scales import scale_for
 from factbound.render.text import line_count, text_width, wrap
 
 ROW_GAP = 11
-ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 
-def _centres(heights: Iterable[float]) -> tuple[list[float], float]:
+def centres_of(heights: Iterable[float]) -> tuple[list[float], float]:
     edges = [0.0, *accumulate(heights)]
-    return [(top + bottom) / 2 for top, bottom in zip(edges, edges[1:], strict=False)], edges[-1]
+    return [(top + bottom) / 2 for top, bottom in pairwise(edges)], edges[-1]
 
 
-def _row_height(*texts: str) -> float:
+def row_height(*texts: str) -> float:
     return max(map(line_count, texts)) * style.LINE_HEIGHT + ROW_GAP
 
 
-def bars(chart: Chart, width: int) -> Spec:
+def bars(chart: Chart, width: int, language: str) -> Spec:
     """On a log scale a bar's length would mean nothing, so the points are dots."""
     colours = series_colours(chart)
     groups: dict[str, list[ChartPoint]] = {}
@@ -45,11 +45,11 @@ def bars(chart: Chart, width: int) -> Spec:
     room = width * 0.3
     widest = max(text_width(wrap(shown(point), room)) for point in chart.points)
     canvas = Canvas(width, max(map(text_width, names)) + 14, widest + 12)
-    canvas.head(measure_name(chart, scale), colours)
+    canvas.head(axis_name(measure_name(chart), scale, language), colours)
 
     step = max(line_count(wrap(shown(point), room)) for point in chart.points) * style.LINE_HEIGHT + 4
-    centres, height = _centres(
-        max(_row_height(name), len(points) * step + ROW_GAP)
+    centres, height = centres_of(
+        max(row_height(name), len(points) * step + ROW_GAP)
         for name, points in zip(names, groups.values(), strict=True)
     )
     marks, numbers = [], []
@@ -83,10 +83,10 @@ def bars(chart: Chart, width: int) -> Spec:
     return canvas.finish(height, bottom=22 if scale.logarithmic else 0)
 
 
-def share(chart: Chart, width: int) -> Spec:
+def share(chart: Chart, width: int, language: str) -> Spec:
     """A ring beside its parts. Percentages that fall short of 100 leave the rest of the ring grey."""
     if min(point.value for point in chart.points) < 0 or not any(point.value for point in chart.points):
-        return bars(chart, width)
+        return bars(chart, width, language)
     canvas = Canvas(width, 0, 0)
     canvas.head(measure_name(chart))
     points = sorted(chart.points, key=lambda point: -point.value)
@@ -98,7 +98,7 @@ def share(chart: Chart, width: int) -> Spec:
     right = (
         min(left + max(map(text_width, names)) + number_width + 60, canvas.width) if beside else canvas.width
     )
-    centres, height = _centres(map(_row_height, names, numbers))
+    centres, height = centres_of(map(row_height, names, numbers))
     if beside:
         top = max(round(radius - height / 2), 0)
 
@@ -121,41 +121,3 @@ def share(chart: Chart, width: int) -> Spec:
         lettering([words(number, right, y) for _, number, y, _ in rows], "right", fontWeight=600),
     ]
     return canvas.finish(max(top + height, 2 * radius), top=4)
-
-
-def timeline(chart: Chart, width: int) -> Spec:
-    """Evenly spaced events, each tied to its true place on a rail."""
-
-    def moment(point: ChartPoint) -> float:
-        return point.value if point.x is None else point.x
-
-    points, colours = sorted(chart.points, key=moment), series_colours(chart)
-    canvas = Canvas(width, 6, 0)
-    canvas.head(measure_name(chart) or chart.x_label, colours)
-    dates = [wrap(point.shown or numeral(moment(point)), width * 0.25) for point in points]
-    date_left = width * 0.09
-    name_left = date_left + max(map(text_width, dates)) * 1.06 + 16
-    names = [wrap(point.label, canvas.width - name_left) for point in points]
-    centres, height = _centres(_row_height(*texts) + 6 for texts in zip(dates, names, strict=True))
-
-    first, span = moment(points[0]), moment(points[-1]) - moment(points[0]) or 1
-    dots = [
-        {
-            "x": 0,
-            "y": centres[0] + (moment(point) - first) / span * (centres[-1] - centres[0]),
-            "x2": date_left - 8,
-            "y2": y,
-            "colour": colours[point.series],
-        }
-        for point, y in zip(points, centres, strict=True)
-    ]
-    rail = {"x": 0, "x2": 0, "y": 0, "y2": height, "colour": style.GRID}
-    dated = [words(date, date_left, dot["y2"], dot["colour"]) for date, dot in zip(dates, dots, strict=True)]
-    canvas.layers += [
-        layer({"type": "rule", "strokeWidth": 4, "strokeCap": "round"}, [rail], **ENDS),
-        layer({"type": "rule", "opacity": 0.5}, dots, **ENDS),
-        layer({"type": "circle", "size": 110, "opacity": 1, "stroke": style.PAPER}, dots, x=pixels("x")),
-        lettering(dated, fontWeight=600),
-        lettering([words(name, name_left, y) for name, y in zip(names, centres, strict=True)]),
-    ]
-    return canvas.finish(height)

@@ -105,7 +105,7 @@ def _crossings(rows: list[list[Box]]) -> int:
 
 
 def position(rows: list[list[Box]], layer_gap: float, gap: float, room: float) -> tuple[float, float]:
-    """Centre each box on its neighbours, within `room` if the fullest layer allows. Gives length and breadth."""
+    """Centre each box on its neighbours, within `room` if its layer allows. Gives length and breadth."""
     length = 0.0
     room = max(room, *(sum(box.breadth + gap for box in row) - gap for row in rows))
     for row in rows:
