@@ -25,7 +25,7 @@ def test_charts_that_differ_in_one_bar_or_in_colour_are_not_the_same():
 @given(st.integers(0, 29), st.tuples(*[st.floats(0, 0.25)] * 4))
 def test_a_crop_finds_its_original(seed, margins):
     likeness = crop_likeness(fingerprint(worn(scene(seed), margins)), KNOWN)
-    assert likeness.pop(seed) > 0.8 > max(likeness.values())
+    assert likeness.pop(seed) > 0.65 > max(likeness.values())
 
 
 def test_a_blank_picture_matches_nothing():

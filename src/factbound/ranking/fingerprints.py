@@ -20,6 +20,7 @@ MARGINS = (0, 0.05, 0.1, 0.15, 0.2, 0.27)  # what a crop may take from each edge
 CANDIDATES = 12
 PICTURES_AT_ONCE = 4096
 FLAT = 1.0  # a variance, in levels, below which nothing can be matched
+SLOPE = 4.0
 
 
 def fingerprint(image: Image.Image) -> bytes:
@@ -103,7 +104,9 @@ def _aligned_likeness(wanted: np.ndarray, picture: np.ndarray, window: np.ndarra
 
 
 def _detail(values: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.diff(values, axis=0).ravel(), np.diff(values, axis=1).ravel()])
+    """Slopes, damped so that one strong outline, such as any disc on black, does not make a match."""
+    slopes = np.concatenate([np.diff(values, axis=0).ravel(), np.diff(values, axis=1).ravel()])
+    return np.asarray(np.tanh(slopes / SLOPE))
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

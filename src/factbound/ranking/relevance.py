@@ -1,6 +1,7 @@
-"""How well a text answers a query, from 0 to 1."""
+"""How well a text answers a query, from 0 to 1. A score depends on that query and that text alone."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,38 +13,101 @@ from factbound.ranking.english import is_english
 from factbound.ranking.keywords import keyword_scores
 from factbound.ranking.memo import Memo
 from factbound.ranking.passages import with_headings
+from factbound.ranking.queries import query_windows
+from factbound.reading.language import detect_language
 
-BEARS_ON = 0.2
-ANSWERS = 0.5
+BEARS_ON = 0.25  # from here up, a text is on the query's subject
+ANSWERS = 0.5  # from here up, it answers at least a part of the query
 
-_logits = Memo(200_000)
-_vectors = Memo(30_000)
+# Each reranker's logits at those two cuts. `python -m benchmarks encoders` shows what they let through.
+_ENGLISH_CUTS, _MULTILINGUAL_CUTS = (-6.0, -3.0), (-2.8, -1.2)
+QUERY_WINDOWS = 3
+SHORTLIST = 30
+MAX_EMBEDDED = 400
+
+_logits = Memo(100_000)
+_vectors = Memo(20_000)
 
 
 def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
-    scores = np.zeros(len(texts))
-    english = np.array([is_english(query) and is_english(text) for text in texts], bool)
-    for multilingual, chosen in ((False, english), (True, ~english)):
-        if chosen.any():
-            model = reranker(multilingual)
-            some = [texts[number] for number in np.flatnonzero(chosen)]
-            logits = _logits.rows(f"{model.name} {query}", some, partial(model.score, query))
-            scores[chosen] = 1 / (1 + np.exp(-0.4 * logits))
-    return scores
+    """By a reranker, in any language and across languages."""
+    return _by_language(_reranked, query, texts)
+
+
+def similarity(query: str, texts: Sequence[str]) -> np.ndarray:
+    """Cosines. They are rougher than `relevance`, but a text that was seen before costs nothing."""
+    return _by_language(_cosines, query, texts)
 
 
 def embed(texts: Sequence[str], language: str = "en") -> np.ndarray:
-    encoder = text_encoder(ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER)
-    return _vectors.rows(encoder.name, texts, encoder.encode_passages)
+    """Unit vectors. Those for English cannot be compared with those for other languages."""
+    return _embed(texts, multilingual=language != "en")
 
 
 def rank_passages(query: str, passages: Sequence[Passage], k: int) -> list[Passage]:
-    texts = [with_headings(passage) for passage in passages]
-    keywords = keyword_scores(query, texts, [passage.source.language for passage in passages])
-    shortlist = np.argsort(-keywords, kind="stable")[: max(2 * k, 24)]
-    return rerank(query, [passages[number] for number in shortlist])[:k]
+    """The best `k` of any number of passages that have no index."""
+    return rerank(query, _shortlist(query, passages, max(2 * k, SHORTLIST)))[:k]
 
 
 def rerank(query: str, passages: Sequence[Passage]) -> list[Passage]:
+    """Every passage, scored, best first."""
     scores = relevance(query, [with_headings(passage) for passage in passages])
-    return [replace(passages[n], score=float(scores[n])) for n in np.argsort(-scores, kind="stable")]
+    return [replace(passages[row], score=float(scores[row])) for row in best_first(scores)]
+
+
+def best_first(scores: np.ndarray) -> list[int]:
+    """Row numbers. Ties keep their order."""
+    return list(np.argsort(-scores, kind="stable").tolist())
+
+
+def _shortlist(query: str, passages: Sequence[Passage], size: int) -> Sequence[Passage]:
+    if len(passages) <= size:
+        return passages
+    texts = [with_headings(passage) for passage in passages]
+    languages = [passage.source.language for passage in passages]
+    keywords = keyword_scores(query, texts, languages)
+    order = best_first(keywords)
+    chosen = [row for row in order[:size] if keywords[row]]
+    # Keywords cannot speak for another language, nor for anything if few passages share the query's words.
+    asked_in = "en" if is_english(query) else detect_language(query)
+    rest = [row for row in order[len(chosen) :] if len(chosen) < size or languages[row] != asked_in]
+    rest = rest[:: math.ceil(len(rest) / MAX_EMBEDDED) or 1]
+    nearest = best_first(similarity(query, [texts[row] for row in rest]))
+    chosen += [rest[place] for place in nearest[: max(size - len(chosen), size // 2)]]
+    return [passages[row] for row in chosen]
+
+
+def _by_language(
+    score: Callable[[str, Sequence[str], bool], np.ndarray], query: str, texts: Sequence[str]
+) -> np.ndarray:
+    """The English models, which are twice as fast, see only pairs that are English on both sides."""
+    scores = np.zeros(len(texts))
+    if not query.strip():
+        return scores
+    groups: dict[bool, list[int]] = {}
+    for row, text in enumerate(texts):
+        if text.strip():
+            groups.setdefault(not (is_english(query) and is_english(text)), []).append(row)
+    for multilingual, rows in groups.items():
+        scores[rows] = score(query, [texts[row] for row in rows], multilingual)
+    return scores
+
+
+def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarray:
+    model = reranker(multilingual)
+    windows = query_windows(query, QUERY_WINDOWS)
+    logits = [_logits.rows(f"{model.name} {part}", texts, partial(model.score, part)) for part in windows]
+    bears_on, answers = _MULTILINGUAL_CUTS if multilingual else _ENGLISH_CUTS
+    slope = math.log(1 / BEARS_ON - 1) / (answers - bears_on)
+    return np.asarray(1 / (1 + np.exp(slope * (answers - np.max(logits, axis=0)))))
+
+
+def _cosines(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarray:
+    vectors = _embed([query, *texts], multilingual)
+    # A matrix product would round each row by its place in the matrix.
+    return np.asarray((vectors[1:] * vectors[0]).sum(axis=1))
+
+
+def _embed(texts: Sequence[str], multilingual: bool) -> np.ndarray:
+    encoder = text_encoder(MULTILINGUAL_ENCODER if multilingual else ENGLISH_ENCODER)
+    return _vectors.rows(encoder.name, texts, encoder.encode_passages)

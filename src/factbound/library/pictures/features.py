@@ -1,6 +1,6 @@
 """What is kept of a picture's pixels, and searches over it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,15 +8,18 @@ from factbound.core.errors import UnreadableError
 from factbound.models.local import picture_encoder
 from factbound.ranking.fingerprints import FINGERPRINT_BYTES, crop_likeness, fingerprint
 from factbound.ranking.memo import Memo
+from factbound.ranking.queries import query_windows
+from factbound.ranking.relevance import best_first
 
 # Stored features are made again when this changes.
 FEATURES_VERSION = 1
 PICTURES_AT_ONCE = 32
+QUERY_WINDOWS = 4
 
 # A score by picture from here up means the same picture; below it, one of the same subject.
 SAME = 0.9
-COPY_LIKENESS = 0.8
-SIMILAR_COSINE = 0.75
+COPY_LIKENESS = 0.65
+SIMILAR_COSINE = 0.78
 
 _descriptions = Memo(4096)
 
@@ -53,6 +56,7 @@ class PictureIndex:
 
     def __init__(self, ids: Sequence[int], features: Sequence[bytes]) -> None:
         self.ids = list(ids)
+        self._rows = {id_: row for row, id_ in enumerate(ids)}
         prints = b"".join(feature[:FINGERPRINT_BYTES] for feature in features)
         self._fingerprints = np.frombuffer(prints, np.uint8).reshape(-1, FINGERPRINT_BYTES)
         self.encoded = bool(features) and all(len(feature) > FINGERPRINT_BYTES for feature in features)
@@ -60,10 +64,16 @@ class PictureIndex:
             vectors = b"".join(feature[FINGERPRINT_BYTES:] for feature in features)
             self._vectors = np.frombuffer(vectors, "<f2").reshape(len(features), -1).astype(np.float32)
 
-    def text_cosines(self, query: str) -> np.ndarray:
-        """SigLIP's cosine between the query and each picture, in the order of `ids`."""
-        vectors = _descriptions.rows("", [query], picture_encoder().encode_texts)
-        return np.asarray(self._vectors @ vectors.mean(axis=0))
+    def text_cosines(self, query: str, k: int, including: Iterable[int] = ()) -> dict[int, float]:
+        """SigLIP's cosine with the nearest `k` pictures and those named, by id. Empty if it cannot tell."""
+        # SigLIP's vocabulary has Latin letters only.
+        if not self.encoded or 2 * sum(map(str.isascii, query)) <= len(query):
+            return {}
+        windows = query_windows(query, QUERY_WINDOWS)
+        vector = _descriptions.rows("", windows, picture_encoder().encode_texts).sum(axis=0)
+        cosines = self._vectors @ (vector / np.linalg.norm(vector))
+        rows = best_first(cosines)[:k] + [self._rows[id_] for id_ in including if id_ in self._rows]
+        return {self.ids[row]: float(cosines[row]) for row in rows}
 
     def by_picture(self, data: bytes, k: int) -> list[tuple[int, float]]:
         """Copies of the picture, then pictures like it. Unrelated ones are left out."""
@@ -77,5 +87,4 @@ class PictureIndex:
         for row, likeness in crop_likeness(fingerprint(image), self._fingerprints).items():
             if likeness >= COPY_LIKENESS:
                 scores[row] = np.interp(likeness, (COPY_LIKENESS, 1), (SAME, 1))
-        best = np.argsort(-scores, kind="stable")[:k]
-        return [(self.ids[row], float(scores[row])) for row in best if scores[row]]
+        return [(self.ids[row], float(scores[row])) for row in best_first(scores)[:k] if scores[row]]
