@@ -22,7 +22,6 @@ class Chart(BaseModel):
     x_label: str = ""
     y_label: str = ""
     unit: str = ""  # of the values, whose measure is `y_label`
-    x_unit: str = ""
     log_scale: bool = False
     points: list[ChartPoint]
 
@@ -51,6 +50,7 @@ class Figure(BaseModel):
     page: int | None = None
     credit: str = ""
     licence: str = ""
+    cropped: bool = False  # only a part of the source's picture is shown
     evidence: list[Evidence] = []
     chart: Chart | None = None
     diagram: Diagram | None = None
@@ -59,6 +59,7 @@ class Figure(BaseModel):
 class Cell(BaseModel):
     text: str
     evidence: list[Evidence] = []
+    claim: str | None = None  # the id of the checked claim behind a cell that isn't a source's cell
 
 
 class ReportTable(BaseModel):

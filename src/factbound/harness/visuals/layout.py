@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.report import GateNote, Layout, Report
-from factbound.harness.visuals.workshop import MODEL_FAULTS, look, seeing
+from factbound.harness.visuals.bench import MODEL_FAULTS, look, seeing
 from factbound.models.chat import ChatModel
 from factbound.render.browser import NoBrowserError, PageInspection, inspect_page
 

@@ -6,11 +6,11 @@ from typing import Literal
 
 from PIL.Image import Image
 
+from factbound.checking.figures.sheets import Sheet
 from factbound.core.citing import cite
 from factbound.core.claims import Evidence
-from factbound.core.documents import Document, Picture, Table
+from factbound.core.documents import Document, Picture, Span
 from factbound.core.report import GateNote
-from factbound.harness.visuals.directives import VisualNeed
 from factbound.harness.visuals.visual import STAGE
 from factbound.ranking.fingerprints import same_picture
 
@@ -29,9 +29,11 @@ class Candidate:
     score: float = 0
     role: str = ""
     shows: str = ""  # in the vision model's words, which are never evidence
+    holds_data: bool = False  # the vision model saw numbers or labels that can be read off
     image: Image | None = None
     fingerprint: bytes = b""
-    pinned: bool = False  # the user gave it, or facts were read from it
+    given: bool = False  # by the user
+    pinned: bool = False  # facts were read from it, so it must stand beside them
 
     @property
     def key(self) -> Key:
@@ -57,28 +59,31 @@ class Candidate:
 
 @dataclass(eq=False)
 class SourceTable:
-    document: Document
-    block: int
-    table: Table
-    nearness: float = 0
-    score: float = 0
+    """A source's table, with the rows and columns that bear on a section."""
+
+    sheet: Sheet
+    rows: list[int]
+    columns: list[int]
+    plotted: list[tuple[int, int]]  # the cells of the measure that bears most, if one does
+    headline: list[tuple[int, int]]  # the cells that the question asks for by name
+    score: float
 
     @property
     def key(self) -> Key:
-        return self.document.source.id, self.block
+        return self.sheet.document.source.id, self.sheet.block
 
 
 @dataclass
 class SectionMemory:
     id: str
     topic: str = ""
-    needs: list[VisualNeed] = field(default_factory=list)
     pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
     tables: list[SourceTable] = field(default_factory=list)
     seen: set[Key] = field(default_factory=set)  # every block that was weighed
     used: set[Key] = field(default_factory=set)
     placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id
     notes: list[GateNote] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
     _handles: int = 0
     _ids: dict[object, str] = field(default_factory=dict)
 
@@ -101,7 +106,7 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     offers = [(section, handle, each) for section in sections for handle, each in section.pictures.items()]
     kept: list[Candidate] = []
     for section, handle, candidate in sorted(
-        offers, key=lambda offer: (not offer[2].pinned, -offer[2].score)
+        offers, key=lambda offer: (not offer[2].pinned, not offer[2].given, -offer[2].score)
     ):
         if not candidate.pinned and any(map(candidate.repeats, kept)):
             del section.pictures[handle]
@@ -111,7 +116,7 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     tables = [(section, each) for section in sections for each in section.tables]
     taken: set[object] = set()
     for section, each in sorted(tables, key=lambda offer: -offer[1].score):
-        content = (each.table.columns, each.table.rows)  # a copy in another file is the same table
+        content = (each.sheet.columns, each.sheet.rows)  # a copy in another file is the same table
         if content in taken:
             section.tables.remove(each)
         taken.add(content)

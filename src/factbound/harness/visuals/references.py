@@ -3,18 +3,19 @@
 import asyncio
 
 from factbound.core.figures import Figure
+from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import encode
+from factbound.harness.visuals.scoring import description, own_words
 from factbound.harness.visuals.visual import Visual
-from factbound.harness.visuals.workshop import Workshop
 from factbound.models.prompts import clip
 
 
-async def place(shop: Workshop, memory: SectionMemory, figure_id: str, candidate: Candidate) -> Visual:
+async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: Candidate) -> Visual:
     assert candidate.image
     memory.used.add(candidate.key)
     memory.placed[figure_id] = candidate
-    settings, picture = shop.settings, candidate.picture
+    settings, picture = bench.settings, candidate.picture
     data, suffix = await asyncio.to_thread(
         encode, candidate.image, settings.picture_pixels, settings.picture_kilobytes
     )
@@ -22,9 +23,9 @@ async def place(shop: Workshop, memory: SectionMemory, figure_id: str, candidate
         id=figure_id,
         section=memory.id,
         kind=candidate.origin,
-        file=shop.store(f"{figure_id}.{suffix}", data),
-        caption=picture.text or clip(picture.alt, 50) or candidate.context,
-        alt=picture.alt or picture.text,
+        file=bench.store(f"{figure_id}.{suffix}", data),
+        caption=picture.text or clip(own_words(candidate), 50) or candidate.context or picture.credit,
+        alt=picture.alt if own_words(candidate) else "",
         source=candidate.key[0] or None,
         location=picture.location,
         page=picture.page,
@@ -32,4 +33,5 @@ async def place(shop: Workshop, memory: SectionMemory, figure_id: str, candidate
         licence=picture.licence,
         evidence=candidate.evidence,
     )
-    return Visual(figure=figure, text=figure.caption)
+    figure.alt = figure.alt or figure.caption
+    return Visual(figure=figure, text=description(candidate))

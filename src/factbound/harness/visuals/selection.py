@@ -1,19 +1,24 @@
-"""Which pictures enter a section's memory: by their captions, by SigLIP, or by the vision model."""
+"""Which pictures enter a section's memory: by the vision model, or else by their captions and SigLIP."""
 
 import asyncio
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from factbound.core.errors import OutageError
+from factbound.harness.visuals.bench import MODEL_FAULTS, Bench, look, seeing
+from factbound.harness.visuals.directives import VisualNeed
 from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory
-from factbound.harness.visuals.workshop import Workshop
-from factbound.models.prompts import clip
-from factbound.ranking.relevance import relevance
+from factbound.harness.visuals.pictures import contact_sheet
+from factbound.harness.visuals.scoring import description, is_weak
+from factbound.models.local import picture_encoder
 
-WORTH_A_LOOK = 0.15
-WORTH_A_PLACE = 0.3
-SHORTLIST = 12
+WORTH_A_LOOK = 0.25
+WORTH_A_PLACE = 0.42
+SHOWN_AT_ONCE = 6
+ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
+DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
 
 
 class Opinion(BaseModel):
@@ -21,31 +26,94 @@ class Opinion(BaseModel):
     shows: str
     keep: bool
     role: str = ""
+    data: bool = False
 
 
 class Opinions(BaseModel):
     pictures: list[Opinion]
 
 
-def description(candidate: Candidate) -> str:
-    return f"{candidate.context}. {clip(candidate.caption, 70)}"
-
-
-def weigh(topic: str, candidates: Sequence[Candidate]) -> None:
-    for candidate, match in zip(
-        candidates, relevance(topic, list(map(description, candidates))), strict=True
-    ):
-        candidate.score = float(match) * (0.8 + 0.2 * candidate.nearness)
-
-
 async def select(
-    shop: Workshop, memory: SectionMemory, topic: str, found: Sequence[Candidate], limit: int
+    bench: Bench,
+    memory: SectionMemory,
+    topic: str,
+    needs: Sequence[VisualNeed],
+    ranked: Sequence[Candidate],
+    limit: int,
 ) -> list[Candidate]:
-    await asyncio.to_thread(weigh, topic, found)
+    """The best of some scored candidates, loaded and filtered."""
+    try:
+        if limit and (vision := await seeing(bench.vision)):
+            shown = await _loaded(bench, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
+            if not shown:
+                return []
+            sheet = await asyncio.to_thread(contact_sheet, [each.image for each in shown if each.image])
+            values = {
+                "question": bench.question,
+                "topic": topic,
+                "needs": needs,
+                "captions": list(map(description, shown)),
+            }
+            opinions = await look(vision, "select", [sheet], Opinions, max_tokens=90 * len(shown), **values)
+            return _kept(shown, opinions)[:limit]
+    except MODEL_FAULTS as cause:
+        memory.skip("The vision model's choice of pictures", cause)
+    captioned = [each for each in ranked if each.given or not is_weak(each)]
+    kept = await _loaded(bench, memory, captioned, WORTH_A_PLACE, limit)
+    if limit and not kept:
+        kept = await _by_pixels(bench, memory, topic, [each for each in ranked if each not in captioned])
+    return kept[:limit]
+
+
+async def _loaded(
+    bench: Bench, memory: SectionMemory, ranked: Sequence[Candidate], least: float, limit: int
+) -> list[Candidate]:
+    waiting = [each for each in ranked if each.given or each.score >= least]
     loaded: list[Candidate] = []
-    for candidate in sorted(found, key=lambda each: -each.score):
-        if len(loaded) == limit or candidate.score < WORTH_A_PLACE:
-            break
-        if await load(shop, memory, candidate) and not any(map(candidate.repeats, loaded)):
-            loaded.append(candidate)
+    while waiting and len(loaded) < limit:
+        batch, waiting = waiting[: limit - len(loaded)], waiting[limit - len(loaded) :]
+        for candidate in batch:
+            if await load(bench, memory, candidate) and not any(
+                map(candidate.repeats, [*loaded, *memory.pictures.values()])
+            ):
+                loaded.append(candidate)
     return loaded
+
+
+def _kept(shown: Sequence[Candidate], opinions: Opinions) -> list[Candidate]:
+    """A picture that the model passed over is judged by its caption."""
+    said = {opinion.picture: opinion for opinion in opinions.pictures}
+    kept = []
+    for number, candidate in enumerate(shown, 1):
+        if opinion := said.get(number):
+            candidate.shows, candidate.role, candidate.holds_data = opinion.shows, opinion.role, opinion.data
+        by_caption = candidate.score >= WORTH_A_PLACE and not is_weak(candidate)
+        if candidate.given or (opinion.keep if opinion else by_caption):
+            candidate.score = (
+                max(candidate.score, WORTH_A_PLACE + candidate.score / 100)
+                if not candidate.given
+                else candidate.score
+            )
+            kept.append(candidate)
+    return kept
+
+
+async def _by_pixels(
+    bench: Bench, memory: SectionMemory, topic: str, weak: Sequence[Candidate]
+) -> list[Candidate]:
+    """Pictures with no words of their own: the text beside them must fit, and so must what they show."""
+    loaded = await _loaded(bench, memory, weak, WORTH_A_PLACE, ENCODED_AT_MOST)
+    try:
+        return await asyncio.to_thread(_showing, topic, loaded) if loaded else []
+    except OutageError as cause:
+        memory.skip("Pictures without captions", cause)
+        return []
+
+
+def _showing(topic: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+    encoder = picture_encoder()
+    likeness = (
+        encoder.encode_pictures([each.image for each in candidates if each.image])
+        @ encoder.encode_texts([topic, *DECORATIONS]).T
+    )
+    return [each for each, row in zip(candidates, likeness, strict=True) if row.argmax() == 0]

@@ -1,6 +1,13 @@
-"""One report's visuals, from the working memory to the stored figure."""
+"""One report's visuals, from the working memory to the stored figure.
 
+Each section works only on its own memory, and sections are compared only at the barrier, so no result
+depends on which section finishes first.
+"""
+
+import asyncio
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from factbound.agent.shelf import Shelf
@@ -10,21 +17,35 @@ from factbound.core.documents import Span
 from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
 from factbound.core.settings.visuals import VisualSettings
-from factbound.harness.visuals import finding, references, selection
-from factbound.harness.visuals.directives import (
-    Directive,
-    KeyFigurePick,
-    Reference,
-    SimpleDirective,
-    VisualNeed,
+from factbound.harness.visuals import (
+    charts,
+    diagrams,
+    directives,
+    finding,
+    illustrations,
+    looking,
+    offers,
+    references,
+    refining,
+    scoring,
+    screenshots,
+    selection,
+    source_tables,
+    tables,
+    tiles,
 )
-from factbound.harness.visuals.memory import SectionMemory, allot
-from factbound.harness.visuals.visual import STAGE, PictureFact, Visual
-from factbound.harness.visuals.workshop import PROMPTS, Workshop
+from factbound.harness.visuals.bench import PROMPTS, VISUAL_FAULTS, Bench
+from factbound.harness.visuals.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
+from factbound.harness.visuals.judging import recaption, span_for
+from factbound.harness.visuals.memory import Candidate, SectionMemory, allot
+from factbound.harness.visuals.visual import STAGE, PictureFact, RefusedError, Visual
 from factbound.models.chat import ChatModel
-from factbound.models.prompts import clip, data, prompt
+from factbound.models.prompts import prompt
 from factbound.ranking.corpus import Corpus
+from factbound.runtime.events import Event
 from factbound.runtime.run import Run
+
+SEARCHES = 2  # for each section
 
 
 class Studio:
@@ -39,35 +60,57 @@ class Studio:
         language: str,
         question: str,
     ) -> None:
-        self._shop = Workshop(corpus, run, folder, settings, checker, vision, language, question)
+        self._bench = Bench(corpus, run, folder, settings, checker, vision, language, question)
         self._sections: dict[str, SectionMemory] = {}
+        self._allotted: list[SectionMemory] = []
+        self._given: list[Candidate] = []
 
     def _memory(self, section_id: str) -> SectionMemory:
         return self._sections.setdefault(section_id, SectionMemory(section_id))
 
     @property
     def notes(self) -> list[GateNote]:
+        """The steps that could not be taken, such as a search or a look by the vision model."""
         return [note for _, memory in sorted(self._sections.items()) for note in memory.notes]
+
+    async def add_user_pictures(self, files: Sequence[Path]) -> list[str]:
+        """What the user's pictures show: leads for the planner, never evidence."""
+        leads = []
+        for file in files:
+            picture, found = await looking.user_picture(
+                self._bench, self._memory(""), len(self._given), Path(file)
+            )
+            self._given.append(picture)
+            leads += found
+        return leads
 
     async def gather(
         self, section_id: str, topic: str, needs: Sequence[VisualNeed], spans: Sequence[Span]
     ) -> None:
-        shop, memory = self._shop, self._memory(section_id)
-        near, _ = await finding.near_evidence(shop, spans)
-        found = {each.key: each for each in [*await finding.by_search(shop, memory, [topic]), *near]}
+        """Fill a section's memory after its research. A later call adds to it."""
+        bench, memory = self._bench, self._memory(section_id)
+        memory.topic, memory.spans = topic, list(dict.fromkeys([*memory.spans, *spans]))
+        near, sheets = await finding.near_evidence(bench, memory.spans)
+        asked = source_tables.Asked(bench.question, topic, memory.spans, bench.language)
+        memory.tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
+
+        subjects = [need.subject for need in needs if need.form != "table" and need.subject.strip()]
+        searched = await finding.by_search(bench, memory, subjects[:SEARCHES] or [topic]) if spans else []
+        found = {each.key: each for each in [*searched, *near, *map(replace, self._given)]}
         fresh = [each for key, each in found.items() if key not in memory.seen]
         memory.seen.update(found)
-        for each in await selection.select(shop, memory, topic, fresh, shop.settings.pictures_per_section):
-            memory.keep(each)
+        ranked = await asyncio.to_thread(scoring.weigh, bench.question, topic, memory.spans, fresh)
+        limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
+        for candidate in await selection.select(bench, memory, topic, needs, ranked, limit):
+            candidate.role = candidate.role or ""
+            memory.keep(candidate)
 
     def allot(self, section_ids: Sequence[str]) -> None:
-        allot([self._memory(each) for each in section_ids])
+        self._allotted = [self._memory(each) for each in section_ids]
+        allot(self._allotted)
 
     async def read_pictures(self, section_id: str, question: str) -> list[PictureFact]:
-        return []
-
-    async def add_user_pictures(self, files: Sequence[Path]) -> list[str]:
-        return []
+        return await looking.read_pictures(self._bench, self._memory(section_id), question)
 
     def figure_id(self, section_id: str, handle: str) -> str:
         return self._memory(section_id).id_for(handle)
@@ -76,52 +119,122 @@ class Studio:
         return self._memory(section_id).pictures[handle].evidence
 
     def guide(self, simple: bool = False) -> str:
-        return prompt(
-            PROMPTS, "directives", simple=simple, illustrations=bool(self._shop.settings.images_model)
-        )
+        """How directives work, for the writer's prompt."""
+        return prompt(PROMPTS, "directives", simple=simple, illustrations=bool(self._bench.settings.images))
 
     def key_figure_guide(self) -> str:
         return prompt(PROMPTS, "key_figures")
 
     def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
-        pictures = self._memory(section_id).pictures
-        return "\n".join(f"[{handle}] {data(clip(each.caption, 60))}" for handle, each in pictures.items())
+        return offers.offer(self._memory(section_id), shelf, tables)
 
     async def carry_out(
         self, section_id: str, directive: Directive | SimpleDirective, shelf: Shelf
     ) -> Visual:
         memory = self._memory(section_id)
-        if isinstance(directive, Reference | SimpleDirective):
-            picture = memory.pictures.get(directive.handle)
-            if picture and picture.key not in memory.used:
-                return await references.place(self._shop, memory, memory.id_for(directive.handle), picture)
-        return Visual(
-            notes=[GateNote(stage=STAGE, action="rejected", section=section_id, reason="no such picture")]
+        try:
+            visual = await self._make(memory, directive, shelf)
+            if refusal := await recaption(
+                self._bench, visual, getattr(directive, "caption", ""), list(shelf.spans)
+            ):
+                visual.notes.append(refusal)
+        except VISUAL_FAULTS as cause:
+            what = getattr(directive, "caption", "") or getattr(directive, "kind", "reference").capitalize()
+            return Visual(
+                notes=[
+                    GateNote(stage=STAGE, action="removed", section=section_id, text=what, reason=str(cause))
+                ]
+            )
+        # What the writer drew from a source's table is not drawn again unasked.
+        memory.used.update(
+            (each.source, int(each.span.split(".")[-2])) for each in visual.evidence if each.column_label
         )
+        return self._announced(section_id, visual)
+
+    async def _make(
+        self, memory: SectionMemory, directive: Directive | SimpleDirective, shelf: Shelf
+    ) -> Visual:
+        bench = self._bench
+        if isinstance(directive, directives.Reference | SimpleDirective):
+            handle = "P" + re.sub(r"^\W*[Pp]?|\W+$", "", directive.handle)
+            if (picture := memory.pictures.get(handle)) is None or picture.key in memory.used:
+                raise RefusedError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
+            return await references.place(bench, memory, memory.id_for(handle), picture)
+        name = memory.id_for()
+        match directive:
+            case directives.Search():
+                return await references.place(
+                    bench, memory, name, await self._search(memory, directive.query)
+                )
+            case directives.Plot():
+                return await charts.plot(bench, memory.id, name, directive, shelf)
+            case directives.Aggregate():
+                return await charts.aggregate(bench, memory.id, name, directive, shelf)
+            case directives.Comparison():
+                return await tables.compare(bench, memory.id, name, directive, shelf)
+            case directives.Sketch():
+                return await diagrams.sketch(bench, memory.id, name, directive, shelf)
+            case directives.Screenshot():
+                return await screenshots.screenshot(bench, memory, name, span_for(directive.handle, shelf))
+            case directives.Illustration():
+                return await illustrations.paint(bench, memory, name, directive.subject)
+
+    async def _search(self, memory: SectionMemory, query: str) -> Candidate:
+        """A picture belongs to the section whose topic suits it best, so two searches never yield the same."""
+        bench, others = self._bench, [each for each in self._allotted if each is not memory]
+        taken = [picture for other in others for picture in other.pictures.values()]
+        excluded = memory.used | {picture.key for picture in taken}
+        found = [each for each in await finding.by_search(bench, memory, [query]) if each.key not in excluded]
+        ranked = await asyncio.to_thread(scoring.weigh, query, query, (), found)
+        topics = {each.id: each.topic for each in [*self._allotted, memory]}
+        ours = await asyncio.to_thread(scoring.suiting, memory.id, topics, ranked[:4])
+        offered = {each.key: each for each in memory.pictures.values()}
+        if ranked and ranked[0].key in offered and ranked[0].score >= selection.WORTH_A_PLACE:
+            return offered[ranked[0].key]
+        for candidate in await selection.select(bench, memory, query, (), ours, 2):
+            if not any(
+                map(
+                    candidate.repeats,
+                    [*taken, *(each for each in memory.placed.values() if each.fingerprint)],
+                )
+            ):
+                return candidate
+        raise RefusedError(f"No picture of “{query}” was found that this section could use.")
 
     async def illustrate(
         self, section_id: str, topic: str, spans: Sequence[Span], limit: int
     ) -> list[Visual]:
+        """The best of what a section remembers and hasn't shown. In doubt, nothing."""
         memory = self._memory(section_id)
-        unused = [(handle, each) for handle, each in memory.pictures.items() if each.key not in memory.used]
+        if not memory.topic:
+            await self.gather(section_id, topic, (), spans)
         return [
-            await references.place(self._shop, memory, memory.id_for(h), each) for h, each in unused[:limit]
+            self._announced(section_id, each) for each in await offers.unasked(self._bench, memory, limit)
         ]
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf
     ) -> tuple[list[KeyFigure], list[GateNote]]:
-        return [], []
+        return await tiles.picked(self._bench, picks, shelf)
 
     async def find_key_figures(self) -> list[KeyFigure]:
-        return []
+        return tiles.found(
+            self._bench.question, [table for memory in self._allotted for table in memory.tables]
+        )
 
     async def refine_images(
         self, section_id: str, text: str, visuals: Sequence[Visual]
     ) -> tuple[list[Visual], list[GateNote]]:
-        return [each for each in visuals if each.id], []
+        return await refining.refine(self._bench, self._memory(section_id), text, visuals)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
         """Delete the files that the studio wrote and the report doesn't use."""
-        for file in self._shop.written - {figure.file for figure in figures}:
-            (self._shop.folder / file).unlink(missing_ok=True)
+        for file in self._bench.written - {figure.file for figure in figures}:
+            (self._bench.folder / file).unlink(missing_ok=True)
+
+    def _announced(self, section_id: str, visual: Visual) -> Visual:
+        kind = "Figure" if visual.figure else "Table"
+        self._bench.run.emit(
+            Event(kind="visual", message=f"{kind}: {visual.caption[:80]}", section=section_id)
+        )
+        return visual

@@ -10,7 +10,7 @@ from factbound.core.report import GateNote
 STAGE = "visuals"
 
 
-@dataclass
+@dataclass(eq=False)
 class Visual:
     """A figure or a table that passed its gate, or neither, with the reason in `notes`."""
 
@@ -26,14 +26,26 @@ class Visual:
         return shown.id if shown else None
 
     @property
+    def caption(self) -> str:
+        shown = self.figure or self.table
+        return shown.caption if shown else ""
+
+    @property
+    def file(self) -> str:
+        return self.figure.file if self.figure else ""
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        if self.table:
+            return [each for row in self.table.rows for cell in row for each in cell.evidence]
+        return self.figure.evidence if self.figure else []
+
+    @property
     def sources(self) -> list[str]:
         """The ids of every source that the report must store for it."""
-        evidence: list[Evidence] = [each for claim in self.claims for each in claim.evidence]
-        if self.table:
-            evidence += [each for row in self.table.rows for cell in row for each in cell.evidence]
+        cited = [*self.evidence, *(each for claim in self.claims for each in claim.evidence)]
         own = [self.figure.source] if self.figure and self.figure.source else []
-        evidence += self.figure.evidence if self.figure else []
-        return list(dict.fromkeys(own + [each.source for each in evidence]))
+        return list(dict.fromkeys(own + [each.source for each in cited]))
 
 
 class PictureFact(NamedTuple):

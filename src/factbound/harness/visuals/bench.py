@@ -8,24 +8,35 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from factbound.checking import Checker
+from factbound.checking.figures.stored import MismatchError
 from factbound.core.documents import Document, Span
-from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
+from factbound.core.errors import (
+    BudgetSpentError,
+    ContextOverflowError,
+    OutageError,
+    ReplyError,
+    UnreadableError,
+)
 from factbound.core.settings.visuals import VisualSettings
+from factbound.harness.visuals.visual import RefusedError
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
 from factbound.models.prompts import prompt
 from factbound.ranking.corpus import Corpus
+from factbound.render.browser import NoBrowserError
 from factbound.runtime.run import Run
 
 PROMPTS = "factbound.harness.visuals"
 # None of these fails a report: the step goes on as it would with no model, and leaves a note.
 MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError)
+# And these cost only the one visual.
+VISUAL_FAULTS = (*MODEL_FAULTS, RefusedError, MismatchError, UnreadableError, NoBrowserError)
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 
 @dataclass
-class Workshop:
+class Bench:
     corpus: Corpus
     run: Run
     folder: Path

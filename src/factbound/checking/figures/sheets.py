@@ -1,0 +1,189 @@
+"""A source table read as data: each cell's number, unit and names, and which rows are totals."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from factbound.checking.quantities import find_quantities, label_measure
+from factbound.checking.units import NO_UNIT
+from factbound.checking.wording import folded
+from factbound.core.documents import Document, Span, Table
+
+_NOTE = re.compile(r"\s*(?:[(（]([^()（）]+)[)）]|\[([^\[\]]+)\]|(?:, | in )([^,()]+))\.?\s*$")
+_FOOTNOTE = re.compile(r"\s*\[[^\]]*\]$|[*†‡]+$")
+_AROUND_A_NUMBER = re.compile(r"[~≈+]?\s*\0\.?\s*(?P<unit>[^\W\d_]{1,10})?")
+_MISSING = re.compile(r"(?i)|[-–—−.…:?]+|n/?a|nan|null|none")
+_DECIMAL_COMMA = re.compile(r"\d,(?:\d{1,2}|\d{4,})(?!\d)|\d\.\d{3},\d|(?<![\d.,])0,\d")
+_DECIMAL_POINT = re.compile(r"(?<![\d.])\d+\.(?:\d{1,2}|\d{4,})(?![\d.])|\d,\d{3}\.\d|(?<![\d.,])0\.\d")
+_DATE = re.compile(r"(?P<month>(?P<first>\d{4})[-/]\d\d)[-/]\d\d?(?!\d)|\d\d?[./]\d\d?[./](?P<last>\d{4})$")
+_WORD = re.compile(r"[^\W\d_]")
+_YEAR = re.compile(r"(?:FY ?)?(?:1[5-9]|2[01])\d\d")
+_TOTAL = re.compile(
+    r"(?i)^(?:(?:grand |sub-? ?)?totale?s?\b|(?:sum|all|overall|world|summe|(?:ins)?gesamt|ensemble|итого|всего)$"
+    r"|all (?!other)\w+$|tổng|合计|总计|小计|合計|المجموع|الإجمالي)|\btotal$"
+)
+_UNIT_COLUMNS = ("unit", "units", "einheit", "unité", "unidad", "单位")
+SAMPLE_ROWS = 300
+
+
+class Value(NamedTuple):
+    number: float
+    unit: str
+    shown: str  # as the source writes it
+    step: float  # the worth of its last digit
+
+
+@lru_cache(maxsize=1024)
+def split_unit(label: str) -> tuple[str, str]:
+    """A label's name and its unit: "Mass (10²³ kg)" is Mass, in 10²³ kg. "Nitrogen (N₂)" has no unit."""
+    if found := _NOTE.search(label):
+        note = next(filter(None, found.groups())).removeprefix("in ").strip()
+        known = label_measure(f"({note})") != (1, NO_UNIT)
+        if known or (not found[3] and re.search(r"=|^per |^[a-zμµ°][^ ]{0,11}$|\w/\w", note)):
+            return label[: found.start()], note
+    return label, "%" if "%" in label and not re.search(r"\d ?%", label) else ""
+
+
+def bare(label: str) -> str:
+    return split_unit(_FOOTNOTE.sub("", label) if not split_unit(label)[1] else label)[0]
+
+
+def is_year(text: str) -> bool:
+    return _YEAR.fullmatch(text.strip()) is not None
+
+
+def is_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text.strip()) is not None
+
+
+def groups_of(text: str) -> tuple[str, ...]:
+    """The groups that a cell puts its row in, finest first: a date also belongs to its month and year."""
+    date = _DATE.match(text)
+    coarser = (date["month"], date["first"] or date["last"]) if date else ()
+    return folded(text), *filter(None, coarser)
+
+
+def is_sum(whole: Value, parts: Sequence[Value]) -> bool:
+    if len(parts) < 3 or min(part.number for part in parts) < 0 or whole.number <= max(parts).number:
+        return False
+    rounding = min(whole.step * len(parts) / 2, whole.number * 0.002)
+    return math.isclose(whole.number, math.fsum(part.number for part in parts), abs_tol=rounding)
+
+
+class Sheet:
+    def __init__(self, document: Document, block: int) -> None:
+        table = document.blocks[block]
+        assert isinstance(table, Table)
+        self.document, self.block, self.table = document, block, table
+        self.columns, self.rows = table.columns, table.rows
+
+    def locate(self, span: Span) -> tuple[int, int]:
+        return divmod(span.place, len(self.columns))
+
+    def span(self, row: int, column: int) -> Span:
+        return self.document.row_spans(self.block, row)[column]
+
+    @property
+    def title(self) -> str:
+        return self.table.caption or next(reversed(self.table.headings), self.document.source.title)
+
+    def value(self, row: int, column: int) -> Value | None:
+        """A cell that is one number. A range, a bound and a number within words are not."""
+        text = _FOOTNOTE.sub("", self.rows[row][column]).strip()
+        found = find_quantities(text, self._language) if len(text) < 40 else ()
+        if len(found) != 1 or found[0].spelt or found[0].kind not in ("amount", "year"):
+            return None
+        number = found[0]
+        if not (around := _AROUND_A_NUMBER.fullmatch(f"{text[: number.start]}\0{text[number.end :]}")):
+            return None
+        own, stated = number.unit.name or around["unit"] or "", self.stated_unit(row, column)
+        agrees = number.scale == 1 and label_measure(f"({stated})")[1] == number.unit
+        unit = stated if not own or (agrees and number.unit != NO_UNIT) else own
+        return Value(number.value, unit, text.removesuffix("."), number.step)
+
+    def stated_unit(self, row: int, column: int) -> str:
+        """The unit that a cell's column, row or caption gives it."""
+        cells = self.rows[row]
+        listed = [cells[self._unit_column]] if self._unit_column is not None else []
+        by_row = split_unit(cells[0])[1] if column and self.measures_in_rows else ""
+        units = (split_unit(self.columns[column])[1], *listed, by_row, self._caption_unit)
+        return next(filter(None, units), "")
+
+    @cached_property
+    def label_columns(self) -> list[int]:
+        """The columns that mostly hold words, years or dates, and so can name a row."""
+        rows = range(min(len(self.rows), 30))
+
+        def names(row: int, column: int) -> bool:
+            text = self.rows[row][column]
+            return is_year(text) or bool(
+                _DATE.match(text) or (_WORD.search(text) and not self.value(row, column))
+            )
+
+        return [n for n in range(len(self.columns)) if sum(names(row, n) for row in rows) > len(rows) / 2]
+
+    @cached_property
+    def name_column(self) -> int:
+        """The first column, unless it only counts the rows."""
+        counts = all(row[0].rstrip(".") == str(number) for number, row in enumerate(self.rows[:5], 1))
+        return 1 if (counts or not self.rows[0][0]) and self.label_columns[:1] == [1] else 0
+
+    @cached_property
+    def measures_in_rows(self) -> bool:
+        """Whether the row labels carry the units, as in a table with a column for each thing."""
+        in_rows = sum(bool(split_unit(row[0])[1]) for row in self.rows[:SAMPLE_ROWS])
+        in_columns = sum(bool(split_unit(label)[1]) for label in self.columns[1:])
+        return in_rows > 0 and (not in_columns or in_rows > len(self.rows) / 3)
+
+    @property
+    def shares_one_unit(self) -> bool:
+        """Whether the caption gives the unit, and no column another."""
+        return bool(self._caption_unit) and all(label == bare(label) for label in self.columns)
+
+    @cached_property
+    def total_rows(self) -> frozenset[int]:
+        named = {
+            number for number, row in enumerate(self.rows) if any(map(_TOTAL.search, map(bare, row[:2])))
+        }
+        if named or len(self.rows) > SAMPLE_ROWS:
+            return frozenset(named)
+        rows, columns = range(len(self.rows)), range(1, len(self.columns))
+        return _sum_at_an_end([[self.value(row, column) for row in rows] for column in columns], 0)
+
+    @cached_property
+    def total_columns(self) -> frozenset[int]:
+        if named := {number for number, label in enumerate(self.columns) if _TOTAL.search(bare(label))}:
+            return frozenset(named)
+        rows, columns = range(min(len(self.rows), 20)), range(1, len(self.columns))
+        return _sum_at_an_end([[self.value(row, column) for column in columns] for row in rows], 1)
+
+    @cached_property
+    def _caption_unit(self) -> str:
+        unit = split_unit(self.table.caption)[1]
+        return unit if label_measure(f"({unit})") != (1, NO_UNIT) else ""
+
+    @cached_property
+    def _unit_column(self) -> int | None:
+        return next((n for n, label in enumerate(self.columns) if folded(label) in _UNIT_COLUMNS), None)
+
+    @cached_property
+    def _language(self) -> str:
+        """What "1.234" means is told better by the other cells than by the language of a few headers."""
+        text = "\n".join(cell for row in self.rows[:SAMPLE_ROWS] for cell in row if len(cell) < 20)
+        commas, points = (len(pattern.findall(text)) for pattern in (_DECIMAL_COMMA, _DECIMAL_POINT))
+        if commas == points:
+            return self.document.source.language.partition("-")[0]
+        return "de" if commas > points else "en"
+
+
+def _sum_at_an_end(lines: Sequence[Sequence[Value | None]], offset: int) -> frozenset[int]:
+    """The first or last position, if in most lines of numbers it holds the sum of the others."""
+    full = [numbers for line in lines if len(numbers := list(filter(None, line))) == len(line) > 3]
+    ends = (0, len(full[0]) - 1) if full else ()
+    return frozenset(
+        end + offset
+        for end in ends
+        if sum(is_sum(line[end], line[:end] + line[end + 1 :]) for line in full) > len(full) / 2
+    )

@@ -1,0 +1,72 @@
+"""Diagrams, in which every edge is a checked claim."""
+
+import asyncio
+
+from factbound.agent.shelf import Shelf
+from factbound.checking import Statement
+from factbound.checking.figures.diagrams import check_edge
+from factbound.checking.figures.stored import MismatchError
+from factbound.checking.wording import term_set
+from factbound.core.claims import Verdict
+from factbound.core.figures import Diagram, DiagramEdge, Figure
+from factbound.harness.visuals.bench import Bench
+from factbound.harness.visuals.directives import Sketch
+from factbound.harness.visuals.judging import judge, removal
+from factbound.harness.visuals.visual import RefusedError, Visual
+from factbound.render.diagrams import draw_diagram
+
+MOST_EDGES = 14
+
+
+async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, shelf: Shelf) -> Visual:
+    if len(directive.edges) > MOST_EDGES:
+        raise RefusedError(f"A diagram has at most {MOST_EDGES} edges.")
+    spellings: dict[frozenset[str], str] = {}
+    edges, statements, notes = {}, {}, []
+    for number, link in enumerate(directive.edges, 1):
+        start, end = (spellings.setdefault(term_set(name), name.strip()) for name in (link.start, link.end))
+        label = link.label.strip() if term_set(link.label) <= term_set(link.sentence) else ""
+        edge = DiagramEdge(start=start, end=end, label=label, claim=f"{figure_id}-e{number}")
+        try:
+            check_edge(edge, link.sentence)
+        except MismatchError as mismatch:
+            notes.append(removal(section, f"{start} → {end}", str(mismatch)))
+            continue
+        if edges.setdefault((start, end), edge) is edge:
+            statements[edge.claim] = Statement(
+                link.sentence, tuple(filter(None, map(shelf.span, link.handles)))
+            )
+    judged = await judge(bench, section, statements, list(shelf.spans))
+    notes += [removal(section, c.text, c.reason) for c in judged.values() if c.verdict != Verdict.SUPPORTED]
+    kept = _joined([edge for edge in edges.values() if judged[edge.claim].verdict == Verdict.SUPPORTED])
+    if not kept:
+        raise RefusedError(
+            " ".join(["A diagram needs two supported edges that meet.", *(n.reason for n in notes[:2])])
+        )
+
+    diagram, claims = Diagram(form=directive.form, edges=kept), [judged[edge.claim] for edge in kept]
+    drawing = await asyncio.to_thread(draw_diagram, diagram)
+    starts, ends = (
+        dict.fromkeys(names) for names in zip(*((edge.start, edge.end) for edge in kept), strict=True)
+    )
+    first, last = [n for n in starts if n not in ends], [n for n in ends if n not in starts]
+    figure = Figure(
+        id=figure_id,
+        section=section,
+        kind="diagram",
+        file=bench.store(f"{figure_id}.svg", drawing.encode()),
+        caption=f"{', '.join(first)} → {', '.join(last)}" if first and last else " · ".join(starts | ends),
+        alt=" ".join(claim.text for claim in claims),
+        evidence=list(dict.fromkeys(each for claim in claims for each in claim.evidence)),
+        diagram=diagram,
+    )
+    return Visual(figure=figure, claims=claims, text=figure.alt, notes=notes)
+
+
+def _joined(edges: list[DiagramEdge]) -> list[DiagramEdge]:
+    """Without the edges that touch no other: a lone arrow says less than its sentence."""
+    return [
+        edge
+        for edge in edges
+        if any(other is not edge and {edge.start, edge.end} & {other.start, other.end} for other in edges)
+    ]
