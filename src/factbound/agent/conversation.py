@@ -77,13 +77,8 @@ class Conversation:
         own = self.trajectory.pictures
         if own and not self.sees:
             parts.append(UNSEEN)
-        found = [picture for seen in seeds for picture in seen.pictures]
-        if own and found:
-            parts.append(
-                f"The first {len(own)} of the pictures came with the question; the search found the rest."
-            )
         text = "\n\n".join([*parts, self.trajectory.question])
-        return Message("user", text, (*own, *found) if self.sees else ())
+        return Message("user", text, own if self.sees else ())
 
     def _exchange(self, step: Step, observations: Sequence[Observation]) -> list[Message]:
         if not step.calls:

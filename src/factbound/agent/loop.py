@@ -66,10 +66,7 @@ class Agent:
         """`seeds` are searches to make, or made already with this shelf, before the model's first turn."""
         dialect = self.settings.dialect or ("json" if self.answer_type else "native")
         trajectory = Trajectory(question=question, pictures=tuple(pictures), dialect=dialect)
-        for seed in seeds:
-            seen = seed if isinstance(seed, Observation) else await self.toolbox.run(seed, shelf, trajectory)
-            trajectory = trajectory.model_copy(update={"seeds": (*trajectory.seeds, seen)})
-        return trajectory.model_copy(update={"passages": tuple(shelf.passages)})
+        return await self.toolbox.seed(seeds, shelf, trajectory)
 
     async def step(self, trajectory: Trajectory, shelf: Shelf) -> Trajectory:
         """One more turn. To branch, give each branch its own `Shelf(corpus, trajectory.passages)`."""

@@ -57,6 +57,14 @@ class Toolbox:
             if not absent.get(name)
         ]
 
+    async def seed(
+        self, seeds: Sequence[Search | Observation], shelf: Shelf, trajectory: Trajectory
+    ) -> Trajectory:
+        for seed in seeds:
+            seen = seed if isinstance(seed, Observation) else await self.run(seed, shelf, trajectory)
+            trajectory = trajectory.model_copy(update={"seeds": (*trajectory.seeds, seen)})
+        return trajectory.model_copy(update={"passages": tuple(shelf.passages)})
+
     async def call(
         self, call: ToolCall, shelf: Shelf, trajectory: Trajectory, *, sees: bool = False
     ) -> Observation:

@@ -1,0 +1,37 @@
+"""A short answer, exactly as `factbound ask --json` prints it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from factbound.core.claims import Claim
+from factbound.core.documents import Source, Unread
+from factbound.core.report import Status, Usage
+
+
+class Excerpt(BaseModel):
+    """A passage, or a picture's caption, in the source's own words."""
+
+    text: str
+    source: str
+    location: str
+    page: int | None = None
+    image: str | None = None  # the picture's location in the source, where it has one
+    score: float
+
+
+class Answer(BaseModel):
+    format: Literal[1] = 1
+    question: str
+    status: Status
+    answer: str = ""  # the claims, joined
+    model: str | None = None
+    claims: list[Claim] = []
+    removed: list[Claim] = []  # what the model wrote and the sources don't state
+    passages: list[Excerpt] = []  # the best ones, where there is no answer
+    pictures: list[Excerpt] = []
+    sources: list[Source] = []
+    notes: list[str] = []
+    searched: list[str] = []
+    unread: list[Unread] = []
+    usage: Usage = Usage()

@@ -1,0 +1,93 @@
+"""A short answer to a question and its pictures."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from factbound.agent.answering import STAGE, Asking
+from factbound.agent.answers import Answer
+from factbound.agent.lookups import for_model
+from factbound.agent.tools import Toolbox
+from factbound.api.blocking import blocking
+from factbound.api.configuration import changed, load_settings
+from factbound.api.wiring import Paths, existing_paths, open_models, open_sources
+from factbound.checking import Checker
+from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.report import Status
+from factbound.core.settings import Settings
+from factbound.library import Library
+from factbound.reading.files import read_within
+from factbound.runtime.events import Listener, ignore
+from factbound.runtime.run import Run
+
+LONGEST_QUESTION = 20_000
+MOST_PICTURES = 16
+PICTURE_PIXELS = 4_000_000
+
+
+async def ask_async(
+    question: str,
+    *,
+    images: Paths | bytes | Iterable[bytes] = (),
+    docs: Paths = (),
+    library: str | os.PathLike[str] | Library | None = None,
+    web: bool = False,
+    model: str | None = None,
+    base_url: str | None = None,
+    settings: Settings | None = None,
+    listener: Listener = ignore,
+) -> Answer:
+    """Answers in a few checked sentences or, with no model, gives the best passages and pictures.
+
+    `images` are files or their bytes. With no source named, the source is the web.
+    """
+    if not (question := question.strip()):
+        raise UsageError("The question is empty.")
+    if len(question) > LONGEST_QUESTION:
+        raise UsageError(f"The question is longer than the limit of {LONGEST_QUESTION:,} characters.")
+    settings = changed(settings or load_settings(), model={"name": model, "base_url": base_url})
+    given = [images] if isinstance(images, str | bytes | os.PathLike) else list(images)
+    if len(given) > MOST_PICTURES:
+        raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")
+    pictures = [await asyncio.to_thread(_picture, image) for image in given]
+    run = Run(None, settings.budget, listener)
+    async with open_models(settings, run) as models:
+        agent = models.get("agent")
+        if agent:
+            await agent.context_tokens()  # an unreachable server is named before any indexing
+        toolbox = Toolbox(
+            settings=settings.agent,
+            # Asking the same model again would tell it nothing.
+            expert=models.get("expert") if "expert" in settings.roles else None,
+            summariser=models.get("researcher") or agent if settings.agent.summarise and agent else None,
+            listener=listener,
+            stage=STAGE,
+        )
+        async with open_sources(
+            settings, run, docs=docs, library=library, web=web, question=question
+        ) as corpus:
+            asking = Asking(question, pictures, corpus, toolbox)
+            with run.stage(STAGE):
+                if agent:
+                    answer = await asking.with_model(agent, Checker(settings.checking, models.get("judge")))
+                else:
+                    answer = await asking.without_model()
+    if outages := sorted(set(corpus.outages.values())):
+        notes = [*answer.notes, *(f"A search failed: {outage}" for outage in outages)]
+        answer = answer.model_copy(update={"status": Status.PARTIAL, "notes": notes})
+    return answer.model_copy(update={"model": agent.name if agent else None, "usage": run.usage()})
+
+
+def _picture(image: str | os.PathLike[str] | bytes) -> bytes:
+    try:
+        if isinstance(image, bytes):
+            return for_model(image, PICTURE_PIXELS)
+        path = existing_paths(image)[0].resolve()
+        return for_model(read_within(path, path.parent), PICTURE_PIXELS)
+    except UnreadableError as error:
+        name = "a picture" if isinstance(image, bytes) else Path(image).name
+        raise UsageError(f"Cannot read {name}: {error}.") from error
+
+
+ask = blocking(ask_async)

@@ -1,0 +1,86 @@
+"""Answer a short question, also about pictures, with checked citations."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
+from factbound.app.web_options import add_web_options, web_settings
+
+if TYPE_CHECKING:
+    from factbound.agent.answers import Answer
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("question", nargs="+", metavar="QUESTION")
+    parser.add_argument(
+        "--image", type=Path, action="append", default=[], metavar="FILE", help="a picture that it is about"
+    )
+    parser.add_argument("--json", action="store_true", help="print the answer and its evidence as JSON")
+    parser.add_argument("--dialect", choices=("native", "tags", "json"), help="how the model calls tools")
+    parser.add_argument(
+        "--summarise", action="store_true", default=None, help="have each source checked and summarised first"
+    )
+    add_source_options(parser)
+    add_model_options(parser)
+    add_web_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from factbound.api.asking import ask
+    from factbound.app.progress import terminal_progress
+
+    agent = {"dialect": arguments.dialect, "summarise": arguments.summarise}
+    settings = settings_from(arguments, agent=agent, web=web_settings(arguments))
+    with terminal_progress() as listener:
+        answer = ask(
+            " ".join(arguments.question),
+            images=arguments.image,
+            docs=arguments.docs,
+            library=arguments.library,
+            web=arguments.web,
+            settings=settings,
+            listener=listener,
+        )
+    if arguments.json:
+        print(answer.model_dump_json(indent=2))
+    else:
+        print("\n\n".join("\n".join(map(_plain, lines)) for lines in _paragraphs(answer) if lines))
+    return DONE if answer.status == "complete" else INCOMPLETE
+
+
+def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
+    locations = {source.id: source.location for source in answer.sources}
+    cited = list(
+        dict.fromkeys(one for claim in answer.claims for one in (*claim.evidence, *claim.disputed_by))
+    )
+    sentences = []
+    for claim in answer.claims:
+        marks = "".join(f"[{cited.index(one) + 1}]" for one in claim.evidence)
+        disputes = "".join(f"[{cited.index(one) + 1}]" for one in claim.disputed_by)
+        sentences += [claim.text, marks, disputes and f"(disputed by {disputes})"]
+        sentences += ["(unchecked)"] if claim.verdict == "unchecked" else []
+    yield [" ".join(filter(None, sentences))] if sentences else []
+    yield answer.notes
+    yield [
+        f"[{number}] {_place(locations[one.source], one.page)}: "
+        + ", ".join(filter(None, (one.row_label, one.column_label, f"“{one.quote}”")))
+        for number, one in enumerate(cited, 1)
+    ]
+    yield [f"Removed: {claim.text} ({claim.reason})" for claim in answer.removed]
+    for picture in answer.pictures:
+        yield [f"Picture {picture.image or ''} in {_place(picture.location, picture.page)}", picture.text]
+    for passage in answer.passages:
+        yield [_place(passage.location, passage.page), *passage.text.splitlines()]
+    yield [f"Searched: {'; '.join(answer.searched)}"] if answer.status == "no_evidence" else []
+    yield [f"Not read: {unread.location} ({unread.cause})" for unread in answer.unread[:5]]
+    yield [f"--json lists all {len(answer.unread)} that were not read."] if answer.unread[5:] else []
+
+
+def _place(location: str, page: int | None) -> str:
+    return f"{location}, page {page}" if page else location
+
+
+def _plain(line: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(line.split())))
