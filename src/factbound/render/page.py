@@ -110,6 +110,17 @@ def render_page(report: Report, folder: Path) -> str:
     return printable(shell.render(values, body=body, style=style, script=script, policy=policy))
 
 
+def shown_claims(html: str) -> dict[str, str]:
+    """Each claim's text as the page shows it, by id. An id that is shown twice gets both texts."""
+    from lxml import etree
+
+    page = etree.fromstring(html.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    texts: dict[str, list[str]] = {}
+    for element in [] if page is None else page.iterfind(".//*[@data-claim]"):
+        texts.setdefault(element.attrib["data-claim"], []).append(str(element.xpath("string()")))
+    return {claim: " ".join(parts) for claim, parts in texts.items()}
+
+
 def _allowance(sizes: Sequence[int]) -> int:
     """The most bytes that one picture may have: small pictures leave their share to the large."""
     left = PICTURE_BYTES

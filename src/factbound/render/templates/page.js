@@ -1,8 +1,8 @@
 // Citations work without this: a link shows its card through :target. Here cards open beside their sentence.
 (() => {
-  const HOVER_DELAY = 300, LEAVE_DELAY = 250, EDGE = 12;
+  const HOVER_DELAY = 350, LEAVE_DELAY = 250, EDGE = 12;
   const target = (link) => document.getElementById(link.hash.slice(1));
-  let shown = null, timer;
+  let shown = null, pointer = {}, timer;
 
   function close() {
     clearTimeout(timer);
@@ -70,8 +70,11 @@
     }
   });
 
-  addEventListener("pointerover", (event) => {
+  // Not pointerover: text that scrolls under a resting pointer should open nothing.
+  addEventListener("pointermove", (event) => {
     if (event.pointerType !== "mouse" || event.buttons || shown?.pinned) return;
+    if (event.screenX === pointer.screenX && event.screenY === pointer.screenY) return;
+    pointer = event;
     clearTimeout(timer);
     const link = event.target.closest(".cited");
     if (link && link !== shown?.opener) timer = setTimeout(open, HOVER_DELAY, target(link), link, false);
