@@ -21,6 +21,7 @@ ANSWERS = 0.5  # from here up, it answers at least a part of the query
 
 # Each reranker's logits at those two cuts. `python -m benchmarks encoders` shows what they let through.
 _ENGLISH_CUTS, _MULTILINGUAL_CUTS = (-6.0, -3.0), (-2.8, -1.2)
+UNRELATED_COSINE, VETO_WEIGHT = 0.25, 20
 QUERY_WINDOWS = 3
 SHORTLIST = 30
 MAX_EMBEDDED = 400
@@ -94,12 +95,19 @@ def _by_language(
 
 
 def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarray:
-    model = reranker(multilingual)
-    windows = query_windows(query, QUERY_WINDOWS)
-    logits = [_logits.rows(f"{model.name} {part}", texts, partial(model.score, part)) for part in windows]
+    model, windows = reranker(multilingual), query_windows(query, QUERY_WINDOWS)
     bears_on, answers = _MULTILINGUAL_CUTS if multilingual else _ENGLISH_CUTS
+    best = np.full(len(texts), -np.inf)
+    for window in windows:
+        logits = _logits.rows(f"{model.name} {window}", texts, partial(model.score, window))
+        # Across languages, and for a part of a query, a reranker can take any "because" for an answer to
+        # any "why". The encoder then has a veto.
+        if (multilingual or len(windows) > 1) and len(rows := np.flatnonzero(logits >= bears_on)):
+            cosines = _cosines(window, [texts[row] for row in rows], multilingual)
+            logits[rows] -= VETO_WEIGHT * np.maximum(UNRELATED_COSINE - cosines, 0)
+        best = np.maximum(best, logits)
     slope = math.log(1 / BEARS_ON - 1) / (answers - bears_on)
-    return np.asarray(1 / (1 + np.exp(slope * (answers - np.max(logits, axis=0)))))
+    return np.asarray(1 / (1 + np.exp(slope * (answers - best))))
 
 
 def _cosines(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarray:

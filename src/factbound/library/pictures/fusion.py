@@ -24,7 +24,7 @@ def rank_pictures(
     index: PictureIndex | None,
     k: int,
 ) -> list[tuple[int, float]]:
-    """Ids and scores. `keywords` holds the best BM25 scores by id; `descriptions` gives `describe`'s texts."""
+    """Ids and scores. `keywords` has the best BM25 scores by id; `descriptions` gives `describe`'s texts."""
     seen = index.text_cosines(query, max(k, KEYWORD_CANDIDATES), including=keywords) if index else {}
     ids = sorted({*keywords, *seen})
     shares = np.array([keywords.get(id_, 0) for id_ in ids]) / (max(keywords.values(), default=0) or 1)
