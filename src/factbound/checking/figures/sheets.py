@@ -21,8 +21,8 @@ _DATE = re.compile(r"(?P<month>(?P<first>\d{4})[-/]\d\d)[-/]\d\d?(?!\d)|\d\d?[./
 _WORD = re.compile(r"[^\W\d_]")
 _YEAR = re.compile(r"(?:FY ?)?(?:1[5-9]|2[01])\d\d")
 _TOTAL = re.compile(
-    r"(?i)^(?:(?:grand |sub-? ?)?totale?s?\b|(?:sum|all|overall|world|summe|(?:ins)?gesamt|ensemble|итого|всего)$"
-    r"|all (?!other)\w+$|tổng|合计|总计|小计|合計|المجموع|الإجمالي)|\btotal$"
+    r"(?i)^(?:(?:grand |sub-? ?)?totale?s?\b|(?:sum|all|overall|world|summe|(?:ins)?gesamt|ensemble)$"
+    r"|all (?!other)\w+$|итого|всего|tổng|合计|总计|小计|合計|المجموع|الإجمالي)|\btotal$"
 )
 _UNIT_COLUMNS = ("unit", "units", "einheit", "unité", "unidad", "单位")
 SAMPLE_ROWS = 300

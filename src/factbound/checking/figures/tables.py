@@ -63,7 +63,7 @@ def _check_cell(
 
 
 def heads(row: str, column: str, text: str, sheet: Sheet, span: Span) -> bool:
-    """Whether two labels are a cell's own, in either order. They may lack the unit only if its text has it."""
+    """Whether two labels are a cell's own, in either order. They may lack a unit that the text has."""
     number, place = sheet.locate(span)
     down, across = {span.column_label}, {name for at, name in enumerate(sheet.rows[number]) if at != place}
     if text == with_unit(sheet, span):

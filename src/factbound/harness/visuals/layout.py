@@ -1,14 +1,13 @@
 """Hook 5: the page is measured in a browser and looked at, and its typed layout is adjusted."""
 
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from factbound.core.report import GateNote, Layout, Report
+from factbound.core.report import GateNote, Layout
 from factbound.harness.visuals.bench import MODEL_FAULTS, look, seeing
 from factbound.models.chat import ChatModel
-from factbound.render.browser import NoBrowserError, PageInspection, inspect_page
+from factbound.render.browser import PageInspection
 
 STAGE = "html_refine"
 SHORT_PARAGRAPH = 5  # sentences
@@ -22,13 +21,9 @@ class LayoutAdvice(BaseModel):
 
 
 async def refine_layout(
-    report: Report, folder: Path, vision: ChatModel | None
+    page: PageInspection, layout: Layout, vision: ChatModel | None
 ) -> tuple[Layout, list[GateNote]]:
-    """Looks at folder/report.html. Only the layout can change, so no checked word is at risk."""
-    try:
-        page = await inspect_page(folder / "report.html")
-    except NoBrowserError as cause:
-        return report.layout, [GateNote(stage=STAGE, action="skipped", text="Page check", reason=str(cause))]
+    """Only the layout can change, so no checked word is at risk."""
     changes, notes = _measured(page)
     try:
         if model := await seeing(vision):
@@ -37,7 +32,7 @@ async def refine_layout(
     except MODEL_FAULTS as cause:
         notes.append(GateNote(stage=STAGE, action="skipped", text="A look at the page", reason=str(cause)))
 
-    before = report.layout.model_dump()
+    before = layout.model_dump()
     changes = {name: change for name, change in changes.items() if change[0] != before[name]}
     notes += [
         GateNote(
@@ -49,7 +44,7 @@ async def refine_layout(
         )
         for name, (value, why) in changes.items()
     ]
-    layout = report.layout.model_copy(update={name: value for name, (value, _) in changes.items()})
+    layout = layout.model_copy(update={name: value for name, (value, _) in changes.items()})
     return layout, notes or [GateNote(stage=STAGE, action="accepted", text="Page check")]
 
 
@@ -66,7 +61,7 @@ def _measured(page: PageInspection) -> tuple[Changes, list[GateNote]]:
         changes["figure_width"] = "text", "Something is wider than the page."
     faults = {"Something is wider than the page.": page.overflow, "Text has low contrast.": page.low_contrast}
     return changes, [
-        GateNote(stage=STAGE, action="rejected", text=str(where), reason=fault)
+        GateNote(stage=STAGE, action="rejected", text="; ".join(where[:5]), reason=fault)
         for fault, where in faults.items()
         if where
     ]

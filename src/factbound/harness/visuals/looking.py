@@ -32,8 +32,11 @@ class Sight(BaseModel):
 
 
 async def read_pictures(bench: Bench, memory: SectionMemory, question: str) -> list[PictureFact]:
-    readable = [(handle, each) for handle, each in memory.pictures.items() if each.holds_data or each.given]
-    found = []
+    readable = [
+        (handle, each)
+        for handle, each in memory.pictures.items()
+        if (each.holds_data or each.given) and not each.read
+    ]
     try:
         vision = await seeing(bench.vision) if readable else None
         for handle, candidate in readable[:PICTURES_READ]:
@@ -48,11 +51,11 @@ async def read_pictures(bench: Bench, memory: SectionMemory, question: str) -> l
                     for fact in dict.fromkeys(read.facts)
                     if _is_new(fact, caption, question)
                 ]
-                candidate.pinned |= bool(facts)
-                found += [PictureFact(fact, handle) for fact in facts]
+                candidate.read, candidate.facts = True, facts
+
     except MODEL_FAULTS as cause:
         memory.skip("Reading facts from pictures", cause)
-    return found
+    return [PictureFact(fact, handle) for handle, each in memory.pictures.items() for fact in each.facts]
 
 
 def _is_new(fact: str, caption: str, question: str) -> bool:

@@ -33,7 +33,13 @@ class Candidate:
     image: Image | None = None
     fingerprint: bytes = b""
     given: bool = False  # by the user
-    pinned: bool = False  # facts were read from it, so it must stand beside them
+    read: bool = False
+    facts: Sequence[str] = ()  # read from it by the vision model
+
+    @property
+    def pinned(self) -> bool:
+        """A picture must stand beside what was read from it."""
+        return bool(self.facts)
 
     @property
     def key(self) -> Key:

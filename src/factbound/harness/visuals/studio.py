@@ -42,7 +42,6 @@ from factbound.harness.visuals.visual import STAGE, PictureFact, RefusedError, V
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.ranking.corpus import Corpus
-from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
 SEARCHES = 2  # for each section
@@ -102,7 +101,6 @@ class Studio:
         ranked = await asyncio.to_thread(scoring.weigh, bench.question, topic, memory.spans, fresh)
         limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
         for candidate in await selection.select(bench, memory, topic, needs, ranked, limit):
-            candidate.role = candidate.role or ""
             memory.keep(candidate)
 
     def allot(self, section_ids: Sequence[str]) -> None:
@@ -149,7 +147,7 @@ class Studio:
         memory.used.update(
             (each.source, int(each.span.split(".")[-2])) for each in visual.evidence if each.column_label
         )
-        return self._announced(section_id, visual)
+        return visual
 
     async def _make(
         self, memory: SectionMemory, directive: Directive | SimpleDirective, shelf: Shelf
@@ -180,7 +178,7 @@ class Studio:
                 return await illustrations.paint(bench, memory, name, directive.subject)
 
     async def _search(self, memory: SectionMemory, query: str) -> Candidate:
-        """A picture belongs to the section whose topic suits it best, so two searches never yield the same."""
+        """A new picture belongs to the section that it suits best, so no two sections find the same."""
         bench, others = self._bench, [each for each in self._allotted if each is not memory]
         taken = [picture for other in others for picture in other.pictures.values()]
         excluded = memory.used | {picture.key for picture in taken}
@@ -208,9 +206,7 @@ class Studio:
         memory = self._memory(section_id)
         if not memory.topic:
             await self.gather(section_id, topic, (), spans)
-        return [
-            self._announced(section_id, each) for each in await offers.unasked(self._bench, memory, limit)
-        ]
+        return await offers.unasked(self._bench, memory, limit)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf
@@ -231,10 +227,3 @@ class Studio:
         """Delete the files that the studio wrote and the report doesn't use."""
         for file in self._bench.written - {figure.file for figure in figures}:
             (self._bench.folder / file).unlink(missing_ok=True)
-
-    def _announced(self, section_id: str, visual: Visual) -> Visual:
-        kind = "Figure" if visual.figure else "Table"
-        self._bench.run.emit(
-            Event(kind="visual", message=f"{kind}: {visual.caption[:80]}", section=section_id)
-        )
-        return visual
