@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from factbound.core.settings import home
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

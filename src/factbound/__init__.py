@@ -1,1 +1,70 @@
 """Deep research whose every sentence, number and figure is checked against its source."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factbound.api.asking import ask, ask_async
+    from factbound.api.configuration import load_settings
+    from factbound.api.exporting import export, export_async
+    from factbound.api.indexing import Library
+    from factbound.api.reporting import (
+        open_report,
+        plan,
+        plan_async,
+        report,
+        report_async,
+        resume,
+        resume_async,
+    )
+    from factbound.api.verifying import verify, verify_async
+    from factbound.core.errors import FactboundError
+
+# Each is imported on first use, so that a program loads only what it calls.
+_HOMES = {
+    "api.asking": ("ask", "ask_async"),
+    "api.configuration": ("load_settings",),
+    "api.exporting": ("export", "export_async"),
+    "api.indexing": ("Library",),
+    "api.reporting": (
+        "open_report",
+        "plan",
+        "plan_async",
+        "report",
+        "report_async",
+        "resume",
+        "resume_async",
+    ),
+    "api.verifying": ("verify", "verify_async"),
+    "core.errors": ("FactboundError",),
+}
+
+__all__ = [
+    "FactboundError",
+    "Library",
+    "ask",
+    "ask_async",
+    "export",
+    "export_async",
+    "load_settings",
+    "open_report",
+    "plan",
+    "plan_async",
+    "report",
+    "report_async",
+    "resume",
+    "resume_async",
+    "verify",
+    "verify_async",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
@@ -19,10 +19,32 @@ def load_settings(file: str | Path | None = None, **groups: Mapping[str, Any]) -
     """For example `load_settings(model={"name": "qwen3"})`. A value of None overrides nothing."""
     tables = _read_file(Path(file or SETTINGS_FILE)) if file or Path(SETTINGS_FILE).exists() else {}
     environment = {key: os.environ.get(variable) or None for key, variable in MODEL_VARIABLES.items()}
-    for group, values in [("model", environment), *groups.items()]:
-        if not isinstance(table := tables.setdefault(group, {}), dict):
-            raise UsageError(f"The setting {group} must be a table: write [{group}] above its keys.")
-        table.update({key: value for key, value in values.items() if value is not None})
+    return _validated(_overlaid(_overlaid(tables, {"model": environment}), groups))
+
+
+def changed(settings: Settings, **groups: Mapping[str, Any]) -> Settings:
+    """A copy with some values overridden, as in `load_settings`."""
+    return _validated(_overlaid(_given(settings), groups))
+
+
+def _given(value: Any) -> Any:
+    """What was set, keys included, which a dump would leave out."""
+    if isinstance(value, BaseModel):
+        return {name: _given(getattr(value, name)) for name in value.model_fields_set}
+    return {key: _given(inner) for key, inner in value.items()} if isinstance(value, dict) else value
+
+
+def _overlaid(below: Any, above: Mapping[str, Any]) -> Any:
+    if not isinstance(below, dict):
+        return below  # Validation names it.
+    return below | {
+        key: _overlaid(below.get(key, {}), value) if isinstance(value, Mapping) else value
+        for key, value in above.items()
+        if value is not None
+    }
+
+
+def _validated(tables: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(tables)
     except ValidationError as error:

@@ -39,7 +39,16 @@ def settings_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Setting
     """The settings that the shared options give, with the command's own in `groups`."""
     from factbound.api.configuration import load_settings
 
+    return load_settings(vars(arguments).get("config"), **changes_from(arguments), **groups)
+
+
+def changes_from(arguments: Namespace) -> dict[str, dict[str, Any]]:
     given = vars(arguments).get
-    model = {"name": given("model"), "base_url": given("base_url"), "context_tokens": given("context_tokens")}
-    budget = {"seconds": given("max_seconds"), "tokens": given("max_tokens"), "cost": given("max_cost")}
-    return load_settings(given("config"), model=model, budget=budget, **groups)
+    return {
+        "model": {
+            "name": given("model"),
+            "base_url": given("base_url"),
+            "context_tokens": given("context_tokens"),
+        },
+        "budget": {"seconds": given("max_seconds"), "tokens": given("max_tokens"), "cost": given("max_cost")},
+    }

@@ -14,25 +14,22 @@ from factbound.core.report import Report
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
-REPORT, REQUEST, PLAN = "report.json", "request.json", "plan.json"
+REPORT, REQUEST, PLAN, PREVIEW = "report.json", "request.json", "plan.json", "preview.png"
 NAME_BYTES = 60
 
 
-def claim_folder(folder: Path) -> Path:
-    """Make `folder` this run's own. A run never overwrites another, nor any other file."""
+def require_unused(folder: Path) -> None:
+    """A run never overwrites another, nor any other file. One that failed at its start holds nothing."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file; a run needs a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    names = (REPORT, PLAN, "report.html", "report.md", "journal.jsonl", "sources", "figures")
-    try:
-        if any((folder / name).exists() for name in names):
-            raise FileExistsError
-        (folder / REQUEST).touch(exist_ok=False)
-    except FileExistsError:
+    journal = folder / "journal.jsonl"
+    names = [REPORT, PLAN, PREVIEW, "report.html", "report.md", "sources", "figures"]
+    if not journal.exists():
+        names.append(REQUEST)
+    if any((folder / name).exists() for name in names) or (journal.exists() and journal.stat().st_size):
         raise UsageError(
             f"{folder} already holds a run. Name another folder, or continue it: factbound resume {folder}"
-        ) from None
-    return folder
+        )
 
 
 def new_folder(parent: Path, question: str) -> Path:
@@ -59,14 +56,16 @@ def write_whole(path: Path, data: bytes) -> None:
 
 def store_source(folder: Path, document: Document, original: bytes) -> None:
     path = original_path(folder, document.source.id)
-    write_whole(path, original)
+    # A browser opens a PDF at a page only under its own suffix. No other source may open as a page.
+    write_whole(path.with_suffix(".pdf") if original.startswith(b"%PDF-") else path, original)
     write_whole(path.with_suffix(".json"), document.model_dump_json().encode())
 
 
 def original_path(folder: Path, source: str) -> Path:
     if not source.isalnum():
         raise UsageError(f"{source!r} is not the id of a source.")
-    return folder / "sources" / f"{source}.original"
+    pdf = folder / "sources" / f"{source}.pdf"
+    return pdf if pdf.exists() else pdf.with_suffix(".original")
 
 
 def load_document(folder: Path, source: str) -> Document:

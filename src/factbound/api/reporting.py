@@ -1,0 +1,189 @@
+"""`report`, `plan` and `resume`."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from factbound.api.blocking import blocking
+from factbound.api.configuration import changed, load_settings
+from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
+from factbound.api.results import FinishedReport
+from factbound.api.wiring import Paths, existing_paths, open_sources
+from factbound.checking import Checker
+from factbound.checking.seal import seal_run
+from factbound.core.errors import UsageError
+from factbound.core.report import Status
+from factbound.core.settings import Settings
+from factbound.core.settings.report import Depth
+from factbound.harness.effort import EFFORTS
+from factbound.harness.pipeline import Pipeline
+from factbound.harness.plan import Plan
+from factbound.harness.visuals import Studio
+from factbound.harness.workshop import Workshop
+from factbound.library import Library
+from factbound.models.cast import Cast
+from factbound.reading.language import detect_language
+from factbound.runtime.events import Listener, ignore
+from factbound.runtime.run import Run
+from factbound.runtime.run_folder import (
+    PLAN,
+    REPORT,
+    load,
+    load_report,
+    new_folder,
+    require_unused,
+    write_whole,
+)
+
+Place = str | os.PathLike[str]
+
+REPORTS = Path("reports")
+
+
+async def report_async(
+    question: str,
+    *,
+    docs: Paths = (),
+    library: Place | Library | None = None,
+    web: bool = False,
+    images: Paths = (),
+    out: Place | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    depth: Depth | None = None,
+    plan: Plan | Place | None = None,
+    settings: Settings | None = None,
+    listener: Listener = ignore,
+) -> FinishedReport:
+    """Researches the question and writes the run folder `out`, by default a new one under ./reports."""
+    question, setup = clean_question(question), _setup(docs, library, web, images)
+    settings = _settings(settings, model, base_url, depth)
+    plan = plan if plan is None or isinstance(plan, Plan) else load(Path(plan), Plan)
+    if plan and not plan.sections:
+        raise UsageError("The plan has no sections.")
+    folder = Path(out).expanduser() if out else new_folder(REPORTS, question)
+    require_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    request = Request(question=question, report=settings.report, planned=plan is not None)
+    return await _run(folder, request, setup, settings, plan, listener)
+
+
+async def plan_async(
+    question: str,
+    *,
+    docs: Paths = (),
+    library: Place | Library | None = None,
+    web: bool = False,
+    images: Paths = (),
+    model: str | None = None,
+    base_url: str | None = None,
+    depth: Depth | None = None,
+    settings: Settings | None = None,
+    listener: Listener = ignore,
+) -> Plan:
+    """Plans and stops. Edit the plan, and pass it to `report`. It has no sections if the sources don't answer."""
+    question, setup = clean_question(question), _setup(docs, library, web, images)
+    settings = _settings(settings, model, base_url, depth)
+    with tempfile.TemporaryDirectory() as scratch, Run(None, settings.budget, listener) as run:
+        async with open_pipeline(question, setup, settings, run, Path(scratch)) as pipeline:
+            return await pipeline.plan(setup.images)
+
+
+async def resume_async(
+    run: Place,
+    *,
+    docs: Paths = (),
+    library: Place | Library | None = None,
+    web: bool = False,
+    settings: Settings | None = None,
+    changes: Mapping[str, Mapping[str, Any]] | None = None,
+    listener: Listener = ignore,
+) -> FinishedReport:
+    """Finishes a run that stopped or is partial, and repeats no finished call.
+
+    It runs as it was started, with keys from `settings`, and with `changes` such as `{"budget": {"tokens": 10**6}}`.
+    """
+    folder = Path(run).expanduser()
+    if (folder / REPORT).exists() and (report := open_report(folder)).status is not Status.PARTIAL:
+        return report
+    request, setup, settings = recall(folder, _setup(docs, library, web, ()), settings, changes)
+    plan = load(folder / PLAN, Plan) if request.planned else None
+    return await _run(folder, request, setup, settings, plan, listener)
+
+
+def open_report(run: Place) -> FinishedReport:
+    """The report of a finished run."""
+    folder = Path(run).expanduser()
+    return FinishedReport(**vars(load_report(folder)), folder=folder)
+
+
+report, plan, resume = blocking(report_async), blocking(plan_async), blocking(resume_async)
+
+
+def recall(
+    folder: Path, named: Setup, settings: Settings | None, changes: Mapping[str, Mapping[str, Any]] | None
+) -> tuple[Request, Setup, Settings]:
+    """How a run was started, with the sources and settings that the caller names now."""
+    request, stored = load_request(folder)
+    if named.docs or named.library or named.web:
+        setup = named.model_copy(update={"images": stored.images if stored else []})
+    elif stored:
+        setup = stored
+    else:
+        raise UsageError(f"{folder} was started elsewhere. Name its sources: --docs, --library or --web.")
+    earlier = (stored.settings if stored else {}) | {"report": request.report.model_dump()}
+    return request, setup, changed(changed(settings or load_settings(), **earlier), **(changes or {}))
+
+
+@asynccontextmanager
+async def open_pipeline(
+    question: str, setup: Setup, settings: Settings, run: Run, folder: Path
+) -> AsyncIterator[Pipeline]:
+    language = settings.report.language or detect_language(question)
+    sources = open_sources(
+        settings, run, docs=setup.docs, library=setup.library, web=setup.web, question=question
+    )
+    async with sources as corpus, Cast(settings, run) as cast:
+        checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
+        vision = cast.get("vision") if EFFORTS[settings.report.depth].deliberates or setup.images else None
+        studio = Studio(corpus, run, folder, settings.visuals, checker, vision, language, question)
+        yield Pipeline(
+            Workshop(question, language, settings.report, corpus, run, checker, local, studio), cast
+        )
+
+
+async def _run(
+    folder: Path, request: Request, setup: Setup, settings: Settings, plan: Plan | None, listener: Listener
+) -> FinishedReport:
+    with Run(folder, settings.budget, listener) as run:
+        if plan:
+            write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
+        save_request(folder, request, setup, settings)
+        async with open_pipeline(request.question, setup, settings, run, folder) as pipeline:
+            report = await pipeline.report(folder, plan, setup.images)
+        seal_run(folder)
+    return FinishedReport(**vars(report), folder=folder)
+
+
+def _setup(docs: Paths, library: Place | Library | None, web: bool, images: Paths) -> Setup:
+    place = library.folder if isinstance(library, Library) else library
+    return Setup(
+        docs=[path.absolute() for path in existing_paths(docs)],
+        library=existing_paths(place)[0].absolute() if place is not None else None,
+        web=web,
+        images=[path.absolute() for path in existing_paths(images)],
+    )
+
+
+def _settings(
+    settings: Settings | None, model: str | None, base_url: str | None, depth: Depth | None
+) -> Settings:
+    settings = changed(
+        settings or load_settings(), model={"name": model, "base_url": base_url}, report={"depth": depth}
+    )
+    return changed(
+        settings, budget={"tokens": settings.budget.tokens or EFFORTS[settings.report.depth].tokens}
+    )

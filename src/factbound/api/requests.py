@@ -1,0 +1,68 @@
+"""What a run was asked to do, kept so that it can be resumed."""
+
+import secrets
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from factbound.core.errors import UsageError
+from factbound.core.settings import Settings, home
+from factbound.core.settings.report import ReportSettings
+from factbound.runtime.run_folder import REQUEST, load, write_whole
+
+MAX_QUESTION_CHARACTERS = 20_000
+
+
+class Request(BaseModel):
+    """request.json. It travels with the run, so it names no path, address or key."""
+
+    format: Literal[1] = 1
+    id: str = Field(default_factory=lambda: secrets.token_hex(8), pattern=r"^[0-9a-f]+$")
+    question: str
+    report: ReportSettings
+    planned: bool = False  # plan.json is the user's
+
+
+class Setup(BaseModel):
+    """The run's sources and settings, without keys. It stays on this machine.
+
+    A run folder from elsewhere therefore cannot name a server for your key, or a folder of yours to read.
+    """
+
+    format: Literal[1] = 1
+    docs: list[Path] = []
+    library: Path | None = None
+    web: bool = False
+    images: list[Path] = []
+    settings: dict[str, Any] = {}
+
+
+def clean_question(question: str) -> str:
+    # A terminal in another encoding hands over surrogates, which no file or request could hold.
+    question = " ".join(question.encode(errors="surrogateescape").decode(errors="replace").split())
+    if not any(map(str.isalnum, question)):
+        raise UsageError("The question is empty.")
+    if len(question) > MAX_QUESTION_CHARACTERS:
+        raise UsageError(
+            f"The question is over {MAX_QUESTION_CHARACTERS:,} characters. Pass long text with --docs."
+        )
+    return question
+
+
+def save_request(folder: Path, request: Request, setup: Setup, settings: Settings) -> None:
+    setup.settings = settings.model_dump(mode="json", exclude_unset=True)
+    write_whole(_setup_path(request), setup.model_dump_json().encode())
+    write_whole(folder / REQUEST, request.model_dump_json(indent=1).encode())
+
+
+def load_request(folder: Path) -> tuple[Request, Setup | None]:
+    """There is no setup where the run was started on another machine."""
+    if not (folder / REQUEST).is_file():
+        raise UsageError(f"{folder} is not a run folder: it has no {REQUEST}.")
+    request = load(folder / REQUEST, Request)
+    return request, load(path, Setup) if (path := _setup_path(request)).exists() else None
+
+
+def _setup_path(request: Request) -> Path:
+    return home() / "setups" / f"{request.id}.json"

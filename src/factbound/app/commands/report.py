@@ -1,0 +1,64 @@
+"""Research a question and write a checked, illustrated report."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
+from factbound.app.outcome import announce
+from factbound.app.web_options import add_web_options, web_settings
+from factbound.core.errors import UsageError
+
+HOOKS = ["section", "image", "overall", "html_generate", "html_refine", "render"]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("question")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: under ./reports)")
+    parser.add_argument(
+        "--depth", type=str.lower, choices=["quick", "standard", "deep"], help="(default: standard)"
+    )
+    parser.add_argument(
+        "--image", type=Path, action="append", default=[], metavar="FILE", help="start from it"
+    )
+    parser.add_argument("--language", metavar="CODE", help="of the report (default: the question's)")
+    parser.add_argument("--skip-hook", action="append", choices=HOOKS, metavar="NAME", help=", ".join(HOOKS))
+    review = parser.add_mutually_exclusive_group()
+    review.add_argument(
+        "--write-plan", type=Path, metavar="FILE", help="write the plan for editing, and stop"
+    )
+    review.add_argument("--plan", type=Path, metavar="FILE", help="research this plan")
+    add_source_options(parser)
+    add_model_options(parser)
+    add_web_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from factbound.api.reporting import plan, report
+    from factbound.app.progress import terminal_progress
+
+    chosen = {"depth": arguments.depth, "language": arguments.language, "skip_hooks": arguments.skip_hook}
+    given = {
+        "docs": arguments.docs,
+        "library": arguments.library,
+        "web": arguments.web,
+        "images": arguments.image,
+        "settings": settings_from(arguments, report=chosen, web=web_settings(arguments)),
+    }
+    if not (target := arguments.write_plan):
+        with terminal_progress() as listener:
+            finished = report(
+                arguments.question, out=arguments.out, plan=arguments.plan, listener=listener, **given
+            )
+        return announce(finished)
+    if target.exists():
+        raise UsageError(f"{target} exists. Name another file for the plan.")
+    with terminal_progress() as listener:
+        outline = plan(arguments.question, listener=listener, **given)
+    if not outline.sections:
+        print("The sources do not answer this question.", file=sys.stderr)
+        return INCOMPLETE
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(outline.model_dump_json(indent=2), "utf-8")
+    print(target)
+    return DONE

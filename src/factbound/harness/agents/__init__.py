@@ -1,0 +1,27 @@
+"""The roles that a chat model plays."""
+
+from factbound.harness.agents.editor import ModelEditor
+from factbound.harness.agents.planner import ModelPlanner
+from factbound.harness.agents.researcher import ModelResearcher
+from factbound.harness.agents.reviewer import ModelReviewer
+from factbound.harness.agents.synthesiser import ModelSynthesiser
+from factbound.harness.agents.writer import ModelWriter
+from factbound.harness.roles import Team
+from factbound.harness.workshop import Workshop
+from factbound.models.cast import Cast
+
+
+def model_team(workshop: Workshop, cast: Cast, fallback: Team) -> Team:
+    """`fallback` plays each role that has no model, and is the team itself if none has."""
+    planner, researcher, writer = cast.get("planner"), cast.get("researcher"), cast.get("writer")
+    if not (planner or researcher or writer):
+        return fallback
+    judge = cast.get("judge") if workshop.effort.deliberates else None
+    return Team(
+        ModelPlanner(workshop, planner) if planner else fallback.planner,
+        ModelResearcher(workshop, researcher) if researcher else fallback.researcher,
+        ModelSynthesiser(workshop, writer) if writer else fallback.synthesiser,
+        ModelWriter(workshop, writer) if writer else fallback.writer,
+        ModelEditor(workshop, writer) if writer and workshop.effort.deliberates else None,
+        ModelReviewer(workshop, judge) if judge else None,
+    )

@@ -1,0 +1,99 @@
+"""What every model role needs: its prompts, its calls, and its tool loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from factbound.agent.loop import run_agent
+from factbound.agent.shelf import Shelf
+from factbound.agent.tools import Toolbox
+from factbound.agent.trajectory import Observation
+from factbound.core.settings.agent import AgentSettings
+from factbound.harness.workshop import Workshop
+from factbound.models.chat import ChatModel
+from factbound.models.messages import Message, Schema
+from factbound.models.prompts import clip, count_tokens, fitting, prompt
+from factbound.ranking.corpus import Passage
+from factbound.ranking.relevance import BEARS_ON
+
+QUESTION_TOKENS = 800
+
+
+@dataclass
+class Role:
+    workshop: Workshop
+    model: ChatModel
+
+    def text(self, name: str, **values: object) -> str:
+        workshop = self.workshop
+        question = clip(workshop.question, QUESTION_TOKENS)
+        shared = {"question": question, "language": workshop.language, "effort": workshop.effort}
+        return prompt(__package__, name, **shared, **values)
+
+    async def ask(
+        self,
+        instructions: str,
+        task: Callable[[int], str],
+        schema: type[Schema],
+        *,
+        stage: str,
+        max_tokens: int,
+    ) -> Schema:
+        """The stable instructions come first. `task` is given the tokens that its material may take."""
+
+        def messages(tokens: int) -> list[Message]:
+            room = tokens - count_tokens(instructions) - count_tokens(task(0))
+            return [Message("system", instructions), Message("user", task(room))]
+
+        return await self.model.structured(messages, schema, stage=stage, max_tokens=max_tokens)
+
+    async def investigate(
+        self,
+        shelf: Shelf,
+        instructions: str,
+        task: str,
+        found: dict[str, list[Passage]],
+        schema: type[Schema],
+        *,
+        stage: str,
+        max_tokens: int,
+        evidence_tokens: int,
+    ) -> Schema:
+        """A tool loop that starts from searches already made, so that one call can be enough."""
+        effort = self.workshop.effort
+        by_rank = chain.from_iterable(
+            zip_longest(*(passages[: effort.passages] for passages in found.values()))
+        )
+        best = {passage.spans: passage for passage in by_rank if passage and passage.score >= BEARS_ON}
+        shown = within(shelf, list(best.values()), evidence_tokens)
+        seed = Observation(
+            tool="text_search", queries=tuple(found), parts=tuple(shelf.show([p]) for p in shown)
+        )
+        toolbox = Toolbox(
+            names=("text_search", "read"),
+            settings=AgentSettings(turns=effort.turns, retries=0, reply_tokens=max_tokens),
+            survives_outages=True,
+            listener=self.workshop.run.emit,
+        )
+        trajectory = await run_agent(
+            self.model,
+            shelf,
+            task,
+            toolbox=toolbox,
+            instructions=instructions,
+            seeds=[seed],
+            answer_type=schema,
+            stage=stage,
+        )
+        return trajectory.answer_as(schema)
+
+
+def within(shelf: Shelf, passages: Sequence[Passage], tokens: int) -> list[Passage]:
+    """The passages, best first, that fit together. One that is too long doesn't shut out the rest."""
+    trial = Shelf(shelf.corpus, shelf.passages)
+    kept = []
+    for passage in passages:
+        if fitting([shown := trial.show([passage])], tokens):
+            tokens -= count_tokens(shown) + 1
+            kept.append(passage)
+    return kept

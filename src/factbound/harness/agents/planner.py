@@ -1,0 +1,83 @@
+"""A planner that has searched before it commits."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.shelf import Shelf
+from factbound.harness.agents.base import Role
+from factbound.harness.plan import Plan, PlannedSection
+from factbound.harness.roles import Survey
+from factbound.harness.visuals import VisualNeed
+
+STAGE = "plan"
+
+
+class Rephrasings(BaseModel):
+    queries: list[str] = Field(max_length=3)
+
+
+class SectionOutline(BaseModel):
+    title: str = Field(min_length=1, max_length=120)
+    goal: str
+    key_points: list[str] = Field(max_length=4)
+    open_questions: list[str] = Field(max_length=2)
+    queries: list[str] = Field(min_length=1, max_length=3)
+    visuals: list[VisualNeed] = Field(max_length=2)
+
+
+class Outline(BaseModel):
+    title: str
+    overview: str
+    sections: list[SectionOutline] = Field(max_length=12)
+
+
+class BriefSectionOutline(BaseModel):
+    title: str = Field(min_length=1, max_length=80)
+    query: str = Field(min_length=1, max_length=160)
+
+
+class BriefOutline(BaseModel):
+    sections: list[BriefSectionOutline] = Field(min_length=1, max_length=4)
+
+
+class ModelPlanner(Role):
+    async def rephrase(self) -> list[str]:
+        task = self.text("question")
+        reply = await self.ask(
+            self.text("rephrase"), lambda _: task, Rephrasings, stage=STAGE, max_tokens=120
+        )
+        return [query for query in dict.fromkeys(reply.queries) if query.strip()]
+
+    async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
+        effort, shelf = self.workshop.effort, Shelf(self.workshop.corpus)
+        task = self.text("plan_task", leads=survey.leads, rejected=rejected, feedback=feedback)
+        if not effort.deliberates:
+            brief = await self.investigate(
+                shelf,
+                self.text("plan_briefly"),
+                task,
+                survey.results,
+                BriefOutline,
+                stage=STAGE,
+                max_tokens=250,
+                evidence_tokens=effort.evidence_tokens // 2,
+            )
+            return Plan(title=self.workshop.question, sections=list(map(_expanded, brief.sections)))
+        outline = await self.investigate(
+            shelf,
+            self.text("plan"),
+            task,
+            survey.results,
+            Outline,
+            stage=STAGE,
+            max_tokens=300 * effort.sections,
+            evidence_tokens=effort.evidence_tokens,
+        )
+        sections = [PlannedSection(**section.model_dump()) for section in outline.sections[: effort.sections]]
+        return Plan(title=outline.title, overview=outline.overview, sections=sections)
+
+
+def _expanded(section: BriefSectionOutline) -> PlannedSection:
+    need = VisualNeed(form="diagram", subject=section.title, role="explains the section")
+    return PlannedSection(title=section.title, goal=section.query, queries=[section.query], visuals=[need])

@@ -1,0 +1,64 @@
+"""A researcher with its own tool loop. It picks spans by their handles, and never types a quotation."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.shelf import Shelf
+from factbound.harness.agents.base import Role
+from factbound.harness.work import Finding, Package
+
+STAGE = "research"
+
+
+class Noted(BaseModel):
+    cites: list[str] = Field(min_length=1, max_length=12)
+    point: str
+
+
+class Evidence(BaseModel):
+    advice: str = ""
+    gaps: list[str] = Field(default=[], max_length=2)
+    findings: list[Noted] = Field(max_length=24)
+
+
+class Selection(BaseModel):
+    cites: list[str] = Field(max_length=10)
+
+
+class ModelResearcher(Role):
+    async def research(self, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> None:
+        effort, shelf, known = self.workshop.effort, Shelf(self.workshop.corpus), set(package.spans)
+        results = await self.workshop.search(queries, package.id)
+        # A second visit is shown what the first one left.
+        fresh = {
+            query: [passage for passage in passages if not known & set(passage.spans)]
+            for query, passages in zip(queries, results, strict=True)
+        }
+        if not any(fresh.values()) and effort.turns == 1:
+            return
+        schema: type[Evidence | Selection] = Evidence if effort.deliberates else Selection
+        reply = await self.investigate(
+            shelf,
+            self.text("research" if effort.deliberates else "research_briefly"),
+            self.text("research_task", package=package, feedback=feedback),
+            fresh,
+            schema,
+            stage=STAGE,
+            max_tokens=3 * effort.words if effort.deliberates else 80,
+            evidence_tokens=effort.evidence_tokens,
+        )
+        if isinstance(reply, Evidence):
+            noted = reply.findings
+            package.gaps, package.advice = reply.gaps, reply.advice or package.advice
+        else:
+            noted = [Noted(cites=[handle], point="") for handle in reply.cites]
+        package.passages += shelf.passages
+        for each in noted:
+            spans = tuple(dict.fromkeys(filter(None, map(shelf.span, each.cites))))
+            if not spans:
+                self.workshop.note(
+                    STAGE, "removed", package.id, each.point, "It cites nothing that was retrieved."
+                )
+            elif all(spans != finding.spans for finding in package.findings):
+                package.findings.append(Finding(spans, each.point.strip()))

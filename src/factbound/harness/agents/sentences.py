@@ -1,0 +1,82 @@
+"""Sentences as a model writes them, and as it is shown them again."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.shelf import Shelf
+from factbound.checking.statements import Kind
+from factbound.core.claims import Verdict
+from factbound.harness.visuals import PictureFact
+from factbound.harness.work import Draft, Sentence
+from factbound.models.prompts import data
+from factbound.reading.sentences import split_sentences
+
+_HANDLES = re.compile(r"\s*[\[(【（［]\s*((?:[sScv]\d+[\s,;，、–-]*)+)[\])】）］]")
+_NUMBER_MARKS = re.compile(r"(?:\s*[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)")
+_EMPHASIS = re.compile(r"\*\*(.+?)\*\*")
+_LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
+
+
+class Written(BaseModel):
+    cites: list[str] = Field(default=[], max_length=12)
+    kind: Kind = "fact"
+    text: str
+
+
+@dataclass
+class Handles:
+    """What a model may cite: source spans (s1), checked sentences (c1), and readings of pictures (v1)."""
+
+    language: str
+    shelf: Shelf | None = None
+    sentences: Mapping[str, Sentence] = field(default_factory=dict)
+    picture_facts: Sequence[PictureFact] = ()
+
+    def read(self, written: Written) -> list[Sentence]:
+        """Several sentences in one entry are checked one by one."""
+        inline = [name for marks in _HANDLES.findall(written.text) for name in re.findall(r"\w\d+", marks)]
+        names = [name.strip("[] ").lower() for name in (*written.cites, *inline)]
+        readings = {f"v{number}": fact for number, fact in enumerate(self.picture_facts, 1)}
+        if seen := [readings[name] for name in dict.fromkeys(names) if name in readings]:
+            # Nothing can check a rewording of these, so they stand in the vision model's words.
+            return [Sentence(fact.text, picture=fact.handle) for fact in seen]
+        bases = tuple(self.sentences[name] for name in dict.fromkeys(names) if name in self.sentences)
+        spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
+        spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
+        text = plain(written.text)
+        return [
+            Sentence(text[start:end], tuple(dict.fromkeys(spans)), written.kind, bases)
+            for start, end in split_sentences(text, self.language)
+            if any(map(str.isalnum, text[start:end]))
+        ]
+
+    def read_all(self, written: Iterable[Written]) -> list[Sentence]:
+        return [sentence for each in written for sentence in self.read(each)]
+
+
+def plain(text: str) -> str:
+    """Without the citation marks and Markdown that models add unasked."""
+    text = _EMPHASIS.sub(r"\1", _NUMBER_MARKS.sub("", _HANDLES.sub("", text)))
+    return _LIST_MARK.sub("", " ".join(text.split()))
+
+
+def named(drafts: Iterable[Draft]) -> dict[str, Sentence]:
+    sentences = (sentence for draft in drafts for sentence in draft)
+    return {f"c{number}": sentence for number, sentence in enumerate(sentences, 1)}
+
+
+def shown(draft: Draft, names: Mapping[str, Sentence]) -> list[str]:
+    """A line for the heading, and one for each paragraph."""
+    name_of = {sentence: name for name, sentence in names.items()}
+
+    def marked(sentence: Sentence) -> str:
+        kind = " analysis" if sentence.verdict is Verdict.ANALYSIS else ""
+        return f"[{name_of[sentence]}{kind}] {data(sentence.text)}"
+
+    lines = [
+        " ".join(map(marked, paragraph.sentences)) for paragraph in draft.paragraphs if paragraph.sentences
+    ]
+    return [f"## {data(draft.heading.text if draft.heading else draft.title)}", *lines] if lines else []

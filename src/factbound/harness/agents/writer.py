@@ -1,0 +1,167 @@
+"""A writer that argues from the evidence in its own words, and places its visuals as it goes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.shelf import Shelf
+from factbound.core.figures import KeyFigure
+from factbound.core.report import SUMMARY
+from factbound.harness.agents.base import Role, within
+from factbound.harness.agents.sentences import Handles, Written, named, plain, shown
+from factbound.harness.extractive.planner import topic_of
+from factbound.harness.plan import Plan
+from factbound.harness.quotable import leans_on_previous
+from factbound.harness.roles import Ending
+from factbound.harness.visuals import Directive, KeyFigurePick, SimpleDirective
+from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
+from factbound.models.prompts import fitting
+from factbound.ranking.corpus import Passage
+from factbound.render.labels import label
+
+STAGE = "writing"
+BRIEF_PARAGRAPH = 4  # sentences
+
+
+class WrittenParagraph(BaseModel):
+    sentences: list[Written] = Field(min_length=1, max_length=9)
+    visual: Directive | None = None
+
+
+class WrittenSection(BaseModel):
+    title: str = ""
+    paragraphs: list[WrittenParagraph] = Field(min_length=1, max_length=10)
+
+
+class BriefSentence(BaseModel):
+    cites: list[str] = Field(min_length=1, max_length=2)
+    text: str
+
+
+class BriefSection(BaseModel):
+    picture: str = Field(default="", max_length=4)
+    sentences: list[BriefSentence] = Field(min_length=1, max_length=7)
+
+
+class BriefAnswer(BaseModel):
+    sentences: list[BriefSentence] = Field(min_length=1, max_length=3)
+
+
+class Tile(BaseModel):
+    cite: str
+    value: str
+    label: str
+
+
+class WrittenEnding(BaseModel):
+    title: str
+    answer: list[Written] = Field(min_length=1, max_length=6)
+    key_figures: list[Tile] = Field(default=[], max_length=4)
+    conclusion: list[Written] = Field(default=[], max_length=9)
+
+
+class ModelWriter(Role):
+    async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft:
+        workshop, effort = self.workshop, self.workshop.effort
+        shelf, passages = Shelf(workshop.corpus), self._passages(package)
+        handles = Handles(workshop.language, shelf, picture_facts=package.picture_facts)
+        offer = workshop.studio.offer(package.id, shelf, tables=effort.deliberates)
+
+        def task(tokens: int) -> str:
+            # A fifth is left for the researcher's points.
+            evidence = shelf.show(within(shelf, passages, min(tokens * 4 // 5, effort.evidence_tokens)))
+            points = [
+                f"{finding.point} [{', '.join(map(shelf.handle, finding.spans))}]"
+                for finding in package.findings
+                if finding.point and set(finding.spans) <= set(shelf.spans)
+            ]
+            values = {"package": package, "packages": packages, "synthesis": synthesis, "offer": offer}
+            return self.text("write_task", evidence=evidence, points=fitting(points, tokens // 5), **values)
+
+        if effort.deliberates:
+            instructions = self.text("write", visuals=workshop.studio.guide())
+            section = await self.ask(
+                instructions, task, WrittenSection, stage=STAGE, max_tokens=6 * effort.words
+            )
+            title = plain(section.title) or package.plan.title
+            paragraphs = [Paragraph(handles.read_all(p.sentences), p.visual) for p in section.paragraphs]
+        else:
+            instructions = self.text("write_briefly")
+            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=3 * effort.words)
+            title, paragraphs = package.plan.title, _in_paragraphs(handles, brief.sentences)
+            if offer and brief.picture and paragraphs:
+                paragraphs[0].directive = SimpleDirective(handle=brief.picture)
+        pool = list(dict.fromkeys([*shelf.spans, *package.retrieved]))
+        return Draft(
+            package.id, topic_of(passages[0]), paragraphs, pool, Sentence(title, kind="framing"), shelf
+        )
+
+    def _passages(self, package: Package) -> list[Passage]:
+        """The passages that the findings lie in. A tight budget gets only the chosen sentences."""
+        chosen = set(package.spans)
+        passages: dict[tuple[object, ...], Passage] = {}
+        for finding in package.findings:
+            holding = [passage for passage in package.passages if set(passage.spans) & set(finding.spans)]
+            source = self.workshop.documents[finding.spans[0].source].source
+            for passage in holding or [Passage(source, finding.spans, finding.quotation)]:
+                passages.setdefault(passage.spans, passage)
+        if self.workshop.effort.deliberates:
+            return list(passages.values())
+
+        def narrowed(passage: Passage) -> Passage:
+            spans = passage.spans
+            kept = [
+                span
+                for span, following in zip(spans, [*spans[1:], None], strict=True)
+                if span in chosen
+                or span.kind == "cell"
+                or (following in chosen and following and leans_on_previous(following.text))
+            ]
+            return replace(passage, spans=tuple(kept))
+
+        return list(map(narrowed, passages.values()))
+
+    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
+        workshop, effort, names = self.workshop, self.workshop.effort, named(drafts)
+        handles = Handles(workshop.language, sentences=names)
+        pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
+
+        def task(tokens: int) -> str:
+            share = (tokens if effort.deliberates else min(tokens, effort.evidence_tokens)) // len(drafts)
+            lines = [line for draft in drafts for line in fitting(shown(draft, names), share)]
+            return self.text("conclude_task", synthesis=synthesis, lines=lines)
+
+        if not effort.deliberates:
+            brief = await self.ask(
+                self.text("conclude_briefly"), task, BriefAnswer, stage=STAGE, max_tokens=200
+            )
+            summary = Draft(SUMMARY, workshop.question, _in_paragraphs(handles, brief.sentences), pool)
+            return Ending(summary, None, await workshop.studio.find_key_figures())
+        reply = await self.ask(self.text("conclude"), task, WrittenEnding, stage=STAGE, max_tokens=1400)
+        title = Sentence(plain(reply.title) or plan.title, kind="framing")
+        summary = Draft(SUMMARY, workshop.question, [Paragraph(handles.read_all(reply.answer))], pool, title)
+        last = [Paragraph(handles.read_all(reply.conclusion))]
+        conclusion = Draft("conclusion", label(workshop.language, "conclusion"), last, pool)
+        return Ending(summary, conclusion, await self._key_figures(reply.key_figures, names))
+
+    async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
+        """A tile names a checked sentence; its evidence is the span of that sentence that holds the number."""
+        shelf, picks = Shelf(self.workshop.corpus), []
+        for tile in tiles:
+            sentence = names.get(tile.cite.strip("[] ").lower())
+            numbers = set(re.findall(r"\d+", tile.value))
+            for span in sentence.evidence if sentence else ():
+                if numbers <= set(re.findall(r"\d+", span.text)):
+                    shelf.add(Passage((await self.workshop.document(span.source)).source, (span,), span.text))
+                    picks.append(KeyFigurePick(label=tile.label, handle=shelf.handle(span), value=tile.value))
+                    break
+        figures, notes = await self.workshop.studio.key_figures(picks, shelf)
+        self.workshop.notes += notes
+        return figures
+
+
+def _in_paragraphs(handles: Handles, brief: Sequence[BriefSentence]) -> list[Paragraph]:
+    sentences = handles.read_all(Written(cites=each.cites, text=each.text) for each in brief)
+    return [Paragraph(sentences[n : n + BRIEF_PARAGRAPH]) for n in range(0, len(sentences), BRIEF_PARAGRAPH)]

@@ -1,0 +1,122 @@
+"""Checked drafts put together as the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from factbound.core.citing import cite
+from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.documents import Span
+from factbound.core.report import SUMMARY, Part, Report, Section, Status
+from factbound.harness.work import Draft, Sentence
+from factbound.harness.workshop import Workshop
+from factbound.render.labels import label
+from factbound.runtime.run_folder import store_source
+
+STAGES = ["plan", "research", "synthesis", "writing", "visuals", "section_refine"]
+
+
+async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]) -> None:
+    ids = {s: f"{draft.id}-c{number}" for draft in drafts for number, s in enumerate(draft, 1)}
+    for draft in drafts:
+        for sentence in draft:
+            disputing = sentence.judgement.disputed_by if sentence.judgement else ()
+            await workshop.load([*sentence.evidence, *disputing])
+            report.claims.append(_claim(workshop, draft, sentence, ids))
+        title = draft.heading.text if draft.heading else draft.title
+        if draft.id == SUMMARY:
+            report.title = title
+        elif parts := _parts(report, draft, ids):
+            # Two sections never share a heading.
+            if same := next((s for s in report.sections if s.title.casefold() == title.casefold()), None):
+                same.parts += parts
+                for moved in (*report.claims, *report.figures, *report.tables):
+                    moved.section = same.id if moved.section == draft.id else moved.section
+            else:
+                report.sections.append(Section(id=draft.id, title=title, parts=parts))
+    for source in cited_sources(report):
+        await workshop.document(source)
+
+
+def _parts(report: Report, draft: Draft, ids: dict[Sentence, str]) -> list[Part]:
+    if all(sentence.verdict is Verdict.FRAMING for sentence in draft) and not draft.visuals:
+        report.claims = [claim for claim in report.claims if claim.section != draft.id]
+        return []
+    parts = []
+    for paragraph in draft.paragraphs:
+        if names := [ids[sentence] for sentence in paragraph.sentences]:
+            parts.append(Part(kind="list" if paragraph.listed else "paragraph", ids=names))
+        for visual in paragraph.visuals:
+            report.claims += visual.claims
+            if visual.figure:
+                report.figures.append(visual.figure)
+                parts.append(Part(kind="figure", ids=[visual.figure.id]))
+            elif visual.table:
+                report.tables.append(visual.table)
+                parts.append(Part(kind="table", ids=[visual.table.id]))
+    return parts
+
+
+def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sentence, str]) -> Claim:
+    def cited(spans: Sequence[Span]) -> list[Evidence]:
+        return [cite(span, workshop.documents[span.source]) for span in spans]
+
+    claim = Claim(id=ids[sentence], section=draft.id, text=sentence.text, verdict=sentence.verdict)
+    if judgement := sentence.judgement:
+        claim.quoted, claim.reason, claim.confirmations = (
+            judgement.quoted,
+            judgement.reason,
+            judgement.confirmations,
+        )
+        claim.disputed_by = cited(judgement.disputed_by)
+    if sentence.picture:
+        claim.figure = workshop.studio.figure_id(draft.id, sentence.picture)
+        claim.evidence = workshop.studio.picture_evidence(draft.id, sentence.picture)
+    elif claim.verdict is Verdict.ANALYSIS:
+        claim.premises = [ids[premise] for premise in sentence.premises]
+    elif claim.verdict is not Verdict.FRAMING:
+        claim.evidence = cited(sentence.evidence)
+    return claim
+
+
+def cited_sources(report: Report) -> list[str]:
+    points = [point for figure in report.figures if figure.chart for point in figure.chart.points]
+    cells = [cell for table in report.tables for row in table.rows for cell in row]
+    claims = sorted(report.claims, key=lambda claim: claim.section != SUMMARY)
+    cited = [
+        each.source for item in (*claims, *report.key_figures, *report.figures) for each in item.evidence
+    ]
+    cited += [each.source for point in points for each in point.evidence]
+    cited += [each.source for cell in cells for each in cell.evidence]
+    cited += [each.source for claim in claims for each in claim.disputed_by]
+    return list(dict.fromkeys(cited + [figure.source for figure in report.figures if figure.source]))
+
+
+async def store_sources(workshop: Workshop, report: Report, folder: Path) -> None:
+    stored = {source.id: source for source in report.sources}
+    for source in cited_sources(report):
+        if source not in stored:
+            store_source(folder, workshop.documents[source], await workshop.corpus.original(source))
+            report.sources.append(workshop.documents[source].source)
+
+
+def add_record(workshop: Workshop, report: Report) -> None:
+    """What was searched, what went wrong, and hence the status. Their order doesn't depend on timing."""
+    shortfalls = set(workshop.shortfalls)
+    shortfalls |= {f"Outage: {cause}" for cause in workshop.corpus.outages.values()}
+    shortfalls |= {workshop.run.budget.stopped} if workshop.run.budget.stopped else set()
+    if unchecked := sum(claim.verdict is Verdict.UNCHECKED for claim in report.claims):
+        shortfalls.add(label(report.language, "gap_unchecked", count=unchecked))
+    report.gaps = sorted(shortfalls) + sorted(workshop.gaps)
+    if shortfalls:
+        report.status = Status.PARTIAL
+    elif report.claims or report.sections:
+        report.status = Status.COMPLETE
+    else:
+        report.status = Status.NO_EVIDENCE
+    report.searched = sorted(workshop.corpus.searched, key=lambda query: (query != report.question, query))
+    report.unread = sorted(set(workshop.corpus.unread), key=lambda unread: (unread.location, unread.cause))
+    report.checks = sorted(
+        [*workshop.notes, *workshop.studio.notes],
+        key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
+    )
+    report.usage = workshop.run.usage()

@@ -1,0 +1,131 @@
+"""Shares the evidence out, so that each passage is quoted once, where it suits best."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from factbound.harness.extractive.researcher import quotable_findings
+from factbound.harness.work import Finding, Package, Synthesis
+from factbound.harness.workshop import Workshop
+from factbound.ranking.relevance import BEARS_ON, embed
+from factbound.ranking.terms import terms
+
+LEAD_SENTENCES = 5
+LEAD_PASSAGES = 6
+THIN_SENTENCES = 3
+SAME_MEANING = 0.88
+
+
+class ExtractiveSynthesiser:
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+
+    async def synthesise(self, packages: Sequence[Package]) -> Synthesis:
+        lead = await lead_findings(self._workshop)
+        everything = [*lead, *(finding for package in packages for finding in package.findings)]
+        texts = list(dict.fromkeys(span.text for finding in everything for span in finding.spans))
+        embedded = await asyncio.to_thread(embed, texts, self._workshop.language) if texts else []
+        vectors = dict(zip(texts, embedded, strict=True))
+
+        kept = list(packages)
+        shares = self._share_out(kept, lead, vectors)
+        while len(kept) > 1 and (extra := self._least_needed(kept, shares)):
+            kept.remove(extra)
+            shares = self._share_out(kept, lead, vectors)
+        # A tiny collection may hold one fact a file: what a dropped section found goes to the last one.
+        if kept and sum(map(_sentences, shares.values())) < self._workshop.effort.quotations:
+            kept[-1].findings = everything
+            shares = self._share_out(kept, lead, vectors)
+        for package in packages:
+            package.findings = shares.get(package.id, [])
+        return Synthesis(lead=lead)
+
+    def _least_needed(self, packages: list[Package], shares: dict[str, list[Finding]]) -> Package | None:
+        """A section that is too thin, or one too many. The question's own parts are never one too many."""
+        optional = [package for package in packages if package.plan.goal == self._workshop.question]
+        weakest = min(optional, key=lambda p: sum(f.score * len(f.spans) for f in shares[p.id]), default=None)
+        if weakest and len(packages) > self._workshop.effort.sections:
+            return weakest
+        thin = [package for package in optional if _sentences(shares[package.id]) < THIN_SENTENCES]
+        return thin[-1] if thin else None
+
+    def _share_out(
+        self, packages: list[Package], lead: list[Finding], vectors: dict[str, np.ndarray]
+    ) -> dict[str, list[Finding]]:
+        """Sections take turns at their best run that says something new."""
+        effort = self._workshop.effort
+        quota = effort.quotations * max(1, min(effort.sections / max(len(packages), 1), 2))
+        said = _Said(vectors)
+        for finding in lead:
+            said.add(finding)
+        queues = {package.id: iter(self._preferences(package, packages)) for package in packages}
+        shares: dict[str, list[Finding]] = {package.id: [] for package in packages}
+        while queues:
+            for section, queue in list(queues.items()):
+                choice = next((finding for finding in queue if said.add(finding)), None)
+                if choice:
+                    shares[section].append(choice)
+                if not choice or _sentences(shares[section]) >= quota:
+                    del queues[section]
+        return shares
+
+    def _preferences(self, package: Package, packages: list[Package]) -> list[Finding]:
+        """A run about Mars is not for the section on Venus, however well it scores there."""
+        language = self._workshop.language
+        asked = set(terms(self._workshop.question, language))
+        titles = {other.id: set(terms(other.plan.title, language)) for other in packages}
+        rivals = [title for title in titles.values() if title and title < asked and len(title) <= 2]
+        if titles[package.id] not in rivals:
+            return package.findings
+
+        def share(finding: Finding) -> float:
+            words = terms(" ".join([*finding.spans[0].headings, finding.quotation]), language)
+            mentions = [min(map(words.count, title)) for title in (titles[package.id], *rivals)]
+            return mentions[0] / max(*mentions, 1)
+
+        weighed = [(finding, share(finding)) for finding in package.findings]
+        weighed.sort(key=lambda pair: -pair[0].score * (1 + pair[1]))
+        return [finding for finding, part in weighed if part >= 0.5] or package.findings
+
+
+async def lead_findings(workshop: Workshop) -> list[Finding]:
+    """The few sentences that answer the whole question best."""
+    [passages] = await workshop.search([workshop.question])
+    best = [passage for passage in passages if passage.score >= BEARS_ON][:LEAD_PASSAGES]
+    lead: list[Finding] = []
+    for finding in await quotable_findings(workshop, workshop.question, best):
+        if not lead or (
+            _sentences([*lead, finding]) <= LEAD_SENTENCES and finding.score > 0.9 * lead[0].score
+        ):
+            lead.append(finding)
+    return lead
+
+
+def _sentences(findings: Sequence[Finding]) -> int:
+    return sum(len(finding.spans) for finding in findings)
+
+
+class _Said:
+    """The sentences that the report has so far."""
+
+    def __init__(self, vectors: dict[str, np.ndarray]) -> None:
+        self._vectors = vectors
+        self._texts: list[str] = []
+
+    def add(self, finding: Finding) -> bool:
+        """Takes the finding, unless one of its sentences has been said."""
+        texts = [span.text for span in finding.spans]
+        if self._texts:
+            earlier = np.stack([self._vectors[text] for text in self._texts])
+            for text in texts:
+                alike = np.flatnonzero(earlier @ self._vectors[text] >= SAME_MEANING)
+                # Encoders hardly tell numbers apart, and a different number is a different fact.
+                if any(_digits(text) <= _digits(self._texts[number]) for number in alike):
+                    return False
+        self._texts += texts
+        return True
+
+
+def _digits(text: str) -> set[str]:
+    return {word.strip(".,;()") for word in text.split() if any(map(str.isdigit, word))}

@@ -1,0 +1,1 @@
+"""The acceptance function of each stage: rules first, then a rubric."""

@@ -1,0 +1,65 @@
+"""The last gate: on the whole report, and then on exactly what the reader will see."""
+
+import asyncio
+from collections.abc import Sequence
+
+from factbound.checking.figures import check_visuals
+from factbound.core.errors import FactboundError
+from factbound.core.report import SUMMARY, Report
+from factbound.harness.gates.writing import settle
+from factbound.harness.work import Draft
+from factbound.harness.workshop import Workshop
+from factbound.ranking.terms import terms
+from factbound.render.page import shown_claims
+
+STAGE = "final"
+MIN_TERMS = 4
+
+
+async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+    """No repeats, and every sentence judged as it now stands, on premises that still stand."""
+    _remove_repeats(workshop, drafts)
+    # A removal in one draft can undo an analysis in another.
+    size = None
+    while size != (size := sum(len(list(draft)) for draft in drafts)):
+        await asyncio.gather(*(settle(workshop, draft, STAGE) for draft in drafts))
+
+
+def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+    texts: set[str] = set()
+    for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
+        said: list[set[str]] = []
+        for sentence in list(draft):
+            words = set(terms(sentence.text, workshop.language))
+            restated = not sentence.quoted and len(words) >= MIN_TERMS and any(words <= each for each in said)
+            if restated or sentence.text.casefold() in texts:
+                workshop.note(STAGE, "removed", draft.id, sentence.text, "It repeats an earlier sentence.")
+                draft.remove(sentence)
+            texts.add(sentence.text.casefold())
+            said.append(words)
+
+
+def drop_unsound_visuals(workshop: Workshop, report: Report) -> None:
+    for problem in check_visuals(report, workshop.documents):
+        workshop.note(STAGE, "removed", text=problem.id, reason=problem.reason)
+        report.figures = [figure for figure in report.figures if figure.id != problem.id]
+        report.tables = [table for table in report.tables if table.id != problem.id]
+        report.claims = [claim for claim in report.claims if not claim.id.startswith(f"{problem.id}-")]
+        for section in report.sections:
+            section.parts = [part for part in section.parts if part.ids != [problem.id]]
+
+
+def require_page_shows_checked_text(report: Report, page: str) -> None:
+    checked = {claim.id: claim.text.split() for claim in report.claims if not claim.verdict.refused}
+    shown = {name: text.split() for name, text in shown_claims(page).items()}
+    placed = {claim.id for claim in report.summary} | {
+        name
+        for s in report.sections
+        for part in s.parts
+        if part.kind in ("paragraph", "list")
+        for name in part.ids
+    }
+    if wrong := sorted(
+        name for name in {*shown, *placed} if name not in checked or shown.get(name) != checked[name]
+    ):
+        raise FactboundError(f"The page does not show the text that was checked, at {', '.join(wrong)}.")

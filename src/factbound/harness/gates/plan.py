@@ -1,0 +1,49 @@
+"""The gate after planning."""
+
+from factbound.harness.plan import Plan
+from factbound.harness.roles import Survey, Team
+from factbound.harness.workshop import Workshop
+from factbound.ranking.relevance import BEARS_ON
+
+STAGE = "plan"
+MIN_SECTIONS = 4
+PASSAGES_A_SECTION = 3
+
+
+async def accepted_plan(workshop: Workshop, team: Team, fallback: Team, survey: Survey) -> Plan:
+    """A plan that broke the rules is never used; one that the reviewer still doubts is a stated gap."""
+    plan: Plan | None = None
+    lawful: Plan | None = None
+    feedback: list[str] = []
+    doubts: list[str] = []
+    for _ in range(workshop.effort.rounds if team is not fallback else 0):
+        plan = await workshop.attempt(STAGE, "", team.planner.plan(survey, plan, feedback))
+        if plan is None:
+            break
+        if not (feedback := broken_rules(plan, survey)):
+            lawful = plan
+            if team.reviewer:
+                review = team.reviewer.review("plan", plan.model_dump_json(exclude={"format"}))
+                feedback = doubts = await workshop.attempt(STAGE, "", review) or []
+        if not feedback:
+            break
+        workshop.note(STAGE, "rejected", text=plan.title, reason=" ".join(feedback))
+    if lawful and doubts:
+        workshop.gaps.add(f"The plan was not accepted in full: {' '.join(doubts)}")
+        return lawful
+    plan = lawful or await fallback.planner.plan(survey, None, [])
+    workshop.note(STAGE, "accepted", text=plan.title)
+    return plan
+
+
+def broken_rules(plan: Plan, survey: Survey) -> list[str]:
+    found = {p.spans[0].id for passages in survey.results.values() for p in passages if p.score >= BEARS_ON}
+    least = max(min(MIN_SECTIONS, len(found) // PASSAGES_A_SECTION), 1)
+    titles = {section.title.casefold().strip() for section in plan.sections}
+    searches = {tuple(section.searches) for section in plan.sections}
+    rules = {
+        f"Plan at least {least} sections.": len(plan.sections) < least,
+        "Give every section a title of its own.": len(titles) < len(plan.sections) or "" in titles,
+        "Give every section queries of its own.": len(searches) < len(plan.sections),
+    }
+    return [feedback for feedback, broken in rules.items() if broken]

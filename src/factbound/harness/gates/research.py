@@ -1,0 +1,75 @@
+"""The gate after each section's research."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from factbound.checking import Statement
+from factbound.core.claims import Verdict
+from factbound.harness.roles import Team
+from factbound.harness.work import Package
+from factbound.harness.workshop import Workshop
+from factbound.ranking.relevance import ANSWERS
+
+STAGE = "research"
+MIN_SPANS = 5
+
+
+async def research_section(
+    workshop: Workshop, team: Team, fallback: Team, package: Package, queries: Sequence[str]
+) -> None:
+    """Leaves only accepted findings in the package. What the reviewer still misses becomes a gap."""
+    feedback: list[str] = []
+    rounds = workshop.effort.rounds if workshop.effort.deliberates else 1
+    for round_number in range(1, rounds + 1 if team is not fallback else 0):
+        known = len(package.findings)
+        if not await workshop.attempt(STAGE, package.id, _done(team, package, queries, feedback)):
+            break
+        await _check_points(workshop, package, known)
+        if feedback := _broken_rules(package):
+            workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
+            continue
+        if team.reviewer and package.findings:
+            review = team.reviewer.review("research", describe(package))
+            feedback = await workshop.attempt(STAGE, package.id, review) or []
+        if not feedback:
+            break
+        workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
+        if round_number == rounds:
+            workshop.gaps.add(f"{package.plan.title}: {feedback[0]}")
+    if team is fallback or (len(package.spans) < MIN_SPANS and not package.gaps):
+        await fallback.researcher.research(package, queries, [])
+    await workshop.load(package.spans)
+    if package.findings:
+        workshop.note(STAGE, "accepted", package.id, package.plan.title, f"{len(package.findings)} findings.")
+
+
+async def _done(team: Team, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> bool:
+    await team.researcher.research(package, queries, feedback)
+    return True
+
+
+async def _check_points(workshop: Workshop, package: Package, first: int) -> None:
+    """A note that its spans don't bear out is struck, and the writer sees the source's words alone."""
+    noted = [n for n in range(first, len(package.findings)) if package.findings[n].point]
+    if not noted:
+        return
+    await workshop.load(package.retrieved)
+    statements = [Statement(package.findings[n].point, package.findings[n].spans) for n in noted]
+    judgements = await workshop.local_checker.check(statements, workshop.documents, stage=STAGE)
+    for number, judgement in zip(noted, judgements, strict=True):
+        if judgement.verdict is not Verdict.SUPPORTED:
+            package.findings[number] = replace(package.findings[number], point="")
+
+
+def _broken_rules(package: Package) -> list[str]:
+    answered = any(passage.score >= ANSWERS for passage in package.passages)
+    if answered and not package.findings and not package.gaps:
+        return ["No finding named a passage that was retrieved. Use the handles exactly as they are shown."]
+    return []
+
+
+def describe(package: Package) -> str:
+    lines = [f"Section: {package.plan.title}", f"Goal: {package.plan.goal}"]
+    lines += [f"Key point: {point}" for point in package.plan.key_points]
+    lines += [f"Finding: {finding.point or finding.quotation}" for finding in package.findings]
+    return "\n".join([*lines, *(f"Reported gap: {gap}" for gap in package.gaps)])

@@ -1,0 +1,61 @@
+"""Keeps every sentence's judgement true of its present words, evidence and premises."""
+
+from collections.abc import Iterator
+
+from factbound.checking import Judgement, Statement
+from factbound.core.claims import Verdict
+from factbound.harness.quotable import leans_on_previous, points_at_visual
+from factbound.harness.work import Draft, Paragraph, Sentence
+from factbound.harness.workshop import Workshop
+
+
+async def judge(workshop: Workshop, draft: Draft) -> None:
+    """Checks what has changed since it was last checked, and then whatever rested on that."""
+    await workshop.load(draft.pool)
+    while stale := [(sentence, now) for sentence, now in _statements(draft) if now != sentence.checked]:
+        for sentence, statement in stale:
+            sentence.checked, sentence.judgement = statement, _by_rule(sentence)
+        open_ones = [(sentence, statement) for sentence, statement in stale if sentence.judgement is None]
+        statements = [statement for _, statement in open_ones]
+        await workshop.load(span for statement in statements for span in statement.cited)
+        judgements = await workshop.checker.check(
+            statements, workshop.documents, pool=draft.pool, stage="check"
+        )
+        for (sentence, _), judgement in zip(open_ones, judgements, strict=True):
+            sentence.judgement = judgement
+
+
+def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
+    if draft.heading:
+        yield draft.heading, Statement(draft.heading.text, kind="framing")
+    before = ""
+    for paragraph in draft.paragraphs:
+        for sentence in paragraph.sentences:
+            sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
+            premises = tuple(premise.text for premise in sentence.premises)
+            context = before if leans_on_previous(sentence.text) else ""
+            yield sentence, Statement(sentence.text, sentence.spans, sentence.kind, premises, context)
+            before = sentence.text
+
+
+def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[Sentence, ...]:
+    """The facts that it names, or that cite what it cites, or else those of its paragraph.
+
+    A fact not yet judged counts, so that a section takes one batch; if it fails, the analysis is judged again.
+    """
+
+    def holds(fact: Sentence) -> bool:
+        standing = fact.judgement is None or fact.verdict is Verdict.SUPPORTED
+        return fact.kind == "fact" and standing and not fact.removed
+
+    named = [fact for base in analysis.rests_on for fact in (base, *base.premises)]
+    sharing = [fact for fact in draft if set(fact.spans) & set(analysis.spans)]
+    return tuple(dict.fromkeys(filter(holds, named or sharing or paragraph.sentences)))
+
+
+def _by_rule(sentence: Sentence) -> Judgement | None:
+    if sentence.picture:
+        return Judgement(Verdict.READ_FROM_IMAGE, 1, "A vision model read it from the picture.")
+    if points_at_visual(sentence.text) and not any(span.text == sentence.text for span in sentence.spans):
+        return Judgement(Verdict.UNSUPPORTED, 0, "It points at a figure, which may be dropped or moved.")
+    return None

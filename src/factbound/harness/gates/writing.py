@@ -1,0 +1,116 @@
+"""The gate after writing: a refused sentence is repaired, or else quoted, or else removed."""
+
+from collections.abc import Sequence
+from copy import copy
+
+from factbound.core.claims import Verdict
+from factbound.harness.gates.sentences import judge
+from factbound.harness.quotable import is_quotable, leans_on_previous, needs_antecedent
+from factbound.harness.roles import Team
+from factbound.harness.work import Draft, Edit, Sentence
+from factbound.harness.workshop import Workshop
+
+STAGE = "writing"
+
+
+async def pass_writing(workshop: Workshop, team: Team, draft: Draft, feedback: Sequence[str] = ()) -> None:
+    """`feedback` is what else the editor should mend, along with the refused sentences."""
+    await judge(workshop, draft)
+    for _ in range(workshop.effort.rounds):
+        refused = [sentence for sentence in draft if sentence.verdict.refused]
+        if not team.editor or not (refused or feedback):
+            break
+        edits = await workshop.attempt(STAGE, draft.id, team.editor.repair(draft, refused, feedback))
+        if not edits:
+            break
+        await apply_edits(workshop, draft, edits, STAGE)
+        feedback = ()
+    await settle(workshop, draft, STAGE)
+
+
+async def apply_edits(workshop: Workshop, draft: Draft, edits: Sequence[Edit], stage: str) -> None:
+    """Changed text is checked again, and an edit never costs a sentence that had passed."""
+    made = _make(workshop, draft, edits, stage)
+    await judge(workshop, draft)
+    for sentence, earlier in made:
+        reason = sentence.judgement.reason if sentence.judgement else ""
+        if not sentence.verdict.refused and sentence.verdict is not Verdict.UNCHECKED:
+            if earlier and earlier.judgement and earlier.verdict.refused:
+                workshop.note(
+                    stage, "repaired", draft.id, earlier.text, earlier.judgement.reason, sentence.text
+                )
+        elif earlier is None:
+            workshop.note(stage, "removed", draft.id, sentence.text, reason)
+            draft.remove(sentence)
+        elif not earlier.verdict.refused or sentence.verdict is Verdict.UNCHECKED:
+            workshop.note(stage, "rejected", draft.id, sentence.text, reason)
+            sentence.become(earlier)
+
+
+def _make(
+    workshop: Workshop, draft: Draft, edits: Sequence[Edit], stage: str
+) -> list[tuple[Sentence, Sentence | None]]:
+    """Each new sentence, with the one that it replaced."""
+    made: dict[Sentence, Sentence | None] = {}
+    present = set(draft)
+    own = [edit for edit in edits if edit.target in present]
+    for edit in reversed(own):
+        if edit.action == "insert_after" and edit.sentence:
+            sentences = draft.paragraph_of(edit.target).sentences
+            sentences.insert(sentences.index(edit.target) + 1, edit.sentence)
+            made[edit.sentence] = None
+    for edit in own:
+        target = edit.target
+        if target.removed or target in made:
+            continue
+        if edit.action == "delete":
+            if target.judgement and target.verdict.refused:
+                workshop.note(stage, "removed", draft.id, target.text, target.judgement.reason)
+            draft.remove(target)
+        elif edit.action == "replace" and edit.sentence:
+            made[target] = copy(target)
+            target.become(edit.sentence)
+    return list(made.items())
+
+
+async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
+    """Afterwards no sentence of the draft is refused."""
+    await judge(workshop, draft)
+    while refused := next((sentence for sentence in draft if sentence.verdict.refused), None):
+        reason = refused.judgement.reason if refused.judgement else ""
+        if quotation := _source_words(draft, refused):
+            workshop.note(stage, "quoted", draft.id, refused.text, reason, quotation.text)
+            refused.become(quotation)
+        else:
+            remove_with_dependants(workshop, draft, refused, stage, reason)
+        if not any(sentence.verdict.refused for sentence in draft):
+            await judge(workshop, draft)
+    if draft.heading and draft.heading.verdict not in (Verdict.FRAMING, Verdict.SUPPORTED):
+        reason = draft.heading.judgement.reason if draft.heading.judgement else ""
+        workshop.note(stage, "repaired", draft.id, draft.heading.text, reason, draft.title)
+        draft.heading = None
+
+
+def remove_with_dependants(
+    workshop: Workshop, draft: Draft, sentence: Sentence, stage: str, reason: str
+) -> None:
+    """A sentence that opens with "This" goes with the one before it."""
+    sentences = draft.paragraph_of(sentence).sentences
+    following = sentences[sentences.index(sentence) + 1 :]
+    workshop.note(stage, "removed", draft.id, sentence.text, reason)
+    draft.remove(sentence)
+    if following and needs_antecedent(following[0].text):
+        remove_with_dependants(
+            workshop, draft, following[0], stage, "It leant on a sentence that was removed."
+        )
+
+
+def _source_words(draft: Draft, refused: Sentence) -> Sentence | None:
+    """The sentence that the writer tried to restate, unless the section has its content already."""
+    if refused.kind != "fact" or any(span.text == refused.text for span in refused.spans):
+        return None
+    used = {span for other in draft if not other.verdict.refused for span in other.evidence}
+    for span in refused.evidence:
+        if span not in used and is_quotable(span) and not leans_on_previous(span.text):
+            return Sentence(span.text, (span,))
+    return None

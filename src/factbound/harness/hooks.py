@@ -1,0 +1,81 @@
+"""The six hooks, in order. Each can be switched off by its name in `report.skip_hooks`."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from factbound.core.report import Layout, Report
+from factbound.core.settings.report import Hook
+from factbound.harness.gates.writing import apply_edits
+from factbound.harness.roles import Team
+from factbound.harness.visuals import refine_layout
+from factbound.harness.work import Draft
+from factbound.harness.workshop import Workshop
+from factbound.models.chat import ChatModel
+from factbound.render.browser import NoBrowserError, PageInspection, inspect_page
+from factbound.render.page import render_page
+from factbound.runtime.run_folder import PREVIEW, write_whole
+
+LONG_REPORT = 150  # claims
+WIDE_TABLE = 5  # columns
+
+
+def is_on(workshop: Workshop, hook: Hook) -> bool:
+    return hook not in workshop.settings.skip_hooks
+
+
+async def refine_section(workshop: Workshop, team: Team, draft: Draft) -> None:
+    if is_on(workshop, "section") and team.editor and draft.heading:
+        edits = await workshop.attempt("section_refine", draft.id, team.editor.refine_section(draft))
+        await apply_edits(workshop, draft, edits or [], "section_refine")
+
+
+async def refine_images(workshop: Workshop, draft: Draft) -> None:
+    if is_on(workshop, "image") and draft.visuals:
+        kept, notes = await workshop.studio.refine_images(draft.id, draft.text, draft.visuals)
+        workshop.notes += notes
+        by_id = {visual.id: visual for visual in kept}
+        for paragraph in draft.paragraphs:
+            paragraph.visuals = [by_id[visual.id] for visual in paragraph.visuals if visual.id in by_id]
+
+
+async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]) -> None:
+    if is_on(workshop, "overall") and team.editor:
+        edits = await workshop.attempt("overall_refine", "", team.editor.refine_report(drafts)) or []
+        await asyncio.gather(*(apply_edits(workshop, draft, edits, "overall_refine") for draft in drafts))
+
+
+def generate_layout(workshop: Workshop, report: Report) -> None:
+    if is_on(workshop, "html_generate"):
+        wide = any(len(table.columns) > WIDE_TABLE for table in report.tables)
+        report.layout = Layout(
+            density="compact" if len(report.claims) > LONG_REPORT else "regular",
+            figure_width="wide" if wide else "text",
+        )
+
+
+async def refine_and_render_page(
+    workshop: Workshop, report: Report, folder: Path, vision: ChatModel | None
+) -> None:
+    """Hooks 5 and 6 share one look in Chromium, unless the layout changes."""
+    page: PageInspection | None = None
+    try:
+        if is_on(workshop, "html_refine"):
+            page = await _look_at(report, folder)
+            layout, notes = await refine_layout(page, report.layout, vision)
+            workshop.notes += notes
+            if layout != report.layout:
+                report.layout, page = layout, None
+        if is_on(workshop, "render"):
+            write_whole(folder / PREVIEW, (page or await _look_at(report, folder)).screenshot)
+    except NoBrowserError as cause:
+        workshop.note("html_refine", "skipped", text="Page check", reason=str(cause))
+
+
+async def _look_at(report: Report, folder: Path) -> PageInspection:
+    proof = folder / ".proof.html"
+    write_whole(proof, (await asyncio.to_thread(render_page, report, folder)).encode())
+    try:
+        return await inspect_page(proof)
+    finally:
+        proof.unlink()

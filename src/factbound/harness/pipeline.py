@@ -1,0 +1,195 @@
+"""The life of a report: plan, research, synthesise, write, refine, with a gate after each stage."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from factbound.core.errors import OutageError
+from factbound.core.report import Report, Status
+from factbound.harness import assembly, hooks, sections
+from factbound.harness.agents import model_team
+from factbound.harness.extractive import extractive_team
+from factbound.harness.gates import final
+from factbound.harness.gates.plan import accepted_plan
+from factbound.harness.gates.writing import pass_writing
+from factbound.harness.plan import Plan
+from factbound.harness.question import question_parts
+from factbound.harness.roles import Ending, Survey
+from factbound.harness.work import Draft, Package, Synthesis
+from factbound.harness.workshop import Workshop
+from factbound.models.cast import Cast
+from factbound.ranking.relevance import ANSWERS, BEARS_ON
+from factbound.render import write_report
+from factbound.render.labels import label
+from factbound.render.page import render_page
+from factbound.runtime.events import Event
+from factbound.runtime.run_folder import PLAN, write_whole
+
+COMPANY = 3  # passages on the subject
+SURE = 0.75
+
+
+@dataclass
+class Pipeline:
+    workshop: Workshop
+    cast: Cast
+
+    def __post_init__(self) -> None:
+        # The extractive roles also stand in wherever a model's work fails.
+        self._fallback = extractive_team(self.workshop)
+        self._team = model_team(self.workshop, self.cast, self._fallback)
+
+    async def plan(self, pictures: Sequence[Path] = ()) -> Plan:
+        """A plan with no sections means that the sources don't answer."""
+        plan = await self._plan(await self._look_at(pictures))
+        if not plan.sections and (
+            causes := [*self.workshop.corpus.outages.values(), *self.workshop.shortfalls]
+        ):
+            raise OutageError(causes[0])
+        return plan
+
+    async def report(self, folder: Path, plan: Plan | None = None, pictures: Sequence[Path] = ()) -> Report:
+        leads = await self._look_at(pictures)
+        plan = plan or await self._plan(leads)
+        workshop, writer = self.workshop, self.cast.get("writer")
+        report = Report(
+            question=workshop.question,
+            title=workshop.question,
+            language=workshop.language,
+            status=Status.NO_EVIDENCE,
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            model=writer.name if writer else None,
+        )
+        write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
+        drafts: list[Draft] = []
+        if plan.sections:
+            packages = [Package(f"s{number}", section) for number, section in enumerate(plan.sections, 1)]
+            for package in packages:
+                workshop.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
+            synthesis, drafts = await self.write_sections(packages)
+            with self._stage("refine", "Writing the answer, and checking the whole"):
+                ending = await self._conclude(plan, drafts, synthesis)
+                drafts = [ending.summary, *drafts, *filter(None, [ending.conclusion])]
+                await hooks.refine_overall(workshop, self._team, drafts)
+                report.key_figures = ending.key_figures
+        await self.publish(report, drafts, folder)
+        return report
+
+    async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
+        workshop, teams = self.workshop, (self._team, self._fallback)
+        with self._stage("research", "Researching"):
+            await asyncio.gather(*(sections.research(workshop, *teams, p, p.plan.searches) for p in packages))
+        with self._stage("synthesis", "Weighing the evidence"):
+            synthesis = await self._synthesise(packages)
+        with self._stage("writing", "Writing and checking"):
+            work = (sections.write(workshop, *teams, package, packages, synthesis) for package in packages)
+            drafts = list(await asyncio.gather(*work))
+        for package, draft in zip(packages, drafts, strict=True):
+            if not package.passages or (draft.heading and not draft.text.strip()):
+                self._report_missing(package)
+        return synthesis, drafts
+
+    async def publish(self, report: Report, drafts: Sequence[Draft], folder: Path) -> None:
+        """Adds the drafts to the report, and writes it once it has passed the final gate."""
+        workshop = self.workshop
+        with self._stage("render", "Laying out the page"):
+            await final.pass_final(workshop, drafts)
+            await assembly.add_drafts(workshop, report, drafts)
+            final.drop_unsound_visuals(workshop, report)
+            await assembly.store_sources(workshop, report, folder)
+            workshop.studio.sweep(report.figures)
+            if not report.claims and not report.sections and not workshop.corpus.outages:
+                workshop.gaps.add(label(report.language, "gap_not_found", topic=report.question))
+            hooks.generate_layout(workshop, report)
+            assembly.add_record(workshop, report)
+            if report.sections:
+                vision = self.cast.get("vision") if workshop.effort.deliberates else None
+                await hooks.refine_and_render_page(workshop, report, folder, vision)
+            final.require_page_shows_checked_text(
+                report, await asyncio.to_thread(render_page, report, folder)
+            )
+        assembly.add_record(workshop, report)
+        await asyncio.to_thread(write_report, report, folder)
+
+    async def _look_at(self, pictures: Sequence[Path]) -> list[str]:
+        return await self.workshop.studio.add_user_pictures(pictures) if pictures else []
+
+    async def _plan(self, leads: list[str]) -> Plan:
+        with self._stage("plan", "Planning"):
+            survey = await self._survey(leads)
+            if not _answers(survey):
+                return Plan(title=self.workshop.question, sections=[])
+            return await accepted_plan(self.workshop, self._team, self._fallback, survey)
+
+    async def _survey(self, leads: list[str]) -> Survey:
+        workshop, survey = self.workshop, Survey({}, leads)
+
+        async def search(queries: list[str]) -> None:
+            survey.results.update(zip(queries, await workshop.search(queries), strict=True))
+
+        parts = [part.query for part in question_parts(workshop.question, workshop.language)]
+        await search([workshop.question, *parts, *survey.leads])
+        if not _answers(survey):
+            await search(await workshop.attempt("plan", "", self._team.planner.rephrase()) or [])
+        return survey
+
+    async def _synthesise(self, packages: list[Package]) -> Synthesis:
+        """The only barrier. It may send researchers out again, and it shares out the visuals."""
+        workshop, teams = self.workshop, (self._team, self._fallback)
+        work = self._team.synthesiser.synthesise(packages)
+        synthesis = await workshop.attempt("synthesis", "", work) or Synthesis()
+        again = [package for package in packages if package.id in synthesis.follow_ups]
+        await asyncio.gather(
+            *(sections.research(workshop, *teams, p, synthesis.follow_ups[p.id]) for p in again)
+        )
+        if self._team is self._fallback:
+            # Only now is it known which passages each section quotes.
+            await asyncio.gather(*(sections.gather_visuals(workshop, package) for package in packages))
+        workshop.gaps.update(synthesis.gaps)
+        workshop.studio.allot([package.id for package in packages])
+        return synthesis
+
+    async def _conclude(self, plan: Plan, drafts: list[Draft], synthesis: Synthesis) -> Ending:
+        workshop, ending = self.workshop, None
+        if self._team is not self._fallback and any(draft.text.strip() for draft in drafts):
+            ending = await workshop.attempt(
+                "writing", "", self._team.writer.conclude(plan, drafts, synthesis)
+            )
+        if ending:
+            last = filter(None, [ending.summary, ending.conclusion])
+            await asyncio.gather(*(pass_writing(workshop, self._team, draft) for draft in last))
+        if not ending or not any(sentence.evidence or sentence.premises for sentence in ending.summary):
+            quoted = await self._fallback.writer.conclude(plan, drafts, synthesis)
+            ending = Ending(quoted.summary, ending and ending.conclusion, quoted.key_figures)
+        return ending
+
+    def _report_missing(self, package: Package) -> None:
+        workshop, topic = self.workshop, package.plan.title
+        causes = [workshop.corpus.outages[q] for q in package.plan.searches if q in workshop.corpus.outages]
+        if causes:
+            workshop.fall_short(label(workshop.language, "gap_outage", topic=topic, cause=causes[0]))
+        elif workshop.run.budget.stopped:
+            workshop.fall_short(label(workshop.language, "gap_budget", topic=topic))
+        elif package.findings:
+            workshop.fall_short(label(workshop.language, "gap_rejected", topic=topic))
+        else:
+            workshop.gaps.add(label(workshop.language, "gap_not_found", topic=topic))
+
+    @contextmanager
+    def _stage(self, name: str, message: str) -> Iterator[None]:
+        self.workshop.run.emit(Event(kind="stage", message=message))
+        with self.workshop.run.stage(name):
+            yield
+
+
+def _answers(survey: Survey) -> bool:
+    """One stray passage that shares the question's words is not an answer, unless it is a sure one."""
+    for passages in survey.results.values():
+        scores = [passage.score for passage in passages]
+        bearing = sum(score >= BEARS_ON for score in scores)
+        if scores and max(scores) >= (ANSWERS if bearing >= min(COMPANY, len(scores) / 4) else SURE):
+            return True
+    return False

@@ -1,0 +1,113 @@
+"""The parts of a question: its clauses, and the things that it lists."""
+
+import re
+from dataclasses import dataclass
+
+from factbound.ranking.terms import terms
+from factbound.reading.sentences import split_sentences
+
+MAX_PARTS = 6
+MAX_ITEM_WORDS = 3
+_ASKING = "how|why|what|when|where|which|who|wie|warum|was|comment|pourquoi|cómo|por qué|qué"
+_NEXT_CLAUSE = re.compile(
+    rf";\s+|；|,?\s+(?:and|but|und|et|y)\s+(?=(?:{_ASKING})\b)|(?<=\w{{4}})，(?=\w{{6}})", re.I
+)
+_JOINERS = frozenset({"and", "or", "versus", "vs", "und", "oder", "et", "ou", "y", "và"})
+_TOKEN = re.compile(r"\w(?:[\w'’+/-]|\.(?=\w))*|[^\w\s]")
+
+
+@dataclass(frozen=True)
+class QuestionPart:
+    title: str
+    query: str
+    item: str = ""  # the listed thing that this part is about
+
+
+def question_parts(question: str, language: str) -> list[QuestionPart]:
+    """One part for each listed thing and each further clause. A simple question has none."""
+    clauses = [
+        clause.strip(" ?？.。,")
+        for start, end in split_sentences(question, language)
+        for clause in _NEXT_CLAUSE.split(question[start:end])
+    ]
+    clauses = [clause for clause in clauses if terms(clause, language)]
+    parts: list[QuestionPart] = []
+    for clause in clauses:
+        if listed := _listed_parts(clause, language):
+            parts += listed
+        elif len(clauses) > 1:
+            parts.append(QuestionPart(_capitalised(clause), _with_subject(clause, clauses[0], language)))
+    return list({part.title.casefold(): part for part in parts}.values())[:MAX_PARTS]
+
+
+def _with_subject(clause: str, first: str, language: str) -> str:
+    """A later clause such as "how do we detect them" is about the first one's subject."""
+    if clause == first or len(terms(clause, language)) > 3:
+        return clause
+    subject = [word for word in first.split() if terms(word, language)]
+    return f"{clause} ({' '.join(subject)})"
+
+
+def _listed_parts(clause: str, language: str) -> list[QuestionPart]:
+    tokens = list(_TOKEN.finditer(clause))
+    words = [token.group() for token in tokens]
+    parts = []
+    for place, word in enumerate(words):
+        if word.casefold() not in _JOINERS:
+            continue
+        items = [(tokens[a].start(), tokens[b - 1].end()) for a, b in _items_around(words, place, language)]
+        for start, end in items:
+            item = clause[start:end]
+            query = clause[: items[0][0]] + item + clause[items[-1][1] :]
+            parts.append(QuestionPart(_capitalised(item), query, item))
+    return parts
+
+
+def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[int, int]]:
+    """The word ranges of "A, B and C". Commas bound the inner items; the outer ones take their shape."""
+
+    def run(start: int, step: int) -> list[int]:
+        places: list[int] = []
+        while (
+            0 <= start < len(words) and len(places) < MAX_ITEM_WORDS and _is_content(words[start], language)
+        ):
+            places.append(start)
+            start += step
+        return places
+
+    def past_articles(place: int, step: int) -> int:
+        while 0 <= place < len(words) and words[place].casefold() in ("the", "a", "an"):
+            place += step
+        return place
+
+    before: list[list[int]] = []
+    place = joiner - 2 if joiner and words[joiner - 1] == "," else joiner - 1
+    while item := run(place, -1):
+        before.append(item)
+        place = past_articles(item[-1] - 1, -1)
+        if place < 0 or words[place] != ",":
+            break
+        place -= 1
+    last = run(past_articles(joiner + 1, 1), 1)
+    if not before or not last:
+        return []
+    first, inner = before[-1], before[:-1]
+    length = max(map(len, inner)) if inner else min(len(first), len(last))
+    outer = [_trimmed(item, words, length) for item in (first, last)]
+    return sorted((min(item), max(item) + 1) for item in [*inner, *outer])
+
+
+def _trimmed(places: list[int], words: list[str], length: int) -> list[int]:
+    """A name ends where its capitals do; other items are as long as their neighbours."""
+    if not words[places[0]][0].isupper():
+        return places[:length]
+    lower = (count for count, place in enumerate(places) if words[place][0].islower())
+    return places[: next(lower, len(places))]
+
+
+def _is_content(word: str, language: str) -> bool:
+    return word.casefold() not in _JOINERS and bool(terms(word, language))
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:] if text.split()[0].isalpha() else text

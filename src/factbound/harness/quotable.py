@@ -1,0 +1,115 @@
+"""Which sentences can be lifted out of their source and still be understood."""
+
+import re
+from collections.abc import Iterator
+
+from factbound.core.documents import Document, Paragraph, Span
+from factbound.models.prompts import count_tokens
+
+MIN_TOKENS, MAX_TOKENS = 6, 130
+
+_LEANS_BACK = re.compile(
+    r"""[\W]*(?:
+      (?:this|these|those|that|such|they|their|them|he|she|his|her|its|here|then|thus|hence|therefore|so|but
+        |and|or|yet|however|instead|also|again|likewise|similarly|moreover|furthermore|nevertheless|nonetheless
+        |consequently|otherwise|meanwhile|still|besides|another|others?|both|neither|each\ of|either|next|later
+        |finally|first(?=,)|second(?:ly)?(?=,)|third(?:ly)?(?=,)|as\ a\ result|in\ (?:addition|contrast|fact|turn|short)
+        |in\ other\ words|by\ (?:contrast|comparison|then)|for\ (?:example|instance|comparison)|indeed|even\ so|of\ course
+        |on\ the\ (?:other\ hand|contrary)|the\ (?:former|latter|same|other|result|answer|reason|rest|second|third)
+        |it(?!\ (?:is|was|turns|takes|seems|can\ be|may\ be)\ (?:\w+\ ){1,3}(?:to|that)\b)
+        |dies\w*|daher|deshalb|jedoch|aber|außerdem|dabei|er|sie|ce|cette|ces|cela|cependant|mais|donc
+        |est[aeo]s?|pero|sin\ embargo|además)\b
+      |这|那|此|它|其|该|他|她|因此|所以|但|然而|不过|另|而|同样|例如|然后|最后|首先|これ|それ|その|この|しかし|また)""",
+    re.I | re.X,
+)
+_POINTS_BACK = re.compile(
+    r"^(?:\S+\s+){1,6}?(?:this|these|those|such(?!\s+as)|however|therefore|also|thus|instead)\b"
+    r"|^(?:\S+\s+){1,2}?(?:they|them|their|it|its|he|she|his|her)\b",
+    re.I,
+)
+_POINTS_ELSEWHERE = re.compile(
+    r"""\b(?:fig(?:ure|\.)?|table|chapter|section|appendix|example|equation|eq\.|listing|exercise|box|page|part
+          |abbildung|tabelle|kapitel|tableau|chapitre|figura|tabla|capítulo)s?\s*\(?(?:\d|(?-i:[A-Z])\b)
+      |\b(?:this|next|previous|preceding|last|following|later|earlier|these|that)\s+
+          (?:chapter|section|book|text|page|module|example|figure|table|tutorial|document|guide|howto)s?\b
+      |\b(?:the|in|our)\s+(?:figure|table|diagram|chapter|appendix)s?\b
+      |\b(?:shown|described|discussed|listed|given|mentioned|noted|explained|seen?|defined)\s+(?:above|below|earlier|later|here|next)
+      |\b(?:above|below)(?=[.,;)])|\bthe\s+(?:above|following)\b|\bas\s+follows\b
+      |\b(?:we|you)(?:’ll|'ll|’ve|'ve|\ will|\ shall|\ have|\ had)?\s+(?:already\ |just\ |now\ |soon\ )?
+          (?:saw|seen|discuss\w*|learned|mentioned|noted|introduced|return|turn|explore|examine|described)\b
+      |\b(?:we|you)(?:’ll|'ll|\ will|\ shall)\s+(?:\w+\ )?(?:see|learn|look|describe|consider)\b
+      |\b(?:as\ )?(?:discussed|described|explained|introduced)\ in\ (?-i:[A-Z])
+      |\blet(?:’s|'s|\ us)\b|(?:^|[(;,]\s*)see\b|\bclick\b|\bfor\ (?:more\ )?(?:details|information)\b
+      |^(?:recall|remember|watch|visit|check\ out|explore|try)\b|\bthis\ (?:\w+\ ){0,2}(?:video|animation|site|website|simulat\w+)\b
+      |https?://|[图表例]\s*\d|第\s*[\d.]+\s*[节章]|本[章节书]|如下|以下|上述|参[见阅考]""",
+    re.I | re.X,
+)
+_WHOLE_SENTENCE = re.compile(r"[.!。！।۔][\"'”’»)）\]]*\s*(?:\[\d+\])*$")
+
+
+def leans_on_previous(text: str) -> bool:
+    """Whether a sentence needs the one before it, as "This means…" does."""
+    return bool(_LEANS_BACK.match(text) or _POINTS_BACK.match(text))
+
+
+def points_elsewhere(text: str) -> bool:
+    """Whether a sentence speaks of its own document, as "see Figure 3" does."""
+    return bool(_POINTS_ELSEWHERE.search(text))
+
+
+def is_quotable(span: Span) -> bool:
+    text = span.text
+    return (
+        span.kind != "cell"
+        and MIN_TOKENS <= count_tokens(text) <= MAX_TOKENS
+        and bool(_WHOLE_SENTENCE.search(text))
+        and text.count("(") == text.count(")")
+        and text.count("“") == text.count("”")
+        and not points_elsewhere(text)
+    )
+
+
+def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tuple[Span, ...]]:
+    """The unbroken runs of a paragraph's sentences that start on their own feet."""
+    paragraph = document.blocks[block]
+    if not isinstance(paragraph, Paragraph) or paragraph.furniture or paragraph.style in ("code", "formula"):
+        return
+    run: list[Span] = []
+    for span in document.spans_of(block):
+        quotable, leans = is_quotable(span), leans_on_previous(span.text)
+        if run and (not quotable or (len(run) >= longest and not leans)):
+            yield tuple(run)
+            run = []
+        if quotable and (
+            run or not (leans or (span.text.split()[0].islower() and span.text.split()[0].isalpha()))
+        ):
+            run.append(span)
+    if run:
+        yield tuple(run)
+
+
+_POINTS_AT_VISUAL = re.compile(
+    r"\b(?:fig(?:ure|\.)?|table|chart)\s*\d"
+    r"|\b(?:figure|table|chart|diagram|image|picture|graph|photo(?:graph)?)s?\s+(?:below|above|here)\b"
+    r"|\b(?:following|accompanying)\s+(?:figure|table|chart|diagram|image|picture|graph)"
+    r"|\b(?:shown|illustrated|plotted|pictured)\s+(?:below|above|in\s+the\s+(?:figure|table|chart|diagram))"
+    r"|[下上][图表]|如图|[图表]\s*\d",
+    re.I,
+)
+
+
+def points_at_visual(text: str) -> bool:
+    """Whether a writer's sentence would dangle if a figure were dropped, moved or renumbered."""
+    return bool(_POINTS_AT_VISUAL.search(text))
+
+
+_PRONOUN_OPENING = re.compile(
+    r"\W*(?:\w+,\s+)?(?:(?:this|these|those|that|such|they|their|it|its|he|she|his|her|the (?:former|latter)"
+    r"|as a result|therefore|thus|hence|consequently)\b|这|那|它|其|该|因此|所以)",
+    re.I,
+)
+
+
+def needs_antecedent(text: str) -> bool:
+    """Whether a sentence would say something else after another one. "However" is merely awkward."""
+    return bool(_PRONOUN_OPENING.match(text))

@@ -1,0 +1,76 @@
+"""The roles of a report. With a model they are agents; with none they are extractive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from factbound.core.figures import KeyFigure
+from factbound.harness.plan import Plan
+from factbound.harness.work import Draft, Edit, Package, Sentence, Synthesis
+from factbound.ranking.corpus import Passage
+
+Rubric = Literal["plan", "research", "writing"]
+
+
+@dataclass
+class Survey:
+    """The first searches, made before anything is planned."""
+
+    results: dict[str, list[Passage]]
+    leads: list[str] = field(default_factory=list)  # what the user's pictures show
+
+
+@dataclass
+class Ending:
+    """What is written last, from the checked sections."""
+
+    summary: Draft  # its title is the report's
+    conclusion: Draft | None = None
+    key_figures: list[KeyFigure] = field(default_factory=list)
+
+
+class Planner(Protocol):
+    async def rephrase(self) -> list[str]:
+        """The question in other words, for when its own words find nothing."""
+
+    async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan: ...
+
+
+class Researcher(Protocol):
+    async def research(self, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> None:
+        """Adds to the package."""
+
+
+class Synthesiser(Protocol):
+    async def synthesise(self, packages: Sequence[Package]) -> Synthesis: ...
+
+
+class Writer(Protocol):
+    async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft: ...
+
+    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending: ...
+
+
+class Editor(Protocol):
+    async def repair(
+        self, draft: Draft, refused: Sequence[Sentence], feedback: Sequence[str]
+    ) -> list[Edit]: ...
+
+    async def refine_section(self, draft: Draft) -> list[Edit]: ...
+
+    async def refine_report(self, drafts: Sequence[Draft]) -> list[Edit]: ...
+
+
+class Reviewer(Protocol):
+    async def review(self, rubric: Rubric, work: str) -> list[str]:
+        """The weaknesses that keep the work from being accepted; none if it is."""
+
+
+@dataclass(frozen=True)
+class Team:
+    planner: Planner
+    researcher: Researcher
+    synthesiser: Synthesiser
+    writer: Writer
+    editor: Editor | None = None
+    reviewer: Reviewer | None = None

@@ -1,0 +1,130 @@
+"""One section, from its evidence to checked and illustrated text."""
+
+import asyncio
+from collections.abc import Sequence
+
+from factbound.core.claims import Verdict
+from factbound.harness import hooks
+from factbound.harness.gates.research import describe, research_section
+from factbound.harness.gates.sentences import judge
+from factbound.harness.gates.writing import STAGE, pass_writing
+from factbound.harness.roles import Team
+from factbound.harness.visuals import SimpleDirective, Visual
+from factbound.harness.work import Draft, Package, Paragraph, Synthesis
+from factbound.harness.workshop import Workshop
+from factbound.ranking.terms import terms
+from factbound.runtime.events import Event
+
+MIN_SUPPORTED = 3
+
+
+async def research(
+    workshop: Workshop, team: Team, fallback: Team, package: Package, queries: Sequence[str]
+) -> None:
+    await research_section(workshop, team, fallback, package, queries)
+    if team is not fallback:
+        await gather_visuals(workshop, package)
+        if workshop.effort.deliberates:
+            package.picture_facts = await workshop.studio.read_pictures(package.id, package.plan.goal)
+
+
+async def gather_visuals(workshop: Workshop, package: Package) -> None:
+    if package.findings or package.passages:
+        cells = [span for span in package.retrieved if span.kind == "cell"]
+        spans = [*package.spans, *cells] or package.retrieved
+        await workshop.studio.gather(package.id, _topic(workshop, package), package.plan.visuals, spans)
+
+
+def _topic(workshop: Workshop, package: Package) -> str:
+    """A title such as "Mars" says too little without the query that it stands for."""
+    title = package.plan.title
+    return title if len(terms(title, workshop.language)) > 2 else f"{title}: {package.plan.searches[0]}"
+
+
+async def write(
+    workshop: Workshop,
+    team: Team,
+    fallback: Team,
+    package: Package,
+    packages: Sequence[Package],
+    synthesis: Synthesis,
+) -> Draft:
+    draft = None
+    if package.findings and team is not fallback:
+        draft = await workshop.attempt(STAGE, package.id, team.writer.write(package, packages, synthesis))
+    if draft:
+        feedback, _, _ = await asyncio.gather(
+            _review(workshop, team, package, draft), judge(workshop, draft), _carry_out(workshop, draft)
+        )
+        await pass_writing(workshop, team, draft, feedback)
+    if (
+        not draft
+        or sum(sentence.verdict in (Verdict.SUPPORTED, Verdict.UNCHECKED) for sentence in draft)
+        < MIN_SUPPORTED
+    ):
+        draft = _joined(draft, await fallback.writer.write(package, packages, synthesis))
+        await pass_writing(workshop, fallback, draft)
+    await _illustrate(workshop, package, draft)
+    await asyncio.gather(hooks.refine_section(workshop, team, draft), hooks.refine_images(workshop, draft))
+    if count := len(list(draft)):
+        message = f"{draft.heading.text if draft.heading else draft.title}: {count} sentences checked"
+        workshop.run.emit(Event(kind="section", message=message, section=draft.id))
+    return draft
+
+
+def _joined(written: Draft | None, quoted: Draft) -> Draft:
+    if written:
+        written.paragraphs += quoted.paragraphs
+    return written or quoted
+
+
+async def _review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:
+    if not team.reviewer:
+        return []
+    directives = [p.directive.model_dump_json(exclude_defaults=True) for p in draft.paragraphs if p.directive]
+    work = "\n".join(
+        [describe(package), "", "Text:", draft.text, *(f"Visual: {each}" for each in directives)]
+    )
+    if feedback := await workshop.attempt(STAGE, draft.id, team.reviewer.review("writing", work)) or []:
+        workshop.note(STAGE, "rejected", draft.id, package.plan.title, " ".join(feedback))
+    return feedback
+
+
+async def _carry_out(workshop: Workshop, draft: Draft) -> None:
+    """A directive that fails leaves a note, and no hole. A picture stands beside what was read from it."""
+    placed: set[str] = set()
+    for paragraph in draft.paragraphs if draft.shelf else []:
+        read = [sentence.picture for sentence in paragraph.sentences if sentence.picture]
+        directives = [
+            SimpleDirective(handle=handle) for handle in dict.fromkeys(read) if handle not in placed
+        ]
+        placed.update(read)
+        for directive in filter(None, [*directives, paragraph.directive]):
+            assert draft.shelf
+            _show(
+                workshop, draft, paragraph, await workshop.studio.carry_out(draft.id, directive, draft.shelf)
+            )
+
+
+async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> None:
+    """Makes up the visuals that the writer didn't place, each after the paragraph that it suits best."""
+    room = workshop.effort.visuals - len(draft.visuals)
+    if room <= 0 or (draft.heading and draft.visuals) or not package.retrieved:
+        return
+    spans = [span for sentence in draft for span in sentence.evidence] or package.retrieved
+    draft.paragraphs = [p for p in draft.paragraphs if p.sentences or p.visuals] or [Paragraph([])]
+    for visual in await workshop.studio.illustrate(draft.id, _topic(workshop, package), spans, room):
+        about = set(terms(visual.text, workshop.language))
+
+        def fit(paragraph: Paragraph, about: set[str] = about) -> tuple[int, float]:
+            words = set(terms(paragraph.text, workshop.language))
+            return -len(paragraph.visuals), len(about & words) / (len(words) + 1) ** 0.5
+
+        _show(workshop, draft, max(draft.paragraphs, key=fit), visual)
+
+
+def _show(workshop: Workshop, draft: Draft, paragraph: Paragraph, visual: Visual) -> None:
+    workshop.notes += visual.notes
+    if visual.id:
+        paragraph.visuals.append(visual)
+        workshop.run.emit(Event(kind="visual", message=f"Placed: {visual.text}", section=draft.id))

@@ -1,0 +1,132 @@
+"""A scripted model that plays every role of a report. It tests logic, and says nothing of quality.
+
+    with ChatServer(play) as server: ...
+
+`role_of(request)` names the role, so that a test can take one over and leave the rest to `play`.
+"""
+
+import re
+
+from tests.support.judge import is_judging, rule
+
+ROLES = {
+    frozenset({"queries"}): "rephrase",
+    frozenset({"title", "overview", "sections"}): "plan",
+    frozenset({"sections"}): "plan_briefly",
+    frozenset({"advice", "gaps", "findings"}): "research",
+    frozenset({"cites"}): "research_briefly",
+    frozenset({"thesis", "conflicts", "gaps", "sections"}): "synthesis",
+    frozenset({"title", "paragraphs"}): "write",
+    frozenset({"picture", "sentences"}): "write_briefly",
+    frozenset({"title", "answer", "key_figures", "conclusion"}): "conclude",
+    frozenset({"sentences"}): "conclude_briefly",
+    frozenset({"weaknesses", "score"}): "review",
+    frozenset({"pictures"}): "select_pictures",
+}
+OPENINGS = {
+    "You plan a research": "plan",
+    "You gather the evidence": "research",
+    "A checker has refused": "repair",
+    "You copy-edit": "refine_section",
+    "You edit a whole": "refine_report",
+}
+
+
+def role_of(request):
+    if is_judging(request):
+        return "judge"
+    by_opening = (role for opening, role in OPENINGS.items() if request.text.startswith(opening))
+    return next(by_opening, None) or ROLES.get(frozenset(request.keys), "other")
+
+
+def sentences_in(request, letter="s"):
+    """The handle and text of each whole sentence that the prompt shows."""
+    found = re.findall(rf"\[({letter}\d+)\] ([^\[\n|]{{25,}}?[.。])(?= \[|\n|$)", request.text)
+    return list(dict(found).items())
+
+
+def play(request):
+    role = role_of(request)
+    reply = (
+        _REPLIES[role](request) if role in _REPLIES else _least(request.schema or {}, request.schema or {})
+    )
+    return as_answer(request, reply)
+
+
+def as_answer(request, reply):
+    """A tool loop's final answer is wrapped while tools are still on offer."""
+    return {"step": {"answer": reply}} if request.keys == {"step"} else reply
+
+
+def _topics(request):
+    """A title and a query for each place that the first searches found."""
+    places = re.findall(r"^# (.+)\n(?:Caption: )?\[s\d+\] ([^\[\n]+)", request.text, re.M)
+    return list({place.rpartition(" > ")[2][:80]: text[:150] for place, text in places}.items())
+
+
+def _plan(request):
+    sections = [
+        {
+            "title": title,
+            "goal": query,
+            "key_points": [],
+            "open_questions": [],
+            "queries": [query],
+            "visuals": [],
+        }
+        for title, query in _topics(request)[:6]
+    ]
+    return {"title": "A plan", "overview": "One section a topic.", "sections": sections}
+
+
+def _facts(request, count, letter="s"):
+    return [
+        {"cites": [name], "kind": "fact", "text": text}
+        for name, text in sentences_in(request, letter)[:count]
+    ]
+
+
+def _write(request):
+    facts = _facts(request, 9)
+    paragraphs = [
+        {"sentences": facts[start : start + 3], "visual": None} for start in range(0, len(facts), 3)
+    ]
+    return {"title": "", "paragraphs": paragraphs or [{"sentences": [{"text": "Little is known."}]}]}
+
+
+def _select(request):
+    opinions = [
+        {"picture": n, "shows": "a figure", "keep": True} for n in range(1, len(request.pictures) + 1)
+    ]
+    return {"pictures": opinions}
+
+
+_REPLIES = {
+    "judge": rule,
+    "plan": _plan,
+    "plan_briefly": lambda r: {"sections": [{"title": t, "query": q} for t, q in _topics(r)[:4]]},
+    "research": lambda r: {
+        "findings": [{"cites": [name], "point": text} for name, text in sentences_in(r)[:8]]
+    },
+    "research_briefly": lambda r: {"cites": [name for name, _ in sentences_in(r)[:8]]},
+    "synthesis": lambda r: {"thesis": "The evidence answers the question."},
+    "write": _write,
+    "write_briefly": lambda r: {"picture": "P1", "sentences": _facts(r, 6)},
+    "conclude": lambda r: {"title": "What was found", "answer": _facts(r, 2, "c")},
+    "conclude_briefly": lambda r: {"sentences": _facts(r, 2, "c")},
+    "review": lambda r: {"weaknesses": [], "score": 5},
+    "select_pictures": _select,
+}
+
+
+def _least(schema, root):
+    """The emptiest value that a schema allows: no edits, no facts, the first choice."""
+    if "$ref" in schema:
+        return _least(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "anyOf" in schema:
+        return _least(schema["anyOf"][0], root)
+    if "enum" in schema:
+        return schema["enum"][0]
+    if "properties" in schema:
+        return {name: _least(inner, root) for name, inner in schema["properties"].items()}
+    return {"array": [], "string": "", "boolean": False}.get(schema.get("type"), 0)
