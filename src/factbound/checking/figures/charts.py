@@ -21,6 +21,8 @@ def check_chart(chart: Chart, stored: Stored) -> None:
     names = [(point.label, point.series) for point in chart.points]
     if len(names) < 2 or len(set(names)) < len(names):
         raise MismatchError("A chart needs several points, each with a label of its own.")
+    if len({bool(series) for _, series in names}) > 1:
+        raise MismatchError("Some points name their series, and some do not.")
     cited = [stored.spans(point.evidence) for point in chart.points]
     values = []
     for point, spans in zip(chart.points, cited, strict=True):

@@ -33,13 +33,11 @@ class Sight(BaseModel):
 
 async def read_pictures(bench: Bench, memory: SectionMemory, question: str) -> list[PictureFact]:
     readable = [
-        (handle, each)
-        for handle, each in memory.pictures.items()
-        if (each.holds_data or each.given) and not each.read
+        each for each in memory.pictures.values() if (each.holds_data or each.given) and not each.read
     ]
     try:
         vision = await seeing(bench.vision) if readable else None
-        for handle, candidate in readable[:PICTURES_READ]:
+        for candidate in readable[:PICTURES_READ]:
             if vision and candidate.image:
                 picture = await asyncio.to_thread(for_model, candidate.image, 1400)
                 caption = clip(candidate.picture.text, 120)

@@ -1,0 +1,145 @@
+"""The working memory with no model."""
+
+import asyncio
+import random
+
+import pytest
+from PIL import Image
+
+from factbound.agent.shelf import Shelf
+from factbound.checking.figures import check_visuals
+from factbound.core.errors import OutageError, UsageError
+from factbound.harness.visuals import SimpleDirective
+from factbound.harness.visuals.directives import Search
+from factbound.harness.visuals.pictures import encode, flaw
+from factbound.reading.pictures import open_picture
+from tests.visuals.library import FILES, PLANETS, picture, report_of, scene
+
+SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 100">
+<rect x="20" y="20" width="200" height="60" fill="teal"/><circle cx="400" cy="50" r="40"/></svg>"""
+
+
+async def shown(at, section="s1"):
+    return await at.studio.illustrate(section, "", at.prose, 4)
+
+
+async def test_with_no_model_a_section_gets_its_picture_a_chart_and_key_figures(tmp_path):
+    async with scene(tmp_path) as at:
+        await at.gather()
+        at.studio.allot(["s1"])
+        source, chart, *_ = visuals = await shown(at)
+        tiles = await at.studio.find_key_figures()
+        assert await shown(at) == []
+    assert [each.figure.location for each in visuals if each.figure and each.figure.kind != "chart"] == [
+        "layers.png"
+    ]
+    assert (
+        source.caption.startswith("The atmosphere of Venus.")
+        and "Example Observatory" in source.figure.credit
+    )
+    assert chart.figure.chart.y_label == "Atmospheric pressure"
+    assert [point.label for point in chart.figure.chart.points] == ["Venus", "Earth", "Mars"]
+    assert [tile.value for tile in tiles] == ["90 bar", "1.00 bar", "0.007 bar"]
+    assert check_visuals(report_of(*visuals, tiles=tiles), {at.document.source.id: at.document}) == []
+
+
+async def test_what_lies_beside_the_evidence_but_is_off_the_topic_is_left_out(tmp_path):
+    async with scene(tmp_path, question="How are railway timetables planned?") as at:
+        await at.gather(topic="Planning a railway timetable")
+        assert await shown(at) == [] and await at.studio.find_key_figures() == []
+
+
+async def test_a_text_table_is_trimmed_to_what_the_question_names(tmp_path):
+    rows = [f"fs{n},no,yes" for n in range(20)] + ["ext4,no,yes", "btrfs,yes,no"]
+    files = {"filesystems.csv": "\n".join(["File system,Snapshots,Journal", *rows])}
+    async with scene(tmp_path, files, question="Which file system has snapshots, ext4 or btrfs?") as at:
+        await at.gather(topic="Snapshots in ext4 and btrfs")
+        (visual,) = await shown(at)
+    assert [[cell.text for cell in row] for row in visual.table.rows] == [
+        ["ext4", "no", "yes"],
+        ["btrfs", "yes", "no"],
+    ]
+
+
+@pytest.mark.parametrize("order", [("s1", "s2"), ("s2", "s1")])
+async def test_a_picture_and_its_copy_go_once_to_the_section_that_they_suit_best(tmp_path, order):
+    copy = PLANETS.replace("layers.png", "copy.jpg").replace("Sunlight", "Daylight")
+    topics = {"s1": "Missions to Mars and Venus", "s2": "Pressure in the atmosphere of Venus"}
+    async with scene(tmp_path, FILES | {"copy.html": copy, "copy.jpg": picture(1, (400, 300), "JPEG")}) as at:
+        await asyncio.gather(*(at.gather(section, topics[section]) for section in order))
+        at.studio.allot(["s1", "s2"])
+        offers = [at.studio.offer(section, Shelf(at.corpus)) for section in ("s1", "s2")]
+        assert [offer.count("[P") for offer in offers] == [0, 1]
+        assert sum("0.007" in offer for offer in offers) == 1
+        assert (await at.make(Search(kind="search", query="the atmosphere of Venus"), "s1")).id is None
+        assert (await at.make(SimpleDirective(handle="[p1]"), "s2")).id == at.studio.figure_id("s2", "P1")
+        assert (await at.make(SimpleDirective(handle="P1"), "s2")).id is None
+
+
+async def test_a_search_finds_a_picture_that_is_not_in_memory(tmp_path):
+    async with scene(tmp_path) as at:
+        await at.gather()
+        figure = (await at.make(Search(kind="search", query="a loaf of rye bread"))).figure
+        assert (figure.kind, figure.location) == ("search", "loaf.png")
+        at.studio.sweep([])
+    assert not (tmp_path / figure.file).exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [picture(1, kind="JPEG", mode="CMYK"), picture(1, mode="RGBA"), picture(1, (1200, 200)), SVG],
+    ids=["cmyk", "transparent", "wide", "svg"],
+)
+async def test_a_figure_is_kept_even_after_its_file_has_gone(tmp_path, content):
+    async with scene(tmp_path, FILES | {"layers.png": content}) as at:
+        await at.gather()
+        (tmp_path / "docs" / "layers.png").unlink()
+        figure = (await shown(at))[0].figure
+    assert figure.location == "layers.png" and Image.open(tmp_path / figure.file).format in ("PNG", "JPEG")
+
+
+async def test_a_bad_picture_and_a_failed_search_are_noted(tmp_path, monkeypatch):
+    async def down(*_):
+        raise OutageError("The picture search is down.")
+
+    async with scene(tmp_path, FILES | {"layers.png": "<html>Not found</html>"}) as at:
+        monkeypatch.setattr(type(at.corpus), "search_pictures", down)
+        await at.gather()
+        assert all(visual.table or visual.figure.chart for visual in await shown(at))
+    assert "is down" in at.studio.notes[0].reason and "layers.png" in at.studio.notes[1].text
+
+
+@pytest.mark.parametrize(
+    ("size", "captioned", "passes"),
+    [
+        ((1, 1), True, False),
+        ((150, 150), True, False),
+        ((900, 220), False, False),
+        ((900, 120), True, True),
+        ((480, 360), False, True),
+    ],
+)
+def test_filters(size, captioned, passes):
+    data = picture(1, size)
+    assert (flaw(open_picture(data), data, captioned=captioned) is None) == passes
+    assert flaw(Image.new("RGB", (500, 500), "grey"), bytes(9000), captioned=True) == "blank"
+
+
+def test_a_stored_picture_is_small_and_carries_no_metadata():
+    noise = Image.frombytes("RGB", (1500, 1000), random.Random(0).randbytes(4_500_000))
+    noise.info["comment"] = b"taken at home"
+    data, suffix = encode(noise, 1400, 100)
+    assert suffix == "jpg" and len(data) <= 100 * 1024 and b"taken at home" not in data
+
+
+async def test_a_users_picture_is_recognised_in_the_sources_and_shown(tmp_path):
+    (tmp_path / "mine.jpg").write_bytes(picture(3, (400, 300), "JPEG"))
+    (tmp_path / "notes.png").write_text("not a picture")
+    async with scene(tmp_path) as at:
+        assert "rye bread" in (await at.studio.add_user_pictures([tmp_path / "mine.jpg"]))[0]
+        with pytest.raises(UsageError, match=r"notes\.png"):
+            await at.studio.add_user_pictures([tmp_path / "notes.png"])
+        await asyncio.gather(at.gather("s1"), at.gather("s2", "Baking bread"))
+        at.studio.allot(["s1", "s2"])
+        found = [[each.figure.location for each in await shown(at, s) if each.figure] for s in ("s1", "s2")]
+    assert "loaf.png" not in found[0] and found[1][0] == "loaf.png"
