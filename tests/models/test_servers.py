@@ -213,3 +213,15 @@ def test_streamed_tool_calls_are_put_together():
         received.add({"choices": [{"delta": {"tool_calls": [call]}}]})
     calls = [(call.id, call.name, call.arguments) for call in received.reply().tool_calls]
     assert calls == [("a", "read", "{}"), ("b", "text_search", '{"query_list": []}')]
+
+
+async def test_a_tokenizer_that_counts_more_than_we_do_still_leaves_room_to_reply():
+    def script(request):
+        counted = int(request.tokens * 1.25)
+        if (room := 2048 - counted) < 400:
+            return Say('{"num', finish="length", prompt_tokens=counted, completion_tokens=room)
+        return {"number": 4}
+
+    async with served(script, LLAMA_CPP) as (model, requests):
+        assert (await model.structured(book, Count, stage="any", max_tokens=400)).number == 4
+    assert len(requests) == 2

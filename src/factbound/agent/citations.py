@@ -9,10 +9,9 @@ from factbound.reading.sentences import split_sentences
 LONGEST_RANGE = 12
 _HANDLE = r"[sSｓＳ]\d{1,9}"
 _MORE = r"(?:\s*(?:[,;，、；–-]|and)?\s*[sSｓＳ]\d{1,9}|\s*[,;，、；–-]\s*\d{1,9})*"
-# Bare numbers count only in square brackets, and only if short: (2019) and [2019] are the text's own.
-_CITATION = re.compile(
-    rf",?\s*(?:[\[【［]\s*(?:{_HANDLE}|\d{{1,3}}){_MORE}\s*[\]】］]|[(（]\s*s\d{{1,9}}{_MORE}\s*[)）])"
-)
+_CITATION = re.compile(rf",?\s*(?:[\[【［]\s*{_HANDLE}{_MORE}\s*[\]】］]|[(（]\s*s\d{{1,9}}{_MORE}\s*[)）])")
+# Only in an answer with no proper handle, and never an index such as items[1] or a year such as [2019].
+_BARE_CITATION = re.compile(rf",?\s*(?<![a-z_])[\[【［]\s*\d{{1,3}}{_MORE}\s*[\]】］](?!\s*[a-z])")
 _NUMBERS = re.compile(r"(\d+)(?:\s*[–-]\s*[sSｓＳ]?(\d+))?")
 _MARKUP = re.compile(r"\*\*(?=\S)(.+?)(?<=\S)\*\*|^\s*(?:[-*•]|#+|\d{1,2}[.)]) +", re.MULTILINE)
 
@@ -25,9 +24,10 @@ class CitedSentence(NamedTuple):
 def cited_sentences(answer: str, language: str) -> list[CitedSentence]:
     """A citation belongs to the sentence that it is in or follows."""
     sentences: list[CitedSentence] = []
+    style = _CITATION if _CITATION.search(answer) else _BARE_CITATION
     for line in _MARKUP.sub(lambda markup: markup[1] or "", answer).splitlines():
         text, cited, position = "", [], 0
-        for citation in _CITATION.finditer(line):
+        for citation in style.finditer(line):
             text += line[position : citation.start()]
             cited.append((len(text), _handles(citation[0])))
             position = citation.end()

@@ -25,6 +25,11 @@ class Shelf:
 
     def add(self, passage: Passage) -> None:
         if self.holds(passage):
+            # It keeps the score of the query that it matched best.
+            self.passages = [
+                passage if held.spans == passage.spans and held.score < passage.score else held
+                for held in self.passages
+            ]
             return
         self.passages.append(passage)
         for span in passage.spans:

@@ -139,6 +139,8 @@ def _observation(
         repeats += [shelf.handle(p.spans[0]) for p in finding.passages if p not in new and earlier.holds(p)]
         if text := "\n".join(filter(None, (data(finding.note), shelf.show(new)))):
             parts.append(text)
+        for passage in finding.passages:
+            shelf.add(passage)
     if repeats:
         parts.append(f"Also found, and shown before: the passages at {', '.join(dict.fromkeys(repeats))}.")
     return Observation(

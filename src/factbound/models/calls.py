@@ -51,7 +51,7 @@ class Outcome(Charged):
 
     reply: Reply | None = None
     refused: Literal["overflow", "pictures", "tools"] | None = None
-    context_tokens: int = 0  # to work within, after an overflow
+    context_tokens: int = 0  # to work within, after the context proved too small
     final: bool = True  # whether the same messages would overflow even with a shorter reply
     replayed: bool = Field(default=False, exclude=True)
 
@@ -136,7 +136,7 @@ class Caller:
         body = await self._body(request, server.quirks, limit)
         while True:
             try:
-                await self.connection.chat(body, limit, received)
+                await self.connection.transport.chat(body, limit, received)
             except Refusal as refusal:
                 cause = refusal.cause(pictures=pictures, tools=bool(request.tools))
                 if cause == "overflow":
@@ -178,7 +178,8 @@ class Caller:
             # Reasoning used up the limit that was meant for the answer.
             spare = 2 * (limit - request.max_tokens)
             server.quirks.reasoning_tokens = min(max(spare, REASONING_TOKENS), 4 * REASONING_TOKENS)
-        return Outcome(reply=reply, charge=charge)
+        size = server.context.after_cut(request.tokens, charge.prompt_tokens, charge.completion_tokens)
+        return Outcome(reply=reply, context_tokens=size if reply.cut_off else 0, charge=charge)
 
     def _charge(self, request: Request, received: Received, limit: int) -> Charge:
         prompt = received.prompt_tokens or request.tokens

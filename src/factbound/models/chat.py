@@ -42,7 +42,7 @@ class ChatModel:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._caller.connection.close()
+        await self._caller.connection.transport.close()
 
     async def context_tokens(self) -> int:
         return (await self._caller.server()).context.tokens
@@ -99,6 +99,10 @@ class ChatModel:
             if not server.sees_pictures and any(message.pictures for message in messages):
                 raise TextOnlyError(f"The model {self.name} cannot see pictures.")
             outcome = await self._caller.call(replace(request, messages=messages))
+            if 0 < outcome.context_tokens < context.tokens:
+                self._run.notice(f"Prompts for {self.name} are now cut to {outcome.context_tokens:,} tokens.")
+            if outcome.context_tokens:
+                context.shrink_to(outcome.context_tokens)
             if outcome.reply:
                 return outcome.reply, outcome.replayed
             if outcome.refused == "tools":
@@ -107,9 +111,6 @@ class ChatModel:
                 server.sees_pictures = False
                 self._run.notice(f"The model {self.name} cannot see pictures.")
                 raise TextOnlyError(f"The model {self.name} cannot see pictures.")
-            if outcome.context_tokens < context.tokens:
-                self._run.notice(f"Prompts for {self.name} are now cut to {outcome.context_tokens:,} tokens.")
-            context.shrink_to(outcome.context_tokens)
             refused = (messages, min(request.max_tokens, context.tokens // 2)) if outcome.final else None
         raise ContextOverflowError(
             f"A prompt does not fit the context of {self.name}, about {context.tokens:,} tokens. "

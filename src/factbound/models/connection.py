@@ -1,32 +1,20 @@
 """Requests to one OpenAI-compatible server: which failures to try again, and when to stop waiting."""
 
 import asyncio
-import json
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlsplit
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from factbound.core.errors import FactboundError, OutageError, UsageError
 from factbound.core.settings.chat import ModelSettings
 from factbound.models.refusals import Refusal, Silence, Unreachable
 from factbound.models.servers import DEFAULT_BASE_URL, ServerFacts, describe_server
-from factbound.models.wire import Received
-from factbound.runtime.limits import Limiter, retry_after
-
-if TYPE_CHECKING:
-    import httpx2
-    from openai import AsyncOpenAI
+from factbound.models.transport import Transport
+from factbound.runtime.limits import Limiter
 
 ATTEMPTS = 7
 GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 120
-CONNECT_SECONDS = 5
-PAGE_SECONDS = 10
-LOADING_SECONDS = 120
-LARGEST_REPLY = 32 * 2**20
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 Result = TypeVar("Result")
 
@@ -44,25 +32,15 @@ class Connection:
             raise UsageError(f"The model {self.name} needs its server's --base-url, or OPENAI_API_KEY.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("The API key holds a character that no key has. Copy it again.")
-        self._timeout = settings.timeout
+        self.transport = Transport(self.base_url, self._key, settings.timeout)
         self._limiter = Limiter(settings.concurrency)
-        self._client: asyncio.Future[AsyncOpenAI] | None = None
-        self._waiting: set[asyncio.Timeout] = set()
         self._answered = False
         self._ended: FactboundError | None = None
-
-    async def close(self) -> None:
-        if self._client:
-            await (await self._client).close()
 
     def end(self, error: FactboundError) -> FactboundError:
         """Every later request fails at once, with this error."""
         self._ended = self._ended or error
         return self._ended
-
-    def redact(self, text: str) -> str:
-        # Local servers take any word as a key, such as "ollama", and that word is no secret.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
     async def persist(self, request: Callable[[], Awaitable[Result]]) -> Result:
         """Tries a request until it succeeds or is hopeless."""
@@ -115,7 +93,7 @@ class Connection:
             if self._ended:
                 raise self._ended.with_traceback(None)
             try:
-                return await describe_server(self.base_url, self.name, self._page)
+                return await describe_server(self.base_url, self.name, self.transport.page)
             except TimeoutError:
                 return ServerFacts()  # busy, perhaps: whether it is alive shows at the first call
             except Unreachable:
@@ -125,156 +103,3 @@ class Connection:
     def _unreachable(self) -> FactboundError:
         problem = f"The model's server at {self.base_url} cannot be reached. Is it running, at that address?"
         return self.end(OutageError(problem))
-
-    async def _page(self, url: str, body: dict[str, Any] | None) -> dict[str, Any]:
-        """One of the server's pages about itself, or {} where it has none."""
-        await self._open_client()
-        try:
-            async with asyncio.timeout(min(LOADING_SECONDS if body else PAGE_SECONDS, self._timeout)):
-                async with self._request("post" if body else "get", url, body) as response:
-                    value = json.loads(await _read(response))
-        except Unreachable:
-            raise
-        except (Refusal, ValueError):
-            return {}
-        return value if isinstance(value, dict) else {}
-
-    async def post(self, path: str, body: dict[str, Any], files: list[Any] | None = None) -> Any:
-        async with self._while_alive(), self._request("post", path, body, files) as response:
-            return self._decode(await _read(response))
-
-    async def chat(self, body: dict[str, Any], limit: int, received: Received) -> None:
-        """Fills `received`, which keeps what came even if the reply then breaks off."""
-        async with self._while_alive(), self._request("post", "/chat/completions", body) as response:
-            received.streamed = "event-stream" in response.headers.get("content-type", "")
-            if not received.streamed:
-                self._add(received, await _read(response))
-            else:
-                async with aclosing(_events(response)) as events:
-                    await self._follow(events, limit, received)
-        self._heard()
-        # Each piece was redacted, but a stream can split a key between two.
-        received.content, received.reasoning = self.redact(received.content), self.redact(received.reasoning)
-        for call in received.calls:
-            call["arguments"] = self.redact(call["arguments"])
-
-    async def _follow(self, events: AsyncIterator[bytes], limit: int, received: Received) -> None:
-        async for event in events:
-            if event == b"[DONE]":
-                return
-            pieces = received.pieces
-            piece = self._add(received, event)
-            # Keep-alives and empty pieces are no sign of life: they can go on for ever.
-            if received.pieces > pieces or "prompt_progress" in piece:
-                self._heard()
-            characters = len(received.written)
-            if characters > 16 * limit or (received.pieces > limit + 1 and characters > 4 * limit):
-                received.finish = "length"  # the server ignores the limit
-                return
-            if received.finish and received.prompt_tokens:
-                return
-        if not received.finish:
-            raise Refusal(0, "the reply broke off")
-
-    def _add(self, received: Received, text: bytes) -> dict[str, Any]:
-        piece = self._decode(text)
-        try:
-            received.add(piece)
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise Refusal(0, "the reply was not a chat completion") from None
-        if received.finish == "error" or not (received.streamed or piece.get("choices")):
-            raise Refusal(200, json.dumps(piece.get("choices") or piece or "the reply was empty"))
-        return piece
-
-    def _decode(self, body: bytes) -> dict[str, Any]:
-        text = self.redact(body.decode(errors="replace"))
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            raise Refusal(0, "the reply was not JSON") from None
-        if not isinstance(value, dict) or value.get("error") or value.get("object") == "error":
-            raise Refusal(200, text)
-        return value
-
-    @asynccontextmanager
-    async def _while_alive(self) -> AsyncIterator[None]:
-        """A request may queue for as long as the server is seen working on any of ours."""
-        await self._open_client()
-        try:
-            async with asyncio.timeout(self._timeout) as patience:
-                self._waiting.add(patience)
-                try:
-                    yield
-                finally:
-                    self._waiting.remove(patience)
-        except TimeoutError:
-            raise Silence(0, f"nothing came for {self._timeout:g} s (the setting model.timeout)") from None
-
-    def _heard(self) -> None:
-        for patience in self._waiting:
-            if not patience.expired():
-                patience.reschedule(asyncio.get_running_loop().time() + self._timeout)
-
-    @asynccontextmanager
-    async def _request(
-        self, method: str, url: str, body: dict[str, Any] | None, files: list[Any] | None = None
-    ) -> AsyncIterator["httpx2.Response"]:
-        client = await self._open_client()
-        import httpx2
-        import openai
-
-        arguments: dict[str, Any] = {} if body is None else {"body": body}
-        if files:
-            arguments |= {"files": files, "options": {"headers": {"Content-Type": "multipart/form-data"}}}
-        try:
-            send = getattr(client, method)
-            async with aclosing(
-                await send(url, cast_to=httpx2.Response, stream=True, **arguments)
-            ) as response:
-                yield response
-        except openai.APIStatusError as error:
-            text = self.redact(error.response.text)
-            raise Refusal(error.status_code, text, retry_after(error.response.headers)) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                raise Unreachable(0, "no connection") from None
-            raise Refusal(0, "the connection broke") from None
-
-    async def _open_client(self) -> "AsyncOpenAI":
-        self._client = self._client or asyncio.ensure_future(asyncio.to_thread(self._new_client))
-        return await asyncio.shield(self._client)
-
-    def _new_client(self) -> "AsyncOpenAI":
-        import httpx2
-        import openai
-
-        # A proxy in the environment must not see what is meant for this machine.
-        remote = urlsplit(self.base_url).hostname not in LOOPBACK
-        return openai.AsyncOpenAI(
-            base_url=self.base_url,
-            api_key=self._key or "none",
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=remote, follow_redirects=False),
-        )
-
-
-async def _chunks(response: "httpx2.Response") -> AsyncIterator[bytes]:
-    size = 0
-    async for chunk in response.aiter_bytes():
-        if (size := size + len(chunk)) > LARGEST_REPLY:
-            raise Refusal(0, "the reply had no end")
-        yield chunk
-
-
-async def _read(response: "httpx2.Response") -> bytes:
-    return b"".join([chunk async for chunk in _chunks(response)])
-
-
-async def _events(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
-    unfinished = b""
-    async for chunk in _chunks(response):
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:") and (event := line[5:].strip()):
-                yield event

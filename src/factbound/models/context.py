@@ -12,6 +12,7 @@ DEFAULT_CONTEXT = 8192
 MARGIN = 0.95
 SHRINK = 0.75
 REBUILDS = 4
+WORST_RATIO = 2  # of an English vocabulary's count to ours, on other languages
 _UNSPACED = re.compile(r"[\u2e80-\ud7af]{2}")
 
 
@@ -20,7 +21,8 @@ class Context:
         sizes = [size for size in stated if size]
         self.known = bool(sizes)
         self.tokens = min(sizes, default=DEFAULT_CONTEXT)
-        self._ratios: list[float] = []  # the server's counts of prompts, over ours
+        self._stated = self.tokens
+        self._ratios: set[float] = set()  # the server's counts of prompts, over ours
 
     def fit(self, prompt: Prompt, reserved: int) -> Sequence[Message]:
         """Builds the messages, asking for less while their frame takes them over the room."""
@@ -49,7 +51,14 @@ class Context:
 
     def most_tokens(self, estimate: int) -> int:
         """What the server could count for a prompt, at worst."""
-        return math.ceil(estimate * 1.1 * max([1, *self._ratios])) + 32
+        ratio = 1.1 * max(1, *self._ratios) if self._ratios else WORST_RATIO
+        return math.ceil(estimate * ratio) + 32
+
+    def after_cut(self, estimate: int, counted: int, written: int) -> int:
+        """The size to work within if the end of the context cut a reply short, and otherwise 0."""
+        if counted > estimate and 0 <= self._stated - counted - written < 16:
+            return self._stated * estimate // counted // 256 * 256
+        return 0
 
     def was_truncated(self, messages: Sequence[Message], estimate: int, counted: int) -> bool:
         """Whether the server's count of the prompt shows that it read only a part."""
@@ -61,7 +70,7 @@ class Context:
         round_number = -counted % 1024 <= 2 or counted % 1000 == 0
         if round_number and counted < 0.9 * estimate * min(self._ratios, default=0.8):
             return True
-        self._ratios = [*self._ratios[-50:], counted / estimate]
+        self._ratios.add(round(counted / estimate, 2))
         return False
 
 

@@ -37,7 +37,7 @@ class ImageModel:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._connection.close()
+        await self._connection.transport.close()
 
     async def generate(self, prompt: str, *, stage: str, size: str = "1536x1024") -> bytes:
         return await self._paint({"prompt": prompt[:LONGEST_PROMPT], "size": size}, None, stage)
@@ -67,9 +67,9 @@ class ImageModel:
         try:
             if original:
                 files = [("image", ("picture.jpg", original, "image/jpeg"))]
-                reply = await self._connection.post("/images/edits", body, files)
+                reply = await self._connection.transport.post("/images/edits", body, files)
             else:
-                reply = await self._connection.post("/images/generations", body)
+                reply = await self._connection.transport.post("/images/generations", body)
         except Refusal as refusal:
             if refusal.status == 400 and refusal.cause() == "request":
                 return _Painted(refusal=str(refusal))
