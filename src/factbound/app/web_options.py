@@ -7,8 +7,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-# Each option's name in the parsed arguments is "web_" and the setting that it gives.
-PREFIX = "web_"
+# Each option's name in the parsed arguments is this and the setting that it gives.
+PREFIX = "web."
 
 
 def add_web_options(parser: ArgumentParser) -> None:

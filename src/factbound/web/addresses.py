@@ -1,6 +1,7 @@
 """Which addresses may be fetched. Nothing here opens a connection."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -12,6 +13,7 @@ from factbound.core.errors import UnreadableError
 # IPv6 ranges whose last 32 bits are an IPv4 address that a gateway will reach.
 _CARRIERS = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"))
 _GLOBAL_UNICAST = ip_network("2000::/3")
+_HOST = re.compile(rb"[\w.:-]+")
 _TRACKING = ("utm_", "fbclid", "gclid", "msclkid", "mc_cid", "mc_eid")
 
 
@@ -27,7 +29,7 @@ def web_url(text: str) -> httpx2.URL:
     """An http or https address, without its fragment and tracking parameters."""
     try:
         url = httpx2.URL(text.strip())
-        named = url.host and len(url.raw_host.decode().encode("idna")) and (url.port or 0) in range(65536)
+        named = url.host and _HOST.fullmatch(url.raw_host) and (url.port or 0) in range(65536)
     except (httpx2.InvalidURL, ValueError):
         raise UnreadableError("it is not a valid address") from None
     if url.scheme not in ("http", "https") or not named:

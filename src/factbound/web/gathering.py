@@ -102,7 +102,7 @@ class Gatherer:
             for url, each in candidates.items()
             if url not in known and not left_out(self._settings, url, "")
         ]
-        scores = relevance(query, [about for about, _, _ in new]) if new else []
+        scores = relevance(query, [about for about, _, _ in new])
         best = sorted(zip(scores, new, strict=True), key=lambda scored: -scored[0])[:PDFS_A_SEARCH]
         return [(lead, page) for score, (_, lead, page) in best if score >= ANSWERS]
 

@@ -21,6 +21,7 @@ from factbound.web.standing import day_of
 
 # Google reads 32 words, and Brave refuses more than 50 words or 400 characters, filters included.
 MOST_WORDS, MOST_CHARACTERS = 32, 300
+KEPT_WORDS = 16
 MOST_PAGES = 3
 
 
@@ -121,18 +122,18 @@ def left_out(settings: WebSettings, url: str, published: str | None) -> str:
 
 
 def shortened(text: str, language: str) -> str:
-    """A query that providers accept. A long one keeps its most repeated words, and those it ends with."""
+    """A query that providers accept. Of a long one, the repeated words stay, and those near either end:
+    a long question usually states its subject first and its request last."""
     words = "".join(each if each.isprintable() else " " for each in text).split()
     if len(words) > MOST_WORDS:
-        stems = [" ".join(terms(word, language)) for word in words]
-        spelling = {stem: word for stem, word in zip(stems, words, strict=True) if stem}
-        # A long question usually states its subject first and its request last.
-        edges = {*stems[:12], *stems[-24:]}
-        weight = dict.fromkeys(spelling, 0)
-        for stem in filter(None, stems):
-            weight[stem] += 1
-        best = sorted(spelling, key=lambda stem: (stem not in edges, -weight[stem]))[: MOST_WORDS * 3 // 4]
-        words = [word for stem, word in spelling.items() if stem in best] or words[:MOST_WORDS]
+        weights: dict[str, float] = {}
+        spellings: dict[str, str] = {}
+        for place, word in enumerate(words):
+            if stem := " ".join(terms(word, language)):
+                weights[stem] = weights.get(stem, 0) + 1 + 20 / (5 + min(place, len(words) - 1 - place))
+                spellings.setdefault(stem, word)
+        best = sorted(weights, key=lambda stem: -weights[stem])[:KEPT_WORDS]
+        words = [word for stem, word in spellings.items() if stem in best] or words[:MOST_WORDS]
     return " ".join(words)[:MOST_CHARACTERS]
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,16 +25,7 @@ from factbound.web.links import PdfLinks, pdf_links
 from factbound.web.providers.protocol import Result
 from factbound.web.standing import shingles
 
-# What stands in for a page when a site wants a browser or a person. An article on the subject is longer.
-CHALLENGE = re.compile(
-    r"just a moment|checking your browser|verify(ing)? (that )?you('re| are) (a )?human|are you a robot"
-    r"|not a (ro)?bot\b|attention required|access denied|unusual traffic"
-    r"|(complete|solve) the (captcha|security)"
-    r"|enable (javascript|js\b|cookies)|javascript is (required|disabled|not available)|requires javascript"
-    r"|pardon our interruption|press (&|and) hold|人机验证|安全验证|启用 ?javascript",
-    re.IGNORECASE,
-)
-CHALLENGE_CHARACTERS = 700
+FAILURES = (UnreadableError, OutageError)
 
 
 class Receipt(BaseModel, frozen=True):
@@ -128,16 +118,12 @@ class Sources:
         )
 
 
-FAILURES = (UnreadableError, OutageError)
-
-
 def _build(receipt: Receipt, data: bytes) -> Page:
     download, lead = receipt.download, receipt.lead
     if receipt.picture or lead.record:
         document = _described(receipt, data)
     else:
         document = reading.read_bytes(data, download.url, media_type=download.media_type or None, web=True)
-        _refuse_stand_in(document)
     source = document.source
     facts = {
         "retrieved": download.retrieved.isoformat(),
@@ -175,11 +161,3 @@ def _described(receipt: Receipt, data: bytes) -> Document:
         media_type=download.media_type.partition(";")[0] or "application/octet-stream",
     )
     return Document(source=source, blocks=(block,))
-
-
-def _refuse_stand_in(document: Document) -> None:
-    text = " ".join(span.text for span in document.spans())
-    if len(text) < CHALLENGE_CHARACTERS and CHALLENGE.search(f"{document.source.title} {text}"):
-        raise UnreadableError("it is a bot challenge, or a page that needs a browser")
-    if not text.strip() and not any(isinstance(block, Picture) for block in document.blocks):
-        raise UnreadableError("it has no text; it may need a browser")

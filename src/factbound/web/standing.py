@@ -11,10 +11,10 @@ from factbound.web.addresses import host_of, within
 
 # Governments, universities and treaty bodies, under any country's ending.
 OFFICIAL = re.compile(r"\.(gov|edu|int|mil|(gov|gouv|gob|govt|go|edu|ac|gc|admin|bund)\.[a-z]{2})$")
-SCHOLARLY = ("arxiv.org", "doi.org", "europa.eu", "un.org", "oecd.org", "worldbank.org", "imf.org", "w3.org")
-SCHOLARLY += ("rfc-editor.org", "ietf.org", "iso.org", "nature.com", "science.org", "ieee.org", "acm.org")
-SELF_PUBLISHED = ("reddit.com", "quora.com", "medium.com", "pinterest.com", "facebook.com", "x.com")
-SELF_PUBLISHED += ("blogspot.com", "wordpress.com", "tumblr.com", "linkedin.com", "fandom.com", "tiktok.com")
+SCHOLARLY = """arxiv.org doi.org europa.eu un.org oecd.org worldbank.org imf.org w3.org rfc-editor.org
+    ietf.org iso.org nature.com science.org ieee.org acm.org""".split()  # noqa: SIM905
+SELF_PUBLISHED = """reddit.com quora.com medium.com pinterest.com facebook.com x.com blogspot.com
+    wordpress.com tumblr.com linkedin.com fandom.com tiktok.com""".split()  # noqa: SIM905
 HALF_LIFE_DAYS = 3 * 365
 # Standing orders passages of like relevance. It must not lift an irrelevant one above a relevant one.
 ORIGIN_WEIGHT, AGE_WEIGHT = 0.1, 0.06

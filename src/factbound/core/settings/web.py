@@ -15,7 +15,7 @@ class WebSettings(SettingsGroup):
     # When empty: those that have a key or an address or, if none has, those that need neither.
     providers: tuple[ProviderName, ...] = ()
     searxng: str | None = None  # a server's address
-    addresses: dict[ProviderName, str] = {}  # in place of a provider's usual one
+    addresses: dict[ProviderName, str] = Field(default={})  # in place of a provider's usual one
     keys: dict[ProviderName, SecretStr] = Field(default={}, exclude=True)
     contact: str = Field(default="", pattern=r"^[ -~]*$")  # the operator's, for the User-Agent
     proxy: SecretStr | None = Field(default=None, exclude=True)

@@ -1,0 +1,209 @@
+"""What works on this machine, and how to mend what doesn't."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from factbound.api.blocking import blocking
+from factbound.api.configuration import load_settings
+from factbound.core.errors import FactboundError, MissingExtraError
+from factbound.core.settings import Settings, home
+from factbound.core.settings.chat import BudgetSettings, Role
+from factbound.core.settings.web import ProviderName, WebSettings
+from factbound.models import local
+from factbound.models.cast import Cast
+from factbound.models.chat import ChatModel
+from factbound.models.local.entailment import ENTAILMENT_MODEL, entailment_logits
+from factbound.models.messages import Message
+from factbound.render.browser import open_browser
+from factbound.render.fonts import SERIF, families_for
+from factbound.runtime.run import Run
+from factbound.web.providers import PROVIDERS, chosen_names
+from factbound.web.providers.protocol import Query
+from factbound.web.searcher import Searcher
+
+# "absent" is something optional that is not there, and "untried" something that was not contacted.
+State = Literal["ok", "absent", "untried", "broken"]
+Outcome = tuple[State, str]
+
+MODEL_SECONDS = 180  # a local server may first have to load the model
+NEEDED_CONTEXT = 8192
+SCRIPTS = {
+    "Latin": ("Åé", "en"),
+    "Chinese": ("火星", "zh"),
+    "Arabic": ("المريخ", "ar"),
+    "Hindi": ("मंगल", "hi"),
+}
+EXTRAS = {"ocr": ("rapidocr", "Reading scans"), "ddgs": ("ddgs", "Keyless search of the whole web")}
+TRIAL = "The Moon raises the tides."
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    name: str
+    state: State
+    detail: str
+
+
+class _Trial(BaseModel):
+    word: str
+
+
+async def doctor_async(
+    settings: Settings | None = None, *, web: bool = False, download: bool = False
+) -> list[Finding]:
+    """Calls each named model once. Providers are asked only with `web`; encoders fetched with `download`."""
+    settings = settings or load_settings()
+    async with Cast(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as cast:
+        checks = [
+            _check("storage", str(home()), partial(asyncio.to_thread, _storage)),
+            *_models(settings, cast),
+            *(
+                _check("provider", name, partial(_provider, name, settings.web, web))
+                for name in chosen_names(settings.web)
+            ),
+            *_proxy(settings.web),
+            *(
+                _check("encoder", name, partial(asyncio.to_thread, _encoder, name, use, trial, download))
+                for name, use, trial in _encoders(settings)
+            ),
+            *(_check("font", name, partial(asyncio.to_thread, _font, name), "absent") for name in SCRIPTS),
+            _check("browser", "Chromium", _browser, "absent"),
+            *(_check("extra", name, partial(_extra, name), "absent") for name in EXTRAS),
+        ]
+        return await asyncio.gather(*checks)
+
+
+doctor = blocking(doctor_async)
+
+
+async def _check(
+    part: str, name: str, trial: Callable[[], Awaitable[Outcome]], failed: State = "broken"
+) -> Finding:
+    try:
+        return Finding(part, name, *await trial())
+    except (FactboundError, OSError) as error:
+        return Finding(part, name, failed, str(error))
+
+
+async def _stated(part: str, name: str, state: State, detail: str) -> Finding:
+    return Finding(part, name, state, detail)
+
+
+def _storage() -> Outcome:
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home()).close()
+    except OSError as error:
+        return "broken", f"{error.strerror}. Name a folder that you can write to in FACTBOUND_HOME."
+    return "ok", "caches can be written"
+
+
+def _models(settings: Settings, cast: Cast) -> Iterable[Awaitable[Finding]]:
+    roles: dict[tuple[str, str | None], Role] = {}
+    for role in get_args(Role):
+        if name := (model := settings.model_for(role)).name:
+            roles.setdefault((name, model.base_url), role)
+    if not roles:
+        advice = "Reports will quote their sources. For prose, give --model and --base-url."
+        yield _stated("model", "none", "absent", advice)
+    for (name, _), role in roles.items():
+        yield _check("model", name, partial(_model, partial(cast.get, role)))
+
+
+async def _model(open_model: Callable[[], ChatModel | None]) -> Outcome:
+    model = open_model()
+    assert model
+    request = Message("user", 'Reply with this JSON object: {"word": "ready"}')
+    await model.structured([request], _Trial, stage="doctor", max_tokens=200)
+    if (context := await model.context_tokens()) < NEEDED_CONTEXT:
+        advice = f"Serve it with {NEEDED_CONTEXT:,} or more (for Ollama, set OLLAMA_CONTEXT_LENGTH)."
+        return "ok", f"answers, but a context of {context:,} tokens holds little evidence. {advice}"
+    pictures = "" if await model.sees_pictures() else "; text only, so pictures are judged by their captions"
+    return "ok", f"answers in JSON, with a context of {context:,} tokens{pictures}"
+
+
+async def _provider(name: ProviderName, settings: WebSettings, contact: bool) -> Outcome:
+    unfiltered = {"providers": (name,), "since": None, "until": None, "domains": (), "exclude_domains": ()}
+    async with Searcher(settings.model_copy(update=unfiltered), Run()) as searcher:
+        if not contact:
+            return "untried", "Set up, but not contacted: add --web to try one search."
+        found = await searcher.search(Query(PROVIDERS[name].kinds[0], 3, "moon"))
+    if not found:
+        return "broken", 'It answers, but finds nothing for "moon". Check its address and its engines.'
+    if name in ("wikipedia", "commons") and not settings.contact:
+        return "ok", "answers. Put your e-mail address in web.contact: Wikimedia limits unnamed users."
+    return "ok", "answers"
+
+
+def _proxy(settings: WebSettings) -> Iterable[Awaitable[Finding]]:
+    if not settings.proxy and (os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")):
+        yield _stated(
+            "provider", "proxy", "absent", "The web is not reached through HTTPS_PROXY: set web.proxy."
+        )
+
+
+def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]:
+    def embedding(name: str) -> Callable[[], object]:
+        return lambda: local.text_encoder(name).encode_queries([TRIAL])
+
+    own = settings.library.encoder if not settings.library.encoder_url else None
+    return [
+        (own or local.ENGLISH_ENCODER, "search", embedding(own or local.ENGLISH_ENCODER)),
+        (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(TRIAL, [TRIAL])),
+        (ENTAILMENT_MODEL, "checking claims", lambda: entailment_logits([(TRIAL, TRIAL)])),
+        (local.MULTILINGUAL_ENCODER, "search in other languages", embedding(local.MULTILINGUAL_ENCODER)),
+        (
+            local.MULTILINGUAL_RERANKER,
+            "ranking in other languages",
+            lambda: local.reranker(True).score(TRIAL, [TRIAL]),
+        ),
+        (local.PICTURE_ENCODER, "pictures", _look_at_a_picture),
+    ]
+
+
+def _look_at_a_picture() -> object:
+    from PIL import Image
+
+    encoder = local.picture_encoder()
+    return encoder.encode_pictures([Image.new("RGB", (64, 64))]) @ encoder.encode_texts([TRIAL]).T
+
+
+def _encoder(name: str, use: str, trial: Callable[[], object], download: bool) -> Outcome:
+    prepared = [folder.parent for folder in (home() / "models").glob(f"{Path(name).name}.*/tokenizer.json")]
+    if not download and all(folder.suffix == ".partial" for folder in prepared):
+        return "absent", f"For {use}. It is downloaded when first needed, or now with --download."
+    try:
+        trial()
+    except FactboundError:
+        raise
+    except Exception as error:  # noqa: BLE001 - ONNX Runtime's and the tokenizer's errors share no other base
+        cause = str(error).partition("\n")[0][:120]
+        return "broken", f"{cause}. Delete {home() / 'models' / Path(name).name}.* and add --download."
+    return "ok", f"for {use}"
+
+
+def _font(script: str) -> Outcome:
+    text, language = SCRIPTS[script]
+    return "ok", families_for(text, SERIF, language)[-1]
+
+
+async def _browser() -> Outcome:
+    async with open_browser() as browser:
+        return "ok", f"version {browser.version}, to inspect a report's layout"
+
+
+async def _extra(name: str) -> Outcome:
+    package, feature = EXTRAS[name]
+    if not find_spec(package):
+        raise MissingExtraError(feature, name)
+    return "ok", feature.lower()

@@ -1,0 +1,32 @@
+"""Show which model, providers, encoders, fonts and browser work, and how to mend each.
+
+A named model is called once. Nothing else is contacted unless you ask for it.
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from factbound.app.options import DONE, FAILED, add_model_options, settings_from
+from factbound.app.web_options import add_web_options, web_settings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--web", action="store_true", help="try one search with each provider")
+    parser.add_argument("--download", action="store_true", help="fetch the encoders that are not here yet")
+    parser.add_argument("--json", action="store_true", help="print a list of {part, name, state, detail}")
+    add_model_options(parser)
+    add_web_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from factbound.api.doctor import doctor
+
+    settings = settings_from(arguments, web=web_settings(arguments))
+    findings = doctor(settings, web=arguments.web, download=arguments.download)
+    if arguments.json:
+        print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))
+    else:
+        for each in findings:
+            print("".join(filter(str.isprintable, f"{each.state:8}{each.part:9}{each.name}: {each.detail}")))
+    return FAILED if any(finding.state == "broken" for finding in findings) else DONE
