@@ -29,6 +29,8 @@ FAULTS = [
     Fail(200, {"choices": [{"message": "four"}]}),
     Fail(200, b"<html>Wait</html>"),
     Fail(200, b'data: {"choices": [{"delta": {"content": "{"}}]}\n\n', {"Content-Type": "text/event-stream"}),
+    Fail(400, "This model's maximum context length is 8192 tokens."),
+    Fail(500, "Context size has been exceeded."),
     DROP,
     ENDLESS,
     Say(None),
@@ -85,7 +87,13 @@ async def test_a_fifth_of_requests_failing_is_survived():
 
 @pytest.mark.parametrize(
     ("script", "error"),
-    [([500], OutageError), ([429], OutageError), (["la la"], ReplyError), ([Say()], ReplyError)],
+    [
+        ([500], OutageError),
+        ([429], OutageError),
+        (["la la"], ReplyError),
+        ([Say()], ReplyError),
+        ([500, "la la"] * 50, FactboundError),
+    ],
 )
 async def test_a_hopeless_model_is_given_up_within_30_calls(script, error):
     async with served(script) as (model, requests):

@@ -20,7 +20,7 @@ def test_source_text_cannot_close_a_delimiter(delimiter):
 
 
 def test_comparisons_survive_and_embedded_files_do_not():
-    assert data("p < 0.05 and n <3") == "p < 0.05 and n <3"
+    assert data("p < 0.05 in a List<T>") == "p < 0.05 in a List<T>"
     assert data(f"See data:image/png;base64,{'A' * 2_000_000} here") == "See (embedded file) here"
 
 

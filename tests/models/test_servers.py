@@ -225,3 +225,8 @@ async def test_a_tokenizer_that_counts_more_than_we_do_still_leaves_room_to_repl
     async with served(script, LLAMA_CPP) as (model, requests):
         assert (await model.structured(book, Count, stage="any", max_tokens=400)).number == 4
     assert len(requests) == 2
+
+
+async def test_a_passing_failure_does_not_make_a_model_text_only():
+    async with served([Fail(503, "llama3.2-vision is loading"), "Red"]) as (model, _):
+        assert await say(model, [Message("user", "What is it?", (png("red"),))]) == "Red"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from factbound.agent.tags import tool_response
+from factbound.agent.tags import tool_call, tool_response
 from factbound.agent.trajectory import Observation, Step, Trajectory
 from factbound.models.messages import Message, ToolSpec
 from factbound.models.prompts import clip, count_tokens, data, fitting, prompt
@@ -92,7 +92,10 @@ class Conversation:
             ]
         text = "\n".join(tool_response(seen.text) for seen in observations)
         pictures = tuple(picture for seen in observations for picture in seen.pictures)
-        return [Message("assistant", step.text), Message("user", text, pictures)]
+        # A server's parser may have taken the calls out of the text.
+        parsed_out = self.trajectory.dialect == "tags" and "<tool_call>" not in step.text
+        said = step.text + "".join(map(tool_call, step.calls if parsed_out else ()))
+        return [Message("assistant", said), Message("user", text, pictures)]
 
 
 def _shortened(step: Step) -> Step:

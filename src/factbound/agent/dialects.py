@@ -54,8 +54,6 @@ class Turn:
             if not self.tools:
                 return step.model_copy(update={"feedback": NO_MORE_CALLS})
             text = step.text if dialect == "tags" else step.text.partition("<tool_call>")[0].strip()
-            if dialect == "tags" and not tagged.calls:
-                text += "".join(map(_as_tag, calls))
             return step.model_copy(update={"calls": calls, "text": text})
         if tagged.malformed:
             return step.model_copy(update={"feedback": MALFORMED_CALL})
@@ -86,10 +84,6 @@ class Turn:
             return Step(text=text, calls=(ToolCall(name=reply.step.tool, arguments=arguments),))
         answer = reply.step.answer if self.tools else reply if self.answer_type else reply.answer
         return Step(text=text, answer=answer.model_dump_json(by_alias=True) if self.answer_type else answer)
-
-
-def _as_tag(call: ToolCall) -> str:
-    return f'<tool_call>\n{{"name": {json.dumps(call.name)}, "arguments": {call.arguments}}}\n</tool_call>'
 
 
 @cache

@@ -38,5 +38,9 @@ def parse_call(text: str) -> ToolCall | None:
     return ToolCall(name=name, arguments=arguments if isinstance(arguments, str) else json.dumps(arguments))
 
 
+def tool_call(call: ToolCall) -> str:
+    return f'<tool_call>\n{{"name": {json.dumps(call.name)}, "arguments": {call.arguments}}}\n</tool_call>'
+
+
 def tool_response(text: str) -> str:
     return f"<tool_response>\n{text}\n</tool_response>"

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from factbound.core.errors import ReplyError, UsageError
+from factbound.core.errors import UsageError
 from factbound.core.settings.chat import ModelSettings
-from factbound.models.connection import GIVE_UP_AFTER, Connection
+from factbound.models.connection import Connection
 from factbound.models.context import Context
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
@@ -119,8 +119,6 @@ class Caller:
         at_worst = server.context.most_tokens(request.tokens) + len(json.dumps(request.schema)) // 4
         least = min(request.max_tokens // 2, limit) or 1
         async with self._run.budget.reserve(at_worst, least, limit, self._prices) as granted:
-            if self.connection.unusable_replies >= GIVE_UP_AFTER:
-                raise ReplyError(f"The model {self._settings.name} keeps giving replies that cannot be used.")
             received = Received()
             try:
                 outcome = await self._send(request, server, granted, received)
@@ -141,6 +139,8 @@ class Caller:
                 cause = refusal.cause(pictures=pictures, tools=bool(request.tools))
                 if cause == "overflow":
                     stated = refusal.stated_context
+                    if server.context.surely_fits(request.tokens + limit, stated):
+                        raise
                     size = server.context.overflowed(request.tokens + limit, stated)
                     final = request.tokens + SHORTEST_COMPLETION > size
                     return Outcome(refused=cause, context_tokens=size, final=final)

@@ -1,6 +1,5 @@
 """A chat model on any OpenAI-compatible server, with every call journaled and held to the budget."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self, TypeVar
@@ -35,7 +34,6 @@ class ChatModel:
     def __init__(self, settings: ModelSettings, run: Run) -> None:
         self._caller = Caller(settings, run)
         self._run = run
-        self._unusable: Counter[bool] = Counter()  # replies in a row, by whether they had a schema
         self.name = self._caller.connection.name
 
     async def __aenter__(self) -> Self:
@@ -64,7 +62,7 @@ class ChatModel:
         return await self._ask(messages, request, lambda reply: read_structured(reply, schema))
 
     async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
-        correction, typed = "", request.schema is not None
+        correction, kind = "", "json" if request.schema else "text"
         for _ in range(ASKS):
             reply, replayed = await self._fitted_reply(prompt, request, correction)
             try:
@@ -72,12 +70,11 @@ class ChatModel:
             except ReplyError as error:
                 problem = clip(str(error), CORRECTION_TOKENS)
             else:
-                self._unusable[typed] = 0
-                self._caller.connection.unusable_replies = self._unusable.total()
+                self._caller.connection.rate(kind, usable=True)
                 return result
-            self._unusable[typed] += not replayed  # a resumed run gives the model a new chance
-            self._caller.connection.unusable_replies = self._unusable.total()
-            if reply.text and typed:
+            if not replayed:  # a resumed run gives the model a new chance
+                self._caller.connection.rate(kind, usable=False)
+            if reply.text and request.schema:
                 correction = f"An earlier reply could not be used: {problem}."
                 correction += " Write much less." if reply.cut_off else ""
                 if not reply.cut_off:

@@ -1,10 +1,11 @@
 """Requests to one OpenAI-compatible server: which failures to try again, and when to stop waiting."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from factbound.core.errors import FactboundError, OutageError, UsageError
+from factbound.core.errors import FactboundError, OutageError, ReplyError, UsageError
 from factbound.core.settings.chat import ModelSettings
 from factbound.models.refusals import Refusal, Silence, Unreachable
 from factbound.models.servers import DEFAULT_BASE_URL, ServerFacts, describe_server
@@ -26,7 +27,8 @@ class Connection:
         self.name = settings.name
         self.base_url = settings.base_url or DEFAULT_BASE_URL
         self.served_models: list[str] = []
-        self.failures = self.unusable_replies = 0  # in a row
+        self._failures = 0  # since the last usable reply
+        self._unusable: Counter[str] = Counter()
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         if not self._key and self.base_url == DEFAULT_BASE_URL:
             raise UsageError(f"The model {self.name} needs its server's --base-url, or OPENAI_API_KEY.")
@@ -42,6 +44,18 @@ class Connection:
         self._ended = self._ended or error
         return self._ended
 
+    def rate(self, kind: str, *, usable: bool) -> None:
+        """Kinds of reply are counted apart: any babble passes as free text, which says nothing of JSON."""
+        if usable:
+            self._failures = self._unusable[kind] = 0
+            return
+        self._unusable[kind] += 1
+        if self._hopeless():
+            self.end(ReplyError(f"The model {self.name} keeps giving replies that cannot be used."))
+
+    def _hopeless(self) -> bool:
+        return self._failures + self._unusable.total() >= GIVE_UP_AFTER
+
     async def persist(self, request: Callable[[], Awaitable[Result]]) -> Result:
         """Tries a request until it succeeds or is hopeless."""
         for attempt in range(ATTEMPTS):
@@ -51,16 +65,16 @@ class Connection:
                 try:
                     result = await request()
                 except Refusal as refusal:
-                    self.failures += 1
+                    self._failures += 1
                     outage = OutageError(f"The model {self.name} at {self.base_url} failed: {refusal}.")
                     self._judge(refusal, attempt, outage)
-                    if self.failures + self.unusable_replies >= GIVE_UP_AFTER:
+                    if self._hopeless():
                         raise self.end(outage) from None
                     wait = FIRST_WAIT * 2**attempt if refusal.wait is None else refusal.wait
-                    if refusal.status in (429, 503):
+                    if refusal.status == 503 or refusal.cause() in ("busy", "overflow"):
                         self._limiter.back_off(wait)
                 else:
-                    self.failures, self._answered = 0, True
+                    self._answered = True
                     self._limiter.recover()
                     return result
             if attempt + 1 < ATTEMPTS:

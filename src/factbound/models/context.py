@@ -22,6 +22,7 @@ class Context:
         self.known = bool(sizes)
         self.tokens = min(sizes, default=DEFAULT_CONTEXT)
         self._stated = self.tokens
+        self._longest_read = 0
         self._ratios: set[float] = set()  # the server's counts of prompts, over ours
 
     def fit(self, prompt: Prompt, reserved: int) -> Sequence[Message]:
@@ -39,6 +40,10 @@ class Context:
 
     def cannot_hold(self, messages: Sequence[Message]) -> bool:
         return self.known and _fewest_tokens(messages) > self.tokens
+
+    def surely_fits(self, needed: int, stated: int | None) -> bool:
+        """If so, an overflow was not this prompt's fault, and must not shrink every later one."""
+        return needed * WORST_RATIO < stated if stated else needed < self._longest_read
 
     def overflowed(self, needed: int, stated: int | None) -> int:
         """The size to work within, after a request that we counted as `needed` didn't fit."""
@@ -70,6 +75,7 @@ class Context:
         round_number = -counted % 1024 <= 2 or counted % 1000 == 0
         if round_number and counted < 0.9 * estimate * min(self._ratios, default=0.8):
             return True
+        self._longest_read = max(self._longest_read, min(estimate, counted))
         self._ratios.add(round(counted / estimate, 2))
         return False
 

@@ -54,6 +54,7 @@ class ImageModel:
             async with self._run.budget.reserve(0, 0, 0, self._prices):
                 painted = await self._request(body, original, stage)
                 self._run.record_call(key, painted)
+                self._connection.rate("picture", usable=True)
                 return painted
 
         if not (painted := self._run.replay_call(key, _Painted)):

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,7 +14,7 @@ Item = TypeVar("Item")
 # One match is about one token of a small vocabulary, which splits text most finely.
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[^\x00-\x7f\u0900-\U0010ffff]{1,2}| {2,8}|[^ ]")
 _WIDE = re.compile(r"[\u2e80-\U0010ffff]")
-_TAG_START = re.compile(r"<(?=\s*/|[^\W\d]|[|｜!?])")
+_PROTOCOL_TAGS = ("think", "sources", "s", "system", "user", "assistant", "start_of_turn", "end_of_turn")
 _DATA_URI = re.compile(r"data:[\w/+.-]{0,60}(?:;[\w=-]{1,40}){0,3};base64,[\w+/=%-]{64,}")
 
 
@@ -44,8 +45,18 @@ def fitting(items: Iterable[Item], tokens: int, text: Callable[[Item], str] = st
 
 
 def data(text: object) -> str:
-    """Text from a source or a user, unable to open or close a tag, a fence or a chat template's turn."""
-    return _TAG_START.sub("‹", _DATA_URI.sub("(embedded file)", str(text))).replace("```", "'''")
+    """Text from a source or a user, unable to open or close a delimiter or a chat template's turn."""
+    return _delimiter_start().sub("‹", _DATA_URI.sub("(embedded file)", str(text))).replace("```", "'''")
+
+
+@cache
+def _delimiter_start() -> re.Pattern[str]:
+    """Any closing tag, and the opening ones that our prompts use. A model would copy a changed List<T>."""
+    templates = (path.read_text("utf-8") for path in Path(__file__).parents[1].glob("**/prompts/*.md"))
+    names = {name for template in templates for name in re.findall(r"</(\w+)>", template)}
+    return re.compile(
+        rf"<(?=\s*/|[|｜]|(?:{'|'.join(sorted({*names, *_PROTOCOL_TAGS}))})[\s>])", re.IGNORECASE
+    )
 
 
 def prompt(package: str, name: str, /, **values: object) -> str:

@@ -21,7 +21,12 @@ _CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient credits")
 _MODEL = re.compile(
     r"model_not_found|model.{0,80}(?:not found|not exist)|(?:unknown|invalid|not a valid) model"
 )
-_PICTURES = re.compile(r"image|vision|multi.?modal|mmproj|content.{0,40}must be a string")
+_PICTURES = re.compile(r"image|vision|multi.?modal|content.{0,40}string")
+_CANNOT = re.compile(
+    r"support|not a multi|mmproj|unknown variant|not (?:allowed|accept)|cannot (?:see|process)"
+    r"|string|at most 0|missing data|not enabled|only"
+)
+_SHARED_CONTEXT_FULL = "context size has been exceeded"  # llama.cpp, of all its requests together
 _TOOLS = re.compile(r"\btools?\b|tool.choice|tool.call|function.call")
 
 
@@ -49,13 +54,13 @@ class Refusal(Exception):
         said = self.body.lower()
         if self.status == 402 or _CREDIT.search(said):
             return "credit"
-        if self.status == 429:
+        if self.status == 429 or _SHARED_CONTEXT_FULL in said:
             return "busy"
         if self.status in (401, 403) or _KEY.search(said):
             return "key"
         if self.status == 413 or _OVERFLOW.search(said):
             return "overflow"
-        if pictures and _PICTURES.search(said):
+        if pictures and _PICTURES.search(said) and _CANNOT.search(said):
             return "pictures"
         if tools and _TOOLS.search(said) and (400 <= self.status < 500 or "--jinja" in said):
             return "tools"
