@@ -268,6 +268,13 @@ def _claims():
         claim("m4", "mars", "Mars has roughly a tenth of Earth’s mass.", mars(0)),
         claim("m5", "mars", "Its field died some 4 billion years ago.", mars(1)),
         claim("link", "mars", "Once the field had faded, the solar wind removed the air.", mars(1, 2)),
+        claim(
+            "worlds-caption",
+            "today",
+            "Air at the surface",
+            cell("Venus", "Pressure (bar)", "92"),
+            "unchecked",
+        ),
         claim("e1", "today", "Earth’s air is mostly nitrogen.", cell("Nitrogen", "Share (%)", "78.1")),
     ]
 
@@ -299,6 +306,7 @@ def _figures(folder):
             source=WEB.id,
             credit="Example Observatory",
             licence="CC BY 4.0",
+            cropped=True,
             evidence=mars(3),
         ),
         Figure(

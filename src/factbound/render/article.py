@@ -196,6 +196,14 @@ class Article:
             evidence.append(Evidence(source=figure.source, quote="", span="", page=figure.page))
         return evidence
 
+    def credits(self, figure: Figure) -> list[str]:
+        facts = {"credit": figure.credit, "licence": figure.licence}
+        named = [f"{self.label(key)}: {fact}" for key, fact in facts.items() if fact]
+        return named + [self.label("cropped")] * figure.cropped
+
+    def caption_claim(self, exhibit: Figure | ReportTable) -> Claim | None:
+        return self.claims.get(f"{exhibit.id}-caption")
+
     def link_claims(self, figure: Figure) -> list[Claim]:
         ids = dict.fromkeys(edge.claim for edge in figure.diagram.edges) if figure.diagram else {}
         return [self.claims[claim] for claim in ids if claim in self.claims]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from factbound.core.claims import Evidence
 from factbound.core.documents import Source, Unread
@@ -67,7 +67,7 @@ def web_address(location: str) -> str | None:
 
 def shown_location(source: Source | Unread) -> str:
     if address := web_address(source.location):
-        return address
+        return unquote(address)
     path = PureWindowsPath(source.location)  # it reads both kinds of separator
     return path.name if path.root else source.location
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factbound.core.claims import Claim, Evidence
-from factbound.core.figures import Cell, Figure
+from factbound.core.figures import Cell, Figure, ReportTable
 from factbound.core.report import Status
 from factbound.render.article import Article, Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
 from factbound.render.citations import link_to, web_address
@@ -131,23 +131,27 @@ def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
     return [Words("\xa0"), *line] if line else []
 
 
-def _provenance(article: Article, evidence: Sequence[Evidence], **facts: str) -> Line:
+def _provenance(article: Article, evidence: Sequence[Evidence], credits: Sequence[str] = ()) -> Line:
     line = []
     for items in article.references(evidence).values():
         start = "; " if line else f"{article.label('source')}: "
         line += [Words(start + article.sources[items[0].source].title), *_citations(article, items)]
-    for key, fact in facts.items():
-        if fact:
-            line.append(Words(f"{' · ' if line else ''}{article.label(key)}: {fact}"))
+    for credit in credits:
+        line.append(Words(f" · {credit}" if line else credit))
     return line
+
+
+def _caption(article: Article, block: NumberedFigure | NumberedTable, exhibit: Figure | ReportTable) -> Line:
+    name = Words(article.label(block.kind, number=block.number), "strong")
+    return [name, Words(f" {exhibit.caption}"), *_warnings(article, article.caption_claim(exhibit))]
 
 
 def _figure(article: Article, block: NumberedFigure) -> Element:
     figure = block.figure
-    caption = [Words(article.label("figure", number=block.number), "strong"), Words(f" {figure.caption}")]
+    caption = _caption(article, block, figure)
     if figure.kind == "generated":
         caption += [Words(" "), Words(f"({article.label('generated')})", "tag")]
-    note = _provenance(article, article.figure_evidence(figure), credit=figure.credit, licence=figure.licence)
+    note = _provenance(article, article.figure_evidence(figure), article.credits(figure))
     return Element("figure", caption, note, figure=figure)
 
 
@@ -160,7 +164,7 @@ def _table(article: Article, block: NumberedTable) -> Element:
         return [Words(cell.text), *citations, *_warnings(article, article.claims.get(cell.claim or ""))]
 
     rows = [[[Words(column)] for column in block.columns], *(list(map(line, row)) for row in block.rows)]
-    caption = [Words(article.label("table", number=block.number), "strong"), Words(f" {block.table.caption}")]
+    caption = _caption(article, block, block.table)
     return Element("table", caption, _provenance(article, block.evidence), rows, block.numeric_columns)
 
 

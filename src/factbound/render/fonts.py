@@ -23,7 +23,14 @@ BY_LANGUAGE = {
 OTHER_SCRIPTS = ("Noto Naskh Arabic", "Geeza Pro", "DejaVu Sans", *CHINESE)
 # Typst brings these, so Latin, Greek and Cyrillic text needs no font on the machine.
 BUILT_IN = "Libertinus Serif"
-BUILT_IN_RANGES = ((0x20, 0x17F), (0x391, 0x3C9), (0x400, 0x45F), (0x1EA0, 0x1EF9), (0x2010, 0x2026))
+BUILT_IN_RANGES = (
+    (0x20, 0x17F),
+    (0x391, 0x3A1),
+    (0x3A3, 0x3C9),
+    (0x400, 0x45F),
+    (0x1EA0, 0x1EF9),
+    (0x2010, 0x2026),
+)
 BUILT_IN_SIGNS = "⁰⁴⁵⁶⁷⁸⁹⁺⁻₀₁₂₃₄₅₆₇₈₉€−‰′″‹›←→≈≠≤≥∞ƠơƯư"
 
 
@@ -51,8 +58,7 @@ def families_for(text: str, preferred: Iterable[str], language: str) -> list[str
     faces = {font.family: font for font in sorted(installed_fonts().fonts(), key=_unusualness, reverse=True)}
     first = next((name for name in preferred if name in faces), BUILT_IN)
     wanted = [first, *BY_LANGUAGE.get(primary(language), ()), *OTHER_SCRIPTS, *sorted(faces), BUILT_IN]
-    missing = {ord(one) for one in set(text) if unicodedata.category(one)[0] in "LMNPS" or _is_private(one)}
-    missing -= set(range(0xFE00, 0xFE10))  # variation selectors have no shape
+    missing = {ord(one) for one in set(text) if _has_shape(one)}
     chosen = []
     for name in dict.fromkeys(wanted):
         if not missing:
@@ -69,8 +75,9 @@ def families_for(text: str, preferred: Iterable[str], language: str) -> list[str
     return list(dict.fromkeys([first, *chosen]))
 
 
-def _is_private(character: str) -> bool:
-    return unicodedata.category(character) in ("Co", "Cn")
+def _has_shape(character: str) -> bool:
+    category = unicodedata.category(character)
+    return category[0] != "Z" and category not in ("Cc", "Cf") and not "\ufe00" <= character <= "\ufe0f"
 
 
 def _unusualness(font: "typst.FontInfo") -> float:
@@ -80,8 +87,12 @@ def _unusualness(font: "typst.FontInfo") -> float:
 def _coverage(font: "typst.FontInfo") -> frozenset[int]:
     if font.path:
         return _characters_in(font.path, font.index)
-    codes = [code for low, high in BUILT_IN_RANGES for code in range(low, high + 1)]
-    return frozenset([*codes, *map(ord, BUILT_IN_SIGNS)] if font.family == BUILT_IN else [])
+    return frozenset(map(ord, built_in_characters() if font.family == BUILT_IN else ()))
+
+
+def built_in_characters() -> set[str]:
+    characters = (chr(code) for low, high in BUILT_IN_RANGES for code in range(low, high + 1))
+    return {*filter(_has_shape, characters), *BUILT_IN_SIGNS}
 
 
 @cache

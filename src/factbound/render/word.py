@@ -72,7 +72,8 @@ def _blank(language: str) -> Any:
         style = document.styles[name]
         style.element.get_or_add_rPr().clear()  # the template's theme fonts would win over ours
         style.font.name, style.font.size, style.font.color.rgb = font, Pt(size), RGBColor.from_string(colour)
-        style.font.bold = name in ("Title", "Heading 1", "Notice")
+        style.font.bold = style.font.cs_bold = name in ("Title", "Heading 1", "Notice")
+        style.element.rPr.append(_node("szCs", val=str(round(2 * size))))  # the size of Arabic and the like
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
     document.styles["Quote"].paragraph_format.left_indent = Mm(6)
     code = primary(language)

@@ -11,14 +11,15 @@ from factbound.render.charts.rows import bars, share
 from factbound.render.charts.timelines import timeline
 from factbound.render.style import NARROW, WIDE, themed
 
+MAX_POINTS = 2000
 FORMS = {"bar": bars, "line": plot, "area": plot, "scatter": plot, "share": share, "timeline": timeline}
 
 
 def draw_chart(chart: Chart, language: str = "en", *, narrow: bool = False) -> str:
     """An SVG for a page or, with `narrow`, for a phone."""
     numbers = [number for point in chart.points for number in (point.value, point.x or 0)]
-    if not numbers or not all(map(math.isfinite, numbers)):
-        raise UsageError("A chart needs at least one point, and finite numbers.")
+    if not 0 < len(chart.points) <= MAX_POINTS or not all(map(math.isfinite, numbers)):
+        raise UsageError(f"A chart needs 1 to {MAX_POINTS} points, with finite numbers.")
     return _draw(json.dumps(FORMS[chart.form](chart, NARROW if narrow else WIDE, language)))
 
 

@@ -24,7 +24,7 @@ def numeral(value: float) -> str:
     """Thousands are set off by a space, which no language reads as a decimal mark."""
     if value and not 1e-4 <= abs(value) < 1e7:
         digits, exponent = f"{value:.5e}".split("e")
-        factor = f"{float(digits):g}×".removeprefix("1×")
+        factor = digits[0].strip("1") if abs(float(digits)) == 1 else f"{float(digits):g}×"
         return f"{factor}10{str(int(exponent)).translate(SUPERSCRIPTS)}".replace("-", "−")
     written = f"{value:,.10g}" if abs(value) >= 1e4 else f"{value + 0:.10g}"
     return written.replace(",", "\u202f").replace("-", "−")

@@ -58,8 +58,11 @@ def _lay_out(edges: list[DiagramEdge], text_room: float, room: float, sideways: 
             sizes[box] = (text_width(text, style.SMALL_SIZE) + 6, line_count(text) * style.LINE_HEIGHT + 2)
     for box, (width, height) in sizes.items():
         box.length, box.breadth = (width, height) if sideways else (height, width)
-    fullest = max(map(len, layers.rows))
-    length, breadth = position(layers.rows, 16 + 3 * min(fullest, 5), 16, 600 if sideways else room)
+    gap = 16.0 + 3 * min(max(map(len, layers.rows)), 5)
+    if sideways:
+        spare = room - sum(max(box.length for box in row) for row in layers.rows)
+        gap = min(gap, max(spare / (len(layers.rows) - 1), 17))
+    length, breadth = position(layers.rows, gap, 16, 600 if sideways else room)
     return Drawing(layers, texts, sideways, *((length, breadth) if sideways else (breadth, length)))
 
 

@@ -58,7 +58,7 @@
   table(
     columns: range(header.len()).map(column => calc.sqrt(calc.clamp(length(column), 6, 90)) * 1fr),
     align: (x, y) => if x in it.numeric { end } else { start },
-    inset: (x: 4pt, y: 6pt),
+    inset: (x, y) => (x: 4pt, y: 6pt) + if x - 1 in it.numeric and x not in it.numeric { (left: 14pt) },
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.4pt + rule }),
     table.header(..header.map(cell => text(weight: "bold", fill: muted, words(cell)))),
     ..rows.map(row => row.map(cell => [#words(cell)])).flatten(),
@@ -84,7 +84,7 @@
 )
 
 #let setters = (
-  title: it => block(below: 14pt, par(leading: 0.5em, text(size: 22pt, weight: "bold", fill: navy, words(it.words)))),
+  title: it => block(below: 14pt, text(size: 22pt, weight: "bold", fill: navy, par(leading: 0.55em, words(it.words)))),
   question: it => par(text(size: 12pt, fill: muted, words(it.words))),
   note: it => par(sans(8.5pt, fill: muted)(words(it.words))),
   notice: it => sans(9.5pt, weight: "bold")(barred(it, amber)),

@@ -1,0 +1,135 @@
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree
+
+from factbound.core.errors import UsageError
+from factbound.render import style
+from factbound.render.charts import FORMS, draw_chart
+from factbound.render.charts.scales import numeral, scale_for
+from factbound.render.diagrams import draw_diagram
+from factbound.render.text import one_line, text_width, wrap
+from tests.support.reports import HOSTILE, chart, diagram, sample_charts, sample_diagrams
+
+SHAPES = {"svg", "style", "g", "rect", "path", "line", "polygon", "text", "tspan"}
+NUMBERS = st.floats(-1e30, 1e30).filter(lambda number: not 0 < abs(number) < 1e-30)
+
+
+def elements(svg, *names):
+    return list(etree.fromstring(svg).iter(*(f"{{*}}{name}" for name in names or "*")))
+
+
+def texts(svg):
+    return [" ".join(element.itertext()) for element in elements(svg, "text")]
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize("name", ["bar", "log", "grouped", "area", "share", "timeline"])
+def test_a_chart_writes_its_values_and_unit(name, narrow):
+    drawn = sample_charts()[name]
+    svg = draw_chart(drawn, narrow=narrow)
+    assert {point.shown for point in drawn.points} <= set(texts(svg))
+    assert not drawn.unit or f"({drawn.unit})" in " ".join(texts(svg))
+    assert etree.fromstring(svg).get("width") == str(style.NARROW if narrow else style.WIDE)
+
+
+def test_lines_and_scattered_points_are_named():
+    assert {"Venus", "Earth", "Mars", "464"} <= set(texts(draw_chart(sample_charts()["line"])))
+    assert {"Mercury", "Mars", "Distance from the Sun (AU)"} <= set(
+        texts(draw_chart(sample_charts()["scatter"]))
+    )
+
+
+def test_bars_are_as_long_as_their_values():
+    svg = draw_chart(chart("bar", "Mass", "kg", [("a", 30), ("b", 10), ("c", -20)]))
+    paths = [path.get("d") for path in elements(svg, "path") if path.get("fill") == style.SERIES[0]]
+    lengths = [float(path.split("h")[1].split("v")[0]) for path in paths]
+    assert [length / lengths[1] for length in lengths] == pytest.approx([3, 1, 2], rel=0.01)
+
+
+def test_a_log_scale_is_named_and_never_holds_a_zero():
+    assert "对数刻度" in draw_chart(sample_charts()["log"], "zh")
+    assert "log scale" not in draw_chart(chart("bar", "Mass", "", [("a", 0), ("b", 1e6)], log_scale=True))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_hostile_labels_stay_text(form):
+    rows = [(HOSTILE, 1, HOSTILE), ('"]+datum.x+["', 2, "__proto__")]
+    svg = draw_chart(chart(form, HOSTILE, "'", rows, x_label=HOSTILE))
+    assert {etree.QName(element).localname for element in elements(svg)} <= SHAPES
+    assert "<script>" in "".join(texts(svg)).replace(" ", "")
+
+
+@given(
+    st.sampled_from(list(FORMS)),
+    st.lists(
+        st.tuples(st.text(max_size=60), NUMBERS, st.sampled_from(["", "b"]), st.none() | NUMBERS),
+        min_size=1,
+        max_size=6,
+    ),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_finite_points_can_be_drawn(form, rows, log_scale, narrow):
+    svg = draw_chart(chart(form, "Measure", "", rows, log_scale=log_scale), narrow=narrow)
+    assert not any("NaN" in value for element in elements(svg) for value in element.attrib.values())
+
+
+@pytest.mark.parametrize("rows", [[], [("a", float("nan"))], [(str(n), n) for n in range(2001)]])
+def test_a_chart_that_cannot_be_drawn_is_refused(rows):
+    with pytest.raises(UsageError, match="A chart needs"):
+        draw_chart(chart("bar", "", "", rows))
+
+
+@given(st.lists(NUMBERS, min_size=1), st.booleans(), st.booleans(), st.booleans())
+def test_a_scale_holds_its_values(values, logarithmic, zero, snug):
+    scale = scale_for(values, 5, logarithmic=logarithmic, zero=zero, snug=snug)
+    assert all(-1e-3 <= scale.fraction(value) <= 1 + 1e-3 for value in values)
+    assert len(scale.ticks) <= 8
+
+
+def test_numerals():
+    written = [numeral(value) for value in (1990.0, 25000, -0.5, 1e23, 2.5e-7, -1e9)]
+    assert written == ["1990", "25\u202f000", "−0.5", "10²³", "2.5×10⁻⁷", "−10⁹"]
+
+
+@given(st.text(), st.integers(30, 300))
+def test_wrapping_loses_nothing_and_fits(text, width):
+    wrapped = wrap(text, width)
+    assert "".join(wrapped.split()) == "".join(one_line(text).split())
+    assert text_width(wrapped) <= width
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize("form", ["flow", "cause", "hierarchy"])
+def test_a_diagram_fits_and_names_everything(form, narrow):
+    drawn = sample_diagrams()[form]
+    svg = draw_diagram(drawn, narrow=narrow)
+    assert etree.fromstring(svg).get("width") == str(style.NARROW if narrow else style.WIDE)
+    written = " ".join(" ".join(texts(svg)).split())
+    assert all(text in written for edge in drawn.edges for text in (edge.start, edge.end, edge.label))
+    assert len(elements(svg, "polygon")) == (0 if form == "hierarchy" else len(drawn.edges))
+
+
+NAMES = st.sampled_from(
+    ["Sun", "", HOSTILE, "火星的大气非常稀薄", "A much longer name for one step", "Rain", "Ice"]
+)
+LINKS = st.tuples(NAMES, NAMES, st.sampled_from(["", "leads to"])).filter(lambda link: link[0] != link[1])
+
+
+@given(st.sampled_from(["flow", "hierarchy"]), st.lists(LINKS, min_size=1, max_size=9), st.booleans())
+def test_no_two_boxes_overlap(form, links, narrow):
+    svg = draw_diagram(diagram(form, *links), narrow=narrow)
+    assert {etree.QName(element).localname for element in elements(svg)} <= SHAPES
+    boxes = [
+        [float(box.get(key)) for key in ("x", "y", "width", "height")] for box in elements(svg, "rect")[1:]
+    ]
+    for (x, y, width, height), (x2, y2, width2, height2) in combinations(boxes, 2):
+        assert x + width <= x2 or x2 + width2 <= x or y + height <= y2 or y2 + height2 <= y
+
+
+def test_an_empty_diagram_is_refused():
+    with pytest.raises(UsageError, match="A diagram needs"):
+        draw_diagram(diagram("flow", ("a", "a")))

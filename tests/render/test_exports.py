@@ -1,0 +1,130 @@
+import docx
+import pypdfium2
+import pytest
+import typst
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import html
+from markdown_it import MarkdownIt
+
+from factbound.app.cli import main
+from factbound.core.claims import Claim
+from factbound.core.errors import UsageError
+from factbound.core.report import SUMMARY, Report
+from factbound.render import export, fonts
+from factbound.render.markdown import render_markdown
+from factbound.render.text import one_line
+from tests.support.reports import HOSTILE, rewritten
+
+MARKDOWN = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
+
+
+def from_markdown(text):
+    return html.fromstring(f"<div>{MARKDOWN.render(text)}</div>")
+
+
+def text_of(path):
+    if path.suffix == ".pdf":
+        with pypdfium2.PdfDocument(path) as pdf:
+            text = " ".join(page.get_textpage().get_text_range() for page in pdf)
+    elif path.suffix == ".docx":
+        text = " ".join(paragraph.text for paragraph in docx.Document(path).element.xpath("//w:p"))
+    else:
+        text = from_markdown(path.read_text("utf-8")).text_content()
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("to", ["pdf", "docx", "md"])
+def test_an_export_has_the_text_figures_tables_and_citations(report, run, to, capsys):
+    assert main(["export", str(run), "--to", to]) == 0
+    assert capsys.readouterr().out.strip() == str(run / f"report.{to}")
+    text = text_of(run / f"report.{to}")
+    assert all(claim.text in text for claim in report.claims if claim.id != "link")
+    expected = [
+        "[1, p. 12]",
+        "(Analysis)",
+        "(Unchecked)",
+        "Figure 13",
+        "Table 1",
+        "0.006",
+        "CC BY 4.0",
+        "books/planets.pdf",
+    ]
+    assert [words for words in expected if words not in text] == []
+
+
+def test_word_holds_every_picture_and_links_citations_to_sources(report, tmp_path):
+    document = docx.Document(export(report, tmp_path, "Word"))
+    assert len(document.inline_shapes) == len(report.figures)
+    anchors = set(document.element.xpath("//w:hyperlink/@w:anchor"))
+    assert anchors and anchors <= set(document.element.xpath("//w:bookmarkStart/@w:name"))
+
+
+def test_markdown_elsewhere_takes_its_figures_along(report, tmp_path):
+    path = export(report, tmp_path, "md", tmp_path / "elsewhere" / "planets.md")
+    pictures = from_markdown(path.read_text("utf-8")).xpath("//img/@src")
+    assert len(pictures) == len(report.figures)
+    assert all((path.parent / picture).is_file() for picture in pictures)
+
+
+@pytest.mark.parametrize("to", ["pdf", "docx", "md"])
+def test_hostile_text_stays_text(report, tmp_path, to):
+    report.figures = report.figures[:1] + report.figures[-3:]
+    path = export(rewritten(report, lambda text: f"{HOSTILE} {text}"), tmp_path, to)
+    assert one_line(HOSTILE) in text_of(path)
+    if to == "md":
+        page = from_markdown(path.read_text("utf-8"))
+        assert not page.xpath("//script | //a | //@onerror")
+        assert all(address.startswith("figures/") for address in page.xpath("//img/@src"))
+
+
+@given(
+    st.lists(st.sampled_from([*"#>-+=*_`~[]()<>&|\\!:. \n\ta1", "&amp;", "1. ", "```", "---"])).map("".join)
+)
+def test_any_text_survives_markdown(text):
+    text += "z"
+    claim = Claim(id="a", section=SUMMARY, text=text, verdict="framing")
+    report = Report(question="", title=text, status="complete", model="m", claims=[claim])
+    page = from_markdown(render_markdown(report))
+    assert [element.tag for element in page.iterdescendants()] == ["h1", "p", "h2", "p"]
+    assert page[0].text == page[-1].text == one_line(text)
+
+
+def test_chinese_and_arabic_are_set_in_fonts_that_have_them(report, tmp_path):
+    report.title, report.language = "火星的大气", "zh"
+    report.figures[0].chart.points[0].label = "水星 عطارد"
+    try:
+        text = text_of(export(report, tmp_path, "pdf"))
+    except fonts.MissingFontError as error:
+        pytest.skip(str(error))
+    assert "火星的大气" in text and "水星" in text
+
+
+@pytest.mark.parametrize("to", ["pdf", "docx"])
+def test_a_missing_font_is_an_error_not_boxes(report, tmp_path, to, monkeypatch):
+    monkeypatch.setattr(fonts, "installed_fonts", lambda: typst.Fonts(include_system_fonts=False))
+    report.figures = report.figures[:2]
+    export(report, tmp_path, to).unlink()
+    report.figures[0].chart.points[0].label = "水星"
+    with pytest.raises(fonts.MissingFontError, match="No installed font has 星"):
+        export(report, tmp_path, to)
+    assert not (tmp_path / f"report.{to}").exists()
+
+
+def test_the_built_in_font_has_what_we_count_on():
+    listed = "".join(sorted(fonts.built_in_characters()))
+    sheet = b"#set text(fallback: false)\n#sys.inputs.text"
+    # This standard forbids a missing glyph, which Typst otherwise passes over in silence.
+    options = {"pdf_standards": "a-2b", "ignore_system_fonts": True, "timestamp": 0}
+    assert typst.compile(sheet, sys_inputs={"text": listed}, **options)
+    with pytest.raises(typst.TypstError):
+        typst.compile(sheet, sys_inputs={"text": "星"}, **options)
+
+
+def test_wrong_requests_are_refused_and_overwrite_nothing(report, run, capsys):
+    with pytest.raises(UsageError, match="choose pdf, docx or md"):
+        export(report, run, "odt")
+    with pytest.raises(UsageError, match=r"does not end in \.pdf"):
+        export(report, run, "pdf", run / "report.json")
+    assert main(["export", str(run / "absent"), "--to", "pdf"]) == 2
+    assert "does not exist" in capsys.readouterr().err
