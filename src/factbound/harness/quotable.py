@@ -8,29 +8,40 @@ from factbound.models.prompts import count_tokens
 
 MIN_TOKENS, MAX_TOKENS = 6, 130
 
-_LEANS_BACK = re.compile(
-    r"""[\W]*(?:
-      (?:this|these|those|that|such|they|their|them|he|she|his|her|its|here|then|thus|hence|therefore|so|but
-        |and|or|yet|however|instead|also|again|likewise|similarly|moreover|furthermore|nevertheless|nonetheless
-        |consequently|otherwise|meanwhile|still|besides|another|others?|both|neither|each\ of|either|next|later
-        |finally|first(?=,)|second(?:ly)?(?=,)|third(?:ly)?(?=,)|as\ a\ result|in\ (?:addition|contrast|fact|turn|short)
-        |in\ other\ words|by\ (?:contrast|comparison|then)|for\ (?:example|instance|comparison)|indeed|even\ so|of\ course
-        |on\ the\ (?:other\ hand|contrary)|the\ (?:former|latter|same|other|result|answer|reason|rest|second|third)
-        |it(?!\ (?:is|was|turns|takes|seems|can\ be|may\ be)\ (?:\w+\ ){1,3}(?:to|that)\b)
-        |dies\w*|daher|deshalb|jedoch|aber|außerdem|dabei|er|sie|ce|cette|ces|cela|cependant|mais|donc
-        |est[aeo]s?|pero|sin\ embargo|además)\b
-      |这|那|此|它|其|该|他|她|因此|所以|但|然而|不过|另|而|同样|例如|然后|最后|首先|これ|それ|その|この|しかし|また)""",
-    re.I | re.X,
+
+def _any_of(words: str) -> str:
+    """Alternatives, written apart by commas."""
+    return "(?:" + "|".join(" ".join(word.split()) for word in words.split(",")) + ")"
+
+
+_PRONOUNS = _any_of(
+    """this, these, those, that, such, they, their, them, he, she, his, her, its, the former, the latter,
+    thus, hence, therefore, consequently, as a result, dies\\w*, daher, deshalb, er, sie, ce, cette, ces, cela,
+    donc, est[aeo]s?, it(?! (?:is|was|turns|takes|seems|can be|may be) (?:\\w+ )(?:\\w+ )?(?:to|that)\\b)"""
 )
+_CONNECTIVES = _any_of(
+    """here, then, so, but, and, or, yet, however, instead, also, again, likewise, similarly, moreover,
+    furthermore, nevertheless, nonetheless, otherwise, meanwhile, still, besides, another, others?, both,
+    neither, either, each of, next, later, finally, eventually, now, indeed, even so, of course, conversely,
+    first(?=\\W\\s), second(?:ly)?(?=\\W\\s), third(?:ly)?(?=\\W\\s), in (?:addition|contrast|fact|turn|short),
+    in other words, by (?:contrast|comparison|then|the way), for (?:example|instance|comparison), note,
+    notice, on the (?:other hand|contrary), the (?:same|other|result|answer|reason|rest|second|third),
+    jedoch, aber, außerdem, dabei, cependant, mais, pero, sin embargo, además"""
+)
+_UNSPACED_PRONOUNS = "这|那|此|它|其|该|他|她|因此|所以|これ|それ|その|この"
+_UNSPACED_CONNECTIVES = "但|然而|不过|另|而|同样|例如|然后|最后|首先|しかし|また"
+
+_NEEDS_ANTECEDENT = re.compile(rf"\W*(?:\w+,\s+)?(?:{_PRONOUNS}\b|{_UNSPACED_PRONOUNS})", re.I)
+_OPENS_WITH_CONNECTIVE = re.compile(rf"\W*(?:{_CONNECTIVES}\b|{_UNSPACED_CONNECTIVES})", re.I)
 _POINTS_BACK = re.compile(
-    r"^(?:\S+\s+){1,6}?(?:this|these|those|such(?!\s+as)|however|therefore|also|thus|instead)\b"
+    r"^(?:\S+\s+){1,6}?(?:this|these|those|such(?!\s+as)|however|therefore|also|thus|instead|after\sall)\b"
     r"|^(?:\S+\s+){1,2}?(?:they|them|their|it|its|he|she|his|her)\b",
     re.I,
 )
 _POINTS_ELSEWHERE = re.compile(
     r"""\b(?:fig(?:ure|\.)?|table|chapter|section|appendix|example|equation|eq\.|listing|exercise|box|page|part
           |abbildung|tabelle|kapitel|tableau|chapitre|figura|tabla|capítulo)s?\s*\(?(?:\d|(?-i:[A-Z])\b)
-      |\b(?:this|next|previous|preceding|last|following|later|earlier|these|that)\s+
+      |\b(?:this|next|previous|preceding|last|following|later|earlier|these|that)\s+(?:two\ |few\ )?
           (?:chapter|section|book|text|page|module|example|figure|table|tutorial|document|guide|howto)s?\b
       |\b(?:the|in|our)\s+(?:figure|table|diagram|chapter|appendix)s?\b
       |\b(?:shown|described|discussed|listed|given|mentioned|noted|explained|seen?|defined)\s+(?:above|below|earlier|later|here|next)
@@ -40,7 +51,9 @@ _POINTS_ELSEWHERE = re.compile(
       |\b(?:we|you)(?:’ll|'ll|\ will|\ shall)\s+(?:\w+\ )?(?:see|learn|look|describe|consider)\b
       |\b(?:as\ )?(?:discussed|described|explained|introduced)\ in\ (?-i:[A-Z])
       |\blet(?:’s|'s|\ us)\b|(?:^|[(;,]\s*)see\b|\bclick\b|\bfor\ (?:more\ )?(?:details|information)\b
-      |^(?:recall|remember|watch|visit|check\ out|explore|try)\b|\bthis\ (?:\w+\ ){0,2}(?:video|animation|site|website|simulat\w+)\b
+      |^(?:recall|remember|watch|visit|check\ out|explore|try)\b|\bwe\ (?:are\ (?:now\ )?ready|can\ (?:now\ )?begin|begin|start)\b
+      |\bwe(?:’ve|\ have)\ been\ discussing\b|^we\ (?:want|note)\b
+      |\bthis\ (?:\w+\ ){0,2}(?:video|animation|site|website|simulat\w+)\b
       |https?://|[图表例]\s*\d|第\s*[\d.]+\s*[节章]|本[章节书]|如下|以下|上述|参[见阅考]""",
     re.I | re.X,
 )
@@ -49,7 +62,7 @@ _WHOLE_SENTENCE = re.compile(r"[.!。！।۔][\"'”’»)）\]]*\s*(?:\[\d+\])
 
 def leans_on_previous(text: str) -> bool:
     """Whether a sentence needs the one before it, as "This means…" does."""
-    return bool(_LEANS_BACK.match(text) or _POINTS_BACK.match(text))
+    return bool(needs_antecedent(text) or _OPENS_WITH_CONNECTIVE.match(text) or _POINTS_BACK.match(text))
 
 
 def points_elsewhere(text: str) -> bool:
@@ -103,13 +116,6 @@ def points_at_visual(text: str) -> bool:
     return bool(_POINTS_AT_VISUAL.search(text))
 
 
-_PRONOUN_OPENING = re.compile(
-    r"\W*(?:\w+,\s+)?(?:(?:this|these|those|that|such|they|their|it|its|he|she|his|her|the (?:former|latter)"
-    r"|as a result|therefore|thus|hence|consequently)\b|这|那|它|其|该|因此|所以)",
-    re.I,
-)
-
-
 def needs_antecedent(text: str) -> bool:
     """Whether a sentence would say something else after another one. "However" is merely awkward."""
-    return bool(_PRONOUN_OPENING.match(text))
+    return bool(_NEEDS_ANTECEDENT.match(text))

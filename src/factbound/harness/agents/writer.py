@@ -11,7 +11,7 @@ from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY
 from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.sentences import Handles, Written, named, plain, shown
-from factbound.harness.extractive.planner import topic_of
+from factbound.harness.extractive.topics import topic_of
 from factbound.harness.plan import Plan
 from factbound.harness.quotable import leans_on_previous
 from factbound.harness.roles import Ending

@@ -1,34 +1,23 @@
 """An outline from the question's parts, and from the headings under which the sources answer it."""
 
-import re
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 
+from factbound.harness.extractive.topics import nearness, topic_of
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.question import question_parts
 from factbound.harness.roles import Survey
 from factbound.harness.visuals import VisualNeed
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
+from factbound.ranking.passages import with_headings
 from factbound.ranking.relevance import BEARS_ON
 from factbound.ranking.terms import terms
 
 SPARE_SECTIONS = 2  # some turn out too thin to keep
-TITLE_CHARACTERS = 90
-_NAMES_NO_TOPIC = re.compile(
-    r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage|options)\b"
-    r"|总结|简介|概述|摘要|结论",
-    re.I,
-)
-_NUMBERING = re.compile(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*\.?\s+")
-
-
-def topic_of(passage: Passage) -> str:
-    """The innermost heading that says what a passage is about."""
-    for heading in reversed(passage.spans[0].headings):
-        if len(heading) <= TITLE_CHARACTERS and not _NAMES_NO_TOPIC.search(heading) and "(" not in heading:
-            return _NUMBERING.sub("", heading)
-    return _NUMBERING.sub("", passage.source.title)[:TITLE_CHARACTERS] or passage.source.location
+MIN_SECTIONS = 4
+WEAK_TOPIC = 0.7  # of the best one's weight
 
 
 class ExtractivePlanner:
@@ -45,7 +34,7 @@ class ExtractivePlanner:
         listed = [set(terms(part.item, language)) for part in parts if part.item]
         topics = [
             _section(topic, question, query)
-            for topic, query in _topics(survey)
+            for topic, query in await asyncio.to_thread(_topics, survey)
             # A heading about just one of the listed things belongs in that thing's section.
             if sum(item <= set(terms(topic, language)) for item in listed) != 1
         ]
@@ -53,7 +42,10 @@ class ExtractivePlanner:
         # What concerns all the listed things opens the report.
         opening = 1 if listed else 0
         ordered = [*topics[:opening], *sections, *topics[opening:room]]
-        return Plan(title=question, sections=list({s.title.casefold(): s for s in ordered}.values()))
+        titled: dict[str, PlannedSection] = {}
+        for section in ordered:
+            titled.setdefault(section.title.casefold(), section)
+        return Plan(title=question, sections=list(titled.values()))
 
 
 def _section(title: str, goal: str, query: str) -> PlannedSection:
@@ -63,18 +55,22 @@ def _section(title: str, goal: str, query: str) -> PlannedSection:
 
 def _topics(survey: Survey) -> list[tuple[str, str]]:
     """Headings, the weightiest first, each with the query that found it first."""
-    scores: dict[str, dict[str, float]] = defaultdict(dict)
-    queries: dict[str, str] = {}
-    for rank, (query, passages) in enumerate(survey.results.items()):
+    found: dict[tuple[str, str], dict[str, Passage]] = defaultdict(dict)
+    queries: dict[tuple[str, str], str] = {}
+    for query, passages in survey.results.items():
         for passage in passages:
             if passage.score >= BEARS_ON:
-                topic = topic_of(passage)
-                queries.setdefault(topic, query)
-                # A part's results count for less than the whole question's.
-                scores[topic].setdefault(passage.spans[0].id, passage.score * (0.7 if rank else 1))
-
-    def weight(topic: str) -> float:
-        best, *others = sorted(scores[topic].values(), reverse=True)
-        return best + 0.2 * sum(others[:2])
-
-    return [(topic, queries[topic]) for topic in sorted(scores, key=weight, reverse=True)]
+                place = passage.source.id, topic_of(passage)
+                queries.setdefault(place, query)
+                found[place].setdefault(passage.spans[0].id, passage)
+    question = next(iter(survey.results))
+    weights: dict[tuple[str, str], float] = {}
+    for place, under in found.items():
+        best, *others = sorted(under.values(), key=lambda passage: -passage.score)
+        heading, text = nearness(queries[place], [f"{best.source.title}: {place[1]}", with_headings(best)])
+        weight = best.score + heading + text + 0.2 * sum(passage.score for passage in others[:2])
+        # What only a part of the question found counts for less.
+        weights[place] = weight * (1 if queries[place] == question else 0.8)
+    ranked = sorted(weights, key=weights.__getitem__, reverse=True)
+    strong = [place for place in ranked if weights[place] >= WEAK_TOPIC * weights[ranked[0]]]
+    return [(place[1], queries[place]) for place in ranked[: max(len(strong), MIN_SECTIONS + 1)]]

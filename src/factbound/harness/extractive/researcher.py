@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from factbound.core.documents import Span
-from factbound.harness.extractive.planner import topic_of
-from factbound.harness.quotable import quotable_runs
+from factbound.harness.extractive.topics import nearness, topic_of
+from factbound.harness.quotable import points_elsewhere, quotable_runs
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
@@ -13,6 +13,8 @@ from factbound.ranking.relevance import ANSWERS, BEARS_ON, relevance
 
 RUN_SENTENCES = 4
 PASSAGES = 12
+WEAK_RUN = 0.45  # of the best one's score
+FEW = 4  # passages
 NEIGHBOURS = 4  # blocks on each side of a passage, under the same heading
 
 
@@ -26,12 +28,13 @@ class ExtractiveResearcher:
         for query, passages in zip(queries, results, strict=True):
             bearing = [passage for passage in passages if passage.score >= BEARS_ON]
             under_title = [passage for passage in bearing if topic_of(passage) == package.plan.title]
-            # A section that is named after a heading reads on under it.
-            is_heading = (under_title and query != package.plan.goal) or query == self._workshop.question
-            chosen = (under_title if is_heading and under_title else bearing)[:PASSAGES]
-            package.passages += chosen
+            # A section that is named after a heading reads on under it, in the source where it ranks best.
+            is_heading = bool(under_title) and package.plan.goal == self._workshop.question
+            chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else bearing
+            package.passages += chosen[:PASSAGES]
             reach = NEIGHBOURS if is_heading else 0
-            for finding in await quotable_findings(self._workshop, query, chosen, reach):
+            findings = await quotable_findings(self._workshop, query, chosen[:PASSAGES], reach)
+            for finding in findings or ([] if is_heading and len(bearing) > FEW else as_they_stand(chosen)):
                 if finding.spans not in known:
                     known.add(finding.spans)
                     package.findings.append(finding)
@@ -51,21 +54,22 @@ async def quotable_findings(
                 for run in quotable_runs(document, block, RUN_SENTENCES):
                     if reach or set(run) & set(passage.spans):
                         runs.setdefault(run, passage)
-    if not runs:
-        runs = _as_they_stand(passages)
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
-    scores = await asyncio.to_thread(relevance, query, texts)
+    scores = await asyncio.to_thread(lambda: 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts))
     findings = [
-        Finding(run, score=(2 * float(score) + passage.score) / 3)
+        # A lone sentence has the least context, and is the likeliest to puzzle.
+        Finding(run, score=(float(score) + 0.2 * passage.score) * (1 if len(run) > 1 else 0.85))
         for (run, passage), score in zip(runs.items(), scores, strict=True)
     ]
-    return sorted((f for f in findings if f.score >= BEARS_ON), key=lambda finding: -finding.score)
+    findings.sort(key=lambda finding: -finding.score)
+    return [finding for finding in findings if finding.score >= max(BEARS_ON, WEAK_RUN * findings[0].score)]
 
 
-def _as_they_stand(passages: Sequence[Passage]) -> dict[tuple[Span, ...], Passage]:
+def as_they_stand(passages: Sequence[Passage]) -> list[Finding]:
     """Slides and notes have no well-made sentences, and may answer all the same."""
-    return {
-        run[: 2 * RUN_SENTENCES]: passage
-        for passage in passages
-        if passage.score >= ANSWERS and (run := tuple(s for s in passage.spans if s.kind == "sentence"))
-    }
+    return [
+        Finding(run[: 2 * RUN_SENTENCES], score=passage.score)
+        for passage in passages[:PASSAGES]
+        if passage.score >= ANSWERS
+        and (run := tuple(s for s in passage.spans if s.kind != "cell" and not points_elsewhere(s.text)))
+    ]

@@ -32,6 +32,8 @@ async def accepted_plan(workshop: Workshop, team: Team, fallback: Team, survey: 
         workshop.gaps.add(f"The plan was not accepted in full: {' '.join(doubts)}")
         return lawful
     plan = lawful or await fallback.planner.plan(survey, None, [])
+    if team is not fallback:
+        del plan.sections[workshop.effort.sections :]  # Spare sections cost a model's tokens.
     workshop.note(STAGE, "accepted", text=plan.title)
     return plan
 
