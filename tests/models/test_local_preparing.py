@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from factbound.core.errors import MissingExtraError, UsageError
-from factbound.models.local import ENGLISH_ENCODER, text_encoder
+from factbound.core.errors import FactboundError, MissingExtraError, UsageError
+from factbound.models.local import ENGLISH_ENCODER, ENGLISH_RERANKER, reranker, text_encoder
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.hub import fetch
+from factbound.models.local.preparing import prepared_folder
 from factbound.models.local.texts import LocalTextEncoder
 from tests.support.embedding_server import EmbeddingServer
 
@@ -99,3 +100,21 @@ def test_a_model_in_a_folder_is_exported_on_first_use(tmp_path, monkeypatch):
     transformers.AutoTokenizer.from_pretrained(fetch(ENGLISH_ENCODER)).save_pretrained(folder)
     monkeypatch.setenv("FACTBOUND_HOME", str(tmp_path))
     assert np.allclose(text_encoder(str(folder)).encode_passages(TEXTS), torch_vectors(folder), atol=2e-3)
+
+
+def test_a_damaged_copy_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACTBOUND_HOME", str(tmp_path))
+    spec = ModelSpec(ENGLISH_ENCODER, "text", "int8")
+    (prepared_folder(spec) / "weights.bin").write_bytes(b"")
+    with pytest.raises(FactboundError, match=f"delete {tmp_path}"):
+        LocalTextEncoder(spec)
+
+
+def test_the_shipped_reranker_agrees_with_torch():
+    transformers = pytest.importorskip("transformers")
+    folder = fetch(ENGLISH_RERANKER)
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(
+        "What causes tides?", TEXTS[1], return_tensors="pt"
+    )
+    expected = transformers.AutoModelForSequenceClassification.from_pretrained(folder)(**tokens).logits.item()
+    assert reranker().score("What causes tides?", TEXTS)[1] == pytest.approx(expected, abs=0.3)

@@ -102,7 +102,7 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
         logits = _logits.rows(f"{model.name} {window}", texts, partial(model.score, window))
         # Across languages, and for a part of a query, a reranker can take any "because" for an answer to
         # any "why". The encoder then has a veto.
-        if (multilingual or len(windows) > 1) and len(rows := np.flatnonzero(logits >= bears_on)):
+        if (multilingual or len(windows) > 1) and (rows := np.flatnonzero(logits >= bears_on).tolist()):
             cosines = _cosines(window, [texts[row] for row in rows], multilingual)
             logits[rows] -= VETO_WEIGHT * np.maximum(UNRELATED_COSINE - cosines, 0)
         best = np.maximum(best, logits)

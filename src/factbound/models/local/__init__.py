@@ -1,9 +1,5 @@
 """Small models that run in this process, on ONNX Runtime."""
 
-import threading
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 from factbound.models.local.catalogue import (
     E5_ENCODER,
     ENGLISH_ENCODER,
@@ -15,6 +11,7 @@ from factbound.models.local.catalogue import (
     Precision,
 )
 from factbound.models.local.pictures import PictureEncoder
+from factbound.models.local.sessions import shared
 from factbound.models.local.texts import LocalTextEncoder, PairClassifier, TextEncoder
 
 __all__ = [
@@ -34,10 +31,7 @@ __all__ = [
     "text_encoder",
 ]
 
-Model = TypeVar("Model")
 _MEASURED_IN_INT8 = (ENGLISH_ENCODER, MULTILINGUAL_ENCODER, E5_ENCODER)
-_models: dict[tuple[Any, ...], Any] = {}
-_locks: dict[tuple[Any, ...], threading.Lock] = {}
 
 
 def text_encoder(
@@ -47,13 +41,13 @@ def text_encoder(
     if base_url:
         from factbound.models.embedding_server import ServerTextEncoder
 
-        return _shared(ServerTextEncoder, name, base_url, api_key)
+        return shared(ServerTextEncoder, name, base_url, api_key)
     precision: Precision = "int8" if name in _MEASURED_IN_INT8 else "int8_blocks"
-    return _shared(LocalTextEncoder, ModelSpec(name, "text", precision))
+    return shared(LocalTextEncoder, ModelSpec(name, "text", precision))
 
 
 def pair_classifier(name: str, precision: Precision = "float32") -> PairClassifier:
-    return _shared(PairClassifier, ModelSpec(name, "classifier", precision))
+    return shared(PairClassifier, ModelSpec(name, "classifier", precision))
 
 
 def reranker(multilingual: bool = False) -> PairClassifier:
@@ -61,14 +55,4 @@ def reranker(multilingual: bool = False) -> PairClassifier:
 
 
 def picture_encoder() -> PictureEncoder:
-    return _shared(PictureEncoder, PICTURE_ENCODER)
-
-
-def _shared(build: Callable[..., Model], *arguments: Any) -> Model:
-    """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
-    key = (build, *arguments)
-    with _locks.setdefault(key, threading.Lock()):
-        if key not in _models:
-            _models[key] = build(*arguments)
-        model: Model = _models[key]
-    return model
+    return shared(PictureEncoder, PICTURE_ENCODER)

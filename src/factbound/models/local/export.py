@@ -24,6 +24,7 @@ from factbound.models.local.catalogue import LINEAR_DOMAIN, Kind, ModelSpec, usu
 from factbound.models.local.hub import fetch
 
 FUSED_ATTENTION = "onnx_runtime"
+BERT_FAMILY = ("bert", "roberta", "xlm-roberta")
 MAX_TOKENS = 512
 POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "first"}
 
@@ -53,6 +54,8 @@ def export_graph(name: str, kind: Kind) -> onnx.ModelProto:
     transformers.logging.set_verbosity_error()
     model, head, example, details = _load(folder, name, kind)
     _use_fused_operators(model)
+    if head in ("logits", "first") and model.config.model_type in BERT_FAMILY:
+        _finish_first_token_only(model)
     tokens = {1: torch.export.Dim.DYNAMIC} if kind in ("text", "classifier") else None
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -134,8 +137,14 @@ def _use_fused_operators(model: Any) -> None:
             module.forward = partial(_linear, module)  # type: ignore[method-assign]
     transformers.AttentionInterface.register(FUSED_ATTENTION, _attention)
     # Without a mask, the fused operator can stand in only for plain attention over the whole text.
-    if model.config.model_type in ("bert", "roberta", "xlm-roberta") or "siglip" in model.config.model_type:
+    if model.config.model_type in BERT_FAMILY or "siglip" in model.config.model_type:
         model.config._attn_implementation_internal = FUSED_ATTENTION
+
+
+def _finish_first_token_only(model: Any) -> None:
+    """Nothing reads the other tokens after the last attention, which spares most of a layer."""
+    last = model.base_model.encoder.layer[-1].attention.output
+    last.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
 
 def _linear(layer: torch.nn.Linear, values: torch.Tensor) -> torch.Tensor:
@@ -179,7 +188,16 @@ def _remove_weights(graph: onnx.ModelProto, checkpoint: Path) -> None:
 def _remove_traces(graph: onnx.ModelProto) -> None:
     """The exporter notes stack traces and paths on everything."""
     body = graph.graph
-    for part in (graph, body, *body.node, *body.value_info, *body.input, *body.output, *body.initializer):
+    parts: list[Any] = [
+        graph,
+        body,
+        *body.node,
+        *body.value_info,
+        *body.input,
+        *body.output,
+        *body.initializer,
+    ]
+    for part in parts:
         part.ClearField("metadata_props")
 
 

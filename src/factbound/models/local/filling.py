@@ -1,5 +1,6 @@
 """Fills a weightless graph from a checkpoint, one tensor at a time, so that memory stays low."""
 
+import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -33,8 +34,10 @@ def fill(graph: onnx.ModelProto, checkpoint: Path, precision: Precision, folder:
         ]
         for name in dict.fromkeys(name for node in nodes for name in node.input):
             weights.keep(name)
+        file.flush()
+        os.fsync(file.fileno())
     for field, parts in (("node", nodes), ("initializer", list(weights.written.values()))):
-        body.ClearField(field)  # type: ignore[arg-type]
+        body.ClearField(field)
         getattr(body, field).extend(parts)
     opsets = {opset.domain: opset.version for opset in graph.opset_import if opset.domain != LINEAR_DOMAIN}
     graph.ClearField("opset_import")

@@ -1,5 +1,6 @@
 """A model's files, from a folder or the Hugging Face hub."""
 
+import sys
 from pathlib import Path
 
 from factbound.core.errors import OutageError, UsageError
@@ -23,13 +24,17 @@ def fetch(name: str) -> Path:
 
 
 def _download(name: str) -> Path:
+    import httpx2
     from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    if not (sys.stderr and sys.stderr.isatty()):
+        disable_progress_bars("huggingface_hub")
     try:
         return Path(snapshot_download(name, allow_patterns=[*REQUIRED, *OPTIONAL]))
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise UsageError(f"{name} is neither a folder nor a public model on the Hugging Face hub") from error
-    except OSError as error:
+    except (OSError, RuntimeError, httpx2.HTTPError) as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise OutageError(
             f"The model {name} is needed once from the Hugging Face hub, and could not be downloaded: {cause}"

@@ -1,13 +1,12 @@
 """SigLIP: pictures and descriptions in one space. Each tower is loaded when it is first needed."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.sessions import Inputs, LocalModel, load_model
+from factbound.models.local.sessions import Inputs, LocalModel, shared
 from factbound.models.local.texts import TextModel
 
 if TYPE_CHECKING:
@@ -33,16 +32,16 @@ class PictureEncoder:
         return self._picture_tower.run_each(images, inputs_of)
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
-        tower = self._text_tower
+        tower = shared(_text_tower, self.name)
         return tower.model.run_each(texts, lambda text: tower.inputs_of([text]))
 
-    @cached_property
+    @property
     def _picture_tower(self) -> LocalModel:
-        return load_model(ModelSpec(self.name, "picture", "int8_blocks"))
+        return shared(LocalModel, ModelSpec(self.name, "picture", "int8_blocks"))
 
-    @cached_property
-    def _text_tower(self) -> TextModel:
-        tower = TextModel(ModelSpec(self.name, "picture_text", "int8_blocks"))
-        # SigLIP was trained on texts padded with the end token, and reads its vector at the last place.
-        tower.tokenizer.enable_padding(pad_id=tower.tokenizer.encode("").ids[-1], length=tower.max_tokens)
-        return tower
+
+def _text_tower(name: str) -> TextModel:
+    tower = TextModel(ModelSpec(name, "picture_text", "int8_blocks"))
+    # SigLIP was trained on texts padded with the end token, and reads its vector at the last place.
+    tower.tokenizer.enable_padding(pad_id=tower.tokenizer.encode("").ids[-1], length=tower.max_tokens)
+    return tower

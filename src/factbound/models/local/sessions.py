@@ -15,16 +15,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from factbound.core.errors import FactboundError
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.preparing import prepared_folder
 
 Item = TypeVar("Item")
+Model = TypeVar("Model")
 Inputs = dict[str, np.ndarray]
 CUDA = "CUDAExecutionProvider"
 # A long job queues only this many runs at a time, so that a query doesn't wait for all of it.
 RUNS_A_THREAD = 16
 
-_loading = threading.Lock()
+_models: dict[tuple[Any, ...], Any] = {}
+_locks: dict[tuple[Any, ...], threading.Lock] = {}
 
 
 class LocalModel:
@@ -40,7 +43,24 @@ class LocalModel:
         # Every text has another length, so planned and pooled buffers would only hold memory.
         options.enable_mem_pattern = options.enable_cpu_mem_arena = False
         providers = [CUDA, "CPUExecutionProvider"] if on_gpu else ["CPUExecutionProvider"]
-        self._session = runtime.InferenceSession(self.folder / "model.onnx", options, providers=providers)
+        # On a CPU, the fused sum and normalisation is several times slower than the two apart.
+        unfused = [] if on_gpu else ["SkipLayerNormFusion"]
+        errors = runtime.capi.onnxruntime_pybind11_state
+        try:
+            self._session = runtime.InferenceSession(
+                self.folder / "model.onnx", options, providers=providers, disabled_optimizers=unfused
+            )
+        except (
+            errors.Fail,
+            errors.InvalidProtobuf,
+            errors.InvalidArgument,
+            errors.NoSuchFile,
+            errors.RuntimeException,
+        ) as error:
+            raise FactboundError(
+                f"The model {spec.name} cannot be loaded; delete {self.folder} to have it made again. "
+                + " ".join(str(error).split())[-200:]
+            ) from error
         self.details: dict[str, Any] = json.loads(self._session.get_modelmeta().description)
         self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
         self.width: int = self._session.get_outputs()[0].shape[-1]
@@ -58,13 +78,14 @@ class LocalModel:
         return rows
 
 
-def load_model(spec: ModelSpec) -> LocalModel:
-    """The process's one copy of a model."""
-    with _loading:
-        return _loaded(spec)
-
-
-_loaded = cache(LocalModel)
+def shared(build: Callable[..., Model], *arguments: Any) -> Model:
+    """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
+    key = (build, *arguments)
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _models:
+            _models[key] = build(*arguments)
+        model: Model = _models[key]
+    return model
 
 
 def _runtime() -> Any:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.sessions import Inputs, load_model
+from factbound.models.local.sessions import Inputs, LocalModel
 
 # Text past this many characters a token is cut before it is tokenised, so a huge text costs no more.
 CHARACTERS_A_TOKEN = 16
@@ -31,7 +31,7 @@ class TextModel:
         from tokenizers import Tokenizer
 
         self.name = spec.name
-        self.model = load_model(spec)
+        self.model = LocalModel(spec)
         self.max_tokens: int = self.model.details["max_tokens"]
         self.tokenizer = Tokenizer.from_file(str(self.model.folder / "tokenizer.json"))
         self.tokenizer.no_padding()
@@ -41,7 +41,8 @@ class TextModel:
         """The inputs for one text or one pair."""
         limit = self.max_tokens * CHARACTERS_A_TOKEN
         # The tokenizer refuses lone surrogates, which JSON and file names can hold.
-        tokens = self.tokenizer.encode(*(text[:limit].encode(errors="replace").decode() for text in texts))
+        first, *second = (text[:limit].encode(errors="replace").decode() for text in texts)
+        tokens = self.tokenizer.encode(first, second[0] if second else None)
         values = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
         return {name: np.array([values[name]], np.int64) for name in self.model.input_names}
 
