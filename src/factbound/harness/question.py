@@ -36,16 +36,19 @@ def question_parts(question: str, language: str) -> list[QuestionPart]:
         if listed := _listed_parts(clause, language):
             parts += listed
         elif len(clauses) > 1:
-            parts.append(QuestionPart(_capitalised(clause), _with_subject(clause, clauses[0], language)))
+            whole = _with_subject(clause, clauses[0], language)
+            asks = re.match(rf"(?:{_ASKING})\b", whole, re.I)
+            parts.append(QuestionPart(_capitalised(whole) + ("?" if asks else ""), whole))
     return list({part.title.casefold(): part for part in parts}.values())[:MAX_PARTS]
 
 
 def _with_subject(clause: str, first: str, language: str) -> str:
     """A later clause such as "how do we detect them" is about the first one's subject."""
-    if clause == first or len(terms(clause, language)) > 3:
+    subject = " ".join(word for word in first.split() if terms(word, language))
+    if clause == first or len(subject.split()) > MAX_ITEM_WORDS + 1:
         return clause
-    subject = [word for word in first.split() if terms(word, language)]
-    return f"{clause} ({' '.join(subject)})"
+    named = re.sub(r"\b(?:it|they|them)\b", lambda _: subject, clause, count=1)
+    return named if named != clause or len(terms(clause, language)) > 2 else f"{clause} ({subject})"
 
 
 def _listed_parts(clause: str, language: str) -> list[QuestionPart]:

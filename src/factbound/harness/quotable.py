@@ -1,12 +1,12 @@
 """Which sentences can be lifted out of their source and still be understood."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from factbound.core.documents import Document, Paragraph, Span
 from factbound.models.prompts import count_tokens
 
-MIN_TOKENS, MAX_TOKENS = 6, 130
+MIN_TOKENS, SHORT_TOKENS, MAX_TOKENS = 6, 22, 130
 
 
 def _any_of(words: str) -> str:
@@ -35,7 +35,7 @@ _NEEDS_ANTECEDENT = re.compile(rf"\W*(?:\w+,\s+)?(?:{_PRONOUNS}\b|{_UNSPACED_PRO
 _OPENS_WITH_CONNECTIVE = re.compile(rf"\W*(?:{_CONNECTIVES}\b|{_UNSPACED_CONNECTIVES})", re.I)
 _POINTS_BACK = re.compile(
     r"^(?:\S+\s+){1,6}?(?:this|these|those|such(?!\s+as)|however|therefore|also|thus|instead|after\sall)\b"
-    r"|^(?:\S+\s+){1,2}?(?:they|them|their|it|its|he|she|his|her)\b",
+    r"|^\(|, (?:then|too),|^(?:\S+\s+){1,2}?(?:they|them|their|it|its|he|she|his|her)\b",
     re.I,
 )
 _POINTS_ELSEWHERE = re.compile(
@@ -51,12 +51,15 @@ _POINTS_ELSEWHERE = re.compile(
       |\b(?:we|you)(?:’ll|'ll|\ will|\ shall)\s+(?:\w+\ )?(?:see|learn|look|describe|consider)\b
       |\b(?:as\ )?(?:discussed|described|explained|introduced)\ in\ (?-i:[A-Z])
       |\blet(?:’s|'s|\ us)\b|(?:^|[(;,]\s*)see\b|\bclick\b|\bfor\ (?:more\ )?(?:details|information)\b
+      |\b(?:recall|remember)\ that\b|\bwhat\ follows\b|\bthis\ list\b|\bwe\ (?:have\ now|earlier)\b
       |^(?:recall|remember|watch|visit|check\ out|explore|try)\b|\bwe\ (?:are\ (?:now\ )?ready|can\ (?:now\ )?begin|begin|start)\b
       |\bwe(?:’ve|\ have)\ been\ discussing\b|^we\ (?:want|note)\b
       |\bthis\ (?:\w+\ ){0,2}(?:video|animation|site|website|simulat\w+)\b
       |https?://|[图表例]\s*\d|第\s*[\d.]+\s*[节章]|本[章节书]|如下|以下|上述|参[见阅考]""",
     re.I | re.X,
 )
+_MAY_POINT_BACK = re.compile(r"\b(?:this|these|those|such an?|one such)\b|^[^,]*\b(?:its|their)\b", re.I)
+_ADDRESSES_READER = re.compile(r"\b(?:[Ww]e|[Yy]ou|us)\b")
 _WHOLE_SENTENCE = re.compile(r"[.!。！।۔][\"'”’»)）\]]*\s*(?:\[\d+\])*$")
 
 
@@ -80,6 +83,17 @@ def is_quotable(span: Span) -> bool:
         and text.count("“") == text.count("”")
         and not points_elsewhere(text)
     )
+
+
+def readability(run: Sequence[Span]) -> float:
+    """From 0 to 1: how well a run is likely to read apart from its source."""
+    first = run[0]
+    factor = 1.0
+    if len(run) == 1:
+        factor *= 0.85 if count_tokens(first.text) > SHORT_TOKENS or first.place == 0 else 0.6
+    if first.place and _MAY_POINT_BACK.search(first.text):
+        factor *= 0.7
+    return factor * (0.9 if _ADDRESSES_READER.search(first.text) else 1)
 
 
 def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tuple[Span, ...]]:

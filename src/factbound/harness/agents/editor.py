@@ -62,7 +62,7 @@ class ModelEditor(Role):
         def task(tokens: int) -> str:
             lines = [line for draft in drafts for line in shown(draft, names)]
             if len(fitting(lines, tokens)) < len(lines):
-                lines = [line for d in drafts for line in fitting(shown(d, names), tokens // len(drafts))]
+                lines = [line for d in drafts for line in shown(d, names, tokens // len(drafts))]
             return self.text("refine_task", lines=lines)
 
         return await self._edits(instructions, task, Handles(self.workshop.language, sentences=names), stage)

@@ -1,6 +1,7 @@
 """Sentences as a model writes them, and as it is shown them again."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from factbound.checking.statements import Kind
 from factbound.core.claims import Verdict
 from factbound.harness.visuals import PictureFact
 from factbound.harness.work import Draft, Sentence
-from factbound.models.prompts import data
+from factbound.models.prompts import data, fitting
 from factbound.reading.sentences import split_sentences
 
 _HANDLES = re.compile(r"\s*[\[(【（［]\s*((?:[sScv]\d+[\s,;，、–-]*)+)[\])】）］]")
@@ -68,15 +69,15 @@ def named(drafts: Iterable[Draft]) -> dict[str, Sentence]:
     return {f"c{number}": sentence for number, sentence in enumerate(sentences, 1)}
 
 
-def shown(draft: Draft, names: Mapping[str, Sentence]) -> list[str]:
-    """A line for the heading, and one for each paragraph."""
+def shown(draft: Draft, names: Mapping[str, Sentence], tokens: int = sys.maxsize) -> list[str]:
+    """A line for the heading, and one for each paragraph, as far as they fit."""
     name_of = {sentence: name for name, sentence in names.items()}
 
     def marked(sentence: Sentence) -> str:
         kind = " analysis" if sentence.verdict is Verdict.ANALYSIS else ""
         return f"[{name_of[sentence]}{kind}] {data(sentence.text)}"
 
-    lines = [
-        " ".join(map(marked, paragraph.sentences)) for paragraph in draft.paragraphs if paragraph.sentences
-    ]
+    kept = set(fitting(draft, tokens, marked))
+    lines = [" ".join(marked(s) for s in paragraph.sentences if s in kept) for paragraph in draft.paragraphs]
+    lines = list(filter(None, lines))
     return [f"## {data(draft.heading.text if draft.heading else draft.title)}", *lines] if lines else []

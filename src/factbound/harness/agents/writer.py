@@ -130,7 +130,7 @@ class ModelWriter(Role):
 
         def task(tokens: int) -> str:
             share = (tokens if effort.deliberates else min(tokens, effort.evidence_tokens)) // len(drafts)
-            lines = [line for draft in drafts for line in fitting(shown(draft, names), share)]
+            lines = [line for draft in drafts for line in shown(draft, names, share)]
             return self.text("conclude_task", synthesis=synthesis, lines=lines)
 
         if not effort.deliberates:

@@ -1,8 +1,10 @@
 """An outline from the question's parts, and from the headings under which the sources answer it."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from factbound.harness.extractive.topics import nearness, topic_of
 from factbound.harness.plan import Plan, PlannedSection
@@ -20,6 +22,13 @@ MIN_SECTIONS = 4
 WEAK_TOPIC = 0.7  # of the best one's weight
 
 
+class Topic(NamedTuple):
+    title: str
+    query: str  # the first that found it
+    best: Passage
+    weight: float
+
+
 class ExtractivePlanner:
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
@@ -32,20 +41,35 @@ class ExtractivePlanner:
         parts = question_parts(question, language)
         sections = [_section(part.title, part.query, part.query) for part in parts]
         listed = [set(terms(part.item, language)) for part in parts if part.item]
-        topics = [
-            _section(topic, question, query)
-            for topic, query in await asyncio.to_thread(_topics, survey)
-            # A heading about just one of the listed things belongs in that thing's section.
-            if sum(item <= set(terms(topic, language)) for item in listed) != 1
-        ]
-        room = max(self._workshop.effort.sections + SPARE_SECTIONS - len(sections), 1)
+        asked = [set(terms(part.title, language)) for part in parts]
+
+        def is_new(title: str) -> bool:
+            """A heading about just one of the listed things belongs in that thing's section."""
+            words = set(terms(title, language))
+            known = words in asked or sum(item <= words for item in listed) == 1
+            asked.append(words)
+            return not known
+
+        topics = [topic for topic in await asyncio.to_thread(_topics, survey) if is_new(topic.title)]
+        topics = topics[: max(self._workshop.effort.sections + SPARE_SECTIONS - len(sections), 1)]
         # What concerns all the listed things opens the report.
-        opening = 1 if listed else 0
-        ordered = [*topics[:opening], *sections, *topics[opening:room]]
-        titled: dict[str, PlannedSection] = {}
-        for section in ordered:
-            titled.setdefault(section.title.casefold(), section)
-        return Plan(title=question, sections=list(titled.values()))
+        opening, others = (topics[:1], topics[1:]) if listed else ([], topics)
+        return Plan(
+            title=question,
+            sections=[
+                *(_section(topic.title, question, topic.query) for topic in opening),
+                *sections,
+                *(_section(topic.title, question, topic.query) for topic in _in_reading_order(others)),
+            ],
+        )
+
+
+def _in_reading_order(topics: list[Topic]) -> list[Topic]:
+    """Numbered files are the chapters of one work. Otherwise the best source leads."""
+    locations = list(dict.fromkeys(topic.best.source.location for topic in topics))
+    if all(re.search(r"(?:^|/)\D{0,8}\d[^/]*$", location) for location in locations):
+        locations.sort()
+    return sorted(topics, key=lambda t: (locations.index(t.best.source.location), t.best.spans[0].block))
 
 
 def _section(title: str, goal: str, query: str) -> PlannedSection:
@@ -53,8 +77,8 @@ def _section(title: str, goal: str, query: str) -> PlannedSection:
     return PlannedSection(title=title, goal=goal, queries=[query], visuals=[need])
 
 
-def _topics(survey: Survey) -> list[tuple[str, str]]:
-    """Headings, the weightiest first, each with the query that found it first."""
+def _topics(survey: Survey) -> list[Topic]:
+    """Headings, the weightiest first."""
     found: dict[tuple[str, str], dict[str, Passage]] = defaultdict(dict)
     queries: dict[tuple[str, str], str] = {}
     for query, passages in survey.results.items():
@@ -64,13 +88,14 @@ def _topics(survey: Survey) -> list[tuple[str, str]]:
                 queries.setdefault(place, query)
                 found[place].setdefault(passage.spans[0].id, passage)
     question = next(iter(survey.results))
-    weights: dict[tuple[str, str], float] = {}
+    topics = []
     for place, under in found.items():
         best, *others = sorted(under.values(), key=lambda passage: -passage.score)
         heading, text = nearness(queries[place], [f"{best.source.title}: {place[1]}", with_headings(best)])
         weight = best.score + heading + text + 0.2 * sum(passage.score for passage in others[:2])
-        # What only a part of the question found counts for less.
-        weights[place] = weight * (1 if queries[place] == question else 0.8)
-    ranked = sorted(weights, key=weights.__getitem__, reverse=True)
-    strong = [place for place in ranked if weights[place] >= WEAK_TOPIC * weights[ranked[0]]]
-    return [(place[1], queries[place]) for place in ranked[: max(len(strong), MIN_SECTIONS + 1)]]
+        # What only a part of the question found counts for less, as does a heading such as "Looking ahead".
+        weight *= (1 if queries[place] == question else 0.8) * (1 if heading > 0.1 else 0.7)
+        topics.append(Topic(place[1], queries[place], best, weight))
+    topics.sort(key=lambda topic: -topic.weight)
+    strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
+    return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from factbound.core.documents import Span
 from factbound.harness.extractive.topics import nearness, topic_of
-from factbound.harness.quotable import points_elsewhere, quotable_runs
+from factbound.harness.quotable import points_elsewhere, quotable_runs, readability
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
@@ -57,8 +57,7 @@ async def quotable_findings(
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
     scores = await asyncio.to_thread(lambda: 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts))
     findings = [
-        # A lone sentence has the least context, and is the likeliest to puzzle.
-        Finding(run, score=(float(score) + 0.2 * passage.score) * (1 if len(run) > 1 else 0.85))
+        Finding(run, score=(float(score) + 0.2 * passage.score) * readability(run))
         for (run, passage), score in zip(runs.items(), scores, strict=True)
     ]
     findings.sort(key=lambda finding: -finding.score)
