@@ -97,7 +97,8 @@ class Contents:
 
     def same_pictures(self, picture: int) -> list[int]:
         rows = self.rows(
-            "SELECT other.id FROM pictures AS this, pictures AS other WHERE this.id = ? AND other.description > ''"
+            "SELECT other.id FROM pictures AS this, pictures AS other"
+            " WHERE this.id = ? AND other.description > ''"
             " AND (other.sha256 = this.sha256 OR other.path = this.path)",
             picture,
         )
@@ -112,11 +113,9 @@ class Contents:
         return int(rows[0][0])
 
     def original(self, document: int) -> bytes:
-        location, body, records, path, sha256, data = self._about(
-            document,
-            "documents.location, body, records, path, sha256,"
-            " (SELECT data FROM blobs WHERE sha256 = files.sha256)",
-        )
+        copy = "(SELECT data FROM blobs WHERE sha256 = files.sha256)"
+        columns = f"documents.location, body, records, path, sha256, {copy}"
+        location, body, records, path, sha256, data = self._about(document, columns)
         if records is not None:
             return record_bytes(location, self._record(document, body))
         if data is not None:

@@ -1,10 +1,11 @@
 """A library, or the cache of some folders, as a place to research."""
 
 import asyncio
+import weakref
 from collections.abc import Sequence
 
 from factbound.core.documents import Document, Picture, Unread
-from factbound.library.feedback import best_passages
+from factbound.library.feedback import Openings, best_passages
 from factbound.library.images import FoundPicture, ImageSearch
 from factbound.library.preparing import unpack_spans
 from factbound.library.texts import TextSearch
@@ -14,7 +15,15 @@ from factbound.ranking.corpus import Passage, PictureHit
 class LibraryCorpus:
     """It sees the library as it was when it was opened, whatever is indexed meanwhile."""
 
-    def __init__(self, texts: TextSearch, images: ImageSearch, unread: Sequence[Unread]) -> None:
+    def __init__(
+        self,
+        texts: TextSearch,
+        images: ImageSearch,
+        unread: Sequence[Unread],
+        openings: Openings | None = None,
+    ) -> None:
+        self._openings = openings
+        weakref.finalize(self, texts.contents.close)
         self._texts, self._images, self._contents, self.unread = texts, images, texts.contents, unread
 
     async def search(self, query: str, k: int) -> list[Passage]:
@@ -44,7 +53,7 @@ class LibraryCorpus:
         if k < 1 or not query.strip():
             return []
         passages = []
-        for stored, score in best_passages(self._texts, query, k):
+        for stored, score in best_passages(self._texts, query, k, self._openings):
             document = self._contents.document(stored.document)
             if spans := unpack_spans(stored.spans, document):
                 passages.append(Passage(document.source, spans, stored.text, score))

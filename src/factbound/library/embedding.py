@@ -14,6 +14,7 @@ from factbound.core.errors import UsageError
 from factbound.core.settings.library import LibrarySettings
 from factbound.library import vectors
 from factbound.library.database import DamagedError, Database
+from factbound.library.fusion import background
 from factbound.library.vectors import VectorIndex, Vectors
 from factbound.library.workers import Workers
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextEncoder, text_encoder
@@ -31,6 +32,7 @@ class Embedding(BaseModel):
     url: str | None = None
     automatic: bool = False
     dimensions: int = 0
+    unrelated: float | None = None  # the cosine of unrelated texts
     rows: int = 0
     removed: int = 0  # the last removal that the rows reflect
     compressed: int = 0
@@ -91,6 +93,8 @@ def embed_entries(
             first = rows[-1][0] + 1
             yield [text for _, text in rows]
 
+    if (total or state.rows) and state.unrelated is None:
+        (state.unrelated,) = workers.map(partial(_background, state.encoder), [state.server(settings)])
     done = 0
     for batch in workers.map(partial(_embed, state.encoder, *state.server(settings)), batches(state.rows)):
         if state.dimensions not in (0, batch.shape[1]):
@@ -114,6 +118,10 @@ def embed_entries(
 
 def _embed(name: str, url: str | None, key: SecretStr | None, texts: list[str]) -> Vectors:
     return load_encoder(name, url, key).encode_passages(texts)
+
+
+def _background(name: str, server: tuple[str | None, SecretStr | None]) -> float:
+    return background(load_encoder(name, *server))
 
 
 def _chosen(database: Database, folder: Path, settings: LibrarySettings) -> Embedding:

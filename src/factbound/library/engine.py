@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ from factbound.runtime.events import Event, Listener, ignore
 LOCK = "library.lock"
 INDEXES = ("keywords", "vectors")
 MAX_RESULTS = 10_000
+REFRESH_SECONDS = 2  # how far searches may lag behind an indexing run, which commits all the time
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -40,6 +42,7 @@ class _View(NamedTuple):
     texts: TextSearch
     images: ImageSearch
     version: int
+    opened: float
 
 
 class Library:
@@ -93,8 +96,13 @@ class Library:
         search = self._current().images
         if image is None:
             return list(map(picture_hit, search.by_text(text, k)))
-        data = image if isinstance(image, bytes) else _picture_file(Path(image))
-        return list(map(picture_hit, search.by_picture(data, k, about=text, each_page=not images)))
+        try:
+            found = search.by_picture(_bytes_of(image), k, about=text or "", each_page=not images)
+        except UnreadableError as error:
+            raise UsageError(
+                f"Cannot search by {'this' if isinstance(image, bytes) else image}: {error}."
+            ) from None
+        return list(map(picture_hit, found))
 
     def search_many(self, queries: Sequence[str], *, k: int = 10, images: bool = False) -> list[list[Hit]]:
         """One list for each query. A query with no words finds nothing."""
@@ -174,6 +182,9 @@ class Library:
                 self._view.texts.contents if self._view else Contents(connect(self.folder), self.folder)
             )
             ((version,),) = contents.rows("PRAGMA data_version")
+            if self._view and self._view.version != version:
+                recent = time.monotonic() - self._view.opened < REFRESH_SECONDS
+                version = self._view.version if recent and contents.note("indexing") else version
             if not self._view or self._view.version != version:
                 self._view = self._open(contents, version)
             return self._view
@@ -187,11 +198,16 @@ class Library:
             with lock:
                 if recorded and not opened:
                     encoder = load_encoder(recorded.encoder, *recorded.server(self.settings))
-                    opened.append(Dense(encoder, recorded.open(self.folder)))
+                    opened.append(Dense(encoder, recorded.open(self.folder), recorded.unrelated or 0))
             return opened[0] if opened else None
 
         texts = TextSearch(contents, KeywordIndex(self.folder, "entries"), languages, dense)
-        return _View(texts, ImageSearch(contents, KeywordIndex(self.folder, "pictures"), languages), version)
+        return _View(
+            texts,
+            ImageSearch(contents, KeywordIndex(self.folder, "pictures"), languages),
+            version,
+            time.monotonic(),
+        )
 
     @contextmanager
     def _reading(self) -> Iterator[Database]:
@@ -207,10 +223,13 @@ class Library:
             database = stack.enter_context(closing(connect(self.folder, create=True)))
             stack.enter_context(explained(self.folder))
             indexer = Indexer(database, self.folder, cluster or self.settings.workers, listener, cache=False)
+            database.set_note("indexing", True)
             yield indexer
             indexer.finish()
             embed_entries(database, self.folder, self.settings, cluster or ThisProcess(), listener)
             look_at_pictures(database, self.folder, self.settings, cluster or ThisProcess(), listener)
+            database.set_note("indexing", False)
+            database.commit()
             indexer.summary.passages = database.value("SELECT count(*) FROM entries")
             indexer.summary.pictures = database.value(
                 "SELECT count(DISTINCT sha256) FROM pictures WHERE description > ''"
@@ -252,8 +271,7 @@ def _check(k: int) -> None:
         raise UsageError(f"The number of results must be from 1 to {MAX_RESULTS:,}, not {k}.")
 
 
-def _picture_file(path: Path) -> bytes:
-    try:
-        return read_within(path := path.expanduser().resolve(), path.parent)
-    except UnreadableError as error:
-        raise UsageError(f"{path}: {error}.") from None
+def _bytes_of(image: str | Path | bytes) -> bytes:
+    if isinstance(image, bytes):
+        return image
+    return read_within(path := Path(image).expanduser().resolve(), path.parent)

@@ -1,24 +1,39 @@
 """The best passages for a question: a first search, and a second in the words that its best results use."""
 
-import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from factbound.library.keywords import Weights
 from factbound.library.texts import TextHit, TextSearch, readings
-from factbound.ranking.relevance import relevance
+from factbound.ranking.relevance import ANSWERS, relevance
 
 FIRST_ROUND, SECOND_ROUND = 24, 12
 FEEDBACK_PASSAGES, FEEDBACK_TERMS = 5, 12
 
+# The entries that open the sections nearest in meaning to a query.
+Openings = Callable[[str], Sequence[int]]
 
-def best_passages(search: TextSearch, query: str, k: int) -> list[TextHit]:
+
+def best_passages(search: TextSearch, query: str, k: int, openings: Openings | None = None) -> list[TextHit]:
     """Scored by `relevance`."""
-    first = scored(query, search.search([query], max(FIRST_ROUND, k))[0])
-    seen, wanted = {hit.passage.identity for hit in first}, max(SECOND_ROUND, k // 2)
-    more = search.search_terms(_expanded(search, query, first[:FEEDBACK_PASSAGES]), len(seen) + wanted)
-    second = scored(query, [hit for hit in more if hit.passage.identity not in seen][:wanted])
-    return sorted(first + second, key=lambda hit: -hit.score)[:k]
+    best: list[TextHit] = []
+
+    def consider(hits: Sequence[TextHit], count: int) -> None:
+        seen = {hit.passage.identity for hit in best}
+        unseen = {hit.passage.identity: hit for hit in hits if hit.passage.identity not in seen}
+        best.extend(scored(query, list(unseen.values())[:count]))
+        best.sort(key=lambda hit: -hit.score)
+
+    count = max(FIRST_ROUND, k)
+    consider(search.search([query], count)[0], count)
+    if openings and not (best and best[0].score >= ANSWERS):
+        stored = search.contents.passages(entries := openings(query))
+        consider([TextHit(stored[entry], 0) for entry in entries], len(entries))
+    count = max(SECOND_ROUND, k - len(best), k // 2)
+    consider(
+        search.search_terms(_expanded(search, query, best[:FEEDBACK_PASSAGES]), len(best) + count), count
+    )
+    return best[:k]
 
 
 def scored(query: str, hits: Sequence[TextHit]) -> list[TextHit]:
@@ -36,11 +51,7 @@ def _expanded(search: TextSearch, query: str, best: Sequence[TextHit]) -> Weight
         ].split()
         for term, count in Counter(words).items():
             used[term] += hit.score * count / len(words)
-    size = len(search.keywords)
-    telling = {
-        term: share * math.log((size + 1) / (search.keywords.frequency(term) + 0.5))
-        for term, share in used.items()
-    }
+    telling = {term: share * search.keywords.rarity(term) for term, share in used.items()}
     added = dict(sorted(telling.items(), key=lambda item: -item[1])[:FEEDBACK_TERMS])
     own = next(iter(readings(query, search.languages)), {})
     weights, total = {term: 1 / len(own) for term in own}, sum(added.values())

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
@@ -21,7 +21,7 @@ from factbound.library.database import FORMAT, DamagedError, connect, explained
 from factbound.library.images import ImageSearch
 from factbound.library.indexer import Indexer
 from factbound.library.keywords import KeywordIndex
-from factbound.library.on_demand import WholeEmbedding, fingerprints
+from factbound.library.on_demand import FolderVectors, fingerprints, lock_of
 from factbound.library.preparing import digest
 from factbound.library.texts import TextSearch
 from factbound.ranking.corpus import Corpus
@@ -56,7 +56,7 @@ def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> C
         raise store.nothing_to_read(named, unread)
     folder = home() / "folders" / digest(FORMAT, *named).hex()
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with lock_of(folder):
         try:
             corpus = _refresh(folder, named, found, unread, settings, listener)
         except DamagedError:
@@ -89,15 +89,15 @@ def _refresh(
             if not database.value("SELECT 1 FROM documents"):
                 raise store.nothing_to_read(named, unread)
         contents = Contents(database, folder)
-        dense = WholeEmbedding(contents, folder, languages, settings)
-        texts = TextSearch(contents, KeywordIndex(folder, "entries"), languages, dense)
+        vectors = FolderVectors(contents, folder, languages, settings)
+        texts = TextSearch(contents, KeywordIndex(folder, "entries"), languages, vectors.whole)
         images = ImageSearch(
             contents, KeywordIndex(folder, "pictures"), languages, partial(fingerprints, contents, folder)
         )
     except BaseException:
         database.close()
         raise
-    return LibraryCorpus(texts, images, unread)
+    return LibraryCorpus(texts, images, unread, vectors.openings)
 
 
 def _prune(newest: Path) -> None:
@@ -110,7 +110,7 @@ def _prune(newest: Path) -> None:
             if folder != newest and (
                 place >= KEPT_CACHES or total > KEPT_BYTES or time.time() - used > KEPT_SECONDS
             ):
-                with FileLock(folder.with_suffix(".lock"), blocking=False):
+                with lock_of(folder).acquire(blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)
     except (FileNotFoundError, Timeout):
         return  # another process is at work here, and will prune after itself

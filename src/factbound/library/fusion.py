@@ -1,41 +1,66 @@
-"""One ranking from keywords and vectors."""
+"""One ranking from keywords and vectors.
 
+Each kind of score is put on a scale that means the same for every query, so a lone match of a weak word
+counts for little: BM25 against that of a passage with every query term, and cosine against that of unrelated
+texts.
+"""
+
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from factbound.library.vectors import Rows, VectorIndex, Vectors
+from factbound.models.local import TextEncoder
 
 Ranking = list[tuple[int, float]]
 
+KEYWORD_WEIGHT = 0.6
+# Rocchio's feedback: candidates near the leaders gain. A lead of 0.05 makes one count e times as much.
+FEEDBACK_WEIGHT, FEEDBACK_LEAD = 0.3, 0.05
+UNRELATED = (
+    "The recipe calls for two eggs and a cup of flour.",
+    "Parliament passed the budget after a long debate.",
+    "Restart the router if the light keeps blinking.",
+    "The goalkeeper saved a penalty in the last minute.",
+    "Glaciers carved these valleys long ago.",
+    "Her second novel is set in a small harbour town.",
+)
+
+
+def background(encoder: TextEncoder) -> float:
+    """The cosine that an encoder gives unrelated texts: about 0 for some, and 0.7 for others."""
+    cosines = encoder.encode_queries(UNRELATED) @ encoder.encode_passages(UNRELATED).T
+    return min(float(cosines[~np.eye(len(UNRELATED), dtype=bool)].mean()), 0.95)
+
 
 def by_keywords(keywords: Mapping[int, float]) -> Ranking:
-    best = max(keywords.values(), default=1.0)
-    return [(row, score / best) for row, score in keywords.items()]
+    return [(row, math.tanh(score)) for row, score in keywords.items()]
 
 
-def fuse(keywords: Mapping[int, float], cut: bool, near: Rows, query: Vectors, index: VectorIndex) -> Ranking:
-    """Candidates of both kinds by their summed standard scores. If `cut`, more rows match the keywords."""
+def fuse(
+    keywords: Mapping[int, float], cut: bool, near: Rows, query: Vectors, index: VectorIndex, unrelated: float
+) -> Ranking:
+    """If `cut`, more rows match the keywords than are given."""
     rows = np.fromiter(dict.fromkeys([*keywords, *near.tolist()]), np.int64)
-    vectors = index.vectors(rows)
     matched = np.fromiter(keywords.values(), np.float32, len(keywords))
     words = np.full(len(rows), matched[-1] if cut else 0, np.float32)
     words[: len(matched)] = matched
-    similarity = vectors @ query
-    embedded = similarity != 0
+    vectors = index.vectors(rows)
+    cosines = vectors @ query
+    embedded = cosines != 0
     if not embedded.any():
         return by_keywords(keywords)
-    scores = _standard(words)
-    # A row that is not embedded yet has only its keywords to go by.
-    meaning = scores.copy()
-    meaning[embedded] = _standard(similarity[embedded])
-    scores += meaning
+
+    def likeness(cosines: Vectors) -> Vectors:
+        if not embedded.all():
+            # A row that waits to be embedded counts as an average candidate.
+            cosines[~embedded] = cosines[embedded].mean()
+        return (cosines - unrelated) / (1 - unrelated)
+
+    scores = KEYWORD_WEIGHT * words + likeness(cosines)
+    leaders = np.exp((scores - scores[embedded].max()).clip(max=0) / FEEDBACK_LEAD) * embedded
+    scores += FEEDBACK_WEIGHT * likeness(vectors @ (leaders / leaders.sum() @ vectors))
     order = np.argsort(-scores, kind="stable")
-    order = order[(embedded | (words > 0))[order]]
-    return list(zip(rows[order].tolist(), (1 / (1 + np.exp(-scores[order] / 4))).tolist(), strict=True))
-
-
-def _standard(values: Vectors) -> Vectors:
-    centred = values - values.sum() / len(values)
-    result: Vectors = centred / (np.sqrt(centred @ centred / len(values)) + 1e-6)
-    return result
+    order = order[(embedded[order]) | (order < len(matched))]
+    return list(zip(rows[order].tolist(), np.tanh(scores[order].clip(min=0)).tolist(), strict=True))

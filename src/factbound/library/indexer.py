@@ -32,7 +32,7 @@ from factbound.runtime.events import Event, Listener
 
 READER = f"{READER_VERSION}.{PREPARING_VERSION}"
 RECORDS_A_TASK = 500
-CHECKPOINT_SECONDS = 2
+CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 2, 0.1
 # With less to read, starting processes takes longer than they save.
 BYTES_A_PROCESS = 2_000_000
 
@@ -232,14 +232,14 @@ class Indexer:
             self.summary.added += 1
 
     def _checkpoint(self) -> None:
-        """Keep the work so far and let searches see it, in at most a tenth of the time."""
+        """Keep the work so far and let searches see it, in a small share of the time."""
         if (start := time.monotonic()) >= self._next_checkpoint:
             if self._cache:
                 self._database.commit()
             else:
                 self._publish()
             self._next_checkpoint = time.monotonic() + max(
-                CHECKPOINT_SECONDS, 10 * (time.monotonic() - start)
+                CHECKPOINT_SECONDS, (time.monotonic() - start) / CHECKPOINT_SHARE
             )
 
     def _publish(self) -> None:

@@ -1,8 +1,9 @@
 """BM25 over the terms of a table's rows, in tantivy."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder
 
@@ -78,24 +79,32 @@ class KeywordIndex:
     def __init__(self, folder: Path, kind: Kind) -> None:
         exists = (folder / "keywords" / kind / "meta.json").exists()
         self._searcher = (_open(folder, kind) if exists else Index(SCHEMA)).searcher()
+        self._size = self._searcher.num_docs
 
     def __len__(self) -> int:
-        return self._searcher.num_docs
+        return self._size
 
-    def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("terms", term)
+    def rarity(self, term: str) -> float:
+        """BM25's inverse document frequency."""
+        frequency = self._searcher.doc_freq("terms", term)
+        return math.log(1 + (max(self._size - frequency, 0) + 0.5) / (frequency + 0.5))
 
     def search(self, readings: Sequence[Weights], k: int) -> dict[int, float]:
-        """Rows with their scores, best first. A row scores by the reading of the query that suits it best."""
-        queries = [_any_of(weights) for weights in readings if weights]
-        if not queries or not len(self):
+        """Rows, best first, each by the reading of the query that suits it best.
+
+        A score of 1 is that of a row of average length that has each term once.
+        """
+        readings = [weights for weights in readings if weights]
+        if not readings or not self._size:
             return {}
+        queries = list(map(_any_of, readings))
         query = queries[0] if len(queries) == 1 else Query.disjunction_max_query(queries)
-        hits = self._searcher.search(query, min(k, len(self)), count=False).hits
-        if not hits:
-            return {}
-        scores, addresses = zip(*hits, strict=True)
-        return dict(zip(self._searcher.fast_field_values("id", list(addresses)), scores, strict=True))  # type: ignore[arg-type]
+        hits = self._searcher.search(query, min(k, self._size), count=False).hits
+        rows = cast(list[int], self._searcher.fast_field_values("id", [address for _, address in hits]))
+        whole = min(
+            sum(weight * self.rarity(term) for term, weight in weights.items()) for weights in readings
+        )
+        return {row: score / whole for row, (score, _) in zip(rows, hits, strict=True)}
 
 
 def _any_of(weights: Weights) -> Query:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from factbound.core.documents import SOURCE_ID_LENGTH, Document, Picture, Span
-from factbound.core.errors import UnreadableError
+from factbound.core.errors import FactboundError
 from factbound.library.pictures import describe
 from factbound.ranking.passages import split_passages, with_headings
 from factbound.ranking.terms import terms
@@ -64,9 +64,12 @@ def prepare_file(task: FileTask) -> PreparedDocument | str:
     """The file's document, or the cause that it cannot be read."""
     try:
         document = read_file(task.file) if task.data is None else read_bytes(task.data, task.file.location)
-    except UnreadableError as error:
+        return prepare_document(document)
+    except FactboundError as error:
         return str(error)
-    return prepare_document(document)
+    except Exception as error:  # noqa: BLE001
+        # Parsers raise anything on a strange file. It is listed with that, and stops no other.
+        return f"its reader failed ({ascii(error)[:200]})"
 
 
 def prepare_document(document: Document) -> PreparedDocument:
@@ -98,7 +101,10 @@ def prepare_records(records: Sequence[tuple[RecordId, str]]) -> list[PreparedDoc
     """Records stay apart even where their contents are equal: a corpus's users count on its ids."""
     prepared = []
     for name, contents in records:
-        contents = contents.encode(errors="replace").decode()  # JSON can hold half a character
+        # JSON can hold half a character and a number of any size. SQLite cannot.
+        contents = contents.encode(errors="replace").decode()
+        if not (isinstance(name, int) and abs(name) < 2**63):
+            name = str(name).encode(errors="replace").decode()
         sha256 = hashlib.sha256(record_bytes(name, contents)).hexdigest()
         whole = len(contents) <= WHOLE_RECORD_CHARACTERS
         language = detect_language(contents)
@@ -134,8 +140,5 @@ def _pack(spans: Sequence[Span]) -> str:
 def unpack_spans(packed: str | None, document: Document) -> tuple[Span, ...]:
     if packed is None:
         return tuple(document.spans())
-    chosen: list[Span] = []
-    for block, places in json.loads(packed):
-        spans = document.spans_of(block)
-        chosen += [spans[place] for place in places]
-    return tuple(chosen)
+    source, blocks = document.source.id, json.loads(packed)
+    return tuple(document.span(f"{source}.{block}.{place}") for block, places in blocks for place in places)

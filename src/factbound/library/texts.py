@@ -1,6 +1,5 @@
 """Text search: keywords and vectors, fused."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ from factbound.ranking.terms import terms
 CANDIDATES = 50  # of each kind, at least
 MAX_QUERY_CHARACTERS = 10_000
 MAX_QUERY_TERMS = 256
-MAX_LANGUAGES = 40
 
 
 class Dense(NamedTuple):
     encoder: TextEncoder
     index: VectorIndex
+    unrelated: float
     entries: Sequence[int] | None = None  # the entry of each row, where the two are not the same
 
 
@@ -31,8 +30,8 @@ class TextHit(NamedTuple):
 def readings(query: str, languages: Mapping[str, float]) -> list[Weights]:
     """A query's terms in each language of the documents: a few words don't tell which one they are in."""
     query = query[:MAX_QUERY_CHARACTERS]
-    found = dict.fromkeys(tuple(terms(query, language)) for language in list(languages)[:MAX_LANGUAGES])
-    return [dict.fromkeys(list(Counter(words))[:MAX_QUERY_TERMS], 1.0) for words in found]
+    found = dict.fromkeys(tuple(terms(query, language)) for language in languages)
+    return [dict.fromkeys(list(dict.fromkeys(words))[:MAX_QUERY_TERMS], 1.0) for words in found]
 
 
 class TextSearch:
@@ -73,7 +72,7 @@ class TextSearch:
             row_of = {entry: row for row, entry in enumerate(dense.entries)}
             matches = [{row_of[entry]: score for entry, score in found.items()} for found in matches]
         rankings = [
-            fuse(found, len(found) == depth, near, vector, dense.index)
+            fuse(found, len(found) == depth, near, vector, dense.index, dense.unrelated)
             for found, near, vector in zip(matches, dense.index.nearest(vectors, depth), vectors, strict=True)
         ]
         if dense.entries:

@@ -6,6 +6,7 @@ the file scores them exactly. Rows that FAISS doesn't hold are compared with the
 
 import math
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,11 @@ def _read(codes: Path) -> Any:
         return faiss.read_index(faiss.PyCallbackIOReader(file.read))
 
 
+@lru_cache(2)
+def _shared(codes: Path, *version: int) -> Any:
+    return _read(codes)
+
+
 def _trained(rows: NDArray[np.float16]) -> Any:
     import faiss
 
@@ -82,7 +88,8 @@ class VectorIndex:
         self._rest: Vectors = rows[compressed:].astype(np.float32)
         self._codes = None
         if codes and compressed:
-            self._codes = _read(codes)
+            status = codes.stat()
+            self._codes = _shared(codes, status.st_ino, status.st_mtime_ns)
             self._codes.nprobe = min(self._codes.nlist, 4 * math.isqrt(self._codes.nlist))
 
     def nearest(self, queries: Vectors, k: int) -> list[Rows]:

@@ -1,13 +1,15 @@
 """Where reading and embedding run: here, in a pool of processes, or on Ray."""
 
 import os
+import socket
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from typing import Protocol, TypeVar
+from urllib.parse import urlsplit
 
-from factbound.core.errors import FactboundError, MissingExtraError, OutageError
+from factbound.core.errors import FactboundError, MissingExtraError, OutageError, UsageError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -135,6 +137,7 @@ def ray_cluster(address: str) -> Iterator[Workers]:
     if ray.is_initialized():
         yield RayCluster()
         return
+    _probe(address)
     try:
         ray.init(address=address, log_to_driver=False, logging_level="error")
     except (ConnectionError, ValueError) as error:
@@ -143,3 +146,20 @@ def ray_cluster(address: str) -> Iterator[Workers]:
         yield RayCluster()
     finally:
         ray.shutdown()
+
+
+def _probe(address: str) -> None:
+    """Ray would take minutes to give up on a wrong address, and for "local" would start a cluster."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise UsageError(
+            f"Ray's address must be HOST:PORT, ray://HOST:PORT or auto, not {address}."
+        ) from None
+    except OSError as error:
+        raise OutageError(f"Cannot reach Ray at {address}: {error.strerror or error}.") from error

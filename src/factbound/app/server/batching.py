@@ -61,11 +61,13 @@ class Batcher(Generic[Answer]):
                 start = end
 
     def _take(self) -> list[_Waiting[Answer]]:
-        batch: list[_Waiting[Answer]] = []
-        size = 0
-        while self._waiting:
-            size += len(self._waiting[0].queries)
-            if batch and (self._waiting[0].k != batch[0].k or size > BATCH_QUERIES):
-                break
-            batch.append(self._waiting.popleft())
+        """The oldest request, and those that ask for as many results, while there is room."""
+        batch, left, room = [], deque[_Waiting[Answer]](), BATCH_QUERIES
+        for request in self._waiting:
+            if request.k == self._waiting[0].k and len(request.queries) <= room:
+                batch.append(request)
+                room -= len(request.queries)
+            else:
+                left.append(request)
+        self._waiting = left
         return batch

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import binascii
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
 
 from factbound.app.server.batching import Batcher
-from factbound.core.errors import FactboundError, UnreadableError
+from factbound.core.errors import FactboundError, UnreadableError, UsageError
 from factbound.library import Hit, Library
 from factbound.reading.pictures import picture_type
 
@@ -64,7 +63,7 @@ def retrieval_router(library: Library) -> APIRouter:
     def by_picture(image: str, k: int) -> list[Hit]:
         try:
             return library.search(image=base64.b64decode(image.rpartition(",")[2]), k=k)
-        except (binascii.Error, UnicodeError, UnreadableError) as error:
+        except (ValueError, UsageError) as error:
             raise _RefusedError(422, f"An image must be a picture in base64: {error}") from error
 
     @router.get("/retrieve/images/{source}/{block}")

@@ -1,0 +1,72 @@
+"""What the stages share: collections, libraries and vectors that are made once and kept."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.search import baseline, datasets
+from factbound.core.settings import LibrarySettings
+from factbound.library import Library
+
+
+class PausedError(Exception):
+    """The time is up. Running again goes on from here."""
+
+
+class Workbench:
+    def __init__(self, folder: Path, unpacked_debian: Path | None, seconds: float) -> None:
+        self.folder, self._unpacked, self._deadline = folder, unpacked_debian, time.monotonic() + seconds
+
+    def check_time(self, *_: object) -> None:
+        if time.monotonic() > self._deadline:
+            raise PausedError
+
+    @cached_property
+    def cranfield(self) -> datasets.Judged:
+        return datasets.cranfield()
+
+    @cached_property
+    def debian(self) -> datasets.Judged:
+        return datasets.debian(self.folder, self._unpacked)
+
+    @cached_property
+    def torch_encoder(self) -> baseline.Encoder:
+        return baseline.Encoder()
+
+    def library(self, name: str, collection: datasets.Judged, **settings: object) -> Library:
+        library = Library(self.folder / f"{name}-library", LibrarySettings(**settings))
+        library.index(
+            datasets.write_records(self.folder / f"{name}.jsonl", collection.records.items()), self.check_time
+        )
+        return library
+
+    def torch_vectors(self, name: str, texts: Sequence[str], step: int = 100) -> np.ndarray:
+        parts = []
+        for start in range(0, len(texts), step):
+            if not (path := self.folder / f"{name}-torch-{start}.npy").exists():
+                self.check_time()
+                np.save(path, self.torch_encoder("passage", texts[start : start + step]))
+            parts.append(np.load(path))
+        return np.vstack(parts)
+
+    @contextmanager
+    def scratch(self):
+        with TemporaryDirectory(dir=self.folder) as folder:
+            yield Path(folder)
+
+    def indexing_seconds(self, records: Sequence[tuple[str, str]], **settings: object) -> float:
+        """From a JSON Lines file to a finished library."""
+        with self.scratch() as folder:
+            corpus = datasets.write_records(folder / "corpus.jsonl", records)
+            return seconds(lambda: Library(folder / "library", LibrarySettings(**settings)).index(corpus))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
