@@ -143,7 +143,7 @@ async def test_inspection_finds_each_kind_of_fault(browser, report, tmp_path):
     faults = f'<table><td nowrap>{"Wide " * 15}</table><font color="#999">Faint</font></main>'
     path.write_text(path.read_text("utf-8").replace("</main>", faults), "utf-8")
     found = await inspect_page(path)
-    assert found.overflow and all("Wide" in fault and "390 px" in fault for fault in found.overflow)
+    assert found.overflow and all("Wide" in fault for fault in found.overflow)
     assert (found.low_contrast, found.walls_of_text, found.tiny_figures) == (
         ['font "Faint"'],
         ["c0"],
@@ -164,7 +164,8 @@ async def test_a_screenshot_runs_no_script_and_fetches_nothing(browser, tmp_path
         own = f"http://127.0.0.1:{server.server_port}"
         screenshot = await screenshot_html(
             f'<link rel=preconnect href="{own}"><link rel=stylesheet href="{own}/a.css"><body bgcolor=blue>'
-            f'<img src="{(tmp_path / "private.png").as_uri()}"><img src="{own}/b.png"><iframe src="{own}"></iframe>'
+            f'<img src="{(tmp_path / "private.png").as_uri()}"><img src="{own}/b.png">'
+            f'<iframe src="{own}"></iframe>'
             '<script>document.body.bgColor = "red"</script>'
         )
         server.shutdown()

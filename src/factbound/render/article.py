@@ -19,7 +19,8 @@ from factbound.render.labels import label, primary
 UNSPACED_LANGUAGES = frozenset({"zh", "ja"})
 NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE, Verdict.UNCHECKED)
-CHANGES = {"repaired": "repaired", "quoted": "replaced", "removed": "removed"}  # action: label
+CHANGES = ("repaired", "replaced", "removed")
+VISUAL_STAGES = ("visuals", "image_refine")
 
 
 @dataclass
@@ -56,6 +57,10 @@ class Prose:
     @property
     def claims(self) -> list[Claim]:
         return [claim for run in self.runs for claim in run.claims]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [item for run in self.runs for item in run.evidence]
 
     @property
     def quoted(self) -> bool:
@@ -217,10 +222,19 @@ class Article:
         total = sum(self.tally().values())
         return self.label("checked", checked=total - self.tally().get("unchecked", 0), total=total)
 
-    def notes(self, actions: dict[str, str] = CHANGES) -> dict[str, list[GateNote]]:
-        checks = self.report.checks
-        groups = {key: [note for note in checks if note.action == action] for action, key in actions.items()}
+    def notes(self) -> dict[str, list[GateNote]]:
+        """What the gates did, by the key of its label. Only a change to a statement counts as a change."""
+        groups: dict[str, list[GateNote]] = {key: [] for key in (*CHANGES, "left_out", "rejected", "skipped")}
+        for note in self.report.checks:
+            key = "replaced" if note.action == "quoted" else note.action
+            if key == "removed" and note.stage in VISUAL_STAGES:
+                key = "left_out"
+            if key in groups:
+                groups[key].append(note)
         return {key: notes for key, notes in groups.items() if notes}
+
+    def changes(self) -> dict[str, int]:
+        return {key: len(notes) for key, notes in self.notes().items() if key in CHANGES}
 
     @staticmethod
     def standing(claim: Claim) -> str:
@@ -270,13 +284,21 @@ class Article:
         evidence = [item for claim in self.report.summary for item in claim.evidence]
         evidence += [item for tile in self.report.key_figures for item in tile.evidence]
         for block in [*self.opening, *(block for chapter in self.chapters for block in chapter.blocks)]:
-            if isinstance(block, Prose):
-                evidence += [item for run in block.runs for item in run.evidence]
-            elif isinstance(block, NumberedFigure):
-                evidence += self.figure_evidence(block.figure)
-            else:
-                evidence += block.evidence
+            evidence += (
+                self.figure_evidence(block.figure) if isinstance(block, NumberedFigure) else block.evidence
+            )
         return evidence
+
+
+def quotations_together(blocks: Iterable[Block]) -> list[list[Block]]:
+    """Each block alone, but for neighbouring quotations of the same sources, which share an attribution."""
+
+    def origin(block: Block) -> object:
+        if isinstance(block, Prose) and block.quoted:
+            return {item.source for item in block.evidence}
+        return object()
+
+    return [list(group) for _, group in groupby(blocks, origin)]
 
 
 def tags_of(claim: Claim) -> list[str]:

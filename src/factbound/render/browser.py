@@ -1,28 +1,39 @@
 """Pages seen through headless Chromium, which can reach neither the network nor any file."""
 
+import asyncio
 import os
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.core.errors import FactboundError, MissingExtraError, UnreadableError
+from factbound.core.errors import FactboundError, MissingExtraError
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
 
-BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
+# The headless shell comes first: it is the lightest.
+BROWSER_NAMES = (
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "msedge",
+)
 OFFLINE = ["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
 DESKTOP, PHONE, FIRST_SCREEN = 1000, 390, 2000
 TIMEOUT_MS = 30_000
 
 
 class NoBrowserError(FactboundError):
-    """Playwright or Chromium is missing, or would not start."""
+    """Playwright or Chromium is missing, would not start, or failed."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +46,32 @@ class PageInspection:
 
 
 async def inspect_page(path: Path, browser: str | Path | None = None) -> PageInspection:
+    async with page_inspector(browser) as inspect:
+        return await inspect(path.read_text("utf-8"))
+
+
+@asynccontextmanager
+async def page_inspector(
+    browser: str | Path | None = None,
+) -> AsyncIterator[Callable[[str], Awaitable[PageInspection]]]:
+    """A function that inspects HTML. Chromium starts in the background, once, while the caller works on."""
+    async with AsyncExitStack() as stack:
+        starting = asyncio.create_task(stack.enter_async_context(open_browser(browser)))
+
+        async def inspect(html: str) -> PageInspection:
+            return await _inspect(await asyncio.shield(starting), html)
+
+        try:
+            yield inspect
+        finally:
+            # A launch that is cut short would leave its process behind.
+            with suppress(NoBrowserError):
+                await starting
+
+
+async def _inspect(started: "Browser", html: str) -> PageInspection:
     measure = (files(__package__) / "templates" / "measure.js").read_text("utf-8")
-    async with _showing(path.read_text("utf-8"), browser, FIRST_SCREEN, scripts=True) as page:
+    async with _showing(started, html, FIRST_SCREEN, scripts=True) as page:
         screenshot, desktop = await page.screenshot(), await page.evaluate(measure)
         await page.set_viewport_size({"width": PHONE, "height": FIRST_SCREEN})
         await page.emulate_media(color_scheme="dark")
@@ -52,7 +87,7 @@ async def inspect_page(path: Path, browser: str | Path | None = None) -> PageIns
 
 async def screenshot_html(html: str, browser: str | Path | None = None, *, height: int = 750) -> bytes:
     """A PNG of the top of a page that we did not write. Its scripts don't run."""
-    async with _showing(html, browser, height, scripts=False) as page:
+    async with open_browser(browser) as started, _showing(started, html, height, scripts=False) as page:
         return await page.screenshot()
 
 
@@ -70,7 +105,7 @@ async def open_browser(browser: str | Path | None = None) -> AsyncIterator["Brow
     async with async_playwright() as playwright:
         try:
             started = await playwright.chromium.launch(
-                executable_path=program, args=OFFLINE, timeout=TIMEOUT_MS
+                executable_path=program, args=[*OFFLINE, "--disable-gpu"], timeout=TIMEOUT_MS
             )
         except Error as error:
             cause = f"{program} would not start" if program else "No Chromium was found"
@@ -80,22 +115,20 @@ async def open_browser(browser: str | Path | None = None) -> AsyncIterator["Brow
 
 
 @asynccontextmanager
-async def _showing(
-    html: str, browser: str | Path | None, height: int, *, scripts: bool
-) -> AsyncIterator["Page"]:
-    async with open_browser(browser) as started:
-        from playwright.async_api import Error
+async def _showing(started: "Browser", html: str, height: int, *, scripts: bool) -> AsyncIterator["Page"]:
+    from playwright.async_api import Error
 
-        try:
-            page = await started.new_page(
-                viewport={"width": DESKTOP, "height": height}, java_script_enabled=scripts, offline=True
-            )
-            page.set_default_timeout(TIMEOUT_MS)
+    try:
+        async with await started.new_context(
+            viewport={"width": DESKTOP, "height": height}, java_script_enabled=scripts, offline=True
+        ) as context:
+            context.set_default_timeout(TIMEOUT_MS)
             # "aborted" leaves the page standing when it tries to go elsewhere.
-            await page.route("**/*", lambda route: route.abort("aborted"))
+            await context.route("**/*", lambda route: route.abort("aborted"))
+            page = await context.new_page()
             await page.set_content(html)
             yield page
-        except Error as error:
-            raise UnreadableError(
-                f"The browser could not show the page: {error.message.splitlines()[0]}"
-            ) from error
+    except Error as error:
+        raise NoBrowserError(
+            f"The browser could not show the page: {error.message.splitlines()[0]}"
+        ) from error

@@ -117,7 +117,7 @@ def _warnings(article: Article, claim: Claim | None) -> Line:
     if not claim:
         return []
     tags = [
-        words for tag in tags_of(claim) for words in (Words(" "), Words(f"({article.label(tag)})", "tag"))
+        words for tag in tags_of(claim) for words in (Words("\xa0"), Words(f"({article.label(tag)})", "tag"))
     ]
     return tags + _citations(article, claim.disputed_by)
 
@@ -171,7 +171,7 @@ def _table(article: Article, block: NumberedTable) -> Element:
 def _record(article: Article) -> Iterator[Element]:
     report, label = article.report, article.label
     tally = [f"{label(key)}: {count}. {label(f'{key}_meaning')}" for key, count in article.tally().items()]
-    changes = [f"{label(key)}: {len(notes)}" for key, notes in article.notes().items()]
+    changes = [f"{label(key)}: {count}" for key, count in article.changes().items()]
     unread = [f"{label('unread')}: {len(report.unread)}"] if report.unread else []
     lists = {
         "searched": report.searched if report.status is Status.NO_EVIDENCE else [],

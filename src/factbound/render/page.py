@@ -16,7 +16,7 @@ from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
-from factbound.render.article import Article, tags_of
+from factbound.render.article import Article, quotations_together, tags_of
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
@@ -154,6 +154,7 @@ def _templates() -> Environment:
         shown_location=citations.shown_location,
         web_address=citations.web_address,
         measure_name=measure_name,
+        quotations_together=quotations_together,
         shown=shown,
         tags_of=tags_of,
         numeral=numeral,

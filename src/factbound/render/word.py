@@ -122,6 +122,7 @@ def _figure(document: Any, element: Element, folder: Path, language: str) -> Non
     tallest = 190 if element.figure.chart or element.figure.diagram else 90
     holder = document.add_paragraph()
     holder.alignment, holder.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+    holder.paragraph_format.space_before, holder.paragraph_format.space_after = Pt(10), Pt(0)
     size = Mm(min(TEXT_WIDTH_MM, width / 4, tallest * width / height))
     shape = holder.add_run().add_picture(io.BytesIO(data), size, round(size * height / width))
     shape._inline.docPr.set("descr", one_line(element.figure.alt or element.figure.caption))
