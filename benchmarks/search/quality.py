@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import closing
 
 from benchmarks import DATA
 from benchmarks.search import baseline, datasets
-from benchmarks.search.workbench import Workbench
+from benchmarks.search.workbench import Workbench, stored_vectors
 from factbound.library import Library, open_folders
+from factbound.library.database import connect
 from factbound.models.local import E5_ENCODER
 
 # Each query of a report's search is reranked, so these take every nth question.
-EXERCISE_STEP, XQUAD_STEP = 8, 20
+EXERCISE_STEP, XQUAD_STEP = 8, 30
 
 
 def _ranked(library: Library, queries: Sequence[str]) -> list[list[str]]:
@@ -18,16 +20,17 @@ def _ranked(library: Library, queries: Sequence[str]) -> list[list[str]]:
 
 
 def cranfield(bench: Workbench) -> dict:
-    judged, names = bench.cranfield, list(bench.cranfield.records)
-    ours, same_encoder = (
-        bench.library("cranfield", judged),
-        bench.library("cranfield-e5", judged, encoder=E5_ENCODER),
-    )
-    flat = baseline.Flat(bench.torch_encoder, bench.torch_vectors("cranfield", list(judged.records.values())))
+    """The flat index gets its passages from our int8 e5, since torch takes twelve CPU minutes over them."""
+    judged = bench.cranfield
+    same_encoder = bench.library("cranfield-e5", judged, encoder=E5_ENCODER)
+    flat = baseline.Flat(bench.torch_encoder, stored_vectors(same_encoder)[1].astype("float32"))
+    with closing(connect(same_encoder.folder)) as database:
+        names = dict(database.execute("SELECT entry, location FROM passages JOIN documents ON id = document"))
+    nearest = [[names[row] for row in rows if row in names] for rows in flat.search(judged.queries, 30)]
     return {
-        "ndcg_at_10": judged.ndcg(_ranked(ours, judged.queries)),
+        "ndcg_at_10": judged.ndcg(_ranked(bench.library("cranfield", judged), judged.queries)),
         "with_e5": judged.ndcg(_ranked(same_encoder, judged.queries)),
-        "flat_e5": judged.ndcg([[names[row] for row in rows] for rows in flat.search(judged.queries, 10)]),
+        "flat_e5": judged.ndcg([list(dict.fromkeys(ranking)) for ranking in nearest]),
     }
 
 

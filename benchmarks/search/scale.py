@@ -9,10 +9,8 @@ from statistics import fmean, median
 
 import numpy as np
 
-from benchmarks.search.workbench import Workbench, seconds
+from benchmarks.search.workbench import Workbench, seconds, stored_vectors
 from factbound.library import vectors
-from factbound.library.database import connect
-from factbound.library.embedding import Embedding
 from factbound.library.texts import CANDIDATES
 from factbound.models.local import text_encoder
 
@@ -33,10 +31,10 @@ print(used() - before)
 
 
 def _real(bench: Workbench) -> tuple[Path, np.ndarray, np.ndarray]:
-    folder = bench.library("debian", bench.debian).folder
-    state = Embedding.recorded(connect(folder))
-    queries = text_encoder(state.encoder).encode_queries(bench.debian.queries[:QUERIES])
-    return state.place(folder), vectors.map_rows(state.place(folder), state.rows, state.dimensions), queries
+    library = bench.library("debian", bench.debian)
+    return *stored_vectors(library), text_encoder(library.encoder).encode_queries(
+        bench.debian.queries[:QUERIES]
+    )
 
 
 def compression(bench: Workbench) -> dict:

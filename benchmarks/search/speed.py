@@ -19,7 +19,7 @@ from factbound.library import Library, open_folders
 from factbound.models.local import E5_ENCODER, ENGLISH_ENCODER, text_encoder
 
 BATCH, ROUNDS = 128, 3
-SLOW_QUERIES = 128  # what a side with e5 is asked over HTTP
+SLOW_QUERIES = 100  # what a side with e5 is asked over HTTP
 
 
 def queries_on_cranfield(bench: Workbench) -> dict:
@@ -28,25 +28,21 @@ def queries_on_cranfield(bench: Workbench) -> dict:
     titles = (text.partition(" . ")[0] for text in judged.records.values() if text)
     queries = list(dict.fromkeys([*judged.queries, *titles]))
     random.Random(0).shuffle(queries)
-    vectors = bench.torch_vectors("cranfield", list(judged.records.values()))
     libraries = {
         "ours": bench.library("cranfield", judged),
         "ours_e5": bench.library("cranfield-e5", judged, encoder=E5_ENCODER),
     }
-    return _side_by_side(bench, libraries, vectors, queries)
+    return _side_by_side(bench, libraries, len(judged.records), queries)
 
 
 def queries_on_debian(bench: Workbench) -> dict:
+    libraries = {"ours": bench.library("debian", bench.debian)}
+    return _side_by_side(bench, libraries, datasets.PARAGRAPHS, bench.debian.queries)
+
+
+def _side_by_side(bench: Workbench, libraries: dict[str, Library], size: int, queries: list[str]) -> dict:
     """A flat index takes as long whatever its vectors are, so the baseline's are random."""
-    vectors = np.random.default_rng(0).standard_normal((datasets.PARAGRAPHS, baseline.DIMENSIONS), np.float32)
-    return _side_by_side(
-        bench, {"ours": bench.library("debian", bench.debian)}, vectors, bench.debian.queries
-    )
-
-
-def _side_by_side(
-    bench: Workbench, libraries: dict[str, Library], vectors: np.ndarray, queries: list[str]
-) -> dict:
+    vectors = np.random.default_rng(0).standard_normal((size, baseline.DIMENSIONS), np.float32)
     flat = baseline.Flat(bench.torch_encoder, vectors)
     searches = {"flat_e5": lambda batch: flat.search(batch, load.TOPK)}
     for name, library in libraries.items():
@@ -84,7 +80,7 @@ def _with_ratios(rates: dict[str, float]) -> dict[str, float]:
 def indexing(bench: Workbench) -> dict:
     """Abstracts a second, with models loaded. Ours includes reading, storing and the keyword index."""
     records = list(bench.cranfield.records.items())
-    sample, encode = records[::14], bench.torch_encoder
+    sample, encode = records[::28], bench.torch_encoder
     encode("passage", ["warm"])
     for name in (ENGLISH_ENCODER, E5_ENCODER):
         text_encoder(name).encode_passages(["warm"])

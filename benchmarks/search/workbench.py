@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,9 @@ import numpy as np
 from benchmarks.search import baseline, datasets
 from factbound.core.settings import LibrarySettings
 from factbound.library import Library
+from factbound.library.database import connect
+from factbound.library.embedding import Embedding
+from factbound.library.vectors import map_rows
 
 
 class PausedError(Exception):
@@ -45,15 +48,6 @@ class Workbench:
         )
         return library
 
-    def torch_vectors(self, name: str, texts: Sequence[str], step: int = 100) -> np.ndarray:
-        parts = []
-        for start in range(0, len(texts), step):
-            if not (path := self.folder / f"{name}-torch-{start}.npy").exists():
-                self.check_time()
-                np.save(path, self.torch_encoder("passage", texts[start : start + step]))
-            parts.append(np.load(path))
-        return np.vstack(parts)
-
     @contextmanager
     def scratch(self):
         with TemporaryDirectory(dir=self.folder) as folder:
@@ -64,6 +58,14 @@ class Workbench:
         with self.scratch() as folder:
             corpus = datasets.write_records(folder / "corpus.jsonl", records)
             return seconds(lambda: Library(folder / "library", LibrarySettings(**settings)).index(corpus))
+
+
+def stored_vectors(library: Library) -> tuple[Path, np.ndarray]:
+    """Their folder, and a row for each entry."""
+    with closing(connect(library.folder)) as database:
+        state = Embedding.recorded(database)
+    place = state.place(library.folder)
+    return place, map_rows(place, state.rows, state.dimensions)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -7,7 +7,7 @@ import pytest
 
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings import home
-from factbound.library import folders, indexer, on_demand, open_folders
+from factbound.library import folders, indexer, on_demand, open_folders, outline
 from factbound.ranking.passages import with_headings
 from factbound.ranking.relevance import relevance
 from tests.support.drawings import saved, scene, worn
@@ -49,7 +49,7 @@ async def test_passages_are_found_in_other_words_and_languages(docs, query, smal
 
 async def test_feedback_finds_what_shares_no_word_with_the_query(docs, monkeypatch):
     monkeypatch.setattr(on_demand, "SMALL_PASSAGES", 0)
-    monkeypatch.setattr(on_demand, "OUTLINE_PASSAGES", 0)
+    monkeypatch.setattr(outline, "MAX_DOCUMENTS", 0)
     write(docs, {"more.txt": "The waggle dance points toward flowers, and its length gives their distance."})
     assert [hit[0] for hit in await found(await open_folders([docs]), "honeybees")] == ["bees.md", "more.txt"]
 

@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Sequence
 
 from factbound.core.documents import Document, Picture, Unread
-from factbound.library.feedback import Openings, best_passages
+from factbound.library.feedback import best_passages
 from factbound.library.images import FoundPicture, ImageSearch
 from factbound.library.preparing import unpack_spans
 from factbound.library.texts import TextSearch
@@ -20,9 +20,7 @@ class LibraryCorpus:
         texts: TextSearch,
         images: ImageSearch,
         unread: Sequence[Unread],
-        openings: Openings | None = None,
     ) -> None:
-        self._openings = openings
         weakref.finalize(self, texts.contents.close)
         self._texts, self._images, self._contents, self.unread = texts, images, texts.contents, unread
 
@@ -53,7 +51,7 @@ class LibraryCorpus:
         if k < 1 or not query.strip():
             return []
         passages = []
-        for stored, score in best_passages(self._texts, query, k, self._openings):
+        for stored, score in best_passages(self._texts, query, k):
             document = self._contents.document(stored.document)
             if spans := unpack_spans(stored.spans, document):
                 passages.append(Passage(document.source, spans, stored.text, score))

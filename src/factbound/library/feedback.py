@@ -1,38 +1,32 @@
 """The best passages for a question: a first search, and a second in the words that its best results use."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from factbound.library.keywords import Weights
 from factbound.library.texts import TextHit, TextSearch, readings
-from factbound.ranking.relevance import ANSWERS, relevance
+from factbound.ranking.relevance import relevance
 
-FIRST_ROUND, SECOND_ROUND = 24, 12
+FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10
 FEEDBACK_PASSAGES, FEEDBACK_TERMS = 5, 12
 
-# The entries that open the sections nearest in meaning to a query.
-Openings = Callable[[str], Sequence[int]]
 
-
-def best_passages(search: TextSearch, query: str, k: int, openings: Openings | None = None) -> list[TextHit]:
+def best_passages(search: TextSearch, query: str, k: int) -> list[TextHit]:
     """Scored by `relevance`."""
     best: list[TextHit] = []
 
     def consider(hits: Sequence[TextHit], count: int) -> None:
         seen = {hit.passage.identity for hit in best}
-        unseen = {hit.passage.identity: hit for hit in hits if hit.passage.identity not in seen}
-        best.extend(scored(query, list(unseen.values())[:count]))
+        best.extend(scored(query, [hit for hit in hits if hit.passage.identity not in seen][:count]))
         best.sort(key=lambda hit: -hit.score)
 
     count = max(FIRST_ROUND, k)
     consider(search.search([query], count)[0], count)
-    if openings and not (best and best[0].score >= ANSWERS):
-        stored = search.contents.passages(entries := openings(query))
-        consider([TextHit(stored[entry], 0) for entry in entries], len(entries))
+    # A fact may stand in a section that is about something else.
+    consider(search.search_terms(readings(query, search.languages), KEYWORD_ROUND), KEYWORD_ROUND)
     count = max(SECOND_ROUND, k - len(best), k // 2)
-    consider(
-        search.search_terms(_expanded(search, query, best[:FEEDBACK_PASSAGES]), len(best) + count), count
-    )
+    expanded = _expanded(search, query, best[:FEEDBACK_PASSAGES])
+    consider(search.search_terms([expanded], len(best) + count), count)
     return best[:k]
 
 

@@ -90,14 +90,14 @@ def _refresh(
                 raise store.nothing_to_read(named, unread)
         contents = Contents(database, folder)
         vectors = FolderVectors(contents, folder, languages, settings)
-        texts = TextSearch(contents, KeywordIndex(folder, "entries"), languages, vectors.whole)
+        texts = TextSearch(contents, KeywordIndex(folder, "entries"), languages, vectors)
         images = ImageSearch(
             contents, KeywordIndex(folder, "pictures"), languages, partial(fingerprints, contents, folder)
         )
     except BaseException:
         database.close()
         raise
-    return LibraryCorpus(texts, images, unread, vectors.openings)
+    return LibraryCorpus(texts, images, unread)
 
 
 def _prune(newest: Path) -> None:

@@ -17,10 +17,11 @@ from factbound.library.contents import Contents
 from factbound.library.embedding import encoder_for, load_encoder
 from factbound.library.fusion import background
 from factbound.library.images import picture_or_nothing
+from factbound.library.outline import Section, outline
 from factbound.library.pictures import FEATURES_VERSION, picture_features
 from factbound.library.preparing import digest
 from factbound.library.texts import Dense
-from factbound.library.vectors import VectorIndex
+from factbound.library.vectors import Rows, VectorIndex, Vectors
 from factbound.library.workers import cores
 from factbound.models.local import MULTILINGUAL_ENCODER
 from factbound.ranking.english import is_english
@@ -29,7 +30,6 @@ from factbound.runtime.run_folder import write_whole
 
 # A collection within both limits is embedded whole, in a few seconds.
 SMALL_BYTES, SMALL_PASSAGES = 400_000, 2_000
-OUTLINE_PASSAGES, OPENING_CHARACTERS, NEAREST_SECTIONS = 2_500, 80, 12
 
 
 def lock_of(folder: Path) -> BaseFileLock:
@@ -45,49 +45,43 @@ class FolderVectors:
     ) -> None:
         self._contents, self._folder, self._languages, self._settings = contents, folder, languages, settings
         self._lock, self._made = threading.Lock(), dict[str, Dense]()
-        query = "SELECT id, key, heading || text FROM entries ORDER BY key LIMIT ?"
-        rows = contents.rows(query, SMALL_PASSAGES + 1)
-        small = len(rows) <= SMALL_PASSAGES and sum(len(text.encode()) for *_, text in rows) <= SMALL_BYTES
-        self._whole = rows if small else None
 
-    def whole(self, queries: Sequence[str]) -> Dense | None:
-        """Every passage of a small collection."""
-        return self._dense(queries, self._whole) if self._whole else None
-
-    def openings(self, query: str) -> list[int]:
-        """A large collection is embedded in outline only, for a query that its words don't serve."""
-        if self._whole is not None or not self._outline:
-            return []
-        dense = self._dense([query], self._outline)
-        vector = dense.encoder.encode_queries([query])[0]
-        cosines = dense.index.vectors(np.arange(len(self._outline))) @ vector
-        return [self._outline[row][0] for row in np.argsort(-cosines, kind="stable")[:NEAREST_SECTIONS]]
-
-    @cached_property
-    def _outline(self) -> list[Any]:
-        """The start of each section or, where those are too many, of each document."""
-        for unit in ("document, heading", "document"):
-            rows = self._contents.rows(
-                "SELECT DISTINCT id, key, heading || substr(text, 1, ?) FROM (SELECT id, key, heading, text,"
-                f" min(number) FROM passages JOIN entries ON id = entry GROUP BY {unit})"
-                " ORDER BY key LIMIT ?",
-                *(OPENING_CHARACTERS, OUTLINE_PASSAGES + 1),
-            )
-            if len(rows) <= OUTLINE_PASSAGES:
-                return rows
-        return []
-
-    def _dense(self, queries: Sequence[str], rows: Sequence[Any]) -> Dense:
+    def __call__(self, queries: Sequence[str]) -> Dense | None:
         english = all(map(is_english, queries))
         name = self._settings.encoder or (encoder_for(self._languages) if english else MULTILINGUAL_ENCODER)
         with self._lock:
-            if name not in self._made:
+            if name not in self._made and self._sections:
                 url = self._settings.encoder_url if self._settings.encoder else None
                 encoder = load_encoder(name, url, self._settings.encoder_key)
-                entries, _, texts = zip(*rows, strict=True)
+                texts = [section.opening for section in self._sections]
                 vectors = _kept(self._folder, (name, url), texts, lambda: encoder.encode_passages(texts))
-                self._made[name] = Dense(encoder, VectorIndex(vectors), background(encoder), entries)
-            return self._made[name]
+                rows = {entry: row for row, section in enumerate(self._sections) for entry in section.entries}
+                shared = SharedVectors(vectors, rows, [section.entries[0] for section in self._sections])
+                self._made[name] = Dense(encoder, shared, background(encoder))
+            return self._made.get(name)
+
+    @cached_property
+    def _sections(self) -> list[Section]:
+        """In a small collection, each whole passage."""
+        query = "SELECT heading || text, id FROM entries ORDER BY key LIMIT ?"
+        rows = self._contents.rows(query, SMALL_PASSAGES + 1)
+        if len(rows) <= SMALL_PASSAGES and sum(len(text.encode()) for text, _ in rows) <= SMALL_BYTES:
+            return [Section(text, [entry]) for text, entry in rows]
+        return outline(self._contents)
+
+
+class SharedVectors(VectorIndex):
+    """Each entry has the vector of its section, and a section is found as its first entry."""
+
+    def __init__(self, vectors: Vectors, rows: Mapping[int, int], firsts: Sequence[int]) -> None:
+        super().__init__(vectors)
+        self._row_of, self._firsts = rows, np.array(firsts)
+
+    def nearest(self, queries: Vectors, k: int) -> list[Rows]:
+        return [self._firsts[rows] for rows in super().nearest(queries, k)]
+
+    def vectors(self, rows: Rows) -> Vectors:
+        return super().vectors(np.array([self._row_of[entry] for entry in rows.tolist()], np.int64))
 
 
 def fingerprints(contents: Contents, folder: Path) -> dict[int, bytes]:

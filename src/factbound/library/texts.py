@@ -19,7 +19,6 @@ class Dense(NamedTuple):
     encoder: TextEncoder
     index: VectorIndex
     unrelated: float
-    entries: Sequence[int] | None = None  # the entry of each row, where the two are not the same
 
 
 class TextHit(NamedTuple):
@@ -59,8 +58,8 @@ class TextSearch:
                 results[number] = hits
         return results
 
-    def search_terms(self, weights: Weights, k: int) -> list[TextHit]:
-        return self._distinct([by_keywords(self.keywords.search([weights], 4 * k))], k)[0]
+    def search_terms(self, readings: Sequence[Weights], k: int) -> list[TextHit]:
+        return self._distinct([by_keywords(self.keywords.search(readings, 4 * k))], k)[0]
 
     def _rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
         matches = [self.keywords.search(readings(query, self.languages), depth) for query in queries]
@@ -68,16 +67,10 @@ class TextSearch:
         if dense is None:
             return [by_keywords(found) for found in matches]
         vectors = dense.encoder.encode_queries(queries)
-        if dense.entries:
-            row_of = {entry: row for row, entry in enumerate(dense.entries)}
-            matches = [{row_of[entry]: score for entry, score in found.items()} for found in matches]
-        rankings = [
+        return [
             fuse(found, len(found) == depth, near, vector, dense.index, dense.unrelated)
             for found, near, vector in zip(matches, dense.index.nearest(vectors, depth), vectors, strict=True)
         ]
-        if dense.entries:
-            return [[(dense.entries[row], score) for row, score in ranking] for ranking in rankings]
-        return rankings
 
     def _distinct(self, rankings: Sequence[Ranking], k: int) -> list[list[TextHit]]:
         stored = self.contents.passages({entry for ranking in rankings for entry, _ in ranking[:k]})
