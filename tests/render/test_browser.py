@@ -9,7 +9,13 @@ from PIL import Image
 
 from factbound.core.report import Layout
 from factbound.render import write_report
-from factbound.render.browser import NoBrowserError, inspect_page, open_browser, screenshot_html
+from factbound.render.browser import (
+    NoBrowserError,
+    inspect_page,
+    open_browser,
+    page_inspector,
+    screenshot_html,
+)
 from tests.support.reports import HOSTILE, MARS, VENUS, rewritten
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -177,3 +183,9 @@ async def test_a_screenshot_runs_no_script_and_fetches_nothing(browser, tmp_path
 async def test_a_missing_browser_is_named(tmp_path):
     with pytest.raises(NoBrowserError, match="is not a program"):
         await screenshot_html("<p>", tmp_path / "chromium")
+
+
+async def test_an_inspector_without_a_browser_fails_only_when_it_is_used(tmp_path):
+    async with page_inspector(tmp_path / "chromium") as inspect:
+        with pytest.raises(NoBrowserError):
+            await inspect("<p>")

@@ -66,6 +66,14 @@ def test_whatever_is_not_plainly_supported_is_marked(report, tmp_path):
     assert all(fact in page.xpath("string(//*[@data-figure='photo'])") for fact in ("CC BY 4.0", "Cropped"))
 
 
+def test_names_from_programs_are_set_as_code_and_keep_their_text(report, tmp_path):
+    text = "Call os.getcwd() or PyMem_Free with --dry-run in /etc/apt/sources.list, <b>at 3 km/s/Mpc</b>."
+    report.claims[0].text = text
+    assert shown_claims(render_page(report, tmp_path))["a1"] == text
+    names = ["os.getcwd()", "PyMem_Free", "--dry-run", "/etc/apt/sources.list"]
+    assert parsed(report, tmp_path).xpath("//code/text()") == names
+
+
 def test_a_refused_claim_is_never_shown(report, tmp_path):
     report.claims[4].verdict = Verdict.CONTRADICTED
     assert report.claims[4].text not in render_page(report, tmp_path)

@@ -273,6 +273,9 @@ class Article:
         return blocks
 
     def _paragraphs(self, claims: list[Claim]) -> list[Block]:
+        passages = [list(run) for _, run in groupby(claims, _run_key)]
+        if len(passages) > 1 and all(claim.quoted and claim.section == SUMMARY for claim in claims):
+            return [paragraph for passage in passages for paragraph in self._paragraphs(passage)]
         count = math.ceil(len(claims) / max(self.report.layout.sentences_per_paragraph, 1))
         size = math.ceil(len(claims) / count)
         return [

@@ -10,7 +10,7 @@ from factbound.core.report import Status
 from factbound.render.article import Article, Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
 from factbound.render.citations import link_to, web_address
 from factbound.render.labels import direction
-from factbound.render.text import one_line, printable
+from factbound.render.text import one_line, printable, starts_right_to_left
 
 Look = Literal["plain", "strong", "muted", "citation", "tag"]
 Kind = Literal[
@@ -53,6 +53,9 @@ def flow(article: Article) -> list[Element]:
     elements = [*_opening(article), *_chapters(article), *_record(article)]
     for element in elements:
         element.direction = direction(element.text, article.report.language)
+        for row in element.rows if element.direction == "rtl" else []:
+            for words in (cell[0] for cell in row if not starts_right_to_left(cell[0].text)):
+                words.text = f"\u202a{words.text}\u202c"  # or "−63 °C" would be read out of order
     return elements
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure
@@ -20,10 +21,15 @@ from factbound.render.article import Article, quotations_together, tags_of
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
-from factbound.render.pictures import bitmap, drawing, figure_path
+from factbound.render.pictures import Bitmap, bitmap, drawing, figure_path, thumbnail
 from factbound.render.text import printable
 
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
+# A call, a name with an underscore, a long option, or a path of two steps or more.
+CODE = re.compile(
+    r"(?<![\w./:-])([A-Za-z_][\w.]*\(\)|(?=[\w.]*_)[A-Za-z_][\w.]*\w|--[a-z][\w-]*|~?(?:/[\w.-]*\w){2,}/?)",
+    re.ASCII,
+)
 
 
 class Image(NamedTuple):
@@ -53,6 +59,7 @@ class Page:
             if claim.verdict != "framing"
         }
         self.cards = list(self.claim_cards.values())
+        self._bitmaps: dict[str, Bitmap] = {}
         self._numbered = len(article.claims)
         figures = [numbered.figure for numbered in article.figures.values()]
         self._allowance = _allowance(
@@ -72,13 +79,15 @@ class Page:
         source = self.article.sources[evidence.source]
         return citations.link_to(evidence, source, self.stored_pdf(source.id))
 
-    def image(self, figure: Figure, *, narrow: bool = False) -> Image:
+    def image(self, figure: Figure, *, narrow: bool = False, small: bool = False) -> Image:
         if svg := drawing(figure, self.article.report.language, narrow=narrow):
             width, height = (
                 round(float(re.findall(f' {side}="([^"]+)"', svg)[0])) for side in ("width", "height")
             )
             return Image(f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}", width, height)
-        data, kind, width, height = bitmap(figure, self.folder, self._allowance)
+        picture = self._bitmaps.get(figure.file) or bitmap(figure, self.folder, self._allowance)
+        self._bitmaps[figure.file] = picture
+        data, kind, width, height = thumbnail(picture) if small else picture
         return Image(f"data:image/{kind};base64,{b64encode(data).decode()}", width, height)
 
     def hover_rules(self) -> str:
@@ -131,6 +140,14 @@ def _allowance(sizes: Sequence[int]) -> int:
     return PICTURE_BYTES
 
 
+def _typeset(text: str) -> Markup:
+    """Names from programs go in a typewriter face. The text itself is unchanged."""
+    pieces = enumerate(CODE.split(text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if odd % 2 else piece for odd, piece in pieces
+    )
+
+
 def _digest(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
@@ -148,6 +165,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["typeset"] = _typeset
     templates.globals.update(
         excerpts=citations.excerpts,
         max_shown=citations.MAX_SHOWN,

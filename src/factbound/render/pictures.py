@@ -13,6 +13,7 @@ from factbound.render.charts import draw_chart
 from factbound.render.diagrams import draw_diagram
 
 PLAIN_FORMATS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
+THUMBNAIL = (240, 180)
 SMALLER = ((1400, 80), (1100, 72), (900, 62), (700, 50), (500, 40))  # longest side, quality
 
 
@@ -57,6 +58,18 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
         if packed.tell() <= max_bytes:
             break
     return Bitmap(packed.getvalue(), "jpeg", *picture.size)
+
+
+def thumbnail(picture: Bitmap) -> Bitmap:
+    from PIL import Image
+
+    try:
+        small = Image.open(io.BytesIO(picture.data))
+        small.thumbnail(THUMBNAIL)
+        small.convert("RGB").save(packed := io.BytesIO(), "jpeg", quality=70)
+    except OSError as error:
+        raise UnreadableError("A figure's file is damaged.") from error
+    return Bitmap(packed.getvalue(), "jpeg", *small.size)
 
 
 def drawing_for_print(figure: Figure, language: str) -> str | None:

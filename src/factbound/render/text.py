@@ -48,5 +48,17 @@ def wrap(text: str, width: float, size: float = TEXT_SIZE) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
+def starts_right_to_left(text: str) -> bool:
+    strong = (kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL"))
+    return next(strong, "L") != "L"
+
+
+def embedded(text: str) -> str:
+    """Lines for SVG, which would put the numbers and brackets of right-to-left text on the wrong side."""
+    if not starts_right_to_left(text):
+        return text
+    return "\n".join(f"\u202b{line}\u202c" for line in text.split("\n"))
+
+
 def line_count(text: str) -> int:
     return text.count("\n") + 1

@@ -61,6 +61,12 @@ def _node(tag: str, **attributes: str) -> Any:
     return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})
 
 
+def _resize(font: Any, size: float) -> None:
+    """Word keeps a second size for scripts such as Arabic."""
+    font.size = Pt(size)
+    font.element.rPr.sz.addnext(_node("szCs", val=str(round(2 * size))))
+
+
 def _blank(language: str) -> Any:
     document = docx.Document()
     page = document.sections[0]
@@ -71,9 +77,9 @@ def _blank(language: str) -> Any:
             document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = document.styles["Normal"]
         style = document.styles[name]
         style.element.get_or_add_rPr().clear()  # the template's theme fonts would win over ours
-        style.font.name, style.font.size, style.font.color.rgb = font, Pt(size), RGBColor.from_string(colour)
+        style.font.name, style.font.color.rgb = font, RGBColor.from_string(colour)
         style.font.bold = style.font.cs_bold = name in ("Title", "Heading 1", "Notice")
-        style.element.rPr.append(_node("szCs", val=str(round(2 * size))))  # the size of Arabic and the like
+        _resize(style.font, size)
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
     document.styles["Quote"].paragraph_format.left_indent = Mm(6)
     code = primary(language)
@@ -96,9 +102,9 @@ def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
         if colour := ACCENT if words.link else LOOKS.get(words.look):
             run.font.color.rgb = RGBColor.from_string(colour)
         if words.look in ("citation", "tag"):
-            run.font.size = Pt(8.5)
+            _resize(run.font, 8.5)
         if words.look in ("strong", "tag"):
-            run.bold = True
+            run.font.bold = run.font.cs_bold = True
         if words.link or words.look == "citation":
             run._r.addprevious(link := _link(paragraph, words.link, words.source))
             link.append(run._r)
@@ -149,4 +155,6 @@ def _table(document: Any, element: Element) -> None:
                 cell._tc.get_or_add_tcPr().append(borders := _node("tcBorders"))
                 borders.append(_node("bottom", val="single", sz="4", color="D5DAE1" if number else MUTED))
             for run in [] if number else paragraph.runs:
-                run.bold, run.font.size = True, Pt(15) if element.kind == "tiles" else None
+                run.font.bold = run.font.cs_bold = True
+                if element.kind == "tiles":
+                    _resize(run.font, 15)

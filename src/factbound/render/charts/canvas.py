@@ -8,7 +8,7 @@ from factbound.core.figures import Chart, ChartPoint
 from factbound.render import style
 from factbound.render.charts.scales import Scale, numeral
 from factbound.render.labels import label
-from factbound.render.text import line_count, one_line, text_width, wrap
+from factbound.render.text import embedded, line_count, one_line, text_width, wrap
 
 Spec = dict[str, Any]
 MARGIN = 2
@@ -52,6 +52,7 @@ def words(text: str, x: float, y: float, colour: str = style.INK) -> Spec:
 
 def lettering(rows: Sequence[Spec], align: str = "left", size: int = style.TEXT_SIZE, **mark: Any) -> Spec:
     look = {"align": align, "fontSize": size, "lineBreak": "\n", "lineHeight": style.LINE_HEIGHT}
+    rows = [row | {"text": embedded(row["text"])} for row in rows]
     return layer({"type": "text", "baseline": "middle", **look, **mark}, rows, text={"field": "text"})
 
 
@@ -119,7 +120,7 @@ class Canvas:
             "labelFontSize": style.SMALL_SIZE,
             "labelPadding": 6,
             "labelFlush": False,
-            "labelOverlap": "greedy",
+            "labelOverlap": "parity",
             "labelSeparation": 6,
             "gridColor": style.GRID,
             "domainColor": style.RULE,

@@ -22,7 +22,7 @@ from factbound.render.charts.scales import Scale, numeral, scale_for
 from factbound.render.text import line_count, one_line, text_width, wrap
 
 FEW_POINTS = 12  # up to here, a line's every point is labelled
-WIDE_RANGE = 100  # the ratio of extremes from which a log chart's other axis is logarithmic too
+WIDE_RANGE = 20  # the ratio of extremes from which a log chart's other axis is logarithmic too
 
 
 class Dot(NamedTuple):
@@ -41,13 +41,15 @@ def plot(chart: Chart, width: int, language: str) -> Spec:
     height = 290 if width > style.NARROW else 230
 
     named_ends = len(colours) > 1 and not scattered and width > style.NARROW
-    names = {name: wrap(name, 130) for name in colours} if named_ends else {}
+    ordered = sorted(zip(positions, chart.points, strict=True), key=lambda pair: pair[0])
+    lasts = {point.series: point for _, point in ordered} if named_ends else {}
+    names = {name: wrap(f"{name}: {shown(point)}", 130) for name, point in lasts.items()}
     left = max(text_width(tick, style.SMALL_SIZE) for tick in up.ticks.values()) + 10
     canvas = Canvas(width, left, max([8, *map(text_width, names.values())]) + 14)
     canvas.head(axis_name(measure_name(chart), up, language), None if named_ends else colours)
     dots = [
         Dot(point, along, across.fraction(along) * canvas.width, (1 - up.fraction(point.value)) * height)
-        for along, point in sorted(zip(positions, chart.points, strict=True), key=lambda pair: pair[0])
+        for along, point in ordered
     ]
     lines = {name: [dot for dot in dots if dot.point.series == name] for name in colours}
 
@@ -66,6 +68,7 @@ def plot(chart: Chart, width: int, language: str) -> Spec:
             canvas.layers.append(layer({"type": "circle", "size": size, "opacity": 1}, rows, **axes))
 
     wanted = dots if scattered else [dot for line in lines.values() for dot in _telling(line, len(lines))]
+    wanted = [dot for dot in wanted if dot.point is not lasts.get(dot.point.series)]
     labels = _place(wanted, dots, [] if scattered else list(lines.values()), canvas.width, height, colours)
     canvas.layers.append(lettering(labels, "center", style.SMALL_SIZE, fontWeight=600))
     canvas.layers.append(lettering(_end_names(names, lines, canvas.width, height, colours)))
@@ -121,9 +124,9 @@ def _place(
     rows = []
     for dot in wanted:
         text = shown(dot.point) if lines else wrap(dot.point.label, 130, style.SMALL_SIZE)
-        half_width, half_height = text_width(text, style.SMALL_SIZE) / 2 + 1, line_count(text) * 8
+        half_width, half_height = text_width(text, style.SMALL_SIZE) / 2 + 1, line_count(text) * 8.5 - 3
         for right, down in ((0, -1), (0, 1), (1, 0), (-1, 0), (-0.8, -1), (0.8, -1), (0.8, 1), (-0.8, 1)):
-            x, y = dot.x + right * (half_width + 8), dot.y + down * (half_height + 6)
+            x, y = dot.x + right * (half_width + 8), dot.y + down * (half_height + 8.5)
             inside = half_width - 4 <= x <= width - half_width + 12 and -16 <= y <= height - half_height
             if inside and not any(
                 abs(x - other_x) < half_width + other_width and abs(y - other_y) < half_height + other_height

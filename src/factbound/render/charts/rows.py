@@ -85,7 +85,8 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
 
 def share(chart: Chart, width: int, language: str) -> Spec:
     """A ring beside its parts. Percentages that fall short of 100 leave the rest of the ring grey."""
-    if min(point.value for point in chart.points) < 0 or not any(point.value for point in chart.points):
+    values = [point.value for point in chart.points]
+    if min(values) < 0 or not any(values) or len(values) > len(style.SERIES):
         return bars(chart, width, language)
     canvas = Canvas(width, 0, 0)
     canvas.head(measure_name(chart))
@@ -104,7 +105,7 @@ def share(chart: Chart, width: int, language: str) -> Spec:
 
     colours = [style.series_colour(number) for number in range(len(points))]
     slices = [{"value": point.value, "colour": colour} for point, colour in zip(points, colours, strict=True)]
-    if chart.unit.strip() in ("%", "％", "percent") and (rest := 100 - sum(p.value for p in points)) > 0:
+    if chart.unit.strip() in ("%", "％", "percent") and (rest := 100 - sum(values)) > 0:
         slices.append({"value": rest, "colour": style.GRID})
     centre = {"x": radius + 16 if beside else canvas.width / 2, "y": radius}
     ring = {"type": "arc", "radius": radius - 2, "radius2": radius * 0.56, "stroke": style.PAPER}

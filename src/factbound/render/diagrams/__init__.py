@@ -5,6 +5,7 @@ from factbound.core.figures import Diagram
 from factbound.render import style
 from factbound.render.diagrams.placing import fit, fold, is_chain
 from factbound.render.diagrams.shapes import curved_edge, edge_label, node, straight_edge
+from factbound.render.text import starts_right_to_left
 
 MAX_EDGES = 60
 MARGIN = 6
@@ -20,6 +21,8 @@ def draw_diagram(diagram: Diagram, *, narrow: bool = False) -> str:
     chain = is_chain(drawing.layers)
     if folded := chain and not narrow and not drawing.sideways and diagram.form != "hierarchy":
         drawing = fold(edges, room - 2 * MARGIN)
+    if starts_right_to_left(edges[0].start):
+        drawing.mirror()
     width, height = round(max(drawing.width + 2 * MARGIN, room)), round(drawing.height + 2 * MARGIN)
     nodes = drawing.layers.nodes.values()
     shapes = [

@@ -113,11 +113,13 @@ def position(rows: list[list[Box]], layer_gap: float, gap: float, room: float) -
         for box in row:
             box.along = length + thickness / 2
         length += thickness + layer_gap
-        _pack(row, [room / 2] * len(row), gap, room)
+        pack(row, [room / 2] * len(row), gap, room)
     for sweep in range(SWEEPS + 1):
         for row in rows if sweep % 2 else rows[::-1]:
             pulls = [(box.before or box.after) if sweep % 2 else (box.after or box.before) for box in row]
-            _pack(row, [fmean(other.across for other in others) for others in pulls], gap, room)
+            pack(row, [fmean(other.across for other in others) for others in pulls], gap, room)
+    for row in rows[1::2]:
+        pack(row, [_quieter_end(box).across for box in row], gap, room)
     boxes = [box for row in rows for box in row]
     edge = min(box.across - box.breadth / 2 for box in boxes)
     for box in boxes:
@@ -125,7 +127,15 @@ def position(rows: list[list[Box]], layer_gap: float, gap: float, room: float) -
     return length - layer_gap, max(box.across + box.breadth / 2 for box in boxes)
 
 
-def _pack(row: list[Box], wishes: list[float], gap: float, room: float) -> None:
+def _quieter_end(waypoint: Box) -> Box:
+    """Lined up with the end that has fewer edges, an edge bends once, not twice."""
+    (upper,), (lower,) = waypoint.before, waypoint.after
+    return min(
+        upper, lower, key=lambda end: (len(upper.after if end is upper else lower.before), end.breadth)
+    )
+
+
+def pack(row: list[Box], wishes: list[float], gap: float, room: float) -> None:
     """As near to the wishes as order and gaps allow: isotonic regression, by pooling neighbours."""
     offsets, used = [], 0.0
     for box in row:

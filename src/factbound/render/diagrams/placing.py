@@ -23,6 +23,13 @@ class Drawing:
     def point(self, along: float, across: float) -> tuple[float, float]:
         return (along, across) if self.sideways else (across, along)
 
+    def mirror(self) -> None:
+        for box in (box for row in self.layers.rows for box in row):
+            if self.sideways:
+                box.along = self.width - box.along
+            else:
+                box.across = self.width - box.across
+
     def coordinates(self, *points: tuple[float, float]) -> str:
         return " ".join("{:.1f},{:.1f}".format(*self.point(*point)) for point in points)
 
@@ -58,7 +65,7 @@ def _lay_out(edges: list[DiagramEdge], text_room: float, room: float, sideways: 
             sizes[box] = (text_width(text, style.SMALL_SIZE) + 6, line_count(text) * style.LINE_HEIGHT + 2)
     for box, (width, height) in sizes.items():
         box.length, box.breadth = (width, height) if sideways else (height, width)
-    gap = 16.0 + 3 * min(max(map(len, layers.rows)), 5)
+    gap = 16.0 + 5 * min(max(map(len, layers.rows)), 5)
     if sideways:
         spare = room - sum(max(box.length for box in row) for row in layers.rows)
         gap = min(gap, max(spare / (len(layers.rows) - 1), 17))

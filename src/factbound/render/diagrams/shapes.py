@@ -4,10 +4,11 @@ from html import escape
 from itertools import pairwise
 
 from factbound.render import style
-from factbound.render.diagrams.layering import Box
+from factbound.render.diagrams.layering import Box, pack
 from factbound.render.diagrams.placing import Drawing
+from factbound.render.text import embedded
 
-ARROW = 8
+ARROW, CORNER = 8, 10
 
 
 def curved_edge(drawing: Drawing, route: list[Box], *, arrow: bool) -> str:
@@ -40,10 +41,14 @@ def straight_edge(drawing: Drawing, route: list[Box]) -> str:
 
 
 def _port(box: Box, toward: Box, spread: bool) -> float:
-    """Arrows meet a node side by side, in the order in which they arrive."""
+    """An arrow meets a node as nearly head on as the node's side and the other arrows allow."""
+    if not spread:
+        return box.across
     side = sorted(box.after if toward in box.after else box.before, key=lambda other: other.across)
-    step = min(18, (box.breadth - 12) / len(side)) if spread else 0
-    return box.across + (side.index(toward) - (len(side) - 1) / 2) * step
+    room = box.breadth - 2 * CORNER
+    edge, ports = box.across - room / 2, [Box() for _ in side]
+    pack(ports, [other.across - edge for other in side], min(14, room / max(len(side) - 1, 1)), room)
+    return edge + ports[side.index(toward)].across
 
 
 def _line(path: str) -> str:
@@ -58,11 +63,11 @@ def _head(drawing: Drawing, neck: complex, heading: complex) -> str:
 
 def node(drawing: Drawing, box: Box, form: str) -> str:
     fill, stroke = style.PLAIN_WASH, style.RULE
-    if not box.before:
+    if all(route[-1] is not box for route in drawing.layers.routes):
         fill, stroke = style.COOL_WASH, style.SERIES[0]
-    elif not box.after and form != "hierarchy":
+    elif form != "hierarchy" and all(route[0] is not box for route in drawing.layers.routes):
         fill, stroke = style.WARM_WASH, style.SERIES[1]
-    look = f'rx="{14 if form == "cause" else 5}" fill="{fill}" stroke="{stroke}"'
+    look = f'rx="{CORNER if form == "cause" else 4}" fill="{fill}" stroke="{stroke}"'
     return _boxed_text(drawing, box, look, style.TEXT_SIZE, style.INK)
 
 
@@ -78,6 +83,6 @@ def _boxed_text(drawing: Drawing, box: Box, look: str, size: int, colour: str) -
     frame = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
     return f"<rect {frame} {look}/>" + "".join(
         f'<text x="{x:.1f}" y="{first + number * style.LINE_HEIGHT:.1f}" font-size="{size}" '
-        f'fill="{colour}">{escape(line)}</text>'
+        f'fill="{colour}">{escape(embedded(line))}</text>'
         for number, line in enumerate(lines)
     )

@@ -90,7 +90,7 @@
     if (ends.includes(event.target)) dismiss();
   });
 
-  const entries = [...document.querySelectorAll(".contents a")];
+  const entries = [...document.querySelectorAll(".contents li a")];
   addEventListener("scroll", () => {
     const current = entries.findLast((entry) => target(entry).getBoundingClientRect().top < innerHeight / 3);
     for (const entry of entries) entry.ariaCurrent = entry === current ? "true" : null;

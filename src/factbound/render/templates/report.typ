@@ -57,7 +57,7 @@
   set par(leading: 0.55em)
   table(
     columns: range(header.len()).map(column => calc.sqrt(calc.clamp(length(column), 6, 90)) * 1fr),
-    align: (x, y) => if x in it.numeric { end } else { start },
+    align: (x, y) => if x in it.numeric { right } else { start },
     inset: (x, y) => (x: 4pt, y: 6pt) + if x - 1 in it.numeric and x not in it.numeric { (left: 14pt) },
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.4pt + rule }),
     table.header(..header.map(cell => text(weight: "bold", fill: muted, words(cell)))),
