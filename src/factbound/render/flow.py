@@ -1,5 +1,6 @@
 """An article as a flat run of plain elements, which Markdown, PDF and Word each set in their own way."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,10 +8,14 @@ from typing import Literal
 from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Cell, Figure, ReportTable
 from factbound.core.report import Status
-from factbound.render.article import Article, Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
+from factbound.render.article import Article
+from factbound.render.blocks import Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
 from factbound.render.citations import link_to, web_address
 from factbound.render.labels import direction
 from factbound.render.text import one_line, printable, starts_right_to_left
+
+# Text taken from a PDF may hold these. They mean something only in that file's own font.
+PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 
 Look = Literal["plain", "strong", "muted", "citation", "tag"]
 Kind = Literal[
@@ -22,12 +27,16 @@ Kind = Literal[
 @dataclass
 class Words:
     text: str
-    look: Look = "plain"
+    look: # Text taken from a PDF may hold these. They mean something only in that file's own font.
+PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
+
+Look = "plain"
     link: str | None = None
     source: int | None = None  # the number of the source that it cites, or is
 
     def __post_init__(self) -> None:
         self.text = " ".join(printable(self.text).replace("\t", " ").splitlines())
+        self.text = PRIVATE_USE.sub("\ufffd", self.text)
 
 
 Line = list[Words]
@@ -135,7 +144,7 @@ def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
 
 
 def _provenance(article: Article, evidence: Sequence[Evidence], credits: Sequence[str] = ()) -> Line:
-    line = []
+    line: Line = []
     for items in article.references(evidence).values():
         start = "; " if line else f"{article.label('source')}: "
         line += [Words(start + article.sources[items[0].source].title), *_citations(article, items)]

@@ -31,7 +31,7 @@ BUILT_IN_RANGES = (
     (0x1EA0, 0x1EF9),
     (0x2010, 0x2026),
 )
-BUILT_IN_SIGNS = "⁰⁴⁵⁶⁷⁸⁹⁺⁻₀₁₂₃₄₅₆₇₈₉€−‰′″‹›←→≈≠≤≥∞ƠơƯư"
+BUILT_IN_SIGNS = "⁰⁴⁵⁶⁷⁸⁹⁺⁻₀₁₂₃₄₅₆₇₈₉€−‰′″‹›←→≈≠≤≥∞ƠơƯư\ufffd"
 
 
 class MissingFontError(FactboundError):

@@ -17,7 +17,8 @@ from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
-from factbound.render.article import Article, quotations_together, tags_of
+from factbound.render.article import Article
+from factbound.render.blocks import quotations_together, tags_of
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction

@@ -73,7 +73,7 @@ def measure_name(chart: Chart) -> str:
 
 
 def axis_name(name: str, scale: Scale, language: str) -> str:
-    return " · ".join(filter(None, [name, scale.logarithmic and label(language, "log_scale")]))
+    return " · ".join(filter(None, [name, label(language, "log_scale") if scale.logarithmic else ""]))
 
 
 class Canvas:

@@ -52,7 +52,8 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
         max(row_height(name), len(points) * step + ROW_GAP)
         for name, points in zip(names, groups.values(), strict=True)
     )
-    marks, numbers = [], []
+    marks: list[Spec] = []
+    numbers = []
     for centre, points in zip(centres, groups.values(), strict=True):
         for place, point in enumerate(points):
             y = centre + (place - (len(points) - 1) / 2) * step
