@@ -27,10 +27,7 @@ Kind = Literal[
 @dataclass
 class Words:
     text: str
-    look: # Text taken from a PDF may hold these. They mean something only in that file's own font.
-PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
-
-Look = "plain"
+    look: Look = "plain"
     link: str | None = None
     source: int | None = None  # the number of the source that it cites, or is
 
