@@ -74,11 +74,19 @@ async def test_each_dialect_searches_and_answers(dialect, script, role):
 async def test_a_server_without_tools_is_spoken_to_in_tags():
     def script(request):
         if request.tools:
-            return Fail(400, "registry.ollama.ai/library/gemma does not support tools")
+            return Fail(400, "auto tool choice requires --enable-auto-tool-choice")
         return "<answer>Olympus Mons</answer>" if VOLCANO in request.text else tagged("volcano")
 
     trajectory, requests = await converse(script)
     assert (trajectory.dialect, trajectory.answer, len(requests)) == ("tags", "Olympus Mons", 3)
+
+
+async def test_a_model_that_knows_no_tools_is_held_to_json_steps():
+    told = {"default_generation_settings": {"n_ctx": 8192}, "chat_template_caps": {"supports_tools": False}}
+    with ChatServer([{"step": {"answer": "Olympus Mons"}}], pages={"/props": told}) as server:
+        async with ChatModel(server.settings(), Run()) as model:
+            trajectory = await run_agent(model, Shelf(SmallCorpus()), QUESTION)
+    assert (trajectory.dialect, trajectory.answer, len(server.requests)) == ("json", "Olympus Mons", 1)
 
 
 async def test_a_thought_signature_is_sent_back():

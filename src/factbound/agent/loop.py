@@ -13,7 +13,7 @@ from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Ending, Observation, Step, Trajectory
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.settings.agent import AgentSettings
-from factbound.models.chat import TextOnlyError, ToolsRefusedError
+from factbound.models.chat import TextOnlyError, ToolsRefusedError, ToolsUnknownError
 from factbound.models.messages import Message, Model
 
 CALLS_A_TURN = 4
@@ -115,10 +115,11 @@ class Agent:
             if not conversation.sees or await self.model.sees_pictures():
                 raise
             return await self._turn(trajectory)
-        except ToolsRefusedError:
+        except ToolsRefusedError as refusal:
             if self.settings.dialect or trajectory.dialect != "native":
                 raise
-            return await self._turn(trajectory.model_copy(update={"dialect": "tags"}))
+            dialect = "json" if isinstance(refusal, ToolsUnknownError) else "tags"
+            return await self._turn(trajectory.model_copy(update={"dialect": dialect}))
         return trajectory, step.model_copy(update={"forced": forced})
 
     def _must_answer(self, trajectory: Trajectory) -> bool:

@@ -61,6 +61,7 @@ class Server:
     quirks: Quirks
     context: Context
     sees_pictures: bool
+    knows_tools: bool
 
 
 def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
@@ -93,6 +94,7 @@ class Caller:
                 Quirks(self._settings, facts.kind),
                 Context(self._settings.context_tokens, facts.context_tokens),
                 facts.sees_pictures is not False if sees is None else sees,
+                facts.knows_tools,
             )
         return self._server
 

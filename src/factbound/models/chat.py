@@ -28,6 +28,10 @@ class ToolsRefusedError(ReplyError):
     """The server takes no native tool calls for this model."""
 
 
+class ToolsUnknownError(ToolsRefusedError):
+    """The model was not trained to call tools, natively or in tags. llama.cpp would silently drop them."""
+
+
 class ChatModel:
     """Share one among the roles that have the same settings, so that its limits hold across them."""
 
@@ -83,6 +87,8 @@ class ChatModel:
 
     async def _fitted_reply(self, prompt: Prompt, request: Request, correction: str) -> tuple[Reply, bool]:
         server = await self._caller.server()
+        if request.tools and not server.knows_tools:
+            raise ToolsUnknownError(f"The model {self.name} has no native tool calls.")
         context, refused = server.context, None
         for _ in range(SHRINKS):
             completion = min(request.max_tokens, context.tokens // 2)

@@ -43,6 +43,7 @@ class ServerFacts(BaseModel):
     kind: str = "unknown"
     context_tokens: int | None = None
     sees_pictures: bool | None = None
+    knows_tools: bool = True  # whether the model's chat template has a place for them
     models: list[str] = []
 
 
@@ -75,7 +76,8 @@ async def _ask_llama_cpp(root: str, name: str, fetch: Fetch) -> ServerFacts | No
         return None
     vision = _dig(properties, "modalities", "vision")
     sees = vision if isinstance(vision, bool) else None
-    return ServerFacts(kind="llamacpp", context_tokens=context, sees_pictures=sees)
+    tools = _dig(properties, "chat_template_caps", "supports_tools") is not False
+    return ServerFacts(kind="llamacpp", context_tokens=context, sees_pictures=sees, knows_tools=tools)
 
 
 async def _ask_ollama(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
@@ -92,7 +94,9 @@ async def _ask_ollama(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
         context = await running_context()
     abilities = (await fetch(f"{root}/api/show", {"model": name})).get("capabilities")
     sees = "vision" in abilities if isinstance(abilities, list) else None
-    return ServerFacts(kind="ollama", context_tokens=context or OLLAMA_CONTEXT, sees_pictures=sees)
+    tools = "tools" in abilities if isinstance(abilities, list) else True
+    context = context or OLLAMA_CONTEXT
+    return ServerFacts(kind="ollama", context_tokens=context, sees_pictures=sees, knows_tools=tools)
 
 
 async def _ask_lm_studio(root: str, name: str, fetch: Fetch) -> ServerFacts | None:

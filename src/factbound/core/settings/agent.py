@@ -11,7 +11,7 @@ ToolName = Literal[
 
 
 class AgentSettings(SettingsGroup):
-    # By default: JSON steps for a typed answer; else native calls, or tags where the server has none.
+    # By default: JSON steps for a typed answer; else native calls, where the server and model have them.
     dialect: DialectName | None = None
     turns: int = Field(default=7, gt=0)  # the last one must answer
     retries: int = Field(default=1, ge=0)  # of an answer that its check refused
