@@ -74,6 +74,13 @@ def test_names_from_programs_are_set_as_code_and_keep_their_text(report, tmp_pat
     assert parsed(report, tmp_path).xpath("//code/text()") == names
 
 
+def test_sentences_are_spaced_by_their_own_script(report, tmp_path):
+    report.language = "zh"
+    for claim, text in zip(report.claims[4:7], ["金星很热。", "It is dry.", "It is bright."], strict=True):
+        claim.text = text
+    assert "金星很热。It is dry. It is bright." in parsed(report, tmp_path).text_content()
+
+
 def test_a_refused_claim_is_never_shown(report, tmp_path):
     report.claims[4].verdict = Verdict.CONTRADICTED
     assert report.claims[4].text not in render_page(report, tmp_path)

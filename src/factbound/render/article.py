@@ -21,9 +21,10 @@ from factbound.render.blocks import (
     paragraphs,
 )
 from factbound.render.citations import shown_location, web_address
-from factbound.render.labels import label, primary
+from factbound.render.labels import label
+from factbound.render.text import UNSPACED
 
-UNSPACED_LANGUAGES = frozenset({"zh", "ja"})
+LETTERS_A_MINUTE = 1400
 CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
@@ -32,7 +33,6 @@ class Article:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.label = partial(label, report.language)
-        self.space = "" if primary(report.language) in UNSPACED_LANGUAGES else " "
         self.claims = {claim.id: claim for claim in report.claims if not claim.verdict.refused}
         self.sources = {source.id: source for source in report.sources}
         self.figures: dict[str, NumberedFigure] = {}
@@ -70,8 +70,9 @@ class Article:
         return title not in ("", question)
 
     def byline(self) -> list[str]:
-        characters = sum(len(claim.text) for claim in self.placed.values())
-        minutes = math.ceil(characters / (1400 if self.space else 450))
+        text = " ".join(claim.text for claim in self.placed.values())
+        # One Chinese character takes about as long to read as three letters.
+        minutes = math.ceil((len(text) + 2 * len(re.findall(f"[{UNSPACED}]", text))) / LETTERS_A_MINUTE)
         # A local server may name its model by the path of the weights.
         model = re.split(r"[/\\]", self.report.model or "")[-1]
         facts = [

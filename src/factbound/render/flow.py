@@ -12,7 +12,7 @@ from factbound.render.article import Article
 from factbound.render.blocks import Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
 from factbound.render.citations import link_to, web_address
 from factbound.render.labels import direction
-from factbound.render.text import one_line, printable, starts_right_to_left
+from factbound.render.text import one_line, printable, space_after, starts_right_to_left
 
 # Text taken from a PDF may hold these. They mean something only in that file's own font.
 PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
@@ -111,13 +111,14 @@ def _prose(article: Article, block: Prose, kind: Kind) -> Iterator[Element]:
     if block.kind == "list":
         yield from (Element("item", line) for line in lines)
     else:
-        yield Element(kind, [words for line in lines for words in (Words(article.space), *line)][1:])
+        yield Element(kind, [words for line in lines for words in (Words(" "), *line)][1:])
 
 
 def _run(article: Article, run: Run) -> Line:
-    text = article.space.join(
-        "[…] " * run.skips_before(place) + one_line(claim.text) for place, claim in enumerate(run.claims)
-    )
+    text = "".join(
+        "[…] " * run.skips_before(place) + one_line(claim.text) + space_after(claim.text)
+        for place, claim in enumerate(run.claims)
+    ).removesuffix(" ")
     line = [Words(article.label("quoted", text=text) if run.quoted else text)]
     return line + _citations(article, run.evidence) + _warnings(article, run.claims[0])
 

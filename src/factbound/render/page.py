@@ -23,7 +23,7 @@ from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
 from factbound.render.pictures import Bitmap, bitmap, drawing, figure_path, thumbnail
-from factbound.render.text import printable
+from factbound.render.text import printable, space_after
 
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
 # A call, a name with an underscore, a long option, or a path of two steps or more.
@@ -175,6 +175,7 @@ def _templates() -> Environment:
         measure_name=measure_name,
         quotations_together=quotations_together,
         shown=shown,
+        space_after=space_after,
         tags_of=tags_of,
         numeral=numeral,
     )

@@ -60,5 +60,10 @@ def embedded(text: str) -> str:
     return "\n".join(f"\u202b{line}\u202c" for line in text.split("\n"))
 
 
+def space_after(sentence: str) -> str:
+    """Chinese and Japanese sentences follow one another without a space."""
+    return "" if re.search(f"[{UNSPACED}][”’]*$", sentence[-3:]) else " "
+
+
 def line_count(text: str) -> int:
     return text.count("\n") + 1
