@@ -13,6 +13,10 @@ _NEXT_CLAUSE = re.compile(
     rf";\s+|；|,?\s+(?:and|but|und|et|y)\s+(?=(?:{_ASKING})\b)|(?<=\w{{4}})，(?=\w{{6}})", re.I
 )
 _JOINERS = frozenset({"and", "or", "versus", "vs", "und", "oder", "et", "ou", "y", "và"})
+_PRONOUN = re.compile(r"\b(?:it|they|them)\b")
+_DEFINITION = re.compile(r"what (?:is|are|was|were) ((?:\S+ ){0,3}\S+)", re.I)
+_UNSPACED_ITEM = r" ?(?:[A-Za-z][A-Za-z0-9.+-]*|(?:(?!比较|对比|介绍|如何|怎|为什么|什么|哪|各|分别)[^\W\dA-Za-z的在有是和与及或较比]){2,6}) ?"
+_UNSPACED_LIST = re.compile(rf"(?:{_UNSPACED_ITEM}、)+{_UNSPACED_ITEM}(?:[和与及或]{_UNSPACED_ITEM})?")
 _TOKEN = re.compile(r"\w(?:[\w'’+/-]|\.(?=\w))*|[^\w\s]")
 
 
@@ -33,22 +37,25 @@ def question_parts(question: str, language: str) -> list[QuestionPart]:
     clauses = [clause for clause in clauses if terms(clause, language)]
     parts: list[QuestionPart] = []
     for clause in clauses:
-        if listed := _listed_parts(clause, language):
+        if listed := _listed_parts(clause, language) or _unspaced_parts(clause):
             parts += listed
         elif len(clauses) > 1:
-            whole = _with_subject(clause, clauses[0], language)
-            asks = re.match(rf"(?:{_ASKING})\b", whole, re.I)
-            parts.append(QuestionPart(_capitalised(whole) + ("?" if asks else ""), whole))
+            title, query = _with_subject(clause, clauses[0], language)
+            asks = re.match(rf"(?:{_ASKING})\b", title, re.I)
+            parts.append(QuestionPart(_capitalised(title) + ("?" if asks else ""), query))
     return list({part.title.casefold(): part for part in parts}.values())[:MAX_PARTS]
 
 
-def _with_subject(clause: str, first: str, language: str) -> str:
-    """A later clause such as "how do we detect them" is about the first one's subject."""
-    subject = " ".join(word for word in first.split() if terms(word, language))
-    if clause == first or len(subject.split()) > MAX_ITEM_WORDS + 1:
-        return clause
-    named = re.sub(r"\b(?:it|they|them)\b", lambda _: subject, clause, count=1)
-    return named if named != clause or len(terms(clause, language)) > 2 else f"{clause} ({subject})"
+def _with_subject(clause: str, first: str, language: str) -> tuple[str, str]:
+    """A title and a query. A later clause such as "how do we detect them" is about the first one's subject."""
+    pronoun = _PRONOUN.search(clause)
+    if clause == first or (not pronoun and len(terms(clause, language)) > MAX_ITEM_WORDS):
+        return clause, clause
+    if pronoun and (defined := _DEFINITION.fullmatch(first)):
+        named = clause[: pronoun.start()] + defined[1] + clause[pronoun.end() :]
+        return named, named
+    subject = [word for word in first.split() if terms(word, language)]
+    return clause, f"{clause} ({' '.join(subject[: 2 * MAX_ITEM_WORDS])})"
 
 
 def _listed_parts(clause: str, language: str) -> list[QuestionPart]:
@@ -64,6 +71,16 @@ def _listed_parts(clause: str, language: str) -> list[QuestionPart]:
             query = clause[: items[0][0]] + item + clause[items[-1][1] :]
             parts.append(QuestionPart(_capitalised(item), query, item))
     return parts
+
+
+def _unspaced_parts(clause: str) -> list[QuestionPart]:
+    """Chinese and Japanese lists. With no spaces to end it, the last item stops at a particle."""
+    if not (listed := _UNSPACED_LIST.search(clause)):
+        return []
+    items = [item.strip() for item in re.split("[、和与及或]", listed.group())]
+    return [
+        QuestionPart(item, clause[: listed.start()] + item + clause[listed.end() :], item) for item in items
+    ]
 
 
 def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[int, int]]:

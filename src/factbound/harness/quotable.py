@@ -52,9 +52,11 @@ _POINTS_ELSEWHERE = re.compile(
       |\b(?:as\ )?(?:discussed|described|explained|introduced)\ in\ (?-i:[A-Z])
       |\blet(?:’s|'s|\ us)\b|(?:^|[(;,]\s*)see\b|\bclick\b|\bfor\ (?:more\ )?(?:details|information)\b
       |\b(?:recall|remember)\ that\b|\bwhat\ follows\b|\bthis\ list\b|\bwe\ (?:have\ now|earlier)\b
-      |^(?:recall|remember|watch|visit|check\ out|explore|try)\b|\bwe\ (?:are\ (?:now\ )?ready|can\ (?:now\ )?begin|begin|start)\b
+      |^(?:recall|remember|learn|watch|visit|check\ out|explore|try)\b|\bwe\ (?:are\ (?:now\ )?ready|can\ (?:now\ )?begin|begin|start)\b
       |\bwe(?:’ve|\ have)\ been\ discussing\b|^we\ (?:want|note)\b
       |\bthis\ (?:\w+\ ){0,2}(?:video|animation|site|website|simulat\w+)\b
+      |^(?:changed|new|added|deprecated|removed)\ (?:in|since)\ version\b|^(?:availability|source\ code):
+      |^(?:start\ here|note:)
       |https?://|[图表例]\s*\d|第\s*[\d.]+\s*[节章]|本[章节书]|如下|以下|上述|参[见阅考]""",
     re.I | re.X,
 )
@@ -85,10 +87,20 @@ def is_quotable(span: Span) -> bool:
     )
 
 
-def readability(run: Sequence[Span]) -> float:
+def is_signature(heading: str) -> bool:
+    """Whether a heading is the name of a function or an option, as in a reference manual."""
+    return bool(
+        re.search(r"\w[(\[_=]|\w\.[a-z_]\w|^-|^[a-z_]+$|^\S*[a-z][A-Z]\S*$|^(?:class|exception) ", heading)
+    )
+
+
+def readability(run: Sequence[Span], document: Document) -> float:
     """From 0 to 1: how well a run is likely to read apart from its source."""
     first = run[0]
-    factor = 1.0
+    block = document.blocks[first.block]
+    factor = 0.7 if isinstance(block, Paragraph) and block.style == "list_item" else 1.0
+    if first.headings and is_signature(first.headings[-1]):
+        factor *= 0.65  # "Return the result" is about a name that the quotation leaves behind.
     if len(run) == 1:
         factor *= 0.85 if count_tokens(first.text) > SHORT_TOKENS or first.place == 0 else 0.6
     if first.place and _MAY_POINT_BACK.search(first.text):

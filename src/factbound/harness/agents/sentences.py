@@ -15,8 +15,12 @@ from factbound.harness.work import Draft, Sentence
 from factbound.models.prompts import data, fitting
 from factbound.reading.sentences import split_sentences
 
-_HANDLES = re.compile(r"\s*[\[(【（［]\s*((?:[sScv]\d+[\s,;，、–-]*)+)[\])】）］]")
-_NUMBER_MARKS = re.compile(r"(?:\s*[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)")
+_HANDLES = re.compile(
+    r"(?:^|\s+|(?<=[^\x00-\x7f])|(?<=[.\]]))[\[(【（［]((?:[scv]\d+[\s,;，、–-]*)+)[\])】）］]"
+)
+_NUMBER_MARKS = re.compile(
+    r"(?:\s+|(?<=[^\x00-\x7f])|(?<=\.))(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
+)
 _EMPHASIS = re.compile(r"\*\*(.+?)\*\*")
 _LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from factbound.harness.extractive.topics import nearness, topic_of
+from factbound.harness.extractive.topics import nearness, place_of, topic_of, with_neighbouring_topics
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.question import question_parts
 from factbound.harness.roles import Survey
@@ -17,7 +17,7 @@ from factbound.ranking.passages import with_headings
 from factbound.ranking.relevance import BEARS_ON
 from factbound.ranking.terms import terms
 
-SPARE_SECTIONS = 2  # some turn out too thin to keep
+SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
 WEAK_TOPIC = 0.7  # of the best one's weight
 
@@ -50,7 +50,8 @@ class ExtractivePlanner:
             asked.append(words)
             return not known
 
-        topics = [topic for topic in await asyncio.to_thread(_topics, survey) if is_new(topic.title)]
+        results = await self._widened(survey)
+        topics = [topic for topic in await asyncio.to_thread(_topics, results) if is_new(topic.title)]
         topics = topics[: max(self._workshop.effort.sections + SPARE_SECTIONS - len(sections), 1)]
         # What concerns all the listed things opens the report.
         opening, others = (topics[:1], topics[1:]) if listed else ([], topics)
@@ -62,6 +63,12 @@ class ExtractivePlanner:
                 *(_section(topic.title, question, topic.query) for topic in _in_reading_order(others)),
             ],
         )
+
+    async def _widened(self, survey: Survey) -> dict[str, list[Passage]]:
+        results = {q: [p for p in passages if p.score >= BEARS_ON] for q, passages in survey.results.items()}
+        question = self._workshop.question
+        results[question] = await with_neighbouring_topics(self._workshop, question, results[question])
+        return results
 
 
 def _in_reading_order(topics: list[Topic]) -> list[Topic]:
@@ -77,25 +84,23 @@ def _section(title: str, goal: str, query: str) -> PlannedSection:
     return PlannedSection(title=title, goal=goal, queries=[query], visuals=[need])
 
 
-def _topics(survey: Survey) -> list[Topic]:
-    """Headings, the weightiest first."""
+def _topics(results: dict[str, list[Passage]]) -> list[Topic]:
+    """Headings, the weightiest first. The first query is the question."""
     found: dict[tuple[str, str], dict[str, Passage]] = defaultdict(dict)
     queries: dict[tuple[str, str], str] = {}
-    for query, passages in survey.results.items():
+    for query, passages in results.items():
         for passage in passages:
-            if passage.score >= BEARS_ON:
-                place = passage.source.id, topic_of(passage)
-                queries.setdefault(place, query)
-                found[place].setdefault(passage.spans[0].id, passage)
-    question = next(iter(survey.results))
+            place = passage.source.id, topic_of(passage)
+            queries.setdefault(place, query)
+            found[place].setdefault(passage.spans[0].id, passage)
+    question = next(iter(results))
     topics = []
     for place, under in found.items():
         best, *others = sorted(under.values(), key=lambda passage: -passage.score)
-        heading, text = nearness(queries[place], [f"{best.source.title}: {place[1]}", with_headings(best)])
-        weight = best.score + heading + text + 0.2 * sum(passage.score for passage in others[:2])
-        # What only a part of the question found counts for less, as does a heading such as "Looking ahead".
-        weight *= (1 if queries[place] == question else 0.8) * (1 if heading > 0.1 else 0.7)
+        heading, text = nearness(queries[place], [place_of(best), with_headings(best)])
+        weight = best.score**3 + 1.5 * heading + text + 0.15 * sum(passage.score for passage in others[:2])
+        weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
         topics.append(Topic(place[1], queries[place], best, weight))
     topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
-    return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]
+    return topics[: max(len(strong), 2 * MIN_SECTIONS)]

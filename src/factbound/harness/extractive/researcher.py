@@ -2,9 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import takewhile
 
-from factbound.core.documents import Span
-from factbound.harness.extractive.topics import nearness, topic_of
+import numpy as np
+
+from factbound.core.documents import Document, Span
+from factbound.harness.extractive.topics import (
+    nearness,
+    place_of,
+    topic_of,
+    topic_under,
+    with_neighbouring_topics,
+)
 from factbound.harness.quotable import points_elsewhere, quotable_runs, readability
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
@@ -13,9 +22,10 @@ from factbound.ranking.relevance import ANSWERS, BEARS_ON, relevance
 
 RUN_SENTENCES = 4
 PASSAGES = 12
+LEAST_SCORE = 0.2
 WEAK_RUN = 0.45  # of the best one's score
 FEW = 4  # passages
-NEIGHBOURS = 4  # blocks on each side of a passage, under the same heading
+BLOCKS = 14  # read under one heading
 
 
 class ExtractiveResearcher:
@@ -27,13 +37,14 @@ class ExtractiveResearcher:
         known = {finding.spans for finding in package.findings}
         for query, passages in zip(queries, results, strict=True):
             bearing = [passage for passage in passages if passage.score >= BEARS_ON]
+            if query == self._workshop.question and package.plan.title not in map(topic_of, bearing):
+                bearing = await with_neighbouring_topics(self._workshop, query, bearing)
             under_title = [passage for passage in bearing if topic_of(passage) == package.plan.title]
             # A section that is named after a heading reads on under it, in the source where it ranks best.
             is_heading = bool(under_title) and package.plan.goal == self._workshop.question
             chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else bearing
             package.passages += chosen[:PASSAGES]
-            reach = NEIGHBOURS if is_heading else 0
-            findings = await quotable_findings(self._workshop, query, chosen[:PASSAGES], reach)
+            findings = await quotable_findings(self._workshop, query, chosen[:PASSAGES], read_on=is_heading)
             for finding in findings or ([] if is_heading and len(bearing) > FEW else as_they_stand(chosen)):
                 if finding.spans not in known:
                     known.add(finding.spans)
@@ -42,26 +53,45 @@ class ExtractiveResearcher:
 
 
 async def quotable_findings(
-    workshop: Workshop, query: str, passages: Sequence[Passage], reach: int = 0
+    workshop: Workshop, query: str, passages: Sequence[Passage], *, read_on: bool = False
 ) -> list[Finding]:
-    """The runs in and around the passages that bear on the query, best first."""
+    """The runs that bear on the query, best first: in the passages, or anywhere under their one heading."""
     runs: dict[tuple[Span, ...], Passage] = {}
     for passage in passages:
         document = await workshop.document(passage.source.id)
-        first, last = passage.spans[0], passage.spans[-1]
-        for block in range(max(first.block - reach, 0), min(last.block + reach + 1, len(document.blocks))):
-            if document.blocks[block].headings == first.headings:
-                for run in quotable_runs(document, block, RUN_SENTENCES):
-                    if reach or set(run) & set(passage.spans):
-                        runs.setdefault(run, passage)
+        blocks = list(dict.fromkeys(span.block for span in passage.spans))
+        for block in blocks + (_blocks_under(document, passage) if read_on and not runs else []):
+            for run in quotable_runs(document, block, RUN_SENTENCES):
+                if read_on or set(run) & set(passage.spans):
+                    runs.setdefault(run, passage)
+    if not runs:
+        return []
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
-    scores = await asyncio.to_thread(lambda: 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts))
+
+    def scores() -> np.ndarray:
+        places = nearness(query, list(map(place_of, runs.values())))
+        return 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts) + 0.2 * places
+
     findings = [
-        Finding(run, score=(float(score) + 0.2 * passage.score) * readability(run))
-        for (run, passage), score in zip(runs.items(), scores, strict=True)
+        Finding(run, score=float(score) * readability(run, workshop.documents[run[0].source]))
+        for run, score in zip(runs, await asyncio.to_thread(scores), strict=True)
     ]
     findings.sort(key=lambda finding: -finding.score)
-    return [finding for finding in findings if finding.score >= max(BEARS_ON, WEAK_RUN * findings[0].score)]
+    # Under a heading that was chosen whole, a run needs less merit of its own.
+    least = max(LEAST_SCORE, WEAK_RUN * findings[0].score) * (0.8 if read_on else 1)
+    return [finding for finding in findings if finding.score >= least]
+
+
+def _blocks_under(document: Document, passage: Passage) -> list[int]:
+    """The opening of a passage's topic, and what lies nearest to the passage."""
+    topic, hit = topic_of(passage), passage.spans[0].block
+    under = {hit}
+    for numbers in (range(hit - 1, -1, -1), range(hit + 1, len(document.blocks))):
+        under.update(
+            takewhile(lambda n: topic_under(document.blocks[n].headings, document.source) == topic, numbers)
+        )
+    nearest = sorted(under, key=lambda number: (abs(number - hit), number))
+    return sorted({*sorted(under)[: BLOCKS // 2], *nearest[:BLOCKS]})
 
 
 def as_they_stand(passages: Sequence[Passage]) -> list[Finding]:

@@ -12,8 +12,9 @@ from factbound.ranking.relevance import BEARS_ON, embed
 from factbound.ranking.terms import terms
 
 LEAD_SENTENCES = 5
-LEAD_PASSAGES = 6
+LEAD_PASSAGES = 10
 THIN_SENTENCES = 3
+ENOUGH = 0.6  # of the sentences that the depth aims at
 SAME_MEANING = 0.88
 
 
@@ -44,8 +45,13 @@ class ExtractiveSynthesiser:
     def _least_needed(self, packages: list[Package], shares: dict[str, list[Finding]]) -> Package | None:
         """A section that is too thin, or one too many. The question's own parts are never one too many."""
         optional = [package for package in packages if package.plan.goal == self._workshop.question]
-        weakest = min(optional, key=lambda p: sum(f.score * len(f.spans) for f in shares[p.id]), default=None)
-        if weakest and len(packages) > self._workshop.effort.sections:
+        if not optional:
+            return None
+        effort = self._workshop.effort
+        # A section is worth what its best few runs are.
+        weakest = min(optional, key=lambda p: sum(f.score for f in shares[p.id][:3]))
+        rest = sum(_sentences(share) for section, share in shares.items() if section != weakest.id)
+        if len(packages) > effort.sections and rest >= ENOUGH * effort.sections * effort.quotations:
             return weakest
         thin = [package for package in optional if _sentences(shares[package.id]) < THIN_SENTENCES]
         return thin[-1] if thin else None

@@ -1,17 +1,23 @@
 """What a passage is about, and how near that is to the question."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from factbound.core.documents import Source
+from factbound.harness.quotable import is_signature
+from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import similarity
+from factbound.ranking.passages import split_passages
+from factbound.ranking.relevance import BEARS_ON, rerank, similarity
 
 TITLE_CHARACTERS = 90
+BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
 _NAMES_NO_TOPIC = re.compile(
-    r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage|options)\b"
+    r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage|options|warning|tip|caution|important|see also)\b"
     r"|总结|简介|概述|摘要|结论",
     re.I,
 )
@@ -19,11 +25,54 @@ _NUMBERING = re.compile(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*\.?\s+")
 
 
 def topic_of(passage: Passage) -> str:
-    """The innermost heading that says what a passage is about. A signature or a label does not."""
-    for heading in reversed(passage.spans[0].headings):
-        if len(heading) <= TITLE_CHARACTERS and not _NAMES_NO_TOPIC.search(heading) and "(" not in heading:
+    return topic_under(passage.spans[0].headings, passage.source)
+
+
+def topic_under(headings: Sequence[str], source: Source) -> str:
+    """The innermost heading that says what a text is about. A signature or a label does not."""
+    for heading in reversed(headings):
+        if (
+            len(heading) <= TITLE_CHARACTERS
+            and not _NAMES_NO_TOPIC.search(heading)
+            and not is_signature(heading)
+        ):
             return _NUMBERING.sub("", heading)
-    return _NUMBERING.sub("", passage.source.title)[:TITLE_CHARACTERS] or passage.source.location
+    return _NUMBERING.sub("", source.title)[:TITLE_CHARACTERS] or source.location
+
+
+def place_of(passage: Passage) -> str:
+    return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
+
+
+async def with_neighbouring_topics(
+    workshop: Workshop, query: str, passages: Sequence[Passage]
+) -> list[Passage]:
+    """The passages that bear on the query, and the openings of the other topics in the best sources.
+
+    A chapter that answers a question seldom repeats its words under every heading.
+    """
+    bearing = [passage for passage in passages if passage.score >= BEARS_ON]
+    seen = {(passage.source.id, topic_of(passage)) for passage in bearing}
+    best = list(dict.fromkeys(passage.source.id for passage in bearing))[:BEST_SOURCES]
+    documents = [await workshop.document(source) for source in best]
+
+    def openings() -> list[Passage]:
+        firsts: dict[tuple[str, str], Passage] = {}
+        for document in documents:
+            hits = [passage.spans[0].block for passage in bearing if passage.source.id == document.source.id]
+            for passage in split_passages(document):
+                if (
+                    passage.spans[0].kind == "sentence"
+                    and abs(passage.spans[0].block - hits[0]) <= NEARBY_BLOCKS
+                ):
+                    firsts.setdefault((document.source.id, topic_of(passage)), passage)
+        unseen = [passage for place, passage in firsts.items() if place not in seen]
+        order = np.argsort(-nearness(query, [topic_of(passage) for passage in unseen]), kind="stable")
+        return rerank(query, [unseen[number] for number in order[:OTHER_TOPICS]])
+
+    return bearing + [
+        passage for passage in await asyncio.to_thread(openings) if passage.score >= BEARS_ON / 2
+    ]
 
 
 def nearness(query: str, texts: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,44 @@
+import pytest
+
+from factbound.api.configuration import changed, load_settings
+from factbound.core.errors import UsageError
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return (tmp_path / "factbound.toml").write_text
+
+
+def test_the_caller_overrides_the_environment_which_overrides_the_file(write, monkeypatch):
+    write('[model]\nname = "file"\nbase_url = "http://file"\ncontext_tokens = 9000')
+    monkeypatch.setenv("FACTBOUND_MODEL", "environment")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://environment/v1")
+    model = load_settings(model={"name": "caller", "base_url": None}).model
+    assert (model.name, model.base_url, model.context_tokens) == ("caller", "http://environment/v1", 9000)
+
+
+def test_a_key_survives_a_change_and_is_never_dumped(write):
+    write('[model]\nname = "a"\napi_key = "hunter2"')
+    settings = changed(load_settings(), model={"name": "b"})
+    assert settings.model.api_key.get_secret_value() == "hunter2"
+    assert "api_key" not in settings.model_dump_json()
+
+
+def test_a_role_on_another_server_does_not_get_the_key(write):
+    write(
+        '[model]\nname = "a"\napi_key = "k"\n[roles.judge]\nbase_url = "http://other"\n[roles.writer]\nname = "b"'
+    )
+    settings = load_settings()
+    assert settings.model_for("judge").api_key is None
+    assert settings.model_for("writer").api_key.get_secret_value() == "k"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('[model]\nnmae = "a"', "model.nmae"), ('model = "a"', "model"), ("[model", "factbound.toml")],
+)
+def test_a_mistake_is_named(write, text, cause):
+    write(text)
+    with pytest.raises(UsageError, match=cause):
+        load_settings()

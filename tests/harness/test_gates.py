@@ -1,0 +1,191 @@
+"""A scripted model makes each mistake that a gate must catch."""
+
+import re
+
+import pytest
+
+from factbound.core.errors import FactboundError
+from factbound.harness.gates.final import require_page_shows_checked_text
+from tests.support.judge import rule
+from tests.support.running import scripted_report
+from tests.support.scripted_roles import as_answer, play, role_of, sentences_in
+
+TRUE = "The eruption of the volcano lasted 41 days."
+
+
+def with_roles(**roles):
+    """Plays every role, but for those that are given and answer."""
+
+    def script(request):
+        reply = roles[role](request) if (role := role_of(request)) in roles else None
+        return play(request) if reply is None else as_answer(request, reply)
+
+    return script
+
+
+def writing(*extra):
+    """The writer of the section on eruptions adds sentences, as (text, kind, cites)."""
+
+    def write(request):
+        handles = {text: name for name, text in sentences_in(request)}
+        if "Write the section “Eruptions”" not in request.text:
+            return None
+        own = [{"cites": [name], "text": text} for text, name in handles.items() if text != TRUE]
+        added = [{"text": t, "kind": kind, "cites": cites or [handles[TRUE]]} for t, kind, cites in extra]
+        return {"paragraphs": [{"sentences": own[:6]}, {"sentences": added}]}
+
+    return write
+
+
+def editing(target, **edit):
+    def reply(request):
+        found = re.search(rf"\[(c\d+)\] {re.escape(target)}", request.text)
+        return {"edits": [{"sentence": found[1], **edit}] if found else []}
+
+    return reply
+
+
+def texts(report):
+    return [claim.text for claim in report.claims]
+
+
+def notes(report, action):
+    return [note for note in report.checks if note.action == action]
+
+
+@pytest.mark.parametrize("depth", ["quick", "standard"])
+def test_every_role_is_played(tmp_path, depth):
+    report, requests = scripted_report(play, tmp_path, depth=depth)
+    assert report.status == "complete"
+    assert len(report.sections) >= 3
+    assert report.summary
+    assert report.usage.model_calls == len(requests)
+    wanted = {
+        "plan",
+        "research",
+        "synthesis",
+        "write",
+        "review",
+        "refine_section",
+        "conclude",
+        "refine_report",
+    }
+    assert set(map(role_of, requests)) >= (wanted if depth == "standard" else {"write_briefly"})
+
+
+def test_a_wrong_number_is_repaired(tmp_path):
+    wrong, right = "The eruption went on for 14 days.", "The eruption went on for 41 days."
+    script = with_roles(
+        write=writing((wrong, "fact", None)), repair=editing(wrong, action="replace", text=right)
+    )
+    report, requests = scripted_report(script, tmp_path)
+    assert right in texts(report)
+    assert wrong not in texts(report)
+    assert [(note.text, note.replacement) for note in notes(report, "repaired")] == [(wrong, right)]
+    assert any(re.search("refused: .*41", request.text) for request in requests)
+
+
+@pytest.mark.parametrize("kind", ["fact", "analysis", "framing"])
+def test_no_label_lets_a_false_sentence_through(tmp_path, kind):
+    wrong = "The eruption of the volcano lasted 400 days."
+    report, _ = scripted_report(with_roles(write=writing((wrong, kind, None))), tmp_path)
+    assert wrong not in texts(report)
+    assert wrong in [note.text for note in (*notes(report, "removed"), *notes(report, "quoted"))]
+
+
+def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
+    report, _ = scripted_report(with_roles(write=writing((TRUE, "fact", ["s999"]))), tmp_path)
+    [claim] = [claim for claim in report.claims if claim.text == TRUE]
+    assert [evidence.quote for evidence in claim.evidence] == [TRUE]
+
+
+def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
+    analysis = "Such a long eruption is hard to live with."
+    write = writing((TRUE, "fact", None), (analysis, "analysis", None))
+    (kept := tmp_path / "kept").mkdir()
+    report, _ = scripted_report(with_roles(write=write), kept)
+    claims = {claim.text: claim for claim in report.claims}
+    assert (claims[analysis].verdict, claims[analysis].premises) == ("analysis", [claims[TRUE].id])
+
+    report, _ = scripted_report(
+        with_roles(write=write, refine_report=editing(TRUE, action="delete")), tmp_path
+    )
+    assert not {TRUE, analysis} & set(texts(report))
+
+
+@pytest.mark.parametrize("hook", ["refine_section", "refine_report"])
+def test_a_hook_cannot_spoil_a_checked_sentence(tmp_path, hook):
+    spoilt = "The eruption of the volcano lasted 410 days."
+    roles = {"write": writing((TRUE, "fact", None)), hook: editing(TRUE, action="replace", text=spoilt)}
+    report, _ = scripted_report(with_roles(**roles), tmp_path)
+    assert TRUE in texts(report)
+    assert spoilt not in texts(report)
+    assert spoilt in [note.text for note in notes(report, "rejected")]
+
+
+def test_hooks_can_be_switched_off(tmp_path):
+    hooks = ["section", "image", "overall", "html_generate", "html_refine", "render"]
+    _, requests = scripted_report(play, tmp_path, report={"skip_hooks": hooks})
+    assert not {"refine_section", "refine_report"} & set(map(role_of, requests))
+
+
+def test_a_false_title_is_replaced(tmp_path):
+    def conclude(request):
+        name, text = sentences_in(request, "c")[0]
+        return {"title": "Kessa killed 9,000 people in 1987", "answer": [{"cites": [name], "text": text}]}
+
+    report, _ = scripted_report(with_roles(conclude=conclude), tmp_path)
+    assert report.title == report.question
+
+
+def test_a_rejected_plan_is_made_again_with_the_feedback(tmp_path):
+    def review(request):
+        if "Judge the plan" in request.text and '"A plan"' in request.text:
+            return {"weaknesses": ["Mudflows are missing."], "score": 2}
+        return None
+
+    def plan(request):
+        return (
+            play(request)["step"]["answer"] | {"title": "Better"}
+            if "Mudflows are missing." in request.text
+            else None
+        )
+
+    report, _ = scripted_report(with_roles(review=review, plan=plan), tmp_path)
+    assert [(note.action, note.text) for note in report.checks if note.stage == "plan"] == [
+        ("rejected", "A plan"),
+        ("accepted", "Better"),
+    ]
+
+
+def test_retries_are_bounded_and_end_in_a_stated_gap(tmp_path):
+    report, requests = scripted_report(
+        with_roles(review=lambda _: {"weaknesses": ["Too thin."], "score": 1}), tmp_path
+    )
+    assert list(map(role_of, requests)).count("plan") == 2
+    assert any("Too thin." in gap for gap in report.gaps)
+
+
+def test_the_synthesis_sends_a_researcher_out_again(tmp_path):
+    charge = {"section": "s1", "owns": "the airport", "search_again": ["Did the airport close?"]}
+    report, _ = scripted_report(
+        with_roles(synthesis=lambda _: {"thesis": "T", "sections": [charge]}), tmp_path
+    )
+    assert "Did the airport close?" in report.searched
+
+
+def test_a_writer_that_says_nothing_true_is_replaced_by_quotations(tmp_path):
+    def write(_):
+        return {"paragraphs": [{"sentences": [{"cites": ["s1"], "text": "The moon is made of 12 cheeses."}]}]}
+
+    report, _ = scripted_report(with_roles(write=write, judge=lambda r: rule(r, lambda _: "no")), tmp_path)
+    assert len(report.claims) >= 8
+    assert all(claim.quoted for claim in report.claims)
+
+
+def test_the_last_gate_reads_the_page(tmp_path):
+    report, _ = scripted_report(play, tmp_path, depth="quick")
+    page = report.html.read_text("utf-8")
+    require_page_shows_checked_text(report, page)
+    with pytest.raises(FactboundError, match="does not show the text that was checked"):
+        require_page_shows_checked_text(report, page.replace("volcano", "glacier"))
