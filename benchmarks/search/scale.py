@@ -16,17 +16,14 @@ from factbound.models.local import text_encoder
 
 MILLION, WIKIPEDIA = 1_000_000, 21_000_000
 QUERIES = 500
-# What an index adds to a new process, but for mapped files, which the system can drop.
-RESIDENT = """
-import re, sys, faiss, numpy, pathlib
+# The memory of a whole process that searches, Python included, but for mapped files that the system can drop.
+RESIDENT = r"""
+import re, sys, numpy, pathlib
 from factbound.library import vectors
-status = pathlib.Path("/proc/self/status")
-def used(): return int(re.search(r"RssAnon:\\s+(\\d+)", status.read_text())[1]) * 1024
 place, count, width = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-before = used()
 index = vectors.VectorIndex(vectors.map_rows(place, count, width), place / vectors.CODES, count)
 index.vectors(index.nearest(numpy.ones((1, width), "float32"), 50)[0])
-print(used() - before)
+print(re.search(r"RssAnon:\s+(\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -68,7 +65,8 @@ def _measured(place: Path, rows: np.ndarray, queries: np.ndarray) -> dict:
     blocks = np.array_split(rows, math.ceil(len(rows) / 50_000))
     exact = np.hstack([queries @ block.astype(np.float32).T for block in blocks])
     best = [set(np.argpartition(scores, -10)[-10:]) for scores in exact]
-    memory = int(subprocess.check_output([sys.executable, "-c", RESIDENT, place, *map(str, rows.shape)]))
+    memory = (place / vectors.CODES).stat().st_size  # FAISS writes its arrays as they are in memory
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", RESIDENT, place, *map(str, rows.shape)]))
     return {
         "recall_at_10": round(
             fmean(len(wanted & set(got)) / 10 for wanted, got in zip(best, found, strict=True)), 4
@@ -76,5 +74,6 @@ def _measured(place: Path, rows: np.ndarray, queries: np.ndarray) -> dict:
         "median_ms": round(median(times) * 1000, 2),
         "memory_mb": round(memory / 1e6, 1),
         "share_of_flat": round(memory / (rows.size * 4), 3),
+        "whole_process_mb": round(kilobytes * 1024 / 1e6),
         "vectors_on_disk_mb": round(rows.nbytes / 1e6),
     }

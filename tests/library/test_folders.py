@@ -108,6 +108,12 @@ async def test_pictures_that_pages_show_are_found_by_caption_without_being_opene
     assert await corpus.picture(hit.source.id, hit.block) == saved(scene(1))
 
 
+async def test_pages_that_link_to_each_other_are_all_kept(docs):
+    link = '<html><head><link rel="next" href="{0}"></head><body><p>Owls nest in {1}. <a href="{0}">More</a>'
+    write(docs, {"a.html": link.format("b.html", "barns"), "b.html": link.format("a.html", "oaks")})
+    assert {hit[0] for hit in await found(await open_folders([docs]), "owls", 2)} == {"a.html", "b.html"}
+
+
 async def test_unreadable_files_are_listed_on_every_open(docs):
     write(docs, {"broken.pdf": b"%PDF-1.4 cut", "old.doc": b"x"})
     for _ in range(2):

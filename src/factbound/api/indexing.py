@@ -4,7 +4,8 @@ from pathlib import Path
 
 from factbound import library
 from factbound.api.configuration import load_settings
-from factbound.core.settings import LibrarySettings, Settings
+from factbound.core.settings import Settings
+from factbound.core.settings.library import LibrarySettings
 
 
 class Library(library.Library):

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.settings import LibrarySettings
+from factbound.core.settings.library import LibrarySettings
 from factbound.library import store
 from factbound.library.contents import Contents
 from factbound.library.corpus import LibraryCorpus
@@ -162,7 +162,7 @@ class Library:
     @property
     def encoder(self) -> str | None:
         with self._reading() as database:
-            return (recorded := Embedding.recorded(database)) and recorded.encoder
+            return recorded.encoder if (recorded := Embedding.recorded(database)) else None
 
     def close(self) -> None:
         with self._lock:
@@ -201,10 +201,10 @@ class Library:
                     opened.append(Dense(encoder, recorded.open(self.folder), recorded.unrelated or 0))
             return opened[0] if opened else None
 
-        texts = TextSearch(contents, KeywordIndex(self.folder, "entries"), languages, dense)
+        texts = TextSearch(contents, KeywordIndex(self.folder, "entries", languages), dense)
         return _View(
             texts,
-            ImageSearch(contents, KeywordIndex(self.folder, "pictures"), languages),
+            ImageSearch(contents, KeywordIndex(self.folder, "pictures", languages)),
             version,
             time.monotonic(),
         )

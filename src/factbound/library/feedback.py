@@ -1,10 +1,10 @@
 """The best passages for a question: a first search, and a second in the words that its best results use."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from factbound.library.keywords import Weights
-from factbound.library.texts import TextHit, TextSearch, readings
+from factbound.library.texts import TextHit, TextSearch
 from factbound.ranking.relevance import relevance
 
 FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10
@@ -23,10 +23,10 @@ def best_passages(search: TextSearch, query: str, k: int) -> list[TextHit]:
     count = max(FIRST_ROUND, k)
     consider(search.search([query], count)[0], count)
     # A fact may stand in a section that is about something else.
-    consider(search.search_terms(readings(query, search.languages), KEYWORD_ROUND), KEYWORD_ROUND)
+    consider(search.search_terms(search.keywords.weigh(query), KEYWORD_ROUND), KEYWORD_ROUND)
     count = max(SECOND_ROUND, k - len(best), k // 2)
     expanded = _expanded(search, query, best[:FEEDBACK_PASSAGES])
-    consider(search.search_terms([expanded], len(best) + count), count)
+    consider(search.search_terms(expanded, len(best) + count), count)
     return best[:k]
 
 
@@ -38,7 +38,7 @@ def scored(query: str, hits: Sequence[TextHit]) -> list[TextHit]:
 
 def _expanded(search: TextSearch, query: str, best: Sequence[TextHit]) -> Weights:
     """Half of the weight stays with the query's own terms, as in RM3."""
-    used = Counter[str]()
+    used = defaultdict[str, float](float)
     for hit in best:
         words = search.contents.rows("SELECT terms FROM entries WHERE id = ?", hit.passage.entry)[0][
             0
@@ -47,9 +47,8 @@ def _expanded(search: TextSearch, query: str, best: Sequence[TextHit]) -> Weight
             used[term] += hit.score * count / len(words)
     telling = {term: share * search.keywords.rarity(term) for term, share in used.items()}
     added = dict(sorted(telling.items(), key=lambda item: -item[1])[:FEEDBACK_TERMS])
-    own = next(iter(readings(query, search.languages)), {})
-    weights, total = {term: 1 / len(own) for term in own}, sum(added.values())
-    for term, weight in added.items():
-        if weight > 0:
-            weights[term] = weights.get(term, 0) + weight / total
+    weights = defaultdict[str, float](float)
+    for half in (search.keywords.weigh(query), {term: weight for term, weight in added.items() if weight}):
+        for term, weight in half.items():
+            weights[term] += weight / sum(half.values())
     return weights

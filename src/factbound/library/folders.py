@@ -13,7 +13,8 @@ from filelock import Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
-from factbound.core.settings import LibrarySettings, home
+from factbound.core.settings import home
+from factbound.core.settings.library import LibrarySettings
 from factbound.library import store
 from factbound.library.contents import Contents
 from factbound.library.corpus import LibraryCorpus
@@ -90,9 +91,9 @@ def _refresh(
                 raise store.nothing_to_read(named, unread)
         contents = Contents(database, folder)
         vectors = FolderVectors(contents, folder, languages, settings)
-        texts = TextSearch(contents, KeywordIndex(folder, "entries"), languages, vectors)
+        texts = TextSearch(contents, KeywordIndex(folder, "entries", languages), vectors)
         images = ImageSearch(
-            contents, KeywordIndex(folder, "pictures"), languages, partial(fingerprints, contents, folder)
+            contents, KeywordIndex(folder, "pictures", languages), partial(fingerprints, contents, folder)
         )
     except BaseException:
         database.close()

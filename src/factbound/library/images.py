@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factbound.core.errors import UnreadableError
-from factbound.core.settings import LibrarySettings
+from factbound.core.settings.library import LibrarySettings
 from factbound.library.contents import Contents, StoredPicture
 from factbound.library.database import Database
 from factbound.library.keywords import KeywordIndex
@@ -19,7 +19,6 @@ from factbound.library.pictures import (
     picture_features,
     rank_pictures,
 )
-from factbound.library.texts import readings
 from factbound.library.workers import Workers
 from factbound.ranking.relevance import relevance
 from factbound.runtime.events import Event, Listener
@@ -40,11 +39,10 @@ class ImageSearch:
         self,
         contents: Contents,
         keywords: KeywordIndex,
-        languages: Mapping[str, float],
         on_demand: Features | None = None,
     ) -> None:
         """With `on_demand`, no picture is opened until one is searched for."""
-        self._contents, self._keywords, self._languages = contents, keywords, languages
+        self._contents, self._keywords = contents, keywords
         self._on_demand, self._lock = on_demand, threading.Lock()
         self._opened: tuple[PictureIndex, dict[bytes | str, int]] | None = None
 
@@ -52,7 +50,7 @@ class ImageSearch:
         if k < 1 or not query.strip():
             return []
         index, known = (None, {}) if self._on_demand else self._index()
-        matches = self._keywords.search(readings(query, self._languages), max(KEYWORD_CANDIDATES, k))
+        matches = self._keywords.search(self._keywords.weigh(query), max(KEYWORD_CANDIDATES, k))
         stored = self._contents.pictures(matches)
         # A picture that several pages show counts once, with the page that describes it best.
         best: dict[bytes | str, StoredPicture] = {}

@@ -87,8 +87,9 @@ class Indexer:
         store.note_passed_over(self._database, named, unread)
         self._read([file for file in found if not file.is_picture])
         shown = {path for (path,) in self._database.execute("SELECT DISTINCT path FROM shown")}
-        self._drop(shown & keys)
-        self._read([file for file in found if file.is_picture and _key(file.path) not in shown])
+        pictures = {_key(file.path): file for file in found if file.is_picture}
+        self._drop(shown & pictures.keys())
+        self._read([file for path, file in pictures.items() if path not in shown])
 
     def add(self, pages: Iterable[Fetched]) -> None:
         for page in pages:
@@ -142,7 +143,7 @@ class Indexer:
             row, stamp, sha256 = database.execute(
                 "SELECT id, stamp, sha256 FROM files WHERE path = ? AND location = ? AND reader = ?",
                 (_key(file.path), file.location, READER),
-            ).fetchone() or (None, None, None)
+            ).fetchone() or (0, None, None)
             if not (stamp and sha256) or row in repainted:
                 stale.append(file)
             elif stamp != stamps[file.path]:

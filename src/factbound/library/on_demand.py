@@ -12,7 +12,7 @@ import numpy as np
 from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
-from factbound.core.settings import LibrarySettings
+from factbound.core.settings.library import LibrarySettings
 from factbound.library.contents import Contents
 from factbound.library.embedding import encoder_for, load_encoder
 from factbound.library.fusion import background

@@ -8,16 +8,13 @@ from factbound.library.fusion import Ranking, by_keywords, fuse
 from factbound.library.keywords import KeywordIndex, Weights
 from factbound.library.vectors import VectorIndex
 from factbound.models.local import TextEncoder
-from factbound.ranking.terms import terms
 
 CANDIDATES = 50  # of each kind, at least
-MAX_QUERY_CHARACTERS = 10_000
-MAX_QUERY_TERMS = 256
 
 
 class Dense(NamedTuple):
     encoder: TextEncoder
-    index: VectorIndex
+    vectors: VectorIndex
     unrelated: float
 
 
@@ -26,23 +23,15 @@ class TextHit(NamedTuple):
     score: float
 
 
-def readings(query: str, languages: Mapping[str, float]) -> list[Weights]:
-    """A query's terms in each language of the documents: a few words don't tell which one they are in."""
-    query = query[:MAX_QUERY_CHARACTERS]
-    found = dict.fromkeys(tuple(terms(query, language)) for language in languages)
-    return [dict.fromkeys(list(dict.fromkeys(words))[:MAX_QUERY_TERMS], 1.0) for words in found]
-
-
 class TextSearch:
     def __init__(
         self,
         contents: Contents,
         keywords: KeywordIndex,
-        languages: Mapping[str, float],
         dense: Callable[[Sequence[str]], Dense | None],
     ) -> None:
         """`dense` gives the vectors that suit some queries, if there are any."""
-        self.contents, self.keywords, self.languages, self._dense = contents, keywords, languages, dense
+        self.contents, self.keywords, self._dense = contents, keywords, dense
 
     def search(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
         depth = max(CANDIDATES, 2 * k)
@@ -58,18 +47,20 @@ class TextSearch:
                 results[number] = hits
         return results
 
-    def search_terms(self, readings: Sequence[Weights], k: int) -> list[TextHit]:
-        return self._distinct([by_keywords(self.keywords.search(readings, 4 * k))], k)[0]
+    def search_terms(self, weights: Weights, k: int) -> list[TextHit]:
+        return self._distinct([by_keywords(self.keywords.search(weights, 4 * k))], k)[0]
 
     def _rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
-        matches = [self.keywords.search(readings(query, self.languages), depth) for query in queries]
+        matches = [self.keywords.search(self.keywords.weigh(query), depth) for query in queries]
         dense = self._dense(queries) if len(self.keywords) else None
         if dense is None:
             return [by_keywords(found) for found in matches]
         vectors = dense.encoder.encode_queries(queries)
         return [
-            fuse(found, len(found) == depth, near, vector, dense.index, dense.unrelated)
-            for found, near, vector in zip(matches, dense.index.nearest(vectors, depth), vectors, strict=True)
+            fuse(found, len(found) == depth, near, vector, dense.vectors, dense.unrelated)
+            for found, near, vector in zip(
+                matches, dense.vectors.nearest(vectors, depth), vectors, strict=True
+            )
         ]
 
     def _distinct(self, rankings: Sequence[Ranking], k: int) -> list[list[TextHit]]:

@@ -39,8 +39,7 @@ def map_rows(folder: Path, count: int, dimensions: int) -> NDArray[np.float16]:
 
 def compress(folder: Path, rows: NDArray[np.float16], *, start: int = 0) -> None:
     """Add the rows from `start` on to the compressed index. From 0, it is trained anew."""
-    import faiss
-
+    faiss = _faiss()
     index = _read(folder / CODES) if start else _trained(rows)
     for first in range(start, len(rows), BLOCK_ROWS):
         block = rows[first : first + BLOCK_ROWS].astype(np.float32)
@@ -54,9 +53,15 @@ def compress(folder: Path, rows: NDArray[np.float16], *, start: int = 0) -> None
     unfinished.replace(folder / CODES)
 
 
-def _read(codes: Path) -> Any:
+def _faiss() -> Any:
+    """Only a large library pays for the import."""
     import faiss
 
+    return faiss
+
+
+def _read(codes: Path) -> Any:
+    faiss = _faiss()
     with codes.open("rb") as file:
         return faiss.read_index(faiss.PyCallbackIOReader(file.read))
 
@@ -67,15 +72,13 @@ def _shared(codes: Path, *version: int) -> Any:
 
 
 def _trained(rows: NDArray[np.float16]) -> Any:
-    import faiss
-
     count, dimensions = rows.shape
     lists = math.isqrt(count)
     chosen = np.random.default_rng(0).choice(count, min(count, lists * TRAINING_ROWS_A_LIST), replace=False)
     sample = rows[np.sort(chosen)].astype(np.float32)
     # Four bits for two dimensions: a sixteenth of float32.
     parts = dimensions if dimensions % 2 else dimensions // 2
-    index = faiss.index_factory(dimensions, f"IVF{lists},PQ{parts}x4fs")
+    index = _faiss().index_factory(dimensions, f"IVF{lists},PQ{parts}x4fs")
     index.cp.niter, index.cp.min_points_per_centroid = 10, 1
     index.train(sample)
     return index
@@ -90,7 +93,7 @@ class VectorIndex:
         if codes and compressed:
             status = codes.stat()
             self._codes = _shared(codes, status.st_ino, status.st_mtime_ns)
-            self._codes.nprobe = min(self._codes.nlist, 4 * math.isqrt(self._codes.nlist))
+            self._codes.nprobe = min(self._codes.nlist, 6 * math.isqrt(self._codes.nlist))
 
     def nearest(self, queries: Vectors, k: int) -> list[Rows]:
         """For each query, rows among which its `k` nearest are likely to be, in no order."""

@@ -1,12 +1,13 @@
 """Where reading and embedding run: here, in a pool of processes, or on Ray."""
 
+import logging
 import os
 import socket
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from factbound.core.errors import FactboundError, MissingExtraError, OutageError, UsageError
@@ -92,7 +93,7 @@ class RayCluster:
     ) -> Iterator[Result]:
         import ray
 
-        remote = ray.remote(lambda task: function(task))
+        remote: Any = ray.remote(lambda task: function(task))
         cores = int(ray.cluster_resources().get("CPU", 1))
         try:
             yield from _in_order(lambda task: remote.remote(task).future(), iter(tasks), deque(), cores)
@@ -139,7 +140,7 @@ def ray_cluster(address: str) -> Iterator[Workers]:
         return
     _probe(address)
     try:
-        ray.init(address=address, log_to_driver=False, logging_level="error")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise OutageError(f"Cannot reach Ray at {address}: {str(error).splitlines()[0]}") from error
     try:
