@@ -23,12 +23,11 @@ class Case:
     language: str
     excerpt: Excerpt
     inspection: Inspection
-    context: str = ""
     reading: Reading | None = None  # None in other languages, which the local model never judges
 
     @classmethod
     def open(cls, claim: str, language: str, excerpt: Excerpt, context: str = "") -> "Case":
-        return cls(claim, language, excerpt, inspect(claim, language, excerpt), context)
+        return cls(claim, language, excerpt, inspect(claim, language, excerpt, context))
 
     @property
     def english(self) -> bool:

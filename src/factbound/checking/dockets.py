@@ -10,13 +10,13 @@ from factbound.checking.rules import retraction
 from factbound.checking.rules.names import missing_names
 from factbound.checking.rules.reach import check_cause
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.wording import length, term_set, without_marks
+from factbound.checking.wording import language_of, length, term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
-from factbound.reading.language import detect_language
 
 LONGEST_CLAIM = 400  # words
 MOST_CITED = 12
+PLAUSIBLE = 0.5
 
 
 @dataclass
@@ -35,7 +35,15 @@ class Docket:
 
     @property
     def best(self) -> Case:
+        first, last = self.cases[0], self.cases[-1]
+        if self._contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
+            return first
         return max(self.cases, key=lambda case: (case.accepted, not case.inspection.binding, case.score))
+
+    @property
+    def _contradicted(self) -> bool:
+        finding = self.cases[0].inspection.binding if self.cases and self.cited else None
+        return bool(finding and finding.contradicts)
 
     def open(self) -> list[Case]:
         """Settle what needs no model, or else make the first cases."""
@@ -69,7 +77,9 @@ class Docket:
         """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
         if self.judgement or any(case and case.accepted for case in (*self.cases, self.inference)):
             return []
-        return self._add(choose(self.claim, self._candidates(), self.sources))
+        # A number from one sentence must not be pieced together with the subject of one that contradicts it.
+        barred = self.cited if self._contradicted else ()
+        return self._add(choose(self.claim, self._candidates(), self.sources, barred))
 
     def _add(self, excerpt: Excerpt) -> list[Case]:
         if any(case.excerpt.read == excerpt.read for case in self.cases):
@@ -87,10 +97,10 @@ class Docket:
         wanted = {term for term in term_set(self.claim) if term.isalpha()}
         nearest = max(candidates, key=lambda span: len(wanted & term_set(stated(span))), default=None)
         if nearest is None:
-            return detect_language(self.claim)
-        if len(wanted & term_set(stated(nearest))) >= 0.7 * len(wanted):
+            return language_of(self.claim)
+        if len(wanted & term_set(stated(nearest))) >= 0.7 * len(wanted) > 0:
             return self.sources.language(nearest)
-        return detect_language(self.claim)
+        return language_of(self.claim, self.sources.language(nearest))
 
     def _quotation(self, spans: tuple[Span, ...] | list[Span]) -> Judgement | None:
         if not (run := quoted_run(self.claim, spans, self.sources)):

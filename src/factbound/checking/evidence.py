@@ -11,8 +11,8 @@ from itertools import groupby
 from factbound.checking.wording import leans_back, length, term_set, without_marks
 from factbound.core.documents import Document, Span, Table
 
-MOST_SPANS = 6
-EXCERPT_WORDS = 110  # the entailment model's time grows with its input, and its accuracy falls
+MOST_SPANS = 7
+EXCERPT_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
 SHORTLIST = 60
 NEAR_ROWS = 15
@@ -119,8 +119,8 @@ class Excerpt:
     def text(self) -> str:
         pieces = []
         for setting, spans in groupby(self.read, self.sources.setting):
-            pieces += [f"{setting}."] if setting and f"{setting}." not in pieces else []
-            pieces += [best_stretch(stated(span), self.wanted) for span in spans]
+            texts = [best_stretch(stated(span), self.wanted) for span in spans]
+            pieces += texts if setting in " ".join([*pieces, *texts]) else [setting, *texts]
         return " ".join(piece if re.search(r"[.!?。]\W?$", piece) else f"{piece}." for piece in pieces)
 
 
@@ -157,13 +157,21 @@ def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
     for cell in (other for span in spans if span.kind == "cell" for other in sources.rows(span)):
         if cell.text != cell.row_label and term_set(cell.text) and term_set(cell.text) <= wanted:
             before.append(cell)
+    for cell in (span for span in spans if span.kind == "cell"):
+        before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_meant(other, wanted)][:MOST_SPANS]
     context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
     return Excerpt(tuple(spans), context, sources, wanted)
 
 
-def choose(claim: str, candidates: Sequence[Span], sources: Sources) -> Excerpt:
+def _is_meant(cell: Span, wanted: frozenset[str]) -> bool:
+    """Whether the claim names the cell's row and column."""
+    row, column = term_set(cell.row_label), term_set(re.sub(r"\(.*\)", "", cell.column_label))
+    return cell.text != cell.row_label and bool(row and column) and row | column <= wanted
+
+
+def choose(claim: str, candidates: Sequence[Span], sources: Sources, barred: Sequence[Span] = ()) -> Excerpt:
     """Greedily, the spans that add most of the claim's rarer words; then their neighbours, as room allows."""
-    wanted, index = term_set(claim), SpanIndex(candidates)
+    wanted, index = term_set(claim), SpanIndex(span for span in candidates if span not in barred)
     left = index.search(wanted) or index.spans[:1]
     weights = {term: index.weight(term) for term in wanted}
     seen: Counter[str] = Counter()
@@ -175,7 +183,7 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources) -> Excerpt:
         beside = any(span.source == other.source and abs(span.block - other.block) <= 1 for other in chosen)
         return shared * (1.25 if beside else 1) / (20 + _size(span)) ** 0.2
 
-    while left and len(chosen) < MOST_SPANS:
+    while left and len(chosen) < max(MOST_SPANS, length(claim) // 8):
         best = max(left, key=gain)
         left.remove(best)
         if chosen and _size(best) > room:
@@ -190,9 +198,8 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources) -> Excerpt:
         if span and span not in chosen and span not in context and _size(span) <= room:
             context.append(span)
             room -= _size(span)
-    return Excerpt(
-        tuple(needed), tuple(span for span in dict.fromkeys(context) if span not in needed), sources, wanted
-    )
+    context = [span for span in dict.fromkeys(context) if span not in needed and span not in barred]
+    return Excerpt(tuple(needed), tuple(context), sources, wanted)
 
 
 def _needed(chosen: list[Span], wanted: frozenset[str]) -> list[Span]:

@@ -26,18 +26,14 @@ class LocalModel:
             case.reading = Reading(1 / (1 + math.exp(-logit)), entailed > 2 and coverage > 0.4, denied > 3)
 
     def odds(self, pairs: Sequence[Pair]) -> list[Odds]:
-        import numpy as np
+        from factbound.models.local.entailment import SPEC, entail
 
-        from factbound.models.local.entailment import ENTAILMENT_MODEL, PRECISION, entailment_logits
-
-        keys = [key_of(ENTAILMENT_MODEL, PRECISION, *pair) for pair in pairs]
+        keys = [key_of(SPEC, *pair) for pair in pairs]
         known = self._memory.recall(keys)
         new = [(key, pair) for key, pair in dict(zip(keys, pairs, strict=True)).items() if key not in known]
         for start in range(0, len(new), PAIRS_AT_ONCE):
             batch = dict(new[start : start + PAIRS_AT_ONCE])
-            yes, neither, no = entailment_logits(list(batch.values())).T
-            odds = np.stack([yes - np.logaddexp(neither, no), no - np.logaddexp(yes, neither)], 1)
-            found = dict(zip(batch, odds.astype(float).round(3).tolist(), strict=True))
+            found = {key: each[:2] for key, each in zip(batch, entail(list(batch.values())), strict=True)}
             self._memory.keep(found)
             known |= found
         return [(known[key][0], known[key][1]) for key in keys]

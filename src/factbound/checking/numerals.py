@@ -5,7 +5,42 @@ import unicodedata
 from typing import NamedTuple
 
 DECIMAL_COMMA = frozenset(
-    "af az bg ca cs da de el es et fi fr hr hu id is it lt lv nb nl nn no pl pt ro ru sk sl sr sv tr uk vi".split()
+    [
+        "af",
+        "az",
+        "bg",
+        "ca",
+        "cs",
+        "da",
+        "de",
+        "el",
+        "es",
+        "et",
+        "fi",
+        "fr",
+        "hr",
+        "hu",
+        "id",
+        "is",
+        "it",
+        "lt",
+        "lv",
+        "nb",
+        "nl",
+        "nn",
+        "no",
+        "pl",
+        "pt",
+        "ro",
+        "ru",
+        "sk",
+        "sl",
+        "sr",
+        "sv",
+        "tr",
+        "uk",
+        "vi",
+    ]
 )
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -52,7 +87,7 @@ NUMERAL = rf"""
         (?:(?P<parts>{_WORD}|an?)[ -](?P<part>{"|".join(PARTS)})s?|(?P<half>half)(?:\ an?)?)\b
       | (?P<tens>(?:{_TENS.replace(" ", "|")})[ -])?(?:(?P<ordinal>{"|".join(ORDINALS)})\b|(?P<word>{_WORD})(?=fold|\b))
       | (?P<multiple>{"|".join(MULTIPLES)})\b
-      | (?P<article>a)(?=\ (?:dozen|hundred|thousand|[mb]illion|trillion|decade|century)\b)
+      | (?P<article>an?)\b
     )
 """
 _SCALE = re.compile(

@@ -55,7 +55,6 @@ _SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
 _BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
     (bound, re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
     for bound, words, signs in (
-        ("about", "(?:just|slightly|little|bit) (?:over|under|above|below|(?:more|less) than)", "~|≈|约|近"),
         ("below", "(?:no|not|never) (?:more than|exceed)|up to|at most", "≤|<=|不超过"),
         ("above", "(?:no|not|never) (?:less|fewer) than|at least", "≥|>=|至少"),
         (
@@ -67,7 +66,7 @@ _BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
         (
             "about",
             "about|around|roughly|approximately|approx\\.|nearly|almost|some|close to|estimated|circa",
-            "~",
+            "~|≈|约|近",
         ),
     )
 ]
@@ -76,7 +75,7 @@ _TRAILING_BOUND = re.compile(
 )
 _JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
 _OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
-_OPENS_CHANGE = re.compile(r"(?:from|by) (?:\w+ ){0,2}$", re.IGNORECASE)
+_OPENS_CHANGE = re.compile(r"\b(?:from|in|since) (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
 _NOT_A_FRACTION = re.compile(
     r"(?:first|second|latter|last|other|later|upper|lower|\w+ern)[ -]$", re.IGNORECASE
 )
@@ -165,8 +164,10 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         if spelt and (_NOT_A_FRACTION.search(before) or not _SHARE.match(text, end)):
             return None
         numeral, unit = scaled(numeral, 100), PERCENT
-    if unit == NO_UNIT and scale == 1 and found[0].lower() in ("one", "a"):
+    if unit == NO_UNIT and scale == 1 and found[0].lower() in ("one", "a", "an"):
         return None  # far more often a pronoun than a count
+    if found["article"] and scale == 1 and not any(words.search(before) for _, words in _BOUNDS):
+        return None  # "about a mile" is an amount, but "a second visit" is none
     numeral = scaled(numeral, -scale if found["sign"] or found["inner"] else scale)
     quantity = Quantity(
         numeral.value, abs(numeral.step), unit, text[start:end], start, end, scale=scale, spelt=spelt
@@ -179,7 +180,8 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         )
     for bound, words in _BOUNDS:
         if qualifier := words.search(before):
-            return replace(quantity, bound=bound, qualifier=qualifier[0].strip().lower())
+            kind = "amount" if bound != "about" else quantity.kind  # no one is born "more than 1900"
+            return replace(quantity, kind=kind, bound=bound, qualifier=qualifier[0].strip().lower())
     return quantity
 
 
@@ -191,7 +193,10 @@ def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
     if first.kind == "year" and re.fullmatch(r"\d\d", second.text) and second.value > first.value % 100:
         return [first, replace(second, kind="year", value=first.value // 100 * 100 + second.value)]
     opened = bool(_OPENS_RANGE.search(before))
-    if first.kind == "year" and (second.kind == "year" or not opened):
+    changes = between == " and " or (between == " to " and bool(_OPENS_CHANGE.search(before)))
+    if first.kind == "year" and (
+        second.unit == NO_UNIT or second.value < first.value or (changes and not opened)
+    ):
         return [first, second]
     if first.unit == NO_UNIT or second.unit == NO_UNIT:
         unit = second.unit if first.unit == NO_UNIT or first.unit.name not in CURRENCY_SIGNS else first.unit
@@ -200,7 +205,8 @@ def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
     if first.scale == 1 and first.unit == second.unit and abs(first.value) < 1000 and second.scale > 1:
         grown = replace(first, value=first.value * second.scale, step=first.step * second.scale)
         first = grown if grown.value < second.value * 10 else first
-    changes = between == " and " or (between == " to " and _OPENS_CHANGE.search(before))
+    if first.bound in ("above", "below") and not changes:
+        return [first, replace(second, bound=first.bound, qualifier=first.qualifier)]
     if (
         (opened or not changes)
         and first.value < second.value

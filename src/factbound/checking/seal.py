@@ -11,7 +11,13 @@ from factbound.runtime.run_folder import REPORT, load, write_whole
 
 SEAL = "seal.json"
 PAGES = ("report.html", "report.md")
-_LISTS = {"claims": "claim", "figures": "figure", "tables": "table", "sections": "section", "sources": "source"}
+_LISTS = {
+    "claims": "claim",
+    "figures": "figure",
+    "tables": "table",
+    "sections": "section",
+    "sources": "source",
+}
 _UNSEALED = ("usage",)
 
 
@@ -27,7 +33,9 @@ def seal_run(folder: Path) -> None:
 def broken_parts(folder: Path) -> dict[str, str]:
     """Each part that differs from the seal, with "changed", "removed" or "added"."""
     sealed, now = load(folder / SEAL, Seal).parts, _parts(folder)
-    broken = {part: "changed" if part in now else "removed" for part in sealed if sealed[part] != now.get(part)}
+    broken = {
+        part: "changed" if part in now else "removed" for part in sealed if sealed[part] != now.get(part)
+    }
     # A file that a user or a file manager put beside the others is in no report.
     return broken | {part: "added" for part in now if part not in sealed and "/" not in part}
 
@@ -42,7 +50,11 @@ def _parts(folder: Path) -> dict[str, str]:
         elif field not in _UNSEALED:
             values[field] = value
     parts = {name: _digest(json.dumps(value, sort_keys=True).encode()) for name, value in values.items()}
-    files = [*(folder / name for name in PAGES), *sorted(folder.glob("figures/*")), *sorted(folder.glob("sources/*.json"))]
+    files = [
+        *(folder / name for name in PAGES),
+        *sorted(folder.glob("figures/*")),
+        *sorted(folder.glob("sources/*.json")),
+    ]
     for file in files:
         if file.is_file() and not file.name.startswith("."):
             # Git may change line ends on the way to another machine.

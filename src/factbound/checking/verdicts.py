@@ -51,9 +51,9 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
     spans = list(dict.fromkeys([*case.spans, *case.excerpt.context]))
     if case is not docket.inference and not case.accepted:
         # The local model may have preferred the wrong spans to those that the writer cited.
-        cited = [span for other in docket.cases[:1] if docket.cited for span in other.excerpt.read]
-        others = [span for other in docket.cases for span in other.spans]
-        spans = list(dict.fromkeys([*cited, *others, *([] if docket.cited else spans)]))
+        sound = [other for other in docket.cases if not other.inspection.binding]
+        others = [span for other in sound for span in other.spans]
+        spans = list(dict.fromkeys([*sound[0].excerpt.read, *others]))
     notes = [finding.reason for finding in case.inspection.findings[:1]]
     notes += [f"{working}, recomputed" for working in case.inspection.workings]
     if docket.statement.context and leans_back(docket.claim):

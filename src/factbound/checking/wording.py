@@ -6,19 +6,40 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from factbound.ranking.terms import terms
+from factbound.reading.language import detect_language
 
-_MARK = r"(?:\^?[A-Za-z]{0,2}\d{1,3}(?:[†:][^\]】]{0,30})?)"
-_CITATION_MARKS = re.compile(
+_MARK = r"(?:(?:\^?\d{1,3}|[A-Za-z]{1,2}\d{1,5})(?:[†:][^\]】]{0,30})?)"
+CITATION_MARKS = re.compile(
     rf"\s*(?:[\[【［〔]{{1,2}}{_MARK}(?:\s*[,;，、–-]\s*{_MARK})*[\]】］〕]{{1,2}}(?:\([^()\s]*\))?"
     r"|\[(?:citation needed|\^[\w-]+)\]"
     r"|\((?:(?:see )?[A-Z][\w'’-]+(?: et al\.?,?| (?:&|and) [A-Z][\w'’-]+,|,) \d{4}[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?)+\)"
     r"|[(\[](?:[Ss]ee )?(?:Figure|Fig\.|Table) \d[\d.]*[a-z]?[)\]])"
 )
+_LIST_MARK = re.compile(r"^\s*(?:[•*-]|\d{1,2}[.)]) +(?=[A-Z*])|\*\*(?=\w)(?<!\w\*\*)|(?<=[\w.%)])\*\*(?!\w)")
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")
 _WORD = re.compile(r"(?:[A-Z]\.){2,}|[^\W_]+(?:['’][^\W_]+)?")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
+_NOT_LATIN = re.compile("[\u0400-\u1dff\u3040-\ud7af]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|[\"“‘(])\W*$")
-PRONOUNS = frozenset("it its they their them he his him she her this these those such both".split())
+PRONOUNS = frozenset(
+    [
+        "it",
+        "its",
+        "they",
+        "their",
+        "them",
+        "he",
+        "his",
+        "him",
+        "she",
+        "her",
+        "this",
+        "these",
+        "those",
+        "such",
+        "both",
+    ]
+)
 
 
 class Word(NamedTuple):
@@ -32,7 +53,7 @@ class Word(NamedTuple):
 
 def without_marks(text: str) -> str:
     """A claim without citation marks such as [1], 【2】 or (Smith et al., 2020)."""
-    return " ".join(_CITATION_MARKS.sub("", text).split())
+    return " ".join(CITATION_MARKS.sub("", _LIST_MARK.sub("", text)).split())
 
 
 def folded(text: str) -> str:
@@ -70,6 +91,14 @@ def length(text: str) -> int:
 def leans_back(text: str) -> bool:
     """Whether a sentence needs the one before it to say what it is about."""
     return any(word.lower in PRONOUNS for word in words(text)[:6])
+
+
+def language_of(text: str, likely: str = "en") -> str:
+    """Names look foreign in any language, so a short text in Latin letters is judged without them."""
+    if len(text) > 600 or _NOT_LATIN.search(text):
+        return detect_language(text)
+    common = [word.lower for word in words(text) if not word.name and word.lower.isalpha()]
+    return detect_language(" ".join(common)) if len(common) > 3 else likely
 
 
 def shortened(text: str, limit: int = 160) -> str:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from factbound.checking.evidence import Excerpt, stated
 from factbound.checking.rules.dates import check_dates
+from factbound.checking.rules.edits import check_edits
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.mentions import mentions_in, mentions_of
-from factbound.checking.rules.names import check_names, check_roles
+from factbound.checking.rules.names import check_antecedent, check_names
 from factbound.checking.rules.numbers import check_numbers
 from factbound.checking.rules.quotes import check_quotes
 from factbound.checking.rules.reach import check_cause, check_scope
@@ -28,7 +29,7 @@ class Inspection:
         return next((finding for finding in self.findings if finding.binding), None)
 
 
-def inspect(claim: str, language: str, excerpt: Excerpt) -> Inspection:
+def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> Inspection:
     """Numbers are checked in every language, and wording only where claim and source are both English."""
     sources = excerpt.sources
     languages = {language, *map(sources.language, excerpt.read)}
@@ -44,9 +45,10 @@ def inspect(claim: str, language: str, excerpt: Excerpt) -> Inspection:
     if english:
         sentences = [stated(span) for span in excerpt.spans]
         findings += filter(None, (retraction(span, excerpt, claim) for span in excerpt.spans[:1]))
-        findings += (
-            check_stance(claim, sentences) + check_roles(claim, sentences) + check_names(claim, evidence)
-        )
+        elsewhere = frozenset[str]().union(*(sources.terms(span.source) for span in excerpt.spans[:1]))
+        findings += check_stance(claim, sentences) + check_names(claim, evidence, elsewhere)
+        findings += check_antecedent(claim, context, evidence)
+        findings += check_edits(claim, sentences, derived=bool(numbers.derivations))
         findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)
     findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts))
     workings = tuple(derivation.working for derivation in numbers.derivations)

@@ -18,7 +18,7 @@ _RISE = vocabulary(
 )
 _FALL = vocabulary("fell, fall\\w*, drop\\w*, decreas\\w+, declin\\w+, shr[aiu]nk\\w*, down, reduc\\w+, cut")
 _DIFFERENCE = vocabulary(
-    "than, by, differ\\w*, gap, apart, later, earlier, after, before, more, fewer, less, \\w+er, lasted, aged?"
+    "than, by, differ\\w*, gap, apart, later, earlier, after, before, more, fewer, less, lasted, aged?"
 )
 _SUM = vocabulary("total\\w*, together, combined, in all, sum, altogether, between them, overall, both")
 _MEAN = vocabulary("average[ds]?, mean")

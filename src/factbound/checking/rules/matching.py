@@ -24,7 +24,7 @@ def states(source: Quantity, claim: Quantity) -> bool:
         return source.text == claim.text
     if claim.kind == "year" and source.kind == "year":
         return claim.value <= source.value < claim.value + claim.step and source.step <= claim.step
-    if source.kind != "amount" or claim.kind != "amount":
+    if {source.kind, claim.kind} - {"amount", "year"} or (claim.kind == "year" and claim.bound == "exact"):
         return source.value == claim.value and {source.unit.dimension, claim.unit.dimension} <= {"", "time"}
     same = _in_claims_unit(source, claim)
     if same is None:
@@ -75,6 +75,8 @@ def _fits(given: str, value: float, wanted: str, claim: Quantity, near: bool) ->
     if wanted in ("exact", "about"):
         return near and (given in ("exact", "about") or (wanted == "about" and given in ("above", "below")))
     if wanted in ("from", "to"):
+        # The ends of a range are rounded more freely than a single value.
+        near = near or (claim.roundness > claim.step and abs(value - claim.value) <= PADDING * abs(value))
         return near and given not in ({"to", "below"} if wanted == "from" else {"from", "above"})
     if given in (("below", "to") if wanted == "above" else ("above", "from")):
         return False

@@ -32,6 +32,7 @@ class Mention:
     terms: frozenset[str]
     role: str = ""  # in a change: from, to or by
     span: Span | None = None
+    noun: str = ""  # the word after it, which says what a bare number counts
 
     @property
     def shown(self) -> str:
@@ -69,7 +70,10 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
         role = _ROLE.search(text, max(quantity.start - 20, 0), quantity.start)
         changing = role and quantity.kind == "amount" and quantity.bound not in ("from", "to")
         part = role[1].lower() if role and changing and not quantity.qualifier.endswith("to") else ""
-        found.append(Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span))
+        noun = next((word.term for word in own if word.start == quantity.end + 1), "")
+        found.append(
+            Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span, noun)
+        )
     return tuple(found)
 
 
@@ -83,10 +87,10 @@ def mentions_of(span: Span, language: str) -> tuple[Mention, ...]:
     in_labels = [
         Mention(each, frozenset(), frozenset(), frozenset(), "", span) for each in find_quantities(labels)
     ]
-    return (
-        *(Mention(each, years, names, terms, "", span) for each in quantities_of(span, language)),
-        *in_labels,
-    )
+    values = quantities_of(span, language)
+    if "percentage" in labels.lower():  # "the percentage is 25" needs no sign
+        values += find_quantities(span.text, language)
+    return (*(Mention(each, years, names, terms, "", span) for each in dict.fromkeys(values)), *in_labels)
 
 
 def _break(text: str, first: Quantity, second: Quantity) -> int:

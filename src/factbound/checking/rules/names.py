@@ -1,5 +1,6 @@
 """A claim may name only what its source names."""
 
+import re
 from collections.abc import Iterable
 from os.path import commonprefix
 
@@ -8,12 +9,12 @@ from factbound.checking.rules.findings import Finding
 from factbound.checking.wording import Word, term_set, words
 
 _CALENDAR = {month.lower() for month in MONTHS} | {month[:3].lower() for month in MONTHS}
-_NOT_NAMES = _CALENDAR | {"mr", "mrs", "ms", "dr", "prof", "jr", "sr", "inc", "ltd"}
+_NOT_NAMES = _CALENDAR | {"mr", "mrs", "ms", "dr", "prof", "jr", "sr", "inc", "ltd", "tv", "internet"}
 
 
-def missing_names(claim: str, evidence: str, known: frozenset[str] = frozenset()) -> list[str]:
+def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozenset()) -> list[str]:
     """The claim's names that the evidence has in no form: whole, as an adjective, or as initials."""
-    terms = term_set(evidence) | known
+    terms = term_set(evidence)
     given = words(evidence)
     initials = "".join(word.text[0] for word in given if word.text[0].isupper())
     spelt = {word.lower for word in given}
@@ -21,37 +22,38 @@ def missing_names(claim: str, evidence: str, known: frozenset[str] = frozenset()
     for name in _names(words(claim)):
         absent = [word for word in name if not _is_known(word, terms, spelt, initials)]
         abbreviated = len(name) > 1 and "".join(word.lower[0] for word in name) in spelt
-        if absent and not abbreviated:
+        # A first name, a title or a spelt-out acronym adds nothing to a name that the source has.
+        partly = name[-1] not in absent and all(word.term in elsewhere for word in absent)
+        defined = len(name) == 1 and f"({name[0].text})" in claim
+        if absent and not (abbreviated or partly or defined):
             missing.append(" ".join(word.text for word in absent))
     return missing
 
 
-def check_names(claim: str, evidence: str, known: frozenset[str] = frozenset()) -> list[Finding]:
-    missing = missing_names(claim, evidence, known)
-    return [Finding("name", f"the source doesn't mention {' or '.join(missing[:3])} here")] if missing else []
+def check_names(claim: str, evidence: str, elsewhere: frozenset[str]) -> list[Finding]:
+    missing = missing_names(claim, evidence, elsewhere)
+    return (
+        [Finding("name", f"the source doesn't mention {' or '.join(list(dict.fromkeys(missing))[:3])} here")]
+        if missing
+        else []
+    )
 
 
-def check_roles(claim: str, sentences: Iterable[str]) -> list[Finding]:
-    """Two names that have changed places in a sentence that is otherwise the source's."""
-    ours = [word for word in words(claim) if word.term]
-    for sentence in sentences:
-        theirs = [word for word in words(sentence) if word.term]
-        for start in range(len(theirs) - len(ours) + 1):
-            moved = [(a, b) for a, b in zip(ours, theirs[start:], strict=False) if a.term != b.term]
-            if len(moved) == 2 and (moved[0][0].term, moved[0][1].term) == (
-                moved[1][1].term,
-                moved[1][0].term,
-            ):
-                (first, was_first), (second, was_second) = moved
-                between = claim[first.end : second.start]
-                same_link = between == sentence[was_first.end : was_second.start]
-                named = first.text[0].isupper() and second.text[0].isupper()
-                if named and same_link and between.strip(" ,") not in ("and", "or", ""):
-                    return [
-                        Finding(
-                            "name", f"the source has {first.text} and {second.text} the other way round", True
-                        )
-                    ]
+def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
+    """ "It has two moons" is true or false by what the sentence before was about."""
+    if not re.match(r"(?:It|Its|He|His|She|Her) (?!(?:is|was|takes|seems) .*\b(?:that|to)\b)", claim):
+        return []
+    named, terms = (
+        [word for word in words(context) if word.text[0].isupper() and word.term],
+        term_set(evidence),
+    )
+    if named and not any(word.term in terms for word in named) and len(term_set(context) & terms) < 2:
+        return [
+            Finding(
+                "name",
+                f'"{claim.split()[0]}" would mean {named[0].text}, which the source doesn\'t mention here',
+            )
+        ]
     return []
 
 

@@ -12,6 +12,7 @@ from factbound.checking.rules.mentions import Mention
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.core.documents import Span
 
+FITS = 0.7  # the share of a claim's words that another number must have, to be the one meant
 COUNTABLE = 12  # a writer may count this many things that the source only lists
 
 
@@ -54,16 +55,32 @@ def _in_century(given: Mention, wanted: Mention) -> bool:
 
 def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention]) -> Finding | None:
     quantity = wanted.quantity
-    rivals = [each for each in given if _resembles(each.quantity, quantity)]
+    rivals = [
+        each for each in given if _resembles(each.quantity, quantity) and _counts_the_same(each, wanted)
+    ]
     unused = [each for each in rivals if not any(states(each.quantity, other.quantity) for other in claimed)]
-    rival = max(unused or rivals, key=lambda each: _likeness(each, wanted), default=None)
-    if quantity.spelt and quantity.kind == "ordinal" and not unused:
+    rival = max(unused, key=lambda each: _likeness(each, wanted), default=None)
+    loose = (
+        quantity.spelt
+        and quantity.value <= COUNTABLE
+        and (quantity.unit in (NO_UNIT, TIMES) or quantity.value == 1)
+    )
+    if (
+        rival
+        and (not loose or rival.noun == wanted.noun)
+        and (rival.terms & wanted.terms or len(given) == 1 or not wanted.terms)
+    ):
+        return Finding("number", f"the source says {rival.shown}, not {wanted.shown}", True, True)
+    if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
-    loose = quantity.spelt and quantity.value <= COUNTABLE and quantity.unit in (NO_UNIT, TIMES)
-    if rival is None or not unused or (loose and not wanted.terms & rival.terms):
-        reason = f"the source doesn't give {wanted.shown}"
-        return Finding("number", reason + (f"; it says {rival.shown}" if rival else ""), binding=not loose)
-    return Finding("number", f"the source says {rival.shown}, not {wanted.shown}", True, True)
+    reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
+    return Finding("number", reason, binding=not loose)
+
+
+def _counts_the_same(given: Mention, wanted: Mention) -> bool:
+    bare = wanted.quantity.unit == NO_UNIT and wanted.quantity.kind != "year"
+    unlike = given.noun and wanted.noun and given.noun not in wanted.terms and wanted.noun not in given.terms
+    return not (bare and unlike)
 
 
 def _resembles(given: Quantity, wanted: Quantity) -> bool:
@@ -103,15 +120,30 @@ def _misplaced(
 def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool | None:
     """None if the claim's words fit the match; otherwise, whether that is certain."""
     cells = bool(match.span and rival.span and match.span.kind == rival.span.kind == "cell")
-    for keys in ("years", "names"):
-        own, other, asked = (getattr(each, keys) for each in (match, rival, wanted))
-        if own - other and other - own and asked & (other - own) and not asked & (own - other):
-            related = (
-                keys == "years" or cells or len(wanted.terms & rival.terms) >= len(wanted.terms & match.terms)
-            )
-            if related and not (keys == "names" and wanted.years & match.years - rival.years):
-                return True
+    if not cells and not _counts_the_same(rival, wanted):
+        return None
+    together = match.span == rival.span
     own, other = wanted.terms & (match.terms - rival.terms), wanted.terms & (rival.terms - match.terms)
-    if match.terms - rival.terms and not own and other and not wanted.years & (match.years - rival.years):
-        return cells
-    return False if len(other) >= 3 * len(own) + 3 and match.span != rival.span and own else None
+    fit = len(wanted.terms & rival.terms) / max(len(wanted.terms), 1)
+    if wanted.years & (match.years - rival.years):
+        return True if cells and other and not own else None
+    if wanted.years & rival.years and match.years and not wanted.years & match.years:
+        return True if together or cells or len(other) >= len(own) else None
+    named = wanted.names & (rival.names - match.terms) and not wanted.names & (match.names - rival.terms)
+    if (
+        named
+        and match.names - rival.names
+        and (cells or (together and len(other) >= len(own)) or (fit >= FITS and not own))
+    ):
+        return True
+    if other and not own and match.terms - rival.terms and (cells or fit >= FITS):
+        return cells or (not together and len(other) >= 3)
+    if (
+        together
+        and wanted.noun
+        and wanted.noun == rival.noun
+        and match.noun
+        and match.noun not in wanted.terms
+    ):
+        return True
+    return None

@@ -20,7 +20,8 @@ def check_quotes(claim: str, evidence: str) -> list[Finding]:
         for piece in _OMISSION.split(quote) if length(quote) >= QUOTED_WORDS else ():
             if (place := source.find(_letters(piece), place)) < 0:
                 reason = f'the source doesn\'t have the quoted words "{shortened(quote, 80)}"'
-                findings.append(Finding("quotation", reason, binding=True))
+                title = 2 * sum(word[0].isupper() for word in quote.split()) > len(quote.split())
+                findings.append(Finding("quotation", reason, binding=not title))
                 break
     return findings
 

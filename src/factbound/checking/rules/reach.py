@@ -3,16 +3,16 @@
 from factbound.checking.rules.findings import Finding
 from factbound.checking.wording import vocabulary
 
-_UNIVERSAL = vocabulary("(?<!at )(?<!in )(?<!after )all, every\\w*, always, entirely, completely, invariably")
+UNIVERSAL = vocabulary("(?<!at )(?<!in )(?<!after )all, every\\w*, always, entirely, completely, invariably")
 _WHOLE = vocabulary(
     "all, every\\w*, each, any\\w*, always, entire\\w*, complete\\w*, whole, both, total\\w*, never"
 )
-_PARTIAL = vocabulary(
+PARTIAL = vocabulary(
     "some, many, most(?:ly)?, several, few, often, usually, sometimes, generally, partly, largely"
 )
 _CAUSES = vocabulary(
     "caus(?:e[sd]|ing), cause(?! of| for), (?:led|leads?|leading) to, result(?:s|ed|ing)? (?:in|from), "
-    "trigger(?:s|ed)?, because of, due to, owing to, as a result of, brought about, responsible for, to blame"
+    "trigger(?:s|ed)?, because of, due to(?! be), owing to, as a result of, brought about, responsible for, to blame"
 )
 _EXPLAINS = vocabulary(
     "caus\\w+, because, since, so, thus, hence, therefore, consequen\\w+, result\\w*, due, owing, thanks, why, "
@@ -24,7 +24,7 @@ _EXPLAINS = vocabulary(
 
 
 def check_scope(claim: str, evidence: str) -> list[Finding]:
-    universal, partial = _UNIVERSAL.search(claim), _PARTIAL.findall(evidence)
+    universal, partial = UNIVERSAL.search(claim), PARTIAL.findall(evidence)
     dropped = [word for word in partial if word.lower() not in claim.lower().split()]
     if universal and dropped and len(_WHOLE.findall(claim)) > len(_WHOLE.findall(evidence)):
         return [Finding("scope", f'the source says "{dropped[0].lower()}", not "{universal[0].lower()}"')]

@@ -30,13 +30,15 @@ _SOFTENED = vocabulary(
 _SAYING = (
     "claim(?:s|ed)?|argue[sd]?|allege[sd]?|assert(?:s|ed)?|insist(?:s|ed)?|contend(?:s|ed)?|maintain(?:s|ed)? that"
     "|believe[sd]?|thought|thinks?|say|says|said|assume[sd]?|suppose[sd]?|propose[sd]? that|predict(?:s|ed) that"
-    "|fear(?:s|ed)? that|hope[sd]? that|wrote that|rumou?r(?:s|ed)?|(?:belief|idea|notion|theory|view) that"
+    "|fear(?:s|ed)? that|hope[sd]? that|wrote that|rumou?r(?:s|ed)? that|(?:belief|idea|notion|theory|view) that"
 )
-_ATTRIBUTION = re.compile(rf"(?<!\b[Ww]e )(?<!\bto )\b(?:{_SAYING}|[Aa]ccording to [^,]+,)(?!\w)")
+_ATTRIBUTION = re.compile(
+    rf"(?<!\b[Ww]e )(?<!\bto )\b(?:{_SAYING}|[Aa]ccording to [^,]+,)(?!\w| (?:of|about|in|to)\b)"
+)
 _TRAILING_ATTRIBUTION = re.compile(rf",[\"”]? (?:according to\b|(?:[\w.'’]+ ){{0,4}}(?:{_SAYING})\b)[^,]*$")
 CREDITED = vocabulary(
     f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, told, "
-    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of"
+    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of, (?:took|takes?|saw|seen?)(?: \\w+){0,4} as"
 )
 DENIAL = vocabulary(
     "myths?, misconceptions?, hoax, (?:un|not )true, false(?:ly)?, wrong(?:ly)?, incorrect(?:ly)?, mistaken(?:ly)?, "
@@ -50,6 +52,7 @@ _POINTS_BACK = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(r"\b(?:if|whether|suppose|imagine|unless)\b", re.IGNORECASE)
+_CONDITION = vocabulary("when, should, unless, suppose, imagine, provided")
 _CLAUSE_END = re.compile(r"[;:—()]|, |\b(?:but|although|though|whereas|while|because|however|which|and)\b")
 _THOUGHT_END = re.compile(r"[;—]|\b(?:but|although|though|whereas|however|yet)\b")
 SCOPE_WORDS = 3
@@ -91,31 +94,30 @@ def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence
     def scope(cue: re.Match[str], end: re.Pattern[str]) -> str:
         return end.split(sentence[cue.end() :].lstrip(" ,:"), maxsplit=1)[0]
 
-    negative = NEGATION.search(claim) or _NEGATIVE.search(claim) or DENIAL.search(claim)
-    credited = CREDITED.search(claim)
-    unsure = credited or HEDGE.search(claim) or _SOFTENED.search(claim)
-    for cue in DENIAL.finditer(sentence) if not negative and not credited else ():
+    def kept(inner: str, *cues: re.Pattern[str]) -> bool:
+        """Whether the claim has such a cue of its own, apart from those in the words that it borrowed."""
+        return any(len(cue.findall(claim)) > len(cue.findall(inner)) for cue in cues)
+
+    doubts = (CREDITED, HEDGE, _SOFTENED)
+    for cue in DENIAL.finditer(sentence):
         subject = re.search(r"\bthat\b(.*)", sentence[: cue.start()])
-        if borrowed(scope(cue, _THOUGHT_END), 0.6) or (subject and borrowed(subject[1], 0.6)):
-            yield Finding("negation", f'the source rejects this ("{cue[0]}")', contradicts=True)
-    for cue in _ATTRIBUTION.finditer(sentence) if not unsure else ():
-        if borrowed(scope(cue, _THOUGHT_END), 0.6):
+        for inner in (scope(cue, _THOUGHT_END), subject[1] if subject else ""):
+            if borrowed(inner, 0.6) and not kept(inner, NEGATION, _NEGATIVE, DENIAL, CREDITED):
+                yield Finding("negation", f'the source rejects this ("{cue[0]}")', contradicts=True)
+    for cue in _ATTRIBUTION.finditer(sentence):
+        if borrowed(inner := scope(cue, _THOUGHT_END), 0.6) and not kept(inner, *doubts):
             said = shortened(" ".join(sentence[: cue.end()].split()[-6:]))
             yield Finding("attribution", f'the source only attributes this ("{said}"): say whose view it is')
-    if (
-        not unsure
-        and (tail := _TRAILING_ATTRIBUTION.search(sentence))
-        and borrowed(sentence[: tail.start()], 0.6)
-    ):
+    tail = _TRAILING_ATTRIBUTION.search(sentence)
+    if tail and borrowed(inner := sentence[: tail.start()], 0.6) and not kept(inner, *doubts):
         yield Finding("attribution", f'the source only attributes this ("{shortened(tail[0][2:], 60)}")')
+    unsure = kept("", *doubts)
     for cue in HEDGE.finditer(sentence) if not unsure else ():
         governed = _leading_terms(scope(cue, _CLAUSE_END))
-        if cue[0].lower() != "could" or not NEGATION.search(sentence[cue.end() :][:5]):
-            if needed & governed and len(wanted & governed) > len(governed) / 2:
-                yield Finding("hedge", f'the source hedges this ("{cue[0]}"), and the claim doesn\'t')
-    for cue in (
-        _SUPPOSITION.finditer(sentence) if not unsure and not re.search("[Ww]hen|[Ss]hould", claim) else ()
-    ):
+        unable = cue[0].lower() == "could" and NEGATION.search(sentence[cue.end() :][:5])
+        if needed & governed and len(wanted & governed) > len(governed) / 2 and not unable:
+            yield Finding("hedge", f'the source hedges this ("{cue[0]}"), and the claim doesn\'t')
+    for cue in _SUPPOSITION.finditer(sentence) if not unsure and not _CONDITION.search(claim) else ():
         if len(wanted & term_set(scope(cue, _CLAUSE_END))) >= 0.7 * len(wanted) > 0:
             yield Finding("hedge", f'the source only supposes this ("{cue[0]}")')
     if sentence.endswith("?") and not unsure and len(needed & term_set(sentence)) >= 0.7 * len(wanted) > 0:
@@ -124,11 +126,17 @@ def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence
 
 def _negations(claim: str, sentences: Sequence[str]) -> Iterator[Finding]:
     evidence = " ".join(sentences)
+    wanted = term_set(claim)
+    sentences = [
+        sentence
+        for sentence in sentences
+        if 2 * len(wanted & term_set(sentence)) > min(len(wanted), len(term_set(sentence)))
+    ]
     for sentence in sentences:
         if denied := _one_sided(sentence, claim, evidence):
             yield Finding("negation", f'the source says "{denied}"', contradicts=True)
     closest = max(sentences, key=lambda sentence: len(term_set(sentence) & term_set(claim)), default="")
-    if denied := _one_sided(claim, closest, claim):
+    if closest and (denied := _one_sided(claim, closest, claim)):
         yield Finding("negation", f'the source doesn\'t say "{denied}"', contradicts=True)
 
 

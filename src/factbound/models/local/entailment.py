@@ -1,17 +1,40 @@
-"""The entailment model: whether an English premise implies, or contradicts, a hypothesis."""
+"""The entailment model: whether an English premise implies a claim, and how it read each of the claim's tokens."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from factbound.models.local import Precision, pair_classifier
+from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.sessions import shared
+from factbound.models.local.texts import PairClassifier
 
-ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
-PRECISION: Precision = "int8_blocks"
-LABELS = ("entailment", "neutral", "contradiction")
+SPEC = ModelSpec("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "classifier", "int8")
+CLAIM_TOKENS = 96  # of a longer claim, only the last have states
+STATES_LAYER = 10  # of 12: later layers keep the verdict, but forget which words it was about
 
 
-def entailment_logits(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-    """One row for each (premise, hypothesis), with a column for each of `LABELS`."""
-    model = pair_classifier(ENTAILMENT_MODEL, PRECISION)
-    return model.logits(pairs)[:, [model.labels.index(label) for label in LABELS]]
+class Entailment(NamedTuple):
+    entailed: float  # log odds
+    contradicted: float
+    states: np.ndarray  # one row for each token of the claim
+    offsets: np.ndarray  # each token's start and end in the claim
+
+
+def entail(pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
+    """One result for each (premise, claim)."""
+    model = shared(PairClassifier, SPEC)
+    labels, results = model.labels, []
+    for (_, claim), row in zip(pairs, model.logits(pairs), strict=True):
+        logits, states = row[: len(labels)], row[len(labels) :].reshape(CLAIM_TOKENS, -1)
+        tokens = model.tokenizer.encode(claim.encode(errors="replace").decode(), add_special_tokens=False)
+        offsets = np.array(tokens.offsets[-CLAIM_TOKENS:] or [(0, 0)])
+        odds = (_odds(logits, labels.index(label)) for label in ("entailment", "contradiction"))
+        results.append(
+            Entailment(next(odds), next(odds), states[-len(offsets) :].astype(np.float16), offsets)
+        )
+    return results
+
+
+def _odds(logits: np.ndarray, label: int) -> float:
+    return float(logits[label] - np.logaddexp.reduce(np.delete(logits, label)))

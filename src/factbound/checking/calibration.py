@@ -1,0 +1,42 @@
+"""The fitted numbers that turn measurements into a score. `python -m benchmarks verifier --fit` writes them."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from factbound.checking.features import Look
+
+if TYPE_CHECKING:
+    from factbound.models.local.entailment import Entailment
+
+FILE = Path(__file__).with_name("calibration.json")
+
+
+class Logistic(BaseModel):
+    bias: float
+    weights: dict[str, float]
+
+    def __call__(self, features: Mapping[str, float]) -> float:
+        logit = self.bias + sum(weight * features[name] for name, weight in self.weights.items())
+        return (1 + math.tanh(logit / 2)) / 2
+
+
+class Calibration(BaseModel):
+    score: Logistic
+    sure_score: float = 1  # from here up, the verdict is `supported`
+    probe_bias: float
+    probe: list[float]  # reads from a token's state whether the premise bears the token out
+
+    def look(self, reading: "Entailment") -> Look:
+        support = reading.states.astype(float) @ self.probe + self.probe_bias
+        odds = (round(value, 3) for value in (reading.entailed, reading.contradicted))
+        return Look(next(odds), next(odds), support.round(3).tolist(), reading.offsets.tolist())
+
+
+@cache
+def shipped() -> Calibration:
+    return Calibration.model_validate_json(FILE.read_bytes())

@@ -1,0 +1,90 @@
+"""A run folder, checked against its seal and its stored sources, with no model and no network."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from factbound.checking.dockets import Docket
+from factbound.checking.evidence import Sources, SpanIndex
+from factbound.checking.figures import check_visuals
+from factbound.checking.results import CheckedClaim, Problem, Verification
+from factbound.checking.seal import SEAL, broken_parts
+from factbound.checking.statements import Statement
+from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.documents import Document, Source, Span
+from factbound.core.errors import UsageError
+from factbound.core.report import Report
+from factbound.runtime.run_folder import load_document, original_path
+
+
+def verify_run(report: Report, folder: Path) -> Verification:
+    problems, broken = [], {}
+    try:
+        broken = broken_parts(folder)
+    except UsageError as error:
+        problems.append(Problem(where=SEAL, reason=f"edits cannot be ruled out. {error}"))
+    problems += [Problem(where=part, reason=f"was {how} after the run") for part, how in broken.items()]
+
+    documents = {}
+    for source in report.sources:
+        try:
+            documents[source.id] = _stored(source, folder)
+        except UsageError as error:
+            problems.append(Problem(where=f"source {source.id} ({source.location})", reason=str(error)))
+    problems += [Problem(where=each.id, reason=each.reason) for each in check_visuals(report, documents)]
+    intact = {name: document for name, document in documents.items() if f"sources/{name}.json" not in broken}
+    claims = list(_rechecked(report, intact, broken))
+    return Verification(claims=claims, problems=problems, sources=report.sources)
+
+
+def _stored(source: Source, folder: Path) -> Document:
+    original = original_path(folder, source.id)
+    if not original.is_file():
+        raise UsageError("its stored copy is missing")
+    with original.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != source.sha256:
+            raise UsageError("its stored copy was changed after the run")
+    return load_document(folder, source.id)
+
+
+def _rechecked(
+    report: Report, documents: Mapping[str, Document], broken: Mapping[str, str]
+) -> Iterator[CheckedClaim]:
+    sources = Sources(documents)
+    faults = {claim.id: _fault(claim, sources, f"claim {claim.id}" in broken) for claim in report.claims}
+    for claim in report.claims:
+        fault = faults[claim.id]
+        if (
+            not fault
+            and claim.verdict == Verdict.ANALYSIS
+            and any(faults.get(name, True) for name in claim.premises)
+        ):
+            fault = Verdict.UNCHECKED, "one of its premises no longer stands"
+        verdict, reason = fault or (claim.verdict, claim.reason)
+        kept = claim.model_dump(include={"id", "text", "evidence", "confirmations", "disputed_by"})
+        yield CheckedClaim(**kept, verdict=verdict, reason=reason)
+
+
+def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] | None:
+    if claim.verdict == Verdict.SUPPORTED:
+        if any(evidence.source not in sources.documents for evidence in claim.evidence):
+            return Verdict.UNCHECKED, "its source is missing or was changed"
+        spans = tuple(filter(None, (_span(evidence, sources) for evidence in claim.evidence)))
+        if not spans or len(spans) < len(claim.evidence):
+            return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
+        docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()))
+        docket.open()
+        docket.search()
+        if docket.cases and (finding := docket.best.inspection.binding) and (edited or finding.contradicts):
+            return finding.verdict, finding.reason
+        if claim.quoted and not (docket.judgement and docket.judgement.quoted):
+            return Verdict.UNSUPPORTED, "it is marked as a quotation, but is not its source's text"
+    return (Verdict.UNCHECKED, "it was edited after it had been checked") if edited else None
+
+
+def _span(evidence: Evidence, sources: Sources) -> Span | None:
+    try:
+        span = sources.documents[evidence.source].span(evidence.span)
+    except (IndexError, ValueError):
+        return None
+    return span if span.text == evidence.quote else None

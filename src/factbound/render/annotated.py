@@ -1,0 +1,50 @@
+"""Someone's report with a verdict beside each sentence: one HTML file, with no script and no network."""
+
+from itertools import groupby
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from factbound.checking.manuscripts import Manuscript
+from factbound.checking.results import Verification
+from factbound.render import citations
+from factbound.render.labels import direction
+from factbound.render.text import printable
+
+TITLE_PREFIX = "Checked by Factbound: "
+
+
+def render_annotated(manuscript: Manuscript, verification: Verification) -> str:
+    claims = iter(verification.claims)
+    pieces = [
+        (
+            piece.kind,
+            [(sentence.text, next(claims) if sentence.claim else None) for sentence in piece.sentences],
+        )
+        for piece in manuscript.pieces
+    ]
+    blocks = []
+    for tabular, run in groupby(pieces, lambda piece: piece[0] in ("header", "row")):
+        blocks += [("table", list(run))] if tabular else [(piece[0], [piece]) for piece in run]
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("annotated.html").render(
+        prefix=TITLE_PREFIX,
+        report=manuscript.source,
+        direction=direction("", manuscript.source.language),
+        blocks=blocks,
+        found=verification,
+        sources={source.id: source for source in verification.sources},
+        web_address=citations.web_address,
+    )
+    return printable(page)
+
+
+def is_annotated_copy(path: Path) -> bool:
+    with path.open("rb") as file:
+        return f"<title>{TITLE_PREFIX}".encode() in file.read(1000)
