@@ -14,9 +14,12 @@ _CREDIT_WORD = (
     r"fuente|fonte|nguồn|(?:图片)?来源|出典|المصدر"
 )
 _CREDIT = re.compile(
-    rf"(?i)[(（]\s*(?:(?:{_CREDIT_WORD})\s*[:：]|credits?\b|(?=©|courtesy\b|photo by\b))\s*(?P<enclosed>.+)[)）]\.?$"
-    rf"|(?:^|(?<=[.!?。|)]))\s*(?:(?:{_CREDIT_WORD})\s*[:：]|(?=©|(?:photo|image) (?:by|courtesy)\b))\s*(?P<open>.+)$"
+    rf"(?i)[(（]\s*(?:(?:{_CREDIT_WORD})\s*[:：]|credits?\b|(?=©|courtesy\b|photo by\b))"
+    r"\s*(?P<enclosed>.+)[)）]\.?$"
+    rf"|(?:^|(?<=[.!?。|)]))\s*(?:(?:{_CREDIT_WORD})\s*[:：]|(?=©|(?:photo|image) (?:by|courtesy)\b))"
+    r"\s*(?P<open>.+)$"
 )
+_MAX_CREDIT_LENGTH = 1000
 _LICENCE = re.compile(r"CC[ -]BY(?:[ -](?:NC|SA|ND))*(?: \d\.\d)?|CC0|(?i:public domain)")
 
 
@@ -46,7 +49,7 @@ def is_caption(text: str, pattern: re.Pattern[str]) -> bool:
 def split_caption(caption: str) -> Caption:
     label, text = split_label(caption, FIGURE_LABEL)
     credit = ""
-    if found := _CREDIT.search(text):
+    if found := _CREDIT.search(text, max(0, len(text) - _MAX_CREDIT_LENGTH)):
         text, credit = text[: found.start()].rstrip(" |"), (found["enclosed"] or found["open"]).strip()
     licence = _LICENCE.search(credit)
     return Caption(label, text, credit, licence[0] if licence else "")

@@ -10,8 +10,9 @@ _LEGACY_ENCODINGS = (
     "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 koi8_r gb18030 big5 cp932 euc_jp cp949 "
     "utf_16 utf_16_le utf_16_be utf_32 utf_8"
 )
+_DEFAULT = re.compile(r"utf|latin_1|iso.8859.1$|.*ascii")  # what servers and templates say without looking
 RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u064a\u066e-\u06d3\ufb1d-\ufdff\ufe70-\ufefc]")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
+_INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
 _RAISED = dict(zip("0123456789+-−–‒=()nio", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁼⁽⁾ⁿⁱº", strict=True))
 _LOWERED = dict(zip("0123456789+-−–‒=()x", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₋₌₍₎ₓ", strict=True))
 _RAISED_FOR_LOOKS = re.compile(r"st|nd|rd|th|er|re|ème|TM|\W+|\[.*\]")
@@ -20,15 +21,17 @@ _ONE_TERM = re.compile(r"[-−–+]?\d+(?:\.\d+)?|\w+|\W")
 
 def decode(data: bytes, charset: str | None = None) -> str:
     check_size(len(data), MAX_TEXT_BYTES)
-    if b"\0" not in data[:200]:
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            pass
+    if b"\0" not in data[:200] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = data.decode("utf-8-sig", "replace")
+        broken = text.count("\ufffd")
+        if not broken or broken * 10 < len(data) - len(text):  # one stray byte does not end UTF-8
+            return text
     from charset_normalizer import from_bytes
+    from charset_normalizer.utils import any_specified_encoding
 
-    encodings = [charset] if charset else _LEGACY_ENCODINGS.split()
-    best = from_bytes(data, cp_isolation=encodings, threshold=1.0 if charset else 0.2).best()
+    declared = [name for name in (any_specified_encoding(data), charset) if name and not _DEFAULT.match(name)]
+    best = from_bytes(data, cp_isolation=declared[:1], threshold=1).best() if declared else None
+    best = best or from_bytes(data, cp_isolation=_LEGACY_ENCODINGS.split()).best()
     if best is None:
         raise UnreadableError("it is not text in a known encoding; save it as UTF-8")
     return str(best)

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from itertools import islice
+from typing import Any
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.characters import tidy
@@ -14,10 +15,12 @@ from factbound.reading.sheets import write_tables
 
 _SEPARATORS = "\t;|,"  # on a tie the comma loses: it is also a decimal mark
 _STATED_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*\r?$\n?", re.MULTILINE)
 csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
 
 
 def read_delimited(text: str) -> Draft:
+    text = _FENCE.sub("", text)
     stated = _STATED_SEPARATOR.match(text)
     text = text[stated.end() if stated else 0 :].rstrip("\x1a")
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda mark: _evenness(text[:65536], mark))
@@ -29,14 +32,14 @@ def read_delimited(text: str) -> Draft:
     return draft
 
 
-def _reader(text: str, separator: str, *, strict: bool = False) -> "csv.Reader":
+def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
     return csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
 
 
 def _evenness(sample: str, separator: str) -> int:
-    """How many rows split into the same number of cells. csv.Sniffer is misled by a title above the header."""
+    """How many rows split alike. csv.Sniffer is misled by a title above the header."""
     widths = Counter(len(row) for row in islice(_reader(sample, separator), 200) if len(row) > 1)
     rarer = separator != ","  # one that occurs throughout is no accident, even if rows are uneven
     return widths.total() if rarer else max(widths.values(), default=0)

@@ -1,8 +1,9 @@
 """What every reader writes into: blocks in reading order, which `finish` turns into a Document."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, Literal
 
 from factbound.core.documents import SOURCE_ID_LENGTH, Block, Document, Paragraph, Picture, Source, Table
@@ -70,6 +71,7 @@ class Draft:
     def finish(self, data: bytes, location: str, media_type: str, fallback_title: str = "") -> Document:
         first_heading = next((part.text for part in self.parts[:3] if part.kind == "heading"), "")
         parts = _attach_captions([part for part in self.parts if part.kind != "heading"])
+        parts = parts or [replace(part, kind="paragraph") for part in self.parts]
         mark_furniture(parts)
         title = tidy(self.title) or (first_heading if self.titled_by_heading else "") or fallback_title
         language = detect_language(_language_sample(parts) or title, self.language)
@@ -97,7 +99,9 @@ def _language_sample(parts: list[Part]) -> str:
     """Prose from all over the document: an English abstract does not make a paper English."""
     texts = [part.text for part in parts if part.text and not part.furniture and part.style != "code"]
     texts = [text for text in texts if len(text) > 60] or texts
-    texts += [" ".join(part.grid.columns + part.grid.rows[0]) for part in parts if part.grid and not texts]
+    texts += [
+        " ".join(chain(part.grid.columns, *part.grid.rows[:20])) for part in parts if part.grid and not texts
+    ]
     texts = texts[:: len(texts) // _LANGUAGE_SAMPLE_PARTS + 1]
     return " ".join(text[: 1500 // len(texts)] for text in texts)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from factbound.reading.limits import check_cells
@@ -23,6 +24,10 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def is_blank(text: str) -> bool:
+    return text.lower() in ("n/a", "n.a.", "na", "-", "–", "—", "null", "none", "nan", "?", "..", "#n/a")
+
+
 def shape_grid(cells: Iterable[Sequence[str]], header_rows: int | None = None) -> Grid:
     """`header_rows` is what the file marks as its head, titles included; with None it is inferred.
 
@@ -41,8 +46,12 @@ def shape_grid(cells: Iterable[Sequence[str]], header_rows: int | None = None) -
     depth = _inferred_header_rows(rows) if marked is None or 0 < marked <= titles else marked - titles
     depth = max(0, min(depth, len(rows) - 1))
     head, width = rows[:depth], len(rows[0]) if rows else 0
+    if marked is None and depth == 2 and all(head[1]):
+        # Saved as CSV, a merged group keeps its name only in its first column.
+        groups: list[str] = list(accumulate(head[0], lambda before, text: text or before))
+        head[0] = tuple(groups)
     columns = tuple(" ".join(dict.fromkeys(row[x] for row in head if row[x])) for x in range(width))
-    body = tuple(_once(row) for row in rows[depth:] if row not in head)
+    body = tuple(_once(row) for row in rows[depth:] if row not in rows[:depth])
     return Grid(title, columns, body, tuple(notes))
 
 
@@ -64,12 +73,19 @@ def _title_rows(rows: list[tuple[str, ...]], marked: int | None) -> int:
     count = 0
     for row in rows[: min(_MAX_TITLE_ROWS, len(rows) - 2)]:
         # "Exported on, 3 May" above a wide table is no header either.
-        sparse = _values(row) == 1 or (marked is None and widest >= 4 and sum(map(bool, row)) == 2 and row[1])
+        sparse = _values(row) == 1 or (
+            marked is None and widest >= 4 and sum(map(bool, row)) == 2 and all(row[:2])
+        )
         corner_is_empty = not row[0] and (len(row) == 2 or row[1] == row[-1] != "")
         if widest < 2 or not sparse or corner_is_empty or all(map(is_number, filter(None, row))):
             break
         count += 1
-    return count
+    # Above a row of numbers, the last of them was a header with gaps.
+    return (
+        count - 1
+        if count and not _is_labels(rows[count]) and sum(map(bool, rows[count - 1])) == 2 < widest
+        else count
+    )
 
 
 def _is_note(row: tuple[str, ...]) -> bool:
@@ -83,10 +99,15 @@ def _inferred_header_rows(rows: list[tuple[str, ...]]) -> int:
     if len(rows) < 2 or not _is_labels(rows[0]):
         return 0
     first, second = rows[:2]
-    grouped = _values(first) < len(first) - (not first[0]) and _values(second) > 1
-    if grouped and len(rows) > 2 and _is_labels(second) and not _is_labels(rows[2]):
-        return 2 if second[0] in ("", first[0]) or not first[0] else 1
-    return 1
+    if len(rows) < 3 or not _is_labels(second) or _values(second) < 1:
+        return 1
+    # Groups above column names, or units below them: a row of words in columns that hold numbers.
+    numeric = [x for x in range(len(first)) if any(is_number(row[x]) for row in rows[2:12])]
+    named = [second[x] for x in numeric if second[x]]
+    if not named or any(map(is_blank, named)):
+        return 1
+    grouped = _values(first) < len(first) - (not first[0]) and len(named) == len(numeric)
+    return 2 if grouped or second[0] in ("", first[0]) else 1
 
 
 def _is_labels(row: tuple[str, ...]) -> bool:

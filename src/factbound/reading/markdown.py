@@ -31,4 +31,4 @@ def read_markdown(data: bytes, location: str, charset: str | None = None) -> Dra
         fields = {name.lower(): value for name, value in _FIELD.findall(front[1])}
         draft = Draft(fields.get("title", ""), iso_date(fields.get("date", "")), fields.get("publisher"))
         text = text[front.end() :]
-    return read_markup(_parser().render(_NOTE_MARK.sub("", text)), location, draft)
+    return read_markup(_parser().render(_NOTE_MARK.sub("", text.replace("\0", ""))), location, draft)

@@ -107,10 +107,7 @@ def _header(data: bytes) -> "Image":
 
 
 def _svg(data: bytes) -> etree._Element:
-    root = etree.fromstring(data.lstrip(), etree.XMLParser(resolve_entities="internal", recover=True))
-    if root is None:
-        raise UnreadableError("the SVG picture is damaged")
-    return root
+    return etree.fromstring(data.lstrip(), etree.XMLParser(resolve_entities="internal", huge_tree=True))
 
 
 def _rasterise(data: bytes) -> bytes:

@@ -18,8 +18,9 @@ from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpack_gzip
 from factbound.reading.markdown import read_markdown
 from factbound.reading.plain import read_plain
 
-# Raise it whenever the same bytes would give other blocks: stored documents are then read again.
-READER_VERSION = 1
+# Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
+# Installing the ocr extra changes it too.
+READER_VERSION = 10 + formats.can_read_scans()
 
 # Each of these modules has `read(data) -> Draft`, and is imported only when it is needed.
 _BINARY_READERS = {

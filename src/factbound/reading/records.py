@@ -15,7 +15,7 @@ from factbound.reading.limits import MAX_TEXT_BYTES, check_size
 
 def read_records(path: Path, location: str = "") -> Iterator[Document]:
     """One document a record, located by the record's id."""
-    return (read_record(*row) for row in read_rows(path))
+    return (read_record(str(record_id), contents) for record_id, contents in read_rows(path))
 
 
 def read_record(record_id: str, contents: str) -> Document:
@@ -31,7 +31,7 @@ def read_record(record_id: str, contents: str) -> Document:
     return draft.finish(f"{record_id}\n{contents}".encode(errors="replace"), record_id, TEXT, record_id)
 
 
-def read_rows(path: Path) -> Iterator[tuple[str, str]]:
+def read_rows(path: Path) -> Iterator[tuple[str | int, str]]:
     """Each record's id and contents. Bad lines are reported only after every good one has been given."""
     bad, first_problem = 0, ""
     for number, line in enumerate(_lines(path), 1):
@@ -45,14 +45,14 @@ def read_rows(path: Path) -> Iterator[tuple[str, str]]:
         raise UnreadableError(f"{first_problem} ({bad:,} {'line' if bad == 1 else 'lines'} left out)")
 
 
-def _row(record: object) -> tuple[str, str]:
+def _row(record: object) -> tuple[str | int, str]:
     fields = {name.lower(): value for name, value in record.items()} if isinstance(record, dict) else {}
     record_id, contents = fields.get("id", fields.get("_id")), fields.get("contents")
     if contents is None and isinstance(text := fields.get("text"), str):
         contents = f"{fields['title']}\n{text}" if fields.get("title") else text
     if not isinstance(record_id, str | int) or not isinstance(contents, str):
         raise ValueError('it needs an "id" and a text "contents"')
-    return str(record_id), contents
+    return record_id, contents
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import sentencex
 
@@ -16,6 +17,12 @@ _BEFORE_NUMBER = re.compile(
     r"\b(?i:no|nos|nr|vol|pp?|ch|chap|sect?|tab|refs?|art|al|c|est|jan|feb|aug|sept?|oct|nov|dec)\.$"
 )
 _GERMAN_ORDINAL = re.compile(r"(?i)\b(?:der|die|das|de[mns]|[aiv]o?m|zu[mr]|ins|und|bis|\w+en) \d{1,2}\.$")
+_CLEAR_END = re.compile(
+    r"[.?!][”)\]]? (?=(?:The|This|These|That|There|It|Its|In|If|We|They|But|As|At|For|When|A|An) )|"
+    r"\.(?:(?<= [a-z]{4}\.)|(?<=[a-z]{5}\.)|(?<=\d [A-Za-z]\.)|"
+    r"(?<=\d [a-z°][A-Za-z]\.))[)\]]? (?=[A-Z][a-z])"
+)
+_RULES_FOR = {"ca": "es", "da": "en"}  # sentencex takes a hundred times as long with these two
 _ONLY_A_MARK = re.compile(r"\W*(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]+)?\W*")
 _LOWER_CASE_WORD = re.compile(r"[a-z]+[ ,]|[,;:)\]]")
 
@@ -25,7 +32,7 @@ def split_sentences(text: str, language: str = "en") -> tuple[tuple[int, int], .
     if len(text) <= MAX_SENTENCE_LENGTH and not _INNER_STOP.search(text):
         return tuple(cut_to_length(text, 0, len(text)))
     found: list[tuple[int, int]] = []
-    for start, end in _candidates(text, language):
+    for start, end in _candidates(text, _RULES_FOR.get(language, language)):
         if found and _runs_on(text, found[-1], start, end, language):
             start = found.pop()[0]
         found.append((start, end))
@@ -57,9 +64,20 @@ def _candidates(text: str, language: str) -> Iterator[tuple[int, int]]:
         # A window's last sentence may be cut short, so the next window starts with it.
         if not ends or start + _WINDOW >= len(text):
             ends.append(len(window))
-        for first, last in zip([0, *ends], ends, strict=False):
-            yield from cut_to_length(text, start + first, start + last, _WINDOW)
+        for first, last in pairwise([0, *ends]):
+            missed = _missed_ends(window, first, last) if language == "en" else []
+            for left, right in pairwise([first, *missed, last]):
+                yield from cut_to_length(text, start + left, start + right, _WINDOW)
         start += ends[-1]
+
+
+def _missed_ends(text: str, start: int, end: int) -> Iterator[int]:
+    """sentencex runs on after units, closing brackets and the "(a)" of a caption. Quotations stay whole."""
+    for found in _CLEAR_END.finditer(text, start, end):
+        count = text[start : found.end()].count
+        if all(count(left) <= count(right) for left, right in ("()", "[]", "“”")) and not count('"') % 2:
+            start = found.end()
+            yield start
 
 
 def _runs_on(text: str, before: tuple[int, int], start: int, end: int, language: str) -> bool:

@@ -3,7 +3,7 @@
 import io
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import groupby
 from typing import Any
@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from factbound.core.errors import UnreadableError
 from factbound.reading.characters import tidy
 from factbound.reading.draft import Draft
-from factbound.reading.grids import is_number, shape_grid
+from factbound.reading.grids import is_blank, is_number, shape_grid
 from factbound.reading.html.images import MEMBER
 from factbound.reading.limits import check_cells, open_archive
 from factbound.reading.office import describe, member_tree, related
@@ -38,7 +38,10 @@ def read(data: bytes) -> Draft:
                 draft.heading(1, about.name)
                 member = members.get(about.name)
                 formats = _formats(archive, member) if archive and member else {}
-                write_tables(draft, _cells(workbook.get_sheet_by_name(about.name), formats))
+                # calamine knows no merged cells in OpenDocument files.
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=bool(member or not archive))
+                for rows in _side_by_side(_cells(sheet, formats)):
+                    write_tables(draft, rows)
                 for picture in _pictures(archive, member) if archive and member else ():
                     draft.picture(locator=MEMBER + picture)
     except calamine.PasswordError as error:
@@ -49,6 +52,18 @@ def read(data: bytes) -> Draft:
         describe(draft, archive)
     draft.titled_by_heading = False
     return draft
+
+
+def _side_by_side(rows: list[list[str]]) -> Iterator[list[list[str]]]:
+    """An empty column parts two tables if they fill different rows; otherwise it only spaces one out."""
+    start = 0
+    for x in range(2, len(rows[0]) - 2 if rows else 0):
+        if not any(row[x] for row in rows):
+            left, right = ([sum(map(bool, row[a:b])) > 1 for row in rows] for a, b in ((start, x), (x, None)))
+            if any(left) and any(right) and abs(left.index(True) - right.index(True)) > 1:
+                yield [row[start:x] for row in rows]
+                start = x
+    yield [row[start:] for row in rows]
 
 
 def write_tables(draft: Draft, rows: list[list[str]]) -> None:
@@ -67,22 +82,15 @@ def write_tables(draft: Draft, rows: list[list[str]]) -> None:
 def _starts_table(block: list[list[str]], above: list[list[str]]) -> bool:
     if (
         len(block) < 2
-        or not any(map(is_number, above[-1]))
-        or sum(map(bool, above[-1])) < 2
         or len(above) < 2
+        or sum(map(bool, above[-1])) < 2
+        or not any(map(is_number, above[-1]))
     ):
         return False
     head = next((row for row in block[:4] if sum(map(bool, row)) > 1), [])
-    below = any(is_number(text) for row in block[1:5] for text in row)
-    # A row of the same table may lack its numbers; a header fills the columns that hold them.
-    named = all(
-        text and not is_number(text) for text, _ in zip(head, block[-1], strict=False) if _ and is_number(_)
-    )
-    return bool(head) and below and named and not any(map(is_number, head)) and not _has_blanks(head)
-
-
-def _has_blanks(row: Sequence[str]) -> bool:
-    return any(text.lower() in ("n/a", "na", "-", "–", "null", "none", "nan", "?") for text in row)
+    # A row of the same table may lack its numbers; a header names the columns that hold them.
+    names = [name for name, value in zip(head, block[-1], strict=False) if is_number(value)]
+    return bool(names) and all(names) and not any(is_number(text) or is_blank(text) for text in head)
 
 
 def _cells(sheet: Any, formats: dict[tuple[int, int], str]) -> list[list[str]]:

@@ -33,7 +33,10 @@ def read(data: bytes) -> Draft:
     for draft.page, slide in enumerate(slides, 1):
         title = slide.shapes.title
         draft.outline = ()
-        draft.heading(1, "" if title is None else " ".join(_paragraphs(title.element)))
+        heading = "" if title is None else " ".join(_paragraphs(title.element))
+        draft.heading(1, heading)
+        if len(heading.split()) > 5:  # on slides, the title is often the finding itself
+            draft.paragraph(heading)
         for shape in _shapes(slide.shapes):
             try:
                 if shape != title:
@@ -59,14 +62,14 @@ def _write(shape: Any, draft: Draft) -> None:
     if placeholder is not None and placeholder.get("type") in _REPEATED_ON_SLIDES:
         return
     if isinstance(shape, Picture):
-        image = shape.part.related_part(shape.element.blip_rId)
+        image = shape.part.related_part(shape.element.blip_rId or "")
         if picture_type(image.blob):
             alt = shape.element.find(".//{*}cNvPr").get("descr", "")
             draft.picture(alt=alt, locator=MEMBER + image.partname.lstrip("/"))
     elif getattr(shape, "has_table", False):
         draft.table(shape_grid(_table_cells(shape.table)))
     elif getattr(shape, "has_chart", False):
-        _write_chart(shape.chart, draft)
+        _write_chart(shape.chart.element, draft)
     else:
         for text in _paragraphs(shape.element):
             draft.paragraph(text, "prose" if placeholder is None else "list_item")
@@ -94,16 +97,21 @@ def _table_cells(table: Any) -> list[list[str]]:
 
 
 def _write_chart(chart: Any, draft: Draft) -> None:
-    """A chart is read as the table of its values."""
-    title = chart.element.find("{*}chart/{*}title")
-    for plot in chart.plots:
-        series = list(plot.series)
-        categories = [" ".join(labels) for labels in plot.categories.flattened_labels]
-        categories = categories or [x.text for x in series[0]._element.iterfind("{*}xVal//{*}v")]
-        columns = [[_value(value, own) for value in own.values] for own in series]
-        rows = [["", *(own.name for own in series)], *zip(categories, *columns, strict=False)]
-        draft.table(shape_grid(rows, 1), "" if title is None else " ".join(_paragraphs(title)))
+    """A chart is read as the table of the values that it stores."""
+    header: list[str] = [""]
+    rows: dict[tuple[int, str], dict[int, str]] = {}
+    for series in chart.iter("{*}ser"):
+        labels = _points(series, "cat") or _points(series, "xVal")
+        number_format = series.findtext("{*}val//{*}formatCode") or ""
+        for place, value in (_points(series, "val") or _points(series, "yVal")).items():
+            row = rows.setdefault((place, labels.get(place, "")), {})
+            row[len(header)] = shown(float(value), number_format)
+        header.append(series.findtext("{*}tx//{*}v") or "")
+    body = [[label, *(row.get(x, "") for x in range(1, len(header)))] for (_, label), row in rows.items()]
+    title = chart.find("{*}chart/{*}title")
+    draft.table(shape_grid([header, *body], 1), "" if title is None else " ".join(_paragraphs(title)))
 
 
-def _value(value: float | None, series: Any) -> str:
-    return "" if value is None else shown(value, series._element.findtext("{*}val//{*}formatCode") or "")
+def _points(series: Any, name: str) -> dict[int, str]:
+    found = reversed(series.findall(f"{{*}}{name}//{{*}}pt"))  # the innermost level of categories wins
+    return dict(sorted({int(point.get("idx")): point.findtext("{*}v") for point in found}.items()))

@@ -49,9 +49,7 @@ def read(data: bytes) -> Draft:
         return [mammoth.html.element("img", {"src": MEMBER + member, "alt": image.alt_text or ""})]
 
     try:
-        html = mammoth.convert_to_html(
-            _with_equations_as_text(archive), style_map=_STYLES, convert_image=locate
-        )
+        html = mammoth.convert_to_html(_prepared(archive), style_map=_STYLES, convert_image=locate)
     except (KeyError, ValueError, OSError, AttributeError, TypeError, ExpatError) as error:
         raise UnreadableError(f"the Word document is damaged ({error})") from error
     read_markup(html.value.replace("<table>", "<table data-headed>").replace("↑</a>", "</a>"), "", draft)
@@ -59,8 +57,8 @@ def read(data: bytes) -> Draft:
     return draft
 
 
-def _with_equations_as_text(archive: ZipFile) -> io.BytesIO:
-    """mammoth drops equations, so it is given a copy in which they are ordinary runs."""
+def _prepared(archive: ZipFile) -> io.BytesIO:
+    """A copy for mammoth, which drops equations and shifts the cells of rows that start late."""
     body = member_tree(archive, _BODY)
     for tag in ("oMathPara", "oMath"):
         for equation in list(body.iter(_MATH + tag)):
@@ -68,6 +66,9 @@ def _with_equations_as_text(archive: ZipFile) -> io.BytesIO:
             equation.clear()
             equation.tag = _WORD + "r"
             etree.SubElement(equation, _WORD + "t").text = text
+    for late in list(body.iterfind(f".//{_WORD}trPr/{_WORD}gridBefore")):
+        for _ in range(min(int(late.get(_WORD + "val", 0)), 63)):
+            late.getparent().addnext(etree.Element(_WORD + "tc"))
     with ZipFile(copy := io.BytesIO(), "w") as target:
         for name in dict.fromkeys(archive.namelist()):
             target.writestr(name, etree.tostring(body) if name == _BODY else archive.read(name))

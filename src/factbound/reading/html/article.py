@@ -5,11 +5,10 @@ tables, exponents and anchors that its own output loses.
 """
 
 import re
-from copy import deepcopy
+import warnings
 from urllib.parse import urljoin
 
 import lxml.html
-import trafilatura
 from lxml import etree
 
 from factbound.core.errors import UnreadableError
@@ -19,10 +18,14 @@ from factbound.reading.html.page import iso_date, read_tree
 from factbound.reading.html.tree import flatten_inline, mark_embedded, parse
 from factbound.reading.parts import Part
 
+with warnings.catch_warnings(action="ignore"):  # about a SOCKS package that only its own fetcher would use
+    import trafilatura
+
 _CHALLENGE = re.compile(
-    r"(?i)just a moment|checking (?:if the site|your browser)|(?:verify|confirm)\w* (?:that )?you(?: are|.re) "
-    r"(?:a )?(?:human|not a)|are you a (?:ro)?bot|(?:complete|solve) the (?:captcha|security check)|access denied|"
-    r"attention required|unusual traffic|pardon our interruption|request (?:was |has been )?blocked|安全验证|人机验证"
+    r"(?i)just a moment|checking (?:if the site|your browser)|"
+    r"(?:verify|confirm)\w* (?:that )?you(?: are|.re) (?:a )?(?:human|not a)|are you a (?:ro)?bot|"
+    r"(?:complete|solve) the (?:captcha|security check)|access denied|attention required|unusual traffic|"
+    r"pardon our interruption|request (?:was |has been )?blocked|安全验证|人机验证"
 )
 _NEEDS_SCRIPT = re.compile(
     r"(?i)(?:enable|requires?|turn on|activate) javascript|javascript (?:is|must)|^loading\W*$"
@@ -38,14 +41,13 @@ _STRUCTURED = {
 def read_article(data: bytes, location: str, charset: str | None) -> Draft:
     markup = decode(mark_embedded(data), charset)
     root = parse(markup, lxml.html.HTMLParser)
-    flatten_inline(root)
+    flatten_inline(root, markup)
     draft = Draft()
-    for_extraction = deepcopy(root)
     read_tree(root, _base(root, location), draft)
     draft.skipped.clear()
     _refuse_stand_ins(draft, has_script="<script" in markup.lower())
-    etree.strip_tags(for_extraction, "math")
-    main = trafilatura.extract(for_extraction, fast=True, include_comments=False, include_tables=True) or ""
+    etree.strip_tags(root, "math")
+    main = trafilatura.extract(root, fast=True, include_comments=False, include_tables=True) or ""
     draft.parts = _main_parts(draft.parts, _letters(main)) or draft.parts
     stated = {name: found[1] for name, pattern in _STRUCTURED.items() if (found := pattern.search(markup))}
     times = root.xpath("//*[@itemprop='datePublished']/@content | //time/@datetime")

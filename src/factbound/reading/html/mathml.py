@@ -34,7 +34,7 @@ def math_text(element: HtmlElement) -> str:
         case "mroot", [base, degree]:
             return f" {superscript(degree)}√{bracketed(base)}"
         case "mfenced", items:
-            return element.get("open", "(") + ", ".join(items) + element.get("close", ")")
+            return "".join((element.get("open", "("), ", ".join(items), element.get("close", ")")))
         case "mtable", rows:
             return "; ".join(filter(None, rows))
         case "mtr", cells:

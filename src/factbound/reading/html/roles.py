@@ -28,14 +28,14 @@ _BY_NAME: list[tuple[Role, re.Pattern[str]]] = [
             r"nav(?:header|footer|box|links)|breadcrumbs?|sphinxsidebar|site-header|masthead|contentinfo|search|"
             r"(?:left|right|site|page|bd|md|sk)-sidebar(?:-\w+)?|headerlink|permalink|anchorjs-link|hash-link|"
             r"viewcode-link|skip-?link|cookie[-_](?:banner|notice|consent)|pagination|linenos|noprint|"
-            r"sr-only|visually-hidden|screen-reader-text|catlinks|printfooter|advertisement|"
+            r"sr-only|visually-hidden|screen-reader-text|catlinks|indextable|mw-portlet|printfooter|advertisement|"
             r"(?:social|share)[-_](?:buttons|links|bar)|sphx-glr-(?:download|footer|timing|signature)[\w-]*"
         ),
     ),
     (
         "furniture",
         re.compile(
-            r"(?:doc-)?(?:toc|bibliography|index)|toctree-wrapper|contents|list-of-\w+|(?:gen|mod)?indextable|"
+            r"(?:doc-)?(?:toc|bibliography|index)|toctree-wrapper|contents|list-of-\w+|"
             r"(?:\w+-)?exercises?|(?:learning-)objectives|(?:review|\w+-thinking)-questions|problem|solution|quiz|"
             r"references|reflist|ref-list|citation|biblioentry|seealso|hatnote|link-to-learning|legalnotice|"
             r"sphx-glr-thumb\w+"

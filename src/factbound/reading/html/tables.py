@@ -51,9 +51,9 @@ def read_table(table: HtmlElement) -> Grid | None:
     cells = _spread(rows)
     if not marked and any(len(text) > _MAX_CELL_LENGTH for row in cells for text in row):
         return None
-    if not marked and "data-headed" not in table.attrib and not _looks_headed(rows, cells):
-        return shape_grid(cells, 0)
-    return shape_grid(cells, marked or None)
+    is_headed = marked or "data-headed" in table.attrib or _looks_headed(rows, cells)
+    grid = shape_grid(cells, (marked or None) if is_headed else 0)
+    return grid if len(grid.columns) * len(grid.rows) > 1 else None
 
 
 def _is_head(row: list[HtmlElement]) -> bool:

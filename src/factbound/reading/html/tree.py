@@ -12,19 +12,22 @@ from factbound.reading.html.mathml import math_text
 MAX_NESTING = 2048  # libxml2's own limit
 EMBEDDED = "embedded:"
 _DATA_URI = re.compile(rb"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=\r\n]{120,}")
-_DRAWING = re.compile(rb"<svg\b(?:(?!</?svg\b)[^<]*+<)++/svg>")
+_DRAWING = re.compile(rb"<svg\b(?:(?!/?svg\b)[^<]*+<)++/svg>")
 _UNSEEN = ("script", "style", "template", "iframe", "svg", "button", "select", "textarea", "rt", "rp", "del")
 _INLINE = ("span", "code", "tt", "kbd", "samp", "var", "font", "abbr", "acronym", "u", "mark", "ins", "wbr")
 _HIDDEN_SPANS = etree.XPath(
-    ".//span[@hidden or @aria-hidden='true' or contains(@class, 'editsection') or contains(@class, 'sr-only')"
-    " or contains(@class, 'visually-hidden') or contains(translate(@style, ' ', ''), 'display:none')][not(.//math)]"
+    ".//span[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')"
+    " or contains(@class, 'editsection') or contains(@class, 'sr-only')"
+    " or contains(@class, 'visually-hidden')][not(.//math)]"
 )
+# The search above is slow on highlighted code, and most pages can skip it.
+_HIDING_WORDS = ("hidden", "display:none", "display: none", "editsection", "sr-only")
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b([^<>]*)/>")
 _NOTE_MARK = re.compile(r"\s*\[[^\]]{1,30}\]\s*")
 
 
 def mark_embedded(data: bytes, *, drawings: bool = True) -> bytes:
-    """Replace pictures that are written into the page by their byte ranges, from which they are loaded later."""
+    """Replace pictures that are written into the page by the byte ranges from which to load them."""
     found = [(match.span(), b"%s") for match in _DATA_URI.finditer(data)]
     if drawings:
         found += [(match.span(), b"<img data-drawing src=%s>") for match in _DRAWING.finditer(data)]
@@ -52,10 +55,10 @@ def text_of(element: HtmlElement) -> str:
     return str(etree.tostring(element, method="text", encoding="unicode", with_tail=False))
 
 
-def flatten_inline(root: HtmlElement, *, may_hide: bool = True) -> None:
+def flatten_inline(root: HtmlElement, markup: str) -> None:
     """Write formulas, exponents and subscripts out as text, and remove what a reader never sees."""
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
-    for element in _HIDDEN_SPANS(root) if may_hide else ():
+    for element in _HIDDEN_SPANS(root) if any(word in markup for word in _HIDING_WORDS) else ():
         _become(element, "")
     for element in list(root.iter("math", "m:math", "mml:math")):
         _become(element, " ".join(math_text(element).split()), "math")
@@ -65,8 +68,8 @@ def flatten_inline(root: HtmlElement, *, may_hide: bool = True) -> None:
             _become(element, subscript(text))
         else:
             # A footnote's number after "1990" must not be read as a power.
-            is_note = (
-                element.find(".//a") is not None or element.getparent().tag == "a" and _fills_link(element)
+            is_note = element.find(".//a") is not None or (
+                element.getparent().tag == "a" and _fills_link(element)
             )
             _become(element, "" if is_note or _NOTE_MARK.fullmatch(text) else superscript(text))
     etree.strip_tags(root, *_INLINE)

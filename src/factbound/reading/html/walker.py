@@ -1,5 +1,6 @@
 """One pass over a flattened tree, in reading order, that writes its blocks into a draft."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from lxml import etree
@@ -81,8 +82,8 @@ class Walker:
         elif tag == "img":
             if "math" in element.get("class", ""):
                 self._pieces.append(element.get("alt", "") if element.get("aria-hidden") is None else "")
-            else:
-                self._images.append(element)
+            elif not ((element.tail or "").strip() and "".join(self._pieces[-3:]).strip()):
+                self._images.append(element)  # but not an icon in the middle of a sentence
         elif tag in ("b", "strong") and self._is_run_in_title(element):
             self._draft.heading(_MINOR_HEADING + 2 * self._term_depth, line_of(element))
             return False
@@ -115,7 +116,7 @@ class Walker:
 
     def _enter(self, element: HtmlElement) -> bool:
         draft, tag, role = self._draft, element.tag, role_of(element)
-        if tag == "head" or element is self._used:
+        if tag == "title" or element is self._used:
             return False
         if role in ("chrome", "furniture") and (tag in ("html", "body") or _MAIN(element)):
             role = None
@@ -181,7 +182,7 @@ class Walker:
 
     def _term(self, term: HtmlElement) -> bool:
         """A definition's term heads its description; several terms may share one."""
-        if next(term.itersiblings("dd"), None) is None or self._draft.furniture:
+        if not any(after.tag == "dd" for after in islice(term.itersiblings(), 50)) or self._draft.furniture:
             return True
         names, previous = [line_of(term)], term.getprevious()
         if previous is not None and previous.tag == "dt" and self._draft.outline:
@@ -229,6 +230,7 @@ class Walker:
         if address := resolve(source, self._base):
             alt = image.get("alt", "")
             self._draft.picture(caption, alt="" if alt == source else alt, **address._asdict())
+            self._draft.parts[-1].linked = int(image.getparent().tag == "a")
         else:
             self._draft.skipped.append(f"picture {source[:200]}: it lies outside the folder")
             self._draft.paragraph(caption)

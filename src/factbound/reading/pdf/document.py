@@ -8,6 +8,7 @@ import pypdfium2 as pdfium
 from factbound.core.errors import MissingExtraError, UnreadableError
 from factbound.reading.characters import RIGHT_TO_LEFT
 from factbound.reading.draft import Draft
+from factbound.reading.formats import can_read_scans
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.engine import LOCK, draw, locator_of, opened
 from factbound.reading.pdf.figures import caption_tables, drop_repeated_images, take_figures
@@ -59,7 +60,7 @@ def _pages(document: pdfium.PdfDocument, count: int, draft: Draft) -> list[Page]
             with LOCK, closing(document[number - 1]) as loaded:
                 page, size = read_page(loaded, number), loaded.get_size()
                 is_scan = scans.is_scan(page)
-                image = draw(loaded, side=scans.SCAN_SIDE) if is_scan and scans.can_read_scans() else None
+                image = draw(loaded, side=scans.SCAN_SIDE) if is_scan and can_read_scans() else None
         except pdfium.PdfiumError:
             damaged.append(number)
             continue

@@ -16,6 +16,7 @@ _SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uff60])\n(?=[\u3000-\u
 _NUMBERED = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d))((?:\.\d{1,2})*)\.? +[A-Z]")
 _SMALL_CAPITALS = re.compile(r"(?:[IVX]+\.|\d\.?) [A-Z][A-Z ,&-]{3,}|REFERENCES|ABSTRACT")
 _MAX_HEADING_LENGTH = 160
+_NARROW = 150  # points
 
 
 class Flow:
@@ -25,10 +26,12 @@ class Flow:
         self._words = set(re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", text) if HYPHEN in text else text))
         sizes = {round(region.lines[0].size) for region in regions if self._is_heading(region)}
         self._sizes = sorted(sizes, reverse=True)
-        self._unfinished: tuple[Part, Line] | None = None
+        self._unfinished: tuple[Part, Region] | None = None
 
     def write(self, region: Region) -> None:
         draft, text = self._draft, self._join(line.text for line in region.lines)
+        if not (text or region.grid or region.locator):
+            return
         if region.grid:
             draft.table(region.grid, text)
         elif region.locator:
@@ -40,28 +43,30 @@ class Flow:
             self._unfinished = None
         elif all(line.face == "fixed" for line in region.lines) and not text.endswith("."):
             draft.paragraph("\n".join(line.text.replace(HYPHEN, "-") for line in region.lines), "code")
+        elif region.box.width < _NARROW and region.lines[0].size < self._body * 0.93 and text[-1] != ".":
+            draft.furniture = True  # small print in the margin, or a stray label
+            draft.paragraph(text)
+            draft.furniture = False
         else:
             self._paragraph(text, region)
 
     def _paragraph(self, text: str, region: Region) -> None:
-        draft, last = self._draft, region.lines[-1]
-        bullet = BULLET.match(text)
+        draft, bullet = self._draft, BULLET.match(text)
+        is_open = not SENTENCE_END.search(region.lines[-1].text)
         if self._unfinished and not bullet and _carries_on(self._unfinished[1], region.lines[0]):
-            part, line = self._unfinished
+            part, before = self._unfinished
             # Across a page, only the broken sentence moves, so that the others are cited on their own page.
             cut = len(text) if part.page == draft.page else split_sentences(text)[0][1]
-            start = part.text.removesuffix("-") + HYPHEN if line.text.endswith(HYPHEN) else part.text
+            is_broken = before.lines[-1].text.endswith(HYPHEN)
+            start = part.text.removesuffix("-") + HYPHEN if is_broken else part.text
             part.text, text = self._join([start, text[:cut]]), text[cut:]
-            self._unfinished = None
-            if not text:
-                self._unfinished = None if SENTENCE_END.search(last.text) else (part, last)
-                return
-        count = len(draft.parts)
-        draft.paragraph(text[bullet.end() :] if bullet else text, "list_item" if bullet else "prose")
-        # A footnote may stand between the halves of a sentence.
-        if last.size > self._body * 0.93 or not self._unfinished:
-            is_open = len(draft.parts) > count and len(last.text) > 25 and not SENTENCE_END.search(last.text)
-            self._unfinished = (draft.parts[-1], last) if is_open else None
+            self._unfinished = (part, region) if is_open and not text else None
+        if text := text[bullet.end() :] if bullet else text:
+            draft.paragraph(text, "list_item" if bullet else "prose")
+            # A footnote may stand between the halves of a sentence.
+            if region.lines[-1].size > self._body * 0.93 or not self._unfinished:
+                is_prose = len(text) > 25 and len(region.lines[-1].segments) < 3
+                self._unfinished = (draft.parts[-1], region) if is_open and is_prose else None
 
     def _join(self, lines: Iterable[str]) -> str:
         text = _SPACE_IN_CHINESE.sub("", "\n".join(lines)).replace("\n", " ")
@@ -83,7 +88,7 @@ class Flow:
         line, text = region.lines[0], " ".join(line.text for line in region.lines)
         if (
             len(text) > _MAX_HEADING_LENGTH
-            or text[-1] in ".,;。"
+            or text[-1] in ".,;。¹²³⁴⁵*†"
             or sum(map(str.isalpha, text)) < len(text) * 0.4
         ):
             return False
@@ -92,8 +97,9 @@ class Flow:
         return bool(stands_out) and len(text) > 1 and len(line.segments) < 3 and not text[0].islower()
 
 
-def _carries_on(before: Line, line: Line) -> bool:
-    ends_open = before.text.endswith((HYPHEN, ",")) or before.text.rpartition(" ")[2].islower()
-    begins_open = line.text[0].islower() or not line.text[0].isascii() and not line.text[0].isupper()
-    is_elsewhere = line.box.top < before.box.top
-    return abs(before.size - line.size) < 0.3 and (begins_open or (ends_open and is_elsewhere))
+def _carries_on(before: Region, line: Line) -> bool:
+    last = before.lines[-1]
+    is_full = len(before.lines) > 1 and last.box.right > before.box.right - last.size * 2
+    ends_open = is_full or last.text.endswith((HYPHEN, ",")) or last.text.rpartition(" ")[2].islower()
+    in_next_column = line.box.top < last.box.top
+    return abs(last.size - line.size) < 0.3 and (line.text[0].islower() or (ends_open and in_next_column))

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import pypdfium2 as pdfium
@@ -19,6 +20,7 @@ from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Page, Segment
 _WORD = re.compile(f"[^\\s{HYPHEN}]+{HYPHEN}?")
 _MAY_HIDE_SHIFT = re.compile(r"[\d\u3000-\u9fff]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
+_LOOSE_MARK = re.compile(" ([\u064b-\u0652]+) ?")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|medi\b|-medi|cmbx|sfbx|-bd")
 _FIXED = re.compile(rb"(?i)mono|courier|consol|cmtt|sftt|menlo|nimbusmon")
 _WIDE_GAP = 0.85  # of the font size
@@ -100,7 +102,7 @@ class _Glyphs:
         return self.frame.box(rect.left, rect.bottom, rect.right, rect.top).right
 
     def runs(self) -> Iterator[_Run]:
-        """Asking pdfium about each character is slow, so only words that may hold an exponent are taken apart."""
+        """Asking about each character is slow, so only words that may hold an exponent are taken apart."""
         text, baseline, size, turns = self._text, math.inf, 1.0, 0
         for word in _WORD.finditer(text):
             start, end = word.span()
@@ -142,13 +144,18 @@ class _Glyphs:
         )
 
     def line(self, runs: list[_Run]) -> Line:
-        largest = max(run.size for run in runs if len(run.text) > 1 or len(runs) < 3 or run is runs[-1])
-        main = max((run for run in runs if run.size > largest * 0.9), key=lambda run: len(run.text))
+        lengths: Counter[float] = Counter()
+        for run in runs:
+            lengths[run.size] += len(run.text)
+        # In "10⁻¹²" the exponent is the longer part, but only a much smaller size can be one.
+        largest = max(size for size in lengths if lengths[size] > 1 or lengths.total() < 12)
+        size = max((size for size in lengths if size > largest * 0.8), key=lengths.__getitem__)
+        main = max((run for run in runs if run.size == size), key=lambda run: len(run.text))
         leftward = sum(bool(RIGHT_TO_LEFT.search(run.text)) for run in runs) * 2 > len(runs)
         groups: list[list[_Run]] = []
         # Justified text may be spaced widely, but evenly.
         runs = sorted(runs, key=lambda run: run.left) if leftward else runs
-        gaps = sorted(after.left - run.right for run, after in zip(runs, runs[1:], strict=False))
+        gaps = sorted(after.left - run.right for run, after in pairwise(runs))
         wide = main.size * (_WIDE_GAP if len(gaps) < 4 or gaps[len(gaps) // 4] < main.size * 0.5 else 1.2)
         for run in runs:
             if not groups or run.left - groups[-1][-1].right > wide:
@@ -189,7 +196,7 @@ def _text(runs: list[_Run], main: _Run) -> str:
     pieces: list[tuple[int, str]] = []
     for before, run in zip([runs[0], *runs], runs, strict=False):
         rise = (main.baseline - run.baseline) / main.size if run.size < main.size * 0.92 else 0
-        level = 1 if rise > 0.15 else -1 if rise < -0.08 else 0
+        level = 1 if rise > 0.15 else -1 if rise < -0.04 else 0
         # pdfium invents a space at a change of baseline.
         touches = run.baseline != before.baseline and run.left - before.right < main.size * 0.12
         space = " " if run.spaced and run is not before and not touches else ""
@@ -210,7 +217,7 @@ def _leftward_text(runs: list[_Run]) -> str:
         is_latin = run.text.isascii() and run.text[0].isalpha()
         words.insert(len(words) - latin if is_latin else len(words), run.text)
         latin = latin + 1 if is_latin else 0
-    return " ".join(words)
+    return _LOOSE_MARK.sub(r"\1", " ".join(words))
 
 
 def _graphics(page: pdfium.PdfPage, wants_drawings: bool) -> Iterator[tuple[int, Any]]:

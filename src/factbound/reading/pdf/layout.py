@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL, is_caption
 from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
@@ -84,10 +84,7 @@ def _is_prose(lines: list[Line]) -> bool:
 
 
 def paragraphs(lines: list[Line]) -> list[Region]:
-    steps = Counter(
-        round((line.box.top - before.box.top) / line.size, 1)
-        for before, line in zip(lines, lines[1:], strict=False)
-    )
+    steps = Counter(round((line.box.top - before.box.top) / line.size, 1) for before, line in pairwise(lines))
     usual = max((step for step in steps if 0.9 < step < 2.5), key=steps.__getitem__, default=1.2)
     usual = usual if steps[usual] > 2 else min(usual, 1.4)
     regions: list[Region] = []
@@ -109,8 +106,10 @@ def _continues(region: Region, line: Line, usual: float) -> bool:
         return False
     if abs(line.size - last.size) > 0.08 * last.size:
         return False
-    if line.face != last.face and (ended or not lower or len(region.lines) == 1 and last.face == "bold"):
+    if line.face != last.face and (ended or not lower or (len(region.lines) == 1 and last.face == "bold")):
         return is_any_caption(region.lines[0].text) and not ended
+    if min(len(last.segments), len(line.segments)) > 2:  # rows of a table that could not be rebuilt
+        return False
     if last.face == "fixed" and line.face == "fixed":
         return True
     is_short = last.box.right < max(region.box.right, line.box.right) - last.size * 5

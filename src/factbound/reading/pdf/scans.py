@@ -1,8 +1,8 @@
 """Scanned pages, read by the `ocr` extra."""
 
+import os
 import threading
 from functools import cache
-from importlib.util import find_spec
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +25,9 @@ def is_scan(page: Page) -> bool:
     )
 
 
-def can_read_scans() -> bool:
-    return find_spec("rapidocr") is not None
-
-
 @cache
 def _engine() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when onnxruntime is first imported
     from rapidocr import RapidOCR
 
     return RapidOCR(params={"Global.log_level": "error", "Global.use_cls": False})
