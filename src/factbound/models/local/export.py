@@ -56,22 +56,38 @@ def export_graph(name: str, kind: Kind) -> onnx.ModelProto:
     _use_fused_operators(model)
     if head in ("logits", "first") and model.config.model_type in BERT_FAMILY:
         _finish_first_token_only(model)
-    tokens = {1: torch.export.Dim.DYNAMIC} if kind in ("text", "classifier") else None
+    dynamic = kind in ("text", "classifier")
+    return weightless_graph(
+        _Wrapped(model, list(example), head), example, folder / "model.safetensors", details, dynamic
+    )
+
+
+def weightless_graph(
+    module: torch.nn.Module,
+    example: dict[str, torch.Tensor],
+    checkpoint: Path,
+    details: dict[str, Any],
+    dynamic: bool,
+) -> onnx.ModelProto:
+    """`dynamic` lets the inputs have any number of tokens. `details` reach the loaded model's callers."""
+    shapes = torch.export.ShapesCollection()
+    for values in example.values() if dynamic else ():
+        shapes[values] = {1: torch.export.Dim.DYNAMIC}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            _Wrapped(model, list(example), head).eval(),
+            module.eval(),
             tuple(example.values()),
             input_names=list(example),
             output_names=["output"],
-            dynamic_shapes=(tuple(tokens for _ in example),),
+            dynamic_shapes=shapes.dynamic_shapes(module, tuple(example.values())),
             opset_version=20,
             dynamo=True,
             verbose=False,
         )
     assert program is not None
     graph: onnx.ModelProto = program.model_proto
-    _remove_weights(graph, folder / "model.safetensors")
+    _remove_weights(graph, checkpoint)
     _remove_traces(graph)
     graph.doc_string = json.dumps(details)
     return graph
@@ -147,12 +163,17 @@ def _finish_first_token_only(model: Any) -> None:
     last.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
 
-def _linear(layer: torch.nn.Linear, values: torch.Tensor) -> torch.Tensor:
-    inputs = [values, layer.weight] if layer.bias is None else [values, layer.weight, layer.bias]
-    shape = (*values.shape[:-1], layer.out_features)
+def linear(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """A linear layer as the one node that filling quantises. It computes nothing outside an export."""
+    inputs = [values, weight] if bias is None else [values, weight, bias]
+    shape = (*values.shape[:-1], weight.shape[0])
     return torch.onnx.ops.symbolic(
         f"{LINEAR_DOMAIN}::Linear", inputs, dtype=values.dtype, shape=shape, version=1
     )
+
+
+def _linear(layer: torch.nn.Linear, values: torch.Tensor) -> torch.Tensor:
+    return linear(values, layer.weight, layer.bias)
 
 
 def _attention(

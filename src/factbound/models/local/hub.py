@@ -1,6 +1,8 @@
 """A model's files, from a folder or the Hugging Face hub."""
 
+import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from factbound.core.errors import OutageError, UsageError
@@ -24,14 +26,14 @@ def fetch(name: str) -> Path:
 
 
 def _download(name: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import httpx2
     from huggingface_hub import errors, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    if not (sys.stderr and sys.stderr.isatty()):
-        disable_progress_bars("huggingface_hub")
     try:
-        return Path(snapshot_download(name, allow_patterns=[*REQUIRED, *OPTIONAL]))
+        with nullcontext() if sys.stderr and sys.stderr.isatty() else disable_progress_bars():
+            return Path(snapshot_download(name, allow_patterns=[*REQUIRED, *OPTIONAL]))
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise UsageError(f"{name} is neither a folder nor a public model on the Hugging Face hub") from error
     except (OSError, RuntimeError, httpx2.HTTPError) as error:
