@@ -36,7 +36,7 @@ def test_a_chart_writes_its_values_and_unit(name, narrow):
 
 
 def test_lines_and_scattered_points_are_named():
-    assert {"Venus", "Earth", "Mars", "464"} <= set(texts(draw_chart(sample_charts()["line"])))
+    assert {"Venus: 348", "Earth: -57", "Mars: -93", "464"} <= set(texts(draw_chart(sample_charts()["line"])))
     assert {"Mercury", "Mars", "Distance from the Sun (AU)"} <= set(
         texts(draw_chart(sample_charts()["scatter"]))
     )
