@@ -103,6 +103,7 @@ async def test_pictures_that_pages_show_are_found_by_caption_without_being_opene
     corpus = await open_folders([docs])
     assert not corpus.unread
     assert (await corpus.search_pictures("church window", 1))[0].picture.location == "media/glass.png"
+    assert (await corpus.search_pictures("海滩上的风筝", 1))[0].picture.location == "media/kites.png"
     hit = (await corpus.search_by_picture(saved(worn(scene(1), (0.1,) * 4)), 3))[0]
     assert hit.source.location == "kites.html"
     assert await corpus.picture(hit.source.id, hit.block) == saved(scene(1))
@@ -112,6 +113,17 @@ async def test_pages_that_link_to_each_other_are_all_kept(docs):
     link = '<html><head><link rel="next" href="{0}"></head><body><p>Owls nest in {1}. <a href="{0}">More</a>'
     write(docs, {"a.html": link.format("b.html", "barns"), "b.html": link.format("a.html", "oaks")})
     assert {hit[0] for hit in await found(await open_folders([docs]), "owls", 2)} == {"a.html", "b.html"}
+
+
+async def test_one_long_page_does_not_crowd_out_the_others(docs):
+    stubs = "".join(f"## Handler {n}\n\nLogging works through handler number {n}.\n\n" for n in range(60))
+    guide = (
+        "Logging works by passing each event from a logger to its handlers, and they write it down somewhere."
+    )
+    write(docs, {"reference.md": f"# How logging works\n\n{stubs}", "guide.txt": guide})
+    hits = await found(await open_folders([docs]), "How does logging work?", 6)
+    assert sorted(hit[0] for hit in hits) == ["guide.txt", *["reference.md"] * 5]
+    assert hits == sorted(hits, key=lambda hit: -hit[2])
 
 
 async def test_unreadable_files_are_listed_on_every_open(docs):

@@ -95,6 +95,10 @@ class Contents:
         )
         return {row[0]: StoredPicture._make(row) for row in rows}
 
+    def pictures_of(self, document: int, limit: int) -> list[int]:
+        query = "SELECT id FROM pictures WHERE document = ? AND description > '' ORDER BY block LIMIT ?"
+        return [row for (row,) in self.rows(query, document, limit)]
+
     def same_pictures(self, picture: int) -> list[int]:
         rows = self.rows(
             "SELECT other.id FROM pictures AS this, pictures AS other"

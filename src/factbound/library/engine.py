@@ -204,7 +204,7 @@ class Library:
         texts = TextSearch(contents, KeywordIndex(self.folder, "entries", languages), dense)
         return _View(
             texts,
-            ImageSearch(contents, KeywordIndex(self.folder, "pictures", languages)),
+            ImageSearch(texts, KeywordIndex(self.folder, "pictures", languages)),
             version,
             time.monotonic(),
         )

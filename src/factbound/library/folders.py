@@ -93,7 +93,7 @@ def _refresh(
         vectors = FolderVectors(contents, folder, languages, settings)
         texts = TextSearch(contents, KeywordIndex(folder, "entries", languages), vectors)
         images = ImageSearch(
-            contents, KeywordIndex(folder, "pictures", languages), partial(fingerprints, contents, folder)
+            texts, KeywordIndex(folder, "pictures", languages), partial(fingerprints, contents, folder)
         )
     except BaseException:
         database.close()

@@ -19,11 +19,13 @@ from factbound.library.pictures import (
     picture_features,
     rank_pictures,
 )
+from factbound.library.texts import TextSearch
 from factbound.library.workers import Workers
 from factbound.ranking.relevance import relevance
 from factbound.runtime.events import Event, Listener
 
 BATCH = 16
+FEW_MATCHES, NEAREST_PASSAGES = 12, 5
 
 # Each distinct picture's features, by the id of one of its rows.
 Features = Callable[[], Mapping[int, bytes]]
@@ -35,14 +37,9 @@ class FoundPicture(NamedTuple):
 
 
 class ImageSearch:
-    def __init__(
-        self,
-        contents: Contents,
-        keywords: KeywordIndex,
-        on_demand: Features | None = None,
-    ) -> None:
+    def __init__(self, texts: TextSearch, keywords: KeywordIndex, on_demand: Features | None = None) -> None:
         """With `on_demand`, no picture is opened until one is searched for."""
-        self._contents, self._keywords = contents, keywords
+        self._texts, self._contents, self._keywords = texts, texts.contents, keywords
         self._on_demand, self._lock = on_demand, threading.Lock()
         self._opened: tuple[PictureIndex, dict[bytes | str, int]] | None = None
 
@@ -51,12 +48,22 @@ class ImageSearch:
             return []
         index, known = (None, {}) if self._on_demand else self._index()
         matches = self._keywords.search(self._keywords.weigh(query), max(KEYWORD_CANDIDATES, k))
+        if len(matches) < FEW_MATCHES and len(self._keywords) > len(matches):
+            # The query is in other words than the captions, but may still lead to their pages.
+            for hit in self._texts.search([query], NEAREST_PASSAGES)[0]:
+                matches = (
+                    dict.fromkeys(self._contents.pictures_of(hit.passage.document, FEW_MATCHES), 0.0)
+                    | matches
+                )
         stored = self._contents.pictures(matches)
         # A picture that several pages show counts once, with the page that describes it best.
         best: dict[bytes | str, StoredPicture] = {}
         for picture in sorted(stored.values(), key=lambda picture: -matches[picture.id]):
             best.setdefault(picture.identity, picture)
         shown = {known.get(identity, picture.id): picture for identity, picture in best.items()}
+        if not index:
+            # Ties fall by number, and a cache's ids depend on its history.
+            shown = dict(enumerate(best.values()))
         keywords = {row: matches[picture.id] for row, picture in shown.items()}
 
         def descriptions(rows: Sequence[int]) -> list[str]:

@@ -3,10 +3,13 @@
 import logging
 import os
 import socket
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 
@@ -14,9 +17,6 @@ from factbound.core.errors import FactboundError, MissingExtraError, OutageError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-# A pool whose owner was killed ends itself after this long.
-IDLE_SECONDS = 10
 
 
 class Workers(Protocol):
@@ -59,9 +59,10 @@ class Processes:
     ) -> Iterator[Result]:
         from loky import ProcessPoolExecutor
 
+        new_pool = partial(ProcessPoolExecutor, initializer=_end_with, initargs=(os.getpid(),))
         waiting, running = iter(tasks), deque[Task]()
         while True:
-            pool = ProcessPoolExecutor(self._count, timeout=IDLE_SECONDS)
+            pool = new_pool(self._count)
             try:
                 yield from _in_order(lambda task: pool.submit(function, task), waiting, running, self._count)  # noqa: B023
                 return
@@ -72,7 +73,7 @@ class Processes:
             # Any task under way may be the cause, so each gets a process to itself.
             while running:
                 task = running.popleft()
-                with ProcessPoolExecutor(1, timeout=IDLE_SECONDS) as alone:
+                with new_pool(1) as alone:
                     try:
                         result = alone.submit(function, task).result()
                     except BrokenExecutor as error:
@@ -80,6 +81,19 @@ class Processes:
                             raise FactboundError("A worker process crashed or ran out of memory.") from error
                         result = crashed(task)
                 yield result
+
+
+def _end_with(owner: int) -> None:
+    """A worker whose owner was killed would wait for ever."""
+
+    def watch() -> None:
+        while os.getppid() == owner:
+            time.sleep(1)
+        os._exit(1)
+
+    # Windows never changes a parent's id, and may start workers through a launcher.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 class RayCluster:

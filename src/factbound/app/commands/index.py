@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from factbound.app.options import DONE, add_settings_option, settings_from
+from factbound.app.web_options import add_web_options, web_settings
 from factbound.core.errors import UsageError
 
 
@@ -37,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="read and embed on this Ray cluster")
     add_settings_option(parser)
+    add_web_options(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -46,7 +48,7 @@ def run(arguments: Namespace) -> int:
     if not arguments.paths and (arguments.remove or not arguments.web_queries):
         raise UsageError("Name a file or folder of documents.")
     chosen = {name: getattr(arguments, name) for name in ("encoder", "encoder_url", "look_at_pictures")}
-    settings = settings_from(arguments, library=chosen)
+    settings = settings_from(arguments, library=chosen, web=web_settings(arguments))
     library, summaries = Library(arguments.library, settings), []
     with terminal_progress() as listener:
         if arguments.remove:
