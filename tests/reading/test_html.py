@@ -164,6 +164,11 @@ def test_real_content_under_a_doubtful_heading_stays(heading):
     assert prose(page(f"<h2>{heading}</h2><p>Wetlands release methane.</p>")) == ["Wetlands release methane."]
 
 
+def test_chapters_under_a_careless_contents_heading_stay():
+    markup = "<h1>Table of Contents</h1><ul><li>Tides</li></ul><h2>Tides</h2><p>They rise.</p>"
+    assert prose(page(markup)) == ["They rise."]
+
+
 def test_deep_nesting_is_read_or_named():
     assert prose(page("<div>" * 1500 + "Deep.")) == ["Deep."]
     with pytest.raises(UnreadableError, match="nested"):

@@ -27,7 +27,7 @@ def read(data: bytes) -> Draft:
         if member in locked:
             raise UnreadableError("the book is encrypted (DRM)")
         if member in archive.NameToInfo:
-            draft.anchor = None
+            draft.anchor, draft.outline = None, ()
             read_markup(decode(archive.read(member)), MEMBER + member, draft)
         else:
             draft.skipped.append(f"chapter {member}: it is missing from the book")

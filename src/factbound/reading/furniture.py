@@ -30,21 +30,28 @@ _IMPRINT = re.compile(
     r"This work is licensed under)"
 )
 _LINKED_SHARE = 0.7
+_PROSE_LENGTH = 400
 
 
 def mark_furniture(parts: list[Part]) -> None:
     for outline, group in groupby(parts, key=lambda part: part.outline):
         section = list(group)
-        kinds = [heading_kind(text) for _, text in outline]
-        if "certain" in kinds or ("doubtful" in kinds and _mostly_entries(section)):
+        *outer, own = [heading_kind(text) for _, text in outline] or [None]
+        # Heading levels are often careless, so an outer heading alone does not condemn running prose.
+        is_brief = "certain" in outer and all(len(part.text) < _PROSE_LENGTH for part in section)
+        is_suspect = own == "doubtful" or "doubtful" in outer or "certain" in outer
+        if own == "certain" or is_brief or (is_suspect and _mostly_entries(section)):
             for part in section:
                 part.furniture = True
-        elif kinds and kinds[-1] == "objectives":
+            continue
+        if own == "objectives":
             # Where only headings give structure, the chapter's first prose follows the list directly.
             for part in section[_mark_list(section, 0) :]:
                 part.outline = outline[:-1]
-        else:
-            _mark_single_parts(section)
+        elif own == "contents":
+            for part in section:
+                part.furniture |= not part.text.endswith((".", "。"))
+        _mark_single_parts(section)
 
 
 def _mostly_entries(section: list[Part]) -> bool:

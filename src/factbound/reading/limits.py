@@ -39,6 +39,8 @@ def _allowance(packed: int, limit: int) -> int:
 
 def open_archive(data: bytes) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(io.BytesIO(data))
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise UnreadableError("it is protected by a password; save a copy without one")
     # zipfile never reads a member past its declared size, so the declaration can be trusted.
     _check_unpacked(len(data), sum(member.file_size for member in archive.infolist()), MAX_UNPACKED_BYTES)
     return archive

@@ -34,6 +34,10 @@ _BINARY_READERS = {
 }
 
 
+# What zipfile and lxml raise on a damaged container.
+_DAMAGE = (BadZipFile, zlib.error, SyntaxError, EOFError, NotImplementedError, UnicodeDecodeError)
+
+
 def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web: bool = False) -> Document:
     """Read a file or a fetched page. With `web`, only an HTML page's main content is kept."""
     check_size(len(data), MAX_FILE_BYTES)
@@ -46,7 +50,7 @@ def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web
     try:
         found = formats.sniff(content, name, header.get_content_type() if media_type else None)
         draft = _read(content, location, found, header.get_content_charset(), web)
-    except (BadZipFile, zlib.error, SyntaxError, EOFError) as error:  # lxml raises a SyntaxError
+    except _DAMAGE as error:
         raise UnreadableError(f"it is damaged ({error})") from error
     except RecursionError as error:
         raise UnreadableError("its content is nested too deeply") from error

@@ -20,7 +20,7 @@ _GERMAN_ORDINAL = re.compile(r"(?i)\b(?:der|die|das|de[mns]|[aiv]o?m|zu[mr]|ins|
 _CLEAR_END = re.compile(
     r"[.?!][”)\]]? (?=(?:The|This|These|That|There|It|Its|In|If|We|They|But|As|At|For|When|A|An) )|"
     r"\.(?:(?<= [a-z]{4}\.)|(?<=[a-z]{5}\.)|(?<=\d [A-Za-z]\.)|"
-    r"(?<=\d [a-z°][A-Za-z]\.))[)\]]? (?=[A-Z][a-z])"
+    r"(?<=\d [a-z°][A-Za-z]\.))[)\]]? (?=\(?[A-Z][a-z])"
 )
 _RULES_FOR = {"ca": "es", "da": "en"}  # sentencex takes a hundred times as long with these two
 _ONLY_A_MARK = re.compile(r"\W*(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]+)?\W*")
