@@ -100,7 +100,7 @@ def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
 
 
 def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
-    analysis = "Such a long eruption is hard to live with."
+    analysis = "Farmers would be wise to plan for weeks of disruption."
     write = writing((TRUE, "fact", None), (analysis, "analysis", None))
     (kept := tmp_path / "kept").mkdir()
     report, _ = scripted_report(with_roles(write=write), kept)

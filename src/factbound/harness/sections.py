@@ -109,7 +109,10 @@ async def _carry_out(workshop: Workshop, draft: Draft) -> None:
 async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> None:
     """Makes up the visuals that the writer didn't place, each after the paragraph that it suits best."""
     room = workshop.effort.visuals - len(draft.visuals)
+    table_answers = bool(package.passages) and package.passages[0].spans[0].kind == "cell"
     if room <= 0 or (draft.heading and draft.visuals) or not package.retrieved:
+        return
+    if not draft.text.strip() and not table_answers:
         return
     spans = [span for sentence in draft for span in sentence.evidence] or package.retrieved
     draft.paragraphs = [p for p in draft.paragraphs if p.sentences or p.visuals] or [Paragraph([])]

@@ -26,7 +26,8 @@ def require_unused(folder: Path) -> None:
     names = [REPORT, PLAN, PREVIEW, "report.html", "report.md", "sources", "figures"]
     if not journal.exists():
         names.append(REQUEST)
-    if any((folder / name).exists() for name in names) or (journal.exists() and journal.stat().st_size):
+    has_steps = journal.exists() and b"\n" in journal.read_bytes().strip()  # the first line is its format
+    if has_steps or any((folder / name).exists() for name in names):
         raise UsageError(
             f"{folder} already holds a run. Name another folder, or continue it: factbound resume {folder}"
         )

@@ -1,10 +1,11 @@
 """An outline from the question's parts, and from the headings under which the sources answer it."""
 
 import asyncio
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from factbound.harness.extractive.topics import nearness, place_of, topic_of, with_neighbouring_topics
 from factbound.harness.plan import Plan, PlannedSection
@@ -16,9 +17,12 @@ from factbound.ranking.corpus import Passage
 from factbound.ranking.passages import with_headings
 from factbound.ranking.relevance import BEARS_ON
 from factbound.ranking.terms import terms
+from factbound.render.labels import label
 
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
+ANCHORS, KINSHIP = 3, 2
+WORDY = 12  # words
 WEAK_TOPIC = 0.7  # of the best one's weight
 
 
@@ -34,7 +38,10 @@ class ExtractivePlanner:
         self._workshop = workshop
 
     async def rephrase(self) -> list[str]:
-        return []
+        """Small encoders score a wordy question low, so its content words are tried alone."""
+        question, language = self._workshop.question, self._workshop.language
+        words = [word for word in question.split() if terms(word, language)]
+        return [" ".join(words)] if len(question.split()) > WORDY and words else []
 
     async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
         question, language = self._workshop.question, self._workshop.language
@@ -61,6 +68,7 @@ class ExtractivePlanner:
                 *(_section(topic.title, question, topic.query) for topic in opening),
                 *sections,
                 *(_section(topic.title, question, topic.query) for topic in _in_reading_order(others)),
+                _section(label(language, "details"), question, question),  # kept only if the rest is thin
             ],
         )
 
@@ -72,16 +80,26 @@ class ExtractivePlanner:
 
 
 def _in_reading_order(topics: list[Topic]) -> list[Topic]:
-    """Numbered files are the chapters of one work. Otherwise the best source leads."""
+    """The best source leads, and each source's topics keep their order."""
     locations = list(dict.fromkeys(topic.best.source.location for topic in topics))
-    if all(re.search(r"(?:^|/)\D{0,8}\d[^/]*$", location) for location in locations):
-        locations.sort()
     return sorted(topics, key=lambda t: (locations.index(t.best.source.location), t.best.spans[0].block))
 
 
 def _section(title: str, goal: str, query: str) -> PlannedSection:
     need = VisualNeed(form="diagram", subject=title, role=goal, placement="beside the text that it explains")
     return PlannedSection(title=title, goal=goal, queries=[query], visuals=[need])
+
+
+def _weighed_against_the_best(topics: list[Topic]) -> list[Topic]:
+    """The best passages say what the question is about more exactly than its few words do."""
+    topics = sorted(topics, key=lambda topic: -topic.weight)
+    texts = [with_headings(topic.best) for topic in topics]
+    kinship = [nearness(anchor, texts) for anchor in texts[:ANCHORS]]
+    weighed = [
+        topic._replace(weight=topic.weight + KINSHIP * float(np.mean([row[number] for row in kinship])))
+        for number, topic in enumerate(topics)
+    ]
+    return sorted(weighed, key=lambda topic: -topic.weight)
 
 
 def _topics(results: dict[str, list[Passage]]) -> list[Topic]:
@@ -101,6 +119,6 @@ def _topics(results: dict[str, list[Passage]]) -> list[Topic]:
         weight = best.score**3 + 1.5 * heading + text + 0.15 * sum(passage.score for passage in others[:2])
         weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
         topics.append(Topic(place[1], queries[place], best, weight))
-    topics.sort(key=lambda topic: -topic.weight)
+    topics = _weighed_against_the_best(topics)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
-    return topics[: max(len(strong), 2 * MIN_SECTIONS)]
+    return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]

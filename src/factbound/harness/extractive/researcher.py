@@ -21,7 +21,7 @@ from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import ANSWERS, BEARS_ON, relevance
 
 RUN_SENTENCES = 4
-PASSAGES = 12
+PASSAGES = 20
 LEAST_SCORE = 0.2
 WEAK_RUN = 0.45  # of the best one's score
 FEW = 4  # passages

@@ -10,11 +10,13 @@ from factbound.harness.work import Finding, Package, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.ranking.relevance import BEARS_ON, embed
 from factbound.ranking.terms import terms
+from factbound.render.labels import label
 
 LEAD_SENTENCES = 5
 LEAD_PASSAGES = 10
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at
+LATER_TOPIC = 0.93
 SAME_MEANING = 0.88
 
 
@@ -34,13 +36,14 @@ class ExtractiveSynthesiser:
         while len(kept) > 1 and (extra := self._least_needed(kept, shares)):
             kept.remove(extra)
             shares = self._share_out(kept, lead, vectors)
-        # A tiny collection may hold one fact a file: what a dropped section found goes to the last one.
-        if kept and sum(map(_sentences, shares.values())) < self._workshop.effort.quotations:
-            kept[-1].findings = everything
-            shares = self._share_out(kept, lead, vectors)
+        if len(kept) == 1 and self._takes_the_rest(kept[0]):
+            kept[0].plan.title = label(self._workshop.language, "overview")
         for package in packages:
             package.findings = shares.get(package.id, [])
         return Synthesis(lead=lead)
+
+    def _takes_the_rest(self, package: Package) -> bool:
+        return package.plan.title == label(self._workshop.language, "details")
 
     def _least_needed(self, packages: list[Package], shares: dict[str, list[Finding]]) -> Package | None:
         """A section that is too thin, or one too many. The question's own parts are never one too many."""
@@ -48,12 +51,20 @@ class ExtractiveSynthesiser:
         if not optional:
             return None
         effort = self._workshop.effort
-        # A section is worth what its best few runs are.
-        weakest = min(optional, key=lambda p: sum(f.score for f in shares[p.id][:3]))
+
+        def worth(package: Package) -> float:
+            """What its best few runs score. The plan has the likelier topics first."""
+            best = sum(finding.score for finding in shares[package.id][:3])
+            return -1 if self._takes_the_rest(package) else best * LATER_TOPIC ** optional.index(package)
+
+        weakest = min(optional, key=worth)
         rest = sum(_sentences(share) for section, share in shares.items() if section != weakest.id)
-        if len(packages) > effort.sections and rest >= ENOUGH * effort.sections * effort.quotations:
+        spare = len(packages) > effort.sections or self._takes_the_rest(weakest)
+        if spare and rest >= ENOUGH * effort.sections * effort.quotations:
             return weakest
-        thin = [package for package in optional if _sentences(shares[package.id]) < THIN_SENTENCES]
+        thin = [
+            p for p in optional if _sentences(shares[p.id]) < THIN_SENTENCES and not self._takes_the_rest(p)
+        ]
         return thin[-1] if thin else None
 
     def _share_out(
@@ -78,6 +89,9 @@ class ExtractiveSynthesiser:
 
     def _preferences(self, package: Package, packages: list[Package]) -> list[Finding]:
         """A run about Mars is not for the section on Venus, however well it scores there."""
+        if self._takes_the_rest(package):
+            theirs = {f.spans for other in packages if other is not package for f in other.findings}
+            return [finding for finding in package.findings if finding.spans not in theirs]
         language = self._workshop.language
         asked = set(terms(self._workshop.question, language))
         titles = {other.id: set(terms(other.plan.title, language)) for other in packages}
