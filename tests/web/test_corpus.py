@@ -50,7 +50,7 @@ async def test_a_long_page_is_cut_to_its_best_passages_with_publisher_and_date(s
 
 
 CHALLENGE = article("Just a moment...", "Verify you are human by completing the action below about tides.")
-SHELL = '<html><head><title>Tides</title><script src="/app.js"></script></head><body><div id="app"></div>{}</body>'
+SHELL = '<html><head><title>Tides</title><script src="/app.js"></script></head><body><div></div>{}</body>'
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,9 @@ async def test_unread_pages_are_replaced_from_further_down_the_list(site):
 async def test_pages_that_are_all_down_are_an_outage_and_no_results_are_not(site):
     assert await found(site) == ([], {})
     site.add("/a", Reply(status=503), about="tides")
+    with pytest.raises(OutageError, match="503"):
+        await found(site)
+    site.add("/b", article("Cheese", "Rennet curdles milk, and the curd is pressed."), about="tides")
     with pytest.raises(OutageError, match="503"):
         await found(site)
 

@@ -27,6 +27,7 @@ from factbound.web.sources import FAILURES, Page, Sources
 from factbound.web.standing import standing
 
 UPLOAD_SIDE = 640  # keeps a JPEG under SerpAPI's 500 KB
+SPARE_LEADS = 2  # stand by for pages that cannot be read
 MOST_CAPTIONS = 60
 REVERSE_SEARCH = "Reverse image search"
 
@@ -113,9 +114,8 @@ class WebCorpus:
 
     async def _pages(self, query: str) -> list[Page]:
         async def gather() -> Gathered:
-            # A few more stand by for those that cannot be read.
             leads = await self._leads(
-                self._query("pages", query, self._settings.pages_per_search * 5 // 4 + 1)
+                self._query("pages", query, self._settings.pages_per_search + SPARE_LEADS)
             )
             return await self._gatherer.pages(query, leads)
 

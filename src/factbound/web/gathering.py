@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from factbound.core.documents import Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings.web import WebSettings
-from factbound.ranking.relevance import ANSWERS, relevance
+from factbound.ranking.relevance import ANSWERS, BEARS_ON, rank_passages, relevance
 from factbound.web.providers.protocol import Result
 from factbound.web.searcher import left_out
 from factbound.web.sources import FAILURES, Page, Receipt, Sources
@@ -43,9 +43,15 @@ class Gatherer:
     async def pages(self, query: str, leads: Sequence[Result]) -> Gathered:
         failures: Failures = {}
         pages: list[Page] = []
-        while leads and (wanted := self._settings.pages_per_search - len(pages)):
-            pages += filter(None, await self._read_all(leads[:wanted], failures))
-            leads = leads[wanted:]
+        waiting = leads
+        while waiting and (wanted := self._settings.pages_per_search - len(pages)):
+            pages += filter(None, await self._read_all(waiting[:wanted], failures))
+            waiting = waiting[wanted:]
+        down = [lead for lead in leads if isinstance(failures.get(lead.url), OutageError)]
+        # Some dead links are normal. Where the best or most are down, the rest may not speak for the web.
+        telling = down and (down[0] is leads[0] or len(down) >= len(pages))
+        if telling and not await asyncio.to_thread(_bear_on, query, pages):
+            raise _outage(down[0].url, failures)
         pages = await self._with_pdfs(query, pages, failures)
         await asyncio.to_thread(lambda: [page.shingles for page in pages])
         # Of copies, the one nearest to the facts stays; then the first published, then the fullest.
@@ -55,6 +61,9 @@ class Gatherer:
     async def pictures(self, leads: Sequence[Result]) -> Gathered:
         failures: Failures = {}
         found = await asyncio.gather(*(self._picture(lead, failures) for lead in leads))
+        down = sorted(url for url, error in failures.items() if isinstance(error, OutageError))
+        if down and not any(found):
+            raise _outage(down[0], failures)
         return _gathered([(self.keep(page), block) for page, block in filter(None, found)], failures)
 
     async def _picture(self, lead: Result, failures: Failures) -> tuple[Page, int] | None:
@@ -128,11 +137,17 @@ async def _attempt(url: str, reading: Awaitable[Page], failures: Failures) -> Pa
         return None
 
 
+def _bear_on(query: str, pages: list[Page]) -> bool:
+    passages = [passage for page in pages for passage in page.passages]
+    return bool(passages) and rank_passages(query, passages, 1)[0].score >= BEARS_ON
+
+
+def _outage(url: str, failures: Failures) -> OutageError:
+    return OutageError(f"What the search found could not be fetched ({url}: {failures[url]}).")
+
+
 def _gathered(found: list[tuple[Page, int]], failures: Failures) -> Gathered:
     causes = sorted(failures.items(), key=lambda failure: failure[0])
-    down = [f"{url}: {error}" for url, error in causes if isinstance(error, OutageError)]
-    if down and not found:
-        raise OutageError(f"None of the pages that the search found could be fetched ({down[0]}).")
     return Gathered(
         found=list(dict.fromkeys((page.receipt, block) for page, block in found)),
         unread=[Unread(location=url, cause=str(error)) for url, error in causes],

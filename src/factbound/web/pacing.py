@@ -27,7 +27,7 @@ class Pacer:
 
     async def call(self, request: Callable[[], Awaitable[Value]]) -> Value:
         """Raises the last `TransientError` when the attempts are spent."""
-        attempt = 0
+        attempt = silent = 0
         while True:
             attempt += 1
             self._check_open()
@@ -36,8 +36,9 @@ class Pacer:
                 try:
                     value = await request()
                 except TransientError as error:
+                    silent += isinstance(error, NoReplyError)
                     pause = self._after_failure(error, attempt)
-                    if pause is None:
+                    if pause is None or attempt >= ATTEMPTS or silent >= SILENT_ATTEMPTS:
                         raise
                 else:
                     self._silences = 0
@@ -46,18 +47,18 @@ class Pacer:
             await asyncio.sleep(pause)
 
     def _after_failure(self, error: TransientError, attempt: int) -> float | None:
-        """The pause before the next attempt, or None if there is to be none."""
+        """The pause before the next attempt, or None if the server asks for too long a one."""
         pause = max(error.wait or 0, self._settings.backoff_seconds * 2.0 ** (attempt - 1))
         if (error.wait or 0) > self._settings.timeout_seconds:
             self._close(pause, f"{error}, and it asks for a wait of {pause:.0f} s")
             return None
         if error.crowded or error.wait:
             self._limiter.back_off(pause)
-        if silent := isinstance(error, NoReplyError):
+        if isinstance(error, NoReplyError):
             self._silences += 1
             if self._silences >= SILENCES_BEFORE_REST:
                 self._close(REST_SECONDS, str(error))
-        return None if attempt >= (SILENT_ATTEMPTS if silent else ATTEMPTS) else pause
+        return pause
 
     def _close(self, seconds: float, cause: str) -> None:
         self._closed_until, self._closed_because = time.monotonic() + seconds, cause
