@@ -216,6 +216,7 @@ def table_claims(each: int, seed: int) -> Iterator[tuple[bool, Planted]]:
         gap = float(cell.text) - float(other.text)
         for true, value, difference in ((True, cell.text, gap), (False, other.text, gap * 1.4 + 10**-places)):
             one = f"{cell.row_label} has a {measure.lower()} of {value} {unit}".strip() + "."
-            two = f"The {measure.lower()} of {cell.row_label} is {difference:.{places}f} {unit} more than that of {other.row_label}."
+            more = f"{difference:.{places}f} {unit} more than that of {other.row_label}"
+            two = f"The {measure.lower()} of {cell.row_label} is {more}."
             yield true, Planted("another row's cell", Statement(one, (cell if true else other,)), document)
             yield true, Planted("difference", Statement(two, (cell, other)), document)

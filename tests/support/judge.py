@@ -1,4 +1,4 @@
-"""A scripted judge for `tests.support.chat_server`. It tests the checker's logic, and says nothing of quality."""
+"""A scripted judge for `tests.support.chat_server`. It tests logic, and says nothing of quality."""
 
 import re
 

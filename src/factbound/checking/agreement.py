@@ -54,9 +54,9 @@ class Comparer:
             if agrees is None:
                 continue
             counted = [span, *found[span][True]] if agrees else []
-            if other.source not in {each.source for each in found[span][agrees]}:
-                if all(self.independent(other.source, each.source) for each in counted):
-                    found[span][agrees].append(other)
+            new = other.source not in {each.source for each in found[span][agrees]}
+            if new and all(self.independent(other.source, each.source) for each in counted):
+                found[span][agrees].append(other)
         return [Agreement(span, tuple(found[span][True]), tuple(found[span][False])) for span in spans]
 
     def independent(self, first: str, second: str) -> bool:

@@ -1,4 +1,4 @@
-"""The fitted numbers that turn measurements into a score. `python -m benchmarks verifier --fit` writes them."""
+"""The numbers that turn measurements into a score. `python -m benchmarks verifier --fit` writes them."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The one checker behind every gate and `factbound verify`: a cascade from the cheapest test to the dearest."""
+"""The one checker behind every gate and `factbound verify`: cheap tests first, dear ones last."""
 
 import asyncio
 from collections.abc import Mapping, Sequence

@@ -117,7 +117,7 @@ class Excerpt:
 
     @cached_property
     def text(self) -> str:
-        pieces = []
+        pieces: list[str] = []
         for setting, spans in groupby(self.read, self.sources.setting):
             texts = [best_stretch(stated(span), self.wanted) for span in spans]
             pieces += texts if setting in " ".join([*pieces, *texts]) else [setting, *texts]
@@ -151,7 +151,7 @@ class SpanIndex:
 
 
 def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
-    """The spans as they were cited, each with its antecedent, or with the cells that say which row it is in."""
+    """The spans as they were cited, each with its antecedent or the cells that the claim names."""
     wanted = term_set(claim)
     before = [sources.beside(span, -1) for span in spans if span.kind != "cell" and leans_back(span.text)]
     for cell in (other for span in spans if span.kind == "cell" for other in sources.rows(span)):
@@ -181,7 +181,7 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources, barred: Seq
     def gain(span: Span) -> float:
         shared = sum(weights[term] * 0.15 ** seen[term] for term in sorted(wanted & term_set(stated(span))))
         beside = any(span.source == other.source and abs(span.block - other.block) <= 1 for other in chosen)
-        return shared * (1.25 if beside else 1) / (20 + _size(span)) ** 0.2
+        return shared * (1.25 if beside else 1) / math.pow(20 + _size(span), 0.2)
 
     while left and len(chosen) < max(MOST_SPANS, length(claim) // 8):
         best = max(left, key=gain)

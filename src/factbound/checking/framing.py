@@ -11,10 +11,11 @@ _AUXILIARIES = (
     "is, are, was, were, has, have, had, does, did, will, would, can, cannot, could, must, should, \\w+n['’]t"
 )
 _HEADLINE_VERBS = (
-    "(?:caus|cur|prov|reduc|increas|rais|improv|driv|mak|los|doubl|halv|sav|creat|produc|replac|damag|ris)es?, "
-    "(?:prevent|kill|lower|boost|beat|harm|lead|show|contain|hold|host|lack|fail|fall|outperform|threaten|destroy"
-    "|win|confirm|reveal|explain|keep|remain|exceed|support|orbit|protect|trigger|bring|grow|shrink|cut|hit)s?, "
-    "lost, fell, rose, grew, won, led, made, took, became, began, found, held, broke, drove, shrank, went, came"
+    "(?:caus|cur|prov|reduc|increas|rais|improv|driv|mak|los|doubl|halv|sav|creat|produc|replac|damag"
+    "|ris)es?, (?:prevent|kill|lower|boost|beat|harm|lead|show|contain|hold|host|lack|fail|fall|outperform"
+    "|threaten|destroy|win|confirm|reveal|explain|keep|remain|exceed|support|orbit|protect|trigger|bring"
+    "|grow|shrink|cut|hit)s?, lost, fell, rose, grew, won, led, made, took, became, began, found, held, "
+    "broke, drove, shrank, went, came"
 )
 _AUXILIARY = vocabulary(_AUXILIARIES)
 _VERB = vocabulary(f"{_HEADLINE_VERBS}, [a-z]{{3,}}ed")

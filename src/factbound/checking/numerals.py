@@ -85,7 +85,8 @@ NUMERAL = rf"""
   | (?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-−+]?\d{{1,3}})\b)?(?P<nth>(?:st|nd|rd|th)\b)?
   | \b(?i:
         (?:(?P<parts>{_WORD}|an?)[ -](?P<part>{"|".join(PARTS)})s?|(?P<half>half)(?:\ an?)?)\b
-      | (?P<tens>(?:{_TENS.replace(" ", "|")})[ -])?(?:(?P<ordinal>{"|".join(ORDINALS)})\b|(?P<word>{_WORD})(?=fold|\b))
+      | (?P<tens>(?:{_TENS.replace(" ", "|")})[ -])?
+        (?:(?P<ordinal>{"|".join(ORDINALS)})\b|(?P<word>{_WORD})(?=fold|\b))
       | (?P<multiple>{"|".join(MULTIPLES)})\b
       | (?P<article>an?)\b
     )

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 from factbound.checking.numerals import NUMERAL, read_numeral, read_scale, scaled
 from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, read_unit
@@ -53,7 +53,7 @@ _QUANTITY = re.compile(
 _SHORT_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
 _SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
 _BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
-    (bound, re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
+    (cast(Bound, bound), re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
     for bound, words, signs in (
         ("below", "(?:no|not|never) (?:more than|exceed)|up to|at most", "≤|<=|不超过"),
         ("above", "(?:no|not|never) (?:less|fewer) than|at least", "≥|>=|至少"),

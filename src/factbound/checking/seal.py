@@ -41,7 +41,7 @@ def broken_parts(folder: Path) -> dict[str, str]:
 
 
 def _parts(folder: Path) -> dict[str, str]:
-    """Of the JSON's values and not its bytes, so that reformatting is no edit and any release can check it."""
+    """Of the JSON's values, not its bytes: reformatting is no edit, and any release can check it."""
     values: dict[str, Any] = {}
     for field, value in json.loads((folder / REPORT).read_text("utf-8-sig")).items():
         if field in _LISTS:

@@ -5,7 +5,7 @@ from factbound.checking.dockets import Docket
 from factbound.checking.evidence import best_stretch, stated
 from factbound.checking.judge import Answer
 from factbound.checking.questions import Question, Shown
-from factbound.checking.statements import Judgement
+from factbound.checking.statements import Judgement, Kind
 from factbound.checking.wording import leans_back, shortened, term_set, words
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -67,7 +67,7 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
         )
         for span in spans
     ]
-    kind = (
+    kind: Kind = (
         "analysis"
         if case is docket.inference
         else "framing"
@@ -100,7 +100,7 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: 
 
 
 def _argued(docket: Docket) -> Case:
-    """An analysis stands on its premises, unless it brings something new: then it is a fact like any other."""
+    """An analysis stands on its premises, unless it brings something new: then it is a fact."""
     inference = docket.inference
     if inference and not inference.inspection.binding and not (docket.cases and docket.best.accepted):
         return inference

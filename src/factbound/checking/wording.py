@@ -11,9 +11,9 @@ from factbound.reading.language import detect_language
 _MARK = r"(?:(?:\^?\d{1,3}|[A-Za-z]{1,2}\d{1,5})(?:[†:][^\]】]{0,30})?)"
 CITATION_MARKS = re.compile(
     rf"\s*(?:[\[【［〔]{{1,2}}{_MARK}(?:\s*[,;，、–-]\s*{_MARK})*[\]】］〕]{{1,2}}(?:\([^()\s]*\))?"
-    r"|\[(?:citation needed|\^[\w-]+)\]"
-    r"|\((?:(?:see )?[A-Z][\w'’-]+(?: et al\.?,?| (?:&|and) [A-Z][\w'’-]+,|,) \d{4}[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?)+\)"
-    r"|[(\[](?:[Ss]ee )?(?:Figure|Fig\.|Table) \d[\d.]*[a-z]?[)\]])"
+    r"|\[(?:citation needed|\^[\w-]+)\]|\((?:(?:see )?[A-Z][\w'’-]+(?: et al\.?,?| (?:&|and) [A-Z][\w'’-]+,"
+    r"|,) \d{4}[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?)+\)|[(\[](?:[Ss]ee )?(?:Figure|Fig\."
+    r"|Table) \d[\d.]*[a-z]?[)\]])"
 )
 _LIST_MARK = re.compile(r"^\s*(?:[•*-]|\d{1,2}[.)]) +(?=[A-Z*])|\*\*(?=\w)(?<!\w\*\*)|(?<=[\w.%)])\*\*(?!\w)")
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")

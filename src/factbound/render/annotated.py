@@ -25,7 +25,8 @@ def render_annotated(manuscript: Manuscript, verification: Verification) -> str:
     ]
     blocks = []
     for tabular, run in groupby(pieces, lambda piece: piece[0] in ("header", "row")):
-        blocks += [("table", list(run))] if tabular else [(piece[0], [piece]) for piece in run]
+        together = list(run)
+        blocks += [("table", together)] if tabular else [(piece[0], [piece]) for piece in together]
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

@@ -30,7 +30,7 @@ async def verify_async(
     settings: Settings | None = None,
     listener: Listener = ignore,
 ) -> Verification:
-    """Check a run folder, a report against `docs` or the links that it cites, or rows of {id, claim, evidence}.
+    """Check a run folder, a report against `docs` or its cited links, or rows of {id, claim, evidence}.
 
     A report's annotated copy is written to `out`, or else beside it.
     """

@@ -120,8 +120,7 @@ async def _with_candidates(statement: Statement, sentence: Sentence, finder: Fin
 
 def _fairly(judgement: Judgement, sentence: Sentence, finder: Finder) -> Judgement:
     """A page that could not be read is no proof that it says nothing."""
-    if judgement.verdict.refused and (link := finder.unreached(sentence.links)):
-        if judgement.verdict == Verdict.UNSUPPORTED or sentence.links:
-            reason = f"the cited page {link} could not be read: {finder.failures[link]}"
-            return replace(judgement, verdict=Verdict.UNCHECKED, score=0.5, reason=reason)
+    if judgement.verdict == Verdict.UNSUPPORTED and (link := finder.unreached(sentence.links)):
+        reason = f"the cited page {link} could not be read: {finder.failures[link]}"
+        return replace(judgement, verdict=Verdict.UNCHECKED, score=0.5, reason=reason)
     return judgement

@@ -16,8 +16,9 @@ from factbound.reading.sentences import split_sentences
 
 MOST_SENTENCES = 20_000
 _BACK_MATTER = re.compile(
-    r"[\d. ]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)notes|(?:table of )?contents"
-    r"|further reading|参考(?:文献|资料)?|quellen|références|referencias|tài liệu tham khảo|المراجع)\W*",
+    r"[\d. ]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)notes"
+    r"|(?:table of )?contents|further reading|参考(?:文献|资料)?|quellen|références|referencias"
+    r"|tài liệu tham khảo|المراجع)\W*",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(r"(?:^|(?<=\s))[\[【](N?\d{1,3})[\]】]:? |^(\d{1,3})[.)] ")
@@ -106,7 +107,7 @@ def _in_back_matter(document: Document, number: int) -> bool:
 
 
 def _note_entries(text: str, links: Links, in_back_matter: bool) -> bool:
-    """Whether the text is one or more entries of a reference list, whose numbers then stand for their links."""
+    """Whether the text is entries of a reference list, whose numbers then stand for their links."""
     starts = list(_ENTRY.finditer(text))
     if not starts or (
         not in_back_matter and not _BACK_MATTER.fullmatch(text[: starts[0].start()] or "sources")
@@ -122,7 +123,7 @@ def _note_entries(text: str, links: Links, in_back_matter: bool) -> bool:
 
 
 def _sentences(text: str, language: str, links: Links) -> list[Sentence]:
-    """Marks are lifted out before the text is split, so that one after a full stop stays with its sentence."""
+    """Marks are lifted out first, so that one after a full stop stays with its sentence."""
     bare, marks = "", []
     pieces = re.split(f"({CITATION_MARKS.pattern})", _NUMBERING.sub("", text))
     for words, mark in zip(pieces[::2], [*pieces[1::2], ""], strict=True):

@@ -103,9 +103,9 @@ def _mark_links(root: HtmlElement, links: Links) -> None:
             raised.tag, raised.text = "span", text if "[" in text else f"[{text}]"
     for listed in root.iter("ol"):
         first = int(start) if (start := listed.get("start", "")).isdecimal() else 1
-        for number, item in enumerate(listed.iterchildren("li"), first):
+        for place, item in enumerate(listed.iterchildren("li"), first):
             holder = item[0] if len(item) and item[0].tag == "p" and not (item.text or "").strip() else item
-            holder.text = f"{number}. {holder.text or ''}"
+            holder.text = f"{place}. {holder.text or ''}"
 
 
 def _text(element: HtmlElement) -> str:

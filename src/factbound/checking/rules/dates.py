@@ -25,8 +25,8 @@ _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?"
 _DAYS = rf"{_DAY}(?: ?(?:[-–]|and|to) ?{_DAY})?"
 _DATE = re.compile(
     rf"\b(?:(?P<before>{_DAYS}) (?:of )?)?(?P<month>{_MONTH})(?![a-z])(?: (?P<after>{_DAYS})\b(?![.,:]\d|%))?"
-    r"(?:,? (?:of )?(?P<year>\d{4})\b)?"
-    r"|(?<![\d./-])(?P<iso>[12]\d{3})(?:[-/]|年)(?P<iso_month>1[0-2]|0?[1-9])(?:[-/](?=\d)|月)(?:(?P<iso_day>\d\d?)日?)?(?!\d)"
+    r"(?:,? (?:of )?(?P<year>\d{4})\b)?|(?<![\d./-])(?P<iso>[12]\d{3})(?:[-/]|年)(?P<iso_month>1[0-2]"
+    r"|0?[1-9])(?:[-/](?=\d)|月)(?:(?P<iso_day>\d\d?)日?)?(?!\d)"
     r"|(?<![\d./])(?P<first>\d\d?)[./](?P<second>\d\d?)[./](?P<last>[12]\d{3})\b"
 )
 
@@ -57,7 +57,9 @@ def find_dates(text: str) -> tuple[tuple[Date, ...], ...]:
         elif found[0] != found["month"] or (found[0] in MONTHS and (found[0] != "May" or found.start())):
             month = [name[:3] for name in MONTHS].index(found["month"][:3]) + 1
             year = int(found["year"]) if found["year"] else None
-            days = [int(day) for day in re.findall(r"\d+", found["before"] or found["after"] or "")]
+            days: list[int | None] = [
+                int(day) for day in re.findall(r"\d+", found["before"] or found["after"] or "")
+            ]
             dates += [(Date(year, month, day, found[0]),) for day in days or [None]]
     return tuple(dates)
 

@@ -1,4 +1,4 @@
-"""A claim that nearly copies a source sentence is read word against word: what was changed is what matters."""
+"""A claim that nearly copies a source sentence is compared with it word by word."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,20 +24,13 @@ def check_edits(claim: str, sentences: Sequence[str], derived: bool = False) -> 
     wanted = term_set(claim)
     sentence = max(sentences, key=lambda text: len(wanted & term_set(text)), default="")
     theirs = list(_TOKEN.finditer(sentence[:3000]))
-    aligned = SequenceMatcher(
-        None, *([folded(token[0]) for token in side] for side in (ours, theirs)), autojunk=False
-    )
-    if sum(block.size for block in aligned.get_matching_blocks()) < NEAR_COPY * len(ours):
-        # In a short sentence, two words that changed places are too large a part of it.
-        if len(ours) != len(theirs) or sum(a[0] != b[0] for a, b in zip(ours, theirs, strict=True)) != 2:
-            return []
-    if (
-        len(ours) == len(theirs)
-        and not derived
-        and sum(a[0] != b[0] for a, b in zip(ours, theirs, strict=True)) <= 2
-    ):
+    said, was = ([folded(token[0]) for token in side] for side in (ours, theirs))
+    if len(said) == len(was) and not derived and sum(map(str.__ne__, said, was)) <= 2 < len(said):
         edits = [([a], [b]) for a, b in zip(ours, theirs, strict=True) if folded(a[0]) != folded(b[0])]
     else:
+        aligned = SequenceMatcher(None, said, was, autojunk=False)
+        if sum(block.size for block in aligned.get_matching_blocks()) < NEAR_COPY * len(ours):
+            return []
         steps = aligned.get_opcodes()
         # Words that the claim leaves out before or after its stretch of the source are no edit.
         inner = [

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
 
 from factbound.checking.rules.dates import MONTHS
 from factbound.checking.rules.findings import Finding
@@ -74,7 +73,7 @@ def _is_known(word: Word, terms: frozenset[str], spelt: set[str], initials: str)
     # Mars and Martian, China and Chinese.
     adjective = ("an", "ans", "ese", "ish", "ic", "i")
     return any(
-        len(commonprefix([word.lower, other])) >= max(3, min(len(word.lower), len(other)) - 2)
+        other.startswith(word.lower[: max(3, min(len(word.lower), len(other)) - 2)])
         and word.lower.endswith(adjective) != other.endswith(adjective)
         for other in spelt
         if other[:3] == word.lower[:3]

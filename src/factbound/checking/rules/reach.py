@@ -12,14 +12,16 @@ PARTIAL = vocabulary(
 )
 _CAUSES = vocabulary(
     "caus(?:e[sd]|ing), cause(?! of| for), (?:led|leads?|leading) to, result(?:s|ed|ing)? (?:in|from), "
-    "trigger(?:s|ed)?, because of, due to(?! be), owing to, as a result of, brought about, responsible for, to blame"
+    "trigger(?:s|ed)?, because of, due to(?! be), owing to, as a result of, brought about, responsible for, "
+    "to blame"
 )
 _EXPLAINS = vocabulary(
-    "caus\\w+, because, since, so, thus, hence, therefore, consequen\\w+, result\\w*, due, owing, thanks, why, "
-    "reasons?, lead\\w*, led, trigger\\w*, dr[io]ve\\w*, produc\\w+, creat\\w+, mak(?:es?|ing), made, effects?, "
-    "responsible, blame\\w*, bring\\w*, brought, forc\\w+, induc\\w+, explain\\w*, attribut\\w+, contribut\\w+, "
-    "prompt\\w*, spark\\w*, stem\\w*, aris\\w+, g[ai]ve\\w* rise, allow\\w*, enabl\\w+, prevent\\w*, generat\\w+, "
-    "keep\\w*, kept, leav\\w+, left, depend\\w*, account\\w* for, by \\w+ing, \\w+ed by"
+    "caus\\w+, because, since, so, thus, hence, therefore, consequen\\w+, result\\w*, due, owing, thanks, "
+    "why, reasons?, lead\\w*, led, trigger\\w*, dr[io]ve\\w*, produc\\w+, creat\\w+, mak(?:es?|ing), made, "
+    "effects?, responsible, blame\\w*, bring\\w*, brought, forc\\w+, induc\\w+, explain\\w*, attribut\\w+, "
+    "contribut\\w+, prompt\\w*, spark\\w*, stem\\w*, aris\\w+, g[ai]ve\\w* rise, allow\\w*, enabl\\w+, "
+    "prevent\\w*, generat\\w+, keep\\w*, kept, leav\\w+, left, depend\\w*, account\\w* for, by \\w+ing, "
+    "\\w+ed by"
 )
 
 

@@ -7,20 +7,22 @@ from factbound.checking.rules.findings import Finding
 from factbound.checking.wording import shortened, term_set, vocabulary, words
 
 NEGATION = re.compile(
-    r"\b(?:not(?! only| just| merely| until)|no(?! (?:more|less|fewer) than|\.| doubt| matter)|never|none|neither"
-    r"|nor|cannot|nothing|nobody)\b|n['’]t\b",
+    r"\b(?:not(?! only| just| merely| until)|no(?! (?:more|less|fewer) than|\.| doubt| matter)|never|none"
+    r"|neither|nor|cannot|nothing|nobody)\b|n['’]t\b",
     re.IGNORECASE,
 )
 _NEGATIVE = vocabulary(
-    "without, lack\\w*, fail\\w*, absen\\w+, unable, refus\\w+, den(?:y|ie[sd]), hardly, rarely, seldom, little, "
-    "few, free, rather than, instead, too, only, yet to, ceased?, stopp?\\w*, prevent\\w*, rul\\w+ out, \\w+less, "
-    "un(?!der|iver|it|til)\\w{4,}, non-?\\w+, in(?:visible|capable|sufficient|correct|active|accurate|complete), "
-    "i(?:mpossible|rregular|ndependent\\w*), beyond, differ\\w*, exclud\\w+, except, avoid\\w*, escapes?, false, myth"
+    "without, lack\\w*, fail\\w*, absen\\w+, unable, refus\\w+, den(?:y|ie[sd]), hardly, rarely, seldom, "
+    "little, few, free, rather than, instead, too, only, yet to, ceased?, stopp?\\w*, prevent\\w*, "
+    "rul\\w+ out, \\w+less, un(?!der|iver|it|til)\\w{4,}, non-?\\w+, "
+    "in(?:visible|capable|sufficient|correct|active|accurate|complete), "
+    "i(?:mpossible|rregular|ndependent\\w*), beyond, differ\\w*, exclud\\w+, except, avoid\\w*, escapes?, "
+    "false, myth"
 )
 HEDGE = vocabulary(
-    "(?-i:may), might, could, possibl[ey], perhaps, probabl[ey], (?:un)?likely, maybe, suggest\\w*, appears? to, "
-    "appeared to, seem\\w*, (?:is|are|was|were) (?:thought|believed|expected|suspected), apparently, presumably, "
-    "potentially, allegedly, reportedly, hypothesi[sz]ed?, speculat\\w+"
+    "(?-i:may), might, could, possibl[ey], perhaps, probabl[ey], (?:un)?likely, maybe, suggest\\w*, "
+    "appears? to, appeared to, seem\\w*, (?:is|are|was|were) (?:thought|believed|expected|suspected), "
+    "apparently, presumably, potentially, allegedly, reportedly, hypothesi[sz]ed?, speculat\\w+"
 )
 _SOFTENED = vocabulary(
     "can, would, appears?, think\\w*, thought, believ\\w+, suspect\\w*, expect\\w*, estimat\\w+, possib\\w+, "
@@ -28,27 +30,31 @@ _SOFTENED = vocabulary(
     "predict\\w*, plausibl[ey], conceivabl[ey], if, whether, theory, hypothes\\w+, allow\\w*, enabl\\w+"
 )
 _SAYING = (
-    "claim(?:s|ed)?|argue[sd]?|allege[sd]?|assert(?:s|ed)?|insist(?:s|ed)?|contend(?:s|ed)?|maintain(?:s|ed)? that"
-    "|believe[sd]?|thought|thinks?|say|says|said|assume[sd]?|suppose[sd]?|propose[sd]? that|predict(?:s|ed) that"
-    "|fear(?:s|ed)? that|hope[sd]? that|wrote that|rumou?r(?:s|ed)? that|(?:belief|idea|notion|theory|view) that"
+    "claim(?:s|ed)?|argue[sd]?|allege[sd]?|assert(?:s|ed)?|insist(?:s|ed)?|contend(?:s|ed)?|maintain(?:s"
+    "|ed)? that|believe[sd]?|thought|thinks?|say|says|said|assume[sd]?|suppose[sd]?|propose[sd]? that"
+    "|predict(?:s|ed) that|fear(?:s|ed)? that|hope[sd]? that|wrote that|rumou?r(?:s|ed)? that|(?:belief"
+    "|idea|notion|theory|view) that"
 )
 _ATTRIBUTION = re.compile(
     rf"(?<!\b[Ww]e )(?<!\bto )\b(?:{_SAYING}|[Aa]ccording to [^,]+,)(?!\w| (?:of|about|in|to)\b)"
 )
 _TRAILING_ATTRIBUTION = re.compile(rf",[\"”]? (?:according to\b|(?:[\w.'’]+ ){{0,4}}(?:{_SAYING})\b)[^,]*$")
 CREDITED = vocabulary(
-    f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, told, "
-    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of, (?:took|takes?|saw|seen?)(?: \\w+){0,4} as"
+    f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, "
+    f"told, "
+    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of, "
+    "(?:took|takes?|saw|seen?)(?: \\w+){0,4} as"
 )
 DENIAL = vocabulary(
-    "myths?, misconceptions?, hoax, (?:un|not )true, false(?:ly)?, wrong(?:ly)?, incorrect(?:ly)?, mistaken(?:ly)?, "
-    "erroneous(?:ly)?, den(?:y|ie[sd]), debunked, disprove[dn], refuted, discredited, retracted, unfounded, "
-    "baseless, no (?:\\w+ )?(?:evidence|proof|sign), not the case, doubts?(?= that| whether), nonsense"
+    "myths?, misconceptions?, hoax, (?:un|not )true, false(?:ly)?, wrong(?:ly)?, incorrect(?:ly)?, "
+    "mistaken(?:ly)?, erroneous(?:ly)?, den(?:y|ie[sd]), debunked, disprove[dn], refuted, discredited, "
+    "retracted, unfounded, baseless, no (?:\\w+ )?(?:evidence|proof|sign), not the case, "
+    "doubts?(?= that| whether), nonsense"
 )
 _POINTS_BACK = re.compile(
-    r"\W*(?:(?:but|however|yet|in fact|of course),? )?(?:(?:this|that|these|such an?)"
-    r"(?: (?:claim|idea|belief|statement|story|view|notion|theory|assertion|rumou?r|report|figure)s?)?|it|they)"
-    r",? (?:\w+,? ){0,2}?(?:is|was|are|were|has|have|turn\w+ out|proved)\b(?: \w+){0,4}? ",
+    r"\W*(?:(?:but|however|yet|in fact|of course),? )?(?:(?:this|that|these|such an?)(?: (?:claim|idea"
+    r"|belief|statement|story|view|notion|theory|assertion|rumou?r|report|figure)s?)?|it"
+    r"|they),? (?:\w+,? ){0,2}?(?:is|was|are|were|has|have|turn\w+ out|proved)\b(?: \w+){0,4}? ",
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(r"\b(?:if|whether|suppose|imagine|unless)\b", re.IGNORECASE)
@@ -60,9 +66,9 @@ SCOPE_WORDS = 3
 
 def withdrawn(before: str, after: str) -> str | None:
     """The neighbouring sentence that takes back the one between them, if either does."""
-    if (back := _POINTS_BACK.match(after)) and (denial := DENIAL.search(after)):
-        if denial.start() <= back.end() + 24 and " that " not in after[denial.end() :][:8]:
-            return after
+    back, denial = _POINTS_BACK.match(after), DENIAL.search(after)
+    if back and denial and denial.start() <= back.end() + 24 and " that " not in after[denial.end() :][:8]:
+        return after
     return before if before.endswith(":") and DENIAL.search(before) else None
 
 

@@ -1,4 +1,4 @@
-"""The entailment model: whether an English premise implies a claim, and how it read each of the claim's tokens."""
+"""The entailment model: whether an English premise implies a claim, and its reading of each token."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

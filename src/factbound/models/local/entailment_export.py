@@ -5,10 +5,6 @@ constants, which ONNX Runtime works out once. The last layer is finished for the
 token is scaled by its own largest activation, which keeps plain int8 accurate despite DeBERTa's outliers.
 """
 
-import json
-import logging
-import warnings
-from types import SimpleNamespace
 from typing import Any
 
 import onnx
@@ -17,7 +13,7 @@ import transformers
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from factbound.models.local.entailment import CLAIM_TOKENS, SPEC, STATES_LAYER
-from factbound.models.local.export import MAX_TOKENS, _linear, _remove_traces, _remove_weights
+from factbound.models.local.export import MAX_TOKENS, linear, weightless_graph
 from factbound.models.local.hub import fetch
 
 
@@ -32,7 +28,8 @@ class _Deberta(torch.nn.Module):
         buckets = make_log_bucket_position(distances, self.span, model.config.max_position_embeddings)
         self.buckets = (buckets.long() + self.span).clamp(0, 2 * self.span - 1)
 
-    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        [input_ids] = inputs
         body, count = self.model.deberta, input_ids.shape[1]
         places = torch.arange(count)
         distance = places[:, None] - places[None, :] + MAX_TOKENS - 1
@@ -70,34 +67,15 @@ class _Deberta(torch.nn.Module):
 def _project(values: torch.Tensor, *layers: torch.nn.Linear) -> list[torch.Tensor]:
     scales = values.abs().amax(-1, keepdim=True).clamp(min=1e-6)
     scaled = values / scales
-    bare: list[Any] = [
-        SimpleNamespace(weight=each.weight, bias=None, out_features=each.out_features) for each in layers
-    ]
-    return [_linear(one, scaled) * scales + layer.bias for one, layer in zip(bare, layers, strict=True)]
+    return [linear(scaled, layer.weight) * scales + layer.bias for layer in layers]
 
 
 def export_graph(name: str) -> onnx.ModelProto:
     folder = fetch(name)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        program = torch.onnx.export(
-            _Deberta(model).eval(),
-            (torch.full((1, 19), 9),),
-            input_names=["input_ids"],
-            output_names=["output"],
-            dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
-            opset_version=20,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program is not None
-    graph: onnx.ModelProto = program.model_proto
-    _remove_weights(graph, folder / "model.safetensors")
-    _remove_traces(graph)
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
-    graph.doc_string = json.dumps({"max_tokens": MAX_TOKENS, "labels": labels})
-    return graph
+    example, details = {"input_ids": torch.full((1, 19), 9)}, {"max_tokens": MAX_TOKENS, "labels": labels}
+    return weightless_graph(_Deberta(model), example, folder / "model.safetensors", details, dynamic=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,134 @@
+import pytest
+
+from factbound.checking.framing import asserts
+from factbound.checking.wording import without_marks
+from tests.support.claims import inspection
+
+REVENUE = "Revenue was $5 million in 2019 and $7 million in 2020."
+TABLE = "| Planet | Mass (10²³ kg) | Moons |\n|---|---|---|\n| Mars | 6.4 | 2 |\n| Earth | 59.8 | 1 |"
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("Sales rose 12%.", "Sales rose 21%."),
+        ("The low was −40 °C.", "It got as cold as 40 °C."),
+        ("It cost $3 million.", "The price was $3 billion."),
+        ("It cost $3 million.", "The price was €3 million."),
+        ("The trail is 30 km long.", "The trail runs for 30 miles."),
+        ("It holds 6 × 10²³ atoms.", "It holds 6 × 1023 atoms."),
+        ("Unemployment was 4.6%.", "Unemployment stood at 4%."),
+        ("Recovery takes 5 to 10 days.", "Patients recover in 10 days."),
+        ("It cuts costs by up to 40%.", "Costs fall by 40%."),
+        ("More than 200 people came.", "Fewer than 200 people attended."),
+        ("The rate rose 2 percentage points.", "The rate went up 2%."),
+        ("The rate rose from 10% to 12%.", "The rate rose by 2%."),
+        ("The rate rose from 10% to 12%.", "The rate went from 12% to 10%."),
+        ("The rate rose to 12%.", "The rate rose by 12%."),
+        (REVENUE, "In 2019, revenue reached $7 million."),
+        (REVENUE, "Revenue grew by $3 million."),
+        (REVENUE, "Revenue fell by $2 million."),
+        ("Oslo has 700 trams, while Bergen has 30 trams.", "Bergen runs 700 trams."),
+        ("Oslo and Bergen have 700 and 30 trams, respectively.", "Bergen runs 700 trams."),
+        ("Viking landed in 1976 and Pathfinder in 1997.", "Pathfinder touched down in 1976."),
+        ("The firm has three plants.", "The company runs five plants."),
+        ("It opened on 5 March 2019.", "The opening was on March 15, 2019."),
+        ("It opened on 2019-03-05.", "The opening was in April 2019."),
+        ('She called it "a grave mistake for us".', 'It was "a terrible mistake for us", in her words.'),
+        (TABLE, "Mars has a mass of 6.4 kg."),
+        (TABLE, "Mars has a mass of 59.8 × 10²³ kg."),
+        ("Der Umsatz stieg im letzten Jahr um 1,5 Prozent.", "Der Umsatz wuchs um 15 Prozent."),
+        ("公司去年的收入增长了12%。", "去年公司收入增长21%。"),
+    ],
+)
+def test_no_judge_may_pass(source, claim):
+    assert inspection(claim, source).binding
+
+
+@pytest.mark.parametrize(
+    ("source", "claim", "rule"),
+    [
+        ("The drug does not reduce pain.", "Pain is reduced by the drug.", "negation"),
+        ("The drug reduces pain.", "The drug never reduces pain.", "negation"),
+        ("It is a myth that bats are blind.", "Bats are blind.", "negation"),
+        ("Bats are blind. That belief is false.", "All bats are blind.", "negation"),
+        ("There is no evidence that the vaccine causes autism.", "The vaccine causes autism.", "negation"),
+        ("The drug may reduce pain.", "The drug reduces pain.", "hedge"),
+        ("If the dam fails, the town floods.", "The dam fails.", "hedge"),
+        ("Critics claim that the plant pollutes the river.", "The plant pollutes the river.", "attribution"),
+        ("The plant is safe, its owner said.", "The plant is safe.", "attribution"),
+        ("The bridge was built by Brunel.", "The designer of the bridge was Telford.", "name"),
+        ("Acme bought Zenith.", "Zenith bought Acme.", "name"),
+        ("Some patients improved.", "All patients improved.", "scope"),
+        ("Tariffs rose. Then the market crashed.", "Tariffs caused the crash.", "cause"),
+    ],
+)
+def test_shared_words_are_not_enough(source, claim, rule):
+    assert rule in {finding.rule for finding in inspection(claim, source).findings}
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("Sales rose 12.3%.", "Sales rose 12 percent."),
+        ("The firm employs 1,487 people.", "The firm has about 1,500 staff."),
+        ("The firm employs 1,487 people.", "The firm has more than 1,400 staff."),
+        ("It cost $1,200 million.", "The price was $1.2bn."),
+        ("The trail is 10 miles long.", "The trail runs for 16 km."),
+        ("Water boils at 100 °C.", "Water boils at 212 °F."),
+        ("It opened in 1994.", "It opened in the 1990s."),
+        ("It opened on 2019-03-05.", "The opening was on March 5, 2019."),
+        ("The rate rose from 10% to 12%.", "The rate rose by 2 percentage points."),
+        (REVENUE, "In 2020, revenue reached $7 million."),
+        (REVENUE, "Revenue grew 40% from 2019 to 2020."),
+        (REVENUE, "Revenue totalled $12 million."),
+        ("Of 200 patients, 50 improved.", "A quarter of the patients improved."),
+        ("Oslo has 60 trams and Bergen has 30 trams.", "Oslo has twice as many trams as Bergen."),
+        ("Oslo has 60 trams and Bergen has 30 trams.", "Bergen has 30 trams and Oslo has 60 trams."),
+        ("Talks between Acme and Zenith ended.", "Talks between Zenith and Acme ended."),
+        (TABLE, "Mars has a mass of 6.4 × 10²³ kg."),
+        ("Venus does not have a moon.", "Venus lacks a moon."),
+        ("The drug may reduce pain.", "The drug could reduce pain."),
+        ("Critics claim that the plant pollutes.", "According to critics, the plant pollutes."),
+        ("It is sold in the United States and on Mars.", "There are US and Martian sales."),
+    ],
+)
+def test_a_faithful_claim_breaks_no_rule(source, claim):
+    assert inspection(claim, source).findings == ()
+
+
+def test_the_reason_names_both_numbers():
+    assert inspection("Sales grew 21%.", "Sales rose 12%.").binding.reason == "the source says 12%, not 21%"
+
+
+def test_a_pronoun_means_what_the_sentence_before_was_about():
+    source = "Mars has two small moons."
+    assert inspection("It has two moons.", source, context="Venus is hot.").findings
+    assert not inspection("It has two moons.", source, context="Mars is cold.").findings
+
+
+@pytest.mark.parametrize(
+    "mark", ["[1]", "[2, 3][4]", "【5】", "［6］", "[^7]", "[S8]", "(Smith et al., 2020)"]
+)
+def test_citation_marks_are_no_part_of_a_claim(mark):
+    assert without_marks(f"Sales rose {mark}.") == "Sales rose."
+
+
+@pytest.mark.parametrize(
+    ("text", "asserting"),
+    [
+        ("Causes of the crash", False),
+        ("Why Mars lost its water", False),
+        ("Water lost to space", False),
+        ("What happened next?", False),
+        ("The next section compares the two planets.", False),
+        ("Tariffs caused the crash", True),
+        ("Coffee Cures Cancer", True),
+        ("Mars: a planet that is alive", True),
+        ("A 40% rise in sales", True),
+        ("This section shows that tariffs failed.", True),
+        ("The market crashed.", True),
+    ],
+)
+def test_what_asserts_something(text, asserting):
+    assert asserts(text) == asserting

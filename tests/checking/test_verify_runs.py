@@ -1,0 +1,125 @@
+import json
+import shutil
+
+import pytest
+
+import factbound
+from factbound.app.cli import main
+from factbound.checking.seal import seal_run
+from factbound.core.citing import cite
+from factbound.core.claims import Claim
+from factbound.core.figures import Chart, ChartPoint, Figure
+from factbound.core.report import Part, Report, Section
+from factbound.models.local import entailment
+from factbound.reading import read_bytes
+from factbound.render import write_report
+from factbound.runtime.run_folder import store_source
+
+SOURCE = (
+    b"# Acme\n\nSales rose by 12% in 2020. Acme makes ferries.\n\n"
+    b"| Port | Boats |\n|---|---|\n| Oslo | 31 |\n| Moss | 17 |\n| Bergen | 44 |"
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setattr(entailment, "entail", lambda pairs: pytest.fail("a run is verified without a model"))
+    folder, document = tmp_path / "run", read_bytes(SOURCE, "acme.md")
+    sales, ferries, *cells = (cite(span, document) for span in document.spans())
+    points = [
+        ChartPoint(label=cell.row_label, value=int(cell.quote), shown=cell.quote, evidence=[cell])
+        for cell in cells[1::2]
+    ]
+    chart = Chart(form="bar", x_label="Port", y_label="Boats", points=points)
+    report = Report(
+        question="What is Acme?",
+        title="Acme",
+        status="complete",
+        sections=[
+            Section(
+                id="s1",
+                title="Trade",
+                parts=[Part(kind="paragraph", ids=["c1", "c2", "c3"]), Part(kind="figure", ids=["f1"])],
+            )
+        ],
+        claims=[
+            Claim(
+                id="c1", section="s1", text=sales.quote, verdict="supported", evidence=[sales], quoted=True
+            ),
+            Claim(
+                id="c2", section="s1", text="Acme is a boat builder.", verdict="supported", evidence=[ferries]
+            ),
+            Claim(id="c3", section="s1", text="Boats sell well.", verdict="analysis", premises=["c1", "c2"]),
+        ],
+        figures=[
+            Figure(
+                id="f1",
+                section="s1",
+                kind="chart",
+                file="figures/f1.svg",
+                caption="Boats",
+                chart=chart,
+                evidence=cells[1::2],
+            )
+        ],
+        sources=[document.source],
+    )
+    store_source(folder, document, SOURCE)
+    (folder / "figures").mkdir()
+    (folder / "figures/f1.svg").write_text("<svg>31</svg>")
+    write_report(report, folder)
+    seal_run(folder)
+    return folder
+
+
+def edit(folder, pattern, old, new):
+    [path] = folder.glob(pattern)
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def test_a_run_verifies_after_a_move_reformatting_and_new_line_ends(run, tmp_path, capsys):
+    moved = shutil.move(run, tmp_path / "elsewhere")
+    (moved / "report.json").write_text(json.dumps(json.loads((moved / "report.json").read_bytes()), indent=4))
+    (moved / "report.md").write_bytes((moved / "report.md").read_bytes().replace(b"\n", b"\r\n"))
+    assert main(["verify", str(moved)]) == 0
+    assert "precision 100.0%" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "told"),
+    [
+        ("report.json", '"text": "Sales rose by 12%', '"text": "Sales rose by 21%', "says 12%, not 21%"),
+        ("report.json", "boat builder", "bank", "claim c2: was changed"),
+        ("report.json", '"title": "Trade"', '"title": "Fraud"', "section s1: was changed"),
+        ("report.json", '"value": 31.0', '"value": 13.0', "figure f1: was changed"),
+        ("report.md", "boat builder", "bank", 'report.md: no longer says "Acme is a boat builder."'),
+        ("report.md", "## ", "Acme is a fraud.\n\n## ", "report.md: was changed"),
+        ("report.html", "boat builder", "bank", 'report.html: no longer says "Acme is a boat builder."'),
+        ("figures/*", "31", "13", "figures/f1.svg: was changed"),
+        ("sources/*.original", "12%", "21%", "stored copy was changed"),
+        ("sources/*.json", "12%", "21%", ".json: was changed"),
+    ],
+)
+def test_an_edit_is_noticed(run, capsys, file, old, new, told):
+    edit(run, file, old, new)
+    assert main(["verify", str(run)]) == 3
+    assert told in capsys.readouterr().out
+
+
+def test_wrong_numbers_are_noticed_under_a_new_seal_too(run):
+    edit(run, "report.json", '"text": "Sales rose by 12%', '"text": "Sales rose by 21%')
+    edit(run, "report.json", '"value": 31.0', '"value": 13.0')
+    seal_run(run)
+    found = factbound.verify(run)
+    assert [claim.verdict for claim in found.claims] == ["contradicted", "supported", "unchecked"]
+    assert [problem.where for problem in found.problems] == ["f1"]
+
+
+@pytest.mark.parametrize(
+    "file", ["seal.json", "report.html", "sources/*.original", "sources/*.json", "figures/*"]
+)
+def test_a_missing_file_is_a_problem(run, file):
+    next(run.glob(file)).unlink()
+    assert factbound.verify(run).problems
