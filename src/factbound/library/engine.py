@@ -1,14 +1,11 @@
 """A library: a folder that holds documents, their pictures and their indexes, and needs nothing else."""
 
-import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
-
-from filelock import FileLock, Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UnreadableError, UsageError
@@ -17,21 +14,18 @@ from factbound.library import store
 from factbound.library.contents import Contents
 from factbound.library.corpus import LibraryCorpus
 from factbound.library.database import DATABASE, Database, connect, explained
-from factbound.library.embedding import Embedding, embed_entries, load_encoder
+from factbound.library.embedding import Embedding, load_encoder
 from factbound.library.feedback import FIRST_ROUND, scored
 from factbound.library.hits import Hit, picture_hit, text_hit
-from factbound.library.images import ImageSearch, look_at_pictures
-from factbound.library.indexer import Fetched, Indexer, IndexSummary
+from factbound.library.images import ImageSearch
+from factbound.library.indexer import Fetched, IndexSummary
 from factbound.library.keywords import KeywordIndex
 from factbound.library.texts import Dense, TextSearch
-from factbound.library.workers import ThisProcess, ray_cluster
+from factbound.library.writing import find_outside, writing
 from factbound.ranking.corpus import Corpus
-from factbound.reading import find_files
 from factbound.reading.files import read_within
-from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.events import Listener, ignore
 
-LOCK = "library.lock"
-INDEXES = ("keywords", "vectors")
 MAX_RESULTS = 10_000
 REFRESH_SECONDS = 2  # how far searches may lag behind an indexing run, which commits all the time
 
@@ -57,30 +51,21 @@ class Library:
     def index(self, paths: Paths, listener: Listener = ignore, *, ray: str | None = None) -> IndexSummary:
         """Take in what was added, changed or deleted under `paths`. What came from elsewhere stays."""
         named = _named(paths)
-        found, unread = find_files(named)
-        own = [self.folder.resolve() / name for name in (*INDEXES, DATABASE, LOCK)]
-        inside = tuple(
-            path.relative_to(root).as_posix() for path in own for root in named if root in path.parents
-        )
-        if inside:
-            found = [file for file in found if not any(map(file.path.is_relative_to, own))]
-            unread = [item for item in unread if not item.location.startswith(inside)]
-        if not found and not (self.folder / DATABASE).exists():
-            raise store.nothing_to_read(named, unread)
-        with self._writing(listener, ray) as indexer:
+        found, unread = find_outside(self.folder, named)
+        with writing(self.folder, self.settings, listener, ray) as indexer:
             indexer.read(named, found, unread)
         return indexer.summary
 
     def add(self, fetched: Iterable[Fetched], listener: Listener = ignore) -> IndexSummary:
         """Take in documents that are already read. One replaces an earlier one of the same location."""
-        with self._writing(listener) as indexer:
+        with writing(self.folder, self.settings, listener) as indexer:
             indexer.add(fetched)
         return indexer.summary
 
     def remove(self, paths: Paths, listener: Listener = ignore) -> IndexSummary:
         """Drop all that was indexed from under `paths`, which need not exist any more."""
         connect(self.folder).close()
-        with self._writing(listener) as indexer:
+        with writing(self.folder, self.settings, listener) as indexer:
             indexer.forget(_named(paths))
         return indexer.summary
 
@@ -213,50 +198,6 @@ class Library:
     def _reading(self) -> Iterator[Database]:
         with closing(connect(self.folder)) as database, explained(self.folder):
             yield database
-
-    @contextmanager
-    def _writing(self, listener: Listener, ray: str | None = None) -> Iterator[Indexer]:
-        """Keywords come first, so that everything can be found long before the slow stages end."""
-        with ExitStack() as stack:
-            cluster = stack.enter_context(ray_cluster(ray)) if ray else None
-            stack.enter_context(self._claimed(listener))
-            database = stack.enter_context(closing(connect(self.folder, create=True)))
-            stack.enter_context(explained(self.folder))
-            indexer = Indexer(database, self.folder, cluster or self.settings.workers, listener, cache=False)
-            database.set_note("indexing", True)
-            yield indexer
-            indexer.finish()
-            embed_entries(database, self.folder, self.settings, cluster or ThisProcess(), listener)
-            look_at_pictures(database, self.folder, self.settings, cluster or ThisProcess(), listener)
-            database.set_note("indexing", False)
-            database.commit()
-            indexer.summary.passages = database.value("SELECT count(*) FROM entries")
-            indexer.summary.pictures = database.value(
-                "SELECT count(DISTINCT sha256) FROM pictures WHERE description > ''"
-            )
-            indexer.summary.unread = store.unread_files(database)
-
-    @contextmanager
-    def _claimed(self, listener: Listener) -> Iterator[None]:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise UsageError(f"{self.folder} is a file; a library needs a folder.")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if DATABASE not in (names := os.listdir(self.folder)) and set(names) & set(INDEXES):  # noqa: PTH208
-            raise UsageError(
-                f"{self.folder} has its own keywords or vectors folder. Name another for the library."
-            )
-        lock = FileLock(self.folder / LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            listener(
-                Event(kind="notice", message="Waiting for another process that is indexing this library")
-            )
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
 
 
 def _named(paths: Paths) -> list[Path]:

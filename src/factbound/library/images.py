@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from factbound.core.errors import UnreadableError
-from factbound.core.settings.library import LibrarySettings
 from factbound.library.contents import Contents, StoredPicture
 from factbound.library.database import Database
 from factbound.library.keywords import KeywordIndex
@@ -124,10 +123,8 @@ def picture_or_nothing(contents: Contents, document: int, block: int) -> bytes:
         return b""
 
 
-def look_at_pictures(
-    database: Database, folder: Path, settings: LibrarySettings, workers: Workers, listener: Listener
-) -> None:
-    look, contents = settings.look_at_pictures, Contents(database, folder)
+def look_at_pictures(database: Database, folder: Path, workers: Workers, listener: Listener) -> None:
+    look, contents = database.note("look at pictures", True), Contents(database, folder)
     unseen = database.execute(UNSEEN, (FEATURES_VERSION, look)).fetchall()
     waiting, done = deque(sha256 for sha256, *_ in unseen), 0
 

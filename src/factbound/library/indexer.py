@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from factbound.core.documents import Document, Unread
 from factbound.core.errors import UnreadableError
-from factbound.library import store
+from factbound.library import changes, store
 from factbound.library.database import Database
 from factbound.library.keywords import update_keywords
 from factbound.library.preparing import (
@@ -82,7 +82,7 @@ class Indexer:
         self._drop(
             path
             for path, location in store.files_under(self._database, named)
-            if path not in keys and (self._cache or location in refused or _is_gone(path))
+            if path not in keys and (self._cache or location in refused or changes.is_gone(path))
         )
         store.note_passed_over(self._database, named, unread)
         self._read([file for file in found if not file.is_picture])
@@ -117,7 +117,7 @@ class Indexer:
 
     def _read(self, files: Sequence[FoundFile]) -> None:
         stamps = {file.path: store.stamp_of(file.path) for file in files}
-        stale = self._stale(files, stamps)
+        stale = changes.stale(self._database, files, stamps, READER)
         self.summary.unchanged += len(files) - len(stale)
         corpora = [file for file in stale if file.is_records]
         documents = [file for file in stale if file not in corpora] if corpora else stale
@@ -129,29 +129,6 @@ class Indexer:
             self._checkpoint()
         for file in corpora:
             self._read_corpus(file, stamps[file.path])
-
-    def _stale(self, files: Sequence[FoundFile], stamps: Mapping[Path, str]) -> list[FoundFile]:
-        database, stale = self._database, []
-        shown = "SELECT file, path, stamp FROM pictures JOIN documents ON document = documents.id"
-        shown += " WHERE path NOT NULL"
-        repainted = (
-            {row for row, path, stamp in database.execute(shown) if store.stamp_of(path) != stamp}
-            if files
-            else ()
-        )
-        for file in files:
-            row, stamp, sha256 = database.execute(
-                "SELECT id, stamp, sha256 FROM files WHERE path = ? AND location = ? AND reader = ?",
-                (_key(file.path), file.location, READER),
-            ).fetchone() or (0, None, None)
-            if not (stamp and sha256) or row in repainted:
-                stale.append(file)
-            elif stamp != stamps[file.path]:
-                if _hash(file.path) == sha256:
-                    store.finish_file(database, row, stamps[file.path], sha256)
-                else:
-                    stale.append(file)
-        return stale
 
     def _store_file(self, file: FoundFile, result: PreparedDocument | str, stamp: str) -> None:
         database, data = self._database, b""
@@ -189,7 +166,7 @@ class Indexer:
 
     def _read_corpus(self, file: FoundFile, stamp: str) -> None:
         """Streamed, and committed with a count of its records, so that a killed run goes on from there."""
-        database, path, sha256 = self._database, _key(file.path), _hash(file.path)
+        database, path, sha256 = self._database, _key(file.path), changes.hash_of(file.path)
         self._count(path)
         row, done = database.execute(
             "SELECT id, records FROM files WHERE path = ? AND sha256 = ? AND reader = ? AND stamp IS NULL",
@@ -219,7 +196,7 @@ class Indexer:
     def _workers_for(self, files: Sequence[FoundFile], *, divisible: bool = False) -> Workers:
         if self._workers is not None and not isinstance(self._workers, int):
             return self._workers
-        count = sum(_size(file.path) for file in files if not file.is_picture) // BYTES_A_PROCESS
+        count = sum(changes.size_of(file.path) for file in files if not file.is_picture) // BYTES_A_PROCESS
         count = count if divisible else min(count, len(files))
         count = min(count, self._workers or cores()) if count > 1 else 1
         return Processes(count) if count > 1 else ThisProcess()
@@ -254,14 +231,6 @@ def _key(path: Path) -> bytes:
     return os.fsencode(path)
 
 
-def _is_gone(path: bytes) -> bool:
-    try:
-        os.stat(path)  # noqa: PTH116
-    except OSError as error:
-        return not isinstance(error, PermissionError)
-    return False
-
-
 def _tasks(files: Sequence[FoundFile], workers: Workers) -> Iterator[FileTask]:
     for file in files:
         yield FileTask(file, _content(file) if workers.remote else None)
@@ -279,16 +248,3 @@ def _content(file: FoundFile) -> bytes:
         return read_within(file.path, file.root)
     except UnreadableError:
         return b""
-
-
-def _size(path: Path) -> int:
-    stamp = store.stamp_of(path)
-    return 0 if stamp == store.MISSING else int(stamp.partition(" ")[0])
-
-
-def _hash(path: Path) -> str | None:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None

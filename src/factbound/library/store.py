@@ -43,7 +43,10 @@ def note_passed_over(database: Database, named: Sequence[Path], unread: Sequence
     """Files that no reader was given, kept until the paths that led to them are indexed again."""
     for path in named:
         database.execute("DELETE FROM unread WHERE named = ? OR (named > ? AND named < ?)", _range(path))
-    rows = [(os.fsencode(named[0]), item.location, item.cause) for item in unread]
+    rows = []
+    for item in unread:
+        root = next((path for path in named if os.path.lexists(path / item.location)), named[0])
+        rows.append((os.fsencode(root), item.location, item.cause))
     database.executemany("INSERT INTO unread (named, location, cause) VALUES (?, ?, ?)", rows)
 
 

@@ -4,7 +4,7 @@ Run it again after a change or an interruption: it does only the work that is le
 """
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from factbound.app.options import DONE, add_settings_option, settings_from
@@ -31,9 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--captions-only",
-        dest="look_at_pictures",
-        action="store_false",
-        default=None,
+        action=BooleanOptionalAction,
         help="quicker: a text finds pictures by their captions, not by what they show",
     )
     parser.add_argument("--ray", metavar="ADDRESS", help="read and embed on this Ray cluster")
@@ -47,7 +45,8 @@ def run(arguments: Namespace) -> int:
 
     if not arguments.paths and (arguments.remove or not arguments.web_queries):
         raise UsageError("Name a file or folder of documents.")
-    chosen = {name: getattr(arguments, name) for name in ("encoder", "encoder_url", "look_at_pictures")}
+    look = None if arguments.captions_only is None else not arguments.captions_only
+    chosen = {"encoder": arguments.encoder, "encoder_url": arguments.encoder_url, "look_at_pictures": look}
     settings = settings_from(arguments, library=chosen, web=web_settings(arguments))
     library, summaries = Library(arguments.library, settings), []
     with terminal_progress() as listener:

@@ -9,5 +9,6 @@ class LibrarySettings(SettingsGroup):
     encoder_url: str | None = None  # an OpenAI-compatible embedding server that has the encoder
     encoder_key: SecretStr | None = None
     rerank: bool = False
-    look_at_pictures: bool = True  # without it, a library finds pictures by their captions only
+    # Without it, a text finds pictures by their words only. Unset: as last time, or else true.
+    look_at_pictures: bool | None = None
     workers: int | None = Field(None, ge=1)  # processes that read files; unset, one a core
