@@ -8,7 +8,11 @@ from factbound.core.settings import Settings
 from factbound.runtime.run_folder import load_document
 from tests.support.web_server import WebServer
 
-QUESTIONS = ["How do stars form?", "How do video games make money from their players?"]
+QUESTIONS = [
+    "How do stars form?",
+    "Why is the air in Delhi so polluted?",
+    "How do video games make money from their players?",
+]
 
 
 def trial(scratch):

@@ -1,6 +1,7 @@
 import asyncio
 import io
 import shutil
+from datetime import date
 
 import pytest
 import typst
@@ -8,6 +9,8 @@ from PIL import Image
 
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError
 from factbound.core.settings import BudgetSettings, home
+from factbound.ranking.passages import with_headings
+from factbound.ranking.relevance import relevance
 from factbound.runtime.run import Run
 from factbound.web import WebCorpus
 from tests.support.web_server import HANG, Reply, article, figure, in_turn, photograph, redirect
@@ -114,6 +117,25 @@ async def test_unread_pages_are_replaced_from_further_down_the_list(site):
     assert paths((await found(site, pages_per_search=1))[0]) == ["/b"] and not site.asked("/c")
 
 
+async def test_one_slow_site_does_not_hold_up_the_others(site, other):
+    other.routes["/robots.txt"] = HANG
+    urls = [f"{other.url}/slow", *(site.add(f"/{n}", article("Tides", f"{n}. {TIDES}")) for n in range(3))]
+    site.routes["/search"] = {"results": [{"url": url} for url in urls]}
+    passages, unread = await found(site, timeout_seconds=2, intranet_hosts=[site.host, other.host])
+    assert passages and "long after the other pages" in unread[urls[0]]
+
+
+async def test_the_newer_of_two_like_pages_ranks_higher(site):
+    site.add(
+        "/old", article("Tides", "The tides are caused by the pull of the Moon.", head=dated("2005-01-01"))
+    )
+    today = dated(date.today().isoformat())
+    site.add("/new", article("Tides", "The tides are caused mostly by the Moon and its pull.", head=today))
+    passages, _ = await found(site)
+    plain = relevance(QUESTION, [with_headings(passage) for passage in passages])
+    assert paths(passages) == ["/new", "/old"] and plain[0] < plain[1]
+
+
 async def test_pages_that_are_all_down_are_an_outage_and_no_results_are_not(site):
     assert await found(site) == ([], {})
     site.add("/a", Reply(status=503), about="tides")
@@ -178,10 +200,14 @@ async def test_an_arxiv_paper_is_its_pdf_or_else_its_abstract(site, full_text):
 
 
 async def test_wikipedia_articles_are_read_with_their_figures(site):
-    site.routes["/w/api.php"] = {"query": {"search": [{"title": "Tide (sea)"}]}}
-    site.routes["/wiki/Tide_(sea)"] = article("Tide", TIDES, figure("/t.jpg", "A harbour at low tide."))
+    site.routes["/w/api.php"] = {
+        "query": {"search": [{"title": "Tide (sea)", "timestamp": "2026-02-03T10:00:00Z"}]}
+    }
+    site.routes["/wiki/Tide_(sea)"] = article(
+        "Tide", TIDES, figure("/t.jpg", "A harbour at low tide."), head=dated("2001-10-01")
+    )
     async with WebCorpus(
-        site.settings(providers=["wikipedia"], addresses={"wikipedia": site.url}), Run()
+        site.settings(providers=["wikipedia"], addresses={"wikipedia": site.url}, since="2025-01-01"), Run()
     ) as web:
         (hit,) = await web.search_pictures("harbour at low tide", 3)
     assert (hit.source.publisher, hit.picture.text) == ("Wikipedia", "A harbour at low tide.")

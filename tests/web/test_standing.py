@@ -7,21 +7,21 @@ from hypothesis import strategies as st
 from factbound.core.documents import Source
 from factbound.reading import read_text
 from factbound.web.searcher import shortened
-from factbound.web.standing import day_of, is_copy, shingles, standing
+from factbound.web.standing import day_of, is_copy, shingles, weighed
 
 TODAY = date(2026, 6, 15)
 
 
 def weight(location, published=None):
-    return standing(
-        Source(id="a", title="", location=location, sha256="", retrieved=str(TODAY), published=published)
+    return weighed(
+        0.5, Source(id="a", title="", location=location, sha256="", retrieved=str(TODAY), published=published)
     )
 
 
 def test_primary_and_recent_sources_weigh_more():
     hosts = ["https://mars.nasa.gov/", "https://news.example/", "https://www.reddit.com/r/"]
     assert weight(hosts[0]) == weight("https://www.gov.uk/") > weight(hosts[1]) > weight(hosts[2])
-    assert weight("https://nasa.gov.example/") == weight(hosts[1])
+    assert weight("https://nasa.gov.example/") == weight(hosts[1]) == 0.5
     assert weight(hosts[1], "2026-05") > weight(hosts[1]) > weight(hosts[1], "2009-01-01")
 
 
@@ -42,7 +42,7 @@ def test_dates_as_providers_write_them(text, day):
 
 @given(st.text() | st.text("0123456789-:/ TZ+.,Mar"))
 def test_any_date_text_gives_a_weight_in_range(text):
-    assert 0.84 <= round(weight("https://a.example/", text), 6) <= 1
+    assert 0.45 < weight("https://a.example/", text) < 0.55
 
 
 @given(st.text() | st.lists(st.sampled_from(["the", "tides", "潮汐", "a" * 90, "\n"])).map(" ".join))

@@ -21,7 +21,7 @@ from factbound.core.settings.web import ProviderName, WebSettings
 from factbound.models import local
 from factbound.models.cast import Cast
 from factbound.models.chat import ChatModel
-from factbound.models.local.entailment import ENTAILMENT_MODEL, entailment_logits
+from factbound.models.local import entailment
 from factbound.models.messages import Message
 from factbound.render.browser import open_browser
 from factbound.render.fonts import SERIF, families_for
@@ -160,7 +160,7 @@ def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]
     return [
         (own or local.ENGLISH_ENCODER, "search", embedding(own or local.ENGLISH_ENCODER)),
         (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(TRIAL, [TRIAL])),
-        (ENTAILMENT_MODEL, "checking claims", lambda: entailment_logits([(TRIAL, TRIAL)])),
+        (entailment.SPEC.name, "checking claims", lambda: entailment.entail([(TRIAL, TRIAL)])),
         (local.MULTILINGUAL_ENCODER, "search in other languages", embedding(local.MULTILINGUAL_ENCODER)),
         (
             local.MULTILINGUAL_RERANKER,

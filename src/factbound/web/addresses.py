@@ -4,6 +4,8 @@ import asyncio
 import re
 import socket
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
@@ -13,6 +15,8 @@ from factbound.core.errors import UnreadableError
 # IPv6 ranges whose last 32 bits are an IPv4 address that a gateway will reach.
 _CARRIERS = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"))
 _GLOBAL_UNICAST = ip_network("2000::/3")
+# Their own threads: queued behind the ranking of passages, a look-up would use up its time limit.
+_RESOLVERS = ThreadPoolExecutor(16, "factbound-dns")
 _HOST = re.compile(rb"[\w.:-]+")
 _TRACKING = ("utm_", "fbclid", "gclid", "msclkid", "mc_cid", "mc_eid")
 
@@ -53,7 +57,8 @@ def within(host: str, domains: Collection[str]) -> bool:
 
 
 async def resolve(host: str, port: int) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    look_up = partial(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
+    found = await asyncio.get_running_loop().run_in_executor(_RESOLVERS, look_up)
     # IPv4 first: a network that announces IPv6 and drops it would cost a timeout for every host.
     return sorted(dict.fromkeys(str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
 

@@ -24,7 +24,7 @@ from factbound.web.privacy import QueryGuard
 from factbound.web.providers.protocol import Kind, Query, Result
 from factbound.web.searcher import Searcher
 from factbound.web.sources import FAILURES, Page, Sources
-from factbound.web.standing import standing
+from factbound.web.standing import weighed
 
 UPLOAD_SIDE = 640  # keeps a JPEG under SerpAPI's 500 KB
 SPARE_LEADS = 2  # stand by for pages that cannot be read
@@ -169,8 +169,8 @@ class WebCorpus:
 def _best_passages(query: str, pages: list[Page], k: int) -> list[Passage]:
     passages = [passage for page in pages for passage in page.passages]
     ranked = rank_passages(query, passages, k + max(k // 2, 2)) if passages else []
-    weighed = [replace(passage, score=passage.score * standing(passage.source)) for passage in ranked]
-    return sorted(weighed, key=lambda passage: -passage.score)[:k]
+    scored = [replace(passage, score=weighed(passage.score, passage.source)) for passage in ranked]
+    return sorted(scored, key=lambda passage: -passage.score)[:k]
 
 
 def _pictures_of(page: Page) -> list[PictureHit]:

@@ -12,9 +12,10 @@ from factbound.ranking.relevance import ANSWERS, BEARS_ON, rank_passages, releva
 from factbound.web.providers.protocol import Result
 from factbound.web.searcher import left_out
 from factbound.web.sources import FAILURES, Page, Receipt, Sources
-from factbound.web.standing import is_copy, standing
+from factbound.web.standing import is_copy, origin
 
 PDFS_A_SEARCH = 2
+STRAGGLERS_ONE_IN = 4
 Failures = dict[str, UnreadableError | OutageError]
 
 
@@ -76,7 +77,21 @@ class Gatherer:
         return (alone, 0) if alone else None
 
     async def _read_all(self, leads: Sequence[Result], failures: Failures) -> list[Page | None]:
-        return await asyncio.gather(*(self._read(lead, failures) for lead in leads))
+        """One slow site doesn't hold up a search whose other pages are in."""
+        tasks = [asyncio.create_task(self._read(lead, failures)) for lead in leads]
+        try:
+            pending = set(tasks)
+            while len(pending) > len(tasks) // STRAGGLERS_ONE_IN:
+                _, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+            if pending:
+                await asyncio.wait(pending, timeout=self._settings.timeout_seconds / 2)
+            for lead, task in zip(leads, tasks, strict=True):
+                if not task.done():
+                    failures[lead.url] = OutageError("it was still loading long after the other pages")
+            return [task.result() if task.done() else None for task in tasks]
+        finally:
+            for task in tasks:
+                task.cancel()
 
     async def _read(self, lead: Result, failures: Failures) -> Page | None:
         page = await _attempt(lead.url, self._sources.page(lead), failures)
@@ -125,8 +140,7 @@ class Gatherer:
 
 def _precedence(page: Page) -> tuple[float, str, int]:
     source = page.document.source
-    undated = source.model_copy(update={"published": None})
-    return -standing(undated), source.published or "9999", -len(page.shingles)
+    return -origin(source), source.published or "9999", -len(page.shingles)
 
 
 async def _attempt(url: str, reading: Awaitable[Page], failures: Failures) -> Page | None:

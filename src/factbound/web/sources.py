@@ -127,7 +127,8 @@ def _build(receipt: Receipt, data: bytes) -> Page:
     source = document.source
     facts = {
         "retrieved": download.retrieved.isoformat(),
-        "published": source.published or lead.published or None,
+        # An archive knows its own dates; an engine only guesses them.
+        "published": (lead.publisher and lead.published) or source.published or lead.published or None,
         "publisher": lead.publisher or source.publisher or host_of(lead.url or download.url),
         "title": (lead.title if lead.full_text else "") or source.title or lead.title or download.url,
     }

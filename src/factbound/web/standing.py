@@ -16,26 +16,30 @@ SCHOLARLY = """arxiv.org doi.org europa.eu un.org oecd.org worldbank.org imf.org
 SELF_PUBLISHED = """reddit.com quora.com medium.com pinterest.com facebook.com x.com blogspot.com
     wordpress.com tumblr.com linkedin.com fandom.com tiktok.com""".split()  # noqa: SIM905
 HALF_LIFE_DAYS = 3 * 365
-# Standing orders passages of like relevance. It must not lift an irrelevant one above a relevant one.
-ORIGIN_WEIGHT, AGE_WEIGHT = 0.1, 0.06
 SHINGLE_WORDS = 5
 COPIED_SHARE = 0.8
 DAYS_IN = {"minute": 0, "hour": 0, "day": 1, "week": 7, "month": 30, "year": 365}
 
 
-def standing(source: Source) -> float:
-    """A factor for relevance, from 0.84 to 1. Age counts from retrieval, so a replay ranks alike."""
+def weighed(score: float, source: Source) -> float:
+    """Standing shifts the odds of relevance a little: it orders passages that are about as relevant."""
+    odds = score * 2 ** ((origin(source) + _freshness(source)) / 2)
+    return float(odds / (odds + 1 - score))
+
+
+def origin(source: Source) -> float:
+    """From -1 to 1, and 0 for an ordinary page."""
     host = host_of(source.location)
     if OFFICIAL.search(f".{host}") or within(host, SCHOLARLY):
-        distance = 0.0
-    else:
-        distance = (
-            1 if within(host, SELF_PUBLISHED) else 0.3 if source.media_type == "application/pdf" else 0.5
-        )
+        return 1
+    return -1 if within(host, SELF_PUBLISHED) else 0.5 if source.media_type == "application/pdf" else 0
+
+
+def _freshness(source: Source) -> float:
+    """From -0.5 to 0.5, and 0 with no date. Age counts from retrieval, so that a replay ranks alike."""
     retrieved = datetime.fromisoformat(source.retrieved).date()
     published = day_of(source.published or "", retrieved)
-    age = max((retrieved - published).days, 0) if published else HALF_LIFE_DAYS
-    return float(1 - ORIGIN_WEIGHT * distance - AGE_WEIGHT * (1 - 0.5 ** (age / HALF_LIFE_DAYS)))
+    return 0.5 ** (max((retrieved - published).days, 0) / HALF_LIFE_DAYS) - 0.5 if published else 0
 
 
 def day_of(text: str, today: date) -> date | None:

@@ -60,6 +60,7 @@ class Wikipedia(_MediaWiki):
             Result(
                 url=f"{site}/wiki/{quote(row['title'].replace(' ', '_'), safe='/:(),')}",
                 title=row["title"],
+                published=row.get("timestamp"),  # of the last edit; the page states that of the first
                 publisher="Wikipedia",
             )
             for row in dig(body, "query.search") or []
