@@ -1,7 +1,7 @@
 """Parts that no report should quote: objectives, exercises, references, contents and lists of links."""
 
 import re
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from factbound.reading.heading_kinds import heading_kind
 from factbound.reading.parts import Part
@@ -49,8 +49,8 @@ def mark_furniture(parts: list[Part]) -> None:
             for part in section[_mark_list(section, 0) :]:
                 part.outline = outline[:-1]
         elif own == "contents":
-            for part in section:
-                part.furniture |= not part.text.endswith((".", "。"))
+            for part in takewhile(lambda part: not part.text.endswith((".", "。")), section):
+                part.furniture = True
         _mark_single_parts(section)
 
 

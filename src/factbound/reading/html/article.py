@@ -22,7 +22,8 @@ with warnings.catch_warnings(action="ignore"):  # about a SOCKS package that onl
     import trafilatura
 
 _CHALLENGE = re.compile(
-    r"(?i)just a moment|checking (?:if the site|your browser)|"
+    r"(?i)you(?: are|.re) not a (?:ro)?bot|verifying you are|bot (?:check|detection|verification)|"
+    r"just a moment|checking (?:if the site|your browser)|"
     r"(?:verify|confirm)\w* (?:that )?you(?: are|.re) (?:a )?(?:human|not a)|are you a (?:ro)?bot|"
     r"(?:complete|solve) the (?:captcha|security check)|access denied|attention required|unusual traffic|"
     r"pardon our interruption|request (?:was |has been )?blocked|安全验证|人机验证"

@@ -35,8 +35,8 @@ _BY_NAME: list[tuple[Role, re.Pattern[str]]] = [
     (
         "furniture",
         re.compile(
-            r"(?:doc-)?(?:toc|bibliography|index)|toctree-wrapper|contents|list-of-\w+|"
-            r"(?:\w+-)?exercises?|(?:learning-)objectives|(?:review|\w+-thinking)-questions|problem|solution|quiz|"
+            r"(?:doc-)?(?:toc|bibliography)|doc-index|toctree-wrapper|list-of-\w+|"
+            r"(?:\w+-)?exercises?|(?:learning-)objectives|(?:review|\w+-thinking)-questions|quiz|"
             r"references|reflist|ref-list|citation|biblioentry|seealso|hatnote|link-to-learning|legalnotice|"
             r"sphx-glr-thumb\w+"
         ),

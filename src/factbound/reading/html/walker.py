@@ -19,7 +19,10 @@ _INLINE |= {"label", "bdi", "bdo", "ruby", "nobr", "data", "picture", "source", 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _MINOR_HEADING = 7
 _MAX_TITLE_WORDS = 12
-_MAIN = etree.XPath("boolean(descendant-or-self::*[self::main or @role='main'] | .//article//h1)")
+# A wrapper may bear any class name.
+_MAIN = etree.XPath(
+    "boolean(descendant-or-self::*[self::main or @role='main'] or .//h1 and .//p[string-length() > 200])"
+)
 
 
 class _Context(NamedTuple):

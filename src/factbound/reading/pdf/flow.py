@@ -43,6 +43,7 @@ class Flow:
             self._unfinished = None
         elif all(line.face == "fixed" for line in region.lines) and not text.endswith("."):
             draft.paragraph("\n".join(line.text.replace(HYPHEN, "-") for line in region.lines), "code")
+            self._unfinished = None
         elif region.box.width < _NARROW and region.lines[0].size < self._body * 0.93 and text[-1] != ".":
             draft.furniture = True  # small print in the margin, or a stray label
             draft.paragraph(text)
@@ -89,12 +90,17 @@ class Flow:
         if (
             len(text) > _MAX_HEADING_LENGTH
             or text[-1] in ".,;。¹²³⁴⁵*†"
-            or sum(map(str.isalpha, text)) < len(text) * 0.4
+            or sum(map(str.isalpha, text)) < len(text.lstrip("0123456789. ")) * 0.5
         ):
             return False
         is_bold = line.face == "bold" and line.size > self._body * 0.93 and len(region.lines) < 3
         stands_out = line.size > self._body * 1.14 or is_bold or _SMALL_CAPITALS.fullmatch(text)
-        return bool(stands_out) and len(text) > 1 and len(line.segments) < 3 and not text[0].islower()
+        return (
+            bool(stands_out)
+            and any(map(str.isalpha, text[1:]))
+            and len(line.segments) < 3
+            and not text[0].islower()
+        )
 
 
 def _carries_on(before: Region, line: Line) -> bool:

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 
 from factbound.reading.captions import TABLE_LABEL, is_caption
+from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid, is_number, shape_grid
 from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Region, Segment, around
 from factbound.reading.pdf.layout import is_any_caption
 
 _MARKER = re.compile(r"[^\w\s]|\[\w+\]|\(?\w{1,2}[.)]|\d\.[\d.]+\.|\d")
+_CODE = re.compile(r"[={}\x01\x03-\x1f]|;$|^[¹²³],|\. \. \.|^\[\w+\]$")
 _MAX_LINES_IN_A_ROW = 8
 
 
@@ -42,6 +44,8 @@ def _end_of_run(lines: list[Line], start: int) -> int:
         gap = line.box.top - box.bottom
         if gap > line.size * 2.6 or line.box.top < box.top - line.size * 2 or is_any_caption(line.text):
             break
+        if line.size > first.size * 1.15:
+            break
         if len(line.segments) > 1 or gap < -line.size * 0.3:
             end = place + 1
         elif line.box.width > box.width * 0.75 or place - end > _MAX_LINES_IN_A_ROW:
@@ -67,24 +71,46 @@ def _grid(lines: list[Line], is_captioned: bool) -> Grid | None:
         columns = _columns([segment.box for row in rows[2:] if len(row) >= usual for segment in row])
     if len(columns) < usual:
         return None
+    cells = _cells(rows, columns, lines)
+    if cells is None or len(cells) < 2 or not (is_captioned or _is_surely_a_table(cells)):
+        return None
+    cells = [[tidy(text.replace(HYPHEN, "-")) for text in row] for row in cells]
+    grid = shape_grid(cells)
+    return (
+        shape_grid(cells, 1)
+        if is_captioned and not any(grid.columns) and not is_number(cells[0][0])
+        else grid
+    )
+
+
+def _cells(rows: list[list[Segment]], columns: list[Box], lines: list[Line]) -> list[list[str]] | None:
+    drawn = {id(segment): order for order, line in enumerate(lines) for segment in line.segments}
     cells: list[list[str]] = []
+    latest = -1
     for place, row in enumerate(rows):
         texts = _place(row, columns, is_head=place < 3 and not any(is_number(text) for text, _ in row))
         if texts is None:
             return None
-        if cells and _wraps(
-            texts, cells[-1], row[0].box.top - rows[place - 1][0].box.bottom, row[0].box.height
-        ):
-            cells[-1] = [
-                f"{a} {b}".replace(HYPHEN + " ", "").strip() for a, b in zip(cells[-1], texts, strict=True)
-            ]
+        orders = [drawn[id(segment)] for segment in row]
+        gap, size = row[0].box.top - rows[place - 1][0].box.bottom, row[0].box.height
+        # A line that was drawn before a neighbouring cell above it continues its own cell.
+        if cells and (min(orders) < latest or _wraps(texts, cells[-1], gap, size)):
+            pairs = list(zip(cells[-1], texts, strict=True))
+            if any(is_number(above) and is_number(text) for above, text in pairs):
+                return None
+            cells[-1] = [f"{above} {text}".replace(HYPHEN + " ", "").strip() for above, text in pairs]
         else:
             cells.append(texts)
-    is_list = len(columns) == 2 and all(_MARKER.fullmatch(row[0]) for row in cells if row[0])
-    filled = sum(bool(text) for row in cells for text in row) / (len(cells) * len(columns))
-    if len(cells) < 2 or is_list or (filled < 0.6 and not is_captioned):
-        return None
-    return shape_grid([[text.replace(HYPHEN, "-") for text in row] for row in cells])
+        latest = max(latest, *orders)
+    return cells
+
+
+def _is_surely_a_table(cells: list[list[str]]) -> bool:
+    """Lists, numbered listings and formulas stand in columns too."""
+    texts = [text for row in cells for text in row if text]
+    is_list = len(cells[0]) == 2 and all(_MARKER.fullmatch(row[0]) for row in cells if row[0])
+    is_code = sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts)
+    return len(cells) > 2 and len(texts) > len(cells) * len(cells[0]) * 0.8 and not is_list and not is_code
 
 
 def _rows(lines: list[Line]) -> list[list[Segment]]:
@@ -117,7 +143,7 @@ def _place(row: list[Segment], columns: list[Box], *, is_head: bool) -> list[str
         words = text.split()
         if len(covered) > 1 and len(words) == len(covered) and (len(row) > 1 or not is_head):
             pieces = words  # neighbouring cells that stand too close to be told apart by the gap
-        elif len(covered) > 1 and not is_head and len(row) > 1:
+        elif len(covered) > 1 and len(row) > 1 and (not is_head or len(words) > 2 * len(covered)):
             return None
         else:
             pieces = [text] * (len(covered) if is_head else 1)
