@@ -86,6 +86,7 @@ def test_csv_as_people_save_it(text):
             ",Wind,,Solar,\nCity,Low,High,Low,High\nBern,1,2,3,4\n",
             ("City", "Wind Low", "Wind High", "Solar Low", "Solar High"),
         ),
+        ("City,Index\n,-\nBern,1\nOslo,2\n", ("City", "Index")),
         ("City,2020,2021\nBern,1,2\nOslo,3,4\n", ("City", "2020", "2021")),
         ("City,Output\nBern,n/a\nOslo,2\n", ("City", "Output")),
         ("City;Output, net\nBern;1,5\nOslo;2,5\n", ("City", "Output, net")),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from factbound.reading.limits import check_cells
@@ -48,9 +47,10 @@ def shape_grid(cells: Iterable[Sequence[str]], header_rows: int | None = None) -
     head, width = rows[:depth], len(rows[0]) if rows else 0
     if marked is None and depth == 2 and all(head[1]):
         # Saved as CSV, a merged group keeps its name only in its first column.
-        groups: list[str] = list(accumulate(head[0], lambda before, text: text or before))
-        head[0] = tuple(groups)
-    columns = tuple(" ".join(dict.fromkeys(row[x] for row in head if row[x])) for x in range(width))
+        head[0] = tuple(next(filter(None, head[0][x::-1]), "") for x in range(width))
+    columns = tuple(
+        " ".join(dict.fromkeys(row[x] for row in head if row[x].strip("-–"))) for x in range(width)
+    )
     body = tuple(_once(row) for row in rows[depth:] if row not in rows[:depth])
     return Grid(title, columns, body, tuple(notes))
 
@@ -104,7 +104,7 @@ def _inferred_header_rows(rows: list[tuple[str, ...]]) -> int:
     # Groups above column names, or units below them: a row of words in columns that hold numbers.
     numeric = [x for x in range(len(first)) if any(is_number(row[x]) for row in rows[2:12])]
     named = [second[x] for x in numeric if second[x]]
-    if not named or any(map(is_blank, named)):
+    if not named or (second[0] and any(map(is_blank, named))):
         return 1
     grouped = _values(first) < len(first) - (not first[0]) and len(named) == len(numeric)
     return 2 if grouped or second[0] in ("", first[0]) else 1
