@@ -10,6 +10,9 @@ from factbound.core.documents import Document, Span
 _CLAUSE_BREAK = re.compile(r"[;，；、]|, (?!\d{4}\b)| (?:and|but|while|whereas|versus|against|than|to) ")
 
 
+_SETS_ASIDE = re.compile(r"(?i)\b(?:unlike|than|except|not|compared (?:with|to))(?: \w+){0,3} $")
+
+
 def mention(label: str, text: str) -> int | None:
     """Where the text has the label, as whole words."""
     words = r"\s+".join(map(re.escape, label.split()))
@@ -33,7 +36,9 @@ def amount_for(
     order = [name for _, name in named]
     if not order and len(numbers) == 1:
         return numbers[0] if _subject(labels, span, document) == label else None
-    if label not in order:
+    if label not in order or (
+        _SETS_ASIDE.search(span.text, 0, named[order.index(label)][0]) and len(order) == 1
+    ):
         return None
     if len(order) == len(numbers):
         return numbers[order.index(label)]

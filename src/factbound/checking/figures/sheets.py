@@ -13,6 +13,7 @@ from factbound.core.documents import Document, Span, Table
 
 _NOTE = re.compile(r"\s*(?:[(（]([^()（）]+)[)）]|\[([^\[\]]+)\]|(?:, | in )([^,()]+))\.?\s*$")
 _FOOTNOTE = re.compile(r"\s*\[[^\]]*\]$|[*†‡]+$")
+_LONG_FOOTNOTE = re.compile(r"\s*\[(?:[^\]]{25,}|\d{1,2})\]$")
 _AROUND_A_NUMBER = re.compile(r"[~≈+]?\s*\0\.?\s*(?P<unit>[^\W\d_]{1,10})?")
 _MISSING = re.compile(r"(?i)|[-–—−.…:?]+|n/?a|nan|null|none")
 _DECIMAL_COMMA = re.compile(r"\d,(?:\d{1,2}|\d{4,})(?!\d)|\d\.\d{3},\d|(?<![\d.,])0,\d")
@@ -38,16 +39,25 @@ class Value(NamedTuple):
 @lru_cache(maxsize=1024)
 def split_unit(label: str) -> tuple[str, str]:
     """A label's name and its unit: "Mass (10²³ kg)" is Mass, in 10²³ kg. "Nitrogen (N₂)" has no unit."""
+    label = without_footnote(label)
     if found := _NOTE.search(label):
         note = next(filter(None, found.groups())).removeprefix("in ").strip()
         known = label_measure(f"({note})") != (1, NO_UNIT)
         if known or (not found[3] and re.search(r"=|^per |^[a-zμµ°][^ ]{0,11}$|\w/\w", note)):
             return label[: found.start()], note
-    return label, "%" if "%" in label and not re.search(r"\d ?%", label) else ""
+    return label, "%" if re.search(r"(?i)(?<![\d ]) ?%|^%|\bpercent(?:age)?\b", label) else ""
+
+
+def without_footnote(label: str) -> str:
+    return _LONG_FOOTNOTE.sub("", label)
 
 
 def bare(label: str) -> str:
-    return split_unit(_FOOTNOTE.sub("", label) if not split_unit(label)[1] else label)[0]
+    return split_unit(label)[0]
+
+
+def unnumbered(heading: str) -> str:
+    return re.sub(r"^\d+(?:\.\d+)*\.\s+", "", heading)
 
 
 def is_year(text: str) -> bool:
@@ -87,7 +97,9 @@ class Sheet:
 
     @property
     def title(self) -> str:
-        return self.table.caption or next(reversed(self.table.headings), self.document.source.title)
+        return self.table.caption or unnumbered(
+            next(reversed(self.table.headings), self.document.source.title)
+        )
 
     def value(self, row: int, column: int) -> Value | None:
         """A cell that is one number. A range, a bound and a number within words are not."""
@@ -126,9 +138,11 @@ class Sheet:
 
     @cached_property
     def name_column(self) -> int:
-        """The first column, unless it only counts the rows."""
-        counts = all(row[0].rstrip(".") == str(number) for number, row in enumerate(self.rows[:5], 1))
-        return 1 if (counts or not self.rows[0][0]) and self.label_columns[:1] == [1] else 0
+        """The first column, unless it counts the rows or is one more measure of what the second names."""
+        if self.label_columns[:1] != [1] or len(self.columns) < 3:
+            return 0
+        names = [row[1] for row in self.rows[:SAMPLE_ROWS]]
+        return int(len(set(names)) > 0.8 * len(names) and not any(map(is_year, names)))
 
     @cached_property
     def measures_in_rows(self) -> bool:
@@ -137,10 +151,12 @@ class Sheet:
         in_columns = sum(bool(split_unit(label)[1]) for label in self.columns[1:])
         return in_rows > 0 and (not in_columns or in_rows > len(self.rows) / 3)
 
-    @property
+    @cached_property
     def shares_one_unit(self) -> bool:
-        """Whether the caption gives the unit, and no column another."""
-        return bool(self._caption_unit) and all(label == bare(label) for label in self.columns)
+        """Whether the caption or the cells state one unit for all, and no label another."""
+        rows, columns = range(min(len(self.rows), 20)), range(self.name_column + 1, len(self.columns))
+        units = {value.unit for row in rows for column in columns if (value := self.value(row, column))}
+        return len(units) == 1 and all(units) and not self.measures_in_rows
 
     @cached_property
     def total_rows(self) -> frozenset[int]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from factbound.checking.figures.sentences import mention
-from factbound.checking.figures.sheets import Sheet, bare
+from factbound.checking.figures.sheets import Sheet, bare, without_footnote
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.checking.quantities import find_quantities
 from factbound.checking.wording import term_set
@@ -30,7 +30,7 @@ def with_unit(sheet: Sheet, span: Span) -> str:
 
 
 def cell_claim(row: str, column: str, text: str) -> str:
-    return f"{row}, {column}: {text}"
+    return f"{column} ({row}): {text}."
 
 
 def check_table(table: ReportTable, claims: Mapping[str, Claim], stored: Stored) -> None:
@@ -65,7 +65,8 @@ def _check_cell(
 def heads(row: str, column: str, text: str, sheet: Sheet, span: Span) -> bool:
     """Whether two labels are a cell's own, in either order. They may lack a unit that the text has."""
     number, place = sheet.locate(span)
-    down, across = {span.column_label}, {name for at, name in enumerate(sheet.rows[number]) if at != place}
+    down = {span.column_label, without_footnote(span.column_label)}
+    across = {name for at, name in enumerate(sheet.rows[number]) if at != place}
     if text == with_unit(sheet, span):
         down, across = down | set(map(bare, down)), across | set(map(bare, across))
     return (row in across and column in down) or (row in down and column in across)

@@ -1,5 +1,6 @@
 """What every step of the studio works with."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +23,7 @@ from factbound.harness.visuals.visual import RefusedError
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
 from factbound.models.prompts import prompt
-from factbound.ranking.corpus import Corpus
+from factbound.ranking.corpus import Corpus, PictureHit
 from factbound.render.browser import NoBrowserError
 from factbound.runtime.run import Run
 
@@ -45,6 +46,7 @@ class Bench:
     vision: ChatModel | None
     language: str
     question: str
+    searches: dict[str, asyncio.Task[list[PictureHit]]] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
 
     async def documents(self, spans: Sequence[Span]) -> dict[str, Document]:

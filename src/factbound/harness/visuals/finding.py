@@ -9,13 +9,13 @@ from factbound.checking.figures.sheets import Sheet
 from factbound.core.documents import Picture, Span, Table
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError
 from factbound.harness.visuals.bench import Bench
-from factbound.harness.visuals.memory import Candidate, Key, SectionMemory
+from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import fitted, flaw
 from factbound.ranking.fingerprints import fingerprint
 from factbound.reading.pictures import open_picture
 
 REACH = 8  # blocks between a piece of evidence and a figure that may belong to it
-HITS = 6
+HITS = 8
 
 
 async def near_evidence(
@@ -48,18 +48,18 @@ def _nearness(number: int, block: Picture | Table, spans: Sequence[Span]) -> flo
     return closeness if block.headings == first.headings else closeness / 2
 
 
-async def by_search(bench: Bench, memory: SectionMemory, queries: Sequence[str]) -> list[Candidate]:
-    found: dict[Key, Candidate] = {}
-    for query in dict.fromkeys(queries):
-        try:
-            for hit in await bench.corpus.search_pictures(query, HITS):
-                if not hit.picture.furniture and (hit.source.id, hit.block) not in found:
-                    document = await bench.corpus.document(hit.source.id)
-                    found[hit.source.id, hit.block] = Candidate(document, hit.block, hit.picture, "search")
-        except (OutageError, BudgetSpentError) as outage:
-            memory.skip(f"Picture search for “{query}”", outage)
-            break
-    return list(found.values())
+async def by_search(bench: Bench, memory: SectionMemory, query: str) -> list[Candidate]:
+    if query not in bench.searches:
+        bench.searches[query] = asyncio.create_task(bench.corpus.search_pictures(query, HITS))
+    try:
+        return [
+            Candidate(await bench.corpus.document(hit.source.id), hit.block, hit.picture, "search")
+            for hit in await bench.searches[query]
+            if not hit.picture.furniture
+        ]
+    except (OutageError, BudgetSpentError) as cause:
+        memory.skip(f"Picture search for “{query}”", cause)
+        return []
 
 
 async def load(bench: Bench, memory: SectionMemory, candidate: Candidate) -> bool:

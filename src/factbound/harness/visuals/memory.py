@@ -2,19 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from PIL.Image import Image
 
-from factbound.checking.figures.sheets import Sheet
+from factbound.checking.figures.sheets import Sheet, unnumbered
+from factbound.checking.wording import term_set
 from factbound.core.citing import cite
 from factbound.core.claims import Evidence
 from factbound.core.documents import Document, Picture, Span
 from factbound.core.report import GateNote
 from factbound.harness.visuals.visual import STAGE
+from factbound.models.prompts import clip
 from factbound.ranking.fingerprints import same_picture
 
+MOST_PARAGRAPHS = 8
+
+
 Key = tuple[str, int]  # a source's id and a block's number
+Place = tuple[int, int]  # a row and a column
+
+
+class Asked(NamedTuple):
+    """What a section's visuals must bear on."""
+
+    question: str
+    topic: str
+    spans: Sequence[Span]
+    language: str
+
+    @property
+    def terms(self) -> frozenset[str]:
+        return term_set(f"{self.question} {self.topic}")
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """The prose of the evidence, a block at a time. Captions are left out: each would match itself."""
+        blocks = groupby((span for span in self.spans if span.kind == "sentence"), lambda span: span[:2])
+        return [clip(" ".join(span.text for span in spans), 100) for _, spans in blocks][:MOST_PARAGRAPHS]
 
 
 @dataclass(eq=False)
@@ -29,6 +55,7 @@ class Candidate:
     score: float = 0
     role: str = ""
     shows: str = ""  # in the vision model's words, which are never evidence
+    approved: bool = False  # by the vision model
     holds_data: bool = False  # the vision model saw numbers or labels that can be read off
     image: Image | None = None
     fingerprint: bytes = b""
@@ -52,7 +79,7 @@ class Candidate:
     @property
     def context(self) -> str:
         title = self.document.source.title if self.document else ""
-        return self.picture.headings[-1] if self.picture.headings else title
+        return unnumbered(self.picture.headings[-1] if self.picture.headings else title)
 
     @property
     def evidence(self) -> list[Evidence]:
@@ -70,8 +97,9 @@ class SourceTable:
     sheet: Sheet
     rows: list[int]
     columns: list[int]
-    plotted: list[tuple[int, int]]  # the cells of the measure that bears most, if one does
-    headline: list[tuple[int, int]]  # the cells that the question asks for by name
+    about: str
+    plotted: list[Place]  # the cells of the measure that bears most, if one does
+    headline: list[Place]  # the cells that the question asks for by name
     score: float
 
     @property

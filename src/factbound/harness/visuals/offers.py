@@ -1,17 +1,24 @@
 """What the writer is told of a section's memory, and what is shown when nobody asks."""
 
+import asyncio
+from collections.abc import Mapping, Sequence
+
 from factbound.agent.shelf import Shelf
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.harness.visuals import charts, points, references, selection, source_tables, tables
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory, SourceTable
-from factbound.harness.visuals.scoring import own_words
+from factbound.harness.visuals.scoring import description, own_words
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.models.prompts import clip, data
 from factbound.ranking.corpus import Passage
+from factbound.ranking.relevance import embed
 
 OFFERED_TABLES = 2
 OFFERED_ROWS = 8
+OPENS = 0.45  # the least cosine with the question, for a figure on the first screen
+DRAWN_FIRST = 0.1
+SAME_DATA = 0.78  # the cosine from which a picture is taken to be the source's own chart of a table
 
 
 def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
@@ -44,21 +51,27 @@ async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visua
     """The user's pictures; then a source's table, as a chart or trimmed; then the best other pictures."""
     unused = {handle: each for handle, each in memory.pictures.items() if each.key not in memory.used}
     handles = sorted(unused, key=lambda handle: (not unused[handle].given, -unused[handle].score))
-    handles = [h for h in handles if unused[h].given or unused[h].score >= selection.WORTH_A_PLACE]
-    first = max(sum(unused[handle].given for handle in handles), bool(handles) and limit > 1)
-    visuals = [
-        await references.place(bench, memory, memory.id_for(h), unused[h]) for h in handles[:first][:limit]
+    given = [handle for handle in handles if unused[handle].given][:limit]
+    others = [
+        h
+        for h in handles
+        if not unused[h].given and (unused[h].approved or unused[h].score >= selection.WORTH_A_PLACE)
     ]
+    drawn: list[Visual] = []
     for table in memory.tables:
-        if (
-            len(visuals) < limit
-            and table.key not in memory.used
-            and table.score >= source_tables.WORTH_A_PLACE
-        ):
-            visuals += await _shown(bench, memory, table, limit - len(visuals))
-    for handle in handles[first:][: max(limit - len(visuals), 0)]:
-        visuals.append(await references.place(bench, memory, memory.id_for(handle), unused[handle]))
-    return visuals
+        room = limit - len(given) - len(drawn) - (bool(others) and limit > 1)
+        if room > 0 and table.key not in memory.used and table.score >= source_tables.WORTH_A_PLACE:
+            drawn += await _shown(bench, memory, table, room)
+            about, *captions = await asyncio.to_thread(
+                embed, [table.about, *(description(unused[h]) for h in others)], bench.language
+            )
+            others = [
+                handle
+                for handle, caption in zip(others, captions, strict=True)
+                if about @ caption < SAME_DATA
+            ]
+    handles = given + others[: max(limit - len(given) - len(drawn), 0)]
+    return [await references.place(bench, memory, memory.id_for(h), unused[h]) for h in handles] + drawn
 
 
 async def _shown(bench: Bench, memory: SectionMemory, table: SourceTable, room: int) -> list[Visual]:
@@ -79,3 +92,21 @@ async def _shown(bench: Bench, memory: SectionMemory, table: SourceTable, room: 
     if not visuals or (room > 1 and cells > 2 * len(table.plotted)):
         visuals.append(tables.trimmed(memory.id, memory.id_for(), sheet, table.rows, table.columns))
     return visuals
+
+
+def most_telling(bench: Bench, visuals: Sequence[Visual], placed: Mapping[str, Candidate]) -> Visual | None:
+    """A picture that facts were read from stays beside them, and a generated one answers nothing."""
+    figures = [(each, each.figure, placed.get(each.id or "")) for each in visuals if each.figure]
+    free = [
+        (each, figure)
+        for each, figure, picture in figures
+        if figure.kind != "generated" and not (picture and picture.pinned)
+    ]
+    if not free:
+        return None
+    question, *texts = embed([bench.question, *(clip(each.text, 80) for each, _ in free)], bench.language)
+    scores = [
+        float(question @ text) + (DRAWN_FIRST if figure.chart or figure.diagram else 0)
+        for text, (_, figure) in zip(texts, free, strict=True)
+    ]
+    return free[scores.index(max(scores))][0] if max(scores) >= OPENS else None

@@ -41,7 +41,7 @@ def fitted(image: Image.Image, side: int) -> Image.Image:
 def encode(image: Image.Image, side: int, kilobytes: int) -> tuple[bytes, str]:
     """A picture's file and its suffix: PNG for a drawing that fits, or else JPEG. No metadata is kept."""
     image, limit = fitted(image, side), kilobytes * 1024
-    if _is_drawing(image):
+    if is_drawing(image):
         few_colours = image.getcolors(256) is not None
         method = Image.Quantize.MEDIANCUT if few_colours else Image.Quantize.MAXCOVERAGE
         if len(data := _saved(image.quantize(256, method, dither=Image.Dither.NONE), "PNG")) <= limit:
@@ -71,7 +71,7 @@ def contact_sheet(images: Sequence[Image.Image]) -> bytes:
     return _saved(sheet, "JPEG", quality=88)
 
 
-def _is_drawing(image: Image.Image) -> bool:
+def is_drawing(image: Image.Image) -> bool:
     """Whether a few flat colours cover nearly all of it."""
     sample = image.resize((96, 96), Image.Resampling.NEAREST)
     counts = sorted((count for count, _ in sample.getcolors(96 * 96) or []), reverse=True)

@@ -1,7 +1,11 @@
 """A remembered picture as a figure, with its caption, credit and licence."""
 
 import asyncio
+import re
+from itertools import pairwise
 
+from factbound.checking.wording import length
+from factbound.core.documents import Picture
 from factbound.core.figures import Figure
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory
@@ -9,6 +13,9 @@ from factbound.harness.visuals.pictures import encode
 from factbound.harness.visuals.scoring import description, own_words
 from factbound.harness.visuals.visual import Visual
 from factbound.models.prompts import clip
+
+CAPTION_WORDS = 50
+_PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
 
 async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: Candidate) -> Visual:
@@ -24,7 +31,7 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         section=memory.id,
         kind=candidate.origin,
         file=bench.store(f"{figure_id}.{suffix}", data),
-        caption=picture.text or clip(own_words(candidate), 50) or candidate.context or picture.credit,
+        caption=_opening(picture) or clip(own_words(candidate), 50) or candidate.context or picture.credit,
         alt=picture.alt if own_words(candidate) else "",
         source=candidate.key[0] or None,
         location=picture.location,
@@ -35,3 +42,13 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
     )
     figure.alt = figure.alt or figure.caption
     return Visual(figure=figure, text=description(candidate))
+
+
+def _opening(picture: Picture) -> str:
+    """The first whole sentences of a long caption. No panel is left unexplained."""
+    ends = [end for _, end in picture.sentences]
+    for end, following in pairwise(ends):
+        enough = length(picture.text[:end]) >= 12 and length(picture.text[:following]) > CAPTION_WORDS
+        if enough and not _PANEL.search(picture.text, end):
+            return picture.text[:end]
+    return picture.text

@@ -85,7 +85,8 @@ async def refine(
 def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
     paragraphs = [line for line in text.splitlines() if line.strip()]
     if not paragraphs or not visuals:
-        return [False] * len(visuals)
+        # A section about a sheet may consist of its chart or table alone.
+        return [bool(each.table or (each.figure and each.figure.chart)) for each in visuals]
     likeness = embed([clip(each.text, 90) for each in visuals], language) @ embed(paragraphs, language).T
     return [bool(row.max() >= UNRELATED) for row in likeness]
 

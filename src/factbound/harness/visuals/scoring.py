@@ -6,13 +6,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from factbound.checking.wording import length, term_set
-from factbound.core.documents import Paragraph, Span
-from factbound.harness.visuals.memory import Candidate
+from factbound.core.documents import Paragraph
+from factbound.harness.visuals.memory import Asked, Candidate
 from factbound.models.prompts import clip
-from factbound.ranking.relevance import relevance
+from factbound.ranking.relevance import ANSWERS, embed, relevance
 
 SHORTLIST = 10
-DESCRIPTION_TOKENS = 90
+TELLING_WORDS = 12
+DESCRIPTION_TOKENS = 80
+# For a caption's cosine with the nearest paragraph of evidence, with all of them, the question and the topic.
+WEIGHTS = np.array([0.35, 0.25, 0.25, 0.15])
+NEARNESS = 0.1
+ANSWERING = 0.15
+FAR = 0.1
+MULTILINGUAL_OFFSET = 0.07  # that encoder finds any two texts more alike than the English one does
+RERANKED = 5
+_PORTRAIT = re.compile(
+    r"(?im)\(\D{0,6}\d{3,4}\s?[–-]\s?(?:\d{3,4})?\)\s*(?:\.|and\b)|\b(?:portrait of|headshot|s?he|his|her)\b"
+)
+_EMBLEM = re.compile(
+    r"(?i)\b(?:icon|logo|banner|badge|avatar|stock photo|cartoon|discoverers?|founders?)\b|图标|徽标"
+)
+_EXPLAINS = re.compile(r"(?i)\b(?:diagram|graph|chart|plot|schematic|map|cross.section)s?\b")
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)|\S*[/_]\S*", re.IGNORECASE)
 
 
@@ -27,31 +42,60 @@ def is_weak(candidate: Candidate) -> bool:
 
 
 def description(candidate: Candidate) -> str:
-    """A short caption borrows from the paragraph that leads up to the picture."""
+    """A short caption borrows from its heading, and from the paragraph that leads up to the picture."""
     words = candidate.shows if candidate.document is None else own_words(candidate)
-    if candidate.document and length(words) < 12:
+    if candidate.document and length(words) < TELLING_WORDS:
         before = reversed(candidate.document.blocks[max(candidate.block - 3, 0) : candidate.block])
         prose = (each for each in before if isinstance(each, Paragraph) and each.style != "code")
-        words += " " + next((each.text for each in prose if each.headings == candidate.picture.headings), "")
-    return clip(f"{candidate.context}. {words}".strip(". "), DESCRIPTION_TOKENS)
+        prose = prose if candidate.nearness or is_weak(candidate) else iter(())
+        lead = next((each.text for each in prose if each.headings == candidate.picture.headings), "")
+        words = ". ".join(filter(None, (words.rstrip("."), candidate.context, lead)))
+    return clip(words, DESCRIPTION_TOKENS)
 
 
-def weigh(question: str, topic: str, spans: Sequence[Span], found: Sequence[Candidate]) -> list[Candidate]:
+def fit(asked: Asked, texts: Sequence[str], nearness: Sequence[float]) -> list[float]:
+    """How well each text suits a section. A heading says little, so the evidence itself counts most."""
+    vectors = embed(texts, asked.language)
+    question, topic, *paragraphs = embed([asked.question, asked.topic, *asked.paragraphs], asked.language)
+    evidence = vectors @ np.array(paragraphs or [topic]).T
+    likeness = WEIGHTS @ np.array(
+        [evidence.max(axis=1), evidence.mean(axis=1), vectors @ question, vectors @ topic]
+    )
+    likeness -= 0 if asked.language == "en" else MULTILINGUAL_OFFSET
+    return [
+        float(like) + NEARNESS * (near + 0.4 * bool(near))
+        for like, near in zip(likeness, nearness, strict=True)
+    ]
+
+
+def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
     """Scores the likeliest candidates, and returns them best first."""
-    asked = term_set(f"{question} {topic}")
 
     def promise(candidate: Candidate) -> float:
-        shared = len(asked & term_set(description(candidate))) / max(len(asked), 1)
-        return shared + candidate.nearness / 2 + candidate.given
+        shared = len(asked.terms & term_set(description(candidate))) / max(len(asked.terms), 1)
+        return shared + candidate.nearness + 2 * candidate.given
 
-    shortlist = sorted(found, key=promise, reverse=True)[:SHORTLIST]
-    texts = list(map(description, shortlist))
-    for candidate, on_topic, on_question in zip(
-        shortlist, relevance(topic, texts), relevance(question, texts), strict=True
-    ):
-        candidate.score = float(np.mean([on_topic, on_question])) + 0.2 * candidate.nearness
-        candidate.debug = (on_topic, on_question)
+    if not (shortlist := sorted(found, key=promise, reverse=True)[:SHORTLIST]):
+        return []
+    fits = fit(asked, list(map(description, shortlist)), [each.nearness for each in shortlist])
+    for candidate, score in zip(shortlist, fits, strict=True):
+        candidate.score = score + _kind(candidate) - FAR * (not candidate.nearness)
+        candidate.debug = (score, _kind(candidate))
+    best = sorted(shortlist, key=lambda candidate: -candidate.score)[:RERANKED]
+    for candidate, answers in zip(best, relevance(asked.question, list(map(description, best))), strict=True):
+        # A picture from elsewhere makes up for that only by answering the question.
+        candidate.score += ANSWERING * float(answers) + FAR * (not candidate.nearness and answers >= ANSWERS)
+        candidate.debug += (answers,)
     return sorted(shortlist, key=lambda candidate: -candidate.score)
+
+
+def _kind(candidate: Candidate) -> float:
+    """What explains is worth more than what merely depicts, and a portrait or logo explains nothing."""
+    words = f"{candidate.picture.text[:500]}\n{candidate.picture.alt[:120]}"
+    named = candidate.caption[:60] or re.sub(r"[\W_]", " ", candidate.picture.location or "")
+    if _EXPLAINS.search(words[:150]):
+        return 0.04
+    return -0.25 if _PORTRAIT.search(words) or _EMBLEM.search(named) else 0
 
 
 def suiting(section: str, topics: dict[str, str], found: Sequence[Candidate]) -> list[Candidate]:

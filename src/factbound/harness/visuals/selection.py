@@ -10,12 +10,13 @@ from factbound.harness.visuals.bench import MODEL_FAULTS, Bench, look, seeing
 from factbound.harness.visuals.directives import VisualNeed
 from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory
-from factbound.harness.visuals.pictures import contact_sheet
+from factbound.harness.visuals.pictures import contact_sheet, is_drawing
 from factbound.harness.visuals.scoring import description, is_weak
 from factbound.models.local import picture_encoder
 
-WORTH_A_LOOK = 0.25
-WORTH_A_PLACE = 0.42
+WORTH_A_LOOK = 0.38
+WORTH_A_PLACE = 0.55
+RIGHT_BESIDE = 0.6
 SHOWN_AT_ONCE = 6
 ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
 DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
@@ -89,11 +90,7 @@ def _kept(shown: Sequence[Candidate], opinions: Opinions) -> list[Candidate]:
             candidate.shows, candidate.role, candidate.holds_data = opinion.shows, opinion.role, opinion.data
         by_caption = candidate.score >= WORTH_A_PLACE and not is_weak(candidate)
         if candidate.given or (opinion.keep if opinion else by_caption):
-            candidate.score = (
-                max(candidate.score, WORTH_A_PLACE + candidate.score / 100)
-                if not candidate.given
-                else candidate.score
-            )
+            candidate.approved = opinion is not None
             kept.append(candidate)
     return kept
 
@@ -101,10 +98,16 @@ def _kept(shown: Sequence[Candidate], opinions: Opinions) -> list[Candidate]:
 async def _by_pixels(
     bench: Bench, memory: SectionMemory, topic: str, weak: Sequence[Candidate]
 ) -> list[Candidate]:
-    """Pictures with no words of their own: the text beside them must fit, and so must what they show."""
+    """Pictures with no words of their own: the text beside them must fit, and so must what a photo shows.
+
+    SigLIP cannot tell one plot from another, so a drawing must stand right by the evidence instead.
+    """
     loaded = await _loaded(bench, memory, weak, WORTH_A_PLACE, ENCODED_AT_MOST)
+    photos = [each for each in loaded if each.image and not is_drawing(each.image)]
+    if drawings := [each for each in loaded if each not in photos and each.nearness >= RIGHT_BESIDE]:
+        return drawings
     try:
-        return await asyncio.to_thread(_showing, topic, loaded) if loaded else []
+        return await asyncio.to_thread(_showing, topic, photos) if photos else []
     except OutageError as cause:
         memory.skip("Pictures without captions", cause)
         return []

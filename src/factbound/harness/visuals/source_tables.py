@@ -1,40 +1,52 @@
-"""Which rows and columns of a source's table bear on a section."""
+"""Which of a source's tables bear on a section, and which of their rows and columns."""
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from factbound.checking.figures.sheets import Sheet, bare, is_year
+from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
-from factbound.core.documents import Span
-from factbound.harness.visuals.memory import SourceTable
+from factbound.harness.visuals.memory import Asked, Place, SourceTable
+from factbound.harness.visuals.scoring import ANSWERING, fit
 from factbound.models.prompts import clip
 from factbound.ranking.relevance import embed, relevance
 
 SHORTLIST = 3
-WORTH_OFFERING = 0.3
-WORTH_A_PLACE = 0.45
-MOST_THINGS = 12
-MOST_YEARS = 60
-MOST_COLUMNS = 5
-MOST_MEASURE_ROWS = 7
+WORTH_OFFERING = 0.4
+WORTH_A_PLACE = 0.57
+MOST_ROWS, MOST_COLUMNS, MOST_MEASURE_ROWS = 12, 4, 6  # beside the row labels
+MOST_SERIES, MOST_YEARS = 4, 60
 LONGEST_CELL = 240
-BEARS = 0.3
-BEARS_STRONGLY = 0.5
+ROWS_READ = 5000
+# A measure's weight: its cosine with what is asked, and more if the question or the evidence names it.
+BEARS, BEARS_STRONGLY = 0.3, 0.5
+_ADDRESS = re.compile(r"https?://|www\.")
 
 
-class Asked(NamedTuple):
-    question: str
-    topic: str
-    spans: Sequence[Span]
-    language: str
+@dataclass
+class Grid:
+    """A table as things and their measures, whichever way round it lies. Both are labels by position."""
 
-    @property
-    def terms(self) -> frozenset[str]:
-        return term_set(f"{self.question} {self.topic}")
+    sheet: Sheet
+    turned: bool  # a column for each thing
+    things: dict[int, str]
+    measures: dict[int, str]
+
+    def place(self, thing: int, measure: int) -> Place:
+        return (measure, thing) if self.turned else (thing, measure)
+
+    def numbers(self, measure: int, things: Sequence[int]) -> list[Place]:
+        """A measure's cells, if nearly all are numbers."""
+        found = [place for thing in things if self.sheet.value(*(place := self.place(thing, measure)))]
+        return found if len(found) >= max(2, 0.75 * len(things)) else []
+
+    def unit(self, place: Place) -> str:
+        value = self.sheet.value(*place)
+        return value.unit if value else ""
 
 
 def bearing(asked: Asked, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceTable]:
-    """The tables that bear on a section, best first. Each comes with its nearness to the evidence."""
+    """The tables that bear on a section, best first. Each sheet comes with its nearness to the evidence."""
 
     def promise(offer: tuple[Sheet, float]) -> float:
         sheet, nearness = offer
@@ -43,82 +55,67 @@ def bearing(asked: Asked, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceT
         )
         return len(asked.terms & term_set(labels)) / max(len(asked.terms), 1) + nearness / 2
 
-    usable = [offer for offer in sheets if _is_data(offer[0]) and promise(offer) > 0]
-    tables = [_trimmed(asked, *offer) for offer in sorted(usable, key=promise, reverse=True)[:SHORTLIST]]
-    return sorted(
-        (each for each in tables if each and each.score >= WORTH_OFFERING), key=lambda each: -each.score
-    )
+    # Tables that only lay out a page have no header.
+    headed = [
+        offer for offer in sheets if offer[0].rows and offer[0].columns[1:] and all(offer[0].columns[1:])
+    ]
+    likely = sorted((offer for offer in headed if promise(offer)), key=promise, reverse=True)[:SHORTLIST]
+    tables = [_trimmed(asked, _grid(sheet, asked.question), nearness) for sheet, nearness in likely]
+    return sorted((t for t in tables if t and t.score >= WORTH_OFFERING), key=lambda table: -table.score)
 
 
-def _is_data(sheet: Sheet) -> bool:
-    """Tables that only lay out a page have no header, or hold whole paragraphs."""
-    headed = len(sheet.columns) > 1 and all(sheet.columns[1:])
-    return headed and len(sheet.rows) > 1
-
-
-def _trimmed(asked: Asked, sheet: Sheet, nearness: float) -> SourceTable | None:
+def _grid(sheet: Sheet, question: str) -> Grid:
+    """Measures carry the units, and years are things. Failing both, things are what the question lists."""
     first = sheet.name_column
-    across = {n: bare(label) for n, label in enumerate(sheet.columns) if n > first}
-    down = {n: bare(row[first]) for n, row in enumerate(sheet.rows) if row[first] and any(row[first + 1 :])}
-    if len(down) < 2 or not across:
+    across = {
+        n: bare(label)
+        for n, label in enumerate(sheet.columns)
+        if (n > first or (n < first and split_unit(label)[1])) and not _ADDRESS.match(sheet.rows[0][n])
+    }
+    down = {
+        n: bare(row[first])
+        for n, row in enumerate(sheet.rows[:ROWS_READ])
+        if row[first] and any(row[first + 1 :])
+    }
+    if _are_years(across) or _are_years(down):
+        turned = _are_years(across)
+    elif any(label != sheet.columns[n] for n, label in across.items()) or sheet.measures_in_rows:
+        turned = sheet.measures_in_rows
+    else:
+        turned = len(_named(across, question)) > max(len(_named(down, question)), 1)
+    return Grid(sheet, turned, *((across, down) if turned else (down, across)))
+
+
+def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
+    if len(grid.things) < 2 or not grid.measures:
         return None
-    units_across = any(label != sheet.columns[n] for n, label in across.items())
-    turned = sheet.measures_in_rows or (
-        not units_across and len(_named(across, asked.question)) > max(len(_named(down, asked.question)), 1)
-    )
-    things, measures = (across, down) if turned else (down, across)
-    cited = [
-        sheet.locate(span)[turned]
-        for span in asked.spans
-        if span[:2] == (sheet.document.source.id, sheet.block)
-    ]
-    named = _named(things, asked.question)
-    chosen = _things(asked, things, named, cited, MOST_COLUMNS if turned else MOST_THINGS)
-    weights = _weights(asked, dict(list(measures.items())[:40]), [things[n] for n in named])
-
-    def cell(thing: int, measure: int) -> tuple[int, int]:
-        return (measure, thing) if turned else (thing, measure)
-
-    def numbers(measure: int, among: Sequence[int]) -> list[tuple[int, int]]:
-        found = [cell(thing, measure) for thing in among if sheet.value(*cell(thing, measure))]
-        return found if len(found) >= max(3, 0.75 * len(among)) else []
-
+    sheet, named = grid.sheet, _named(grid.things, asked.question)
+    things, weights = _things(asked, grid, named), _weights(asked, grid, named)
     ranked = sorted(weights, key=lambda measure: -weights[measure])
-    room = MOST_MEASURE_ROWS if turned else MOST_COLUMNS - 1
-    bearing_most = [measure for measure in ranked if weights[measure] >= BEARS][:room]
-    kept = sorted(ranked if len(ranked) <= room else bearing_most if len(bearing_most) > 2 else ranked[:room])
-    plotted: list[tuple[int, int]] = []
-    if all(map(is_year, measures.values())) and len(measures) > 2:
-        plotted = [
-            cell(t, m) for t in chosen[:6] for m in list(measures)[-MOST_YEARS:] if sheet.value(*cell(t, m))
-        ]
-        kept = [list(measures)[round(n * (len(measures) - 1) / (room - 1))] for n in range(room)]
-    elif len(measures) > 1 and sheet.shares_one_unit:
-        plotted = (
-            [place for measure in kept for place in numbers(measure, chosen[:4])] if len(chosen) <= 4 else []
-        )
-    if not plotted:
-        strong = [m for m in ranked if weights[m] >= BEARS_STRONGLY or len(measures) == 1]
-        in_time = all(map(is_year, things.values()))
-        among = list(things)[-MOST_YEARS:] if in_time else chosen
-        plotted = next(filter(None, (numbers(measure, among) for measure in strong)), [])
-
-    kept = list(dict.fromkeys(kept))
-    rows, columns = (kept, [first, *chosen]) if turned else (chosen, [first, *kept])
-    if len(rows) < 2 or any(
-        len(sheet.rows[row][column]) > LONGEST_CELL for row in rows for column in columns
-    ):
+    room = MOST_MEASURE_ROWS if grid.turned else MOST_COLUMNS
+    telling = [measure for measure in ranked if weights[measure] >= BEARS]
+    measures = sorted(telling[:room] if len(ranked) > room and len(telling) > 1 else ranked[:room])
+    rows, columns = (measures, things) if grid.turned else (things, measures)
+    columns = [sheet.name_column, *columns]
+    if len(things) < 2 or any(len(sheet.rows[r][c]) > LONGEST_CELL for r in rows for c in columns):
         return None
-    text = _text(sheet, rows, columns)
-    match = float(relevance(asked.topic, [text])[0] + relevance(asked.question, [text])[0]) / 2
-    score = match + 0.15 * nearness + 0.15 * (len(named) > 1) + 0.1 * (weights[ranked[0]] >= BEARS_STRONGLY)
-    answering = [measure for measure in ranked if weights[measure] >= BEARS_STRONGLY]
-    headline = [
-        cell(thing, measure) for measure in answering[: 4 // max(len(named), 1) or 1] for thing in named
-    ]
-    table = SourceTable(sheet, rows, columns, plotted, headline, score)
-    table.debug = (match, nearness, {measures[m]: round(w, 2) for m, w in weights.items()})
+
+    labels = dict.fromkeys([*(grid.measures[n] for n in measures), *(grid.things[n] for n in things)])
+    about = clip(f"{sheet.title}: {', '.join(labels)}", 80)
+    strong = [measure for measure in ranked if weights[measure] >= BEARS_STRONGLY]
+    placed = ". ".join(dict.fromkeys([*sheet.table.headings[-1:], about]))
+    score = fit(asked, [placed], [nearness])[0] + ANSWERING * float(relevance(asked.question, [placed])[0])
+    numeric = [measure for measure in ranked if grid.numbers(measure, things)]
+    idle = not numeric and not named and weights[ranked[0]] < BEARS / 2  # such as a list of abbreviations
+    score += 0.1 * (len(named) > 1) + 0.05 * bool(strong) - 0.2 * idle
+    plotted = _plotted(grid, things, [*strong, *numeric] if len(numeric) <= 2 else strong, measures)
+    table = SourceTable(sheet, rows, columns, about, plotted, _headline(grid, named, strong, plotted), score)
+    table.debug = (nearness, {grid.measures[m]: round(w, 2) for m, w in weights.items()})
     return table
+
+
+def _are_years(labels: dict[int, str]) -> bool:
+    return len(set(labels.values())) > 2 and all(map(is_year, labels.values()))
 
 
 def _named(labels: dict[int, str], text: str) -> list[int]:
@@ -126,37 +123,63 @@ def _named(labels: dict[int, str], text: str) -> list[int]:
     return [number for number, label in labels.items() if (terms := term_set(label)) and terms <= said]
 
 
-def _things(asked: Asked, things: dict[int, str], named: list[int], cited: list[int], room: int) -> list[int]:
+def _things(asked: Asked, grid: Grid, named: list[int]) -> list[int]:
     """Those that the question names; else all of a short table; else those that the section speaks of."""
-    if len({things[number] for number in named}) > 1:
+    things, room = list(grid.things), MOST_COLUMNS if grid.turned else MOST_ROWS
+    if len(named) > 1:
         return named[:room]
     if len(things) <= room:
-        return list(things)
-    prose = " ".join(span.text for span in asked.spans if span.kind != "cell")
-    touched = [number for number, label in things.items() if asked.terms & term_set(label)]
-    spoken = [*named, *_named(things, asked.topic), *_named(things, prose), *touched]
-    chosen = list(dict.fromkeys(spoken if len(set(spoken)) > 2 else [*spoken, *cited]))
-    return sorted(number for number in chosen[:room] if number in things)
+        return things
+    if _are_years(grid.things):
+        return [things[round(step * (len(things) - 1) / (room - 1))] for step in range(room)]
+    key = grid.sheet.document.source.id, grid.sheet.block
+    cited = [grid.sheet.locate(span)[grid.turned] for span in asked.spans if span[:2] == key]
+    touched = [number for number, label in grid.things.items() if asked.terms & term_set(label)]
+    spoken = [*named, *_named(grid.things, f"{asked.topic} {' '.join(asked.paragraphs)}"), *touched]
+    chosen = dict.fromkeys(spoken if len(set(spoken)) > 2 else [*spoken, *cited])
+    return sorted([number for number in chosen if number in grid.things][:room])
 
 
-def _weights(asked: Asked, measures: dict[int, str], things: Sequence[str]) -> dict[int, float]:
-    """How much each measure bears on what is asked, by its words, its meaning and the evidence."""
-    names = frozenset().union(*map(term_set, things))
+def _weights(asked: Asked, grid: Grid, named: Sequence[int]) -> dict[int, float]:
+    names = frozenset[str]().union(*(term_set(grid.things[number]) for number in named))
     rest = " ".join(word for word in f"{asked.question} {asked.topic}".split() if not term_set(word) & names)
-    query, *vectors = embed([rest, *measures.values()], asked.language)
+    likely = sorted(grid.measures, key=lambda number: not asked.terms & term_set(grid.measures[number]))[:24]
+    query, *vectors = embed([rest, *(grid.measures[number] for number in likely)], asked.language)
     sentences = [term_set(span.text) for span in asked.spans if span.kind != "cell"]
     weights = {}
-    for (number, label), vector in zip(measures.items(), vectors, strict=True):
-        terms = term_set(label) - names
+    for number, vector in zip(likely, vectors, strict=True):
+        terms = term_set(grid.measures[number]) - names
         shared = len(terms & asked.terms) / max(len(terms), 1)
         discussed = bool(terms) and any(terms <= sentence for sentence in sentences)
         weights[number] = float(query @ vector) + 0.4 * shared + 0.12 * discussed
     return weights
 
 
-def _text(sheet: Sheet, rows: Sequence[int], columns: Sequence[int]) -> str:
-    lines = [
-        [sheet.columns[column] for column in columns],
-        *([sheet.rows[row][c] for c in columns] for row in rows),
+def _plotted(grid: Grid, things: list[int], strong: Sequence[int], shown: Sequence[int]) -> list[Place]:
+    """The measure that bears most, with others in its unit, as a low estimate needs the high one."""
+    if _are_years(grid.things):
+        things = list(grid.things)[-MOST_YEARS:]
+    elif grid.sheet.shares_one_unit and len(things) <= MOST_SERIES and len(shown) > 1:
+        return [place for measure in shown for place in grid.numbers(measure, things)]
+    elif len(things) < 3 and len(grid.things) <= MOST_ROWS:
+        things = list(grid.things)  # two bars say little without the others
+    lines = [line for measure in dict.fromkeys(strong) if (line := grid.numbers(measure, things))]
+    unit = grid.unit(lines[0][0]) if lines else ""
+    alike = [line for line in lines if grid.unit(line[0]) == unit][: MOST_SERIES if unit else 1]
+    if len(grid.measures) == 2 and unit:
+        alike = [
+            line for m in grid.measures if (line := grid.numbers(m, things)) and grid.unit(line[0]) == unit
+        ]
+    places = [place for line in alike for place in line]
+    return places if len(places) > 2 else []
+
+
+def _headline(grid: Grid, named: list[int], strong: Sequence[int], plotted: list[Place]) -> list[Place]:
+    """The values that the question asks for by name or, over time, the first and the last."""
+    if not named and _are_years(grid.things) and plotted:
+        measures = list(dict.fromkeys(place[not grid.turned] for place in plotted))[:2]
+        lines = [[place for place in plotted if place[not grid.turned] == measure] for measure in measures]
+        return [place for line in lines for place in (line[0], line[-1])]
+    return [
+        grid.place(thing, measure) for measure in strong[: max(4 // max(len(named), 1), 1)] for thing in named
     ]
-    return clip("\n".join([sheet.title, *(" | ".join(line) for line in lines)]), 200)

@@ -37,7 +37,7 @@ from factbound.harness.visuals import (
 from factbound.harness.visuals.bench import PROMPTS, VISUAL_FAULTS, Bench
 from factbound.harness.visuals.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
 from factbound.harness.visuals.judging import recaption, span_for
-from factbound.harness.visuals.memory import Candidate, SectionMemory, allot
+from factbound.harness.visuals.memory import Asked, Candidate, SectionMemory, allot
 from factbound.harness.visuals.visual import STAGE, PictureFact, RefusedError, Visual
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
@@ -70,7 +70,8 @@ class Studio:
     @property
     def notes(self) -> list[GateNote]:
         """The steps that could not be taken, such as a search or a look by the vision model."""
-        return [note for _, memory in sorted(self._sections.items()) for note in memory.notes]
+        notes = (note for _, memory in sorted(self._sections.items()) for note in memory.notes)
+        return list({(note.text, note.reason): note for note in notes}.values())
 
     async def add_user_pictures(self, files: Sequence[Path]) -> list[str]:
         """What the user's pictures show: leads for the planner, never evidence."""
@@ -90,15 +91,22 @@ class Studio:
         bench, memory = self._bench, self._memory(section_id)
         memory.topic, memory.spans = topic, list(dict.fromkeys([*memory.spans, *spans]))
         near, sheets = await finding.near_evidence(bench, memory.spans)
-        asked = source_tables.Asked(bench.question, topic, memory.spans, bench.language)
+        asked = Asked(bench.question, topic, memory.spans, bench.language)
         memory.tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
 
+        async def weighed(found: Sequence[Candidate]) -> list[Candidate]:
+            fresh = [each for each in found if each.key not in memory.seen]
+            memory.seen.update(each.key for each in fresh)
+            return await asyncio.to_thread(scoring.weigh, asked, fresh)
+
+        ranked = await weighed([*map(replace, self._given), *near])
+        # The question's own pictures are found once for all sections; a section searches only if it must.
         subjects = [need.subject for need in needs if need.form != "table" and need.subject.strip()]
-        searched = await finding.by_search(bench, memory, subjects[:SEARCHES] or [topic]) if spans else []
-        found = {each.key: each for each in [*searched, *near, *map(replace, self._given)]}
-        fresh = [each for key, each in found.items() if key not in memory.seen]
-        memory.seen.update(found)
-        ranked = await asyncio.to_thread(scoring.weigh, bench.question, topic, memory.spans, fresh)
+        for query in dict.fromkeys([bench.question, *(subjects[:SEARCHES] or [topic])] if spans else []):
+            provided = any(each.nearness and each.score >= selection.WORTH_A_PLACE for each in ranked)
+            if query == bench.question or bench.vision or not provided:
+                ranked += await weighed(await finding.by_search(bench, memory, query))
+        ranked.sort(key=lambda each: (not each.given, -each.score))
         limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
         for candidate in await selection.select(bench, memory, topic, needs, ranked, limit):
             memory.keep(candidate)
@@ -182,8 +190,8 @@ class Studio:
         bench, others = self._bench, [each for each in self._allotted if each is not memory]
         taken = [picture for other in others for picture in other.pictures.values()]
         excluded = memory.used | {picture.key for picture in taken}
-        found = [each for each in await finding.by_search(bench, memory, [query]) if each.key not in excluded]
-        ranked = await asyncio.to_thread(scoring.weigh, query, query, (), found)
+        found = [each for each in await finding.by_search(bench, memory, query) if each.key not in excluded]
+        ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), bench.language), found)
         topics = {each.id: each.topic for each in [*self._allotted, memory]}
         ours = await asyncio.to_thread(scoring.suiting, memory.id, topics, ranked[:4])
         offered = {each.key: each for each in memory.pictures.values()}
@@ -214,14 +222,18 @@ class Studio:
         return await tiles.picked(self._bench, picks, shelf)
 
     async def find_key_figures(self) -> list[KeyFigure]:
-        return tiles.found(
-            self._bench.question, [table for memory in self._allotted for table in memory.tables]
-        )
+        remembered = [table for memory in self._allotted for table in memory.tables]
+        return await asyncio.to_thread(tiles.found, self._bench, remembered)
 
     async def refine_images(
         self, section_id: str, text: str, visuals: Sequence[Visual]
     ) -> tuple[list[Visual], list[GateNote]]:
         return await refining.refine(self._bench, self._memory(section_id), text, visuals)
+
+    async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
+        """The figure that best answers the whole question, for the first screen."""
+        memory = {name: each for section in self._sections.values() for name, each in section.placed.items()}
+        return await asyncio.to_thread(offers.most_telling, self._bench, visuals, memory)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
         """Delete the files that the studio wrote and the report doesn't use."""

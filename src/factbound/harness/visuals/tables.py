@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.sheets import Sheet, bare
+from factbound.checking.figures.sheets import Sheet, bare, without_footnote
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import cell_claim, check_table, heads, with_unit
 from factbound.core.citing import cite
@@ -27,7 +27,7 @@ def trimmed(section: str, table_id: str, sheet: Sheet, rows: Sequence[int], colu
         id=table_id,
         section=section,
         caption=sheet.title,
-        columns=[sheet.columns[column] for column in columns],
+        columns=[without_footnote(sheet.columns[column]) for column in columns],
         rows=[
             [
                 Cell(text=span.text, evidence=[cite(span, sheet.document)] if span.text else [])

@@ -7,7 +7,6 @@ from factbound.checking import Statement
 from factbound.checking.figures.sheets import Sheet, bare
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import names_cell, tile_value, with_unit
-from factbound.checking.wording import term_set
 from factbound.core.citing import cite
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -18,8 +17,10 @@ from factbound.harness.visuals.directives import KeyFigurePick
 from factbound.harness.visuals.judging import judge, removal
 from factbound.harness.visuals.memory import SourceTable
 from factbound.harness.visuals.source_tables import WORTH_A_PLACE
+from factbound.ranking.relevance import embed
 
 MOST_TILES = 4
+ANSWERING = 0.4  # the least cosine between the question and a table that gives key figures
 
 
 def cell_tile(sheet: Sheet, cell: Span) -> KeyFigure | None:
@@ -58,14 +59,16 @@ async def picked(
     return list(tiles.values())[:MOST_TILES], notes
 
 
-def found(question: str, tables: Sequence[SourceTable]) -> list[KeyFigure]:
-    """With no model: the measure that bears most, for each thing that the question names."""
-    asked = term_set(question)
-    for table in sorted(tables, key=lambda table: -table.score):
-        cells = [table.sheet.span(*place) for place in table.headline]
+def found(bench: Bench, tables: Sequence[SourceTable]) -> list[KeyFigure]:
+    """With no model: the headline values of the table that best answers the question itself."""
+    offers = [table for table in tables if table.headline and table.score >= WORTH_A_PLACE]
+    question, *about = embed([bench.question, *(table.about for table in offers)], bench.language)
+    for likeness, table in sorted(
+        zip((question @ each for each in about), offers, strict=True), key=lambda pair: -pair[0]
+    ):
         tiles = [
-            tile for cell in cells if (tile := cell_tile(table.sheet, cell)) and asked & term_set(tile.label)
+            tile for place in table.headline if (tile := cell_tile(table.sheet, table.sheet.span(*place)))
         ]
-        if table.score >= WORTH_A_PLACE and len(tiles) > 1:
+        if likeness >= ANSWERING and len(tiles) > 1:
             return tiles[:MOST_TILES]
     return []
