@@ -87,7 +87,7 @@ def _text_of(page: Path) -> str:
 
 
 def _letters(text: str) -> str:
-    """Without spaces, and without the marks that stand for <sup> and <sub>: 10²³ is 1023 in the file's text."""
+    """Without spaces, or marks that stand for <sup> and <sub>: 10²³ is 1023 in the file's text."""
     folded = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     return "".join(character for character in folded if not character.isspace() and character not in "^_()")
 

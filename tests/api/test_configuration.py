@@ -26,9 +26,7 @@ def test_a_key_survives_a_change_and_is_never_dumped(write):
 
 
 def test_a_role_on_another_server_does_not_get_the_key(write):
-    write(
-        '[model]\nname = "a"\napi_key = "k"\n[roles.judge]\nbase_url = "http://other"\n[roles.writer]\nname = "b"'
-    )
+    write('[model]\napi_key = "k"\n[roles.judge]\nbase_url = "http://other"\n[roles.writer]\nname = "b"')
     settings = load_settings()
     assert settings.model_for("judge").api_key is None
     assert settings.model_for("writer").api_key.get_secret_value() == "k"

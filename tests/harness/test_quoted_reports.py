@@ -4,7 +4,7 @@ import re
 import pytest
 
 import factbound
-from factbound.harness.quotable import leans_on_previous, points_elsewhere
+from factbound.harness.references import leans_on_previous, points_elsewhere
 from factbound.runtime.run_folder import load_document
 from tests.support.running import EXAMPLES, QUESTION, VOLCANO_QUESTION, quoted_report, volcano_folder
 

@@ -84,7 +84,7 @@ async def plan_async(
     settings: Settings | None = None,
     listener: Listener = ignore,
 ) -> Plan:
-    """Plans and stops. Edit the plan, and pass it to `report`. It has no sections if the sources don't answer."""
+    """The plan alone, to edit and pass to `report`. It has no sections if the sources don't answer."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
     settings = _settings(settings, model, base_url, depth)
     with tempfile.TemporaryDirectory() as scratch, Run(None, settings.budget, listener) as run:
@@ -104,7 +104,8 @@ async def resume_async(
 ) -> FinishedReport:
     """Finishes a run that stopped or is partial, and repeats no finished call.
 
-    It runs as it was started, with keys from `settings`, and with `changes` such as `{"budget": {"tokens": 10**6}}`.
+    It runs as it was started, with keys from `settings`, and with `changes` such as
+    `{"budget": {"tokens": 1_000_000}}`.
     """
     folder = Path(run).expanduser()
     if (folder / REPORT).exists() and (report := open_report(folder)).status is not Status.PARTIAL:

@@ -1,5 +1,7 @@
 """What a run was asked to do, kept so that it can be resumed."""
 
+import json
+import os
 import secrets
 from pathlib import Path
 from typing import Any, Literal
@@ -52,7 +54,8 @@ def clean_question(question: str) -> str:
 
 def save_request(folder: Path, request: Request, setup: Setup, settings: Settings) -> None:
     setup.settings = settings.model_dump(mode="json", exclude_unset=True)
-    write_whole(_setup_path(request), setup.model_dump_json().encode())
+    # The json module can hold a file name that is not UTF-8; pydantic's writer and parser cannot.
+    write_whole(_setup_path(request), json.dumps(setup.model_dump(), default=os.fspath).encode())
     write_whole(folder / REQUEST, request.model_dump_json(indent=1).encode())
 
 
@@ -61,7 +64,8 @@ def load_request(folder: Path) -> tuple[Request, Setup | None]:
     if not (folder / REQUEST).is_file():
         raise UsageError(f"{folder} is not a run folder: it has no {REQUEST}.")
     request = load(folder / REQUEST, Request)
-    return request, load(path, Setup) if (path := _setup_path(request)).exists() else None
+    path = _setup_path(request)
+    return request, Setup.model_validate(json.loads(path.read_bytes())) if path.exists() else None
 
 
 def _setup_path(request: Request) -> Path:

@@ -1,10 +1,13 @@
 """The six hooks, in order. Each can be switched off by its name in `report.skip_hooks`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
-from factbound.core.report import Layout, Report
+import numpy as np
+
+from factbound.core.report import SUMMARY, Layout, Report
 from factbound.core.settings.report import Hook
 from factbound.harness.gates.writing import apply_edits
 from factbound.harness.roles import Team
@@ -12,10 +15,15 @@ from factbound.harness.visuals import refine_layout
 from factbound.harness.work import Draft
 from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
-from factbound.render.browser import NoBrowserError, PageInspection, inspect_page
+from factbound.ranking.relevance import similarity
+from factbound.render.browser import NoBrowserError, PageInspection, page_inspector
 from factbound.render.page import render_page
 from factbound.runtime.run_folder import PREVIEW, write_whole
 
+Inspector = Callable[[str], Awaitable[PageInspection]]
+
+FIGURES_TO_SPARE_ONE = 3
+DRAWN_BONUS = 0.15  # of cosine: a chart says more at a glance than a photograph
 LONG_REPORT = 150  # claims
 WIDE_TABLE = 5  # columns
 
@@ -45,37 +53,51 @@ async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]
         await asyncio.gather(*(apply_edits(workshop, draft, edits, "overall_refine") for draft in drafts))
 
 
-def generate_layout(workshop: Workshop, report: Report) -> None:
+async def generate_layout(workshop: Workshop, report: Report) -> None:
     if is_on(workshop, "html_generate"):
         wide = any(len(table.columns) > WIDE_TABLE for table in report.tables)
         report.layout = Layout(
             density="compact" if len(report.claims) > LONG_REPORT else "regular",
             figure_width="wide" if wide else "text",
         )
+        await _lead_with_a_figure(report)
+
+
+async def _lead_with_a_figure(report: Report) -> None:
+    """The figure that best answers the question goes on the first screen, if the sections can spare it."""
+    needed = {claim.figure for claim in report.claims}
+    free = [figure for figure in report.figures if figure.id not in needed and figure.kind != "generated"]
+    if len(free) < FIGURES_TO_SPARE_ONE or any(figure.section == SUMMARY for figure in report.figures):
+        return
+    scores = await asyncio.to_thread(similarity, report.question, [figure.caption for figure in free])
+    best = free[int(np.argmax(scores + [DRAWN_BONUS * bool(f.chart or f.diagram) for f in free]))]
+    section = next(section for section in report.sections if section.id == best.section)
+    if others := [part for part in section.parts if part.ids != [best.id]]:
+        section.parts, best.section = others, SUMMARY
+
+
+def browser(workshop: Workshop) -> AbstractAsyncContextManager[Inspector | None]:
+    """Chromium, starting in the background while the report is written."""
+    return page_inspector() if is_on(workshop, "html_refine") or is_on(workshop, "render") else nullcontext()
 
 
 async def refine_and_render_page(
-    workshop: Workshop, report: Report, folder: Path, vision: ChatModel | None
+    workshop: Workshop, report: Report, folder: Path, inspect: Inspector, vision: ChatModel | None
 ) -> None:
     """Hooks 5 and 6 share one look in Chromium, unless the layout changes."""
+
+    async def look() -> PageInspection:
+        return await inspect(await asyncio.to_thread(render_page, report, folder))
+
     page: PageInspection | None = None
     try:
         if is_on(workshop, "html_refine"):
-            page = await _look_at(report, folder)
+            page = await look()
             layout, notes = await refine_layout(page, report.layout, vision)
             workshop.notes += notes
             if layout != report.layout:
                 report.layout, page = layout, None
         if is_on(workshop, "render"):
-            write_whole(folder / PREVIEW, (page or await _look_at(report, folder)).screenshot)
+            write_whole(folder / PREVIEW, (page or await look()).screenshot)
     except NoBrowserError as cause:
         workshop.note("html_refine", "skipped", text="Page check", reason=str(cause))
-
-
-async def _look_at(report: Report, folder: Path) -> PageInspection:
-    proof = folder / ".proof.html"
-    write_whole(proof, (await asyncio.to_thread(render_page, report, folder)).encode())
-    try:
-        return await inspect_page(proof)
-    finally:
-        proof.unlink()

@@ -64,18 +64,20 @@ class Pipeline:
             model=writer.name if writer else None,
         )
         write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
-        drafts: list[Draft] = []
-        if plan.sections:
-            packages = [Package(f"s{number}", section) for number, section in enumerate(plan.sections, 1)]
-            for package in packages:
-                workshop.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
+        if not plan.sections:
+            await self.publish(report, [], folder)
+            return report
+        packages = [Package(f"s{number}", section) for number, section in enumerate(plan.sections, 1)]
+        for package in packages:
+            workshop.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
+        async with hooks.browser(workshop) as inspect:
             synthesis, drafts = await self.write_sections(packages)
             with self._stage("refine", "Writing the answer, and checking the whole"):
                 ending = await self._conclude(plan, drafts, synthesis)
                 drafts = [ending.summary, *drafts, *filter(None, [ending.conclusion])]
                 await hooks.refine_overall(workshop, self._team, drafts)
                 report.key_figures = ending.key_figures
-        await self.publish(report, drafts, folder)
+            await self.publish(report, drafts, folder, inspect)
         return report
 
     async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
@@ -92,7 +94,9 @@ class Pipeline:
                 self._report_missing(package)
         return synthesis, drafts
 
-    async def publish(self, report: Report, drafts: Sequence[Draft], folder: Path) -> None:
+    async def publish(
+        self, report: Report, drafts: Sequence[Draft], folder: Path, inspect: hooks.Inspector | None = None
+    ) -> None:
         """Adds the drafts to the report, and writes it once it has passed the final gate."""
         workshop = self.workshop
         with self._stage("render", "Laying out the page"):
@@ -103,11 +107,11 @@ class Pipeline:
             workshop.studio.sweep(report.figures)
             if not report.claims and not report.sections and not workshop.corpus.outages:
                 workshop.gaps.add(label(report.language, "gap_not_found", topic=report.question))
-            hooks.generate_layout(workshop, report)
+            await hooks.generate_layout(workshop, report)
             assembly.add_record(workshop, report)
-            if report.sections:
+            if report.sections and inspect:
                 vision = self.cast.get("vision") if workshop.effort.deliberates else None
-                await hooks.refine_and_render_page(workshop, report, folder, vision)
+                await hooks.refine_and_render_page(workshop, report, folder, inspect, vision)
             final.require_page_shows_checked_text(
                 report, await asyncio.to_thread(render_page, report, folder)
             )

@@ -15,7 +15,8 @@ _NEXT_CLAUSE = re.compile(
 _JOINERS = frozenset({"and", "or", "versus", "vs", "und", "oder", "et", "ou", "y", "và"})
 _PRONOUN = re.compile(r"\b(?:it|they|them)\b")
 _DEFINITION = re.compile(r"what (?:is|are|was|were) ((?:\S+ ){0,3}\S+)", re.I)
-_UNSPACED_ITEM = r" ?(?:[A-Za-z][A-Za-z0-9.+-]*|(?:(?!比较|对比|介绍|如何|怎|为什么|什么|哪|各|分别)[^\W\dA-Za-z的在有是和与及或较比]){2,6}) ?"
+_UNSPACED_LETTER = r"(?!比较|对比|介绍|如何|怎|为什么|什么|哪|各|分别)[^\W\dA-Za-z的在有是和与及或较比]"
+_UNSPACED_ITEM = rf" ?(?:[A-Za-z][A-Za-z0-9.+-]*|(?:{_UNSPACED_LETTER}){{2,6}}) ?"
 _UNSPACED_LIST = re.compile(rf"(?:{_UNSPACED_ITEM}、)+{_UNSPACED_ITEM}(?:[和与及或]{_UNSPACED_ITEM})?")
 _TOKEN = re.compile(r"\w(?:[\w'’+/-]|\.(?=\w))*|[^\w\s]")
 
@@ -47,7 +48,7 @@ def question_parts(question: str, language: str) -> list[QuestionPart]:
 
 
 def _with_subject(clause: str, first: str, language: str) -> tuple[str, str]:
-    """A title and a query. A later clause such as "how do we detect them" is about the first one's subject."""
+    """A title and a query. A later clause, such as "how do we find them", has the first one's subject."""
     pronoun = _PRONOUN.search(clause)
     if clause == first or (not pronoun and len(terms(clause, language)) > MAX_ITEM_WORDS):
         return clause, clause

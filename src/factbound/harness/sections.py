@@ -52,6 +52,10 @@ async def write(
     draft = None
     if package.findings and team is not fallback:
         draft = await workshop.attempt(STAGE, package.id, team.writer.write(package, packages, synthesis))
+        if not draft:
+            workshop.fall_short(
+                f"The model's writing could not be used, so “{package.plan.title}” is quoted."
+            )
     if draft:
         feedback, _, _ = await asyncio.gather(
             _review(workshop, team, package, draft), judge(workshop, draft), _carry_out(workshop, draft)

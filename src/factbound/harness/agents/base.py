@@ -17,6 +17,13 @@ from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
+# Small models follow a name better than a code.
+LANGUAGE_NAMES = dict(
+    pair.split(":")
+    for pair in """ar:Arabic de:German en:English es:Spanish fa:Persian fr:French he:Hebrew hi:Hindi
+    id:Indonesian it:Italian ja:Japanese ko:Korean nl:Dutch pl:Polish pt:Portuguese ru:Russian th:Thai
+    tr:Turkish uk:Ukrainian vi:Vietnamese zh:Chinese""".split()  # noqa: SIM905
+)
 
 
 @dataclass
@@ -27,7 +34,8 @@ class Role:
     def text(self, name: str, **values: object) -> str:
         workshop = self.workshop
         question = clip(workshop.question, QUESTION_TOKENS)
-        shared = {"question": question, "language": workshop.language, "effort": workshop.effort}
+        language = LANGUAGE_NAMES.get(workshop.language, f"ISO 639 code {workshop.language}")
+        shared = {"question": question, "language": language, "effort": workshop.effort}
         return prompt(__package__, name, **shared, **values)
 
     async def ask(

@@ -13,7 +13,7 @@ from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.sentences import Handles, Written, named, plain, shown
 from factbound.harness.extractive.topics import topic_of
 from factbound.harness.plan import Plan
-from factbound.harness.quotable import leans_on_previous
+from factbound.harness.references import leans_on_previous
 from factbound.harness.roles import Ending
 from factbound.harness.visuals import Directive, KeyFigurePick, SimpleDirective
 from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
@@ -147,7 +147,7 @@ class ModelWriter(Role):
         return Ending(summary, conclusion, await self._key_figures(reply.key_figures, names))
 
     async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
-        """A tile names a checked sentence; its evidence is the span of that sentence that holds the number."""
+        """A tile names a checked sentence; its evidence is that sentence's span with the number."""
         shelf, picks = Shelf(self.workshop.corpus), []
         for tile in tiles:
             sentence = names.get(tile.cite.strip("[] ").lower())

@@ -50,15 +50,15 @@ class ExtractivePlanner:
         listed = [set(terms(part.item, language)) for part in parts if part.item]
         asked = [set(terms(part.title, language)) for part in parts]
 
-        def is_new(title: str) -> bool:
+        def is_new(topic: Topic) -> bool:
             """A heading about just one of the listed things belongs in that thing's section."""
-            words = set(terms(title, language))
-            known = words in asked or sum(item <= words for item in listed) == 1
+            words, place = (set(terms(text, language)) for text in (topic.title, place_of(topic.best)))
+            known = words in asked or sum(item <= place for item in listed) == 1
             asked.append(words)
             return not known
 
         results = await self._widened(survey)
-        topics = [topic for topic in await asyncio.to_thread(_topics, results) if is_new(topic.title)]
+        topics = [topic for topic in await asyncio.to_thread(_topics, results) if is_new(topic)]
         topics = topics[: max(self._workshop.effort.sections + SPARE_SECTIONS - len(sections), 1)]
         # What concerns all the listed things opens the report.
         opening, others = (topics[:1], topics[1:]) if listed else ([], topics)

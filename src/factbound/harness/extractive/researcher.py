@@ -14,7 +14,8 @@ from factbound.harness.extractive.topics import (
     topic_under,
     with_neighbouring_topics,
 )
-from factbound.harness.quotable import points_elsewhere, quotable_runs, readability
+from factbound.harness.quotable import quotable_runs, readability
+from factbound.harness.references import points_elsewhere
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
@@ -73,7 +74,9 @@ async def quotable_findings(
         return 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts) + 0.2 * places
 
     findings = [
-        Finding(run, score=float(score) * readability(run, workshop.documents[run[0].source]))
+        Finding(
+            run, score=float(score) * readability(run, workshop.documents[run[0].source], workshop.language)
+        )
         for run, score in zip(runs, await asyncio.to_thread(scores), strict=True)
     ]
     findings.sort(key=lambda finding: -finding.score)

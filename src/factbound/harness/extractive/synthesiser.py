@@ -12,7 +12,7 @@ from factbound.ranking.relevance import BEARS_ON, embed
 from factbound.ranking.terms import terms
 from factbound.render.labels import label
 
-LEAD_SENTENCES = 5
+LEAD_SENTENCES = 4
 LEAD_PASSAGES = 10
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at

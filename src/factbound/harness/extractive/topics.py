@@ -17,8 +17,8 @@ TITLE_CHARACTERS = 90
 BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
 _NAMES_NO_TOPIC = re.compile(
-    r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage|options|warning|tip|caution|important|see also)\b"
-    r"|总结|简介|概述|摘要|结论",
+    r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage"
+    r"|options|warning|tip|caution|important|see also)\b|总结|简介|概述|摘要|结论",
     re.I,
 )
 _NUMBERING = re.compile(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*\.?\s+")

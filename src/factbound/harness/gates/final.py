@@ -11,6 +11,7 @@ from factbound.harness.work import Draft
 from factbound.harness.workshop import Workshop
 from factbound.ranking.terms import terms
 from factbound.render.page import shown_claims
+from factbound.render.text import printable
 
 STAGE = "final"
 MIN_TERMS = 4
@@ -50,7 +51,9 @@ def drop_unsound_visuals(workshop: Workshop, report: Report) -> None:
 
 
 def require_page_shows_checked_text(report: Report, page: str) -> None:
-    checked = {claim.id: claim.text.split() for claim in report.claims if not claim.verdict.refused}
+    checked = {
+        claim.id: printable(claim.text).split() for claim in report.claims if not claim.verdict.refused
+    }
     shown = {name: text.split() for name, text in shown_claims(page).items()}
     placed = {claim.id for claim in report.summary} | {
         name

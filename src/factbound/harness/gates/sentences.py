@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from factbound.checking import Judgement, Statement
 from factbound.core.claims import Verdict
-from factbound.harness.quotable import leans_on_previous, points_at_visual
+from factbound.harness.references import leans_on_previous, points_at_visual
 from factbound.harness.work import Draft, Paragraph, Sentence
 from factbound.harness.workshop import Workshop
 
@@ -41,7 +41,8 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
 def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[Sentence, ...]:
     """The facts that it names, or that cite what it cites, or else those of its paragraph.
 
-    A fact not yet judged counts, so that a section takes one batch; if it fails, the analysis is judged again.
+    A fact not yet judged counts, so that a section takes one batch. If it fails, the analysis is judged
+    again.
     """
 
     def holds(fact: Sentence) -> bool:

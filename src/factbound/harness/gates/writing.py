@@ -5,7 +5,8 @@ from copy import copy
 
 from factbound.core.claims import Verdict
 from factbound.harness.gates.sentences import judge
-from factbound.harness.quotable import is_quotable, leans_on_previous, needs_antecedent
+from factbound.harness.quotable import is_quotable
+from factbound.harness.references import leans_on_previous, needs_antecedent
 from factbound.harness.roles import Team
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.harness.workshop import Workshop
