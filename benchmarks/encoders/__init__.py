@@ -12,6 +12,7 @@ STAGES = {
     "quantising": models.quantising,
     "collections": cuts.collections,
     "report_questions": cuts.report_questions,
+    "report_questions_across_languages": cuts.report_questions_across_languages,
     **{f"xquad_{asked}_{written}": partial(cuts.xquad_pair, asked, written) for asked, written in cuts.PAIRS},
 }
 

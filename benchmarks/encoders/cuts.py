@@ -26,6 +26,7 @@ PAIRS = [
 PARAGRAPHS_AN_ARTICLE = 5
 RIVALS = 4
 NEAREST = 20
+QUESTIONS = tomllib.loads(Path(__file__).with_name("questions.toml").read_text("utf-8"))
 
 
 def collections() -> dict:
@@ -45,16 +46,18 @@ def collections() -> dict:
 
 
 def report_questions() -> dict:
-    groups = tomllib.loads(Path(__file__).with_name("questions.toml").read_text("utf-8"))
+    return {name: _best_of(QUESTIONS[name], _astronomy()) for name in ("answered", "unanswered")}
+
+
+def report_questions_across_languages() -> dict:
     texts = list(map(with_headings, _astronomy()))
 
-    def across(question: str) -> float:
+    def best(question: str) -> float:
         nearest = best_first(similarity(question, texts))[:NEAREST]
         return relevance(question, [texts[row] for row in nearest]).max()
 
     return {
-        name: _shares(map(across, questions)) if "across" in name else _best_of(questions, _astronomy())
-        for name, questions in groups.items()
+        name: _shares(map(best, QUESTIONS[f"{name}_across_languages"])) for name in ("answered", "unanswered")
     }
 
 

@@ -44,10 +44,10 @@ def measure(work: Path) -> dict:
 
     return {
         "text_to_image_recall_at_5": kept(work, "pictures-by-alt", lambda: in_library(alts)),
+        "cropped_copies": kept(work, "pictures-by-crop", lambda: _crops(library(), sorted(set(images))[::3])),
         # An alternative text often opens with the caption's title.
         "without_first_sentence": kept(work, "pictures-by-rest", lambda: in_library([*map(_rest, alts)])),
         "by_words_only": kept(work, "pictures-by-words", lambda: asyncio.run(in_folder())),
-        "cropped_copies": kept(work, "pictures-by-crop", lambda: _crops(library(), sorted(set(images)))),
     }
 
 
