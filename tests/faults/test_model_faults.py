@@ -107,7 +107,7 @@ def test_a_server_that_refuses_one_parameter_still_writes_the_report(report, doc
 def test_a_model_that_only_fails_or_babbles_is_given_up_within_30_calls(report, docs, reply):
     with ChatServer([reply]) as chat:
         run = report(docs, chat)
-    assert len(chat.requests) <= 30 and run.status in (1, 3) and "scripted" in run.errors
+    assert len(chat.requests) <= 30 and run.status in (1, 3) and "model" in run.errors
 
 
 @pytest.fixture

@@ -187,6 +187,11 @@ async def test_passing_failures_are_tried_again_and_a_cut_page_is_never_taken_fo
     assert await fetch(site, "/a") == b"whole"
 
 
+async def test_no_cookie_is_kept(site):
+    site.routes |= {"/a": Reply(status=302, headers={"Set-Cookie": "id=é", "Location": "/b"}), "/b": "text"}
+    assert await fetch(site, "/a") == b"text" and "cookie" not in site.requests[-1].headers
+
+
 async def test_a_missing_page_is_asked_for_once(site):
     with pytest.raises(UnreadableError, match="404"):
         await fetch(site, "/gone")

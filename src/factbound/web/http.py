@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.metadata import version
 from typing import Any
 
@@ -65,7 +66,7 @@ async def exchange(
         raise NoReplyError(f"no whole reply within {settings.timeout_seconds:g} s") from None
     except httpx2.ConnectError as error:
         raise TransientError(f"cannot connect: {error}") from None
-    except (httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError) as error:
+    except (httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError, UnicodeError) as error:
         raise TransientError(f"the reply broke off or was malformed ({type(error).__name__})") from None
 
 
@@ -82,7 +83,10 @@ def page_client(settings: WebSettings) -> httpx2.AsyncClient:
 
 def _client(settings: WebSettings, transport: httpx2.AsyncBaseTransport) -> httpx2.AsyncClient:
     agent = f"{AGENT}/{version('factbound')}" + (f" ({settings.contact})" if settings.contact else "")
-    return httpx2.AsyncClient(transport=transport, headers={"User-Agent": agent}, timeout=None)
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
+    return httpx2.AsyncClient(
+        transport=transport, headers={"User-Agent": agent}, cookies=no_cookies, timeout=None
+    )
 
 
 def _proxy(settings: WebSettings) -> str | None:
