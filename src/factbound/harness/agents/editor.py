@@ -9,16 +9,16 @@ from pydantic import BaseModel, Field
 from factbound.agent.shelf import Shelf
 from factbound.checking.statements import Kind
 from factbound.harness.agents.base import Role, within
-from factbound.harness.agents.sentences import Handles, Written, named, shown
+from factbound.harness.agents.sentences import Handle, Handles, Written, named, shown
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.models.prompts import fitting
 from factbound.ranking.corpus import Passage
 
 
 class Change(BaseModel):
-    sentence: str
+    sentence: Handle
     action: Literal["replace", "insert_after", "delete"]
-    cites: list[str] = Field(default=[], max_length=12)
+    cites: list[Handle] = Field(default=[], max_length=12)
     kind: Kind = "fact"
     text: str = ""
 

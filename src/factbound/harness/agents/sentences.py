@@ -4,8 +4,9 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.statements import Kind
@@ -25,8 +26,12 @@ _EMPHASIS = re.compile(r"\*\*(.+?)\*\*")
 _LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
 
 
+# Only the schema says so: a grammar holds a small model to it, and other replies are read forgivingly.
+Handle = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^[scv][0-9]{1,4}$"})]
+
+
 class Written(BaseModel):
-    cites: list[str] = Field(default=[], max_length=12)
+    cites: list[Handle] = Field(default=[], max_length=12)
     kind: Kind = "fact"
     text: str
 
@@ -52,6 +57,8 @@ class Handles:
         spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
         spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
         text = plain(written.text)
+        if text[-1:].isalnum():
+            text += "。" if self.language in ("zh", "ja") else "."
         return [
             Sentence(text[start:end], tuple(dict.fromkeys(spans)), written.kind, bases)
             for start, end in split_sentences(text, self.language)

@@ -1,5 +1,6 @@
 """A writer that argues from the evidence in its own words, and places its visuals as it goes."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,19 +11,20 @@ from factbound.agent.shelf import Shelf
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY
 from factbound.harness.agents.base import Role, within
-from factbound.harness.agents.sentences import Handles, Written, named, plain, shown
+from factbound.harness.agents.sentences import Handle, Handles, Written, named, plain, shown
 from factbound.harness.extractive.topics import topic_of
 from factbound.harness.plan import Plan
 from factbound.harness.references import leans_on_previous
 from factbound.harness.roles import Ending
 from factbound.harness.visuals import Directive, KeyFigurePick, SimpleDirective
 from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
-from factbound.models.prompts import fitting
+from factbound.models.prompts import data, fitting
 from factbound.ranking.corpus import Passage
+from factbound.ranking.relevance import best_first, relevance
 from factbound.render.labels import label
 
 STAGE = "writing"
-BRIEF_PARAGRAPH = 4  # sentences
+BRIEF_PARAGRAPH, ANSWER_MATERIAL = 4, 6  # sentences
 
 
 class WrittenParagraph(BaseModel):
@@ -36,21 +38,21 @@ class WrittenSection(BaseModel):
 
 
 class BriefSentence(BaseModel):
-    cites: list[str] = Field(min_length=1, max_length=2)
+    cites: list[Handle] = Field(min_length=1, max_length=2)
     text: str
 
 
 class BriefSection(BaseModel):
     picture: str = Field(default="", max_length=4)
-    sentences: list[BriefSentence] = Field(min_length=1, max_length=7)
+    sentences: list[BriefSentence] = Field(min_length=1, max_length=7, json_schema_extra={"minItems": 6})
 
 
 class BriefAnswer(BaseModel):
-    sentences: list[BriefSentence] = Field(min_length=1, max_length=3)
+    sentences: list[BriefSentence] = Field(min_length=1, max_length=3, json_schema_extra={"minItems": 2})
 
 
 class Tile(BaseModel):
-    cite: str
+    cite: Handle
     value: str
     label: str
 
@@ -89,7 +91,7 @@ class ModelWriter(Role):
             paragraphs = [Paragraph(handles.read_all(p.sentences), p.visual) for p in section.paragraphs]
         else:
             instructions = self.text("write_briefly")
-            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=3 * effort.words)
+            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=4 * effort.words)
             title, paragraphs = package.plan.title, _in_paragraphs(handles, brief.sentences)
             if offer and brief.picture and paragraphs:
                 paragraphs[0].directive = SimpleDirective(handle=brief.picture)
@@ -128,23 +130,34 @@ class ModelWriter(Role):
         handles = Handles(workshop.language, sentences=names)
         pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
 
+        if not effort.deliberates:
+            summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
+            return Ending(summary, None, await workshop.studio.find_key_figures())
+
         def task(tokens: int) -> str:
-            share = (tokens if effort.deliberates else min(tokens, effort.evidence_tokens)) // len(drafts)
-            lines = [line for draft in drafts for line in shown(draft, names, share)]
+            lines = [line for draft in drafts for line in shown(draft, names, tokens // len(drafts))]
             return self.text("conclude_task", synthesis=synthesis, lines=lines)
 
-        if not effort.deliberates:
-            brief = await self.ask(
-                self.text("conclude_briefly"), task, BriefAnswer, stage=STAGE, max_tokens=200
-            )
-            summary = Draft(SUMMARY, workshop.question, _in_paragraphs(handles, brief.sentences), pool)
-            return Ending(summary, None, await workshop.studio.find_key_figures())
         reply = await self.ask(self.text("conclude"), task, WrittenEnding, stage=STAGE, max_tokens=1400)
         title = Sentence(plain(reply.title) or plan.title, kind="framing")
         summary = Draft(SUMMARY, workshop.question, [Paragraph(handles.read_all(reply.answer))], pool, title)
         last = [Paragraph(handles.read_all(reply.conclusion))]
         conclusion = Draft("conclusion", label(workshop.language, "conclusion"), last, pool)
         return Ending(summary, conclusion, await self._key_figures(reply.key_figures, names))
+
+    async def _brief_answer(self, handles: Handles) -> list[Paragraph]:
+        """A small model takes what it sees first, so it sees the sentences nearest to the question."""
+        lines = [f"[{name}] {data(sentence.text)}" for name, sentence in handles.sentences.items()]
+        order = best_first(await asyncio.to_thread(relevance, self.workshop.question, lines))
+        nearest = [lines[number] for number in order[:ANSWER_MATERIAL]]
+        brief = await self.ask(
+            self.text("conclude_briefly"),
+            lambda tokens: self.text("refine_task", lines=fitting(nearest, tokens)),
+            BriefAnswer,
+            stage=STAGE,
+            max_tokens=220,
+        )
+        return _in_paragraphs(handles, brief.sentences)
 
     async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
         """A tile names a checked sentence; its evidence is that sentence's span with the number."""

@@ -1,6 +1,7 @@
 """Sections of quoted runs, in the order in which their sources tell them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from factbound.core.documents import Span
 from factbound.core.report import SUMMARY
@@ -21,6 +22,13 @@ class ExtractiveWriter:
 
     async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft:
         runs = [run for finding in package.findings for run in await self._runs(finding)]
+        # A model's package was not shared out, and may hold far more than one section should quote.
+        before = accumulate(map(len, runs), initial=0)
+        runs = [
+            run
+            for run, count in zip(runs, before, strict=False)
+            if count < 2 * self._workshop.effort.quotations
+        ]
         return Draft(package.id, package.plan.title, _paragraphs(runs))
 
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:

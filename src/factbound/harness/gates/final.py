@@ -33,10 +33,11 @@ def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
         for sentence in list(draft):
             words = set(terms(sentence.text, workshop.language))
             restated = not sentence.quoted and len(words) >= MIN_TERMS and any(words <= each for each in said)
-            if restated or sentence.text.casefold() in texts:
+            letters = "".join(filter(str.isalnum, sentence.text.casefold()))
+            if restated or letters in texts:
                 workshop.note(STAGE, "removed", draft.id, sentence.text, "It repeats an earlier sentence.")
                 draft.remove(sentence)
-            texts.add(sentence.text.casefold())
+            texts.add(letters)
             said.append(words)
 
 

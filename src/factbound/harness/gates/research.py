@@ -36,8 +36,12 @@ async def research_section(
         workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
         if round_number == rounds:
             workshop.gaps.add(f"{package.plan.title}: {feedback[0]}")
-    if team is fallback or (len(package.spans) < MIN_SPANS and not package.gaps):
+    if team is fallback:
+        await team.researcher.research(package, queries, [])
+    elif len(package.spans) < MIN_SPANS and not package.gaps:
         await fallback.researcher.research(package, queries, [])
+        while len(package.spans) > workshop.effort.quotations and len(package.findings) > 1:
+            package.findings.pop()
     await workshop.load(package.spans)
     if package.findings:
         workshop.note(STAGE, "accepted", package.id, package.plan.title, f"{len(package.findings)} findings.")
