@@ -12,7 +12,7 @@ from benchmarks._stages import kept
 from benchmarks.faults import failures, kills, whole_site
 
 PARTS = ["failures", "kills", "site"]
-RUNS, RUNS_A_STAGE, KILLS = 100, 20, 20
+RUNS, RUNS_A_STAGE, KILLS = 100, 10, 20
 
 
 def main(argv):

@@ -213,6 +213,18 @@ async def test_wikipedia_articles_are_read_with_their_figures(site):
     assert (hit.source.publisher, hit.picture.text) == ("Wikipedia", "A harbour at low tide.")
 
 
+async def test_wikipedia_is_searched_in_the_language_of_the_question(site):
+    site.interfere = lambda request: {"query": {"search": []}}
+    settings = site.settings(providers=["wikipedia"], addresses={"wikipedia": site.url + "/{language}"})
+    async with WebCorpus(settings, Run()) as web:
+        for query in "Was verursacht die Gezeiten?", "Gezeitenkraftwerk Kosten", "潮汐":
+            await web.search(query, 3)
+    assert list(dict.fromkeys(request.path for request in site.requests)) == [
+        "/de/w/api.php",
+        "/zh/w/api.php",
+    ]
+
+
 async def test_a_commons_picture_has_its_licence_and_author(site):
     def file(name, index, **facts):
         details = {"thumburl": f"{site.url}/{name}.jpg", "descriptionurl": f"{site.url}/wiki/File:{name}.jpg"}

@@ -29,6 +29,7 @@ from factbound.web.standing import weighed
 UPLOAD_SIDE = 640  # keeps a JPEG under SerpAPI's 500 KB
 SPARE_LEADS = 2  # stand by for pages that cannot be read
 MOST_CAPTIONS = 60
+SURE_WORDS = 6
 REVERSE_SEARCH = "Reverse image search"
 
 
@@ -40,6 +41,7 @@ class WebCorpus:
         self._searcher, self._fetcher = Searcher(settings, run), Fetcher(settings)
         self._sources = Sources(self._fetcher, run)
         self._gatherer = Gatherer(settings, self._sources)
+        self._first_query = ""
         self._unread: dict[str, str] = {}
         self._public_pictures: dict[str, str] = {}  # the address of each picture loaded, by its hash
         self._open = AsyncExitStack()
@@ -113,6 +115,8 @@ class WebCorpus:
         return page.data
 
     async def _pages(self, query: str) -> list[Page]:
+        self._first_query = self._first_query or query
+
         async def gather() -> Gathered:
             leads = await self._leads(
                 self._query("pages", query, self._settings.pages_per_search + SPARE_LEADS)
@@ -133,7 +137,9 @@ class WebCorpus:
 
     def _query(self, kind: Kind, text: str, count: int) -> Query:
         text = self._guard.outgoing(text) if self._guard else text
-        return Query(kind, count, text, detect_language(text))
+        # A few words don't show their language ("Schrödinger equation"); the first query, the question, does.
+        unsure = len(text.split()) < SURE_WORDS and _is_latin(text) and _is_latin(self._first_query)
+        return Query(kind, count, text, detect_language(self._first_query if unsure else text))
 
     async def _gathered(
         self, kind: str, key: object, gather: Callable[[], Awaitable[Gathered]]
@@ -164,6 +170,10 @@ class WebCorpus:
             self._run.notice(f"The web was not searched for the picture: {cause}.")
         self._unread[REVERSE_SEARCH] = cause
         return []
+
+
+def _is_latin(text: str) -> bool:
+    return 2 * sum(map(str.isascii, text)) > len(text)
 
 
 def _best_passages(query: str, pages: list[Page], k: int) -> list[Passage]:

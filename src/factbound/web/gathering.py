@@ -12,7 +12,7 @@ from factbound.ranking.relevance import ANSWERS, BEARS_ON, rank_passages, releva
 from factbound.web.providers.protocol import Result
 from factbound.web.searcher import left_out
 from factbound.web.sources import FAILURES, Page, Receipt, Sources
-from factbound.web.standing import is_copy, origin
+from factbound.web.standing import origin
 
 PDFS_A_SEARCH = 2
 STRAGGLERS_ONE_IN = 4
@@ -54,9 +54,10 @@ class Gatherer:
         if telling and not await asyncio.to_thread(_bear_on, query, pages):
             raise _outage(down[0].url, failures)
         pages = await self._with_pdfs(query, pages, failures)
-        await asyncio.to_thread(lambda: [page.shingles for page in pages])
+        compared = [*pages, *self._kept.values()]
+        await asyncio.to_thread(lambda: [page.wording for page in compared])  # off the event loop
         # Of copies, the one nearest to the facts stays; then the first published, then the fullest.
-        originals = {page.receipt: self._original(page) for page in sorted(pages, key=_precedence)}
+        originals = {page.receipt: self._original(page, query) for page in sorted(pages, key=_precedence)}
         return _gathered([(originals[page.receipt], 0) for page in pages], failures)
 
     async def pictures(self, leads: Sequence[Result]) -> Gathered:
@@ -130,17 +131,17 @@ class Gatherer:
         best = sorted(zip(scores, new, strict=True), key=lambda scored: -scored[0])[:PDFS_A_SEARCH]
         return [(lead, page) for score, (_, lead, page) in best if score >= ANSWERS]
 
-    def _original(self, page: Page) -> Page:
+    def _original(self, page: Page, query: str) -> Page:
         if page.document.source.id not in self._kept:
             for known in self._kept.values():
-                if not known.receipt.picture and is_copy(page.shingles, known.shingles):
+                if not known.receipt.picture and page.wording.copies(known.wording, query):
                     return known
         return self.keep(page)
 
 
 def _precedence(page: Page) -> tuple[float, str, int]:
     source = page.document.source
-    return -origin(source), source.published or "9999", -len(page.shingles)
+    return -origin(source), source.published or "9999", -len(page.wording.shingles)
 
 
 async def _attempt(url: str, reading: Awaitable[Page], failures: Failures) -> Page | None:

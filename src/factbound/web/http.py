@@ -21,6 +21,7 @@ from factbound.web.addresses import checked_addresses
 
 AGENT = "Factbound"
 CONNECTIONS = 32
+_SECRET = re.compile(r"(?<=api_key=)[^&\s]+|(?<=://)[^/\s]+(?=@)")
 
 
 class TransientError(OutageError):
@@ -99,7 +100,7 @@ def _certificates() -> ssl.SSLContext:
 
 
 def _hide_keys(record: logging.LogRecord) -> bool:
-    record.msg, record.args = re.sub(r"api_key=[^&\s]+", "api_key=[hidden]", record.getMessage()), ()
+    record.msg, record.args = _SECRET.sub("[hidden]", record.getMessage()), ()
     return True
 
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from factbound.core.documents import Document, Picture, Unread
 from factbound.ranking.corpus import Corpus, Passage, PictureHit
+from factbound.ranking.terms import UNSPACED
 
 # Chinese, Japanese and Thai have no spaces: they are compared two characters at a time.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+(?:[.,]\d+)*")
+_WORD = re.compile(rf"([{UNSPACED}]+)|[^\W_{UNSPACED}]+(?:[.,]\d+)*")
 
 
 class QueryGuard:

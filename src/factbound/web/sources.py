@@ -20,10 +20,10 @@ from factbound.reading.sentences import split_sentences
 from factbound.runtime.run import Run
 from factbound.web.addresses import host_of, web_url
 from factbound.web.cache import Download
+from factbound.web.copies import Wording
 from factbound.web.fetcher import Fetcher
 from factbound.web.links import PdfLinks, pdf_links
 from factbound.web.providers.protocol import Result
-from factbound.web.standing import shingles
 
 FAILURES = (UnreadableError, OutageError)
 
@@ -47,8 +47,8 @@ class Page:
         return split_passages(self.document)
 
     @cached_property
-    def shingles(self) -> frozenset[int]:
-        return shingles(self.document)
+    def wording(self) -> Wording:
+        return Wording.of(self.document)
 
     @cached_property
     def pdfs(self) -> PdfLinks:

@@ -1,12 +1,11 @@
-"""How much a source counts: its date, how near it is to the facts, and whether it is a copy."""
+"""How much a source counts: its date, and how near it is to the facts."""
 
 import re
-import zlib
 from datetime import date, datetime, timedelta
 
 from dateutil import parser
 
-from factbound.core.documents import Document, Source
+from factbound.core.documents import Source
 from factbound.web.addresses import host_of, within
 
 # Governments, universities and treaty bodies, under any country's ending.
@@ -16,8 +15,6 @@ SCHOLARLY = """arxiv.org doi.org europa.eu un.org oecd.org worldbank.org imf.org
 SELF_PUBLISHED = """reddit.com quora.com medium.com pinterest.com facebook.com x.com blogspot.com
     wordpress.com tumblr.com linkedin.com fandom.com tiktok.com""".split()  # noqa: SIM905
 HALF_LIFE_DAYS = 3 * 365
-SHINGLE_WORDS = 5
-COPIED_SHARE = 0.8
 DAYS_IN = {"minute": 0, "hour": 0, "day": 1, "week": 7, "month": 30, "year": 365}
 
 
@@ -52,16 +49,3 @@ def day_of(text: str, today: date) -> date | None:
         return parser.parse(text[:60], default=datetime(1, 1, 1), ignoretz=True).date()
     except (ValueError, ArithmeticError):
         return None
-
-
-def shingles(document: Document) -> frozenset[int]:
-    """Hashes of each run of a few words; a Chinese or Japanese character counts as a word."""
-    text = " ".join(span.text for span in document.spans()).casefold()
-    words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text)
-    runs = zip(*(words[start:] for start in range(min(SHINGLE_WORDS, len(words)))), strict=False)
-    return frozenset(zlib.crc32(" ".join(run).encode()) for run in runs)
-
-
-def is_copy(candidate: frozenset[int], known: frozenset[int]) -> bool:
-    """Whether the candidate says next to nothing that the known source doesn't."""
-    return bool(candidate) and len(candidate & known) >= COPIED_SHARE * len(candidate)
