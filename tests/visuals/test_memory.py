@@ -61,6 +61,38 @@ async def test_a_text_table_is_trimmed_to_what_the_question_names(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [("What were the total sales in each region?", [100, 300]), ("How do sales differ by region?", [2, 6])],
+)
+async def test_a_sheet_of_records_is_summed_up_and_never_sampled(tmp_path, question, expected):
+    rows = [f"{order},{'South,6' if order % 2 else 'North,2'}" for order in range(100)]
+    async with scene(
+        tmp_path, {"sales.csv": "\n".join(["Order,Region,Sales (EUR)", *rows])}, question=question
+    ) as at:
+        await at.gather(topic="Sales by region")
+        (visual,) = await shown(at)
+    assert sorted(point.value for point in visual.figure.chart.points) == expected
+
+
+async def test_a_long_sheet_gives_a_line_for_each_thing_that_is_named(tmp_path):
+    rows = [
+        f"{name},{year},{year - 1990 + len(name)}"
+        for name in ("Peru", "Chile", "Bolivia")
+        for year in range(2000, 2020)
+    ]
+    files = {"copper.csv": "\n".join(["Country,Year,Copper output (t)", *rows])}
+    async with scene(tmp_path, files, question="How has copper output changed in Peru and Chile?") as at:
+        await at.gather(topic="Copper output")
+        (visual,) = await shown(at)
+    chart = visual.figure.chart
+    assert (chart.form, len(chart.points), {point.series for point in chart.points}) == (
+        "line",
+        40,
+        {"Peru", "Chile"},
+    )
+
+
 @pytest.mark.parametrize("order", [("s1", "s2"), ("s2", "s1")])
 async def test_a_picture_and_its_copy_go_once_to_the_section_that_they_suit_best(tmp_path, order):
     copy = PLANETS.replace("layers.png", "copy.jpg").replace("Sunlight", "Daylight")

@@ -22,7 +22,7 @@ TWO_PICTURES = FILES | {
 }
 
 
-def eyes(*edits, keep=lambda caption: True):
+def eyes(*edits, keep=lambda caption: True, logo=2):
     """A vision model that selects by `keep`, reads FACT, and makes the edits in turn."""
 
     def reply(request):
@@ -35,6 +35,8 @@ def eyes(*edits, keep=lambda caption: True):
                     for n, kept in opinions
                 ]
             }
+        if "logo" in request.keys:
+            return {"logo": logo, "highest": 3, "driest_month": "July"}
         if request.keys == {"facts"}:
             return {"facts": [FACT, QUESTION, "Venus"]}
         if request.keys == {"shows"}:
@@ -56,7 +58,7 @@ async def test_one_call_selects_a_sections_pictures_and_gives_them_roles(tmp_pat
             await at.gather()
     offer = at.studio.offer("s1", at.shelf)
     assert "dense" in offer and "shows the layers" in offer and "steeply" not in offer
-    assert [len(request.pictures) for request in server.requests] == [1]
+    assert [len(request.pictures) for request in server.requests if request.keys == {"pictures"}] == [1]
 
 
 async def test_a_picture_that_was_read_stays_beside_its_fact(tmp_path):
@@ -143,6 +145,14 @@ async def test_a_failing_vision_model_costs_no_figure(tmp_path, reply):
             visuals, kept, notes = await refined(at)
     assert len(kept) == 2 and kept == visuals
     assert [note.action for note in at.studio.notes + notes] == ["skipped", "skipped"]
+
+
+async def test_a_model_that_misreads_the_test_chart_decides_nothing(tmp_path):
+    with eyes({"action": "delete"}, keep=lambda caption: False, logo=1) as server:
+        async with scene(tmp_path, vision=server) as at:
+            _, kept, _ = await refined(at)
+            assert await at.studio.read_pictures("s1", QUESTION) == []
+    assert len(kept) == 2 and len(server.requests) == 1 and "misread" in at.studio.notes[0].reason
 
 
 def page(**faults):

@@ -17,8 +17,10 @@ from factbound.core.errors import (
     OutageError,
     ReplyError,
     UnreadableError,
+    UsageError,
 )
 from factbound.core.settings.visuals import VisualSettings
+from factbound.harness.visuals.eyesight import Eyesight, examination
 from factbound.harness.visuals.visual import RefusedError
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
@@ -29,7 +31,7 @@ from factbound.runtime.run import Run
 
 PROMPTS = "factbound.harness.visuals"
 # None of these fails a report: the step goes on as it would with no model, and leaves a note.
-MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError)
+MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError, UsageError)
 # And these cost only the one visual.
 VISUAL_FAULTS = (*MODEL_FAULTS, RefusedError, MismatchError, UnreadableError, NoBrowserError)
 
@@ -48,6 +50,21 @@ class Bench:
     question: str
     searches: dict[str, asyncio.Task[list[PictureHit]]] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
+
+    _examination: asyncio.Task[Eyesight] | None = None
+
+    async def trusted_vision(self) -> ChatModel | None:
+        """The vision model, if it may choose, read and delete pictures. It is examined once."""
+        vision = await seeing(self.vision)
+        if vision and self.settings.examine_vision:
+            self._examination = self._examination or asyncio.create_task(
+                look(vision, "eyesight", [examination()], Eyesight, max_tokens=60)
+            )
+            if not (await self._examination).is_right:
+                raise ReplyError(
+                    f"The vision model {vision.name} misread a simple chart, so captions decide."
+                )
+        return vision
 
     async def documents(self, spans: Sequence[Span]) -> dict[str, Document]:
         return {

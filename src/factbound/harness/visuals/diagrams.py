@@ -22,7 +22,8 @@ async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, 
     if len(directive.edges) > MOST_EDGES:
         raise RefusedError(f"A diagram has at most {MOST_EDGES} edges.")
     spellings: dict[frozenset[str], str] = {}
-    edges, statements, notes = {}, {}, []
+    edges: dict[tuple[str, str], DiagramEdge] = {}
+    statements, notes = {}, []
     for number, link in enumerate(directive.edges, 1):
         start, end = (spellings.setdefault(term_set(name), name.strip()) for name in (link.start, link.end))
         label = link.label.strip() if term_set(link.label) <= term_set(link.sentence) else ""

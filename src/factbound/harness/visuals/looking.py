@@ -36,7 +36,7 @@ async def read_pictures(bench: Bench, memory: SectionMemory, question: str) -> l
         each for each in memory.pictures.values() if (each.holds_data or each.given) and not each.read
     ]
     try:
-        vision = await seeing(bench.vision) if readable else None
+        vision = await bench.trusted_vision() if readable else None
         for candidate in readable[:PICTURES_READ]:
             if vision and candidate.image:
                 picture = await asyncio.to_thread(for_model, candidate.image, 1400)

@@ -90,6 +90,12 @@ class Candidate:
         return self.key == other.key or same_picture(self.fingerprint, other.fingerprint)
 
 
+class Grouping(NamedTuple):
+    how: Literal["sum", "mean"]
+    of: int
+    by: int
+
+
 @dataclass(eq=False)
 class SourceTable:
     """A source's table, with the rows and columns that bear on a section."""
@@ -98,9 +104,11 @@ class SourceTable:
     rows: list[int]
     columns: list[int]
     about: str
-    plotted: list[Place]  # the cells of the measure that bears most, if one does
-    headline: list[Place]  # the cells that the question asks for by name
     score: float
+    plotted: Sequence[Place] = ()  # the cells of the measure that bears most, if one does
+    grouping: Grouping | None = None  # or how to sum it up
+    headline: Sequence[Place] = ()  # the cells that may be key figures
+    sample: bool = False  # the rows only show what the sheet is like
 
     @property
     def key(self) -> Key:
@@ -111,6 +119,7 @@ class SourceTable:
 class SectionMemory:
     id: str
     topic: str = ""
+    language: str = "en"  # "en" only if the report and the evidence both are, since it picks the encoder
     pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
     tables: list[SourceTable] = field(default_factory=list)
     seen: set[Key] = field(default_factory=set)  # every block that was weighed

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.figures.stored import MismatchError, Stored
@@ -63,7 +64,7 @@ async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visua
         if room > 0 and table.key not in memory.used and table.score >= source_tables.WORTH_A_PLACE:
             drawn += await _shown(bench, memory, table, room)
             about, *captions = await asyncio.to_thread(
-                embed, [table.about, *(description(unused[h]) for h in others)], bench.language
+                embed, [table.about, *(description(unused[h]) for h in others)], memory.language
             )
             others = [
                 handle
@@ -78,18 +79,19 @@ async def _shown(bench: Bench, memory: SectionMemory, table: SourceTable, room: 
     """A chart of the measure that bears most, and the table too where it holds much more than that."""
     memory.used.add(table.key)
     sheet, visuals = table.sheet, []
-    if table.plotted:
-        stored = Stored({sheet.document.source.id: sheet.document})
-        try:
+    stored = Stored({sheet.document.source.id: sheet.document})
+    # Nobody asked for this chart, so one that cannot be drawn is not worth a note.
+    with suppress(RefusedError, MismatchError):
+        if table.grouping:
+            chart = await asyncio.to_thread(points.from_groups, sheet, *table.grouping, stored)
+        else:
             chart = points.from_cells([sheet.span(*place) for place in table.plotted], stored)
-            form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
-            visuals.append(
-                await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)
-            )
-        except (RefusedError, MismatchError):
-            pass  # nobody asked for this chart, and the table says the same
-    cells = len(table.rows) * (len(table.columns) - 1)
-    if not visuals or (room > 1 and cells > 2 * len(table.plotted)):
+        form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
+        visuals.append(
+            await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)
+        )
+    says_more = len(table.rows) * (len(table.columns) - 1) > 2 * len(table.plotted) and not table.grouping
+    if not table.sample and (not visuals or (room > 1 and says_more)):
         visuals.append(tables.trimmed(memory.id, memory.id_for(), sheet, table.rows, table.columns))
     return visuals
 

@@ -12,7 +12,6 @@ LEAST_BYTES = 5 * 1024
 # A captioned figure is often a wide diagram, or a drawing that compresses to almost nothing.
 CAPTIONED_SHORTEST_SIDE = 80
 CAPTIONED_LONGEST_RATIO = 8
-TILE = 448
 
 
 def flaw(image: Image.Image, data: bytes, *, captioned: bool) -> str | None:
@@ -57,17 +56,17 @@ def for_model(image: Image.Image, side: int = 1024) -> bytes:
     return _saved(fitted(image, side), "JPEG", quality=88)
 
 
-def contact_sheet(images: Sequence[Image.Image]) -> bytes:
+def contact_sheet(images: Sequence[Image.Image], tile: int = 448) -> bytes:
     """Numbered thumbnails in one picture, which suits even a server that takes one picture a request."""
     across, strip, gap = min(len(images), 2 if len(images) == 4 else 3), 36, 12
-    width, height = TILE + gap, TILE + strip + gap
+    width, height = tile + gap, tile + strip + gap
     sheet = Image.new("RGB", (across * width, ceil(len(images) / across) * height), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(26)
     for number, image in enumerate(images):
         left, top = number % across * width, number // across * height
-        pen.rectangle((left, top, left + TILE - 1, top + strip - 3), "black")
+        pen.rectangle((left, top, left + tile - 1, top + strip - 3), "black")
         pen.text((left + 8, top + 2), f"Picture {number + 1}", "white", font)
-        sheet.paste(fitted(image, TILE), (left, top + strip))
+        sheet.paste(fitted(image, tile), (left, top + strip))
     return _saved(sheet, "JPEG", quality=88)
 
 

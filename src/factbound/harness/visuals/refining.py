@@ -11,7 +11,7 @@ from factbound.checking.figures.stored import Stored
 from factbound.core.errors import UnreadableError
 from factbound.core.report import GateNote
 from factbound.harness.visuals import charts
-from factbound.harness.visuals.bench import MODEL_FAULTS, VISUAL_FAULTS, Bench, look, seeing
+from factbound.harness.visuals.bench import MODEL_FAULTS, VISUAL_FAULTS, Bench, look
 from factbound.harness.visuals.illustrations import paint
 from factbound.harness.visuals.judging import recaption
 from factbound.harness.visuals.memory import SectionMemory
@@ -54,7 +54,7 @@ async def refine(
     notes: list[GateNote] = []
     kept, made = [], [visual for visual in visuals if visual.id]
     for visual, related in zip(
-        made, await asyncio.to_thread(_related, text, made, bench.language), strict=True
+        made, await asyncio.to_thread(_related, text, made, memory.language), strict=True
     ):
         if related or must_stay(visual):
             kept.append(visual)
@@ -93,7 +93,7 @@ def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
 
 async def _edits(bench: Bench, text: str, visuals: Sequence[Visual]) -> list[tuple[Visual, Edit]]:
     figures = [visual.figure for visual in visuals if visual.figure]
-    if not figures or not (vision := await seeing(bench.vision)):
+    if not figures or not (vision := await bench.trusted_vision()):
         return []
     files = [bench.folder / figure.file for figure in figures]
     pictures = await asyncio.to_thread(

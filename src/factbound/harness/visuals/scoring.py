@@ -9,7 +9,7 @@ from factbound.checking.wording import length, term_set
 from factbound.core.documents import Paragraph
 from factbound.harness.visuals.memory import Asked, Candidate
 from factbound.models.prompts import clip
-from factbound.ranking.relevance import ANSWERS, embed, relevance
+from factbound.ranking.relevance import ANSWERS, BEARS_ON, embed, relevance
 
 SHORTLIST = 10
 TELLING_WORDS = 12
@@ -46,9 +46,9 @@ def description(candidate: Candidate) -> str:
     words = candidate.shows if candidate.document is None else own_words(candidate)
     if candidate.document and length(words) < TELLING_WORDS:
         before = reversed(candidate.document.blocks[max(candidate.block - 3, 0) : candidate.block])
-        prose = (each for each in before if isinstance(each, Paragraph) and each.style != "code")
-        prose = prose if candidate.nearness or is_weak(candidate) else iter(())
-        lead = next((each.text for each in prose if each.headings == candidate.picture.headings), "")
+        prose = [each for each in before if isinstance(each, Paragraph) and each.style != "code"]
+        leads = [each.text for each in prose if each.headings == candidate.picture.headings]
+        lead = leads[0] if leads and (candidate.nearness or is_weak(candidate)) else ""
         words = ". ".join(filter(None, (words.rstrip("."), candidate.context, lead)))
     return clip(words, DESCRIPTION_TOKENS)
 
@@ -80,12 +80,11 @@ def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
     fits = fit(asked, list(map(description, shortlist)), [each.nearness for each in shortlist])
     for candidate, score in zip(shortlist, fits, strict=True):
         candidate.score = score + _kind(candidate) - FAR * (not candidate.nearness)
-        candidate.debug = (score, _kind(candidate))
     best = sorted(shortlist, key=lambda candidate: -candidate.score)[:RERANKED]
     for candidate, answers in zip(best, relevance(asked.question, list(map(description, best))), strict=True):
-        # A picture from elsewhere makes up for that only by answering the question.
-        candidate.score += ANSWERING * float(answers) + FAR * (not candidate.nearness and answers >= ANSWERS)
-        candidate.debug += (answers,)
+        candidate.score += ANSWERING * float(answers)
+        if not candidate.nearness:  # a picture from elsewhere makes up for that by answering the question
+            candidate.score += FAR if answers >= ANSWERS else 0 if answers >= BEARS_ON else -FAR / 2
     return sorted(shortlist, key=lambda candidate: -candidate.score)
 
 

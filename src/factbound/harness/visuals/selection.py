@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import compress
 
 from pydantic import BaseModel
 
 from factbound.core.errors import OutageError
-from factbound.harness.visuals.bench import MODEL_FAULTS, Bench, look, seeing
+from factbound.harness.visuals.bench import MODEL_FAULTS, Bench, look
 from factbound.harness.visuals.directives import VisualNeed
 from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import contact_sheet, is_drawing
 from factbound.harness.visuals.scoring import description, is_weak
+from factbound.harness.visuals.visual import STAGE
 from factbound.models.local import picture_encoder
+from factbound.models.prompts import clip
 
 WORTH_A_LOOK = 0.38
 WORTH_A_PLACE = 0.55
@@ -44,7 +47,7 @@ async def select(
 ) -> list[Candidate]:
     """The best of some scored candidates, loaded and filtered."""
     try:
-        if limit and (vision := await seeing(bench.vision)):
+        if limit and ranked and (vision := await bench.trusted_vision()):
             shown = await _loaded(bench, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
             if not shown:
                 return []
@@ -53,9 +56,14 @@ async def select(
                 "question": bench.question,
                 "topic": topic,
                 "needs": needs,
-                "captions": list(map(description, shown)),
+                "evidence": clip(
+                    " ".join(span.text for span in memory.spans if span.kind == "sentence"), 150
+                ),
+                "captions": [clip(description(each), 50) for each in shown],
             }
-            opinions = await look(vision, "select", [sheet], Opinions, max_tokens=90 * len(shown), **values)
+            opinions = await look(
+                vision, "select", [sheet], Opinions, max_tokens=90 * len(shown), stage=STAGE, **values
+            )
             return _kept(shown, opinions)[:limit]
     except MODEL_FAULTS as cause:
         memory.skip("The vision model's choice of pictures", cause)
@@ -73,10 +81,9 @@ async def _loaded(
     loaded: list[Candidate] = []
     while waiting and len(loaded) < limit:
         batch, waiting = waiting[: limit - len(loaded)], waiting[limit - len(loaded) :]
-        for candidate in batch:
-            if await load(bench, memory, candidate) and not any(
-                map(candidate.repeats, [*loaded, *memory.pictures.values()])
-            ):
+        usable = await asyncio.gather(*(load(bench, memory, candidate) for candidate in batch))
+        for candidate in compress(batch, usable):
+            if not any(map(candidate.repeats, [*loaded, *memory.pictures.values()])):
                 loaded.append(candidate)
     return loaded
 

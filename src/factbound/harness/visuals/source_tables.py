@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
 from factbound.harness.visuals.memory import Asked, Place, SourceTable
+from factbound.harness.visuals.records import grouping, holds_records, rows_in_time
 from factbound.harness.visuals.scoring import ANSWERING, fit
 from factbound.models.prompts import clip
 from factbound.ranking.relevance import embed, relevance
@@ -77,7 +78,9 @@ def _grid(sheet: Sheet, question: str) -> Grid:
         for n, row in enumerate(sheet.rows[:ROWS_READ])
         if row[first] and any(row[first + 1 :])
     }
-    if _are_years(across) or _are_years(down):
+    if holds_records(sheet):
+        turned = False
+    elif _are_years(across) or _are_years(down):
         turned = _are_years(across)
     elif any(label != sheet.columns[n] for n, label in across.items()) or sheet.measures_in_rows:
         turned = sheet.measures_in_rows
@@ -108,9 +111,24 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
     numeric = [measure for measure in ranked if grid.numbers(measure, things)]
     idle = not numeric and not named and weights[ranked[0]] < BEARS / 2  # such as a list of abbreviations
     score += 0.1 * (len(named) > 1) + 0.05 * bool(strong) - 0.2 * idle
-    plotted = _plotted(grid, things, [*strong, *numeric] if len(numeric) <= 2 else strong, measures)
-    table = SourceTable(sheet, rows, columns, about, plotted, _headline(grid, named, strong, plotted), score)
-    table.debug = (nearness, {grid.measures[m]: round(w, 2) for m, w in weights.items()})
+    table = SourceTable(sheet, rows, columns, about, score)
+    telling = [*strong, *numeric] if len(numeric) <= 2 else strong
+    if holds_records(sheet):
+        return _of_records(
+            table, asked.question, [m for m in [*strong, *numeric] if m in numeric], bool(named)
+        )
+    table.plotted = _plotted(grid, things, telling, measures)
+    table.headline = _headline(grid, named, strong, table.plotted)
+    return table
+
+
+def _of_records(table: SourceTable, question: str, numeric: Sequence[int], named: bool) -> SourceTable:
+    """A few records say nothing of the rest, so they are charted in time or in groups."""
+    sheet = table.sheet
+    table.sample = not named or len(table.rows) == MOST_ROWS < len(sheet.rows)
+    if (measure := next((each for each in numeric if each not in sheet.label_columns), None)) is not None:
+        table.plotted = [(row, measure) for row in rows_in_time(sheet, question) if sheet.value(row, measure)]
+        table.grouping = None if table.plotted else grouping(sheet, question, measure)
     return table
 
 
@@ -136,7 +154,9 @@ def _things(asked: Asked, grid: Grid, named: list[int]) -> list[int]:
     cited = [grid.sheet.locate(span)[grid.turned] for span in asked.spans if span[:2] == key]
     touched = [number for number, label in grid.things.items() if asked.terms & term_set(label)]
     spoken = [*named, *_named(grid.things, f"{asked.topic} {' '.join(asked.paragraphs)}"), *touched]
-    chosen = dict.fromkeys(spoken if len(set(spoken)) > 2 else [*spoken, *cited])
+    chosen = dict.fromkeys(
+        spoken if len(set(spoken)) > 2 else [*spoken, *cited] or things[: room * holds_records(grid.sheet)]
+    )
     return sorted([number for number in chosen if number in grid.things][:room])
 
 

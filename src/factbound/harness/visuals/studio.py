@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Checker
@@ -65,13 +66,13 @@ class Studio:
         self._given: list[Candidate] = []
 
     def _memory(self, section_id: str) -> SectionMemory:
-        return self._sections.setdefault(section_id, SectionMemory(section_id))
+        return self._sections.setdefault(section_id, SectionMemory(section_id, language=self._bench.language))
 
     @property
     def notes(self) -> list[GateNote]:
         """The steps that could not be taken, such as a search or a look by the vision model."""
         notes = (note for _, memory in sorted(self._sections.items()) for note in memory.notes)
-        return list({(note.text, note.reason): note for note in notes}.values())
+        return [note for _, note in sorted({(note.text, note.reason): note for note in notes}.items())]
 
     async def add_user_pictures(self, files: Sequence[Path]) -> list[str]:
         """What the user's pictures show: leads for the planner, never evidence."""
@@ -91,7 +92,11 @@ class Studio:
         bench, memory = self._bench, self._memory(section_id)
         memory.topic, memory.spans = topic, list(dict.fromkeys([*memory.spans, *spans]))
         near, sheets = await finding.near_evidence(bench, memory.spans)
-        asked = Asked(bench.question, topic, memory.spans, bench.language)
+        spoken = [each.source.language for each in (await bench.documents(memory.spans)).values()]
+        memory.language = (
+            mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
+        )
+        asked = Asked(bench.question, topic, memory.spans, memory.language)
         memory.tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
 
         async def weighed(found: Sequence[Candidate]) -> list[Candidate]:
@@ -169,9 +174,9 @@ class Studio:
         name = memory.id_for()
         match directive:
             case directives.Search():
-                return await references.place(
-                    bench, memory, name, await self._search(memory, directive.query)
-                )
+                picture = await self._search(memory, directive.query)
+                known = next((handle for handle, each in memory.pictures.items() if each is picture), None)
+                return await references.place(bench, memory, memory.id_for(known) if known else name, picture)
             case directives.Plot():
                 return await charts.plot(bench, memory.id, name, directive, shelf)
             case directives.Aggregate():
@@ -191,7 +196,7 @@ class Studio:
         taken = [picture for other in others for picture in other.pictures.values()]
         excluded = memory.used | {picture.key for picture in taken}
         found = [each for each in await finding.by_search(bench, memory, query) if each.key not in excluded]
-        ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), bench.language), found)
+        ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), memory.language), found)
         topics = {each.id: each.topic for each in [*self._allotted, memory]}
         ours = await asyncio.to_thread(scoring.suiting, memory.id, topics, ranked[:4])
         offered = {each.key: each for each in memory.pictures.values()}

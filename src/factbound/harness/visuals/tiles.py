@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.sheets import Sheet, bare
+from factbound.checking.figures.sheets import Sheet, bare, is_year
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import names_cell, tile_value, with_unit
 from factbound.core.citing import cite
@@ -26,7 +26,7 @@ ANSWERING = 0.4  # the least cosine between the question and a table that gives 
 def cell_tile(sheet: Sheet, cell: Span) -> KeyFigure | None:
     row, column = sheet.locate(cell)
     names = [bare(sheet.rows[row][sheet.name_column]), bare(cell.column_label)]
-    label = " · ".join(filter(None, names[::-1] if sheet.measures_in_rows else names))
+    label = " · ".join(filter(None, names[::-1] if sheet.measures_in_rows or is_year(names[0]) else names))
     if not sheet.value(row, column) or not names_cell(label, sheet, cell):
         return None
     return KeyFigure(value=with_unit(sheet, cell), label=label, evidence=[cite(cell, sheet.document)])
@@ -54,7 +54,8 @@ async def picked(
         elif all((tile.value, tile.evidence) != (other.value, other.evidence) for other in tiles.values()):
             tiles[str(number)] = tile
     for name, claim in (await judge(bench, SUMMARY, statements)).items():
-        if claim.verdict != Verdict.SUPPORTED and tiles.pop(name, None):
+        if claim.verdict != Verdict.SUPPORTED and name in tiles:
+            del tiles[name]
             notes.append(removal(SUMMARY, claim.text, claim.reason))
     return list(tiles.values())[:MOST_TILES], notes
 
