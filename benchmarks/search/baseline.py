@@ -5,9 +5,12 @@ Texts are sorted by length before they are batched, which its authors don't do a
 """
 
 import sys
+import threading
 from collections.abc import Sequence
 
 import numpy as np
+
+from factbound.library.workers import cores
 
 MODEL, DIMENSIONS = "intfloat/e5-base-v2", 768
 BATCH, MAX_TOKENS = 32, 512
@@ -50,14 +53,19 @@ class Flat:
 
 
 def serve(vectors: str, port: str) -> None:
+    import torch
     import uvicorn
     from fastapi import FastAPI
 
+    # One request a core is its quickest arrangement: more would only fight over them.
+    torch.set_num_threads(1)
+    turn = threading.Semaphore(cores())
     flat, app = Flat(Encoder(), np.load(vectors)), FastAPI()
 
     @app.post("/retrieve")
     def retrieve(request: dict) -> dict:
-        found = flat.search(request["queries"], request["topk"])
+        with turn:
+            found = flat.search(request["queries"], request["topk"])
         return {"result": [[{"document": {"id": row}} for row in rows] for rows in found]}
 
     uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")

@@ -18,7 +18,7 @@ from factbound.core.settings import home
 from factbound.library import Library, open_folders
 from factbound.models.local import E5_ENCODER, ENGLISH_ENCODER, text_encoder
 
-BATCH, ROUNDS = 128, 3
+BATCH, ROUNDS = 64, 3
 SLOW_QUERIES = 100  # what a side with e5 is asked over HTTP
 
 

@@ -104,6 +104,7 @@ async def test_records_keep_their_ids_and_contents(library, tmp_path):
         "twin": '"Owl"\nOwls  hunt\tat night. ',
         "long": "Nothing happened on that day at all. " * 200 + "Then a zebra crossed the river.",
         "empty": "",
+        12: "Ravens remember faces.",
     }
     lines = jsonl(records).replace("\n", "\nnot JSON\n", 1)
     summary = library.index(
@@ -113,6 +114,7 @@ async def test_records_keep_their_ids_and_contents(library, tmp_path):
     assert {hit.id: hit.contents for hit in library.search("owls", k=2)} == {
         n: records[n] for n in ("007", "twin")
     }
+    assert library.search("ravens")[0].id == 12
     hits = library.search("zebra")
     assert (hits[0].id, hits[0].contents) == ("long", records["long"])
     assert [hit.id for hit in hits].count("long") == 1
