@@ -1,6 +1,7 @@
 """Reports with no model: their size, whether each quotation is in its file, and their time and memory."""
 
 import argparse
+import gzip
 import json
 import os
 import subprocess
@@ -81,9 +82,8 @@ def _content(questions: list[str], docs: Path, runs: Path) -> dict:
 
 def _text_of(page: Path) -> str:
     """Read with lxml alone, so that Factbound's reader doesn't check itself."""
-    return lxml.html.fromstring(
-        page.read_text("utf-8").partition("?>")[2] or page.read_text("utf-8")
-    ).text_content()
+    data = gzip.decompress(page.read_bytes()) if page.suffix == ".gz" else page.read_bytes()
+    return lxml.html.fromstring(data, parser=lxml.html.HTMLParser(encoding="utf-8")).text_content()
 
 
 def _letters(text: str) -> str:

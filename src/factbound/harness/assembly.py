@@ -25,6 +25,7 @@ async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]
         title = draft.heading.text if draft.heading else draft.title
         if draft.id == SUMMARY:
             report.title = title
+            _parts(report, draft, ids)
         elif parts := _parts(report, draft, ids):
             # Two sections never share a heading.
             if same := next((s for s in report.sections if s.title.casefold() == title.casefold()), None):

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
-import numpy as np
-
 from factbound.core.report import SUMMARY, Layout, Report
 from factbound.core.settings.report import Hook
 from factbound.harness.gates.writing import apply_edits
@@ -15,15 +13,13 @@ from factbound.harness.visuals import refine_layout
 from factbound.harness.work import Draft
 from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
-from factbound.ranking.relevance import similarity
 from factbound.render.browser import NoBrowserError, PageInspection, page_inspector
 from factbound.render.page import render_page
 from factbound.runtime.run_folder import PREVIEW, write_whole
 
 Inspector = Callable[[str], Awaitable[PageInspection]]
 
-FIGURES_TO_SPARE_ONE = 3
-DRAWN_BONUS = 0.15  # of cosine: a chart says more at a glance than a photograph
+VISUALS_TO_SPARE_ONE = 3
 LONG_REPORT = 150  # claims
 WIDE_TABLE = 5  # columns
 
@@ -53,27 +49,26 @@ async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]
         await asyncio.gather(*(apply_edits(workshop, draft, edits, "overall_refine") for draft in drafts))
 
 
-async def generate_layout(workshop: Workshop, report: Report) -> None:
+async def lead_with_a_figure(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+    """The figure that best answers the question goes under the answer, if the sections can spare it."""
+    visuals = [visual for draft in drafts if draft.text.strip() for visual in draft.visuals]
+    summary = next((draft for draft in drafts if draft.id == SUMMARY and draft.text.strip()), None)
+    if not is_on(workshop, "html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
+        return
+    if (best := await workshop.studio.opening(visuals)) and best.figure:
+        for paragraph in (paragraph for draft in drafts for paragraph in draft.paragraphs):
+            paragraph.visuals = [visual for visual in paragraph.visuals if visual is not best]
+        best.figure.section = SUMMARY
+        summary.paragraphs[-1].visuals.append(best)
+
+
+def generate_layout(workshop: Workshop, report: Report) -> None:
     if is_on(workshop, "html_generate"):
         wide = any(len(table.columns) > WIDE_TABLE for table in report.tables)
         report.layout = Layout(
             density="compact" if len(report.claims) > LONG_REPORT else "regular",
             figure_width="wide" if wide else "text",
         )
-        await _lead_with_a_figure(report)
-
-
-async def _lead_with_a_figure(report: Report) -> None:
-    """The figure that best answers the question goes on the first screen, if the sections can spare it."""
-    needed = {claim.figure for claim in report.claims}
-    free = [figure for figure in report.figures if figure.id not in needed and figure.kind != "generated"]
-    if len(free) < FIGURES_TO_SPARE_ONE or any(figure.section == SUMMARY for figure in report.figures):
-        return
-    scores = await asyncio.to_thread(similarity, report.question, [figure.caption for figure in free])
-    best = free[int(np.argmax(scores + [DRAWN_BONUS * bool(f.chart or f.diagram) for f in free]))]
-    section = next(section for section in report.sections if section.id == best.section)
-    if others := [part for part in section.parts if part.ids != [best.id]]:
-        section.parts, best.section = others, SUMMARY
 
 
 def browser(workshop: Workshop) -> AbstractAsyncContextManager[Inspector | None]:

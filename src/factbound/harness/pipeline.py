@@ -101,13 +101,14 @@ class Pipeline:
         workshop = self.workshop
         with self._stage("render", "Laying out the page"):
             await final.pass_final(workshop, drafts)
+            await hooks.lead_with_a_figure(workshop, drafts)
             await assembly.add_drafts(workshop, report, drafts)
             final.drop_unsound_visuals(workshop, report)
             await assembly.store_sources(workshop, report, folder)
             workshop.studio.sweep(report.figures)
             if not report.claims and not report.sections and not workshop.corpus.outages:
                 workshop.gaps.add(label(report.language, "gap_not_found", topic=report.question))
-            await hooks.generate_layout(workshop, report)
+            hooks.generate_layout(workshop, report)
             assembly.add_record(workshop, report)
             if report.sections and inspect:
                 vision = self.cast.get("vision") if workshop.effort.deliberates else None

@@ -16,7 +16,8 @@ _CONNECTIVE = _any_of(r"""
     here; then; so; but; and; or; yet; however; instead; also; again; likewise; similarly; moreover; still;
     furthermore; nevertheless; nonetheless; otherwise; meanwhile; besides; another; others?; both; neither;
     either; each of; next; later; finally; eventually; now; indeed; even so; of course; conversely; note;
-    notice; (?:first|second|third)(?:ly)?(?=,); in (?:addition|contrast|fact|turn|short|other words);
+    after all; some (?:are|were); notice;
+    (?:first|second|third)(?:ly)?(?=,); in (?:addition|contrast|fact|turn|short|other words);
     by (?:contrast|comparison|then|the way); for (?:example|instance|comparison);
     on the (?:other hand|contrary); the (?:same|other|result|answer|reason|rest|second|third);
     jedoch; aber; außerdem; dabei; cependant; mais; pero; sin embargo; además""")

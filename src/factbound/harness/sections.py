@@ -24,8 +24,6 @@ async def research(
     await research_section(workshop, team, fallback, package, queries)
     if team is not fallback:
         await gather_visuals(workshop, package)
-        if workshop.effort.deliberates:
-            package.picture_facts = await workshop.studio.read_pictures(package.id, package.plan.goal)
 
 
 async def gather_visuals(workshop: Workshop, package: Package) -> None:
@@ -51,6 +49,8 @@ async def write(
 ) -> Draft:
     draft = None
     if package.findings and team is not fallback:
+        if workshop.effort.deliberates:
+            package.picture_facts = await workshop.studio.read_pictures(package.id, package.plan.goal)
         draft = await workshop.attempt(STAGE, package.id, team.writer.write(package, packages, synthesis))
         if not draft:
             workshop.fall_short(

@@ -5,9 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from factbound.harness.extractive.topics import nearness, place_of, topic_of, with_neighbouring_topics
+from factbound.harness.extractive.topics import (
+    centrality,
+    nearness,
+    place_of,
+    topic_of,
+    with_neighbouring_topics,
+)
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.question import question_parts
 from factbound.harness.roles import Survey
@@ -21,7 +25,6 @@ from factbound.render.labels import label
 
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
-ANCHORS, KINSHIP = 3, 2
 WORDY = 12  # words
 WEAK_TOPIC = 0.7  # of the best one's weight
 
@@ -58,7 +61,7 @@ class ExtractivePlanner:
             return not known
 
         results = await self._widened(survey)
-        topics = [topic for topic in await asyncio.to_thread(_topics, results) if is_new(topic)]
+        topics = [topic for topic in await asyncio.to_thread(_topics, results, language) if is_new(topic)]
         topics = topics[: max(self._workshop.effort.sections + SPARE_SECTIONS - len(sections), 1)]
         # What concerns all the listed things opens the report.
         opening, others = (topics[:1], topics[1:]) if listed else ([], topics)
@@ -90,19 +93,7 @@ def _section(title: str, goal: str, query: str) -> PlannedSection:
     return PlannedSection(title=title, goal=goal, queries=[query], visuals=[need])
 
 
-def _weighed_against_the_best(topics: list[Topic]) -> list[Topic]:
-    """The best passages say what the question is about more exactly than its few words do."""
-    topics = sorted(topics, key=lambda topic: -topic.weight)
-    texts = [with_headings(topic.best) for topic in topics]
-    kinship = [nearness(anchor, texts) for anchor in texts[:ANCHORS]]
-    weighed = [
-        topic._replace(weight=topic.weight + KINSHIP * float(np.mean([row[number] for row in kinship])))
-        for number, topic in enumerate(topics)
-    ]
-    return sorted(weighed, key=lambda topic: -topic.weight)
-
-
-def _topics(results: dict[str, list[Passage]]) -> list[Topic]:
+def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
     """Headings, the weightiest first. The first query is the question."""
     found: dict[tuple[str, str], dict[str, Passage]] = defaultdict(dict)
     queries: dict[tuple[str, str], str] = {}
@@ -116,9 +107,11 @@ def _topics(results: dict[str, list[Passage]]) -> list[Topic]:
     for place, under in found.items():
         best, *others = sorted(under.values(), key=lambda passage: -passage.score)
         heading, text = nearness(queries[place], [place_of(best), with_headings(best)])
-        weight = best.score**3 + 1.5 * heading + text + 0.15 * sum(passage.score for passage in others[:2])
+        [central] = centrality(results[queries[place]], [with_headings(best)], language)
+        weight = best.score**3 + 1.5 * heading + text + central + 0.1 * len(others[:2])
         weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
+        weight *= 1 if heading > 0.05 else 0.75  # a heading such as "Looking ahead"
         topics.append(Topic(place[1], queries[place], best, weight))
-    topics = _weighed_against_the_best(topics)
+    topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
     return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]

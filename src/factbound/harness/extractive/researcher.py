@@ -8,6 +8,7 @@ import numpy as np
 
 from factbound.core.documents import Document, Span
 from factbound.harness.extractive.topics import (
+    centrality,
     nearness,
     place_of,
     topic_of,
@@ -69,9 +70,12 @@ async def quotable_findings(
         return []
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
 
+    [found] = await workshop.search([query])
+
     def scores() -> np.ndarray:
         places = nearness(query, list(map(place_of, runs.values())))
-        return 0.4 * relevance(query, texts) + 0.4 * nearness(query, texts) + 0.2 * places
+        central = centrality(found, texts, workshop.language)
+        return 0.35 * relevance(query, texts) + 0.25 * nearness(query, texts) + 0.2 * (central + places)
 
     findings = [
         Finding(

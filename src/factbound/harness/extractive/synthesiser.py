@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factbound.harness.extractive.researcher import quotable_findings
+from factbound.harness.extractive.lead import lead_findings
 from factbound.harness.work import Finding, Package, Synthesis
 from factbound.harness.workshop import Workshop
-from factbound.ranking.relevance import BEARS_ON, embed
+from factbound.ranking.relevance import embed
 from factbound.ranking.terms import terms
 from factbound.render.labels import label
 
-LEAD_SENTENCES = 4
-LEAD_PASSAGES = 10
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at
 LATER_TOPIC = 0.93
@@ -107,19 +105,6 @@ class ExtractiveSynthesiser:
         weighed = [(finding, share(finding)) for finding in package.findings]
         weighed.sort(key=lambda pair: -pair[0].score * (1 + pair[1]))
         return [finding for finding, part in weighed if part >= 0.5] or package.findings
-
-
-async def lead_findings(workshop: Workshop) -> list[Finding]:
-    """The few sentences that answer the whole question best."""
-    [passages] = await workshop.search([workshop.question])
-    best = [passage for passage in passages if passage.score >= BEARS_ON][:LEAD_PASSAGES]
-    lead: list[Finding] = []
-    for finding in await quotable_findings(workshop, workshop.question, best):
-        if not lead or (
-            _sentences([*lead, finding]) <= LEAD_SENTENCES and finding.score > 0.9 * lead[0].score
-        ):
-            lead.append(finding)
-    return lead
 
 
 def _sentences(findings: Sequence[Finding]) -> int:

@@ -10,10 +10,11 @@ from factbound.core.documents import Source
 from factbound.harness.quotable import is_signature
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
-from factbound.ranking.passages import split_passages
-from factbound.ranking.relevance import BEARS_ON, rerank, similarity
+from factbound.ranking.passages import split_passages, with_headings
+from factbound.ranking.relevance import BEARS_ON, embed, rerank, similarity
 
 TITLE_CHARACTERS = 90
+CENTRAL_PASSAGES = 8
 BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
 _NAMES_NO_TOPIC = re.compile(
@@ -21,6 +22,7 @@ _NAMES_NO_TOPIC = re.compile(
     r"|options|warning|tip|caution|important|see also)\b|总结|简介|概述|摘要|结论",
     re.I,
 )
+_SUMMING_UP = re.compile(r"\b(?:summary|overview|conclusions?|abstract|key \w+)\b|总结|概述|摘要|结论", re.I)
 _NUMBERING = re.compile(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*\.?\s+")
 
 
@@ -80,3 +82,22 @@ def nearness(query: str, texts: Sequence[str]) -> np.ndarray:
     return np.clip(
         (similarity(query, texts) - UNRELATED_COSINE) / (SAME_SUBJECT_COSINE - UNRELATED_COSINE), 0, 1
     )
+
+
+def centrality(passages: Sequence[Passage], texts: Sequence[str], language: str) -> np.ndarray:
+    """How near each text is to what the best passages have in common, from 0 to 1.
+
+    Together they say what a question is about more exactly than its few words do.
+    """
+    if not passages or not texts:
+        return np.zeros(len(texts))
+    best = embed([with_headings(passage) for passage in passages[: 2 * CENTRAL_PASSAGES]], language)
+    # Passages that only share the question's words have little in common with each other.
+    agreeing = np.argsort(-(best @ best.mean(axis=0)), kind="stable")[:CENTRAL_PASSAGES]
+    centre = best[agreeing].mean(axis=0)
+    cosines = embed(texts, language) @ (centre / np.linalg.norm(centre))
+    return np.asarray(np.clip((cosines - 0.35) / 0.5, 0, 1))
+
+
+def sums_up(headings: Sequence[str]) -> bool:
+    return bool(headings and _SUMMING_UP.search(headings[-1]))

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from factbound.core.documents import Span
 from factbound.core.report import SUMMARY
+from factbound.harness.extractive.lead import lead_findings
 from factbound.harness.extractive.researcher import RUN_SENTENCES
-from factbound.harness.extractive.synthesiser import lead_findings
 from factbound.harness.plan import Plan
 from factbound.harness.quotable import quotable_runs
 from factbound.harness.roles import Ending

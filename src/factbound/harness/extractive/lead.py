@@ -1,0 +1,72 @@
+"""The few quoted sentences that answer the whole question best."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from factbound.core.documents import Span
+from factbound.harness.extractive.researcher import RUN_SENTENCES
+from factbound.harness.extractive.topics import centrality, nearness, place_of, sums_up
+from factbound.harness.quotable import quotable_runs, readability
+from factbound.harness.work import Finding
+from factbound.harness.workshop import Workshop
+from factbound.ranking.corpus import Passage
+from factbound.ranking.passages import split_passages
+from factbound.ranking.relevance import BEARS_ON, best_first, relevance
+
+SENTENCES = 4
+PASSAGES, SUMMARISED_SOURCES = 12, 3
+NEARLY_AS_GOOD = 0.2
+
+
+async def lead_findings(workshop: Workshop) -> list[Finding]:
+    question, language = workshop.question, workshop.language
+    [found] = await workshop.search([question])
+    found = [passage for passage in found if passage.score >= BEARS_ON]
+    runs: dict[tuple[Span, ...], Passage] = {}
+    for passage in [*found[:PASSAGES], *await _summaries(workshop, found)]:
+        document = await workshop.document(passage.source.id)
+        for block in dict.fromkeys(span.block for span in passage.spans):
+            for run in quotable_runs(document, block, RUN_SENTENCES):
+                if set(run) & set(passage.spans):
+                    runs.setdefault(run, passage)
+    if not runs:
+        return []
+    texts = [Finding(run).quotation for run in runs]
+
+    def merits() -> tuple[np.ndarray, np.ndarray]:
+        answering = np.clip(relevance(question, texts), 0.001, 0.999)
+        places = nearness(question, list(map(place_of, runs.values())))
+        subject = nearness(question, texts) + places + centrality(found, texts, language)
+        # A source's own summary was written to stand first, and a lone sentence seldom is an answer.
+        form = [
+            readability(run, workshop.documents[run[0].source], language)
+            + 0.25 * sums_up(run[0].headings)
+            + min(len(run), 3) / 6
+            for run in runs
+        ]
+        return answering, np.log(answering / (1 - answering)) / 4 + subject / 2 + form
+
+    answering, merit = await asyncio.to_thread(merits)
+    lead: list[Finding] = []
+    for number in best_first(merit):
+        run = list(runs)[number]
+        room = SENTENCES - sum(len(finding.spans) for finding in lead)
+        fits = not lead or (len(run) <= room and merit[number] >= merit.max() - NEARLY_AS_GOOD)
+        if fits and answering[number] >= BEARS_ON:
+            lead.append(Finding(run, score=float(answering[number])))
+    return lead
+
+
+async def _summaries(workshop: Workshop, found: Sequence[Passage]) -> list[Passage]:
+    """What the sources that are most about the question say in their own summaries."""
+    titles = await asyncio.to_thread(nearness, workshop.question, [p.source.title for p in found])
+    ranked = dict.fromkeys(found[n].source.id for n in best_first(titles + [p.score for p in found]))
+    summaries: list[Passage] = []
+    for source in list(ranked)[:SUMMARISED_SOURCES]:
+        document = await workshop.document(source)
+        if any(sums_up(block.headings) for block in document.blocks):
+            passages = await asyncio.to_thread(split_passages, document)
+            summaries += [passage for passage in passages if sums_up(passage.spans[0].headings)][:2]
+    return summaries
