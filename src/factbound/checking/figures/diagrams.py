@@ -22,7 +22,18 @@ def check_diagram(diagram: Diagram, claims: Mapping[str, Claim]) -> None:
         check_edge(edge, claim.text)
 
 
+def spelt_out(edge: DiagramEdge) -> str:
+    """The edge itself as a claim."""
+    return f"{edge.start} {edge.label or '→'} {edge.end}."
+
+
+def names_ends(edge: DiagramEdge, sentence: str) -> bool:
+    return all(set() < set(terms(name)) <= set(terms(sentence)) for name in (edge.start, edge.end))
+
+
 def check_edge(edge: DiagramEdge, sentence: str) -> None:
+    if sentence == spelt_out(edge) and edge.start != edge.end:
+        return
     words = sentence.split() if sentence.count(" ") > 2 else list(sentence)
     start, end = (_first_named(name, words) for name in (edge.start, edge.end))
     if start is None or end is None or not set(terms(edge.label)) <= set(terms(sentence)):

@@ -13,7 +13,7 @@ from factbound.core.figures import Chart, Figure
 from factbound.harness.visuals import points
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.directives import Aggregate, Plot
-from factbound.harness.visuals.judging import judge, span_for
+from factbound.harness.visuals.judging import judge, removal, span_for
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.render.charts import draw_chart
 from factbound.render.labels import label
@@ -51,6 +51,14 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
         raise RefusedError(f"{doubted[0].text} {doubted[0].reason}")
     visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored)
     visual.claims = claims
+    if chart.form == "timeline":
+        dated = {point.evidence[0].span for point in chart.points}, {point.label for point in chart.points}
+        left_out = [
+            name
+            for name, span in named
+            if name not in dated[1] and (span.kind != "cell" or span.id not in dated[0])
+        ]
+        visual.notes = [removal(section, name, "Its span gives it no one year.") for name in left_out]
     return visual
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.diagrams import check_edge
+from factbound.checking.figures.diagrams import check_edge, names_ends, spelt_out
 from factbound.checking.figures.stored import MismatchError
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
@@ -16,6 +16,7 @@ from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.render.diagrams import draw_diagram
 
 MOST_EDGES = 14
+LINKS = {"flow": "is followed by", "cause": "leads to", "hierarchy": "includes"}
 
 
 async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, shelf: Shelf) -> Visual:
@@ -26,17 +27,21 @@ async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, 
     statements, notes = {}, []
     for number, link in enumerate(directive.edges, 1):
         start, end = (spellings.setdefault(term_set(name), name.strip()) for name in (link.start, link.end))
-        label = link.label.strip() if term_set(link.label) <= term_set(link.sentence) else ""
-        edge = DiagramEdge(start=start, end=end, label=label, claim=f"{figure_id}-e{number}")
+        edge = DiagramEdge(start=start, end=end, label=link.label.strip(), claim=f"{figure_id}-e{number}")
+        sentence = link.sentence
+        if not names_ends(edge, sentence):
+            # The reader sees the nodes' words, so it is they that are checked.
+            edge.label = edge.label or (LINKS[directive.form] if bench.language == "en" else "")
+            sentence = spelt_out(edge)
+        elif not term_set(edge.label) <= term_set(sentence):
+            edge.label = ""
         try:
-            check_edge(edge, link.sentence)
+            check_edge(edge, sentence)
         except MismatchError as mismatch:
             notes.append(removal(section, f"{start} → {end}", str(mismatch)))
             continue
         if edges.setdefault((start, end), edge) is edge:
-            statements[edge.claim] = Statement(
-                link.sentence, tuple(filter(None, map(shelf.span, link.handles)))
-            )
+            statements[edge.claim] = Statement(sentence, tuple(filter(None, map(shelf.span, link.handles))))
     judged = await judge(bench, section, statements, list(shelf.spans))
     notes += [removal(section, c.text, c.reason) for c in judged.values() if c.verdict != Verdict.SUPPORTED]
     kept = _joined([edge for edge in edges.values() if judged[edge.claim].verdict == Verdict.SUPPORTED])

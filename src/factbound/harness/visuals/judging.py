@@ -55,9 +55,11 @@ async def recaption(bench: Bench, visual: Visual, caption: str, pool: Sequence[S
     own = [
         (await bench.corpus.document(each.source)).span(each.span) for each in visual.evidence[:CAPTION_SPANS]
     ]
-    name, statement = f"{shown.id}-caption", Statement(caption, tuple(dict.fromkeys(own)))
+    is_sentence = caption.endswith((".", "。", "!"))
+    name = f"{shown.id}-caption"
+    statement = Statement(caption, tuple(dict.fromkeys(own)), "fact" if is_sentence else "framing")
     claim = (await judge(bench, shown.section, {name: statement}, pool))[name]
-    if claim.verdict != Verdict.SUPPORTED:
+    if claim.verdict not in (Verdict.SUPPORTED, Verdict.FRAMING):
         return GateNote(
             stage=STAGE,
             action="quoted",

@@ -114,6 +114,7 @@ def from_sentences(named: Sequence[tuple[str, Span]], measure: str, stored: Stor
 
 
 def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:
+    """Events whose span gives them no one year are left out."""
     points = []
     for label, span in named:
         if span.kind == "cell":
@@ -124,9 +125,11 @@ def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:
         else:
             year = year_for(label, span)
         if year is None:
-            raise RefusedError(f"“{span.text}” gives no one year for “{label}”, in those words.")
+            continue
         value = Value(year.value, "", span.text if span.kind == "cell" else year.text, 1)
         points.append(_point(label, value, [span], stored).model_copy(update={"x": year.value}))
+    if len(points) < 3:
+        raise RefusedError("A timeline needs three events, each named in the words of a span with its year.")
     return Chart(form="timeline", points=sorted(points, key=lambda point: point.value))
 
 

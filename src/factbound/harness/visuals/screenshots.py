@@ -30,7 +30,8 @@ async def screenshot(bench: Bench, memory: SectionMemory, figure_id: str, span: 
     image = await asyncio.to_thread(open_picture, data)
     visual = await place(bench, memory, figure_id, Candidate(None, -1, picture, image=image))
     assert visual.figure
-    visual.figure.source, visual.figure.evidence, visual.text = source.id, [cite(span, document)], span.text
+    visual.figure.source, visual.text = source.id, span.text
+    visual.figure.evidence = [cite(span, document)] if span.page else []  # a web page's top may not show it
     return visual
 
 
