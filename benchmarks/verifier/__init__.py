@@ -1,0 +1,45 @@
+"""The checker: accuracy on labelled claims, planted errors, speed and, given a model, the judge.
+
+The model's readings are kept, so only the first run is long, and it can be resumed.
+"""
+
+import argparse
+import asyncio
+from typing import Any
+
+from benchmarks.verifier import accuracy, errors, judged, speed
+from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
+from benchmarks.verifier.fitting import Fitter
+from factbound.checking import calibration
+from factbound.core.settings.chat import ModelSettings
+
+PARTS = ("accuracy", "errors", "speed", "judge")
+REPORTED_SEED = 1
+
+
+def main(argv: list[str]) -> dict[str, Any]:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks verifier", description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
+    parser.add_argument("--fit", action="store_true", help="first rewrite the shipped calibration")
+    parser.add_argument(
+        "--develop", action="store_true", help="use the development errors, and print each miss"
+    )
+    parser.add_argument("--model", help="the judge")
+    parser.add_argument("--base-url", help="its server")
+    options = parser.parse_args(argv)
+
+    figures: dict[str, Any] = {}
+    if options.fit or "accuracy" in options.only:
+        fitter = Fitter(examples())
+        if options.fit:
+            calibration.FILE.write_text(fitter.fit().model_dump_json() + "\n")
+        figures |= accuracy.measure(fitter) if "accuracy" in options.only else {}
+    if "errors" in options.only:
+        seed, table = (DEVELOPMENT_SEED, "development") if options.develop else (REPORTED_SEED, "held_out")
+        figures |= errors.measure(accuracy.checker_with(calibration.shipped()), seed, table, options.develop)
+    if "speed" in options.only:
+        figures |= speed.measure()
+    if "judge" in options.only and options.model:
+        model = ModelSettings(name=options.model, base_url=options.base_url)
+        figures |= asyncio.run(judged.measure(model, REPORTED_SEED))
+    return figures

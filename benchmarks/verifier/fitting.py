@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.verifier.examples import Example
-from factbound.checking.calibration import Calibration, Logistic
+from factbound.checking.calibration import Calibration, Logistic, confidence
 from factbound.checking.features import model_features
 
 FOLDS = 5
-# ExpertQA's labels are the noisiest, and the astronomy claims are the fewest.
+# ExpertQA's labels are the noisiest. The astronomy claims, which no person labelled, train only the probe.
 SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "expertqa": 0.3, "astronomy": 0.3}
 RIDGE = 1.0
-PENALTY = 0.05  # scikit-learn's C, on standardised features
-FALSE_ACCEPTS = 0.035  # aimed below 5%, since new claims will differ from these
+PENALTY = 0.02  # scikit-learn's C, on standardised features
+FALSE_ACCEPTS = 0.04  # aimed below 5%, since new claims will differ from these
 STRICT_SETS = ("wice", "attributionbench")
 
 Cell = tuple[str, int]  # a subset and a fold
@@ -40,7 +40,7 @@ class Fitter:
             fold: self._probe([cell for cell in cells if cell[1] != fold])
             for fold in {cell[1] for cell in cells}
         }
-        kept = [number for number, cell in enumerate(self._cells) if cell in cells]
+        kept = [number for number, cell in enumerate(self._cells) if cell in cells and cell[0] != "astronomy"]
         examples = [self._examples[number] for number in kept]
         features = [
             model_features([probes[each.group % FOLDS].look(reading) for reading in each.readings])
@@ -49,7 +49,7 @@ class Fitter:
         ]
         calibration = self._probe(cells)
         calibration.score = _logistic(features, [each.supported for each in examples], self._weights[kept])
-        calibration.sure_score = _sure_score(examples, list(map(calibration.score, features)))
+        calibration.sure = _sure(examples, [confidence(calibration.score(row), row) for row in features])
         return calibration
 
     def _normal_equations(self, cell: Cell, states: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
@@ -85,12 +85,12 @@ def _logistic(features: list[dict[str, float]], labels: list[bool], weights: np.
     return Logistic(bias=bias, weights=dict(zip(features[0], slopes.tolist(), strict=True)))
 
 
-def _sure_score(examples: list[Example], scores: list[float]) -> float:
+def _sure(examples: list[Example], confidences: list[float]) -> float:
     cuts = []
     for name in STRICT_SETS:
         false = [
-            0 if each.case.inspection.findings else score
-            for each, score in zip(examples, scores, strict=True)
+            -100 if each.case.inspection.findings else value
+            for each, value in zip(examples, confidences, strict=True)
             if each.set == name and not each.supported
         ]
         cuts += [float(np.quantile(false, 1 - FALSE_ACCEPTS))] if false else []

@@ -47,7 +47,7 @@ async def test_a_quotation_that_the_source_takes_back_is_refused(no_model):
     [
         ("In 2020, sales went up 12 percent.", 2, "0.2"),
         ("Acme builds ferries that run on electricity.", 1, "0.1"),
-        ("The biggest ferry has room for 600 passengers.", 0, "1.1"),
+        ("The biggest ferry can take 600 people.", 0, "1.1"),
     ],
 )
 async def test_a_paraphrase_passes_with_the_right_span(claim, cite, place):
@@ -71,11 +71,12 @@ async def test_a_false_claim_is_refused(claim, verdict):
 
 
 async def test_a_long_claim_needs_all_its_parts():
-    sentences = [
-        f"The {kind} ferry leaves the harbour every morning and returns before dark."
-        for kind in ["red", "blue", "green", "white", "black"]
-    ]
-    source = " ".join(sentences)
+    source = (
+        "The ferry leaves the harbour every morning and returns before dark. Its batteries are charged at "
+        "night from a hydroelectric plant in the hills. Tickets are sold in a kiosk on the quay and on the "
+        "internet. Bicycles travel free of charge on the lower deck. A small café on board serves coffee, "
+        "soup and waffles."
+    )
     true = source.replace("leaves", "departs from")
     assert (await judged(true, source, cite=None)).verdict == "supported"
     refusal = await judged(f"The crew are poorly paid. {true}", source, cite=None)
@@ -115,7 +116,7 @@ async def test_analysis_is_no_loophole(claim, named):
 
 async def test_an_analysis_that_follows_is_analysis():
     premises = ("Tariffs rose in the spring.", "The market crashed after the tariffs rose.")
-    claim = "So the tariffs rose before the market crashed."
+    claim = "So the crash followed a rise in tariffs."
     assert (await judged(claim, NOTES, cite=None, kind="analysis", premises=premises)).verdict == "analysis"
 
 

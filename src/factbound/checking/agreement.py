@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from factbound.checking.evidence import Sources, SpanIndex, stated
-from factbound.checking.local import Odds, Pair
+from factbound.checking.features import Look, Pair
 from factbound.checking.quotation import plain
 from factbound.checking.rules.dates import check_dates
 from factbound.checking.rules.matching import comparable, states
@@ -41,13 +41,13 @@ class Comparer:
         self._several = len({span.source for span in pool.spans}) > 1
 
     def compare(
-        self, spans: Sequence[Span], odds: Callable[[Sequence[Pair]], list[Odds]] | None
+        self, spans: Sequence[Span], look: Callable[[Sequence[Pair]], list[Look]] | None
     ) -> list[Agreement]:
-        """Without `odds`, only sentences that are nearly the same are compared."""
+        """Without `look`, only sentences that are nearly the same are compared."""
         pairs = [(span, other) for span in spans for other in self._alike(span)]
         unsure = [pair for pair in pairs if _likeness(*pair) < NEARLY_SAME and self._english(*pair)]
         texts = [(stated(other), stated(span)) for span, other in unsure]
-        read = dict(zip(unsure, odds(texts), strict=True)) if odds and texts else {}
+        read = dict(zip(unsure, look(texts), strict=True)) if look and texts else {}
         found: dict[Span, dict[bool, list[Span]]] = {span: {True: [], False: []} for span in spans}
         for span, other in pairs:
             agrees = self._agrees(span, other, read.get((span, other)))
@@ -90,7 +90,7 @@ class Comparer:
     def _english(self, *spans: Span) -> bool:
         return all(self._sources.language(span) == "en" for span in spans)
 
-    def _agrees(self, span: Span, other: Span, odds: Odds | None) -> bool | None:
+    def _agrees(self, span: Span, other: Span, look: Look | None) -> bool | None:
         """None where the two are not about one fact."""
         ours, theirs, setting = stated(span), stated(other), self._sources.setting
         if plain(ours) == plain(theirs):
@@ -119,15 +119,17 @@ class Comparer:
         one_subject = _subject(span) <= _subject(other) or _subject(other) <= _subject(span)
         if rivalled or any(finding.contradicts for finding in stance + dates):
             return (
-                False if one_subject or (odds and odds[1] > SURE and _likeness(span, other) > 0.6) else None
+                False
+                if one_subject or (look and look.contradicted > SURE and _likeness(span, other) > 0.6)
+                else None
             )
         if unmatched or stance or dates:
             return None
         return (
             True
             if (
-                odds[0] > SURE
-                if odds
+                look.entailed > SURE
+                if look
                 else _subject(span) <= _subject(other) and _likeness(span, other) >= NEARLY_SAME
             )
             else None

@@ -43,4 +43,5 @@ class Case:
 
     @property
     def spans(self) -> tuple[Span, ...]:
-        return tuple(dict.fromkeys((*self.excerpt.spans, *self.inspection.spans)))
+        against = [finding.span for finding in self.inspection.findings if finding.span]
+        return tuple(dict.fromkeys((*against, *self.excerpt.spans, *self.inspection.spans)))

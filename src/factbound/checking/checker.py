@@ -37,9 +37,10 @@ class Checker:
         *,
         auditing: bool = False,
         cache: Path | None = None,
+        local: LocalModel | None = None,
     ) -> None:
         memory = Memory(cache)
-        self._local = LocalModel(memory)
+        self._local = local or LocalModel(memory)
         self._judge = Judge(judge, memory, settings.claims_per_call) if judge else None
         self._auditing = auditing
 
@@ -70,7 +71,7 @@ class Checker:
         """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
         index = SpanIndex(spans)
         found = await asyncio.to_thread(
-            Comparer(index, Sources(documents)).compare, index.spans, self._local.odds
+            Comparer(index, Sources(documents)).compare, index.spans, self._local.look
         )
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
@@ -101,7 +102,7 @@ class Checker:
             for span in judgement.spans
             if 2 * len(wanted & term_set(span.text)) >= len(term_set(span.text))
         ]
-        found = comparer.compare(spans, None if judgement.quoted else self._local.odds)
+        found = comparer.compare(spans, None if judgement.quoted else self._local.look)
         disputes = dict.fromkeys(other for each in found for other in each.disputed_by)
         return replace(
             judgement,

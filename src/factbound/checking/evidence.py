@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from factbound.checking.quantities import label_measure
+from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import leans_back, length, term_set, without_marks
 from factbound.core.documents import Document, Span, Table
 
@@ -16,6 +18,8 @@ EXCERPT_WORDS = 125  # the entailment model's time grows with its input, and its
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
 SHORTLIST = 60
 NEAR_ROWS = 15
+_UNIT_NOTE = re.compile(r" ?\((?![$€£¥]|US|in |\w+s of )([^()]+)\)$")
+_BARE = re.compile(r"[-−–]?[\d.,]+")
 
 
 class Sources:
@@ -93,9 +97,19 @@ def stated(span: Span) -> str:
     """A span as a sentence: a cell is read with its row and column."""
     if span.kind != "cell":
         return without_marks(span.text)
-    row = "" if span.row_label == span.text else span.row_label
-    label = " of ".join(filter(None, (span.column_label, row)))
-    return f"The {label} is {span.text}." if label else span.text
+    labels, value = [span.column_label, "" if span.row_label == span.text else span.row_label], span.text
+    for place, label in enumerate(labels):
+        if (
+            (note := _UNIT_NOTE.search(label))
+            and label_measure(label) != (1, NO_UNIT)
+            and _BARE.fullmatch(value)
+        ):
+            # "6.4" under "Mass (10²³ kg)" is a mass of 6.4 × 10²³ kg.
+            value += f" {'× ' if note[1][0].isdigit() else ''}{note[1]}"
+            labels = [label[: note.start()], labels[1 - place]]
+            break
+    label = " of ".join(filter(None, labels))
+    return f"The {label} is {value}." if label else value
 
 
 @dataclass(frozen=True)

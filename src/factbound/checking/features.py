@@ -1,12 +1,15 @@
 """The few measurements from which a claim's score is calibrated."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from factbound.checking.cases import Case
 from factbound.checking.evidence import choose, stated
+from factbound.checking.quantities import find_quantities
+from factbound.checking.quotation import plain
 from factbound.checking.wording import length, term_set, words
 from factbound.reading.sentences import split_sentences
 
@@ -14,6 +17,12 @@ Pair = tuple[str, str]  # a premise and a claim
 PART_WORDS = 55
 STRETCH = 4  # tokens
 NEAR = 3  # words
+# These tie a sentence to the writer's last one. No source can state them.
+_CONNECTIVE = re.compile(
+    r"^(?:(?:However|Indeed|In fact|Additionally|In addition|Also|Moreover|Furthermore|Meanwhile|Finally"
+    r"|Overall|For example|For instance|By contrast|In contrast|Similarly|Likewise|Still|Then|In short|Yes"
+    r"|No),|(?:So(?! far| many| much)|Thus|Therefore|Hence|But|And|Yet),?) +(\w)"
+)
 
 
 class Look(NamedTuple):
@@ -27,17 +36,20 @@ class Look(NamedTuple):
 
 def pairs_of(case: Case) -> list[Pair]:
     """A long claim is read in parts, each beside its own evidence."""
+    claim = _CONNECTIVE.sub(lambda found: found[1].upper(), case.inspection.restated)
     parts: list[str] = []
-    sentences = (
-        split_sentences(case.claim, "en") if length(case.claim) > PART_WORDS else [(0, len(case.claim))]
-    )
+    sentences = split_sentences(claim, "en") if length(claim) > PART_WORDS else [(0, len(claim))]
     for start, end in sentences:
-        pieces = case.claim[start:end].split()
+        pieces = claim[start:end].split()
         size = math.ceil(len(pieces) / math.ceil(len(pieces) / PART_WORDS))
         parts += [" ".join(pieces[first : first + size]) for first in range(0, len(pieces), size)]
     excerpt = case.excerpt
+    quoted = {plain(span.text) for span in excerpt.read}
+    parts = [part for part in parts if plain(part) not in quoted] or parts[:1]
     excerpts = (
-        [excerpt] if len(parts) == 1 else [choose(part, excerpt.read, excerpt.sources) for part in parts]
+        [excerpt]
+        if length(claim) <= PART_WORDS
+        else [choose(part, excerpt.read, excerpt.sources) for part in parts]
     )
     workings = [f"{working}." for working in case.inspection.workings]
     return [(" ".join([each.text, *workings]), part) for each, part in zip(excerpts, parts, strict=True)]
@@ -65,25 +77,23 @@ def model_features(looks: Sequence[Look]) -> dict[str, float]:
 
 def word_features(case: Case) -> dict[str, float]:
     excerpt, findings = case.excerpt, case.inspection.findings
-    ours = [word.term for word in words(case.claim) if word.term] or [""]
+    # A quantity that the rules have matched is covered, however it is spelt.
+    matched = () if any(finding.rule == "number" for finding in findings) else find_quantities(case.claim)
+    respelt = {
+        word.term for word in words(case.claim) for each in matched if each.start <= word.start < each.end
+    }
+    respelt -= term_set(excerpt.text)
+    ours = [word.term for word in words(case.claim) if word.term and word.term not in respelt] or [""]
     theirs = [word.term for word in words(" ".join([excerpt.text, *case.inspection.workings])) if word.term]
     given = set(theirs)
-    anywhere = given.union(*(excerpt.sources.terms(span.source) for span in excerpt.spans))
     near = {
         (term, other)
         for place, term in enumerate(theirs)
         for other in theirs[max(place - NEAR, 0) : place + NEAR + 1]
     }
-    gap = longest = 0
-    for term in ours:
-        gap = max(gap + (-1 if term in given else 1), 0)
-        longest = max(longest, gap)
     return {
-        "coverage": _share([term in given for term in ours]),
-        "source_coverage": _share([term in anywhere for term in ours]),
         "best_span": max(_share([term in term_set(stated(span)) for term in ours]) for span in excerpt.spans),
         "neighbours": _share([pair in near for pair in pairwise(ours)] or [ours[0] in given]),
-        "gap": math.log1p(longest),
         "wrong_number": any(finding.binding and finding.rule in ("number", "date") for finding in findings),
         "new_name": any(finding.rule == "name" for finding in findings),
     }

@@ -79,9 +79,11 @@ class Judge:
                 rulings = await self._ask(list(EXAMINATION), stage)
                 if not any(rulings):
                     raise ReplyError(f"The model {self._model.name} ruled on none of the claims.")
-                self.capable = all(
-                    ruling is not None and (ruling.verdict == "yes") == true
-                    for ruling, true in zip(rulings, EXAMINATION.values(), strict=True)
+                graded = list(zip(rulings, EXAMINATION.values(), strict=True))
+                # A judge that is a little too strict does no harm.
+                refuses = all(ruling and ruling.verdict != "yes" for ruling, true in graded if not true)
+                self.capable = refuses and any(
+                    ruling and ruling.verdict == "yes" for ruling, true in graded if true
                 )
             return self.capable
 

@@ -1,39 +1,73 @@
-"""The local model's reading of cases."""
+"""The local model's reading of cases: the entailment model and word overlap, calibrated together."""
 
-import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from factbound.checking.calibration import Calibration, shipped
 from factbound.checking.cases import Case, Reading
+from factbound.checking.features import Look, Pair, model_features, pairs_of, weakest_stretch, word_features
 from factbound.checking.memory import Memory, key_of
-from factbound.checking.wording import term_set
 
-Pair = tuple[str, str]
-Odds = tuple[float, float]  # log odds of entailment, and of contradiction
+if TYPE_CHECKING:
+    from factbound.models.local.entailment import Entailment
+
 PAIRS_AT_ONCE = 64
+REFUTED = 3  # log odds of contradiction
+SAME_SUBJECT = 0.6  # the share of the claim's words that one span has
 
 
 class LocalModel:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    """Only the benchmark, which fits calibrations and keeps the model's states, passes the last two."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        calibration: Calibration | None = None,
+        entail: "Callable[[Sequence[Pair]], list[Entailment]] | None" = None,
+    ) -> None:
+        self._memory, self._calibration, self._entail = memory, calibration or shipped(), entail
 
     def read(self, cases: Sequence[Case]) -> None:
-        cases = [case for case in cases if case.english and case.excerpt.spans]
-        pairs = [(" ".join([case.excerpt.text, *case.inspection.workings]), case.claim) for case in cases]
-        for case, (entailed, denied) in zip(cases, self.odds(pairs), strict=True):
-            wanted = term_set(case.claim)
-            coverage = len(wanted & term_set(case.excerpt.text)) / max(len(wanted), 1)
-            logit = 0.35 * entailed + 4 * coverage - 2.8 - 2 * len(case.inspection.findings)
-            case.reading = Reading(1 / (1 + math.exp(-logit)), entailed > 2 and coverage > 0.4, denied > 3)
+        parts = [(case, pairs_of(case)) for case in cases if case.english and case.excerpt.spans]
+        every = iter(self.look([pair for _, pairs in parts for pair in pairs]))
+        for case, pairs in parts:
+            looks = [next(every) for _ in pairs]
+            features = model_features(looks) | word_features(case)
+            score = self._calibration.score(features)
+            # Among loosely related sentences the model sees contradictions that aren't there.
+            refuted = (
+                max(look.contradicted for look in looks) > REFUTED and features["best_span"] >= SAME_SUBJECT
+            )
+            sure = self._calibration.is_sure(score, features) and not refuted
+            case.reading = Reading(score, sure, refuted, _weakest_words(pairs, looks))
 
-    def odds(self, pairs: Sequence[Pair]) -> list[Odds]:
-        from factbound.models.local.entailment import SPEC, entail
+    def look(self, pairs: Sequence[Pair]) -> list[Look]:
+        if not pairs:
+            return []
+        from factbound.models.local import entailment
 
-        keys = [key_of(SPEC, *pair) for pair in pairs]
+        keys = [key_of(entailment.SPEC, self._version, *pair) for pair in pairs]
         known = self._memory.recall(keys)
         new = [(key, pair) for key, pair in dict(zip(keys, pairs, strict=True)).items() if key not in known]
         for start in range(0, len(new), PAIRS_AT_ONCE):
             batch = dict(new[start : start + PAIRS_AT_ONCE])
-            found = {key: each[:2] for key, each in zip(batch, entail(list(batch.values())), strict=True)}
+            readings = (self._entail or entailment.entail)(list(batch.values()))
+            found = dict(zip(batch, map(self._calibration.look, readings), strict=True))
             self._memory.keep(found)
             known |= found
-        return [(known[key][0], known[key][1]) for key in keys]
+        return [Look(*known[key]) for key in keys]
+
+    @cached_property
+    def _version(self) -> str:
+        return key_of(self._calibration.probe)
+
+
+def _weakest_words(pairs: Sequence[Pair], looks: Sequence[Look]) -> str:
+    (_, start, end), part = min(
+        (weakest_stretch(look), part) for look, (_, part) in zip(looks, pairs, strict=True)
+    )
+    return " ".join(
+        word[0] for word in re.finditer(r"\S+", part) if word.start() < end and start < word.end()
+    ).strip(",.;")

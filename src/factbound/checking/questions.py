@@ -67,7 +67,7 @@ _PASSAGES = (
     ),
     Shown("", ("", 0, 1), "The mayor blames tolls for the empty shops, but no study has looked into it."),
 )
-# A judge must refuse each false claim and pass each true one. Small models pass the near copies.
+# A judge must refuse each false claim, and pass a true one. Small models pass the near copies.
 EXAMINATION = {
     Question("The bridge opened after the ferry stopped running.", _PASSAGES): False,
     Question("Ferry service ended once there was a bridge.", _PASSAGES): True,

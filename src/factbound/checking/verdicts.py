@@ -10,7 +10,7 @@ from factbound.checking.wording import leans_back, shortened, term_set, words
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
-CLEARLY_NOT = 0.3  # below this score, a claim in someone else's report is called unsupported
+CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
@@ -41,7 +41,7 @@ def local_verdict(docket: Docket, auditing: bool) -> Judgement:
         return Judgement(Verdict.UNCHECKED, case.score, reason, _real(case.spans))
     finding = next(iter(case.inspection.findings), None)
     reason = finding.reason if finding else _shortfall(case, case is docket.inference)
-    if auditing and case.score >= CLEARLY_NOT:
+    if auditing and case.score >= CLEARLY_NOT and (finding is None or finding.faint):
         return Judgement(Verdict.UNCHECKED, case.score, f"too close to call: {reason}", case.spans)
     return _refusal(docket, case, finding.verdict if finding else Verdict.UNSUPPORTED, reason)
 
@@ -110,7 +110,11 @@ def _argued(docket: Docket) -> Case:
 def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judgement:
     if docket.inference and (finding := docket.inference.inspection.binding):
         reason = finding.reason
-    return Judgement(verdict, min(case.score, 0.49) if case.excerpt.spans else 0, reason, _real(case.spans))
+    findings = case.inspection.findings
+    disowned = any(not finding.faint and not finding.binding for finding in findings)
+    ceiling = 1 - JUDGED if verdict == Verdict.CONTRADICTED else CLEARLY_NOT if disowned else 1
+    ceiling = ceiling if case.excerpt.spans else 0
+    return Judgement(verdict, min(case.score, ceiling), reason, _real(case.spans))
 
 
 def _real(spans: tuple[Span, ...]) -> tuple[Span, ...]:
@@ -124,9 +128,10 @@ def _passed(case: Case, by: str = "") -> str:
 
 
 def _shortfall(case: Case, inferred: bool) -> str:
-    part = case.reading.weakest if case.reading and case.reading.weakest else case.claim
     given = term_set(case.excerpt.text)
-    absent = list(dict.fromkeys(word.text for word in words(part) if word.term and word.term not in given))
-    reason = "its premises don't clearly imply" if inferred else "the source doesn't clearly state"
-    reason += " it" if part == case.claim else f' "{shortened(part, 100)}"'
-    return reason + (f" (nothing on: {', '.join(absent[:6])})" if absent else "")
+    absent = list(
+        dict.fromkeys(word.text for word in words(case.claim) if word.term and word.term not in given)
+    )
+    reason = "its premises don't clearly imply it" if inferred else "the source doesn't clearly state it"
+    reason += f', least of all "{case.reading.weakest}"' if case.reading else ""
+    return reason + (f" (words not found: {', '.join(absent[:6])})" if absent else "")

@@ -17,7 +17,7 @@ CITATION_MARKS = re.compile(
 )
 _LIST_MARK = re.compile(r"^\s*(?:[•*-]|\d{1,2}[.)]) +(?=[A-Z*])|\*\*(?=\w)(?<!\w\*\*)|(?<=[\w.%)])\*\*(?!\w)")
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")
-_WORD = re.compile(r"(?:[A-Z]\.){2,}|[^\W_]+(?:['’][^\W_]+)?")
+_WORD = re.compile(r"(?:[A-Z]\.){2,}|\d+(?:[.,]\d+)+|[^\W_]+(?:['’][^\W_]+)?")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
 _NOT_LATIN = re.compile("[\u0400-\u1dff\u3040-\ud7af]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|[\"“‘(])\W*$")
@@ -65,7 +65,7 @@ def folded(text: str) -> str:
 def words(text: str) -> tuple[Word, ...]:
     found = []
     for word in _WORD.finditer(text):
-        written = re.sub(r"['’]s$|\.", "", word[0])
+        written = re.sub(r"['’]s$|(?<=[A-Z])\.", "", word[0])
         opens = _SENTENCE_START.search(text, max(word.start() - 4, 0), word.start()) is not None
         name = written[0].isupper() and len(written) > 1 and (not opens or not written[1:].islower())
         lower = written.lower().replace("’", "'")

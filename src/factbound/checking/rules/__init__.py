@@ -21,6 +21,7 @@ __all__ = ["Finding", "Inspection", "inspect", "retraction"]
 @dataclass(frozen=True, slots=True)
 class Inspection:
     findings: tuple[Finding, ...]  # the gravest first
+    restated: str  # the claim with the source's figures for those that it rounded or converted
     workings: tuple[str, ...] = ()  # of the values that were recomputed
     spans: tuple[Span, ...] = ()  # those that gave a number
 
@@ -37,7 +38,11 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
     read = " ".join(map(stated, excerpt.read))
     evidence = f"{excerpt.settings}\n{read}"
 
-    given = [mention for span in excerpt.read for mention in mentions_of(span, sources.language(span))]
+    given = [
+        mention
+        for span in dict.fromkeys((*excerpt.spans, *excerpt.context))
+        for mention in mentions_of(span, sources.language(span))
+    ]
     numbers = check_numbers(claim, mentions_in(claim, language), [*given, *mentions_in(excerpt.settings)])
     findings = [*numbers.findings, *check_dates(claim, evidence, english)]
     if len(languages) == 1:
@@ -50,9 +55,11 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
         findings += check_antecedent(claim, context, evidence)
         findings += check_edits(claim, sentences, derived=bool(numbers.derivations))
         findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)
-    findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts))
+    findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts, finding.faint))
     workings = tuple(derivation.working for derivation in numbers.derivations)
-    return Inspection(tuple(findings), workings, tuple(dict.fromkeys(numbers.spans)))
+    for ours, theirs in numbers.respellings:
+        claim = claim.replace(ours, theirs, 1)
+    return Inspection(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)))
 
 
 def retraction(span: Span, excerpt: Excerpt, claim: str) -> Finding | None:

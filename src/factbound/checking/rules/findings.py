@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from factbound.core.claims import Verdict
+from factbound.core.documents import Span
 
 Rule = Literal["number", "date", "quotation", "name", "negation", "hedge", "attribution", "scope", "cause"]
 
@@ -14,6 +15,8 @@ class Finding:
     reason: str
     contradicts: bool = False  # the source says otherwise, rather than nothing
     binding: bool = False  # no judge can overrule it
+    span: Span | None = None  # where the source says otherwise
+    faint: bool = False  # enough to withhold `supported`, but not to accuse someone else's claim
 
     @property
     def verdict(self) -> Verdict:

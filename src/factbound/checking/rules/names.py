@@ -32,7 +32,13 @@ def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozens
 def check_names(claim: str, evidence: str, elsewhere: frozenset[str]) -> list[Finding]:
     missing = missing_names(claim, evidence, elsewhere)
     return (
-        [Finding("name", f"the source doesn't mention {' or '.join(list(dict.fromkeys(missing))[:3])} here")]
+        [
+            Finding(
+                "name",
+                f"the source doesn't mention {' or '.join(list(dict.fromkeys(missing))[:3])} here",
+                faint=True,
+            )
+        ]
         if missing
         else []
     )
@@ -51,6 +57,7 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
             Finding(
                 "name",
                 f'"{claim.split()[0]}" would mean {named[0].text}, which the source doesn\'t mention here',
+                faint=True,
             )
         ]
     return []

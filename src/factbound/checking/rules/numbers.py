@@ -21,6 +21,7 @@ class NumberCheck:
     findings: list[Finding] = field(default_factory=list)
     derivations: list[Derivation] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)  # those that gave a number
+    respellings: list[tuple[str, str]] = field(default_factory=list)  # the claim's and the source's
 
 
 def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mention]) -> NumberCheck:
@@ -33,6 +34,7 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
             objections = [_misplaced(wanted, match, given, claimed) for match in matches]
             if None in objections:
                 used = [matches[objections.index(None)]]
+                check.respellings += _respelling(wanted, used[0])
             else:
                 used = []
                 check.findings += [min(filter(None, objections), key=lambda finding: finding.binding)]
@@ -44,6 +46,15 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
             check.findings += filter(None, [_missing(wanted, given, claimed)])
         check.spans += [each.span for each in used if each.span]
     return check
+
+
+def _respelling(wanted: Mention, match: Mention) -> list[tuple[str, str]]:
+    ours, theirs = wanted.quantity, match.quantity
+    plain = ours.kind == theirs.kind == "amount" and not {ours.bound, theirs.bound} & {"from", "to"}
+    if not plain or ours.value == theirs.value or ours.unit.dimension != theirs.unit.dimension:
+        return []
+    labelled = theirs.unit != NO_UNIT and theirs.text[-1].isdigit() and theirs.text[0].isdigit()
+    return [] if labelled else [(wanted.shown, match.shown)]
 
 
 def _in_century(given: Mention, wanted: Mention) -> bool:
@@ -70,11 +81,20 @@ def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mentio
         and (not loose or rival.noun == wanted.noun)
         and (rival.terms & wanted.terms or len(given) == 1 or not wanted.terms)
     ):
-        return Finding("number", f"the source says {rival.shown}, not {wanted.shown}", True, True)
+        reason = f"the source says {rival.shown}, not {wanted.shown}"
+        return Finding("number", reason, not _within(rival.quantity, quantity), True, rival.span)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
-    return Finding("number", reason, binding=not loose)
+    return Finding("number", reason, binding=not loose, faint=loose)
+
+
+def _within(given: Quantity, wanted: Quantity) -> bool:
+    """65 is no source for "more than 20", but doesn't contradict it either."""
+    same = given.in_unit(wanted.unit)
+    if same is None or wanted.bound not in ("above", "below") or same.bound not in ("exact", "about"):
+        return False
+    return same.value != wanted.value and (same.value > wanted.value) == (wanted.bound == "above")
 
 
 def _counts_the_same(given: Mention, wanted: Mention) -> bool:
@@ -93,9 +113,9 @@ def _same_digits(given: Quantity, wanted: Quantity) -> bool:
     return math.isclose(abs(given.value / given.scale), abs(wanted.value / wanted.scale))
 
 
-def _likeness(given: Mention, wanted: Mention) -> tuple[bool, int]:
+def _likeness(given: Mention, wanted: Mention) -> tuple[bool, float]:
     shared = len(given.terms & wanted.terms) + 2 * len(given.years & wanted.years)
-    return _same_digits(given.quantity, wanted.quantity), shared
+    return _same_digits(given.quantity, wanted.quantity), shared - len(given.terms - wanted.terms) / 100
 
 
 def _misplaced(
@@ -113,7 +133,7 @@ def _misplaced(
             continue
         if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
             reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
-            return Finding("number", reason, True, sure)
+            return Finding("number", reason, True, sure, rival.span)
     return None
 
 

@@ -21,7 +21,7 @@ def check_quotes(claim: str, evidence: str) -> list[Finding]:
             if (place := source.find(_letters(piece), place)) < 0:
                 reason = f'the source doesn\'t have the quoted words "{shortened(quote, 80)}"'
                 title = 2 * sum(word[0].isupper() for word in quote.split()) > len(quote.split())
-                findings.append(Finding("quotation", reason, binding=not title))
+                findings.append(Finding("quotation", reason, binding=not title, faint=title))
                 break
     return findings
 

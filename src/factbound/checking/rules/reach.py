@@ -36,6 +36,11 @@ def check_scope(claim: str, evidence: str) -> list[Finding]:
 def check_cause(claim: str, evidence: str, *, binding: bool = False) -> list[Finding]:
     if (cause := _CAUSES.search(claim)) and not _EXPLAINS.search(evidence):
         return [
-            Finding("cause", f'"{cause[0]}" states a cause, and its evidence states none', binding=binding)
+            Finding(
+                "cause",
+                f'"{cause[0]}" states a cause, and its evidence states none',
+                binding=binding,
+                faint=not binding,
+            )
         ]
     return []

@@ -38,6 +38,7 @@ _SAYING = (
 _ATTRIBUTION = re.compile(
     rf"(?<!\b[Ww]e )(?<!\bto )\b(?:{_SAYING}|[Aa]ccording to [^,]+,)(?!\w| (?:of|about|in|to)\b)"
 )
+_NEUTRAL = vocabulary("says, said, wrote, according to")
 _TRAILING_ATTRIBUTION = re.compile(rf",[\"”]? (?:according to\b|(?:[\w.'’]+ ){{0,4}}(?:{_SAYING})\b)[^,]*$")
 CREDITED = vocabulary(
     f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, "
@@ -113,10 +114,18 @@ def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence
     for cue in _ATTRIBUTION.finditer(sentence):
         if borrowed(inner := scope(cue, _THOUGHT_END), 0.6) and not kept(inner, *doubts):
             said = shortened(" ".join(sentence[: cue.end()].split()[-6:]))
-            yield Finding("attribution", f'the source only attributes this ("{said}"): say whose view it is')
+            yield Finding(
+                "attribution",
+                f'the source only attributes this ("{said}"): say whose view it is',
+                faint=bool(_NEUTRAL.search(cue[0])),
+            )
     tail = _TRAILING_ATTRIBUTION.search(sentence)
     if tail and borrowed(inner := sentence[: tail.start()], 0.6) and not kept(inner, *doubts):
-        yield Finding("attribution", f'the source only attributes this ("{shortened(tail[0][2:], 60)}")')
+        yield Finding(
+            "attribution",
+            f'the source only attributes this ("{shortened(tail[0][2:], 60)}")',
+            faint=bool(_NEUTRAL.search(tail[0])),
+        )
     unsure = kept("", *doubts)
     for cue in HEDGE.finditer(sentence) if not unsure else ():
         governed = _leading_terms(scope(cue, _CLAUSE_END))

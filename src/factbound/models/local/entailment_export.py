@@ -28,8 +28,7 @@ class _Deberta(torch.nn.Module):
         buckets = make_log_bucket_position(distances, self.span, model.config.max_position_embeddings)
         self.buckets = (buckets.long() + self.span).clamp(0, 2 * self.span - 1)
 
-    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        [input_ids] = inputs
+    def forward(self, input_ids: torch.Tensor) -> torch.Tensor:
         body, count = self.model.deberta, input_ids.shape[1]
         places = torch.arange(count)
         distance = places[:, None] - places[None, :] + MAX_TOKENS - 1
