@@ -121,13 +121,27 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
     spans = [span for sentence in draft for span in sentence.evidence] or package.retrieved
     draft.paragraphs = [p for p in draft.paragraphs if p.sentences or p.visuals] or [Paragraph([])]
     for visual in await workshop.studio.illustrate(draft.id, _topic(workshop, package), spans, room):
-        about = set(terms(visual.text, workshop.language))
+        _show(workshop, draft, _best_paragraph(workshop, draft, visual), visual)
 
-        def fit(paragraph: Paragraph, about: set[str] = about) -> tuple[int, float]:
-            words = set(terms(paragraph.text, workshop.language))
-            return -len(paragraph.visuals), len(about & words) / (len(words) + 1) ** 0.5
 
-        _show(workshop, draft, max(draft.paragraphs, key=fit), visual)
+async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+    """Only when every section is written is it known whether the report has too few figures."""
+    written = {draft.id: draft for draft in drafts if draft.text.strip()}
+    shown = {name: draft.visuals for name, draft in written.items()}
+    for visual in await workshop.studio.top_up(shown, workshop.effort.visuals):
+        assert visual.figure
+        draft = written[visual.figure.section]
+        _show(workshop, draft, _best_paragraph(workshop, draft, visual), visual)
+
+
+def _best_paragraph(workshop: Workshop, draft: Draft, visual: Visual) -> Paragraph:
+    about = set(terms(visual.text, workshop.language))
+
+    def fit(paragraph: Paragraph) -> tuple[int, float]:
+        words = set(terms(paragraph.text, workshop.language))
+        return -len(paragraph.visuals), len(about & words) / (len(words) + 1) ** 0.5
+
+    return max(draft.paragraphs, key=fit)
 
 
 def _show(workshop: Workshop, draft: Draft, paragraph: Paragraph, visual: Visual) -> None:

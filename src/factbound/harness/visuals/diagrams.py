@@ -32,7 +32,10 @@ async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, 
         if not names_ends(edge, sentence):
             # The reader sees the nodes' words, so it is they that are checked.
             edge.label = edge.label or (LINKS[directive.form] if bench.language == "en" else "")
-            sentence = spelt_out(edge)
+            is_name = end.partition(" ")[0] in link.sentence
+            sentence = spelt_out(
+                edge.model_copy(update={"end": end if is_name else end[:1].lower() + end[1:]})
+            )
         elif not term_set(edge.label) <= term_set(sentence):
             edge.label = ""
         try:

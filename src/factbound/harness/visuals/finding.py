@@ -15,7 +15,7 @@ from factbound.ranking.fingerprints import fingerprint
 from factbound.reading.pictures import open_picture
 
 REACH = 8  # blocks between a piece of evidence and a figure that may belong to it
-HITS = 8
+HITS = 10
 
 
 async def near_evidence(

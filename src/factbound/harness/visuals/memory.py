@@ -55,7 +55,7 @@ class Candidate:
     score: float = 0
     role: str = ""
     shows: str = ""  # in the vision model's words, which are never evidence
-    approved: bool = False  # by the vision model
+    approved: bool | None = None  # by the vision model, if it gave an opinion
     holds_data: bool = False  # the vision model saw numbers or labels that can be read off
     image: Image | None = None
     fingerprint: bytes = b""
@@ -122,7 +122,8 @@ class SectionMemory:
     language: str = "en"  # "en" only if the report and the evidence both are, since it picks the encoder
     pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
     tables: list[SourceTable] = field(default_factory=list)
-    seen: set[Key] = field(default_factory=set)  # every block that was weighed
+    seen: set[Key] = field(default_factory=set)  # every block that was considered
+    weighed: list[Candidate] = field(default_factory=list)
     used: set[Key] = field(default_factory=set)
     placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id
     notes: list[GateNote] = field(default_factory=list)

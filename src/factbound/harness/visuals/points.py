@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from factbound.checking.figures.charts import computed, position_of, totals_among
-from factbound.checking.figures.sentences import amount_for, amounts, year_for
+from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.figures.stored import Stored
-from factbound.checking.quantities import find_quantities
 from factbound.core.citing import cite
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
@@ -118,10 +117,9 @@ def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:
     points = []
     for label, span in named:
         if span.kind == "cell":
-            years = [each for each in find_quantities(span.text) if each.kind == "year"]
             others = [text for text in _row(span, stored) if text and text != span.text]
             label = label if label in others else next(iter(others), "")
-            year = years[0] if len(years) == 1 else None
+            year = only_year(span)
         else:
             year = year_for(label, span)
         if year is None:

@@ -95,9 +95,9 @@ def _kept(shown: Sequence[Candidate], opinions: Opinions) -> list[Candidate]:
     for number, candidate in enumerate(shown, 1):
         if opinion := said.get(number):
             candidate.shows, candidate.role, candidate.holds_data = opinion.shows, opinion.role, opinion.data
+            candidate.approved = opinion.keep
         by_caption = candidate.score >= WORTH_A_PLACE and not is_weak(candidate)
         if candidate.given or (opinion.keep if opinion else by_caption):
-            candidate.approved = opinion is not None
             kept.append(candidate)
     return kept
 

@@ -6,7 +6,7 @@ depends on which section finishes first.
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
@@ -112,6 +112,7 @@ class Studio:
             if query == bench.question or bench.vision or not provided:
                 ranked += await weighed(await finding.by_search(bench, memory, query))
         ranked.sort(key=lambda each: (not each.given, -each.score))
+        memory.weighed += ranked
         limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
         for candidate in await selection.select(bench, memory, topic, needs, ranked, limit):
             memory.keep(candidate)
@@ -220,6 +221,10 @@ class Studio:
         if not memory.topic:
             await self.gather(section_id, topic, (), spans)
         return await offers.unasked(self._bench, memory, limit)
+
+    async def top_up(self, shown: Mapping[str, Sequence[Visual]], per_section: int) -> list[Visual]:
+        """More pictures for a report that has too few, given the visuals of each section that has text."""
+        return await offers.top_up(self._bench, self._sections, shown, per_section)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf
