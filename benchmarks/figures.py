@@ -44,7 +44,7 @@ def main(argv: list[str]) -> dict:
 
 
 def gate() -> dict:
-    """Each line of numbers in the book is charted; then each value is altered, and each pair of labels swapped."""
+    """Charts each line of numbers in the book, then alters each value and swaps each pair of labels."""
     counts: Counter[str] = Counter()
     for file in sorted(BOOK.glob("*.html")):
         document = read_bytes(file.read_bytes(), file.name)

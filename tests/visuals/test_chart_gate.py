@@ -257,6 +257,16 @@ def test_a_sentence_that_leaves_doubt_gives_no_point(text, places):
         from_sentences(text, ["Elm", "Fir"], places)
 
 
+def test_a_decade_is_no_year_on_a_timeline():
+    document = read_text(
+        "Alder came in 1901. Birch came in the 1910s. Cedar came in 1925, and Elm left in 1940."
+    )
+    first, second, third = document.spans()
+    named = [("Alder", first), ("Birch", second), ("Elm", third), ("Cedar", third)]
+    chart = points.timeline(named, Stored({document.source.id: document}))
+    assert values(chart) == [("Alder", 1901), ("Cedar", 1925), ("Elm", 1940)]
+
+
 @pytest.mark.parametrize(
     ("label", "expected"),
     [

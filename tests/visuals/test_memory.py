@@ -108,6 +108,16 @@ async def test_a_picture_and_its_copy_go_once_to_the_section_that_they_suit_best
         assert (await at.make(SimpleDirective(handle="P1"), "s2")).id is None
 
 
+async def test_a_picture_whose_section_was_not_written_tops_up_another(tmp_path):
+    async with scene(tmp_path) as at:
+        await asyncio.gather(at.gather("s1", "Missions to Mars and Venus"), at.gather("s2"))
+        at.studio.allot(["s1", "s2"])
+        assert "[P" not in at.studio.offer("s1", at.shelf)
+        (added,) = await at.studio.top_up({"s1": []}, 2)
+        assert (added.figure.section, added.figure.location) == ("s1", "layers.png")
+        assert await at.studio.top_up({"s1": [added]}, 2) == []
+
+
 async def test_a_search_finds_a_picture_that_is_not_in_memory(tmp_path):
     async with scene(tmp_path) as at:
         await at.gather()

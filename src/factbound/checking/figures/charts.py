@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from factbound.checking.figures.sentences import amount_for, year_for
+from factbound.checking.figures.sentences import amount_for, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_sum, is_year
 from factbound.checking.figures.stored import MismatchError, Stored
-from factbound.checking.quantities import find_quantities, parse_quantity
+from factbound.checking.quantities import parse_quantity
 from factbound.checking.wording import folded, term_set
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
@@ -78,9 +78,7 @@ def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) 
 def _year(point: ChartPoint, span: Span, stored: Stored) -> Value:
     if span.kind == "cell":
         sheet = stored.sheet(span)
-        years = [each for each in find_quantities(span.text) if each.kind == "year"]
-        named = point.label in sheet.rows[sheet.locate(span)[0]]
-        year = years[0] if named and len(years) == 1 else None
+        year = only_year(span) if point.label in map(bare, sheet.rows[sheet.locate(span)[0]]) else None
     else:
         year = year_for(point.label, span)
     if year is None:

@@ -32,7 +32,7 @@ def names_ends(edge: DiagramEdge, sentence: str) -> bool:
 
 
 def check_edge(edge: DiagramEdge, sentence: str) -> None:
-    if sentence == spelt_out(edge) and edge.start != edge.end:
+    if sentence.casefold() == spelt_out(edge).casefold() and edge.start != edge.end:
         return
     words = sentence.split() if sentence.count(" ") > 2 else list(sentence)
     start, end = (_first_named(name, words) for name in (edge.start, edge.end))

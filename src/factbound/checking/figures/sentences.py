@@ -10,6 +10,7 @@ from factbound.core.documents import Document, Span
 _CLAUSE_BREAK = re.compile(r"[;，；、]|, (?!\d{4}\b)| (?:and|but|while|whereas|versus|against|than|to) ")
 
 
+_NO_ONE_YEAR = re.compile(r"['’]?s\b| ?B\.?C|\s*年代")
 _SETS_ASIDE = re.compile(r"(?i)\b(?:unlike|than|except|not|compared (?:with|to))(?: \w+){0,3} $")
 
 
@@ -50,7 +51,7 @@ def amount_for(
 
 def year_for(label: str, span: Span) -> Quantity | None:
     """The year of the event that the label names in the sentence's words."""
-    years = [each for each in find_quantities(span.text) if each.kind == "year"]
+    years = _years(span)
     wanted = term_set(label)
     if not wanted or not wanted <= term_set(span.text):
         return None
@@ -58,7 +59,20 @@ def year_for(label: str, span: Span) -> Quantity | None:
         years = [
             y for y in years if wanted <= term_set(span.text[slice(*_clause(span.text, y.start, years))])
         ]
-    return years[0] if len(years) == 1 else None
+    return _exact(years, span)
+
+
+def only_year(span: Span) -> Quantity | None:
+    return _exact(_years(span), span)
+
+
+def _years(span: Span) -> list[Quantity]:
+    return [each for each in find_quantities(span.text) if each.kind == "year"]
+
+
+def _exact(years: Sequence[Quantity], span: Span) -> Quantity | None:
+    """One year of our era: "the late 1970s" is not 1970."""
+    return years[0] if len(years) == 1 and not _NO_ONE_YEAR.match(span.text, years[0].end) else None
 
 
 def _subject(labels: Collection[str], span: Span, document: Document) -> str | None:
