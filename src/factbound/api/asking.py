@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from factbound.agent.answering import STAGE, Asking
 from factbound.agent.answers import Answer
@@ -33,6 +34,7 @@ async def ask_async(
     docs: Paths = (),
     library: str | os.PathLike[str] | Library | None = None,
     web: bool = False,
+    run: str | os.PathLike[str] | None = None,
     model: str | None = None,
     base_url: str | None = None,
     settings: Settings | None = None,
@@ -40,7 +42,8 @@ async def ask_async(
 ) -> Answer:
     """Answers in a few checked sentences or, with no model, gives the best passages and pictures.
 
-    `images` are files or their bytes. With no source named, the source is the web.
+    `images` are files or their bytes. `run` is a finished run, whose stored sources are searched.
+    With no source named, the source is the web.
     """
     if not (question := question.strip()):
         raise UsageError("The question is empty.")
@@ -51,8 +54,17 @@ async def ask_async(
     if len(given) > MOST_PICTURES:
         raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")
     pictures = [await asyncio.to_thread(_picture, image) for image in given]
-    run = Run(None, settings.budget, listener)
-    async with open_models(settings, run) as models:
+    work = Run(None, settings.budget, listener)
+    named: dict[str, Any] = {"docs": docs, "library": library, "web": web, "question": question}
+    if run is None:
+        sources = open_sources(settings, work, **named)
+    else:
+        from factbound.api.following import open_evidence, stored_documents
+
+        folder = Path(run).expanduser()
+        documents = await asyncio.to_thread(stored_documents, folder)
+        sources = open_evidence(folder, documents, settings, work, **named)
+    async with open_models(settings, work) as models:
         agent = models.get("agent")
         if agent:
             await agent.context_tokens()  # an unreachable server is named before any indexing
@@ -64,11 +76,9 @@ async def ask_async(
             listener=listener,
             stage=STAGE,
         )
-        async with open_sources(
-            settings, run, docs=docs, library=library, web=web, question=question
-        ) as corpus:
+        async with sources as corpus:
             asking = Asking(question, pictures, corpus, toolbox)
-            with run.stage(STAGE):
+            with work.stage(STAGE):
                 if agent:
                     answer = await asking.with_model(agent, Checker(settings.checking, models.get("judge")))
                 else:
@@ -76,7 +86,7 @@ async def ask_async(
     if outages := sorted(set(corpus.outages.values())):
         notes = [*answer.notes, *(f"A search failed: {outage}" for outage in outages)]
         answer = answer.model_copy(update={"status": Status.PARTIAL, "notes": notes})
-    return answer.model_copy(update={"model": agent.name if agent else None, "usage": run.usage()})
+    return answer.model_copy(update={"model": agent.name if agent else None, "usage": work.usage()})
 
 
 def _picture(image: str | os.PathLike[str] | bytes) -> bytes:

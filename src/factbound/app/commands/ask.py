@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--image", type=Path, action="append", default=[], metavar="FILE", help="a picture that it is about"
     )
+    parser.add_argument("--run", type=Path, metavar="RUN", help="answer from a finished run's sources")
     parser.add_argument("--json", action="store_true", help="print the answer and its evidence as JSON")
     parser.add_argument("--dialect", choices=("native", "tags", "json"), help="how the model calls tools")
     parser.add_argument(
@@ -40,6 +41,7 @@ def run(arguments: Namespace) -> int:
             docs=arguments.docs,
             library=arguments.library,
             web=arguments.web,
+            run=arguments.run,
             settings=settings,
             listener=listener,
         )

@@ -1,0 +1,205 @@
+"""Follow-up on a finished run: its stored sources as evidence, and one more section."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from factbound.api.blocking import blocking
+from factbound.api.configuration import changed, load_settings
+from factbound.api.reporting import Place, open_report, recall
+from factbound.api.requests import Setup, clean_question, load_request
+from factbound.api.results import FinishedReport
+from factbound.api.verifying.folders import verify_folder
+from factbound.api.wiring import Paths, existing_paths, open_sources
+from factbound.checking import Checker
+from factbound.checking.seal import SEAL, seal_run
+from factbound.core.documents import Document
+from factbound.core.errors import UsageError
+from factbound.core.report import Report, StageUsage, Status, Usage
+from factbound.core.settings import Settings
+from factbound.harness.effort import EFFORTS
+from factbound.harness.extension import Said, UnusedCorpus, add_section
+from factbound.harness.pipeline import Pipeline
+from factbound.harness.stored import StoredCorpus
+from factbound.harness.visuals import Studio
+from factbound.harness.workshop import Workshop
+from factbound.library import Library
+from factbound.models.cast import Cast
+from factbound.ranking.combined import CombinedCorpus
+from factbound.ranking.corpus import Corpus
+from factbound.render.citations import web_address
+from factbound.runtime.events import Listener, ignore
+from factbound.runtime.run import Run
+from factbound.runtime.run_folder import REPORT, load_document, load_report
+
+LONGEST_TOPIC = 300
+WORKING_COPY = ".extending"
+
+
+async def extend_async(
+    run: Place,
+    topic: str,
+    *,
+    docs: Paths = (),
+    library: Place | Library | None = None,
+    web: bool = False,
+    stored_only: bool = False,
+    settings: Settings | None = None,
+    changes: Mapping[str, Mapping[str, Any]] | None = None,
+    listener: Listener = ignore,
+) -> FinishedReport:
+    """Adds a section on `topic` to a complete report. If that fails, the run stays as it was.
+
+    It searches the run's stored sources, and also those named here or else, unless `stored_only`,
+    those that the run was started with. Settings are recalled as for `resume`.
+    """
+    folder, topic = Path(run).expanduser(), clean_question(topic)
+    if len(topic) > LONGEST_TOPIC:
+        raise UsageError(f"A topic has at most {LONGEST_TOPIC} characters: it is the section's title.")
+    named = bool(docs or library or web)
+    if named and stored_only:
+        raise UsageError("Name other sources or ask for the stored ones only, not both.")
+    request, started = load_request(folder)
+    if started:
+        _, _, settings = recall(folder, Setup(), settings, changes)
+    else:
+        own = changed(settings or load_settings(), report=request.report.model_dump())
+        settings = changed(own, **(changes or {}))
+    with Run(folder):  # for its lock
+        report = await asyncio.to_thread(_extensible, folder)
+        said = Said(report, await asyncio.to_thread(stored_documents, folder))
+        work = _Continued(report.usage, settings, listener)
+        if started and not named and not stored_only:
+            docs, library, web = _still_there(started, work)
+        sources = open_evidence(
+            folder,
+            said.documents,
+            settings,
+            work,
+            docs=docs,
+            library=library,
+            web=web,
+            question=f"{topic} {report.question}",
+            view=lambda corpus, stored: UnusedCorpus(corpus, said, "" if stored else report.question),
+        )
+        with _working_copy(folder) as copy:
+            async with sources as corpus, Cast(settings, work) as cast:
+                checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
+                vision = cast.get("vision") if EFFORTS[settings.report.depth].deliberates else None
+                studio = Studio(corpus, work, copy, settings.visuals, checker, vision, report.language, topic)
+                shop = Workshop(topic, report.language, settings.report, corpus, work, checker, local, studio)
+                await add_section(Pipeline(shop, cast), said, copy)
+            seal_run(copy)
+    return open_report(folder)
+
+
+extend = blocking(extend_async)
+
+
+def stored_documents(folder: Path) -> dict[str, Document]:
+    return {source.id: load_document(folder, source.id) for source in load_report(folder).sources}
+
+
+@asynccontextmanager
+async def open_evidence(
+    folder: Path,
+    documents: Mapping[str, Document],
+    settings: Settings,
+    run: Run,
+    *,
+    docs: Paths,
+    library: Place | Library | None,
+    web: bool,
+    question: str,
+    view: Callable[[Corpus, bool], Corpus] = lambda corpus, stored: corpus,
+) -> AsyncIterator[CombinedCorpus]:
+    """A run's stored sources beside the named ones. The web is searched only if it is named."""
+    pages = [document for document in documents.values() if web_address(document.source.location)]
+    files = [document for document in documents.values() if not web_address(document.source.location)]
+    async with AsyncExitStack() as stack:
+        private: list[Corpus] = []
+        if folders := existing_paths(docs):
+            private += [
+                view(await stack.enter_async_context(open_sources(settings, run, docs=folders)), False)
+            ]
+        if library is not None:
+            opened = await stack.enter_async_context(open_sources(settings, run, library=library))
+            private += [view(opened, False)]
+        private += [view(StoredCorpus(folder, files), True)] if files else []
+        public = [view(StoredCorpus(folder, pages), True)]
+        if web:
+            from factbound.web import QueryGuard, WebCorpus
+
+            guard = QueryGuard(question) if private else None
+            private = [guard.watch(corpus) for corpus in private] if guard else []
+            public.insert(
+                0, view(await stack.enter_async_context(WebCorpus(settings.web, run, guard)), False)
+            )
+        yield CombinedCorpus([*private, *public])
+
+
+def _extensible(folder: Path) -> Report:
+    report = load_report(folder)
+    if report.status is Status.PARTIAL:
+        # `resume` writes a partial report anew, and would lose the section.
+        raise UsageError(f"This report is partial. Finish it first: factbound resume {folder}")
+    if report.status is Status.NO_EVIDENCE:
+        raise UsageError("This run found no evidence, so there is no report to extend.")
+    if not verify_folder(folder).ok:
+        # A new seal would vouch for the edits.
+        raise UsageError(f"This run was changed after it finished. See how: factbound verify {folder}")
+    return report
+
+
+def _still_there(setup: Setup, run: Run) -> tuple[list[Path], Path | None, bool]:
+    gone = [path for path in (*setup.docs, setup.library) if path and not path.exists()]
+    for path in gone:
+        run.notice(f"{path.name} is no longer there. The sources that the run stored stand in for it.")
+    docs = [path for path in setup.docs if path not in gone]
+    return docs, None if setup.library in gone else setup.library, uses_web(setup)
+
+
+def uses_web(setup: Setup) -> bool:
+    return setup.web or not (setup.docs or setup.library)
+
+
+@contextmanager
+def _working_copy(folder: Path) -> Iterator[Path]:
+    """Its files replace the run's only if all went well, the report and its seal last."""
+    copy = folder / WORKING_COPY
+    shutil.rmtree(copy, ignore_errors=True)
+    try:
+        for name in ("figures", "sources"):
+            (copy / name).mkdir(parents=True)
+            for file in folder.glob(f"{name}/*.*"):
+                shutil.copyfile(file, copy / name / file.name)
+        yield copy
+        written = [file.relative_to(copy) for file in copy.rglob("*") if file.is_file()]
+        for path in sorted(written, key=lambda p: (p.name == SEAL, p.name == REPORT, -len(p.parts))):
+            (folder / path).parent.mkdir(exist_ok=True)
+            (copy / path).replace(folder / path)
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
+
+
+class _Continued(Run):
+    """Its caps are its own, and its usage adds to the report's."""
+
+    def __init__(self, earlier: Usage, settings: Settings, listener: Listener) -> None:
+        super().__init__(None, settings.budget, listener)
+        self._earlier = earlier
+
+    def usage(self) -> Usage:
+        before, now, none = self._earlier, super().usage(), StageUsage()
+        stages = {
+            name: StageUsage(**_added(before.stages.get(name, none), now.stages.get(name, none)))
+            for name in before.stages | now.stages
+        }
+        return Usage(**_added(before, now), stages=stages)
+
+
+def _added(first: StageUsage, second: StageUsage) -> dict[str, Any]:
+    return {name: round(getattr(first, name) + getattr(second, name), 9) for name in StageUsage.model_fields}

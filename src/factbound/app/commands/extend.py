@@ -1,0 +1,52 @@
+"""Add a section to a finished report, under the same gates.
+
+It searches the run's stored sources, and those that the run was started with if they are still there.
+If it fails, the run stays as it was.
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from factbound.app.options import (
+    INCOMPLETE,
+    add_model_options,
+    add_source_options,
+    changes_from,
+    settings_from,
+)
+from factbound.app.outcome import announce
+from factbound.app.web_options import add_web_options, web_settings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="the run folder")
+    parser.add_argument("topic", nargs="+", metavar="TOPIC", help="what the section is about")
+    parser.add_argument("--stored-only", action="store_true", help="search only the run's stored sources")
+    add_source_options(parser)
+    add_model_options(parser)
+    add_web_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from factbound.api.following import extend
+    from factbound.app.progress import terminal_progress
+    from factbound.harness.extension import NothingToAddError
+
+    try:
+        with terminal_progress() as listener:
+            finished = extend(
+                arguments.run,
+                " ".join(arguments.topic),
+                docs=arguments.docs,
+                library=arguments.library,
+                web=arguments.web,
+                stored_only=arguments.stored_only,
+                settings=settings_from(arguments),
+                changes=changes_from(arguments) | {"web": web_settings(arguments)},
+                listener=listener,
+            )
+    except NothingToAddError as nothing:
+        print(nothing, file=sys.stderr)
+        return INCOMPLETE
+    return announce(finished)

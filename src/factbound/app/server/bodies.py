@@ -1,0 +1,126 @@
+"""What requests send and get. None has a field for an address or a key."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic_core import PydanticSerializationError
+
+from factbound.api.following import LONGEST_TOPIC
+from factbound.api.requests import MAX_QUESTION_CHARACTERS
+from factbound.checking.results import Verification
+from factbound.core.report import Status
+from factbound.core.settings.report import Depth
+from factbound.harness.plan import Plan
+
+State = Literal["queued", "running", "review", "finished", "failed", "cancelled", "interrupted"]
+
+
+class Body(BaseModel, extra="forbid"):
+    @model_validator(mode="after")
+    def _is_text(self) -> Self:
+        try:
+            self.model_dump_json()
+        except PydanticSerializationError:
+            raise ValueError("it holds half of a surrogate pair") from None
+        return self
+
+
+class Choices(Body):
+    """With no source chosen: the server's folders and library or, if it has neither, the web."""
+
+    docs: list[str] = Field([], max_length=1000, description="The server's folders, or paths within them")
+    uploads: list[str] = Field([], max_length=100, description="Uploads of documents")
+    library: bool = False
+    web: bool = False
+    model: str | None = Field(None, description='One that the server offers, or "" for none')
+
+
+class Question(Choices):
+    question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)
+    images: list[str] = Field([], max_length=16, description="Uploads of pictures that it is about")
+
+
+class Ask(Question):
+    run: str | None = Field(None, description="Answer from this finished run's stored sources")
+
+
+class Approval(Body):
+    plan: Plan | None = None
+
+    @field_validator("plan")
+    @classmethod
+    def _has_sections(cls, plan: Plan | None) -> Plan | None:
+        if plan and not plan.sections:
+            raise ValueError("it has no sections")
+        return plan
+
+
+class Order(Question, Approval):
+    depth: Depth | None = None
+    review: bool = Field(False, description="Stop after planning, until the plan is approved")
+
+
+class Topic(Body):
+    topic: str = Field(min_length=1, max_length=LONGEST_TOPIC)
+
+
+class Check(Choices):
+    text: str | None = Field(None, min_length=1, description="A report in Markdown or plain text")
+    file: str | None = Field(None, description="Or an upload of one report")
+
+
+class Search(Body):
+    text: str = Field("", max_length=MAX_QUESTION_CHARACTERS)
+    image: str | None = Field(None, description="An upload of one picture")
+    images: bool = Field(False, description="Find pictures, not passages or pages")
+    k: int = Field(10, ge=1, le=1000)
+
+
+class Found(BaseModel):
+    text: str
+    title: str
+    location: str
+    score: float
+    page: int | None = None
+    image: str | None = None
+    image_url: str | None = None
+
+
+class Checked(Verification):
+    page: str | None = Field(None, description="The annotated copy, as HTML")
+
+
+class Upload(BaseModel):
+    id: str
+    files: list[str]
+
+
+class Offered(BaseModel):
+    docs: list[str]
+    library: str | None
+    web: bool
+    models: list[str]
+    model: str | None
+    depth: Depth
+    upload_bytes: int
+    upload_files: int
+
+
+class RunSummary(BaseModel):
+    id: str
+    question: str
+    title: str
+    created: str
+    state: State
+    status: Status | None = Field(None, description="The report's, once there is one")
+    topic: str | None = Field(None, description="Of the section that is being added")
+    error: str | None = None
+
+
+class RunDetail(RunSummary):
+    plan: Plan | None = None
+    figures: list[str] = Field([], description="Their files so far")
+
+
+class Problem(BaseModel):
+    detail: str

@@ -1,0 +1,125 @@
+"""The rest of /api: work that is answered in the same request."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+from starlette.datastructures import UploadFile
+
+from factbound.agent.answers import Answer
+from factbound.api.asking import ask_async
+from factbound.api.verifying import verify_async
+from factbound.app.jobs import Queue, Work
+from factbound.app.server.bodies import Ask, Check, Checked, Found, Offered, Problem, Search, Upload
+from factbound.app.server.guard import UPLOAD_BYTES
+from factbound.app.server.runs import Runs
+from factbound.app.server.streams import EVENT_STREAM, event_stream
+from factbound.app.server.uploads import MOST_FILES
+from factbound.core.errors import UsageError
+from factbound.library import Hit, Library
+from factbound.runtime.events import Listener
+
+STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {}}}}
+FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "maxItems": MOST_FILES}
+FORM = {
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"files": FILES}, "required": ["files"]}
+    }
+}
+
+
+def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRouter:
+    router, offer, uploads = APIRouter(prefix="/api"), runs.offer, runs.uploads
+
+    async def answer(request: Request, work: Work[BaseModel]) -> Any:
+        """The result or, for a client that accepts events, `progress` and then `result` or `problem`."""
+        job = errands.start(work)
+        if EVENT_STREAM not in request.headers.get("accept", ""):
+            return await job.task
+
+        def last() -> tuple[str, BaseModel]:
+            error = job.task.exception()
+            return (
+                ("problem", Problem(detail=runs.explain(error))) if error else ("result", job.task.result())
+            )
+
+        return event_stream(job, last, owns_job=True)
+
+    def only_file(upload: str) -> Path:
+        if len(files := uploads.files([upload])) != 1:
+            raise UsageError(f"This takes an upload of one file, not of {len(files)}.")
+        return files[0]
+
+    @router.get("/server")
+    async def what_is_offered() -> Offered:
+        return Offered(
+            docs=list(offer.folders),
+            library=offer.library.name if offer.library else None,
+            web=offer.web,
+            models=offer.models,
+            model=offer.settings.model.name,
+            depth=offer.settings.report.depth,
+            upload_bytes=UPLOAD_BYTES,
+            upload_files=MOST_FILES,
+        )
+
+    @router.post(
+        "/uploads", status_code=201, openapi_extra={"requestBody": {"required": True, "content": FORM}}
+    )
+    async def upload(request: Request) -> Upload:
+        """Documents or pictures. A file's name may have folders."""
+        async with request.form(max_files=MOST_FILES) as form:
+            files = [(f.filename or "", f.file) for _, f in form.multi_items() if isinstance(f, UploadFile)]
+            if not files:
+                raise UsageError("Send files as multipart/form-data, in the field `files`.")
+            await asyncio.to_thread(uploads.prune, runs.uploads_in_use())
+            name, stored = await asyncio.to_thread(uploads.add, files)
+        return Upload(id=name, files=stored)
+
+    @router.post("/ask", response_model=Answer, responses=STREAMS)
+    async def ask(body: Ask, request: Request) -> Any:
+        """A few checked sentences or, with no model, the best passages."""
+        given = runs.arguments(body, default=body.run is None) | {"images": uploads.files(body.images)}
+        given["run"] = None if body.run is None else runs.finished(body.run)
+        return await answer(request, lambda listener: ask_async(body.question, listener=listener, **given))
+
+    @router.post("/verify", response_model=Checked, responses=STREAMS)
+    async def verify(body: Check, request: Request) -> Any:
+        """Check anyone's report against documents or, with `web`, against the pages that it cites."""
+        if (body.text is None) == (body.file is None):
+            raise UsageError("Send either a text or a file.")
+        given, file = runs.arguments(body), None if body.file is None else only_file(body.file)
+
+        async def work(listener: Listener) -> Checked:
+            with tempfile.TemporaryDirectory() as scratch:
+                # Under a name of ours: some names make `verify` look for a run folder.
+                target = Path(scratch, f"your-report{file.suffix if file else '.md'}")
+                target.write_bytes(file.read_bytes() if file else (body.text or "").encode())
+                try:
+                    found = await verify_async(target, listener=listener, **given)
+                except UsageError as error:
+                    message = str(error).replace(str(target), "The report").replace(": --docs PATH", ".")
+                    raise UsageError(message) from error
+                page = found.annotated.read_text("utf-8") if found.annotated else None
+            return Checked(**vars(found) | {"annotated": None}, page=page)
+
+        return await answer(request, work)
+
+    @router.post("/search")
+    async def search(body: Search) -> list[Found]:
+        """Search the library by text or by a picture."""
+        if not library:
+            raise UsageError("This server has no library. Start it with --library DIR.")
+        image = None if body.image is None else only_file(body.image)
+        hits = await asyncio.to_thread(library.search, body.text, image=image, images=body.images, k=body.k)
+        return list(map(_found, hits))
+
+    return router
+
+
+def _found(hit: Hit) -> Found:
+    address = None if hit.block is None else f"/retrieve/images/{hit.source}/{hit.block}"
+    return Found.model_validate(hit.as_json() | {"title": hit.title, "image_url": address})

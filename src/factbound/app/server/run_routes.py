@@ -1,0 +1,127 @@
+"""/api/runs: make, watch, steer, read and export reports."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Header, Response
+from fastapi.responses import FileResponse, StreamingResponse
+
+from factbound.api.exporting import export_async
+from factbound.api.verifying import verify_async
+from factbound.app.jobs import Queue
+from factbound.app.server.bodies import Approval, Order, RunDetail, RunSummary, Topic
+from factbound.app.server.runs import MissingError, Runs
+from factbound.app.server.streams import EVENT_STREAM, event_stream
+from factbound.checking.results import Verification
+
+BYTES = "application/octet-stream"
+INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'"
+# The report's own script runs, but in an origin of its own, from which the API is out of reach.
+REPORT_POLICY = (
+    "sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads; default-src 'none'; "
+    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+)
+SHOWN = {
+    r"report\.html": "text/html",
+    r"report\.md": "text/plain",
+    r"(report|plan)\.json": "application/json",
+    r"(preview|figures/[\w-]+)\.png": "image/png",
+    r"figures/[\w-]+\.jpg": "image/jpeg",
+    r"figures/[\w-]+\.svg": "image/svg+xml",
+    r"sources/\w+\.(original|pdf|json)": BYTES,
+}
+
+
+def run_router(runs: Runs, errands: Queue) -> APIRouter:
+    router = APIRouter(prefix="/api/runs", tags=["runs"])
+
+    @router.get("")
+    async def list_runs() -> list[RunSummary]:
+        """The newest first."""
+        return runs.summaries()
+
+    @router.post("", status_code=202)
+    async def start_run(order: Order) -> RunSummary:
+        return runs.create(order).summary()
+
+    @router.get("/{run}")
+    async def get_run(run: str) -> RunDetail:
+        return runs.get(run).detail()
+
+    @router.get("/{run}/events", response_class=StreamingResponse, responses={200: _gives(EVENT_STREAM)})
+    async def watch_run(run: str, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
+        """`progress` events from the start of its present work, and then one `state`, which is the run."""
+        entry = runs.get(run)
+        return event_stream(entry.job, lambda: ("state", entry.summary()), start=last_event_id)
+
+    @router.post("/{run}/approve", status_code=202)
+    async def approve_plan(run: str, approval: Approval | None = None) -> RunSummary:
+        """Research the edited plan or, with none, the plan as it was proposed."""
+        return runs.approve(run, approval.plan if approval else None).summary()
+
+    @router.post("/{run}/cancel")
+    async def cancel_run(run: str) -> RunSummary:
+        return (await runs.cancel(run)).summary()
+
+    @router.post("/{run}/resume", status_code=202)
+    async def resume_run(run: str) -> RunSummary:
+        return runs.resume(run).summary()
+
+    @router.post("/{run}/extend", status_code=202)
+    async def extend_run(run: str, body: Topic) -> RunSummary:
+        """Add a section. If that fails, the report stays as it was and the run's `error` says why."""
+        return runs.extend(run, body.topic).summary()
+
+    @router.post("/{run}/verify")
+    async def verify_run(run: str) -> Verification:
+        folder = runs.finished(run)
+        return await errands.start(lambda _: verify_async(folder)).task
+
+    @router.delete("/{run}", status_code=204)
+    async def delete_run(run: str) -> None:
+        await runs.delete(run)
+
+    @router.get("/{run}/export/{to}", response_class=Response, responses={200: _gives(BYTES)})
+    async def export_run(run: str, to: Literal["html", "pdf", "docx", "md"]) -> Response:
+        """Markdown with figures comes as a zip file."""
+        folder = runs.finished(run)
+        suffix, data = await errands.start(lambda _: _exported(folder, to)).task
+        return Response(data, media_type=BYTES, headers=_headers(INERT, download=f"{run}{suffix}"))
+
+    @router.get("/{run}/files/{path:path}", response_class=Response, responses={200: _gives("*/*")})
+    async def run_file(run: str, path: str) -> Response:
+        """report.html, .md or .json, or a figure. A stored source only ever downloads."""
+        folder = runs.get(run).folder
+        kind = next((kind for name, kind in SHOWN.items() if re.fullmatch(name, path[:200], re.A)), None)
+        if not kind or path[200:] or not (file := folder / path).is_file() or file.resolve() != file:
+            raise MissingError(f"This run has no file {path!r}.")
+        policy = REPORT_POLICY if kind == "text/html" else INERT
+        return FileResponse(
+            file, media_type=kind, headers=_headers(policy, file.name if kind == BYTES else "")
+        )
+
+    return router
+
+
+async def _exported(folder: Path, to: str) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as scratch:
+        target = Path(scratch, "report")
+        file = folder / "report.html" if to == "html" else await export_async(folder, to, target)
+        if len(list(target.glob("*"))) > 1:
+            file = Path(shutil.make_archive(str(target), "zip", target))
+        return file.suffix, file.read_bytes()
+
+
+def _headers(policy: str, download: str = "") -> dict[str, str]:
+    headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff"}
+    if download:
+        headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(download)}"
+    return headers | {"Cache-Control": "no-cache"}
+
+
+def _gives(media_type: str) -> dict[str, object]:
+    return {"content": {media_type: {}}}

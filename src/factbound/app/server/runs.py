@@ -1,0 +1,277 @@
+"""The runs in the server's folder, also those of the command line, and what is being done to each."""
+
+import asyncio
+import logging
+import secrets
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from factbound.api.following import extend_async, uses_web
+from factbound.api.reporting import plan_async, report_async, resume_async
+from factbound.api.requests import Request, clean_question, load_request
+from factbound.app.jobs import Job, Queue, Work
+from factbound.app.offer import Offer
+from factbound.app.server.bodies import Choices, Order, RunDetail, RunSummary, State
+from factbound.app.server.uploads import Uploads
+from factbound.core.errors import FactboundError, UsageError
+from factbound.core.report import Status
+from factbound.harness.plan import Plan
+from factbound.runtime.events import Listener
+from factbound.runtime.run import Run
+from factbound.runtime.run_folder import PLAN, REPORT, REQUEST, load, new_folder, write_whole
+
+OWN_FOLDER = ".server"
+NO_CAP = 10**12  # tokens
+
+
+class MissingError(UsageError):
+    """There is no such run or file."""
+
+
+class ConflictError(UsageError):
+    """The run is in no state for that."""
+
+
+class Record(BaseModel):
+    """Kept beside the run folders, since those are passed on to others."""
+
+    format: Literal[1] = 1
+    question: str
+    created: str
+    order: Order | None = None  # none for a run of the command line
+    proposal: Plan | None = None
+    state: State = "interrupted"  # what holds whenever no job is at work, as after a crash
+    error: str | None = None
+
+
+class Heading(BaseModel):
+    format: Literal[1]
+    title: str
+    status: Status
+
+
+@dataclass
+class Entry:
+    folder: Path
+    record: Record
+    heading: Heading | None = None
+    job: Job[Any] | None = None
+    busy: bool = False
+    topic: str | None = None
+
+    def summary(self) -> RunSummary:
+        record, heading = self.record, self.heading
+        state = "finished" if heading else record.state
+        if self.busy and self.job:
+            state = "running" if self.job.started else "queued"
+        return RunSummary(
+            id=self.folder.name,
+            question=record.question,
+            title=heading.title if heading else record.question,
+            created=record.created,
+            state=state,
+            status=heading.status if heading else None,
+            topic=self.topic,
+            error=record.error,
+        )
+
+    def detail(self) -> RunDetail:
+        plan = self.record.proposal
+        with suppress(UsageError):
+            plan = load(self.folder / PLAN, Plan)
+        figures = sorted(f"figures/{file.name}" for file in self.folder.glob("figures/[!.]*"))
+        return RunDetail(**vars(self.summary()), plan=plan, figures=figures)
+
+    def read_heading(self) -> None:
+        try:
+            self.heading = load(self.folder / REPORT, Heading) if (self.folder / REPORT).exists() else None
+        except UsageError as error:
+            self.heading, self.record.state, self.record.error = None, "failed", str(error)
+
+
+class Runs:
+    def __init__(self, offer: Offer, queue: Queue) -> None:
+        self.offer, self.uploads = offer, Uploads(offer.runs / OWN_FOLDER / "uploads")
+        self._queue, self._closing = queue, False
+        self._entries: dict[str, Entry] = {}
+        self._scanned = 0
+        self._scan()
+
+    def summaries(self) -> list[RunSummary]:
+        self._scan()
+        entries = sorted(self._entries.values(), key=lambda entry: entry.record.created, reverse=True)
+        return [entry.summary() for entry in entries]
+
+    def get(self, name: str) -> Entry:
+        self._scan()
+        if not (entry := self._entries.get(name)):
+            raise MissingError(f"There is no run {name!r}.")
+        if not entry.busy:
+            entry.read_heading()  # the command line may have finished or extended it
+        return entry
+
+    def finished(self, name: str) -> Path:
+        if not (entry := self.get(name)).heading:
+            raise ConflictError("This run has no report yet.")
+        return entry.folder
+
+    def arguments(self, choices: Choices, *, default: bool = True) -> dict[str, Any]:
+        """A request's sources and settings, as the API takes them."""
+        docs = [*map(self.offer.path, choices.docs), *map(self.uploads.path, choices.uploads)]
+        sources = self.offer.sources(docs, choices.library, choices.web, default=default)
+        return sources | {"settings": self.offer.settings_for(choices.model)}
+
+    def create(self, order: Order) -> Entry:
+        self._queue.require_room()
+        question = clean_question(order.question)
+        self.arguments(order), self.uploads.files(order.images)  # refused now, not in the queue
+        record = Record(question=question, created=datetime.now(UTC).isoformat(), order=order)
+        entry = Entry(new_folder(self.offer.runs, question), record)
+        self._entries[entry.folder.name] = entry
+        return self._start(entry, partial(self._research, entry))
+
+    def approve(self, name: str, plan: Plan | None) -> Entry:
+        entry = self._idle(name)
+        if entry.summary().state != "review" or not entry.record.order:
+            raise ConflictError("This run has no plan that awaits review.")
+        self._queue.require_room()
+        entry.record.order.plan = entry.record.proposal = plan or entry.record.proposal
+        return self._start(entry, partial(self._research, entry))
+
+    def resume(self, name: str) -> Entry:
+        entry = self._idle(name)
+        if entry.record.state == "review" or (entry.heading and entry.heading.status is not Status.PARTIAL):
+            raise ConflictError("Only a run that stopped, or whose report is partial, can be resumed.")
+        if self._needs_the_web(entry):
+            raise ConflictError("This run uses the web, and this server does not. Start it with --web.")
+        return self._start(entry, partial(self._research, entry))
+
+    def extend(self, name: str, topic: str) -> Entry:
+        entry, topic = self._idle(name), clean_question(topic)
+        if not entry.heading or entry.heading.status is not Status.COMPLETE:
+            raise ConflictError("Only a complete report can be extended.")
+        given = self._recalled(entry) | {"stored_only": self._needs_the_web(entry)}
+        self._start(entry, lambda listener: extend_async(entry.folder, topic, listener=listener, **given))
+        entry.topic = topic
+        return entry
+
+    async def cancel(self, name: str) -> Entry:
+        if (entry := self.get(name)).job:
+            await entry.job.cancel()
+        return entry
+
+    async def delete(self, name: str) -> None:
+        await self.cancel(name)
+        entry = self._idle(name)
+        Run(entry.folder).close()  # refuses while the command line works on it
+        del self._entries[name]
+        self._record_path(name).unlink(missing_ok=True)
+        leaving = entry.folder.rename(entry.folder.with_name(f".deleted-{secrets.token_hex(8)}"))
+        await asyncio.to_thread(shutil.rmtree, leaving)
+        await asyncio.to_thread(self.uploads.prune, self.uploads_in_use(), _uploads_of(entry))
+
+    def uploads_in_use(self) -> set[str]:
+        return {upload for entry in self._entries.values() for upload in _uploads_of(entry)}
+
+    async def close(self) -> None:
+        self._closing = True
+        await self._queue.close()
+
+    def explain(self, error: BaseException) -> str:
+        if isinstance(error, FactboundError | OSError):
+            return self.uploads.unnamed(str(error))
+        logging.getLogger(__name__).error("A job failed", exc_info=error)
+        return f"An unexpected {type(error).__name__}. The server's log has the details."
+
+    async def _research(self, entry: Entry, listener: Listener) -> Plan | None:
+        """Carries a run on from wherever it stands. Gives the plan, if that is to be reviewed first."""
+        order = entry.record.order
+        if not order or (entry.folder / REQUEST).exists():
+            await resume_async(entry.folder, listener=listener, **self._recalled(entry))
+            return None
+        given = self.arguments(order) | {"images": self.uploads.files(order.images), "depth": order.depth}
+        if order.review and not order.plan:
+            plan = await plan_async(order.question, listener=listener, **given)
+            if plan.sections:
+                return plan
+        await report_async(order.question, out=entry.folder, plan=order.plan, listener=listener, **given)
+        return None
+
+    def _recalled(self, entry: Entry) -> dict[str, Any]:
+        """The server's own runs follow its present address and caps, which may be what was mended."""
+        if not (order := entry.record.order):
+            return {"settings": self.offer.settings}
+        settings = self.offer.settings_for(order.model)
+        budget = settings.budget.model_dump()
+        if entry.heading and entry.heading.status is Status.PARTIAL:
+            budget["tokens"] = budget["tokens"] or NO_CAP  # a depth's own cap would stop it again
+        model = settings.model.model_dump(include={"name", "base_url"})
+        return {"settings": settings, "changes": {"model": model, "budget": budget}}
+
+    def _needs_the_web(self, entry: Entry) -> bool:
+        setup = load_request(entry.folder)[1] if (entry.folder / REQUEST).exists() else None
+        return not self.offer.web and bool(setup and uses_web(setup))
+
+    def _idle(self, name: str) -> Entry:
+        if (entry := self.get(name)).busy:
+            raise ConflictError("This run is at work. Wait for it, or cancel it.")
+        return entry
+
+    def _start(self, entry: Entry, work: Work[Any]) -> Entry:
+        entry.job, entry.busy = self._queue.start(work), True
+        entry.job.task.add_done_callback(partial(self._ended, entry))
+        entry.record.state, entry.record.error = "interrupted", None
+        self._save(entry)
+        return entry
+
+    def _ended(self, entry: Entry, task: asyncio.Task[Any]) -> None:
+        record, entry.busy, entry.topic = entry.record, False, None
+        if task.cancelled():
+            record.state = "interrupted" if self._closing else "cancelled"
+        elif error := task.exception():
+            record.state, record.error = "failed", self.explain(error)
+        elif isinstance(task.result(), Plan):
+            record.state, record.proposal = "review", task.result()
+        entry.read_heading()
+        self._save(entry)
+
+    def _save(self, entry: Entry) -> None:
+        write_whole(self._record_path(entry.folder.name), entry.record.model_dump_json().encode())
+
+    def _record_path(self, name: str) -> Path:
+        return self.offer.runs / OWN_FOLDER / f"{name}.json"
+
+    def _scan(self) -> None:
+        """Notices folders that came or went, at the cost of one `stat` when none did."""
+        parent = self.offer.runs
+        if (changed := parent.stat().st_mtime_ns if parent.exists() else 0) == self._scanned:
+            return
+        self._scanned = changed
+        names = {path.name for path in parent.glob("[!.]*") if path.name.isprintable()}
+        self._entries = {name: each for name, each in self._entries.items() if name in names or each.busy}
+        for name in names - set(self._entries):
+            if not (parent / name).is_symlink() and (record := self._read_record(parent / name)):
+                self._entries[name] = Entry(parent / name, record)
+                self._entries[name].read_heading()
+
+    def _read_record(self, folder: Path) -> Record | None:
+        record = None
+        with suppress(UsageError, OSError):  # a folder that holds no run is not listed
+            record = load(self._record_path(folder.name), Record)
+        with suppress(UsageError, OSError):
+            question = load(folder / REQUEST, Request).question
+            if not record or record.question != question:
+                created = datetime.fromtimestamp((folder / REQUEST).stat().st_mtime, UTC).isoformat()
+                record = Record(question=question, created=created)
+        return record
+
+
+def _uploads_of(entry: Entry) -> list[str]:
+    return [*entry.record.order.uploads, *entry.record.order.images] if entry.record.order else []

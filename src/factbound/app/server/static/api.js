@@ -1,0 +1,57 @@
+export const runPath = (id) => `/api/runs/${encodeURIComponent(id)}`;
+export const runLink = (id) => `#/runs/${encodeURIComponent(id)}`;
+
+export class Unreachable extends Error {
+  message = "The server does not answer. Is “factbound serve” still running?";
+}
+
+function lost(error) {
+  throw error.name === "AbortError" ? error : new Unreachable();
+}
+
+export async function request(method, path, body, { signal, accept = "application/json" } = {}) {
+  const json = body && !(body instanceof FormData);
+  const headers = { accept, ...(json && { "content-type": "application/json" }) };
+  // Against the origin: the page's own address may hold the token, which fetch would refuse.
+  const options = { method, headers, signal, body: json ? JSON.stringify(body) : body };
+  const response = await fetch(location.origin + path, options).catch(lost);
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Error(problem.detail ?? `The server answered ${response.status} ${response.statusText}.`);
+}
+
+export const get = async (path, signal) => (await request("GET", path, null, { signal })).json();
+export const post = async (path, body, signal) => (await request("POST", path, body, { signal })).json();
+
+// Hands each progress event to `progress`, and gives the last event's data.
+export async function stream(method, path, body, signal, progress) {
+  const response = await request(method, path, body, { signal, accept: "text/event-stream" });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  while (true) {
+    const { value, done } = await reader.read().catch(lost);
+    if (done) throw new Unreachable();
+    const blocks = (rest + value).split("\n\n");
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const [, name, text] = block.match(/event: (\w+)\ndata: (.*)/s) ?? [];
+      if (name === "progress") progress(JSON.parse(text));
+      else if (name === "problem") throw new Error(JSON.parse(text).detail);
+      else if (name) return JSON.parse(text);
+    }
+  }
+}
+
+// `files` is a list of [name, File]. Gives the ids of the uploads: one, or none.
+export async function upload(files, offered) {
+  if (!files.length) return [];
+  if (files.length > offered.upload_files || files.reduce((sum, [, file]) => sum + file.size, 0) > offered.upload_bytes) {
+    const limits = `${offered.upload_files.toLocaleString("en")} files and ${offered.upload_bytes / 1e6} MB`;
+    throw new Error(`An upload may have ${limits}. For more, start the server with --docs FOLDER.`);
+  }
+  const data = new FormData();
+  for (const [name, file] of files) data.append("files", file, name);
+  return [(await post("/api/uploads", data)).id];
+}
+
+export const progressText = (event) => (event.total ? `${event.message}: ${event.done} of ${event.total}` : event.message);

@@ -1,0 +1,49 @@
+// Claims and passages, each with the source's own words.
+import { badge, facts, h, notice, place, tone } from "./dom.js";
+
+function origin({ title, location, page }) {
+  const shown = place({ location, page });
+  const link = /^https?:\/\//i.test(location) && h("a", { href: location, target: "_blank", rel: "noopener noreferrer" }, shown);
+  return facts(title !== location && title, link || shown);
+}
+
+function quotation(evidence, sources) {
+  const labels = [evidence.row_label, evidence.column_label].filter(Boolean).join(", ");
+  const words = [labels && `${labels}: `, evidence.before, h("mark", {}, evidence.quote), evidence.after];
+  const source = sources.find(({ id }) => id === evidence.source);
+  return h(".quotation", {}, h("blockquote", { dir: "auto" }, words), source && origin({ ...source, page: evidence.page }));
+}
+
+export function claimCard(claim, sources) {
+  const refused = tone(claim.verdict) === "red";
+  return h(`details.claim.${tone(claim.verdict)}`, { open: refused },
+    h("summary", {}, h("span", { dir: "auto" }, claim.text), badge(claim.verdict)),
+    claim.reason && h("p.reason", {}, claim.reason),
+    claim.evidence.map((each) => quotation(each, sources)),
+    claim.disputed_by.length && [h("p.reason", {}, "Another source disagrees:"), claim.disputed_by.map((each) => quotation(each, sources))],
+  );
+}
+
+export const passageCard = (found) => h("li.passage", {},
+  found.image_url && h("img", { src: found.image_url, alt: found.text || found.image, loading: "lazy" }),
+  h("p", { dir: "auto" }, found.text),
+  origin(found),
+);
+
+export const unreadList = (unread) => unread.length && h("details.unread", {},
+  h("summary", {}, `Not read (${unread.length})`),
+  h("ul", {}, unread.map(({ location, cause }) => h("li", {}, `${location}: ${cause}`))),
+);
+
+export function answerView(answer) {
+  const excerpts = [...answer.passages, ...answer.pictures];
+  const titled = (found) => ({ ...found, title: answer.sources.find(({ id }) => id === found.source)?.title });
+  return h("section.answer", {},
+    h("h2.kicker", {}, answer.claims.length || !excerpts.length ? "Answer" : "The best passages"),
+    answer.claims.map((claim) => claimCard(claim, answer.sources)),
+    answer.notes.map((note) => h("p.hint", {}, note)),
+    answer.status === "no_evidence" && !answer.notes.length && notice("The sources do not answer this.", "amber"),
+    excerpts.length && h("ul.passages", {}, excerpts.map(titled).map(passageCard)),
+    unreadList(answer.unread),
+  );
+}

@@ -1,0 +1,69 @@
+// A run at work: its stages, and each section's searches, gate verdicts and visuals.
+import { get, progressText, runPath } from "./api.js";
+import { fill, h, notice, working } from "./dom.js";
+
+const GATE = /^([\w ]+): (accepted|rejected|repaired|quoted|removed|skipped)\.\s*(.*)$/s;
+const GATE_TONES = { accepted: "green", repaired: "blue", quoted: "blue", rejected: "amber", removed: "red", skipped: "grey" };
+
+export function progressBoard(run, signal) {
+  const stages = h("ol.stages", { "aria-label": "Stages" }), notices = h(".notices"), board = h(".board");
+  const now = h(".now", {}, working(run.state === "queued" ? "Waiting for its turn" : "Starting"));
+  const cards = new Map(), drawn = new Set();
+  let looking;
+
+  function card(id, title) {
+    if (!cards.has(id)) {
+      const row = (label, name) => h(`.row.${name}`, {}, h("h3", {}, label), h("ul"));
+      const parts = { searches: row("Searches", "searches"), gates: row("Gates", "gates"), visuals: row("Visuals", "visuals") };
+      const standing = h("span.badge.blue", { hidden: !title }, "Working");
+      const heading = h("h2", { dir: "auto" }, title ?? (id ? id[0].toUpperCase() + id.slice(1) : "The question"));
+      const element = h(`section.card${title ? ".planned" : ""}`, {}, h(".heading", {}, heading, standing), Object.values(parts));
+      cards.set(id, { ...parts, standing });
+      board.append(element);
+    }
+    return cards.get(id);
+  }
+
+  const list = (event, name, item) => card(event.section)[name].lastChild.append(item);
+
+  async function showFigures() {
+    const { figures } = await get(runPath(run.id), signal);
+    for (const file of figures.filter((each) => !drawn.has(each))) {
+      const section = cards.get(file.match(/\/(\w+)-/)?.[1]), source = `${runPath(run.id)}/files/${file}`;
+      const picture = h("li.picture", {}, h("img", { src: source, alt: "A figure of this section", onerror: () => picture.remove() }));
+      drawn.add(file);
+      section?.visuals.lastChild.append(picture);
+    }
+  }
+
+  const handlers = {
+    stage: (event) => stages.append(h("li", {}, event.message)),
+    plan: (event) => card(event.section, event.message),
+    search: (event) => list(event, "searches", h("li", { dir: "auto" }, event.message.replace(/^\w+: /, ""))),
+    notice: (event) => notices.append(notice(event.message, "amber")),
+    gate(event) {
+      const [, stage, action, reason] = event.message.match(GATE) ?? [];
+      const text = action ? [h("b", {}, `${stage.replace("_", " ")} ${action}`), " ", reason] : event.message;
+      list(event, "gates", h(`li.${GATE_TONES[action] ?? "grey"}`, { dir: "auto" }, text));
+    },
+    visual(event) {
+      list(event, "visuals", h("li.about", { dir: "auto" }, event.message));
+      clearTimeout(looking);
+      looking = setTimeout(() => showFigures().catch(() => {}), 200); // the stream reports a lost server
+    },
+    section(event) {
+      const { standing } = card(event.section);
+      standing.textContent = event.message.split(": ").pop();
+      standing.className = "badge green";
+    },
+  };
+
+  return {
+    element: h(".progress", {}, stages, now, notices, board),
+    show(event) {
+      handlers[event.kind]?.(event);
+      if (event.kind === "indexing") fill(now, working(progressText(event)));
+      else if (event.kind === "stage") fill(now);
+    },
+  };
+}

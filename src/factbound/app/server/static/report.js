@@ -1,0 +1,65 @@
+// A finished report, with its exports and follow-up.
+import { post, progressText, request, runPath, stream } from "./api.js";
+import { attempt, button, fill, form, h, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
+import { answerView } from "./evidence.js";
+
+const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", html: "HTML" };
+
+export function reportView(run, signal, { act, remove, output }) {
+  const path = runPath(run.id), page = `${path}/files/report.html`, panel = h("aside.panel", { "aria-label": "Export and follow-up" });
+  const tool = (label, work) => button(label, () => attempt(panel, output, work));
+
+  async function download(to) {
+    fill(output, working(`Making the ${EXPORTS[to]} file`));
+    const response = await request("GET", `${path}/export/${to}`, null, { signal });
+    save(await response.blob(), decodeURIComponent(response.headers.get("content-disposition").split("''")[1]));
+    fill(output);
+  }
+
+  async function verify() {
+    fill(output, working("Verifying"));
+    const { ok, problems, claims } = await post(`${path}/verify`, null, signal);
+    const doubted = claims.filter(({ verdict }) => ["contradicted", "unsupported", "unchecked"].includes(verdict));
+    const faults = [...problems.map(({ where, reason }) => `${where} ${reason}`), ...doubted.map(({ text, reason }) => `“${text}”: ${reason}`)];
+    fill(output, ok ? notice("The report, its figures and its sources are as the run left them.", "green") : faults.map((text) => notice(text)));
+  }
+
+  fill(panel,
+    h(".standing", {}, runBadge(run), h("a", { href: page, target: "_blank" }, "Open by itself ↗")),
+    run.error && notice(run.error),
+    run.status === "partial" && h("section", {},
+      h("p.hint", {}, "Some of this report is missing. Resuming repeats no finished step."),
+      h(".actions", {}, button("Resume", () => act("resume"), ".primary")),
+    ),
+    run.status !== "no_evidence" && h("section", {},
+      h("h2.kicker", {}, "Export"), h(".actions", {}, Object.entries(EXPORTS).map(([to, name]) => tool(name, () => download(to)))),
+    ),
+    h("section", {}, h("h2.kicker", {}, "This run"), h(".actions", {}, tool("Verify", verify), remove), output),
+    run.status !== "no_evidence" && followUp(run, signal, act),
+  );
+  const sandbox = "allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads";
+  return h(".reading", {}, h("h1.unseen", {}, run.title), h("iframe", { src: page, title: "The report", sandbox }), panel);
+}
+
+function followUp(run, signal, act) {
+  const output = h(".output");
+  const text = h("textarea", {
+    rows: 2, required: true, dir: "auto", "aria-label": "Follow-up", onkeydown: submitOnEnter,
+    placeholder: "A question for its sources, or the topic of one more section",
+  });
+
+  async function submit(kind) {
+    if (kind === "extend") return act("extend", { topic: text.value }, output);
+    fill(output, working("Searching its sources"));
+    const asked = { question: text.value, run: run.id };
+    fill(output, answerView(await stream("POST", "/api/ask", asked, signal, (event) => fill(output, working(progressText(event))))));
+  }
+
+  return h("section", {}, h("h2.kicker", {}, "Follow up"),
+    form("", output, submit, text, h(".actions", {},
+      h("button.primary", { type: "submit", value: "ask" }, "Ask"),
+      run.status === "complete" && h("button", { type: "submit", value: "extend" }, "Add a section"),
+    )),
+    output,
+  );
+}

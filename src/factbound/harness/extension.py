@@ -1,0 +1,173 @@
+"""One more section for a finished report, under the same gates, from evidence that it hasn't used."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from factbound.core.claims import Verdict
+from factbound.core.documents import Document, Picture, Span, Unread
+from factbound.core.errors import FactboundError
+from factbound.core.report import Report, Status
+from factbound.harness import assembly, hooks
+from factbound.harness.gates import final
+from factbound.harness.gates.writing import remove_with_dependants
+from factbound.harness.pipeline import Pipeline
+from factbound.harness.plan import PlannedSection
+from factbound.harness.work import Draft, Package, Paragraph, Sentence
+from factbound.harness.workshop import Workshop
+from factbound.ranking.corpus import Corpus, Passage, PictureHit
+from factbound.ranking.relevance import ANSWERS, rerank
+from factbound.ranking.terms import terms
+from factbound.runtime.events import Event
+
+CONCLUSION = "conclusion"
+
+
+class NothingToAddError(FactboundError):
+    def __init__(self, topic: str) -> None:
+        super().__init__(f"The sources say nothing about “{topic}” that the report doesn't say already.")
+
+
+class Said:
+    """What a report has used of its stored sources."""
+
+    def __init__(self, report: Report, documents: Mapping[str, Document]) -> None:
+        self.report, self.documents = report, documents
+        self.spans = {each.span for claim in report.claims for each in claim.evidence}
+        self.texts = {claim.text.casefold() for claim in report.claims}
+        shown = [each for figure in report.figures for each in figure.evidence]
+        shown += [
+            each for table in report.tables for row in table.rows for cell in row for each in cell.evidence
+        ]
+        places = {(figure.source, figure.location) for figure in report.figures if figure.location}
+        cited = {(each.source, int(each.span.split(".")[-2])) for each in shown}
+        self.exhibits = {
+            (source, number)
+            for source, document in documents.items()
+            for number, block in enumerate(document.blocks)
+            if (block.kind != "paragraph" and (source, number) in cited)
+            or (isinstance(block, Picture) and {(source, block.location), (source, block.locator)} & places)
+        }
+
+    def is_new(self, span: Span) -> bool:
+        if span[:2] in self.exhibits or span.text.casefold() in self.texts:
+            return False
+        if span.source not in self.documents:
+            return True
+        try:
+            # A later reader may split the same file otherwise, and citations point into the stored reading.
+            same = self.documents[span.source].span(span.id).text == span.text
+        except IndexError:
+            return False
+        return same and (span.kind == "cell" or span.id not in self.spans)
+
+
+class UnusedCorpus:
+    """A corpus without what the report has said or shown. `subject` steers a search such as "costs"."""
+
+    def __init__(self, corpus: Corpus, said: Said, subject: str = "") -> None:
+        self._corpus, self._said, self._subject = corpus, said, subject
+
+    @property
+    def unread(self) -> Sequence[Unread]:
+        return [*self._said.report.unread, *self._corpus.unread]
+
+    async def search(self, query: str, k: int) -> list[Passage]:
+        language = self._said.report.language
+        names_it = set(terms(query, language)) & set(terms(self._subject, language))
+        found = await self._corpus.search(query if names_it else f"{query} {self._subject}".strip(), 2 * k)
+        unused = [
+            passage
+            if spans == passage.spans
+            else replace(passage, spans=spans, text=" ".join(span.text for span in spans))
+            for passage in found
+            if (spans := tuple(filter(self._said.is_new, passage.spans)))
+        ]
+        return (await asyncio.to_thread(rerank, query, unused))[:k] if unused else []
+
+    async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
+        hits = await self._corpus.search_pictures(query, k)
+        return [hit for hit in hits if (hit.source.id, hit.block) not in self._said.exhibits]
+
+    async def search_by_picture(self, picture: bytes, k: int) -> list[PictureHit]:
+        return await self._corpus.search_by_picture(picture, k)
+
+    async def document(self, source: str) -> Document:
+        """A figure or table that the report shows counts as furniture, which the studio passes over."""
+        document = await self._corpus.document(source)
+        blocks = tuple(
+            block.model_copy(update={"furniture": True}) if (source, number) in self._said.exhibits else block
+            for number, block in enumerate(document.blocks)
+        )
+        return document.model_copy(update={"blocks": blocks})
+
+    async def original(self, source: str) -> bytes:
+        return await self._corpus.original(source)
+
+    async def picture(self, source: str, block: int) -> bytes:
+        return await self._corpus.picture(source, block)
+
+
+async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
+    """Researches the workshop's question, and writes the longer report into `folder`, a copy of the run."""
+    workshop, report = pipeline.workshop, said.report
+    workshop.documents.update(said.documents)
+    workshop.notes += report.checks
+    workshop.gaps.update(report.gaps)
+    workshop.corpus.searched.update(report.searched)
+    if writer := pipeline.cast.get("writer"):
+        report.model = report.model or writer.name
+    async with hooks.browser(workshop) as inspect:
+        draft = await _write(pipeline, report)
+        _remove_said(workshop, draft, said)
+        await final.pass_final(workshop, [draft])
+        _require_no_shortfall(workshop)
+        if not draft.visuals and all(sentence.verdict is Verdict.FRAMING for sentence in draft):
+            raise NothingToAddError(workshop.question)
+        await assembly.add_drafts(workshop, report, [draft])
+        report.sections.sort(key=lambda section: section.id == CONCLUSION)
+        await pipeline.publish(report, [], folder, inspect)
+    if report.status is not Status.COMPLETE:
+        raise FactboundError(f"The section was not added. {report.gaps[0]}")
+
+
+async def _write(pipeline: Pipeline, report: Report) -> Draft:
+    workshop, topic = pipeline.workshop, pipeline.workshop.question
+    used = [part.id for part in (*report.sections, *report.claims, *report.figures, *report.tables)]
+    used += [note.section for note in report.checks]
+    number = 1 + max((int(found[1]) for name in used if (found := re.match(r"s(\d+)", name))), default=0)
+    goal = f"{topic} (one more section of a report on: {report.question})"
+    package = Package(f"s{number}", PlannedSection(title=topic[0].upper() + topic[1:], goal=goal))
+    package.plan.queries = [topic]
+    workshop.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
+    [passages] = await workshop.search([topic], package.id)
+    if not any(passage.score >= ANSWERS for passage in passages):
+        _require_no_shortfall(workshop)
+        raise NothingToAddError(topic)
+    synthesis, [draft] = await pipeline.write_sections([package])
+    # With no model, the best sentences were kept back for a summary. Here they open the section.
+    draft.paragraphs[:0] = [
+        Paragraph([Sentence(span.text, (span,)) for span in finding.spans]) for finding in synthesis.lead
+    ]
+    draft.title = package.plan.title
+    return draft
+
+
+def _remove_said(workshop: Workshop, draft: Draft, said: Said) -> None:
+    earlier = [set(terms(text, workshop.language)) for text in said.texts]
+    for sentence in list(draft):
+        words, spans = set(terms(sentence.text, workshop.language)), {span.id for span in sentence.evidence}
+        repeats = (
+            sentence.text.casefold() in said.texts
+            or (sentence.kind == "fact" and bool(spans) and spans <= said.spans)
+            or (len(words) >= final.MIN_TERMS and any(words <= each for each in earlier))
+        )
+        if repeats and not sentence.removed:
+            remove_with_dependants(workshop, draft, sentence, final.STAGE, "The report says it already.")
+
+
+def _require_no_shortfall(workshop: Workshop) -> None:
+    if causes := sorted({*workshop.shortfalls, *workshop.corpus.outages.values()}):
+        raise FactboundError(f"The section was not added. {causes[0]}")

@@ -1,0 +1,197 @@
+"""The page, as a user works it in Chromium. With SCREENSHOTS=DIR, each state is saved at two widths."""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+import pytest_asyncio
+
+from factbound import Library, load_settings
+from factbound.render.browser import BROWSER_NAMES
+from tests.support.chat_server import ChatServer
+from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION
+from tests.support.serving import Held, serving
+from tests.support.web_server import WebServer
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+playwright = pytest.importorskip("playwright.async_api")
+expect = playwright.expect
+
+DESKTOP, PHONE = {"width": 1366, "height": 850}, {"width": 375, "height": 760}
+EXCESS = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+PATIENCE_MS = 120_000
+HOSTILE = '<img src=x onerror="alert(1)">'
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    if not (program := next(filter(None, map(shutil.which, BROWSER_NAMES)), None)):
+        pytest.skip("No Chromium was found.")
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    flags = [only_loopback, "--no-proxy-server", "--disable-background-networking", "--disable-gpu"]
+    async with playwright.async_playwright() as driver:
+        async with await driver.chromium.launch(executable_path=program, args=flags) as started:
+            yield started
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(browser):
+    """A script error, a breach of the page's policy or a request to another host fails the test."""
+    page, faults = await browser.new_page(viewport=DESKTOP), []
+    page.set_default_timeout(PATIENCE_MS)
+    own = ("127.0.0.1", None)
+    page.on("request", lambda request: urlsplit(request.url).hostname in own or faults.append(request.url))
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+    page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog))
+    yield page
+    await page.close()
+    assert faults == []
+
+
+async def sees(page, text, state=None):
+    """Waits for the text. A named state must also fit a phone."""
+    await expect(page.get_by_text(text).first).to_be_visible(timeout=PATIENCE_MS)
+    for size in (PHONE, DESKTOP) if state else ():
+        await page.set_viewport_size(size)
+        assert await page.evaluate(EXCESS) == 0, state
+        if folder := os.environ.get("SCREENSHOTS"):
+            await page.screenshot(path=Path(folder, f"{state}-{size['width']}.png"), full_page=True)
+
+
+async def press(page, name):
+    await page.get_by_role("button", name=name, exact=True).first.click()
+
+
+async def accessible(page):
+    from axe_playwright_python.async_playwright import Axe
+
+    found = await Axe().run(page, options={"iframes": False, "resultTypes": ["violations"]})
+    assert not found.violations_count, found.generate_report()
+
+
+def file(name, text):
+    return {"name": name, "mimeType": "text/markdown", "buffer": text.encode()}
+
+
+async def test_upload_edit_the_plan_run_reload_cite_and_export(page, tmp_path):
+    with (
+        WebServer() as site,
+        ChatServer(held := Held("conclude"), context=8192) as chat,
+        serving(tmp_path / "runs", site=site, chat=chat) as client,
+    ):
+        await page.goto(str(client.base_url))
+        await sees(page, "No reports yet", "empty")
+        await page.get_by_label("Question").fill(VOLCANO_QUESTION)
+        await page.get_by_label("Drop documents").set_input_files(file("kessa.md", VOLCANO))
+        await expect(page.get_by_label("The web")).not_to_be_checked()
+        await page.get_by_label("Review the plan first").check()
+        await sees(page, "kessa.md", "question")
+        await accessible(page)
+        await press(page, "Write a report")
+
+        await sees(page, "Plan to review", "plan")
+        titles = page.get_by_label("Section title")
+        while await titles.count() > 1:
+            await page.get_by_label("Remove section").last.click()
+        await press(page, "+ Add a section")
+        await titles.last.fill(f"Watching {HOSTILE}")
+        await page.get_by_label("Searches").last.fill("How is the volcano monitored?")
+        await page.get_by_label("Move up").last.click()
+        await press(page, "Start research")
+
+        await sees(page, "Writing the answer")
+        await page.reload()
+        await sees(page, "Writing the answer", "running")
+        first = page.locator(".planned").first
+        for text in (f"Watching {HOSTILE}", "How is the volcano monitored?", "accepted", "sentences checked"):
+            await expect(first).to_contain_text(text)
+        await expect(page.locator(".planned")).to_have_count(2)
+        held.released.set()
+
+        await sees(page, "Follow up")
+        report = page.frame_locator("iframe")
+        await report.locator("[data-verdict=supported]", has_text="14 seismometers").first.click()
+        await expect(report.locator(".passage.open mark")).to_contain_text("14 seismometers")
+        await sees(page, "Complete", "report")
+        async with page.expect_download() as saving:
+            await press(page, "PDF")
+        saved = await saving.value
+        assert saved.suggested_filename.endswith(".pdf") and (await saved.path()).read_bytes()[:5] == b"%PDF-"
+        await press(page, "Verify")
+        await sees(page, "as the run left them")
+
+        await page.get_by_label("Follow-up", exact=True).fill("The rules of cricket")
+        await press(page, "Add a section")
+        await sees(page, "The sources say nothing about", "not-extended")
+        await press(page, "Delete")
+        await sees(page, "No reports yet")
+        assert not site.requests
+
+
+async def test_runs_that_fail_are_cancelled_or_find_nothing(page, tmp_path, docs):
+    with (
+        ChatServer([401], context=8192) as chat,
+        serving(tmp_path / "runs", docs=[docs], chat=chat) as client,
+    ):
+        await page.goto(str(client.base_url))
+        await page.get_by_label("Question").fill(VOLCANO_QUESTION)
+        await page.get_by_label("docs", exact=True).uncheck()
+        await press(page, "Write a report")
+        await sees(page, "Choose a source", "no-source")
+        await page.get_by_label("docs", exact=True).check()
+        await press(page, "Write a report")
+        await sees(page, "Once the cause is mended", "failed")
+
+        chat.script = held = Held("plan")
+        await press(page, "Resume")
+        await sees(page, "Planning")
+        await press(page, "Cancel")
+        await sees(page, "You cancelled this run", "cancelled")
+        held.released.set()
+
+        await page.get_by_role("link", name="Research").click()
+        await page.get_by_label("Model").select_option("None")
+        await page.get_by_label("Question").fill("How many seismometers watch the volcano?")
+        await press(page, "Just answer")
+        await sees(page, "14 seismometers", "answer")
+        await page.get_by_label("Question").fill("Who won the 1998 football World Cup?")
+        await page.keyboard.press("Enter")
+        await sees(page, "Open by itself", "no-evidence")
+        await page.go_back()
+        await sees(page, "Cancelled", "list")
+        await page.get_by_role("link", name="Library").click()
+        await sees(page, "This server has no library", "no-library")
+        await page.goto(f"{client.base_url}#/runs/none")
+        await sees(page, "There is no run", "missing")
+    await page.get_by_role("link", name="Research").click()
+    await sees(page, "The server does not answer", "unreachable")
+
+
+async def test_search_the_library_and_check_a_report_behind_a_token(page, tmp_path, docs):
+    picture = shutil.copy(EXAMPLES / "figures" / "solar-cell.svg", docs)
+    (docs / "cell.md").write_text("# Solar cells\n\n![The layers of a solar cell](solar-cell.svg)\n")
+    settings = {"look_at_pictures": False}
+    Library(tmp_path / "library", load_settings(library=settings)).index(docs)
+    with serving(tmp_path / "runs", library=tmp_path / "library", token="a-long-enough-secret") as client:
+        await page.goto(f"{client.base_url}".replace("//", "//me:a-long-enough-secret@") + "#/library")
+        await page.get_by_label("Search for").fill("mudflows")
+        await press(page, "Search")
+        await sees(page, "Mudflows are the greatest hazard", "search")
+        await page.get_by_label("Search for").clear()
+        await page.get_by_label("Drop a picture").set_input_files(picture)
+        await press(page, "Search")
+        await sees(page, "The layers of a solar cell", "search-by-picture")
+        await expect(page.locator(".passage img").first).not_to_have_js_property("naturalWidth", 0)
+
+        await page.get_by_role("link", name="Check").click()
+        pasted = "The Kessa volcano last erupted in 1987. The eruption of the volcano lasted 14 days."
+        await page.get_by_label("Report", exact=True).fill(pasted)
+        await press(page, "Check it")
+        await sees(page, "Findings", "check")
+        await expect(page.locator(".claim.red")).to_contain_text("lasted 41 days")
+        await expect(page.locator(".claim.green")).to_contain_text("1987")
+        await page.emulate_media(color_scheme="dark")
+        await accessible(page)
