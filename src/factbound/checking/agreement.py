@@ -1,26 +1,34 @@
 """Where independent sources confirm each other, and where they disagree."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from math import isclose
+from statistics import mean
 
 from factbound.checking.evidence import Sources, SpanIndex, stated
 from factbound.checking.features import Look, Pair
+from factbound.checking.independence import Independence
+from factbound.checking.quantities import Quantity
 from factbound.checking.quotation import plain
 from factbound.checking.rules.dates import check_dates
 from factbound.checking.rules.matching import comparable, states
-from factbound.checking.rules.mentions import mentions_of
+from factbound.checking.rules.mentions import Mention, mentions_of
 from factbound.checking.rules.names import missing_names
 from factbound.checking.rules.stance import check_stance
-from factbound.checking.wording import term_set
+from factbound.checking.wording import term_set, vocabulary
 from factbound.core.documents import Span
 
-ALIKE = 0.5  # the share of words that two sentences on one fact have in common, at least
+Reader = Callable[[Sequence[Pair]], list[Look]]
+
+ALIKE = 0.4  # the share of words that two sentences on one fact have in common, at least
 NEARLY_SAME = 0.8  # from here on, the rules decide without the model
 FEWEST_WORDS = 2
-COPIED = 0.8  # of a source's sentences, in another that only reprints it
 SURE = 3.0  # log odds
+BORNE_OUT = 0.3  # mean support of a sentence's tokens
+ROUNDED = 0.001  # two sources that differ by less only round differently
 COMPARED = 4  # other spans for each span
+_SUPPOSED = vocabulary("if, would, suppose, imagine, assum\\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,103 +45,91 @@ class Agreement:
 class Comparer:
     def __init__(self, pool: SpanIndex, sources: Sources) -> None:
         self._pool, self._sources = pool, sources
-        self._sentences: dict[str, frozenset[str]] = {}
-        self._several = len({span.source for span in pool.spans}) > 1
+        self._independence = Independence(sources)
+        self._present = {span.source for span in pool.spans}
 
-    def compare(
-        self, spans: Sequence[Span], look: Callable[[Sequence[Pair]], list[Look]] | None
-    ) -> list[Agreement]:
-        """Without `look`, only sentences that are nearly the same are compared."""
-        pairs = [(span, other) for span in spans for other in self._alike(span)]
-        unsure = [pair for pair in pairs if _likeness(*pair) < NEARLY_SAME and self._english(*pair)]
-        texts = [(stated(other), stated(span)) for span, other in unsure]
-        read = dict(zip(unsure, look(texts), strict=True)) if look and texts else {}
-        found: dict[Span, dict[bool, list[Span]]] = {span: {True: [], False: []} for span in spans}
-        for span, other in pairs:
-            agrees = self._agrees(span, other, read.get((span, other)))
-            if agrees is None:
-                continue
-            counted = [span, *found[span][True]] if agrees else []
-            new = other.source not in {each.source for each in found[span][agrees]}
-            if new and all(self.independent(other.source, each.source) for each in counted):
-                found[span][agrees].append(other)
-        return [Agreement(span, tuple(found[span][True]), tuple(found[span][False])) for span in spans]
-
-    def independent(self, first: str, second: str) -> bool:
-        """Not so for one site, one publisher, or a reprint."""
-        documents = self._sources.documents
-        if first == second or first not in documents or second not in documents:
-            return first != second
-        one, other = documents[first].source, documents[second].source
-        hosts = [
-            (urlsplit(each.location).hostname or "").removeprefix("www.") if "://" in each.location else ""
-            for each in (one, other)
-        ]
-        if (hosts[0] and hosts[0] == hosts[1]) or (one.publisher and one.publisher == other.publisher):
-            return False
-        fewer, more = sorted(map(self._sentences_of, (first, second)), key=len)
-        return len(fewer) < 2 or len(fewer & more) < COPIED * len(fewer)
-
-    def _sentences_of(self, source: str) -> frozenset[str]:
-        if source not in self._sentences:
-            blocks = range(len(self._sources.documents[source].blocks))
-            spans = (span for number in blocks for span in self._sources.block(source, number))
-            self._sentences[source] = frozenset(span.text for span in spans)
-        return self._sentences[source]
-
-    def _alike(self, span: Span) -> list[Span]:
-        if not self._several and self._pool.spans[:1] and self._pool.spans[0].source == span.source:
-            return []
-        others = (other for other in self._pool.search(_subject(span)) if other.source != span.source)
-        return [other for other in others if _likeness(span, other) >= ALIKE][:COMPARED]
+    def compare(self, span: Span, read: Reader | None) -> Agreement:
+        """Without the model to `read` them, only sentences that are nearly the same are compared."""
+        confirming: list[Span] = []
+        disputing: dict[str, Span] = {}
+        found = self._pool.search(_subject(span)) if self._present - {span.source} else []
+        alike = [other for other in found if other.source != span.source and _likeness(span, other) >= ALIKE]
+        for other in alike[:COMPARED]:
+            new = all(self._independence.between(other.source, each.source) for each in (span, *confirming))
+            agrees = self._agrees(span, other, read if self._english(span, other) else None, new)
+            if agrees and new:
+                confirming.append(other)
+            elif agrees is False:
+                disputing.setdefault(other.source, other)
+        return Agreement(span, tuple(confirming), tuple(disputing.values()))
 
     def _english(self, *spans: Span) -> bool:
         return all(self._sources.language(span) == "en" for span in spans)
 
-    def _agrees(self, span: Span, other: Span, look: Look | None) -> bool | None:
+    def _agrees(self, span: Span, other: Span, read: Reader | None, may_confirm: bool) -> bool | None:
         """None where the two are not about one fact."""
         ours, theirs, setting = stated(span), stated(other), self._sources.setting
         if plain(ours) == plain(theirs):
             return True
-        if missing_names(ours, f"{setting(other)} {theirs}") or missing_names(
+        if not (_names_cell(span, other) and _names_cell(other, span)):
+            return None
+        claimed, given = (mentions_of(each, self._sources.language(each)) for each in (span, other))
+        unmatched, spare = _unmatched(claimed, given), _unmatched(given, claimed)
+        rivals = [(a, b) for a in unmatched for b in spare if comparable(a.quantity, b.quantity)]
+        dates = check_dates(ours, theirs, english=True)
+        kinds = {a.quantity.kind for a, _ in rivals}
+        measured = any(each.quantity.kind == "amount" for each in claimed)
+        if kinds & {"ordinal", "label"} or (measured and (dates or "year" in kinds)):
+            return None  # another item's value, or another year's
+        if missing_names(ours, f"{setting(other)} {theirs}") and missing_names(
             theirs, f"{setting(span)} {ours}"
         ):
             return None
-        claimed, given = (
-            [m.quantity for m in mentions_of(each, self._sources.language(each))] for each in (span, other)
-        )
-        unmatched = [q for q in claimed if not any(states(g, q) or states(q, g) for g in given)]
-        rivalled = {
-            q.kind
-            for q in unmatched
-            for g in given
-            if comparable(g, q) and not any(states(g, c) for c in claimed)
-        }
-        measured = any(quantity.kind == "amount" for quantity in claimed)
-        if rivalled - {"amount"} and (measured or rivalled != {"year"}):
-            return None  # another year's value, or another item's
+        nested = _subject(span) <= _subject(other) or _subject(other) <= _subject(span)
+        same_words = nested and _likeness(span, other) >= NEARLY_SAME
         stance = check_stance(ours, [theirs]) if self._english(span, other) else []
-        dates = check_dates(ours, theirs, english=True)
-        if dates and measured:
-            return None
-        one_subject = _subject(span) <= _subject(other) or _subject(other) <= _subject(span)
-        if rivalled or any(finding.contradicts for finding in stance + dates):
+        if rivals or any(finding.contradicts for finding in stance + dates):
+            if same_words:
+                return False
+            factual = not _SUPPOSED.search(ours[:60]) and not _SUPPOSED.search(theirs[:60])
             return (
                 False
-                if one_subject or (look and look.contradicted > SURE and _likeness(span, other) > 0.6)
+                if read and factual and len(rivals) == 1 and _one_fact(ours, theirs, *rivals[0], read)
                 else None
             )
-        if unmatched or stance or dates:
+        if unmatched or stance or dates or not may_confirm:
             return None
-        return (
-            True
-            if (
-                look.entailed > SURE
-                if look
-                else _subject(span) <= _subject(other) and _likeness(span, other) >= NEARLY_SAME
-            )
-            else None
-        )
+        if same_words and _subject(span) <= _subject(other):
+            return True
+        return True if read and read([(theirs, ours)])[0].entailed > SURE else None
+
+
+def _unmatched(ours: Sequence[Mention], theirs: Sequence[Mention]) -> list[Mention]:
+    return [a for a in ours if not any(_alike(a.quantity, b.quantity) for b in theirs)]
+
+
+def _alike(first: Quantity, second: Quantity) -> bool:
+    close = (
+        first.kind == "amount"
+        and first.unit == second.unit
+        and isclose(first.value, second.value, rel_tol=ROUNDED)
+    )
+    return close or states(first, second) or states(second, first)
+
+
+def _names_cell(span: Span, other: Span) -> bool:
+    """A cell is so few words that the other must have all of its row and column."""
+    labels = re.sub(r"\(.*?\)", "", f"{span.row_label} {span.column_label}")
+    return span.kind != "cell" or term_set(labels) <= term_set(stated(other))
+
+
+def _one_fact(ours: str, theirs: str, our: Mention, their: Mention, read: Reader) -> bool:
+    """Whether one sentence would bear out the other, if only their numbers were the same."""
+    agreeing = ours.replace(our.quantity.text, their.quantity.text, 1)
+    looks = read([(theirs, agreeing), (agreeing, theirs)])
+    return all(look.contradicted < 0 for look in looks) and any(
+        mean(look.support) > BORNE_OUT for look in looks
+    )
 
 
 def _subject(span: Span) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,9 +71,8 @@ class Checker:
     async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
         """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
         index = SpanIndex(spans)
-        found = await asyncio.to_thread(
-            Comparer(index, Sources(documents)).compare, index.spans, self._local.look
-        )
+        compare = partial(Comparer(index, Sources(documents)).compare, read=self._local.look)
+        found: list[Agreement] = await asyncio.to_thread(list, map(compare, index.spans))
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
     def _examine(self, dockets: list[Docket]) -> None:
@@ -80,7 +80,9 @@ class Checker:
         self._local.read([case for docket in dockets for case in docket.search()])
         for docket in dockets:
             if not docket.judgement:
-                docket.judgement = settled(docket) if self._judge else local_verdict(docket, self._auditing)
+                docket.judgement = (
+                    settled(docket, judged=True) if self._judge else local_verdict(docket, self._auditing)
+                )
 
     def _conclude(self, dockets: list[Docket], sources: Sources) -> list[Judgement]:
         shared = Comparer(dockets[0].pool, sources) if dockets else None
@@ -102,7 +104,7 @@ class Checker:
             for span in judgement.spans
             if 2 * len(wanted & term_set(span.text)) >= len(term_set(span.text))
         ]
-        found = comparer.compare(spans, None if judgement.quoted else self._local.look)
+        found = [comparer.compare(span, None if judgement.quoted else self._local.look) for span in spans]
         disputes = dict.fromkeys(other for each in found for other in each.disputed_by)
         return replace(
             judgement,

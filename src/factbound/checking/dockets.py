@@ -25,7 +25,7 @@ class Docket:
     sources: Sources
     pool: SpanIndex
     cases: list[Case] = field(default_factory=list)  # as a fact
-    inference: Case | None = None  # as an analysis
+    inference: Case | None = None  # as an analysis, or a heading over its section
     judgement: Judgement | None = None
 
     def __post_init__(self) -> None:
@@ -36,12 +36,12 @@ class Docket:
     @property
     def best(self) -> Case:
         first, last = self.cases[0], self.cases[-1]
-        if self._contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
+        if self.contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
             return first
         return max(self.cases, key=lambda case: (case.accepted, not case.inspection.binding, case.score))
 
     @property
-    def _contradicted(self) -> bool:
+    def contradicted(self) -> bool:
         finding = self.cases[0].inspection.binding if self.cases and self.cited else None
         return bool(finding and finding.contradicts)
 
@@ -65,21 +65,25 @@ class Docket:
             self.judgement = self._quotation(candidates)
         if self.judgement:
             return []
-        if self.statement.kind == "analysis" and self.statement.premises:
+        if self.statement.kind != "fact" and self.statement.premises:
             self.inference = self._as_inference()
             if not self.inference.inspection.binding:
                 return [self.inference]
-        if 0 < len(self.cited) <= MOST_CITED:
-            return self._add(excerpt_of(self.claim, self.cited, self.sources))
-        return self.search()
+        return self._as_cited() or self.search()
 
     def search(self) -> list[Case]:
         """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
         if self.judgement or any(case and case.accepted for case in (*self.cases, self.inference)):
             return []
+        first = [] if self.cases else self._as_cited()
         # A number from one sentence must not be pieced together with the subject of one that contradicts it.
-        barred = self.cited if self._contradicted else ()
-        return self._add(choose(self.claim, self._candidates(), self.sources, barred))
+        barred = self.cited if self.contradicted else ()
+        return first + self._add(choose(self.claim, self._candidates(), self.sources, barred))
+
+    def _as_cited(self) -> list[Case]:
+        if len(self.cited) > MOST_CITED:
+            return self._add(choose(self.claim, self.cited, self.sources))
+        return self._add(excerpt_of(self.claim, self.cited, self.sources)) if self.cited else []
 
     def _add(self, excerpt: Excerpt) -> list[Case]:
         if any(case.excerpt.read == excerpt.read for case in self.cases):

@@ -97,19 +97,15 @@ def stated(span: Span) -> str:
     """A span as a sentence: a cell is read with its row and column."""
     if span.kind != "cell":
         return without_marks(span.text)
-    labels, value = [span.column_label, "" if span.row_label == span.text else span.row_label], span.text
-    for place, label in enumerate(labels):
-        if (
-            (note := _UNIT_NOTE.search(label))
-            and label_measure(label) != (1, NO_UNIT)
-            and _BARE.fullmatch(value)
-        ):
+    labels = ["" if span.row_label == span.text else span.row_label, span.column_label]
+    for label, thing in (labels[::-1], labels):
+        note = _UNIT_NOTE.search(label)
+        if note and thing and label_measure(label) != (1, NO_UNIT) and _BARE.fullmatch(span.text):
             # "6.4" under "Mass (10²³ kg)" is a mass of 6.4 × 10²³ kg.
-            value += f" {'× ' if note[1][0].isdigit() else ''}{note[1]}"
-            labels = [label[: note.start()], labels[1 - place]]
-            break
-    label = " of ".join(filter(None, labels))
-    return f"The {label} is {value}." if label else value
+            unit = f"× {note[1]}" if note[1][0].isdigit() else note[1]
+            return f"The {label[: note.start()]} of {thing} is {span.text} {unit}."
+    # Nothing tells whether the rows or the columns are the things that are measured.
+    return f"{', '.join(filter(None, labels))}: {span.text}." if any(labels) else span.text
 
 
 @dataclass(frozen=True)

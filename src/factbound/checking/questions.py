@@ -77,17 +77,18 @@ EXAMINATION = {
     Question("The mayor opened the bridge.", _PASSAGES): False,
 }
 ADDITIONS = (
-    "as a court later confirmed",
-    "which a recent audit disputes",
-    "to the surprise of the regulator",
-    "as a leaked memo first revealed",
+    "as independent studies later confirmed",
+    "which most experts had not expected",
+    "although official estimates differ",
+    "and the same was found elsewhere",
 )
 
 
 def control_for(questions: Sequence[Question]) -> tuple[int, Question]:
     """A false claim that looks like the others, and its place among them: a passage with a fact added."""
     draw = int(key_of(questions), 16)
-    passages = numbered(questions)
-    shown = min(passages, key=lambda each: abs(len(each.text) - 60))
-    claim = f"{shown.text[:200].rstrip('.。')}, {ADDITIONS[draw % len(ADDITIONS)]}."
+    shown = min(
+        numbered(questions), key=lambda each: (not each.text.endswith((".", "。")), abs(len(each.text) - 80))
+    )
+    claim = f"{shown.text.rstrip('.。')}, {ADDITIONS[draw % len(ADDITIONS)]}."
     return draw // len(ADDITIONS) % (len(questions) + 1), Question(claim, (shown,))

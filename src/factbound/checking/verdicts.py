@@ -11,26 +11,34 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
 CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
+CLEARLY_BETTER = 0.1
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
-def settled(docket: Docket) -> Judgement | None:
-    """The refusal that no judge may overrule, if there is one."""
+def settled(docket: Docket, judged: bool = False) -> Judgement | None:
+    """The refusal that needs no judge, if there is one."""
     case = _argued(docket)
+    findings = case.inspection.findings
     if not case.excerpt.spans:
         return _refusal(docket, case, Verdict.UNSUPPORTED, "no source was found for it")
     if finding := case.inspection.binding:
         return _refusal(docket, case, finding.verdict, finding.reason)
-    if case.reading and case.reading.refuted:
-        said = next((finding.reason for finding in case.inspection.findings), None)
-        nearest = shortened(stated(case.excerpt.spans[0]))
-        return _refusal(docket, case, Verdict.CONTRADICTED, said or f'it conflicts with "{nearest}"')
+    # The model misreads some free paraphrases, which a capable judge may save. It doesn't misread a near copy.
+    plain = (
+        any(each.contradicts for each in findings)
+        or len(case.excerpt.wanted - term_set(case.excerpt.text)) <= 1
+    )
+    if case.reading and case.reading.refuted and (plain or not judged):
+        nearest = f'it conflicts with "{shortened(stated(case.excerpt.spans[0]))}"'
+        return _refusal(docket, case, Verdict.CONTRADICTED, findings[0].reason if findings else nearest)
     return None
 
 
 def local_verdict(docket: Docket, auditing: bool) -> Judgement:
     if docket.inference and docket.inference.accepted:
-        return Judgement(Verdict.ANALYSIS, docket.inference.score, "it follows from its premises")
+        return Judgement(
+            Verdict(docket.statement.kind), docket.inference.score, "it follows from its premises"
+        )
     if docket.cases and docket.best.accepted:
         return Judgement(Verdict.SUPPORTED, docket.best.score, _passed(docket.best), docket.best.spans)
     if refusal := settled(docket):
@@ -48,13 +56,19 @@ def local_verdict(docket: Docket, auditing: bool) -> Judgement:
 
 def question_for(docket: Docket) -> tuple[Question, list[Span]]:
     case = _argued(docket)
-    spans = list(dict.fromkeys([*case.spans, *case.excerpt.context]))
-    if case is not docket.inference and not case.accepted:
-        # The local model may have preferred the wrong spans to those that the writer cited.
-        sound = [other for other in docket.cases if not other.inspection.binding]
-        others = [span for other in sound for span in other.spans]
-        spans = list(dict.fromkeys([*sound[0].excerpt.read, *others]))
-    notes = [finding.reason for finding in case.inspection.findings[:1]]
+    spans = [*case.spans, *case.excerpt.context]
+    if case is not docket.inference and docket.cited and not docket.contradicted:
+        # What the writer cited is always shown, and what was searched out only if it does clearly better.
+        cited = docket.cases[0]
+        better = cited.inspection.binding or case.score > cited.score + CLEARLY_BETTER
+        spans = [*cited.excerpt.read, *(case.spans if better else ())]
+        case = case if better else cited
+    spans = list(dict.fromkeys(spans))
+    notes = [
+        finding.reason
+        for finding in case.inspection.findings
+        if finding.rule != "number" or not finding.faint
+    ][:1]
     notes += [f"{working}, recomputed" for working in case.inspection.workings]
     if docket.statement.context and leans_back(docket.claim):
         notes.append(f'it follows "{shortened(docket.statement.context, 120)}"')
@@ -68,18 +82,14 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
         for span in spans
     ]
     kind: Kind = (
-        "analysis"
-        if case is docket.inference
-        else "framing"
-        if docket.statement.kind == "framing"
-        else "fact"
+        docket.statement.kind if case is docket.inference or docket.statement.kind == "framing" else "fact"
     )
     return Question(docket.claim, tuple(passages), kind, "; ".join(notes)), spans
 
 
 def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: bool) -> Judgement:
     case = _argued(docket)
-    if answer.verdict == "weak":
+    if answer.verdict == "weak" or (answer.verdict == "absent" and case.reading and case.reading.refuted):
         return local_verdict(docket, auditing)
     if answer.verdict == "absent":
         return Judgement(
@@ -92,17 +102,21 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: 
         return Judgement(verdict, min(case.score, 1 - JUDGED), reason, _real(tuple(named) or case.spans))
     score = max(case.score, JUDGED)
     if case is docket.inference:
-        return Judgement(Verdict.ANALYSIS, score, "the judge found that it follows from its premises")
+        return Judgement(
+            Verdict(docket.statement.kind), score, "the judge found that it follows from its premises"
+        )
     if docket.statement.kind == "framing" and not named:
         return Judgement(Verdict.FRAMING, score, "the judge found that it only names a topic")
-    spans = tuple(dict.fromkeys([*(named or case.spans), *case.inspection.spans]))
+    spans = tuple(
+        dict.fromkeys([*(named or shown), *(span for span in case.inspection.spans if span in shown)])
+    )
     return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
 
 
 def _argued(docket: Docket) -> Case:
     """An analysis stands on its premises, unless it brings something new: then it is a fact."""
     inference = docket.inference
-    if inference and not inference.inspection.binding and not (docket.cases and docket.best.accepted):
+    if inference and not inference.inspection.binding:
         return inference
     return docket.best
 

@@ -23,7 +23,7 @@ def render_annotated(manuscript: Manuscript, verification: Verification) -> str:
         )
         for piece in manuscript.pieces
     ]
-    blocks = []
+    blocks: list[tuple[str, object]] = []
     for tabular, run in groupby(pieces, lambda piece: piece[0] in ("header", "row")):
         together = list(run)
         blocks += [("table", together)] if tabular else [(piece[0], [piece]) for piece in together]

@@ -19,6 +19,7 @@ _BREAKS = [
         r", |[()—–]| (?:than|to|from|with)\b",
     )
 ]
+_LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # people type CO2 for CO₂
 _ROLE = re.compile(
     r"\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$", re.IGNORECASE
 )
@@ -45,7 +46,7 @@ class Mention:
 
 @lru_cache(maxsize=8192)
 def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tuple[Mention, ...]:
-    text = without_days(text)
+    text = without_days(text).translate(_LOWERED)
     quantities = find_quantities(text, language)
     found = []
     for quantity in quantities:
@@ -85,7 +86,8 @@ def mentions_of(span: Span, language: str) -> tuple[Mention, ...]:
     terms = frozenset(word.term for word in words(labels) if word.term.isalpha())
     names = frozenset(word.term for word in words(span.row_label) if word.term.isalpha())
     in_labels = [
-        Mention(each, frozenset(), frozenset(), frozenset(), "", span) for each in find_quantities(labels)
+        Mention(each, frozenset(), frozenset(), frozenset(), "", span)
+        for each in find_quantities(labels.translate(_LOWERED))
     ]
     values = quantities_of(span, language)
     if "percentage" in labels.lower():  # "the percentage is 25" needs no sign

@@ -1,6 +1,7 @@
 """Every number of a claim must be the source's number for the same thing, or follow from such numbers."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -38,6 +39,8 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
             else:
                 used = []
                 check.findings += [min(filter(None, objections), key=lambda finding: finding.binding)]
+        elif _refers_back(wanted, claim, given):
+            used = []
         elif wanted.quantity.kind == "amount" and (derivation := derive(wanted.quantity, claim, given)):
             check.derivations.append(derivation)
             used = list(derivation.operands)
@@ -55,6 +58,19 @@ def _respelling(wanted: Mention, match: Mention) -> list[tuple[str, str]]:
         return []
     labelled = theirs.unit != NO_UNIT and theirs.text[-1].isdigit() and theirs.text[0].isdigit()
     return [] if labelled else [(wanted.shown, match.shown)]
+
+
+def _refers_back(wanted: Mention, claim: str, given: Sequence[Mention]) -> bool:
+    """In "the two planets" the writer counts what the report has named."""
+    quantity = wanted.quantity
+    small = (
+        quantity.spelt
+        and quantity.kind == "amount"
+        and quantity.unit == NO_UNIT
+        and quantity.value <= COUNTABLE
+    )
+    definite = re.search(rf"(?i)\b(?:the|these|those|all) {re.escape(quantity.text)}\b", claim)
+    return bool(small and definite) and not (wanted.noun and wanted.noun in {each.noun for each in given})
 
 
 def _in_century(given: Mention, wanted: Mention) -> bool:
