@@ -42,13 +42,17 @@ def measure(work: Path) -> dict:
             images, [[hit.picture.location for hit in await corpus.search_pictures(alt, K)] for alt in alts]
         )
 
-    return {
+    measured = {
         "text_to_image_recall_at_5": kept(work, "pictures-by-alt", lambda: in_library(alts)),
         "cropped_copies": kept(work, "pictures-by-crop", lambda: _crops(library(), sorted(set(images))[::3])),
         # An alternative text often opens with the caption's title.
         "without_first_sentence": kept(work, "pictures-by-rest", lambda: in_library([*map(_rest, alts)])),
         "by_words_only": kept(work, "pictures-by-words", lambda: asyncio.run(in_folder())),
     }
+    # The parts are kept only to resume an unfinished run.
+    for part in work.glob("pictures-by-*.json"):
+        part.unlink()
+    return measured
 
 
 def _book_without_alt(folder: Path) -> Path:
