@@ -24,12 +24,12 @@ BOOK, EXAMPLES = DATA / "astronomy" / "docs", Path(__file__).resolve().parents[1
 POINTS = 8
 # No weight or threshold was chosen on these.
 QUESTIONS = [
-    (BOOK, "How do Jupiter, Saturn, Uranus and Neptune differ?"),
+    (BOOK, "How do open and globular star clusters differ?"),
     (BOOK, "What causes the seasons and the phases of the Moon?"),
-    (BOOK, "How do a star's mass and temperature determine its lifetime?"),
+    (BOOK, "How are stars classified by colour and temperature?"),
     (BOOK, "What is the evidence for the Big Bang?"),
     (BOOK, "What are comets and asteroids made of, and where do they come from?"),
-    (BOOK, "What types of galaxies are there?"),
+    (BOOK, "What is the structure of the Milky Way?"),
     (EXAMPLES, "How do nuclear, wind and solar compare on cost, land and emissions?"),
     (EXAMPLES, "How does a power grid stay reliable?"),
 ]

@@ -22,7 +22,8 @@ QUESTION = "How does the atmospheric pressure differ on Venus, Earth and Mars?"
 PLANETS = """<h1>The atmospheres of the planets</h1>
 <p>The surface pressure is 90 bars on Venus, 1 bar on Earth and 0.007 bar on Mars.
 Sunlight heats the surface. The warm surface emits infrared radiation.
-Infrared radiation heats the lower atmosphere. Venus has clouds of sulfuric acid. Mars has clouds of dust.
+Infrared radiation heats the lower atmosphere. Venus has clouds of sulfuric acid.
+The clouds of Mars are made of dust.
 Mariner 2 flew past Venus in 1962. Viking 1 landed on Mars in 1976. Magellan mapped Venus in 1990.
 The volcanoes of Venus are more than 8 km high.</p>
 <figure><img src="layers.png"><figcaption>Figure 1. The atmosphere of Venus. Pressure and temperature rise

@@ -113,9 +113,10 @@ async def test_a_picture_whose_section_was_not_written_tops_up_another(tmp_path)
         await asyncio.gather(at.gather("s1", "Missions to Mars and Venus"), at.gather("s2"))
         at.studio.allot(["s1", "s2"])
         assert "[P" not in at.studio.offer("s1", at.shelf)
-        (added,) = await at.studio.top_up({"s1": []}, 2)
-        assert (added.figure.section, added.figure.location) == ("s1", "layers.png")
-        assert await at.studio.top_up({"s1": [added]}, 2) == []
+        added = await at.studio.top_up({"s1": []}, 2)
+        figures = [(each.figure.section, each.figure.location) for each in added if each.figure]
+        assert figures == [("s1", None), ("s1", "layers.png")] and added[0].figure.chart
+        assert await at.studio.top_up({"s1": added}, 2) == []
 
 
 async def test_a_search_finds_a_picture_that_is_not_in_memory(tmp_path):

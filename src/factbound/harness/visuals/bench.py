@@ -25,7 +25,7 @@ from factbound.harness.visuals.visual import RefusedError
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
 from factbound.models.prompts import prompt
-from factbound.ranking.corpus import Corpus, PictureHit
+from factbound.ranking.corpus import Corpus, Passage, PictureHit
 from factbound.render.browser import NoBrowserError
 from factbound.runtime.run import Run
 
@@ -49,6 +49,7 @@ class Bench:
     language: str
     question: str
     searches: dict[str, asyncio.Task[list[PictureHit]]] = field(default_factory=dict)
+    answers: asyncio.Task[list[Passage]] | None = None  # to the question itself
     written: set[str] = field(default_factory=set)
 
     _examination: asyncio.Task[Eyesight] | None = None

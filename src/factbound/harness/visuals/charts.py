@@ -18,7 +18,9 @@ from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.render.charts import draw_chart
 from factbound.render.labels import label
 
-WIDE_RANGE = 100  # the ratio of extremes from which the smaller values would vanish
+# The ratio of extremes that makes a scale logarithmic. Bars carry their numbers, and a line shows a shape.
+WIDE_RANGE = {"scatter": 100, "bar": 1000, "line": 10_000}
+LINEAR_UNITS = ("%", "°C", "°F")
 MOST_BARS = 40
 MOST_SERIES = 6
 SOURCE_ORDER = 5  # up to this many bars keep the source's order; more are sorted
@@ -92,8 +94,8 @@ def styled(chart: Chart, wanted: str) -> Chart:
             chart.points.sort(key=lambda point: (position_of(point.label) or 0, point.label))
         elif len(series) == 1 and len(values) > SOURCE_ORDER:
             chart.points.sort(key=lambda point: -point.value)
-    spread = min(values) > 0 and max(values) >= WIDE_RANGE * min(values) and chart.unit != "%"
-    chart.log_scale = spread and chart.form in ("bar", "line", "scatter")
+    wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
+    chart.log_scale = wide and chart.unit not in LINEAR_UNITS
     if len(series) > MOST_SERIES or (chart.form == "bar" and len(values) > MOST_BARS):
         raise RefusedError(f"A chart can show at most {MOST_SERIES} series, or {MOST_BARS} bars.")
     return chart

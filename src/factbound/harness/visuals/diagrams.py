@@ -29,14 +29,15 @@ async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, 
         start, end = (spellings.setdefault(term_set(name), name.strip()) for name in (link.start, link.end))
         edge = DiagramEdge(start=start, end=end, label=link.label.strip(), claim=f"{figure_id}-e{number}")
         sentence = link.sentence
-        if not names_ends(edge, sentence):
+        unsaid = not term_set(edge.label) <= term_set(sentence)
+        if not names_ends(edge, sentence) or (unsaid and not bench.checker.weak_judge):
             # The reader sees the nodes' words, so it is they that are checked.
             edge.label = edge.label or (LINKS[directive.form] if bench.language == "en" else "")
             is_name = end.partition(" ")[0] in link.sentence
             sentence = spelt_out(
                 edge.model_copy(update={"end": end if is_name else end[:1].lower() + end[1:]})
             )
-        elif not term_set(edge.label) <= term_set(sentence):
+        elif unsaid:
             edge.label = ""
         try:
             check_edge(edge, sentence)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from factbound.checking.figures.sheets import Sheet
 from factbound.core.documents import Picture, Span, Table
@@ -12,10 +12,12 @@ from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import fitted, flaw
 from factbound.ranking.fingerprints import fingerprint
+from factbound.ranking.relevance import BEARS_ON
 from factbound.reading.pictures import open_picture
 
 REACH = 8  # blocks between a piece of evidence and a figure that may belong to it
 HITS = 10
+ANSWERS_READ = 20
 
 
 async def near_evidence(
@@ -46,6 +48,23 @@ def _nearness(number: int, block: Picture | Table, spans: Sequence[Span]) -> flo
         return 1
     closeness = max(1 - abs(number - first.block) / (REACH + 1), 0)
     return closeness if block.headings == first.headings else closeness / 2
+
+
+async def tables_for_question(bench: Bench, known: Collection[str]) -> list[tuple[Sheet, float]]:
+    """The tables of other sources that answer the question, since no prose near them may be cited."""
+    if bench.answers is None:
+        bench.answers = asyncio.create_task(bench.corpus.search(bench.question, ANSWERS_READ))
+    try:
+        sources = dict.fromkeys(each.source.id for each in await bench.answers if each.score >= BEARS_ON)
+    except (OutageError, BudgetSpentError):
+        return []  # the planner made the same search, and has reported its failure
+    documents = [await bench.corpus.document(source) for source in sources if source not in known]
+    return [
+        (Sheet(document, number), 0)
+        for document in documents
+        for number, block in enumerate(document.blocks)
+        if isinstance(block, Table) and not block.furniture
+    ]
 
 
 async def by_search(bench: Bench, memory: SectionMemory, query: str) -> list[Candidate]:

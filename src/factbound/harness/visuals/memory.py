@@ -106,6 +106,7 @@ class SourceTable:
     about: str
     score: float
     plotted: Sequence[Place] = ()  # the cells of the measure that bears most, if one does
+    plot_bears: bool = True  # or else its measure is merely the likeliest
     grouping: Grouping | None = None  # or how to sum it up
     headline: Sequence[Place] = ()  # the cells that may be key figures
     sample: bool = False  # the rows only show what the sheet is like
@@ -123,6 +124,7 @@ class SectionMemory:
     pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
     tables: list[SourceTable] = field(default_factory=list)
     seen: set[Key] = field(default_factory=set)  # every block that was considered
+    weighed_tables: list[SourceTable] = field(default_factory=list)  # as they were before the allotting
     weighed: list[Candidate] = field(default_factory=list)
     used: set[Key] = field(default_factory=set)
     placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.harness.visuals import charts, points, references, selection, source_tables, tables
 from factbound.harness.visuals.bench import Bench
-from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory, SourceTable
-from factbound.harness.visuals.scoring import description, is_weak, own_words
+from factbound.harness.visuals.scoring import description, own_words
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.models.prompts import clip, data
 from factbound.ranking.corpus import Passage
@@ -20,8 +18,6 @@ OFFERED_TABLES = 2
 OFFERED_ROWS = 8
 OPENS = 0.45  # the least cosine with the question, for a figure on the first screen
 DRAWN_FIRST = 0.1
-LEAST_FIGURES = 3
-NEARLY = 0.46  # the score that will do while a report has fewer figures than that
 SAME_DATA = 0.78  # the cosine from which a picture is taken to be the source's own chart of a table
 
 
@@ -81,53 +77,29 @@ async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visua
 async def _shown(bench: Bench, memory: SectionMemory, table: SourceTable, room: int) -> list[Visual]:
     """A chart of the measure that bears most, and the table too where it holds much more than that."""
     memory.used.add(table.key)
-    sheet, visuals = table.sheet, []
+    drawn = await charted(bench, memory, table) if table.plot_bears else []
+    return drawn + (listed(memory, table, bool(drawn)) if len(drawn) < room else [])
+
+
+async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> list[Visual]:
+    sheet = table.sheet
     stored = Stored({sheet.document.source.id: sheet.document})
-    # Nobody asked for this chart, so one that cannot be drawn is not worth a note.
-    with suppress(RefusedError, MismatchError):
+    try:
         if table.grouping:
             chart = await asyncio.to_thread(points.from_groups, sheet, *table.grouping, stored)
         else:
             chart = points.from_cells([sheet.span(*place) for place in table.plotted], stored)
         form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
-        visuals.append(
-            await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)
-        )
+        return [await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
+    except (RefusedError, MismatchError):
+        return []  # nobody asked for this chart, so it is not worth a note
+
+
+def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> list[Visual]:
     says_more = len(table.rows) * (len(table.columns) - 1) > 2 * len(table.plotted) and not table.grouping
-    if not table.sample and (not visuals or (room > 1 and says_more)):
-        visuals.append(tables.trimmed(memory.id, memory.id_for(), sheet, table.rows, table.columns))
-    return visuals
-
-
-async def top_up(
-    bench: Bench,
-    sections: Mapping[str, SectionMemory],
-    shown: Mapping[str, Sequence[Visual]],
-    per_section: int,
-) -> list[Visual]:
-    """Pictures that went to a section with no room or no text, and then those that nearly made it."""
-    visuals = {name: list(shown[name]) for name in shown if name in sections}
-    tried = [each for name in visuals for each in sections[name].placed.values() if each.fingerprint]
-    offers = [(sections[name], each) for name in visuals for each in sections[name].weighed]
-    declined = {each.key for _, each in offers if each.approved is False}
-    added: list[Visual] = []
-    for memory, candidate in sorted(offers, key=lambda offer: (not offer[1].given, -offer[1].score)):
-        everything = [each for section in visuals.values() for each in section]
-        few = sum(each.figure is not None for each in everything) < LEAST_FIGURES
-        least = NEARLY if few else selection.WORTH_A_PLACE
-        if not candidate.given and (
-            candidate.score < least
-            or (not few and len(everything) >= LEAST_FIGURES * per_section)
-            or len(visuals[memory.id]) >= per_section + few
-            or candidate.key in declined
-            or is_weak(candidate)
-        ):
-            continue
-        if await load(bench, memory, candidate) and not any(map(candidate.repeats, tried)):
-            tried.append(candidate)
-            added.append(await references.place(bench, memory, memory.id_for(), candidate))
-            visuals[memory.id].append(added[-1])
-    return added
+    if table.sample or (beside_chart and not says_more):
+        return []
+    return [tables.trimmed(memory.id, memory.id_for(), table.sheet, table.rows, table.columns)]
 
 
 def most_telling(bench: Bench, visuals: Sequence[Visual], placed: Mapping[str, Candidate]) -> Visual | None:

@@ -15,6 +15,7 @@ from factbound.ranking.relevance import embed, relevance
 SHORTLIST = 3
 WORTH_OFFERING = 0.4
 WORTH_A_PLACE = 0.57
+CENTRAL = 0.78  # such a table is always shown, and any measure of it is worth a chart
 MOST_ROWS, MOST_COLUMNS, MOST_MEASURE_ROWS = 12, 4, 6  # beside the row labels
 MOST_SERIES, MOST_YEARS = 4, 60
 LONGEST_CELL = 240
@@ -118,7 +119,9 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
             table, asked.question, [m for m in [*strong, *numeric] if m in numeric], bool(named)
         )
     table.plotted = _plotted(grid, things, telling, measures)
-    table.headline = _headline(grid, named, strong, table.plotted)
+    if not table.plotted:
+        table.plotted, table.plot_bears = _plotted(grid, things, numeric[:1], measures), False
+    table.headline = _headline(grid, named, strong, table)
     return table
 
 
@@ -194,12 +197,19 @@ def _plotted(grid: Grid, things: list[int], strong: Sequence[int], shown: Sequen
     return places if len(places) > 2 else []
 
 
-def _headline(grid: Grid, named: list[int], strong: Sequence[int], plotted: list[Place]) -> list[Place]:
-    """The values that the question asks for by name or, over time, the first and the last."""
-    if not named and _are_years(grid.things) and plotted:
-        measures = list(dict.fromkeys(place[not grid.turned] for place in plotted))[:2]
-        lines = [[place for place in plotted if place[not grid.turned] == measure] for measure in measures]
-        return [place for line in lines for place in (line[0], line[-1])]
-    return [
-        grid.place(thing, measure) for measure in strong[: max(4 // max(len(named), 1), 1)] for thing in named
-    ]
+def _headline(grid: Grid, named: list[int], strong: Sequence[int], table: SourceTable) -> list[Place]:
+    """The values that the question names; over time, the first and the last; or else their range."""
+    plotted = list(dict.fromkeys(place[not grid.turned] for place in table.plotted))
+    lines = [[place for place in table.plotted if place[not grid.turned] == measure] for measure in plotted]
+    central = table.score >= CENTRAL
+    if named:
+        measures = strong or (plotted[:1] if central and len(named) > 2 else [])
+        return [
+            grid.place(thing, measure) for measure in measures[: max(4 // len(named), 1)] for thing in named
+        ]
+    if lines and _are_years(grid.things):
+        return [place for line in lines[:2] for place in (line[0], line[-1])]
+    if lines and central and plotted[0] in strong:
+        ordered = sorted(lines[0], key=lambda place: grid.sheet.value(*place) or (), reverse=True)
+        return list(dict.fromkeys([ordered[0], ordered[len(ordered) // 2], ordered[-1]]))
+    return []

@@ -34,6 +34,7 @@ from factbound.harness.visuals import (
     source_tables,
     tables,
     tiles,
+    topping,
 )
 from factbound.harness.visuals.bench import PROMPTS, VISUAL_FAULTS, Bench
 from factbound.harness.visuals.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
@@ -97,7 +98,9 @@ class Studio:
             mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
         )
         asked = Asked(bench.question, topic, memory.spans, memory.language)
-        memory.tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
+        sheets += await finding.tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
+        memory.weighed_tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
+        memory.tables = list(memory.weighed_tables)
 
         async def weighed(found: Sequence[Candidate]) -> list[Candidate]:
             fresh = [each for each in found if each.key not in memory.seen]
@@ -158,9 +161,7 @@ class Studio:
                 ]
             )
         # What the writer drew from a source's table is not drawn again unasked.
-        memory.used.update(
-            (each.source, int(each.span.split(".")[-2])) for each in visual.evidence if each.column_label
-        )
+        memory.used.update(visual.blocks & {table.key for table in memory.tables})
         return visual
 
     async def _make(
@@ -223,8 +224,8 @@ class Studio:
         return await offers.unasked(self._bench, memory, limit)
 
     async def top_up(self, shown: Mapping[str, Sequence[Visual]], per_section: int) -> list[Visual]:
-        """More pictures for a report that has too few, given the visuals of each section that has text."""
-        return await offers.top_up(self._bench, self._sections, shown, per_section)
+        """More visuals for a report that has too few, given the visuals of each section that has text."""
+        return await topping.top_up(self._bench, self._sections, shown, per_section)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf

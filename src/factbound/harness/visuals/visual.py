@@ -41,6 +41,11 @@ class Visual:
         return self.figure.evidence if self.figure else []
 
     @property
+    def blocks(self) -> set[tuple[str, int]]:
+        """The source and block of everything that it cites."""
+        return {(each.source, int(each.span.split(".")[-2])) for each in self.evidence}
+
+    @property
     def sources(self) -> list[str]:
         """The ids of every source that the report must store for it."""
         cited = [*self.evidence, *(each for claim in self.claims for each in claim.evidence)]
