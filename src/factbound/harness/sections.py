@@ -129,8 +129,9 @@ async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}
     for visual in await workshop.studio.top_up(shown, workshop.effort.visuals):
-        assert visual.figure
-        draft = written[visual.figure.section]
+        part = visual.figure or visual.table
+        assert part
+        draft = written[part.section]
         _show(workshop, draft, _best_paragraph(workshop, draft, visual), visual)
 
 
