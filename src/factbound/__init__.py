@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from factbound.api.asking import ask, ask_async
     from factbound.api.configuration import load_settings
     from factbound.api.exporting import export, export_async
+    from factbound.api.following import extend, extend_async
     from factbound.api.indexing import Library
     from factbound.api.reporting import (
         open_report,
@@ -25,6 +26,7 @@ _HOMES = {
     "api.asking": ("ask", "ask_async"),
     "api.configuration": ("load_settings",),
     "api.exporting": ("export", "export_async"),
+    "api.following": ("extend", "extend_async"),
     "api.indexing": ("Library",),
     "api.reporting": (
         "open_report",
@@ -46,6 +48,8 @@ __all__ = [
     "ask_async",
     "export",
     "export_async",
+    "extend",
+    "extend_async",
     "load_settings",
     "open_report",
     "plan",

@@ -7,7 +7,7 @@ import numpy as np
 
 from factbound.core.documents import Span
 from factbound.harness.extractive.researcher import RUN_SENTENCES
-from factbound.harness.extractive.topics import centrality, nearness, place_of, sums_up
+from factbound.harness.extractive.topics import best_sources, centrality, nearness, place_of, sums_up
 from factbound.harness.quotable import quotable_runs, readability
 from factbound.harness.work import Finding
 from factbound.harness.workshop import Workshop
@@ -16,7 +16,7 @@ from factbound.ranking.passages import split_passages
 from factbound.ranking.relevance import BEARS_ON, best_first, relevance
 
 SENTENCES = 4
-PASSAGES, SUMMARISED_SOURCES = 12, 3
+PASSAGES = 12
 NEARLY_AS_GOOD = 0.2
 
 
@@ -38,7 +38,7 @@ async def lead_findings(workshop: Workshop) -> list[Finding]:
     def merits() -> tuple[np.ndarray, np.ndarray]:
         answering = np.clip(relevance(question, texts), 0.001, 0.999)
         places = nearness(question, list(map(place_of, runs.values())))
-        subject = nearness(question, texts) + places + centrality(found, texts, language)
+        subject = nearness(question, texts) + 1.5 * places + centrality(found, texts, language)
         # A source's own summary was written to stand first, and a lone sentence seldom is an answer.
         form = [
             readability(run, workshop.documents[run[0].source], language)
@@ -61,11 +61,8 @@ async def lead_findings(workshop: Workshop) -> list[Finding]:
 
 async def _summaries(workshop: Workshop, found: Sequence[Passage]) -> list[Passage]:
     """What the sources that are most about the question say in their own summaries."""
-    titles = await asyncio.to_thread(nearness, workshop.question, [p.source.title for p in found])
-    ranked = dict.fromkeys(found[n].source.id for n in best_first(titles + [p.score for p in found]))
     summaries: list[Passage] = []
-    for source in list(ranked)[:SUMMARISED_SOURCES]:
-        document = await workshop.document(source)
+    for document in await best_sources(workshop, workshop.question, found):
         if any(sums_up(block.headings) for block in document.blocks):
             passages = await asyncio.to_thread(split_passages, document)
             summaries += [passage for passage in passages if sums_up(passage.spans[0].headings)][:2]

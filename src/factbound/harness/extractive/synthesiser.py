@@ -97,14 +97,15 @@ class ExtractiveSynthesiser:
         if titles[package.id] not in rivals:
             return package.findings
 
-        def share(finding: Finding) -> float:
+        def shares(finding: Finding) -> tuple[float, float]:
+            """Its mentions of this thing, as a share of the most mentioned thing's, and of all things'."""
             words = terms(" ".join([*finding.spans[0].headings, finding.quotation]), language)
-            mentions = [min(map(words.count, title)) for title in (titles[package.id], *rivals)]
-            return mentions[0] / max(*mentions, 1)
+            own, *all_things = (min(map(words.count, title)) for title in (titles[package.id], *rivals))
+            return own / max(*all_things, 1), own / max(sum(all_things), 1)
 
-        weighed = [(finding, share(finding)) for finding in package.findings]
-        weighed.sort(key=lambda pair: -pair[0].score * (1 + pair[1]))
-        return [finding for finding, part in weighed if part >= 0.5] or package.findings
+        weighed = [(finding, *shares(finding)) for finding in package.findings]
+        weighed.sort(key=lambda entry: -entry[0].score * (1 + entry[2]))
+        return [finding for finding, of_most, _ in weighed if of_most >= 0.5] or package.findings
 
 
 def _sentences(findings: Sequence[Finding]) -> int:

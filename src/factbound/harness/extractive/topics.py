@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factbound.core.documents import Source
+from factbound.core.documents import Document, Source
 from factbound.harness.quotable import is_signature
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Passage
 from factbound.ranking.passages import split_passages, with_headings
-from factbound.ranking.relevance import BEARS_ON, embed, rerank, similarity
+from factbound.ranking.relevance import BEARS_ON, best_first, embed, rerank, similarity
 
 TITLE_CHARACTERS = 90
 CENTRAL_PASSAGES = 8
@@ -46,6 +46,13 @@ def place_of(passage: Passage) -> str:
     return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
 
 
+async def best_sources(workshop: Workshop, query: str, passages: Sequence[Passage]) -> list[Document]:
+    """Those that are most about the query, by their titles as well as by the passages found in them."""
+    titles = await asyncio.to_thread(nearness, query, [passage.source.title for passage in passages])
+    ranked = dict.fromkeys(passages[n].source.id for n in best_first(titles + [p.score for p in passages]))
+    return [await workshop.document(source) for source in list(ranked)[:BEST_SOURCES]]
+
+
 async def with_neighbouring_topics(
     workshop: Workshop, query: str, passages: Sequence[Passage]
 ) -> list[Passage]:
@@ -55,8 +62,7 @@ async def with_neighbouring_topics(
     """
     bearing = [passage for passage in passages if passage.score >= BEARS_ON]
     seen = {(passage.source.id, topic_of(passage)) for passage in bearing}
-    best = list(dict.fromkeys(passage.source.id for passage in bearing))[:BEST_SOURCES]
-    documents = [await workshop.document(source) for source in best]
+    documents = await best_sources(workshop, query, bearing)
 
     def openings() -> list[Passage]:
         firsts: dict[tuple[str, str], Passage] = {}
