@@ -4,7 +4,7 @@ import asyncio
 import os
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -97,31 +97,39 @@ def growth(bench: Workbench) -> dict:
     """Past 10,000 passages the vectors are compressed too, so the larger run includes that."""
     records = list(bench.debian.records.items())
     bench.indexing_seconds(records[-200:])
-    small, large = (bench.indexing_seconds(records[:count]) for count in (1_200, 12_000))
-    return {
-        "seconds_1200": round(small, 1),
-        "seconds_12000": round(large, 1),
-        "ratio": round(large / small, 1),
-    }
+    wall, cpu = [], []
+    for count in (1_200, 12_000):
+        start = _cpu_seconds()
+        wall.append(round(bench.indexing_seconds(records[:count]), 2))
+        cpu.append(_cpu_seconds() - start)
+    return {"seconds": wall, "ratio": round(wall[1] / wall[0], 1), "cpu_ratio": round(cpu[1] / cpu[0], 1)}
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def folder_times(bench: Workbench) -> dict:
-    """Seconds for `--docs` on the astronomy book, in a process that has its models loaded."""
-    questions, models = datasets.astronomy_exercises().queries[1::40], home() / "models"
+    """`--docs` on the astronomy book. The first search embeds the outline."""
+    (first, *questions), models = datasets.astronomy_exercises().queries[1::40], home() / "models"
 
-    async def timed(work) -> float:
-        start = time.perf_counter()
-        await work
-        return round(time.perf_counter() - start, 3)
+    async def timed(works: Iterable[Awaitable[object]]) -> dict[str, float]:
+        wall, cpu = [], []
+        for work in works:
+            start, used = time.perf_counter(), _cpu_seconds()
+            await work
+            wall.append(time.perf_counter() - start)
+            cpu.append(_cpu_seconds() - used)
+        return {"seconds": round(median(wall), 3), "cpu_seconds": round(median(cpu), 3)}
 
     async def measure(book: list[Path]) -> dict:
-        figures = {"cold_open": await timed(open_folders(book)), "warm_open": await timed(open_folders(book))}
+        figures = {name: await timed([open_folders(book)]) for name in ("cold_open", "warm_open")}
         corpus = await open_folders(book)
-        figures["search"] = median([await timed(corpus.search(question, 12)) for question in questions])
-        figures["picture_search"] = median(
-            [await timed(corpus.search_pictures(question, 5)) for question in questions]
-        )
-        return figures
+        return figures | {
+            "first_search": await timed([corpus.search(first, 12)]),
+            "search": await timed(corpus.search(question, 12) for question in questions),
+            "picture_search": await timed(corpus.search_pictures(question, 5) for question in questions),
+        }
 
     with bench.scratch() as folder, patch.dict(os.environ, FACTBOUND_HOME=str(folder)):
         models.mkdir(parents=True, exist_ok=True)
