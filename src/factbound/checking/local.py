@@ -40,7 +40,9 @@ class LocalModel:
             refuted = (
                 max(look.contradicted for look in looks) > REFUTED and features["best_span"] >= SAME_SUBJECT
             )
-            sure = self._calibration.is_sure(score, features) and not refuted
+            sure = not refuted and (
+                self._calibration.is_sure(score, features) or (case.inspection.computed and score > 0.5)
+            )
             case.reading = Reading(score, sure, refuted, _weakest_words(pairs, looks))
 
     def look(self, pairs: Sequence[Pair]) -> list[Look]:

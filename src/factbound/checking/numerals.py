@@ -79,7 +79,8 @@ _EXPONENT = rf"(?:\^[{{(]?[-−–+]?\d{{1,3}}[}})]?|[⁻⁺]?[{_RAISED}]{{1,3}}
 _DIGITS = r"\d{1,3}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?![\d,])(?:\.\d+)?|\d+(?:[.,٫٬]\d+)*|\.\d+"
 _WORD = "|".join(sorted(CARDINALS, key=len, reverse=True))
 NUMERAL = rf"""
-    (?:(?P<mantissa>{_DIGITS})\s?[×x·*]\s?)?10(?P<power>{_EXPONENT})
+    \b(?i:(?:one|1)\ (?:in|out\ of)\ (?:every\ )?(?P<among>[2-9]|[1-9]\d|100|(?!zero){_WORD}))\b(?![,.-]\w)
+  | (?:(?P<mantissa>{_DIGITS})\s?[×x·*]\s?)?10(?P<power>{_EXPONENT})
   | (?:(?P<units>\d{{1,3}})\ (?=\d[/⁄]\d\b))?(?P<over>\d{{1,2}})[/⁄](?P<under>[1-9]\d{{0,3}})(?![\d/]|,\d)
   | (?P<whole>\d{{0,4}})(?P<vulgar>[{_VULGAR}])
   | (?P<digits>{_DIGITS})(?:[eE](?P<exponent>[-−+]?\d{{1,3}})\b)?(?P<nth>(?:st|nd|rd|th)\b)?
@@ -111,6 +112,8 @@ def read_numeral(found: re.Match[str], language: str) -> Numeral | None:
         return base and scaled(base, 10.0**power) if abs(power) < 250 else None
     if found["digits"]:
         return read_digits(found["digits"], language)
+    if found["among"]:
+        return _fraction(1, CARDINALS.get(found["among"].lower()) or int(found["among"]))
     if found["over"]:
         under = int(found["under"])
         return _fraction(int(found["units"] or 0) * under + int(found["over"]), under)

@@ -55,8 +55,13 @@ _SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
 _BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
     (cast(Bound, bound), re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
     for bound, words, signs in (
-        ("below", "(?:no|not|never) (?:more than|exceed)|up to|at most", "≤|<=|不超过"),
-        ("above", "(?:no|not|never) (?:less|fewer) than|at least", "≥|>=|至少"),
+        ("exact", "exactly|precisely", "=="),
+        (
+            "below",
+            "(?:no|not|never) (?:more than|exceed)|up to|at most|as (?:much|many|high) as",
+            "≤|<=|不超过",
+        ),
+        ("above", "(?:no|not|never) (?:less|fewer) than|at least|as (?:little|few|low) as", "≥|>=|至少"),
         (
             "above",
             "(?:more|greater|higher|larger) than|over|above|exceed(?:s|ed|ing)?|excess of|upwards of",
@@ -79,6 +84,7 @@ _OPENS_CHANGE = re.compile(r"\b(?:from|in|since) (?:\w+ |an? \w+ of )?$", re.IGN
 _NOT_A_FRACTION = re.compile(
     r"(?:first|second|latter|last|other|later|upper|lower|\w+ern)[ -]$", re.IGNORECASE
 )
+_VERSIONED = re.compile(r"\b(?!About|Around|Roughly|Nearly|Some|Almost|The )(?:[A-Z]\w+|version) $")
 _SHARE = re.compile(r" (?:of|the|its|their|as|that)\b|[.,;]|$")
 
 
@@ -160,6 +166,8 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
     else:
         unit, last = read_unit(text, end + (text[end : end + 1] in tuple(" -\u00a0\u202f\u2009")))
         end = end if unit == NO_UNIT else last
+    if found["among"]:
+        numeral, unit = scaled(numeral, 100), PERCENT
     if unit == NO_UNIT and scale == 1 and (found["part"] or found["half"] or found["over"]):
         if spelt and (_NOT_A_FRACTION.search(before) or not _SHARE.match(text, end)):
             return None
@@ -174,6 +182,8 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
     )
     if re.fullmatch(r"\d{4}", quantity.text) and 1000 <= quantity.value < 2200:
         quantity = replace(quantity, kind="year", step=10 if decade else 1)
+    if unit == NO_UNIT and scale == 1 and _VERSIONED.search(before) and "." in quantity.text:
+        quantity = replace(quantity, step=0)  # Python 3.1 is no rounding of Python 3.11
     if trailing := _TRAILING_BOUND.match(text, end):
         return replace(
             quantity, bound="above" if trailing["above"] else "below", qualifier=trailing[0].strip()

@@ -23,7 +23,7 @@ def settled(docket: Docket, judged: bool = False) -> Judgement | None:
         return _refusal(docket, case, Verdict.UNSUPPORTED, "no source was found for it")
     if finding := case.inspection.binding:
         return _refusal(docket, case, finding.verdict, finding.reason)
-    # The model misreads some free paraphrases, which a capable judge may save. It doesn't misread a near copy.
+    # The model misreads some free paraphrases, which a capable judge may save. A near copy it reads well.
     plain = (
         any(each.contradicts for each in findings)
         or len(case.excerpt.wanted - term_set(case.excerpt.text)) <= 1
@@ -125,7 +125,7 @@ def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judge
     if docket.inference and (finding := docket.inference.inspection.binding):
         reason = finding.reason
     findings = case.inspection.findings
-    disowned = any(not finding.faint and not finding.binding for finding in findings)
+    disowned = any(not finding.faint and finding.rule not in ("number", "date") for finding in findings)
     ceiling = 1 - JUDGED if verdict == Verdict.CONTRADICTED else CLEARLY_NOT if disowned else 1
     ceiling = ceiling if case.excerpt.spans else 0
     return Judgement(verdict, min(case.score, ceiling), reason, _real(case.spans))

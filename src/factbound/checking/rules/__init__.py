@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from factbound.checking.evidence import Excerpt, stated
+from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.dates import check_dates
+from factbound.checking.rules.derived import is_arithmetic
 from factbound.checking.rules.edits import check_edits
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.mentions import mentions_in, mentions_of
@@ -12,7 +14,7 @@ from factbound.checking.rules.numbers import check_numbers
 from factbound.checking.rules.quotes import check_quotes
 from factbound.checking.rules.reach import check_cause, check_scope
 from factbound.checking.rules.stance import CREDITED, DENIAL, check_stance, withdrawn
-from factbound.checking.wording import shortened
+from factbound.checking.wording import shortened, term_set, words
 from factbound.core.documents import Span
 
 __all__ = ["Finding", "Inspection", "inspect", "retraction"]
@@ -24,6 +26,7 @@ class Inspection:
     restated: str  # the claim with the source's figures for those that it rounded or converted
     workings: tuple[str, ...] = ()  # of the values that were recomputed
     spans: tuple[Span, ...] = ()  # those that gave a number
+    computed: bool = False  # it says nothing but what code worked out, in its source's words
 
     @property
     def binding(self) -> Finding | None:
@@ -57,9 +60,19 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
         findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)
     findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts, finding.faint))
     workings = tuple(derivation.working for derivation in numbers.derivations)
+    computed = bool(numbers.derivations) and all(each.directed for each in numbers.derivations)
+    computed = computed and not _new_words(claim, evidence)
     for ours, theirs in numbers.respellings:
         claim = claim.replace(ours, theirs, 1)
-    return Inspection(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)))
+    return Inspection(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)), computed)
+
+
+def _new_words(claim: str, evidence: str) -> bool:
+    given, quantities = term_set(evidence), find_quantities(claim)
+    prose = (
+        word for word in words(claim) if not any(each.start <= word.start < each.end for each in quantities)
+    )
+    return any(word.term and word.term not in given and not is_arithmetic(word.lower) for word in prose)
 
 
 def retraction(span: Span, excerpt: Excerpt, claim: str) -> Finding | None:

@@ -9,7 +9,7 @@ from factbound.checking.units import NO_UNIT, PERCENT, POINTS
 ROUNDING = 0.05  # how far rounding may move a number that is given as exact
 APPROXIMATION = 0.15  # and one that is given as "about"
 PADDING = 0.015  # and zeros that stand for dropped digits, as in 384,000 for 384,400
-_INCLUSIVE = ("at least", "at most", "up to", "no ", "not ", "never", "or ", "+", "≤", "≥", "within")
+_INCLUSIVE = ("at least", "at most", "up to", "no ", "not ", "never", "or ", "+", "≤", "≥", "within", "as ")
 _PREPOSITIONS = ("over", "within")
 
 
@@ -72,6 +72,8 @@ def _bounds(quantity: Quantity) -> tuple[str, ...]:
 
 
 def _fits(given: str, value: float, wanted: str, claim: Quantity, near: bool) -> bool:
+    if wanted == "exact" and claim.qualifier in ("exactly", "precisely"):
+        return given == "exact" and math.isclose(value, claim.value)
     if wanted in ("exact", "about"):
         return near and (given in ("exact", "about") or (wanted == "about" and given in ("above", "below")))
     if wanted in ("from", "to"):

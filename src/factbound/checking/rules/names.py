@@ -1,8 +1,10 @@
 """A claim may name only what its source names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
+from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.dates import MONTHS
 from factbound.checking.rules.findings import Finding
 from factbound.checking.wording import Word, term_set, words
@@ -18,7 +20,9 @@ def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozens
     initials = "".join(word.text[0] for word in given if word.text[0].isupper())
     spelt = {word.lower for word in given}
     missing = []
-    for name in _names(words(claim)):
+    units = [each for each in find_quantities(claim) if each.unit.name]
+    found = [word for word in words(claim) if not any(each.start <= word.start < each.end for each in units)]
+    for name in _names(_with_first_name(found, given)):
         absent = [word for word in name if not _is_known(word, terms, spelt, initials)]
         abbreviated = len(name) > 1 and "".join(word.lower[0] for word in name) in spelt
         # A first name, a title or a spelt-out acronym adds nothing to a name that the source has.
@@ -61,6 +65,19 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
             )
         ]
     return []
+
+
+def _with_first_name(found: list[Word], given: Sequence[Word]) -> list[Word]:
+    """A sentence's first word is a name if the source has another first name in its place."""
+    for before, word in pairwise(given) if len(found) > 1 and found[1].name else ():
+        if (
+            word.text == found[1].text
+            and before.term
+            and before.text[0].isupper()
+            and word.start - before.end == 1
+        ):
+            return [found[0]._replace(name=True), *found[1:]]
+    return found
 
 
 def _names(found: Iterable[Word]) -> list[list[Word]]:

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from factbound.checking.quantities import Quantity
-from factbound.checking.rules.derived import Derivation, derive
+from factbound.checking.rules.derived import FALL, Derivation, derive
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.matching import comparable, states
 from factbound.checking.rules.mentions import Mention
@@ -29,7 +29,9 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
     check = NumberCheck()
     for wanted in claimed:
         matches = [
-            each for each in given if states(each.quantity, wanted.quantity) or _in_century(each, wanted)
+            each
+            for each in given
+            if states(each.quantity, wanted.quantity) or _in_century(each, wanted) or _falls_by(each, wanted)
         ]
         if matches:
             objections = [_misplaced(wanted, match, given, claimed) for match in matches]
@@ -54,9 +56,14 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
 def _respelling(wanted: Mention, match: Mention) -> list[tuple[str, str]]:
     ours, theirs = wanted.quantity, match.quantity
     plain = ours.kind == theirs.kind == "amount" and not {ours.bound, theirs.bound} & {"from", "to"}
-    if not plain or ours.value == theirs.value or ours.unit.dimension != theirs.unit.dimension:
+    if (
+        not plain
+        or ours.value * theirs.value < 0
+        or ours.unit.dimension != theirs.unit.dimension
+        or (ours.spelt and ours.value == theirs.value)
+    ):
         return []
-    labelled = theirs.unit != NO_UNIT and theirs.text[-1].isdigit() and theirs.text[0].isdigit()
+    labelled = theirs.unit != NO_UNIT and match.span is not None and match.span.kind == "cell"
     return [] if labelled else [(wanted.shown, match.shown)]
 
 
@@ -71,6 +78,16 @@ def _refers_back(wanted: Mention, claim: str, given: Sequence[Mention]) -> bool:
     )
     definite = re.search(rf"(?i)\b(?:the|these|those|all) {re.escape(quantity.text)}\b", claim)
     return bool(small and definite) and not (wanted.noun and wanted.noun in {each.noun for each in given})
+
+
+def _falls_by(given: Mention, wanted: Mention) -> bool:
+    """A fall of 2% is a change of −2%."""
+    unsigned = given if wanted.quantity.value < 0 else wanted
+    turned = replace(given.quantity, value=-given.quantity.value)
+    falling = unsigned.role in ("", "by") and any(
+        FALL.fullmatch(term) or term in ("loss", "lost", "deficit", "below") for term in unsigned.terms
+    )
+    return falling and given.quantity.value * wanted.quantity.value < 0 and states(turned, wanted.quantity)
 
 
 def _in_century(given: Mention, wanted: Mention) -> bool:

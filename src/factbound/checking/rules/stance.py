@@ -43,8 +43,8 @@ _TRAILING_ATTRIBUTION = re.compile(rf",[\"”]? (?:according to\b|(?:[\w.'’]+ 
 CREDITED = vocabulary(
     f"{_SAYING}, according to, report\\w*, stat(?:e[sd]|ing), view, held, holds, consider\\w*, regard\\w*, "
     f"told, "
-    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of, "
-    "(?:took|takes?|saw|seen?)(?: \\w+){0,4} as"
+    "propos\\w+, predict\\w*, describ\\w+, announc\\w+, belief, claim\\w*, in the words of, reject\\w+, "
+    "allegation, promis\\w+, vow\\w*, warn\\w*, (?:took|takes?|saw|seen?)(?: \\w+){0,4} as"
 )
 DENIAL = vocabulary(
     "myths?, misconceptions?, hoax, (?:un|not )true, false(?:ly)?, wrong(?:ly)?, incorrect(?:ly)?, "
@@ -96,6 +96,8 @@ def _is_plain(sentence: str) -> bool:
 def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence: str) -> Iterator[Finding]:
     def borrowed(text: str, share: float) -> bool:
         scope = term_set(text)
+        if len(wanted & term_set(sentence.replace(text, " ")) - scope) >= max(len(wanted & scope), 2):
+            return False  # it rests as much on the rest of the sentence
         return bool(needed & scope) and len(wanted & scope) >= max(share * min(len(wanted), len(scope)), 1.5)
 
     def scope(cue: re.Match[str], end: re.Pattern[str]) -> str:
