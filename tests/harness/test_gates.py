@@ -167,7 +167,7 @@ def test_retries_are_bounded_and_end_in_a_stated_gap(tmp_path):
 
 
 def test_the_synthesis_sends_a_researcher_out_again(tmp_path):
-    charge = {"section": "s1", "owns": "the airport", "search_again": ["Did the airport close?"]}
+    charge = {"section": 1, "owns": "the airport", "search_again": ["Did the airport close?"]}
     report, _ = scripted_report(
         with_roles(synthesis=lambda _: {"thesis": "T", "sections": [charge]}), tmp_path
     )
@@ -189,3 +189,12 @@ def test_the_last_gate_reads_the_page(tmp_path):
     require_page_shows_checked_text(report, page)
     with pytest.raises(FactboundError, match="does not show the text that was checked"):
         require_page_shows_checked_text(report, page.replace("volcano", "glacier"))
+
+
+def test_without_gates_nothing_is_passed_off_as_checked(tmp_path):
+    wrong = "The eruption of the volcano lasted 400 days."
+    script = with_roles(write=writing((wrong, "fact", None)))
+    report, requests = scripted_report(script, tmp_path, report={"gates": False})
+    assert wrong in texts(report)
+    assert ({claim.verdict for claim in report.claims}, report.status) == ({"unchecked"}, "partial")
+    assert not {"judge", "review"} & set(map(role_of, requests))

@@ -15,6 +15,8 @@ from factbound.harness.question import MAX_PARTS, question_parts
             ["White dwarfs", "Neutron stars", "Black holes"],
         ),
         ("What are tides and how are they predicted?", ["What are tides?", "How are tides predicted?"]),
+        ("How do glaciers form and change over time?", []),
+        ("What are the causes and effects of drought?", ["Causes", "Effects"]),
         ("How do bees find flowers?", []),
         ("比较太阳能、风能和核能的成本", ["太阳能", "风能", "核能"]),
     ],

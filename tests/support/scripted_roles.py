@@ -15,7 +15,7 @@ ROLES = {
     frozenset({"sections"}): "plan_briefly",
     frozenset({"advice", "gaps", "findings"}): "research",
     frozenset({"cites"}): "research_briefly",
-    frozenset({"thesis", "conflicts", "gaps", "sections"}): "synthesis",
+    frozenset({"thesis", "conflicts", "real_disputes", "gaps", "sections"}): "synthesis",
     frozenset({"title", "paragraphs"}): "write",
     frozenset({"picture", "sentences"}): "write_briefly",
     frozenset({"title", "answer", "key_figures", "conclusion"}): "conclude",

@@ -68,7 +68,13 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
             judgement.reason,
             judgement.confirmations,
         )
-        claim.disputed_by = cited(judgement.disputed_by)
+        claim.disputed_by = cited(
+            [
+                other
+                for other in judgement.disputed_by
+                if not any(frozenset((span, other)) in workshop.dismissed for span in sentence.evidence)
+            ]
+        )
     if sentence.picture:
         claim.figure = workshop.studio.figure_id(draft.id, sentence.picture)
         claim.evidence = workshop.studio.picture_evidence(draft.id, sentence.picture)

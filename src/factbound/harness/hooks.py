@@ -29,7 +29,7 @@ def is_on(workshop: Workshop, hook: Hook) -> bool:
 
 
 async def refine_section(workshop: Workshop, team: Team, draft: Draft) -> None:
-    if is_on(workshop, "section") and team.editor and draft.heading:
+    if is_on(workshop, "section") and team.editor and draft.shelf:
         edits = await workshop.attempt("section_refine", draft.id, team.editor.refine_section(draft))
         await apply_edits(workshop, draft, edits or [], "section_refine")
 

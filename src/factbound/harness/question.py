@@ -18,6 +18,8 @@ _DEFINITION = re.compile(r"what (?:is|are|was|were) ((?:\S+ ){0,3}\S+)", re.I)
 _UNSPACED_LETTER = r"(?!比较|对比|介绍|如何|怎|为什么|什么|哪|各|分别)[^\W\dA-Za-z的在有是和与及或较比]"
 _UNSPACED_ITEM = rf" ?(?:[A-Za-z][A-Za-z0-9.+-]*|(?:{_UNSPACED_LETTER}){{2,6}}) ?"
 _UNSPACED_LIST = re.compile(rf"(?:{_UNSPACED_ITEM}、)+{_UNSPACED_ITEM}(?:[和与及或]{_UNSPACED_ITEM})?")
+_COMPARING = re.compile(r"compar|differ|contrast|versus$|vs$", re.I)
+_BEFORE_THINGS = frozenset({"the", "of", "to", "for", "on", "in", "with", "about", "between", "are", "were"})
 _TOKEN = re.compile(r"\w(?:[\w'’+/-]|\.(?=\w))*|[^\w\s]")
 
 
@@ -113,9 +115,19 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     if not before or not last:
         return []
     first, inner = before[-1], before[:-1]
+    if not inner and not _is_pair_of_things(words, first, last):
+        return []
     length = max(map(len, inner)) if inner else min(len(first), len(last))
     outer = [_trimmed(item, words, length) for item in (first, last)]
     return sorted((min(item), max(item) + 1) for item in [*inner, *outer])
+
+
+def _is_pair_of_things(words: list[str], first: list[int], last: list[int]) -> bool:
+    """As in "between stars and galaxies", and not in "how do stars form and die"."""
+    names = words[first[0]][0].isupper() and words[last[0]][0].isupper()
+    before = words[first[-1] - 1].casefold() if first[-1] else ""
+    compared = any(_COMPARING.match(word) for word in words)
+    return names or compared or before in _BEFORE_THINGS
 
 
 def _trimmed(places: list[int], words: list[str], length: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from factbound.core.figures import KeyFigure
 from factbound.harness.plan import Plan
@@ -61,9 +61,17 @@ class Editor(Protocol):
     async def refine_report(self, drafts: Sequence[Draft]) -> list[Edit]: ...
 
 
+class Opinion(NamedTuple):
+    accepted: bool = True
+    remarks: Sequence[str] = ()
+
+    @property
+    def objections(self) -> list[str]:
+        return [] if self.accepted else list(self.remarks)
+
+
 class Reviewer(Protocol):
-    async def review(self, rubric: Rubric, work: str) -> list[str]:
-        """The weaknesses that keep the work from being accepted; none if it is."""
+    async def review(self, rubric: Rubric, work: str) -> Opinion: ...
 
 
 @dataclass(frozen=True)

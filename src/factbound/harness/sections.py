@@ -8,14 +8,16 @@ from factbound.harness import hooks
 from factbound.harness.gates.research import describe, research_section
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
-from factbound.harness.roles import Team
+from factbound.harness.roles import Opinion, Team
 from factbound.harness.visuals import SimpleDirective, Visual
 from factbound.harness.work import Draft, Package, Paragraph, Synthesis
 from factbound.harness.workshop import Workshop
+from factbound.ranking.passages import word_count
 from factbound.ranking.terms import terms
 from factbound.runtime.events import Event
 
 MIN_SUPPORTED = 3
+SHORT = 0.75  # of the words that the depth aims at
 
 
 async def research(
@@ -27,7 +29,7 @@ async def research(
 
 
 async def gather_visuals(workshop: Workshop, package: Package) -> None:
-    if package.findings or package.passages:
+    if workshop.settings.pictures and (package.findings or package.passages):
         cells = [span for span in package.retrieved if span.kind == "cell"]
         spans = [*package.spans, *cells] or package.retrieved
         await workshop.studio.gather(package.id, _topic(workshop, package), package.plan.visuals, spans)
@@ -57,10 +59,10 @@ async def write(
                 f"The model's writing could not be used, so “{package.plan.title}” is quoted."
             )
     if draft:
-        feedback, _, _ = await asyncio.gather(
-            _review(workshop, team, package, draft), judge(workshop, draft), _carry_out(workshop, draft)
+        feedback, _ = await asyncio.gather(
+            _show_and_review(workshop, team, package, draft), judge(workshop, draft)
         )
-        await pass_writing(workshop, team, draft, feedback)
+        await pass_writing(workshop, team, draft, feedback + _too_short(workshop, package, draft))
     if (
         not draft
         or sum(sentence.verdict in (Verdict.SUPPORTED, Verdict.UNCHECKED) for sentence in draft)
@@ -82,16 +84,30 @@ def _joined(written: Draft | None, quoted: Draft) -> Draft:
     return written or quoted
 
 
-async def _review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:
+async def _show_and_review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:
+    if workshop.settings.pictures:
+        await _carry_out(workshop, draft)
     if not team.reviewer:
         return []
-    directives = [p.directive.model_dump_json(exclude_defaults=True) for p in draft.paragraphs if p.directive]
-    work = "\n".join(
-        [describe(package), "", "Text:", draft.text, *(f"Visual: {each}" for each in directives)]
-    )
-    if feedback := await workshop.attempt(STAGE, draft.id, team.reviewer.review("writing", work)) or []:
-        workshop.note(STAGE, "rejected", draft.id, package.plan.title, " ".join(feedback))
-    return feedback
+    lines = [line for p in draft.paragraphs for line in (p.text, *(f"(Visual: {v.text})" for v in p.visuals))]
+    review = team.reviewer.review("writing", "\n".join([describe(package), "", "Text:", *lines]))
+    opinion = await workshop.attempt(STAGE, draft.id, review) or Opinion()
+    if opinion.accepted:
+        draft.remarks = list(opinion.remarks)
+    else:
+        workshop.note(STAGE, "rejected", draft.id, package.plan.title, " ".join(opinion.remarks))
+    return opinion.objections
+
+
+def _too_short(workshop: Workshop, package: Package, draft: Draft) -> list[str]:
+    """A request for more, if there is evidence to make it from."""
+    words, wanted = word_count(draft.text), workshop.effort.words
+    unused = set(package.spans) - {span for sentence in draft for span in sentence.spans}
+    if words >= SHORT * wanted or len(unused) < MIN_SUPPORTED:
+        return []
+    return [
+        f"The section has {words} words of {wanted}. Insert sentences that deepen it, from unused evidence."
+    ]
 
 
 async def _carry_out(workshop: Workshop, draft: Draft) -> None:
@@ -114,7 +130,7 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
     """Makes up the visuals that the writer didn't place, each after the paragraph that it suits best."""
     room = workshop.effort.visuals - len(draft.visuals)
     table_answers = bool(package.passages) and package.passages[0].spans[0].kind == "cell"
-    if room <= 0 or (draft.heading and draft.visuals) or not package.retrieved:
+    if room <= 0 or (draft.shelf and draft.visuals) or not (package.retrieved and workshop.settings.pictures):
         return
     if not draft.text.strip() and not table_answers:
         return
@@ -126,6 +142,8 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
 
 async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     """Only when every section is written is it known whether the report has too few figures."""
+    if not workshop.settings.pictures:
+        return
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}
     for visual in await workshop.studio.top_up(shown, workshop.effort.visuals):

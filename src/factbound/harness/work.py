@@ -24,7 +24,11 @@ class Finding:
 
     @property
     def quotation(self) -> str:
-        return " ".join(span.text for span in self.spans)
+        """A cell means nothing without its labels."""
+        return " ".join(
+            f"{span.row_label}, {span.column_label}: {span.text};" if span.kind == "cell" else span.text
+            for span in self.spans
+        )
 
 
 @dataclass
@@ -108,6 +112,8 @@ class Draft:
     paragraphs: list[Paragraph]
     pool: list[Span] = field(default_factory=list)  # where a miscited sentence's span may be found
     heading: Sentence | None = None  # a model's wording, which stands in for `title` once it has passed
+    spare_heading: str = ""  # tried next, if that fails
+    remarks: list[str] = field(default_factory=list)  # the reviewer's, on a section that it accepted
     shelf: Shelf | None = None  # the handles that its writer was shown
 
     def __iter__(self) -> Iterator[Sentence]:

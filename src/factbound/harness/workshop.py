@@ -37,6 +37,7 @@ class Workshop:
     notes: list[GateNote] = field(default_factory=list)
     gaps: set[str] = field(default_factory=set)  # what the sources don't say
     shortfalls: set[str] = field(default_factory=set)  # what went wrong: these make a report partial
+    dismissed: set[frozenset[Span]] = field(default_factory=set)  # pairs that only seem to disagree
     _searches: dict[str, asyncio.Task[list[Passage]]] = field(default_factory=dict)
 
     @property

@@ -9,4 +9,7 @@ Hook = Literal["section", "image", "overall", "html_generate", "html_refine", "r
 class ReportSettings(SettingsGroup):
     depth: Depth = "standard"
     language: str | None = None  # the question's, when not given
+    # For ablations: without gates every sentence is shipped, and marked, as unchecked.
+    gates: bool = True
+    pictures: bool = True
     skip_hooks: frozenset[Hook] = frozenset()

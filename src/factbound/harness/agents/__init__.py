@@ -16,7 +16,7 @@ def model_team(workshop: Workshop, cast: Cast, fallback: Team) -> Team:
     planner, researcher, writer = cast.get("planner"), cast.get("researcher"), cast.get("writer")
     if not (planner or researcher or writer):
         return fallback
-    judge = cast.get("judge") if workshop.effort.deliberates else None
+    judge = cast.get("judge") if workshop.effort.deliberates and workshop.settings.gates else None
     return Team(
         ModelPlanner(workshop, planner) if planner else fallback.planner,
         ModelResearcher(workshop, researcher) if researcher else fallback.researcher,

@@ -63,7 +63,9 @@ class ModelEditor(Role):
             lines = [line for draft in drafts for line in shown(draft, names)]
             if len(fitting(lines, tokens)) < len(lines):
                 lines = [line for d in drafts for line in shown(d, names, tokens // len(drafts))]
-            return self.text("refine_task", lines=lines)
+            return self.text(
+                "refine_task", lines=lines, remarks=drafts[0].remarks if len(drafts) == 1 else []
+            )
 
         return await self._edits(instructions, task, Handles(self.workshop.language, sentences=names), stage)
 

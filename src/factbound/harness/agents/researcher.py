@@ -57,7 +57,8 @@ class ModelResearcher(Role):
         )
         if isinstance(reply, Evidence):
             noted = reply.findings
-            package.gaps, package.advice = reply.gaps, reply.advice or package.advice
+            package.gaps = reply.gaps if reply.findings else reply.gaps or package.gaps
+            package.advice = package.advice or reply.advice
         else:
             noted = [Noted(cites=[handle], point="") for handle in reply.cites]
         package.passages += shelf.passages

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from factbound.harness.agents.base import Role
-from factbound.harness.roles import Rubric
+from factbound.harness.roles import Opinion, Rubric
 from factbound.models.prompts import clip
 
 ACCEPTED = 4
@@ -17,7 +17,7 @@ class Review(BaseModel):
 
 
 class ModelReviewer(Role):
-    async def review(self, rubric: Rubric, work: str) -> list[str]:
+    async def review(self, rubric: Rubric, work: str) -> Opinion:
         review = await self.ask(
             self.text("review", rubric=rubric),
             lambda tokens: self.text("review_task", work=clip(work, tokens)),
@@ -25,4 +25,6 @@ class ModelReviewer(Role):
             stage="review",
             max_tokens=300,
         )
-        return [] if review.score >= ACCEPTED else review.weaknesses or [f"It scored {review.score} of 5."]
+        if review.score >= ACCEPTED:
+            return Opinion(True, review.weaknesses)
+        return Opinion(False, review.weaknesses or [f"It scored {review.score} of 5."])

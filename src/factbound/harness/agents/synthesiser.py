@@ -9,11 +9,12 @@ from factbound.harness.agents.base import Role
 from factbound.harness.work import Finding, Package, Synthesis
 from factbound.models.prompts import clip, fitting
 
-FINDING_TOKENS = 80
+FINDING_TOKENS = 120
+DISPUTES = 6
 
 
 class Charge(BaseModel):
-    section: str
+    section: int
     owns: str
     search_again: list[str] = Field(default=[], max_length=2)
 
@@ -21,6 +22,7 @@ class Charge(BaseModel):
 class Weighing(BaseModel):
     thesis: str
     conflicts: list[str] = Field(default=[], max_length=4)
+    real_disputes: list[int] = Field(default=[], max_length=DISPUTES)
     gaps: list[str] = Field(default=[], max_length=3)
     sections: list[Charge] = Field(default=[], max_length=20)
 
@@ -32,6 +34,7 @@ class ModelSynthesiser(Role):
             _give_each_span_to_one_section(packages)
             return Synthesis()
         disputes = await self._disputes(packages)
+        quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
 
         def task(tokens: int) -> str:
             share = tokens // len(packages)
@@ -41,36 +44,41 @@ class ModelSynthesiser(Role):
                 )
                 for package in packages
             }
-            return self.text("synthesis_task", packages=packages, findings=findings, disputes=disputes)
+            return self.text("synthesis_task", packages=packages, findings=findings, disputes=quoted)
 
         reply = await self.ask(
             self.text("synthesis"), task, Weighing, stage="synthesis", max_tokens=400 + 100 * len(packages)
         )
-        known = {package.id for package in packages}
-        charges = [charge for charge in reply.sections if charge.section in known]
+        for number, pair in enumerate(disputes, 1):
+            if number in reply.real_disputes:
+                _share_both_sides(packages, pair)
+            else:
+                self.workshop.dismissed.add(frozenset(pair))
+        ids = {number: package.id for number, package in enumerate(packages, 1)}
+        charges = [charge for charge in reply.sections if charge.section in ids]
         again = [charge for charge in charges if any(map(str.strip, charge.search_again))][
             : effort.follow_ups
         ]
         return Synthesis(
             thesis=reply.thesis,
-            owns={charge.section: charge.owns for charge in charges},
+            owns={ids[charge.section]: charge.owns for charge in charges},
             conflicts=reply.conflicts,
             gaps=reply.gaps,
-            follow_ups={charge.section: charge.search_again for charge in again},
+            follow_ups={ids[charge.section]: charge.search_again for charge in again},
         )
 
-    async def _disputes(self, packages: Sequence[Package]) -> list[tuple[str, str]]:
-        """Each side of a disagreement joins the package that holds the other, so that it can be cited."""
+    async def _disputes(self, packages: Sequence[Package]) -> list[tuple[Span, Span]]:
         spans = list(dict.fromkeys(span for package in packages for span in package.spans))
-        disputes: list[tuple[str, str]] = []
-        for agreement in await self.workshop.local_checker.compare(spans, self.workshop.documents):
-            for other in agreement.disputed_by:
-                if (other.text, agreement.span.text) not in disputes:
-                    disputes.append((agreement.span.text, other.text))
-                for package in packages:
-                    if agreement.span in package.spans and other not in package.spans:
-                        package.findings.append(Finding((other,)))
-        return disputes[:4]
+        agreements = await self.workshop.local_checker.compare(spans, self.workshop.documents)
+        pairs = ((each.span, other) for each in agreements for other in each.disputed_by)
+        return list({frozenset(pair): pair for pair in pairs}.values())[:DISPUTES]
+
+
+def _share_both_sides(packages: Sequence[Package], sides: tuple[Span, Span]) -> None:
+    """A section that has one side of a disagreement gets the other, so that it can cite it."""
+    for package in packages:
+        if len(missing := [span for span in sides if span not in package.spans]) == 1:
+            package.findings.append(Finding(tuple(missing)))
 
 
 def _give_each_span_to_one_section(packages: Sequence[Package]) -> None:

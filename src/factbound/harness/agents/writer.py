@@ -96,8 +96,9 @@ class ModelWriter(Role):
             if offer and brief.picture and paragraphs:
                 paragraphs[0].directive = SimpleDirective(handle=brief.picture)
         pool = list(dict.fromkeys([*shelf.spans, *package.retrieved]))
+        heading = Sentence(title, kind="framing")
         return Draft(
-            package.id, topic_of(passages[0]), paragraphs, pool, Sentence(title, kind="framing"), shelf
+            package.id, topic_of(passages[0]), paragraphs, pool, heading, package.plan.title, shelf=shelf
         )
 
     def _passages(self, package: Package) -> list[Passage]:
@@ -140,7 +141,9 @@ class ModelWriter(Role):
 
         reply = await self.ask(self.text("conclude"), task, WrittenEnding, stage=STAGE, max_tokens=1400)
         title = Sentence(plain(reply.title) or plan.title, kind="framing")
-        summary = Draft(SUMMARY, workshop.question, [Paragraph(handles.read_all(reply.answer))], pool, title)
+        summary = Draft(
+            SUMMARY, workshop.question, [Paragraph(handles.read_all(reply.answer))], pool, title, plan.title
+        )
         last = [Paragraph(handles.read_all(reply.conclusion))]
         conclusion = Draft("conclusion", label(workshop.language, "conclusion"), last, pool)
         return Ending(summary, conclusion, await self._key_figures(reply.key_figures, names))

@@ -1,7 +1,7 @@
 """The gate after planning."""
 
 from factbound.harness.plan import Plan
-from factbound.harness.roles import Survey, Team
+from factbound.harness.roles import Opinion, Survey, Team
 from factbound.harness.workshop import Workshop
 from factbound.ranking.relevance import BEARS_ON
 
@@ -20,11 +20,11 @@ async def accepted_plan(workshop: Workshop, team: Team, fallback: Team, survey: 
         plan = await workshop.attempt(STAGE, "", team.planner.plan(survey, plan, feedback))
         if plan is None:
             break
-        if not (feedback := broken_rules(plan, survey)):
+        if not (feedback := broken_rules(plan, survey) if workshop.settings.gates else []):
             lawful = plan
             if team.reviewer:
                 review = team.reviewer.review("plan", plan.model_dump_json(exclude={"format"}))
-                feedback = doubts = await workshop.attempt(STAGE, "", review) or []
+                feedback = doubts = (await workshop.attempt(STAGE, "", review) or Opinion()).objections
         if not feedback:
             break
         workshop.note(STAGE, "rejected", text=plan.title, reason=" ".join(feedback))

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from factbound.checking import Statement
 from factbound.core.claims import Verdict
-from factbound.harness.roles import Team
+from factbound.harness.roles import Opinion, Team
 from factbound.harness.work import Package
 from factbound.harness.workshop import Workshop
 from factbound.ranking.relevance import ANSWERS
 
 STAGE = "research"
 MIN_SPANS = 5
+PLAUSIBLE = 0.4
 
 
 async def research_section(
@@ -24,13 +25,15 @@ async def research_section(
         known = len(package.findings)
         if not await workshop.attempt(STAGE, package.id, _done(team, package, queries, feedback)):
             break
+        if not workshop.settings.gates:
+            break
         await _check_points(workshop, package, known)
         if feedback := _broken_rules(package):
             workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
             continue
         if team.reviewer and package.findings:
             review = team.reviewer.review("research", describe(package))
-            feedback = await workshop.attempt(STAGE, package.id, review) or []
+            feedback = (await workshop.attempt(STAGE, package.id, review) or Opinion()).objections
         if not feedback:
             break
         workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
@@ -61,7 +64,8 @@ async def _check_points(workshop: Workshop, package: Package, first: int) -> Non
     statements = [Statement(package.findings[n].point, package.findings[n].spans) for n in noted]
     judgements = await workshop.local_checker.check(statements, workshop.documents, stage=STAGE)
     for number, judgement in zip(noted, judgements, strict=True):
-        if judgement.verdict is not Verdict.SUPPORTED:
+        # Notes are only hints to the writer, whose own sentences meet the strict check.
+        if judgement.verdict is Verdict.CONTRADICTED or judgement.score < PLAUSIBLE:
             package.findings[number] = replace(package.findings[number], point="")
 
 

@@ -11,6 +11,8 @@ from factbound.harness.workshop import Workshop
 
 async def judge(workshop: Workshop, draft: Draft) -> None:
     """Checks what has changed since it was last checked, and then whatever rested on that."""
+    if not workshop.settings.gates:
+        return
     await workshop.load(draft.pool)
     while stale := [(sentence, now) for sentence, now in _statements(draft) if now != sentence.checked]:
         for sentence, statement in stale:
@@ -27,7 +29,7 @@ async def judge(workshop: Workshop, draft: Draft) -> None:
 
 def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
     if draft.heading:
-        yield draft.heading, Statement(draft.heading.text, kind="framing")
+        yield draft.heading, _heading_statement(draft, draft.heading)
     before = ""
     for paragraph in draft.paragraphs:
         for sentence in paragraph.sentences:
@@ -38,20 +40,31 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
             before = sentence.text
 
 
+def _heading_statement(draft: Draft, heading: Sentence) -> Statement:
+    """A heading rests on its section's facts. It is judged again only if it has lost one that it needed."""
+    facts = [fact for sentence in draft for fact in (sentence, *sentence.rests_on) if _holds(fact)]
+    premises = tuple(dict.fromkeys(fact.text for fact in facts))
+    if (earlier := heading.checked) and (
+        heading.verdict is not Verdict.ANALYSIS or set(earlier.premises) <= set(premises)
+    ):
+        return earlier
+    return Statement(heading.text, kind="framing", premises=premises)
+
+
+def _holds(fact: Sentence) -> bool:
+    standing = fact.judgement is None or fact.verdict is Verdict.SUPPORTED
+    return fact.kind == "fact" and standing and not fact.removed
+
+
 def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[Sentence, ...]:
     """The facts that it names, or that cite what it cites, or else those of its paragraph.
 
     A fact not yet judged counts, so that a section takes one batch. If it fails, the analysis is judged
     again.
     """
-
-    def holds(fact: Sentence) -> bool:
-        standing = fact.judgement is None or fact.verdict is Verdict.SUPPORTED
-        return fact.kind == "fact" and standing and not fact.removed
-
     named = [fact for base in analysis.rests_on for fact in (base, *base.premises)]
     sharing = [fact for fact in draft if set(fact.spans) & set(analysis.spans)]
-    return tuple(dict.fromkeys(filter(holds, named or sharing or paragraph.sentences)))
+    return tuple(dict.fromkeys(filter(_holds, named or sharing or paragraph.sentences)))
 
 
 def _by_rule(sentence: Sentence) -> Judgement | None:

@@ -12,6 +12,7 @@ from factbound.harness.work import Draft, Edit, Sentence
 from factbound.harness.workshop import Workshop
 
 STAGE = "writing"
+PASSING_HEADINGS = (Verdict.FRAMING, Verdict.SUPPORTED, Verdict.ANALYSIS)
 
 
 async def pass_writing(workshop: Workshop, team: Team, draft: Draft, feedback: Sequence[str] = ()) -> None:
@@ -33,7 +34,7 @@ async def apply_edits(workshop: Workshop, draft: Draft, edits: Sequence[Edit], s
     """Changed text is checked again, and an edit never costs a sentence that had passed."""
     made = _make(workshop, draft, edits, stage)
     await judge(workshop, draft)
-    for sentence, earlier in made:
+    for sentence, earlier in made if workshop.settings.gates else []:
         reason = sentence.judgement.reason if sentence.judgement else ""
         if not sentence.verdict.refused and sentence.verdict is not Verdict.UNCHECKED:
             if earlier and earlier.judgement and earlier.verdict.refused:
@@ -86,10 +87,12 @@ async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
             remove_with_dependants(workshop, draft, refused, stage, reason)
         if not any(sentence.verdict.refused for sentence in draft):
             await judge(workshop, draft)
-    if draft.heading and draft.heading.verdict not in (Verdict.FRAMING, Verdict.SUPPORTED):
-        reason = draft.heading.judgement.reason if draft.heading.judgement else ""
-        workshop.note(stage, "repaired", draft.id, draft.heading.text, reason, draft.title)
-        draft.heading = None
+    while workshop.settings.gates and (heading := draft.heading) and heading.verdict not in PASSING_HEADINGS:
+        spare, draft.spare_heading = draft.spare_heading, ""
+        draft.heading = Sentence(spare, kind="framing") if spare and spare != heading.text else None
+        reason = heading.judgement.reason if heading.judgement else ""
+        workshop.note(stage, "rejected", draft.id, heading.text, reason)
+        await judge(workshop, draft)
 
 
 def remove_with_dependants(
