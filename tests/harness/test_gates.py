@@ -28,9 +28,9 @@ def writing(*extra):
 
     def write(request):
         handles = {text: name for name, text in sentences_in(request)}
-        if "Write the section “Eruptions”" not in request.text:
-            return None
         own = [{"cites": [name], "text": text} for text, name in handles.items() if text != TRUE]
+        if "Write the section “Eruptions”" not in request.text:
+            return {"paragraphs": [{"sentences": own[:6]}]}
         added = [{"text": t, "kind": kind, "cites": cites or [handles[TRUE]]} for t, kind, cites in extra]
         return {"paragraphs": [{"sentences": own[:6]}, {"sentences": added}]}
 
@@ -102,13 +102,17 @@ def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
 def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
     analysis = "Farmers would be wise to plan for weeks of disruption."
     write = writing((TRUE, "fact", None), (analysis, "analysis", None))
+
+    def judge(request):
+        return rule(request, lambda claim: "yes" if f"(inference) {claim}" in request.text else "no")
+
     (kept := tmp_path / "kept").mkdir()
-    report, _ = scripted_report(with_roles(write=write), kept)
+    report, _ = scripted_report(with_roles(write=write, judge=judge), kept)
     claims = {claim.text: claim for claim in report.claims}
     assert (claims[analysis].verdict, claims[analysis].premises) == ("analysis", [claims[TRUE].id])
 
     report, _ = scripted_report(
-        with_roles(write=write, refine_report=editing(TRUE, action="delete")), tmp_path
+        with_roles(write=write, judge=judge, refine_report=editing(TRUE, action="delete")), tmp_path
     )
     assert not {TRUE, analysis} & set(texts(report))
 
@@ -135,7 +139,7 @@ def test_a_false_title_is_replaced(tmp_path):
         return {"title": "Kessa killed 9,000 people in 1987", "answer": [{"cites": [name], "text": text}]}
 
     report, _ = scripted_report(with_roles(conclude=conclude), tmp_path)
-    assert report.title == report.question
+    assert report.title == "A plan"
 
 
 def test_a_rejected_plan_is_made_again_with_the_feedback(tmp_path):

@@ -7,7 +7,7 @@ from factbound.checking.figures import check_visuals
 from factbound.core.errors import FactboundError
 from factbound.core.report import SUMMARY, Report
 from factbound.harness.gates.writing import settle
-from factbound.harness.work import Draft
+from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
 from factbound.ranking.terms import terms
 from factbound.render.page import shown_claims
@@ -27,18 +27,26 @@ async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
 
 
 def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
-    texts: set[str] = set()
+    """Across the report, the same words; within a section, also words that add nothing."""
+    by_letters: dict[str, Sentence] = {}
     for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
-        said: list[set[str]] = []
+        said: dict[Sentence, frozenset[str]] = {}
         for sentence in list(draft):
-            words = set(terms(sentence.text, workshop.language))
-            restated = not sentence.quoted and len(words) >= MIN_TERMS and any(words <= each for each in said)
-            letters = "".join(filter(str.isalnum, sentence.text.casefold()))
-            if restated or letters in texts:
+            words = frozenset(terms(sentence.text, workshop.language))
+            earlier = by_letters.get(letters := "".join(filter(str.isalnum, sentence.text.casefold())))
+            if not earlier and sentence.kind == "fact" and not sentence.quoted and len(words) >= MIN_TERMS:
+                earlier = next((other for other, theirs in said.items() if words <= theirs), None)
+            if earlier:
                 workshop.note(STAGE, "removed", draft.id, sentence.text, "It repeats an earlier sentence.")
                 draft.remove(sentence)
-            texts.add(letters)
-            said.append(words)
+                _rest_on_instead(drafts, sentence, earlier)
+            else:
+                by_letters[letters], said[sentence] = sentence, words
+
+
+def _rest_on_instead(drafts: Sequence[Draft], removed: Sentence, kept: Sentence) -> None:
+    for sentence in (sentence for draft in drafts for sentence in draft if removed in sentence.premises):
+        sentence.premises = sentence.rests_on = tuple(kept if p is removed else p for p in sentence.premises)
 
 
 def drop_unsound_visuals(workshop: Workshop, report: Report) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from factbound.checking import Judgement, Statement
+from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
 from factbound.harness.references import leans_on_previous, points_at_visual
 from factbound.harness.work import Draft, Paragraph, Sentence
@@ -44,10 +45,10 @@ def _heading_statement(draft: Draft, heading: Sentence) -> Statement:
     """A heading rests on its section's facts. It is judged again only if it has lost one that it needed."""
     facts = [fact for sentence in draft for fact in (sentence, *sentence.rests_on) if _holds(fact)]
     premises = tuple(dict.fromkeys(fact.text for fact in facts))
-    if (earlier := heading.checked) and (
-        heading.verdict is not Verdict.ANALYSIS or set(earlier.premises) <= set(premises)
-    ):
-        return earlier
+    if earlier := heading.checked:
+        lost = set(earlier.premises) - set(premises)
+        if not any(len(term_set(heading.text) & term_set(premise)) > 1 for premise in lost):
+            return earlier
     return Statement(heading.text, kind="framing", premises=premises)
 
 
