@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.verifier.examples import Example
 from factbound.checking.calibration import Calibration, Logistic, confidence
-from factbound.checking.features import model_features
+from factbound.checking.features import features_of
 
 FOLDS = 5
-# ExpertQA's labels are the noisiest. The astronomy claims, which no person labelled, train only the probe.
-SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "expertqa": 0.3, "astronomy": 0.3}
+# ExpertQA's labels are the noisiest. No person labelled the astronomy claims.
+SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "expertqa": 0.3, "astronomy": 0.15}
 RIDGE = 1.0
 PENALTY = 0.02  # scikit-learn's C, on standardised features
 FALSE_ACCEPTS = 0.04  # aimed below 5%, since new claims will differ from these
@@ -40,11 +40,10 @@ class Fitter:
             fold: self._probe([cell for cell in cells if cell[1] != fold])
             for fold in {cell[1] for cell in cells}
         }
-        kept = [number for number, cell in enumerate(self._cells) if cell in cells and cell[0] != "astronomy"]
+        kept = [number for number, cell in enumerate(self._cells) if cell in cells]
         examples = [self._examples[number] for number in kept]
         features = [
-            model_features([probes[each.group % FOLDS].look(reading) for reading in each.readings])
-            | each.words
+            features_of([probes[each.group % FOLDS].look(reading) for reading in each.readings], each.words)
             for each in examples
         ]
         calibration = self._probe(cells)
@@ -77,12 +76,14 @@ class Fitter:
 
 
 def _logistic(features: list[dict[str, float]], labels: list[bool], weights: np.ndarray) -> Logistic:
-    matrix = np.array([list(row.values()) for row in features], float)
+    # Over a long, loosely related premise the raw verdict runs low, so it enters only as "doubt".
+    names = [name for name in features[0] if name != "entailed"]
+    matrix = np.array([[row[name] for name in names] for row in features], float)
     mean, spread = matrix.mean(0), matrix.std(0)
     model = LogisticRegression(C=PENALTY).fit((matrix - mean) / spread, labels, sample_weight=weights)
     slopes = (model.coef_[0] / spread).round(4)
     bias = round(float(model.intercept_[0] - slopes @ mean), 4)
-    return Logistic(bias=bias, weights=dict(zip(features[0], slopes.tolist(), strict=True)))
+    return Logistic(bias=bias, weights=dict(zip(names, slopes.tolist(), strict=True)))
 
 
 def _sure(examples: list[Example], confidences: list[float]) -> float:

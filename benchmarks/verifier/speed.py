@@ -33,8 +33,8 @@ def measure() -> dict[str, Any]:
             )
         docs = str(DATA / "astronomy" / "docs")
         for size in (1, *REPORT_SIZES):  # the first run reads the documents
-            # A word is put in front, so that no sentence is a quotation.
-            sentences = [f"Indeed, {span.text}" for span in draw.sample(textbook.sentences(), size)]
+            # Words are put in front, so that no sentence is a quotation.
+            sentences = [f"In fact, {span.text}" for span in draw.sample(textbook.sentences(), size)]
             (folder / "report.md").write_text("\n\n".join(sentences), "utf-8")
             seconds = _seconds(folder, "report.md", "--docs", docs)
             figures |= {f"report_of_{size}_seconds": round(seconds, 1)} if size > 1 else {}

@@ -23,7 +23,7 @@ class Case:
     language: str
     excerpt: Excerpt
     inspection: Inspection
-    reading: Reading | None = None  # None in other languages, which the local model never judges
+    reading: Reading | None = None  # None if it is contradicted, or not in English
 
     @classmethod
     def open(cls, claim: str, language: str, excerpt: Excerpt, context: str = "") -> "Case":
@@ -32,6 +32,11 @@ class Case:
     @property
     def english(self) -> bool:
         return {self.language, *map(self.excerpt.sources.language, self.excerpt.read)} == {"en"}
+
+    @property
+    def contradicted(self) -> bool:
+        """By a rule that nothing overrules, so that the model need not read it."""
+        return bool((finding := self.inspection.binding) and finding.contradicts)
 
     @property
     def accepted(self) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from factbound.checking.agreement import Agreement, Comparer
 from factbound.checking.dockets import Docket
 from factbound.checking.evidence import Sources, SpanIndex
-from factbound.checking.judge import Judge
+from factbound.checking.judge import Answer, Judge
 from factbound.checking.local import LocalModel
 from factbound.checking.memory import Memory
 from factbound.checking.statements import Judgement, Statement
@@ -64,8 +64,7 @@ class Checker:
         if self._judge and (open_dockets := [docket for docket in dockets if not docket.judgement]):
             asked = [question_for(docket) for docket in open_dockets]
             answers = await self._judge.answer([question for question, _ in asked], stage)
-            for docket, answer, (_, shown) in zip(open_dockets, answers, asked, strict=True):
-                docket.judgement = judged_verdict(docket, answer, shown, self._auditing)
+            await asyncio.to_thread(self._rule, open_dockets, answers, [shown for _, shown in asked])
         return await asyncio.to_thread(self._conclude, dockets, sources)
 
     async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
@@ -76,13 +75,17 @@ class Checker:
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
     def _examine(self, dockets: list[Docket]) -> None:
-        self._local.read([case for docket in dockets for case in docket.open()])
-        self._local.read([case for docket in dockets for case in docket.search()])
+        for step in (Docket.open, Docket.search, Docket.narrow):
+            self._local.read([case for docket in dockets for case in step(docket)])
         for docket in dockets:
             if not docket.judgement:
                 docket.judgement = (
                     settled(docket, judged=True) if self._judge else local_verdict(docket, self._auditing)
                 )
+
+    def _rule(self, dockets: list[Docket], answers: list[Answer], shown: list[list[Span]]) -> None:
+        for docket, answer, spans in zip(dockets, answers, shown, strict=True):
+            docket.judgement = judged_verdict(docket, answer, spans, self._auditing)
 
     def _conclude(self, dockets: list[Docket], sources: Sources) -> list[Judgement]:
         shared = Comparer(dockets[0].pool, sources) if dockets else None

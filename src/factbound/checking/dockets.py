@@ -17,6 +17,7 @@ from factbound.core.documents import Span
 LONGEST_CLAIM = 400  # words
 MOST_CITED = 12
 PLAUSIBLE = 0.5
+MOSTLY = 0.6  # of a claim's words
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Docket:
     pool: SpanIndex
     cases: list[Case] = field(default_factory=list)  # as a fact
     inference: Case | None = None  # as an analysis, or a heading over its section
+    narrowed: Case | None = None
     judgement: Judgement | None = None
 
     def __post_init__(self) -> None:
@@ -36,14 +38,15 @@ class Docket:
     @property
     def best(self) -> Case:
         first, last = self.cases[0], self.cases[-1]
+        if self.narrowed and self.narrowed.accepted and not last.inspection.binding:
+            return self.narrowed
         if self.contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
             return first
         return max(self.cases, key=lambda case: (case.accepted, not case.inspection.binding, case.score))
 
     @property
     def contradicted(self) -> bool:
-        finding = self.cases[0].inspection.binding if self.cases and self.cited else None
-        return bool(finding and finding.contradicts)
+        return bool(self.cited and self.cases and self.cases[0].contradicted)
 
     def open(self) -> list[Case]:
         """Settle what needs no model, or else make the first cases."""
@@ -79,6 +82,22 @@ class Docket:
         # A number from one sentence must not be pieced together with the subject of one that contradicts it.
         barred = self.cited if self.contradicted else ()
         return first + self._add(choose(self.claim, self._candidates(), self.sources, barred))
+
+    def narrow(self) -> list[Case]:
+        """Neighbouring sentences distract the model, so a near miss is read again beside its best span alone."""
+        wide = self.cases[-1] if self.cases and not self.judgement else None
+        if (
+            wide is None
+            or any(case.accepted for case in self.cases)
+            or not wide.reading
+            or wide.score < PLAUSIBLE
+        ):
+            return []
+        excerpt = excerpt_of(self.claim, wide.excerpt.spans[:1], self.sources)
+        covers = len(excerpt.wanted & term_set(excerpt.text)) >= MOSTLY * len(excerpt.wanted)
+        if covers and all(case.excerpt.read != excerpt.read for case in self.cases):
+            self.narrowed = Case.open(self.claim, self.language, excerpt, self.statement.context)
+        return [self.narrowed] if self.narrowed else []
 
     def _as_cited(self) -> list[Case]:
         if len(self.cited) > MOST_CITED:

@@ -63,12 +63,16 @@ def weakest_stretch(look: Look) -> tuple[float, int, int]:
     return means[first], look.offsets[first][0], look.offsets[first + size - 1][1]
 
 
-def model_features(looks: Sequence[Look]) -> dict[str, float]:
+def features_of(looks: Sequence[Look], wording: dict[str, float]) -> dict[str, float]:
     """A claim is only as strong as its weakest part."""
     support = sorted(value for look in looks for value in look.support)
+    entailed = min(look.entailed for look in looks)
     lowest = support[: max(len(support) // 4, 2)]
     return {
-        "entailed": min(look.entailed for look in looks),
+        **wording,
+        "entailed": entailed,
+        # The model's doubt counts most where one sentence has nearly all of the claim's words.
+        "doubt": min(entailed, 0) * wording["best_span"] ** 2,
         "support": sum(support) / len(support),
         "lowest_support": sum(lowest) / len(lowest),
         "weakest_stretch": min(weakest_stretch(look)[0] for look in looks),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from factbound.checking.calibration import Calibration, shipped
 from factbound.checking.cases import Case, Reading
-from factbound.checking.features import Look, Pair, model_features, pairs_of, weakest_stretch, word_features
+from factbound.checking.features import Look, Pair, features_of, pairs_of, weakest_stretch, word_features
 from factbound.checking.memory import Memory, key_of
 
 if TYPE_CHECKING:
@@ -30,11 +30,15 @@ class LocalModel:
         self._memory, self._calibration, self._entail = memory, calibration or shipped(), entail
 
     def read(self, cases: Sequence[Case]) -> None:
-        parts = [(case, pairs_of(case)) for case in cases if case.english and case.excerpt.spans]
+        parts = [
+            (case, pairs_of(case))
+            for case in cases
+            if case.english and case.excerpt.spans and not case.contradicted
+        ]
         every = iter(self.look([pair for _, pairs in parts for pair in pairs]))
         for case, pairs in parts:
             looks = [next(every) for _ in pairs]
-            features = model_features(looks) | word_features(case)
+            features = features_of(looks, word_features(case))
             score = self._calibration.score(features)
             # Among loosely related sentences the model sees contradictions that aren't there.
             refuted = (

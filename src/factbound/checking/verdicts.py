@@ -2,7 +2,7 @@
 
 from factbound.checking.cases import Case
 from factbound.checking.dockets import Docket
-from factbound.checking.evidence import best_stretch, stated
+from factbound.checking.evidence import best_stretch, excerpt_of, stated
 from factbound.checking.judge import Answer
 from factbound.checking.questions import Question, Shown
 from factbound.checking.statements import Judgement, Kind
@@ -107,8 +107,12 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: 
         )
     if docket.statement.kind == "framing" and not named:
         return Judgement(Verdict.FRAMING, score, "the judge found that it only names a topic")
+    # A judge may leave out the span that a number came from; a reader needs it.
+    relied = Case.open(
+        docket.claim, docket.language, excerpt_of(docket.claim, named or shown, docket.sources)
+    )
     spans = tuple(
-        dict.fromkeys([*(named or shown), *(span for span in case.inspection.spans if span in shown)])
+        dict.fromkeys([*relied.spans, *(case.inspection.spans if relied.inspection.binding else ())])
     )
     return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
 

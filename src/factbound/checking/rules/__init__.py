@@ -9,7 +9,7 @@ from factbound.checking.rules.derived import is_arithmetic
 from factbound.checking.rules.edits import check_edits
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.mentions import mentions_in, mentions_of
-from factbound.checking.rules.names import check_antecedent, check_names
+from factbound.checking.rules.names import check_antecedent, check_names, missing_names
 from factbound.checking.rules.numbers import check_numbers
 from factbound.checking.rules.quotes import check_quotes
 from factbound.checking.rules.reach import check_cause, check_scope
@@ -53,8 +53,9 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
     if english:
         sentences = [stated(span) for span in excerpt.spans]
         findings += filter(None, (retraction(span, excerpt, claim) for span in excerpt.spans[:1]))
-        elsewhere = frozenset[str]().union(*(sources.terms(span.source) for span in excerpt.spans[:1]))
-        findings += check_stance(claim, sentences) + check_names(claim, evidence, elsewhere)
+        findings += check_stance(claim, sentences)
+        if excerpt.spans and missing_names(claim, evidence):  # only then is the whole source read
+            findings += check_names(claim, evidence, sources.terms(excerpt.spans[0].source))
         findings += check_antecedent(claim, context, evidence)
         findings += check_edits(claim, sentences, derived=bool(numbers.derivations))
         findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)

@@ -69,7 +69,9 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
 
 def _with_first_name(found: list[Word], given: Sequence[Word]) -> list[Word]:
     """A sentence's first word is a name if the source has another first name in its place."""
-    for before, word in pairwise(given) if len(found) > 1 and found[1].name else ():
+    for before, word in (
+        pairwise(given) if len(found) > 1 and found[1].name and found[1].start - found[0].end == 1 else ()
+    ):
         if (
             word.text == found[1].text
             and before.term

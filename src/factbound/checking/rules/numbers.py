@@ -33,6 +33,10 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
             for each in given
             if states(each.quantity, wanted.quantity) or _in_century(each, wanted) or _falls_by(each, wanted)
         ]
+        matches.sort(
+            key=lambda each: (each.quantity.value == wanted.quantity.value, _likeness(each, wanted)),
+            reverse=True,
+        )
         if matches:
             objections = [_misplaced(wanted, match, given, claimed) for match in matches]
             if None in objections:
