@@ -60,6 +60,23 @@ async def test_a_chart_from_a_sentence_must_name_the_right_measure(at):
     assert wrong.id is None and wrong.notes[0].reason
 
 
+async def test_a_checked_claim_binds_a_number_that_the_rules_cannot(tmp_path):
+    text = "The height of the tower is 70 metres (its mast alone is 9 metres).\n"
+    text += "The height of the dam is 90 metres."
+    async with scene(tmp_path, {"heights.txt": text}) as at:
+        points = [
+            {"handle": at.handle("tower"), "label": "Tower", "words": "70 metres"},
+            {"handle": at.handle("dam"), "label": "Dam", "words": "90"},
+        ]
+        visual = await at.make(directive("chart", form="bar", measure="Height", points=points))
+        points[0]["words"] = "75 metres"
+        assert (await at.make(directive("chart", form="bar", measure="Height", points=points))).id is None
+    tower = visual.figure.chart.points[0]
+    assert tower.value == 70 and problems(at, visual) == []
+    tower.value, tower.shown = 9, "9 metres"
+    assert problems(at, visual)
+
+
 async def test_a_timeline_binds_each_event_to_its_year(at):
     points = [{"handle": at.handle(name), "label": name} for name in ("Magellan", "Mariner 2", "Viking 1")]
     visual = await at.make(directive("chart", form="timeline", points=points))
@@ -96,14 +113,14 @@ async def test_a_table_keeps_only_supported_cells(at):
         ]
     ]
     visual = await at.make(directive("table", columns=["Planet", "Size", "Clouds"], rows=rows))
-    assert visual.table.columns == ["Planet", "Diameter", "Clouds"]
+    assert visual.table.columns == ["Planet", "Diameter (km)", "Clouds"]
     assert [[cell.text for cell in row] for row in visual.table.rows] == [
-        ["Venus", "12,104 km", "sulfuric acid"],
-        ["Mars", "6779 km", "dust"],
-        ["Earth", "12,756 km", ""],
+        ["Venus", "12,104", "sulfuric acid"],
+        ["Mars", "6779", "dust"],
+        ["Earth", "12,756", ""],
     ]
     assert "methane" in visual.notes[0].text and problems(at, visual) == []
-    for row, column, text in ((0, 1, "12,204 km"), (0, 0, "Mars"), (1, 2, "ice"), (2, 2, "water")):
+    for row, column, text in ((0, 1, "12,204"), (0, 0, "Mars"), (1, 2, "ice"), (2, 2, "water")):
         report = report_of(visual).model_copy(deep=True)
         report.tables[0].rows[row][column].text = text
         assert check_visuals(report, {at.document.source.id: at.document})

@@ -14,6 +14,7 @@ class ChartPoint(BaseModel):
     x: float | None = None  # on a line, area, scatter or timeline
     shown: str = ""  # the value as the source writes it
     computed: Literal["sum", "mean"] | None = None  # over the cells in `evidence`
+    claim: str | None = None  # the id of the checked claim behind a point from a sentence
     evidence: list[Evidence]
 
 

@@ -46,6 +46,6 @@ def _check_figure(figure: Figure, claims: Mapping[str, Claim], stored: Stored) -
     if figure.kind == "generated" and figure.evidence:
         raise MismatchError("A generated picture is never evidence.")
     if figure.chart:
-        check_chart(figure.chart, stored)
+        check_chart(figure.chart, stored, claims)
     if figure.diagram:
         check_diagram(figure.diagram, claims)

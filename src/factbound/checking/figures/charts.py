@@ -2,14 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
 
-from factbound.checking.figures.sentences import amount_for, only_year, year_for
+from factbound.checking.figures.sentences import amount_for, amount_in, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_sum, is_year
 from factbound.checking.figures.stored import MismatchError, Stored
+from factbound.checking.figures.tables import cell_claim, check_claim
 from factbound.checking.quantities import parse_quantity
 from factbound.checking.wording import folded, term_set
+from factbound.core.claims import Claim
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
 
@@ -17,7 +19,7 @@ from factbound.core.figures import Chart, ChartPoint
 UNLIKE_SERIES = 30
 
 
-def check_chart(chart: Chart, stored: Stored) -> None:
+def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None = None) -> None:
     names = [(point.label, point.series) for point in chart.points]
     if len(names) < 2 or len(set(names)) < len(names):
         raise MismatchError("A chart needs several points, each with a label of its own.")
@@ -26,6 +28,8 @@ def check_chart(chart: Chart, stored: Stored) -> None:
     cited = [stored.spans(point.evidence) for point in chart.points]
     values = []
     for point, spans in zip(chart.points, cited, strict=True):
+        if point.claim:
+            check_claim(point.claim, cell_claim(point.label, chart.y_label, point.shown), claims or {})
         value = _stated(chart, point, spans, stored)
         if value.unit != chart.unit:
             units = f"“{value.unit or 'no unit'}”, on an axis in “{chart.unit or 'no unit'}”"
@@ -64,7 +68,10 @@ def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) 
         return _year(point, span, stored)
     if span.kind != "cell":
         labels = [each.label for each in chart.points]
-        number = amount_for(point.label, labels, chart.unit, span, stored.documents[span.source])
+        document = stored.documents[span.source]
+        number = amount_for(point.label, labels, chart.unit, span, document)
+        # Where the rules cannot tell whose number it is, the point's checked claim does.
+        number = number or (amount_in(point.shown, span, document) if point.claim else None)
         if number is None or point.series:
             raise MismatchError(f"“{span.text}” gives {point.label} no one number in this unit.")
         return Value(number.value, number.unit.name, number.text, number.step)

@@ -153,10 +153,13 @@ class Sheet:
 
     @cached_property
     def shares_one_unit(self) -> bool:
-        """Whether the caption or the cells state one unit for all, and no label another."""
+        """Whether several columns hold numbers, all in one stated unit."""
         rows, columns = range(min(len(self.rows), 20)), range(self.name_column + 1, len(self.columns))
-        units = {value.unit for row in rows for column in columns if (value := self.value(row, column))}
-        return len(units) == 1 and all(units) and not self.measures_in_rows
+        units = {
+            (column, value.unit) for row in rows for column in columns if (value := self.value(row, column))
+        }
+        names = {unit for _, unit in units}
+        return len(units) > 1 and len(names) == 1 and all(names) and not self.measures_in_rows
 
     @cached_property
     def total_rows(self) -> frozenset[int]:

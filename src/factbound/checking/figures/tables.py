@@ -33,6 +33,12 @@ def cell_claim(row: str, column: str, text: str) -> str:
     return f"{column} ({row}): {text}."
 
 
+def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> None:
+    claim = claims.get(name or "")
+    if not claim or claim.verdict.refused or claim.text != text:
+        raise MismatchError(f"No checked claim says “{text}”")
+
+
 def check_table(table: ReportTable, claims: Mapping[str, Claim], stored: Stored) -> None:
     for row in table.rows:
         if len(row) != len(table.columns):
@@ -49,9 +55,7 @@ def _check_cell(
 ) -> None:
     span = stored.spans(cell.evidence)[0]
     if cell.claim or span.kind != "cell":
-        claim = claims.get(cell.claim or "")
-        if not claim or claim.verdict.refused or claim.text != cell_claim(row or "", column, cell.text):
-            raise MismatchError(f"No checked claim says that {row} has “{cell.text}” under {column}.")
+        check_claim(cell.claim, cell_claim(row or "", column, cell.text), claims)
         return
     sheet = stored.sheet(span)
     if cell.text not in (span.text, with_unit(sheet, span)):

@@ -8,7 +8,8 @@ from factbound.checking import Statement
 from factbound.checking.figures.charts import check_chart, position_of
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import cell_claim
-from factbound.core.claims import Verdict
+from factbound.checking.wording import term_set
+from factbound.core.claims import Claim, Verdict
 from factbound.core.figures import Chart, Figure
 from factbound.harness.visuals import points
 from factbound.harness.visuals.bench import Bench
@@ -42,17 +43,16 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     elif any(span.kind == "cell" for span in spans) or not directive.measure.strip():
         raise RefusedError("A chart is drawn either from cells, or from sentences with a named measure.")
     else:
-        # Rules bind each number to its label; only the checker can tell that it is of this measure.
-        chart = points.from_sentences(named, directive.measure.strip(), stored)
-        statements = {
-            f"{figure_id}-p{number}": Statement(cell_claim(point.label, chart.y_label, point.shown), (span,))
-            for number, (point, span) in enumerate(zip(chart.points, spans, strict=True), 1)
-        }
+        # Only the checker can tell that a sentence's number is of this measure.
+        words = [point.words for point in directive.points]
+        chart = points.from_sentences(named, directive.measure.strip(), stored, words)
+        for number, (point, span) in enumerate(zip(chart.points, spans, strict=True), 1):
+            point.claim = f"{figure_id}-p{number}"
+            statements[point.claim] = Statement(cell_claim(point.label, chart.y_label, point.shown), (span,))
     claims = list((await judge(bench, section, statements)).values())
     if doubted := [claim for claim in claims if claim.verdict != Verdict.SUPPORTED]:
         raise RefusedError(f"{doubted[0].text} {doubted[0].reason}")
-    visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored)
-    visual.claims = claims
+    visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored, claims)
     if chart.form == "timeline":
         dated = {point.evidence[0].span for point in chart.points}, {point.label for point in chart.points}
         left_out = [
@@ -101,8 +101,10 @@ def styled(chart: Chart, wanted: str) -> Chart:
     return chart
 
 
-async def draw(bench: Bench, section: str, figure_id: str, chart: Chart, stored: Stored) -> Visual:
-    await asyncio.to_thread(check_chart, chart, stored)
+async def draw(
+    bench: Bench, section: str, figure_id: str, chart: Chart, stored: Stored, claims: Sequence[Claim] = ()
+) -> Visual:
+    await asyncio.to_thread(check_chart, chart, stored, {claim.id: claim for claim in claims})
     drawing = await asyncio.to_thread(draw_chart, chart)
     # A computed point keeps all its cells; the figure lists one for each.
     evidence = [each for point in chart.points for each in point.evidence[: 1 if point.computed else 2]]
@@ -119,14 +121,17 @@ async def draw(bench: Bench, section: str, figure_id: str, chart: Chart, stored:
         evidence=evidence,
         chart=chart,
     )
-    return Visual(figure=figure, text=figure.alt)
+    return Visual(figure=figure, claims=list(claims), text=figure.alt)
 
 
 def _caption(language: str, chart: Chart, stored: Stored) -> str:
     span = stored.spans(chart.points[0].evidence[:1])[0]
     place = next(reversed(span.headings), stored.documents[span.source].source.title)
     title = stored.sheet(span).title if span.kind == "cell" else place if chart.form == "timeline" else ""
-    parts: Sequence[str] = [title.rstrip(".。"), "" if chart.y_label in title else chart.y_label]
+    parts: Sequence[str] = [
+        title.rstrip(".。"),
+        "" if term_set(chart.y_label) <= term_set(title) else chart.y_label,
+    ]
     caption = ": ".join(filter(None, parts))
     how = chart.points[0].computed
     return f"{caption} · {chart.x_label} ({label(language, how)})" if how else caption

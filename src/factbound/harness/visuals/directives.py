@@ -26,6 +26,7 @@ class Search(BaseModel):
 class Point(BaseModel):
     handle: str
     label: str = ""
+    words: str = ""  # picks one of a sentence's numbers
     x: str = ""
 
 

@@ -60,6 +60,7 @@ class Candidate:
     image: Image | None = None
     fingerprint: bytes = b""
     given: bool = False  # by the user
+    charts: Key | None = None  # the table whose values it draws, and which is charted in its stead
     read: bool = False
     facts: Sequence[str] = ()  # read from it by the vision model
 

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from factbound.agent.shelf import Shelf
+from factbound.checking.figures.sheets import bare
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.harness.visuals import charts, points, references, selection, source_tables, tables
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory, SourceTable
-from factbound.harness.visuals.scoring import description, own_words
+from factbound.harness.visuals.scoring import own_words
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.models.prompts import clip, data
 from factbound.ranking.corpus import Passage
@@ -18,7 +19,6 @@ OFFERED_TABLES = 2
 OFFERED_ROWS = 8
 OPENS = 0.45  # the least cosine with the question, for a figure on the first screen
 DRAWN_FIRST = 0.1
-SAME_DATA = 0.78  # the cosine from which a picture is taken to be the source's own chart of a table
 
 
 def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
@@ -29,15 +29,12 @@ def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
     ]
     parts = ["\n".join(["Pictures:", *lines])] if lines else []
     for table in memory.tables[: OFFERED_TABLES if with_tables else 0]:
-        sheet, rows = table.sheet, table.rows[:OFFERED_ROWS]
-        cells = tuple(
-            cell for row in rows for column in table.columns if (cell := sheet.span(row, column)).text
-        )
-        passage = Passage(
-            sheet.document.source, cells, f"{sheet.title} ({len(rows)} of {len(sheet.rows)} rows)"
-        )
-        if not shelf.holds(passage):
-            parts.append(shelf.show([passage]))
+        sheet, held = table.sheet, set(shelf.spans)
+        rows = [[sheet.span(row, column) for column in table.columns] for row in table.rows[:OFFERED_ROWS]]
+        if rows := [row for row in rows if not held >= {cell for cell in row if cell.text}]:
+            cells = tuple(cell for row in rows for cell in row if cell.text)
+            title = f"{sheet.title} ({len(rows)} of {len(sheet.rows)} rows)"
+            parts.append(shelf.show([Passage(sheet.document.source, cells, title)]))
     return "\n\n".join(parts)
 
 
@@ -55,21 +52,15 @@ async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visua
     others = [
         h
         for h in handles
-        if not unused[h].given and (unused[h].approved or unused[h].score >= selection.WORTH_A_PLACE)
+        if not unused[h].charts
+        and not unused[h].given
+        and (unused[h].approved or unused[h].score >= selection.WORTH_A_PLACE)
     ]
     drawn: list[Visual] = []
     for table in memory.tables:
         room = limit - len(given) - len(drawn) - (bool(others) and limit > 1)
         if room > 0 and table.key not in memory.used and table.score >= source_tables.WORTH_A_PLACE:
             drawn += await _shown(bench, memory, table, room)
-            about, *captions = await asyncio.to_thread(
-                embed, [table.about, *(description(unused[h]) for h in others)], memory.language
-            )
-            others = [
-                handle
-                for handle, caption in zip(others, captions, strict=True)
-                if about @ caption < SAME_DATA
-            ]
     handles = given + others[: max(limit - len(given) - len(drawn), 0)]
     return [await references.place(bench, memory, memory.id_for(h), unused[h]) for h in handles] + drawn
 
@@ -89,6 +80,8 @@ async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> li
             chart = await asyncio.to_thread(points.from_groups, sheet, *table.grouping, stored)
         else:
             chart = points.from_cells([sheet.span(*place) for place in table.plotted], stored)
+        if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
+            chart.y_label = ""  # the caption says it
         form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
         return [await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
     except (RefusedError, MismatchError):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from factbound.checking.figures.charts import computed, position_of, totals_among
-from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
+from factbound.checking.figures.sentences import amount_for, amount_in, amounts, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.figures.stored import Stored
+from factbound.checking.quantities import Quantity
 from factbound.core.citing import cite
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
@@ -95,12 +96,22 @@ def scattered(pairs: Sequence[tuple[Span, Span]], stored: Stored) -> Chart:
     return chart.model_copy(update={"form": "scatter"})
 
 
-def from_sentences(named: Sequence[tuple[str, Span]], measure: str, stored: Stored) -> Chart:
-    """The unit is the one in which most labels have a number."""
+def from_sentences(
+    named: Sequence[tuple[str, Span]], measure: str, stored: Stored, words: Sequence[str] = ()
+) -> Chart:
+    """The unit is the one in which most labels have a number. `words` pick it where rules cannot."""
     labels, documents = [label for label, _ in named], stored.documents
     units = Counter(each.unit.name for _, span in named for each in amounts(span, documents[span.source]))
+
+    def number_of(label: str, span: Span, picked: str, unit: str) -> Quantity | None:
+        bound = amount_for(label, labels, unit, span, documents[span.source])
+        chosen = amount_in(picked, span, documents[span.source]) if picked.strip() else bound
+        agreed = chosen and chosen.unit.name == unit and (bound is None or bound.value == chosen.value)
+        return chosen if agreed else None
+
+    picks = [(*pair, picked) for pair, picked in zip(named, words or [""] * len(named), strict=True)]
     readings = {
-        unit: [amount_for(label, labels, unit, span, documents[span.source]) for label, span in named]
+        unit: [number_of(*pick, unit) for pick in picks]
         for unit in sorted(units, key=lambda unit: (not unit, -units[unit])) or [""]
     }
     unit = max(readings, key=lambda unit: sum(map(bool, readings[unit])))

@@ -129,7 +129,7 @@ async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit
             raise RefusedError(f"These values cannot be drawn as “{edit.change}”.")
         stored = Stored({source: await bench.corpus.document(source) for source in visual.sources})
         figure.file, figure.chart = (
-            (await charts.draw(bench, memory.id, figure.id, chart, stored)).file,
+            (await charts.draw(bench, memory.id, figure.id, chart, stored, visual.claims)).file,
             chart,
         )
     elif edit.action == "restyle" and figure.kind == "generated":

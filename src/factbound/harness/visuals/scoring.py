@@ -7,7 +7,7 @@ import numpy as np
 
 from factbound.checking.wording import length, term_set
 from factbound.core.documents import Paragraph
-from factbound.harness.visuals.memory import Asked, Candidate
+from factbound.harness.visuals.memory import Asked, Candidate, SourceTable
 from factbound.models.prompts import clip
 from factbound.ranking.relevance import ANSWERS, BEARS_ON, embed, relevance
 
@@ -21,6 +21,7 @@ ANSWERING = 0.15
 FAR = 0.1
 MULTILINGUAL_OFFSET = 0.07  # that encoder finds any two texts more alike than the English one does
 RERANKED = 5
+SAME_DATA, SAME_DATA_BESIDE = 0.8, 0.62  # cosines between a caption and a table
 _PORTRAIT = re.compile(
     r"(?im)\(\D{0,6}\d{3,4}\s?[–-]\s?(?:\d{3,4})?\)\s*(?:\.|and\b)|\b(?:portrait of|headshot|s?he|his|her)\b"
 )
@@ -105,3 +106,17 @@ def suiting(section: str, topics: dict[str, str], found: Sequence[Candidate]) ->
     return [
         each for each, best in zip(found, scores.argmax(axis=0), strict=True) if list(topics)[best] == section
     ]
+
+
+def mark_charts(pictures: Sequence[Candidate], tables: Sequence[SourceTable], language: str) -> None:
+    """Finds the pictures that are a source's own chart of a table. One of checked cells says it better."""
+    plotted = [table for table in tables if table.plotted and table.plot_bears]
+    if plotted and pictures:
+        likeness = (
+            embed(list(map(description, pictures)), language) @ embed([t.about for t in plotted], language).T
+        )
+        for picture, row in zip(pictures, likeness, strict=True):
+            table = plotted[row.argmax()]
+            beside = picture.key[0] == table.key[0] and abs(picture.block - table.key[1]) <= 4
+            if row.max() >= (SAME_DATA_BESIDE if beside else SAME_DATA) and not picture.given:
+                picture.charts = table.key

@@ -121,7 +121,9 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
     table.plotted = _plotted(grid, things, telling, measures)
     if not table.plotted:
         table.plotted, table.plot_bears = _plotted(grid, things, numeric[:1], measures), False
-    table.headline = _headline(grid, named, strong, table)
+    table.headline = _headline(
+        grid, named if len(named) > 1 else _touched(grid, asked.question), strong, table
+    )
     return table
 
 
@@ -142,6 +144,12 @@ def _are_years(labels: dict[int, str]) -> bool:
 def _named(labels: dict[int, str], text: str) -> list[int]:
     said = term_set(text)
     return [number for number, label in labels.items() if (terms := term_set(label)) and terms <= said]
+
+
+def _touched(grid: Grid, text: str) -> list[int]:
+    """The few things that share a word with the text, as "Onshore wind" does with a question on wind."""
+    touched = [number for number, label in grid.things.items() if term_set(text) & term_set(label)]
+    return touched if len(touched) <= MOST_SERIES else []
 
 
 def _things(asked: Asked, grid: Grid, named: list[int]) -> list[int]:

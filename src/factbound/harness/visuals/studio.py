@@ -7,9 +7,7 @@ depends on which section finishes first.
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from statistics import mode
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Checker
@@ -22,16 +20,13 @@ from factbound.harness.visuals import (
     charts,
     diagrams,
     directives,
-    finding,
+    gathering,
     illustrations,
     looking,
     offers,
     references,
     refining,
-    scoring,
     screenshots,
-    selection,
-    source_tables,
     tables,
     tiles,
     topping,
@@ -39,14 +34,12 @@ from factbound.harness.visuals import (
 from factbound.harness.visuals.bench import PROMPTS, VISUAL_FAULTS, Bench
 from factbound.harness.visuals.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
 from factbound.harness.visuals.judging import recaption, span_for
-from factbound.harness.visuals.memory import Asked, Candidate, SectionMemory, allot
+from factbound.harness.visuals.memory import Candidate, SectionMemory, allot
 from factbound.harness.visuals.visual import STAGE, PictureFact, RefusedError, Visual
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.ranking.corpus import Corpus
 from factbound.runtime.run import Run
-
-SEARCHES = 2  # for each section
 
 
 class Studio:
@@ -90,35 +83,7 @@ class Studio:
         self, section_id: str, topic: str, needs: Sequence[VisualNeed], spans: Sequence[Span]
     ) -> None:
         """Fill a section's memory after its research. A later call adds to it."""
-        bench, memory = self._bench, self._memory(section_id)
-        memory.topic, memory.spans = topic, list(dict.fromkeys([*memory.spans, *spans]))
-        near, sheets = await finding.near_evidence(bench, memory.spans)
-        spoken = [each.source.language for each in (await bench.documents(memory.spans)).values()]
-        memory.language = (
-            mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
-        )
-        asked = Asked(bench.question, topic, memory.spans, memory.language)
-        sheets += await finding.tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
-        memory.weighed_tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
-        memory.tables = list(memory.weighed_tables)
-
-        async def weighed(found: Sequence[Candidate]) -> list[Candidate]:
-            fresh = [each for each in found if each.key not in memory.seen]
-            memory.seen.update(each.key for each in fresh)
-            return await asyncio.to_thread(scoring.weigh, asked, fresh)
-
-        ranked = await weighed([*map(replace, self._given), *near])
-        # The question's own pictures are found once for all sections; a section searches only if it must.
-        subjects = [need.subject for need in needs if need.form != "table" and need.subject.strip()]
-        for query in dict.fromkeys([bench.question, *(subjects[:SEARCHES] or [topic])] if spans else []):
-            provided = any(each.nearness and each.score >= selection.WORTH_A_PLACE for each in ranked)
-            if query == bench.question or bench.vision or not provided:
-                ranked += await weighed(await finding.by_search(bench, memory, query))
-        ranked.sort(key=lambda each: (not each.given, -each.score))
-        memory.weighed += ranked
-        limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
-        for candidate in await selection.select(bench, memory, topic, needs, ranked, limit):
-            memory.keep(candidate)
+        await gathering.gather(self._bench, self._memory(section_id), topic, needs, spans, self._given)
 
     def allot(self, section_ids: Sequence[str]) -> None:
         self._allotted = [self._memory(each) for each in section_ids]
@@ -176,7 +141,7 @@ class Studio:
         name = memory.id_for()
         match directive:
             case directives.Search():
-                picture = await self._search(memory, directive.query)
+                picture = await gathering.search(bench, memory, self._allotted, directive.query)
                 known = next((handle for handle, each in memory.pictures.items() if each is picture), None)
                 return await references.place(bench, memory, memory.id_for(known) if known else name, picture)
             case directives.Plot():
@@ -191,28 +156,6 @@ class Studio:
                 return await screenshots.screenshot(bench, memory, name, span_for(directive.handle, shelf))
             case directives.Illustration():
                 return await illustrations.paint(bench, memory, name, directive.subject)
-
-    async def _search(self, memory: SectionMemory, query: str) -> Candidate:
-        """A new picture belongs to the section that it suits best, so no two sections find the same."""
-        bench, others = self._bench, [each for each in self._allotted if each is not memory]
-        taken = [picture for other in others for picture in other.pictures.values()]
-        excluded = memory.used | {picture.key for picture in taken}
-        found = [each for each in await finding.by_search(bench, memory, query) if each.key not in excluded]
-        ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), memory.language), found)
-        topics = {each.id: each.topic for each in [*self._allotted, memory]}
-        ours = await asyncio.to_thread(scoring.suiting, memory.id, topics, ranked[:4])
-        offered = {each.key: each for each in memory.pictures.values()}
-        if ranked and ranked[0].key in offered and ranked[0].score >= selection.WORTH_A_PLACE:
-            return offered[ranked[0].key]
-        for candidate in await selection.select(bench, memory, query, (), ours, 2):
-            if not any(
-                map(
-                    candidate.repeats,
-                    [*taken, *(each for each in memory.placed.values() if each.fingerprint)],
-                )
-            ):
-                return candidate
-        raise RefusedError(f"No picture of “{query}” was found that this section could use.")
 
     async def illustrate(
         self, section_id: str, topic: str, spans: Sequence[Span], limit: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.sheets import Sheet, bare, without_footnote
+from factbound.checking.figures.sheets import Sheet, split_unit, without_footnote
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import cell_claim, check_table, heads, with_unit
 from factbound.core.citing import cite
@@ -64,7 +64,14 @@ async def compare(bench: Bench, section: str, table_id: str, directive: Comparis
 
     cells, statements = {}, {}
     for (row, column), (entry, span) in entries.items():
-        text = with_unit(stored.sheet(span), span) if span.kind == "cell" else entry.words.strip()
+        text = entry.words.strip()
+        if span.kind == "cell":  # its unit goes into the cell only where no header states it
+            sheet = stored.sheet(span)
+            headed = sheet.stated_unit(*sheet.locate(span)) in (
+                split_unit(names[row])[1],
+                split_unit(columns[column])[1],
+            )
+            text = span.text if headed else with_unit(sheet, span)
         cell = cells[row, column] = Cell(text=text, evidence=[cite(span, stored.documents[span.source])])
         if span.kind != "cell" or not heads(names[row], columns[column], text, stored.sheet(span), span):
             cell.claim = f"{table_id}-r{row + 1}c{column + 1}"
@@ -101,7 +108,7 @@ def _source_label(spans: Sequence[Span]) -> str | None:
     if len(spans) < 2 or any(span.kind != "cell" for span in spans):
         return None
     labels = Counter(label for span in spans for label in {span.column_label, span.row_label} if label)
-    return min((bare(label) for label, count in labels.items() if count == len(spans)), default=None)
+    return min((label for label, count in labels.items() if count == len(spans)), default=None)
 
 
 def _about(table: ReportTable) -> str:

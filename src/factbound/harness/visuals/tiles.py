@@ -1,5 +1,6 @@
 """Key figures: the few numbers on the first screen."""
 
+import re
 from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
@@ -7,6 +8,7 @@ from factbound.checking import Statement
 from factbound.checking.figures.sheets import Sheet, bare, is_year
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import names_cell, tile_value, with_unit
+from factbound.checking.wording import term_set
 from factbound.core.citing import cite
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -20,13 +22,17 @@ from factbound.harness.visuals.source_tables import WORTH_A_PLACE
 from factbound.ranking.relevance import embed
 
 MOST_TILES = 4
-ANSWERING = 0.4  # the least cosine between the question and a table that gives key figures
+ANSWERING = 0.25  # the least cosine between the question and the measure of a key figure
+NAMED = 0.2  # added where the question has a word of the measure
+_TITLE_TAIL = re.compile(r"\s*[(（].*|(?<=.{15}) (?:from|of|in|by|for) .*")
 
 
 def cell_tile(sheet: Sheet, cell: Span) -> KeyFigure | None:
     row, column = sheet.locate(cell)
     names = [bare(sheet.rows[row][sheet.name_column]), bare(cell.column_label)]
     label = " · ".join(filter(None, names[::-1] if sheet.measures_in_rows or is_year(names[0]) else names))
+    if sheet.shares_one_unit:  # both labels name things, and the title the measure
+        label = f"{_TITLE_TAIL.sub('', sheet.title)}: {label}"
     if not sheet.value(row, column) or not names_cell(label, sheet, cell):
         return None
     return KeyFigure(value=with_unit(sheet, cell), label=label, evidence=[cite(cell, sheet.document)])
@@ -61,15 +67,26 @@ async def picked(
 
 
 def found(bench: Bench, tables: Sequence[SourceTable]) -> list[KeyFigure]:
-    """With no model: the headline values of the table that best answers the question itself."""
-    offers = [table for table in tables if table.headline and table.score >= WORTH_A_PLACE]
-    question, *about = embed([bench.question, *(table.about for table in offers)], bench.language)
-    for likeness, table in sorted(
-        zip((question @ each for each in about), offers, strict=True), key=lambda pair: -pair[0]
-    ):
-        tiles = [
-            tile for place in table.headline if (tile := cell_tile(table.sheet, table.sheet.span(*place)))
-        ]
-        if likeness >= ANSWERING and len(tiles) > 1:
-            return tiles[:MOST_TILES]
-    return []
+    """With no model: the headline values whose measure best answers the question itself."""
+    offers = []
+    for table in tables:
+        sheet = table.sheet
+        tiles = [tile for place in table.headline if (tile := cell_tile(sheet, sheet.span(*place)))]
+        if table.score >= WORTH_A_PLACE and len(tiles) > 1:
+            # Naming the same things as the question is not enough, so they are left out of the comparison.
+            across = sheet.measures_in_rows or sheet.shares_one_unit
+            things = [
+                *(sheet.columns if across else ()),
+                *(() if sheet.measures_in_rows else (row[sheet.name_column] for row in sheet.rows[:200])),
+            ]
+            texts = [_without(things, text) for text in (bench.question, tiles[0].label)]
+            question, measure = embed(texts, bench.language)
+            shared = bool(term_set(texts[0]) & term_set(texts[1]))
+            offers.append((float(question @ measure) + NAMED * shared, tiles[:MOST_TILES]))
+    likeness, best = max(offers, key=lambda offer: offer[0], default=(0, []))
+    return best if likeness >= ANSWERING else []
+
+
+def _without(names: Sequence[str], text: str) -> str:
+    unwanted = term_set(" ".join(names))
+    return " ".join(word for word in text.split() if not term_set(word) & unwanted)

@@ -67,6 +67,7 @@ async def _add_pictures(
             room = len(own) < per_section and len(_all(visuals)) < LEAST_FIGURES * per_section
             wanted = candidate.score >= selection.WORTH_A_PLACE and room
         wanted = candidate.given or (wanted and candidate.key not in declined and not is_weak(candidate))
+        wanted = wanted and not any(candidate.charts in each.blocks for each in _all(visuals))
         if wanted and await load(bench, memory, candidate) and not any(map(candidate.repeats, tried)):
             tried.append(candidate)
             own.append(await references.place(bench, memory, memory.id_for(), candidate))
