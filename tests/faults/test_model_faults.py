@@ -61,7 +61,7 @@ def test_with_budget_for_a_quarter_of_the_claims_the_rest_are_unchecked(command,
         run = command("verify", "--claims", "claims.jsonl", *model)
     verdicts = Counter(json.loads(line)["verdict"] for line in run.output.splitlines())
     assert verdicts.keys() == {"supported", "unchecked"} and verdicts.total() == 40 and run.status == 3
-    assert sum(request.tokens for request in chat.requests) <= 3000
+    assert sum(request.tokens for request in chat.requests) <= 3000 and "coverage" in run.errors
 
 
 DRESSED = {

@@ -182,7 +182,10 @@ async def test_time_is_capped(site, reply):
 
 async def test_passing_failures_are_tried_again_and_a_cut_page_is_never_taken_for_whole(site):
     site.routes["/a"] = in_turn(
-        Reply(status=500), DROP, Reply("cut", headers={"Content-Length": 99}), "whole"
+        Reply(status=500, headers={"Retry-After": "Fri, 31 Dec 99999999999 23:59:59 GMT"}),
+        DROP,
+        Reply("cut", headers={"Content-Length": 99}),
+        "whole",
     )
     assert await fetch(site, "/a") == b"whole"
 

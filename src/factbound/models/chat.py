@@ -67,7 +67,8 @@ class ChatModel:
 
     async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
         correction, kind = "", "json" if request.schema else "text"
-        for _ in range(ASKS):
+        asked = 0
+        while asked < ASKS:
             reply, replayed = await self._fitted_reply(prompt, request, correction)
             try:
                 result = read(reply)
@@ -77,6 +78,7 @@ class ChatModel:
                 self._caller.connection.rate(kind, usable=True)
                 return result
             if not replayed:  # a resumed run gives the model a new chance
+                asked += 1
                 self._caller.connection.rate(kind, usable=False)
             if reply.text and request.schema:
                 correction = f"An earlier reply could not be used: {problem}."
