@@ -16,11 +16,12 @@ from factbound.library.corpus import LibraryCorpus
 from factbound.library.database import DATABASE, Database, connect, explained
 from factbound.library.embedding import Embedding, load_encoder
 from factbound.library.feedback import FIRST_ROUND, scored
+from factbound.library.fusion import Dense
 from factbound.library.hits import Hit, picture_hit, text_hit
 from factbound.library.images import ImageSearch
 from factbound.library.indexer import Fetched, IndexSummary
 from factbound.library.keywords import KeywordIndex
-from factbound.library.texts import Dense, TextSearch
+from factbound.library.texts import TextSearch
 from factbound.library.writing import find_outside, writing
 from factbound.ranking.corpus import Corpus
 from factbound.reading.files import read_within

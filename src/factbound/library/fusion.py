@@ -7,15 +7,16 @@ texts.
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from factbound.library.vectors import Rows, VectorIndex, Vectors
-from factbound.models.local import TextEncoder
+from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
 
 Ranking = list[tuple[int, float]]
 
-KEYWORD_WEIGHT = 0.6
+KEYWORD_WEIGHT = 0.6  # doubled for the multilingual encoder, which was trained on paraphrases, not questions
 # Rocchio's feedback: candidates near the leaders gain. A lead of 0.05 makes one count e times as much.
 FEEDBACK_WEIGHT, FEEDBACK_LEAD = 0.3, 0.05
 UNRELATED = (
@@ -28,6 +29,12 @@ UNRELATED = (
 )
 
 
+class Dense(NamedTuple):
+    encoder: TextEncoder
+    vectors: VectorIndex
+    unrelated: float  # its `background`
+
+
 def background(encoder: TextEncoder) -> float:
     """The cosine that an encoder gives unrelated texts: about 0 for some, and 0.7 for others."""
     cosines = encoder.encode_queries(UNRELATED) @ encoder.encode_passages(UNRELATED).T
@@ -38,15 +45,13 @@ def by_keywords(keywords: Mapping[int, float]) -> Ranking:
     return [(row, math.tanh(score)) for row, score in keywords.items()]
 
 
-def fuse(
-    keywords: Mapping[int, float], cut: bool, near: Rows, query: Vectors, index: VectorIndex, unrelated: float
-) -> Ranking:
+def fuse(keywords: Mapping[int, float], cut: bool, near: Rows, query: Vectors, dense: Dense) -> Ranking:
     """If `cut`, more rows match the keywords than are given."""
     rows = np.fromiter(dict.fromkeys([*keywords, *near.tolist()]), np.int64)
     matched = np.fromiter(keywords.values(), np.float32, len(keywords))
     words = np.full(len(rows), matched[-1] if cut else 0, np.float32)
     words[: len(matched)] = matched
-    vectors = index.vectors(rows)
+    vectors = dense.vectors.vectors(rows)
     cosines = vectors @ query
     embedded = cosines != 0
     if not embedded.any():
@@ -56,9 +61,10 @@ def fuse(
         if not embedded.all():
             # A row that waits to be embedded counts as an average candidate.
             cosines[~embedded] = cosines[embedded].mean()
-        return (cosines - unrelated) / (1 - unrelated)
+        return (cosines - dense.unrelated) / (1 - dense.unrelated)
 
-    scores = KEYWORD_WEIGHT * words + likeness(cosines)
+    weight = KEYWORD_WEIGHT * (2 if dense.encoder.name == MULTILINGUAL_ENCODER else 1)
+    scores = weight * words + likeness(cosines)
     leaders = np.exp((scores - scores[embedded].max()).clip(max=0) / FEEDBACK_LEAD) * embedded
     scores += FEEDBACK_WEIGHT * likeness(vectors @ (leaders / leaders.sum() @ vectors))
     order = np.argsort(-scores, kind="stable")

@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 from factbound.core.settings.library import LibrarySettings
 from factbound.library.contents import Contents
 from factbound.library.embedding import encoder_for, load_encoder
-from factbound.library.fusion import background
+from factbound.library.fusion import Dense, background
 from factbound.library.images import picture_or_nothing
 from factbound.library.outline import Section, outline
 from factbound.library.pictures import FEATURES_VERSION, picture_features
 from factbound.library.preparing import digest
-from factbound.library.texts import Dense
 from factbound.library.vectors import Rows, VectorIndex, Vectors
 from factbound.library.workers import cores
 from factbound.models.local import MULTILINGUAL_ENCODER

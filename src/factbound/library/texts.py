@@ -4,18 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from factbound.library.contents import Contents, StoredPassage
-from factbound.library.fusion import Ranking, by_keywords, fuse
+from factbound.library.fusion import Dense, Ranking, by_keywords, fuse
 from factbound.library.keywords import KeywordIndex, Weights
-from factbound.library.vectors import VectorIndex
-from factbound.models.local import TextEncoder
 
 CANDIDATES = 50  # of each kind, at least
-
-
-class Dense(NamedTuple):
-    encoder: TextEncoder
-    vectors: VectorIndex
-    unrelated: float
 
 
 class TextHit(NamedTuple):
@@ -57,7 +49,7 @@ class TextSearch:
             return [by_keywords(found) for found in matches]
         vectors = dense.encoder.encode_queries(queries)
         return [
-            fuse(found, len(found) == depth, near, vector, dense.vectors, dense.unrelated)
+            fuse(found, len(found) == depth, near, vector, dense)
             for found, near, vector in zip(
                 matches, dense.vectors.nearest(vectors, depth), vectors, strict=True
             )
