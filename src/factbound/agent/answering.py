@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from factbound.agent.answers import Answer, Excerpt
-from factbound.agent.citations import cited_sentences
+from factbound.agent.citations import CitedSentence, cited_sentences
+from factbound.agent.definitions import defined_term, definition
 from factbound.agent.loop import Agent
+from factbound.agent.scoring import exact_match
 from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
@@ -37,6 +39,7 @@ class Asking:
     pictures: Sequence[bytes]
     corpus: Corpus
     toolbox: Toolbox
+    trained_on: str | None = None  # the instructions of a model that was trained to make every search itself
 
     async def without_model(self) -> Answer:
         shelf = Shelf(self.corpus)
@@ -58,10 +61,11 @@ class Asking:
             return _feedback(checked[text])
 
         instructions = prompt("factbound.agent", "ask", not_found=NOT_FOUND)
+        seeds = self._first_searches()
+        if self.trained_on is not None:
+            instructions, seeds = self.trained_on, []
         agent = Agent(model, self.toolbox, instructions, check=check, stage=STAGE)
-        trajectory = await agent.run(
-            shelf, self.question, self.pictures, self._first_searches(), record_failures=True
-        )
+        trajectory = await agent.run(shelf, self.question, self.pictures, seeds, record_failures=True)
         if trajectory.ending == "outage" and not checked:
             raise OutageError(trajectory.error)
         # A second try can be worse than the first.
@@ -91,6 +95,7 @@ class Asking:
         for source in dict.fromkeys(span.source for span in shelf.spans):
             documents[source] = documents.get(source) or await self.corpus.document(source)
         sentences = await asyncio.to_thread(cited_sentences, text, detect_language(f"{self.question} {text}"))
+        sentences = [_spelt_out(sentence, shelf, documents) for sentence in sentences]
         statements = [
             Statement(sentence.text, tuple(filter(None, map(shelf.span, sentence.handles))), context=before)
             for sentence, before in zip(sentences, ["", *(one.text for one in sentences)], strict=False)
@@ -172,6 +177,14 @@ class Asking:
             searched=trajectory.searched,
             unread=list(self.corpus.unread),
         )
+
+
+def _spelt_out(sentence: CitedSentence, shelf: Shelf, documents: dict[str, Document]) -> CitedSentence:
+    """A bare term states nothing, so one that a source defines is answered with its definition."""
+    for span in (*filter(None, map(shelf.span, sentence.handles)), *shelf.spans):
+        if exact_match(sentence.text, [defined_term(span, documents[span.source])]):
+            return CitedSentence(definition(span, documents[span.source]), (shelf.handle(span),))
+    return sentence
 
 
 def _excerpt(found: Passage | PictureHit) -> Excerpt:

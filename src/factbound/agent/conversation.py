@@ -28,6 +28,7 @@ class Conversation:
     answer_type: type[BaseModel] | None
     sees: bool
     forced: bool = False
+    brief: bool = False
 
     def messages(self, tokens: int | None = None) -> list[Message]:
         """Whole if it fits, so that each prompt extends the last and a server can cache it."""
@@ -56,6 +57,9 @@ class Conversation:
         return messages
 
     def _system(self) -> Message:
+        if self.brief:
+            names = ", ".join(tool.name for tool in self.tools)
+            return Message("system", f"{self.instructions}\nTools: {names or 'none'}".strip())
         signatures = [json.dumps({"type": "function", "function": tool.model_dump()}) for tool in self.tools]
         text = prompt(
             "factbound.agent",

@@ -91,7 +91,9 @@ class Agent:
     def conversation(self, trajectory: Trajectory, *, sees: bool = True) -> Conversation:
         """`.messages()` of this is the whole trajectory, as a model is trained on it."""
         tools = self.toolbox.offered(pictures=bool(trajectory.pictures)) if self.settings.turns > 1 else []
-        return Conversation(trajectory, self.instructions, tools, self.answer_type, sees)
+        return Conversation(
+            trajectory, self.instructions, tools, self.answer_type, sees, brief=self.settings.brief
+        )
 
     async def _turn(self, trajectory: Trajectory) -> tuple[Trajectory, Step]:
         conversation = self.conversation(trajectory, sees=await self.model.sees_pictures())

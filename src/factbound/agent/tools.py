@@ -14,7 +14,7 @@ from factbound.agent.trajectory import Observation, Trajectory
 from factbound.core.errors import OutageError
 from factbound.core.settings.agent import AgentSettings, ToolName
 from factbound.models.messages import Model, ToolCall, ToolSpec
-from factbound.models.prompts import clip, data
+from factbound.models.prompts import clip, data, fitting
 from factbound.runtime.events import Event, Listener, ignore
 
 QUERY_TOKENS = 120
@@ -79,6 +79,9 @@ class Toolbox:
             problem = 'The arguments must be {"query_list": ["..."]}, with at least one query.'
             return Observation(tool=tool, parts=(problem,), mistaken=True)
         seen = await self.run(Search(tool, queries[: self.settings.queries]), shelf, trajectory, sees=sees)
+        if room := self.settings.response_tokens:
+            parts = fitting(seen.parts, room) or [clip(part, room) for part in seen.parts[:1]]
+            seen = seen.model_copy(update={"parts": tuple(parts)})
         if len(queries) <= self.settings.queries or tool == LENS:
             return seen
         note = f"Only the first {self.settings.queries} queries were run."

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from factbound.agent.lookups import for_model
 from factbound.agent.tools import Toolbox
 from factbound.api.blocking import blocking
 from factbound.api.configuration import changed, load_settings
+from factbound.api.training.trained import open_trained, served_only
 from factbound.api.wiring import Paths, existing_paths, open_models, open_sources
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
@@ -64,10 +66,12 @@ async def ask_async(
         folder = Path(run).expanduser()
         documents = await asyncio.to_thread(stored_documents, folder)
         sources = open_evidence(folder, documents, settings, work, **named)
-    async with open_models(settings, work) as models:
-        agent = models.get("agent")
-        if agent:
-            await agent.context_tokens()  # an unreachable server is named before any indexing
+    trained, card = await open_trained(settings, work) or (None, None)
+    async with open_models(served_only(settings), work) as models:
+        served = None if trained else models.get("agent")
+        if served:
+            await served.context_tokens()  # an unreachable server is named before any indexing
+        agent = trained or served
         toolbox = Toolbox(
             settings=settings.agent,
             # Asking the same model again would tell it nothing.
@@ -76,8 +80,10 @@ async def ask_async(
             listener=listener,
             stage=STAGE,
         )
+        if card:
+            toolbox = replace(toolbox, names=card.tools, settings=card.agent, summariser=None)
         async with sources as corpus:
-            asking = Asking(question, pictures, corpus, toolbox)
+            asking = Asking(question, pictures, corpus, toolbox, card.instructions if card else None)
             with work.stage(STAGE):
                 if agent:
                     answer = await asking.with_model(agent, Checker(settings.checking, models.get("judge")))

@@ -17,6 +17,8 @@ class AgentSettings(SettingsGroup):
     retries: int = Field(default=1, ge=0)  # of an answer that its check refused
     reply_tokens: int = Field(default=1024, gt=0)
     prompt_tokens: int | None = Field(default=None, gt=0)  # the model's context, when not given
+    response_tokens: int | None = Field(default=None, gt=0)  # of what one call of a tool shows
+    brief: bool = False  # for a model trained on the protocol: the system message only names the tools
     queries: int = Field(default=3, gt=0)  # in one call of a tool
     passages: int = Field(default=5, gt=0)  # for one query
     pictures: int = Field(default=3, gt=0)  # likewise

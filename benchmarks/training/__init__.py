@@ -1,0 +1,25 @@
+"""Whether SmolLM2-135M learns to search the astronomy book, by the cpu recipe. Run it again to go on."""
+
+import argparse
+import sys
+from contextlib import suppress
+
+from benchmarks import workspace
+from benchmarks.training.stages import STAGES, PausedError, Study
+
+
+def main(argv: list[str]) -> dict:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks training", description=__doc__)
+    parser.add_argument(
+        "--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE", help=", ".join(STAGES)
+    )
+    parser.add_argument("--seconds", type=float, help="pause at the first chance after this long")
+    arguments = parser.parse_args(argv)
+    study, figures = Study(workspace("training"), arguments.seconds), {}
+    unfinished = list(arguments.only)
+    with suppress(PausedError):
+        for stage in arguments.only:
+            print(f"Stage: {stage}", file=sys.stderr)
+            figures |= getattr(study, stage)()
+            unfinished.remove(stage)
+    return figures | {"unfinished": unfinished}

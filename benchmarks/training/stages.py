@@ -1,0 +1,246 @@
+import asyncio
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import DATA
+from benchmarks._stages import kept
+from benchmarks.training.intervals import gain, mean
+from benchmarks.training.rivals import independent, read_by_base, tree
+from factbound.agent.shelf import Shelf
+from factbound.agent.trajectory import Trajectory
+from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
+from factbound.api.training.graph import grow_graph
+from factbound.api.training.questions import make_questions
+from factbound.api.training.solving import experts_in, make_demonstrations
+from factbound.api.training.workspace import Workspace
+from factbound.core.settings import LibrarySettings, Settings
+from factbound.models.messages import ToolCall
+from factbound.runtime.run import Run
+from factbound.training.engine import NoSources
+from factbound.training.policy.card import card_of
+from factbound.training.recipe import load_recipe
+
+STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
+BOOK = DATA / "astronomy" / "docs"
+SEED_EVERY = 12  # of the book's picture files
+EARLY = "sft/checkpoint-10"
+TREE_QUESTIONS, TREE_CHUNK = 100, 50
+
+
+class PausedError(Exception):
+    """The time is up."""
+
+
+class Study:
+    def __init__(self, folder: Path, seconds: float | None) -> None:
+        self._folder, self._deadline = folder, seconds and time.monotonic() + seconds
+        settings = Settings(library=LibrarySettings(look_at_pictures=False))
+        self._work = Workspace(folder / "data", folder / "library", load_recipe("cpu"), settings)
+
+    def data(self) -> dict:
+        work = self._work
+
+        def graph() -> dict:
+            grown = grow_graph(work, sorted((BOOK / "media").glob("*.jpg"))[::SEED_EVERY])
+            return {**Counter(node.kind for node in grown.nodes.values()), "hyperedges": len(grown.edges)}
+
+        self._kept("library", lambda: work.open_library().index(BOOK).passages)
+        return {
+            "graph": self._kept("graph", graph),
+            "questions": self._kept(
+                "questions", lambda: make_questions(work).model_dump(exclude={"test_sources"})
+            ),
+            "demonstrations": self._kept("demonstrations", lambda: make_demonstrations(work).solved),
+        }
+
+    def sft(self) -> dict:
+        self._train(train_sft, "sft")
+        # The base model gets the whole protocol spelt out.
+        spelt_out = replace(self._work, recipe=load_recipe("cpu", ["agent.brief=false", "instructions=''"]))
+        after, base = self._scores("sft"), self._scores("base", self._work.recipe.model, spelt_out)
+        reading = self._kept("base-reading", lambda: asyncio.run(read_by_base(self._work)))
+        by_template = defaultdict(list)
+        for template, accuracy in zip(after["template"], after["accuracy"], strict=True):
+            by_template[template].append(accuracy)
+        return {
+            "test_questions": len(after["accuracy"]),
+            "base_accuracy": mean(base["accuracy"]),
+            "base_format": mean(base["format"]),
+            "base_given_evidence": mean(reading),
+            "sft_accuracy": mean(after["accuracy"]),
+            "sft_format": mean(after["format"]),
+            "sft_gain": gain(base["accuracy"], after["accuracy"]),
+            "sft_gain_over_given_evidence": gain(reading, after["accuracy"]),
+            "sft_by_template": {name: [mean(scores), len(scores)] for name, scores in by_template.items()},
+        }
+
+    def search_off(self) -> dict:
+        off = self._scores("search-off", self._folder / "sft", corpus=NoSources())["accuracy"]
+        return {
+            "search_off_accuracy": mean(off),
+            "search_off_gain": gain(self._scores("sft")["accuracy"], off),
+        }
+
+    def search_cost(self) -> dict:
+        """Timed on every run: the trained model's calls, one by one, none of them cached."""
+        self._left()
+        return asyncio.run(self._search_cost(self._scores("sft")["calls"]))
+
+    def grpo(self) -> dict:
+        self._train(train_grpo, "grpo", start=self._folder / EARLY)
+        figures = {}
+        for name, temperature in (("reward", 0), ("sampled_reward", self._work.recipe.grpo.temperature)):
+            before, after = (
+                self._scores(f"{stage}-{name}", self._folder / model, temperature=temperature)["reward"]
+                for stage, model in (("early", EARLY), ("grpo", "grpo"))
+            )
+            figures |= {
+                f"sft_{name}": mean(before),
+                f"grpo_{name}": mean(after),
+                f"grpo_{name}_gain": gain(before, after),
+            }
+        state = self._folder / f"grpo/checkpoint-{self._work.recipe.grpo.steps}/trainer_state.json"
+        logs = json.loads(state.read_bytes())["log_history"]
+        return figures | {"grpo_search_ms": mean([log["search_ms"] for log in logs if "search_ms" in log])}
+
+    def tree(self) -> dict:
+        def experts() -> dict:
+            trained = train_experts(
+                self._work, self._folder / "experts", seconds=self._left(), listener=_show
+            )
+            if not all(one.finished for one in trained.values()):
+                raise PausedError
+            return experts_in(self._folder / "experts")
+
+        named, questions = self._kept("experts", experts), self._work.questions("test", TREE_QUESTIONS)
+        results = {"tree": [], "independent": []}
+        for start in range(0, len(questions), TREE_CHUNK):
+            for search in (tree, independent):
+                work = search(self._work, named, questions[start : start + TREE_CHUNK])
+                try:
+                    results[search.__name__] += self._kept(
+                        f"{search.__name__}-{start}", lambda w=work: asyncio.run(w)
+                    )
+                finally:
+                    work.close()
+        solved, calls = ({name: [row[n] for row in rows] for name, rows in results.items()} for n in (0, 1))
+        return {
+            **{f"{name}_solved": mean(values) for name, values in solved.items()},
+            **{f"{name}_model_calls": sum(values) for name, values in calls.items()},
+            "tree_gain": gain(solved["independent"], solved["tree"]),
+        }
+
+    def processes(self) -> dict:
+        return self._kept("processes", self._two_processes)
+
+    def _two_processes(self) -> dict:
+        """Two steps of SFT in one process and in two, which should learn alike, and a step of GRPO in two."""
+        shutil.rmtree(out := self._folder / "processes", ignore_errors=True)
+        data, library = ["--data", self._work.data], ["--library", self._work.library]
+        sft = ["sft", *data, "--set=sft.steps=3"]
+        grpo = [
+            "grpo",
+            *data,
+            *library,
+            "--start",
+            self._folder / EARLY,
+            "--set=grpo.steps=1",
+            "--set=grpo.questions=2",
+        ]
+        figures = {}
+        for name, count, arguments in (("sft_one", 1, sft), ("sft_two", 2, sft), ("grpo_two", 2, grpo)):
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                port = free.getsockname()[1]
+            launch = ["torch.distributed.run", f"--nproc-per-node={count}", "--master-addr=127.0.0.1"]
+            launch += [f"--master-port={port}", "--local-addr=127.0.0.1", "-m"]
+            command = [
+                sys.executable,
+                "-m",
+                *launch * (count > 1),
+                "factbound",
+                "train",
+                *arguments,
+                "--out",
+                out / name,
+            ]
+            subprocess.run(
+                command, check=True, stdout=sys.stderr, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+            )
+            logs = json.loads(max((out / name).glob("checkpoint-*/trainer_state.json")).read_bytes())[
+                "log_history"
+            ]
+            figures[name] = [round(log.get("reward", log["loss"]), 3) for log in logs if "loss" in log]
+        return {"processes": figures}
+
+    async def _search_cost(self, calls: list[list[list[str]]]) -> dict:
+        work, spent = self._work, defaultdict(list)
+        rollouts = list(zip(work.questions("test"), calls, strict=True))
+        async with work.arena(work.engine("test"), Run()) as (arena, _):
+            for warming in (True, False):
+                spent.clear()
+                for question, made in rollouts:
+                    start = Trajectory(question="", dialect="tags", pictures=arena.start(question).pictures)
+                    for name, arguments in made:
+                        if warming and name in spent:
+                            continue
+                        # The first call of each tool loads its encoders.
+                        call = ToolCall(
+                            name=name, arguments='{"query_list": ["Mars"]}' if warming else arguments
+                        )
+                        began, cpu = time.perf_counter(), time.process_time()
+                        await arena.toolbox.call(call, Shelf(arena.corpus), start)
+                        spent[name].append([time.perf_counter() - began, time.process_time() - cpu])
+        wall, cpu = (sum(one[n] for times in spent.values() for one in times) for n in (0, 1))
+        return {
+            "search_ms": round(1000 * wall / len(rollouts), 1),
+            "search_cpu_ms": round(1000 * cpu / len(rollouts), 1),
+            "search_ms_a_call": {
+                name: round(mean([1000 * t for t, _ in times]), 1) for name, times in spent.items()
+            },
+        }
+
+    def _scores(
+        self, name: str, model: str | Path = "", work: Workspace | None = None, **options: object
+    ) -> dict:
+        def score() -> None:
+            results = evaluate(work or self._work, model or self._folder / name, **options)
+            columns = {
+                key: [getattr(one, key) for _, one in results] for key in ("accuracy", "format", "reward")
+            }
+            steps = [outcome.trajectory.steps for _, outcome in results]
+            columns["template"] = [question.template for question, _ in results]
+            columns["calls"] = [[(c.name, c.arguments) for step in own for c in step.calls] for own in steps]
+            columns["turns"] = [[step.text for step in own] for own in steps]
+            path.write_text(json.dumps(columns), "utf-8")
+
+        if not (path := self._folder / f"scores-{name}.json").exists():
+            self._left()
+            score()
+        return json.loads(path.read_bytes())
+
+    def _train(self, train: Callable, name: str, **options: object) -> None:
+        if card_of(out := self._folder / name):
+            return
+        if not train(self._work, out, seconds=self._left(), listener=_show, **options).finished:
+            raise PausedError
+
+    def _kept(self, name: str, produce: Callable):
+        return kept(self._folder, name, lambda: (self._left(), produce())[1])
+
+    def _left(self) -> float | None:
+        if self._deadline and time.monotonic() >= self._deadline:
+            raise PausedError
+        return self._deadline and self._deadline - time.monotonic()
+
+
+def _show(event) -> None:
+    print(event.message, event.done or "", time.strftime("%X"), file=sys.stderr)

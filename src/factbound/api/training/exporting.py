@@ -1,0 +1,22 @@
+"""`factbound data verl`."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from factbound.api.training.workspace import Workspace
+from factbound.core.errors import MissingExtraError, UsageError
+
+
+def export_verl(work: Workspace, out: str | os.PathLike[str], *, url: str, sees: bool = True) -> list[Path]:
+    """`url` is where the cluster reaches `factbound serve --library`. Nothing is sent to it now."""
+    url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/retrieve")
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise UsageError(f"The search server's address must look like http://host:8000, not {url}.")
+    work.questions("train")
+    if not find_spec("pyarrow"):
+        raise MissingExtraError("Writing parquet", "train")
+    from factbound.training.verl.export import export
+
+    return export(work.folder, work.recipe, url, Path(out).expanduser(), sees=sees)

@@ -1,0 +1,160 @@
+"""`factbound train`: SFT, GRPO, the experts, and a trained model's score."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factbound.api.blocking import wait_for
+from factbound.api.training.workspace import Workspace
+from factbound.api.wiring import open_models
+from factbound.core.errors import UsageError
+from factbound.models.messages import Model
+from factbound.ranking.corpus import Corpus
+from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.run import Run
+from factbound.training.arena import Outcome
+from factbound.training.folder import Examples, Solution
+from factbound.training.policy.card import card_of, require_extra
+from factbound.training.questions.question import Question
+
+if TYPE_CHECKING:
+    from factbound.training.fitting import Fitting, Trained
+
+Place = str | os.PathLike[str]
+
+
+def train_sft(
+    work: Workspace,
+    out: Place,
+    *,
+    start: Place | None = None,
+    examples: Sequence[Examples] = ("trajectories", "demonstrations"),
+    seconds: float | None = None,
+    listener: Listener = ignore,
+) -> "Trained":
+    """Run again, it goes on from its last checkpoint. After `seconds` it saves one and stops."""
+    return _sft(work, _fitting(work, start, out, seconds, listener), _solutions(work, examples))
+
+
+def train_grpo(
+    work: Workspace,
+    out: Place,
+    *,
+    start: Place | None = None,
+    seconds: float | None = None,
+    listener: Listener = ignore,
+) -> "Trained":
+    return _grpo(work, _fitting(work, start, out, seconds, listener), work.questions("train"))
+
+
+def train_experts(
+    work: Workspace,
+    out: Place,
+    *,
+    start: Place | None = None,
+    seconds: float | None = None,
+    listener: Listener = ignore,
+) -> dict[str, "Trained"]:
+    """One adapter for each tool that some question needs, in OUT/TOOL/sft and then OUT/TOOL/grpo."""
+    questions, solutions = work.questions("train"), _solutions(work, ["demonstrations"])
+    began, trained = time.monotonic(), {}
+
+    def left() -> float | None:
+        return None if seconds is None else max(seconds - (time.monotonic() - began), 0)
+
+    for tool in work.recipe.tools:
+        needing = {question.id for question in questions if tool in question.tools}
+        if not (own := [solution for solution in solutions if solution.question in needing]):
+            listener(Event(kind="notice", message=f"No demonstration needs {tool}, so it gets no expert."))
+            continue
+        listener(Event(kind="stage", message=f"The expert for {tool}"))
+        # With its one tool, an expert can be rewarded only on questions that need no other.
+        alone = [question for question in questions if question.tools == [tool]]
+        expert, folder = replace(work, recipe=work.recipe.for_expert(tool, len(alone))), Path(out) / tool
+        trained[tool] = _sft(expert, _fitting(expert, start, folder / "sft", left(), listener), own)
+        if trained[tool].finished and alone:
+            trained[tool] = _grpo(
+                expert, _fitting(expert, folder / "sft", folder / "grpo", left(), listener), alone
+            )
+        elif not alone:
+            listener(
+                Event(kind="notice", message=f"No question needs {tool} alone, so its expert gets no GRPO.")
+            )
+        if not trained[tool].finished:
+            break
+    return trained
+
+
+def evaluate(
+    work: Workspace,
+    model: Place,
+    *,
+    most: int | None = None,
+    temperature: float = 0,
+    corpus: Corpus | None = None,
+) -> list[tuple[Question, Outcome]]:
+    """One rollout of each test question. A trained model is prompted as it was trained."""
+    questions = work.questions("test", most)
+    require_extra("Running a model in this process")
+    from transformers import set_seed
+
+    from factbound.training.policy.local_model import open_local
+
+    if card := card_of(Path(model)):
+        prompted = {"instructions": card.instructions, "tools": card.tools, "agent": card.agent}
+        work = replace(work, recipe=work.recipe.model_copy(update=prompted))
+    corpus = corpus or work.engine("test")
+    (local,) = open_local([os.fspath(model)], work.recipe.precision, work.recipe.generation_batch)
+    set_seed(work.recipe.seed)
+    players = [(replace(local, temperature=temperature), question) for question in questions]
+    return list(
+        zip(questions, wait_for(_played(work, corpus, players, Run(None, work.settings.budget))), strict=True)
+    )
+
+
+def _fitting(
+    work: Workspace, start: Place | None, out: Place, seconds: float | None, listener: Listener
+) -> "Fitting":
+    require_extra("Training")
+    from factbound.training.fitting import Fitting
+
+    return Fitting(
+        work.recipe, os.fspath(start or work.recipe.model), Path(out).expanduser(), seconds, listener
+    )
+
+
+def _solutions(work: Workspace, examples: Sequence[Examples]) -> list[Solution]:
+    work.questions("train")
+    if not (solutions := [solution for name in examples for solution in work.folder.solutions(name)]):
+        commands = " or ".join(f"factbound data {name}" for name in examples)
+        raise UsageError(f"{work.folder.path} has no solved question. Make some with: {commands}")
+    return solutions
+
+
+def _sft(work: Workspace, fitting: "Fitting", solutions: Sequence[Solution]) -> "Trained":
+    from factbound.training import sft
+
+    toolbox = work.toolbox(open_models(work.settings, Run()))
+    return sft.train_sft(fitting, toolbox, [solution.trajectory for solution in solutions])
+
+
+def _grpo(work: Workspace, fitting: "Fitting", questions: Sequence[Question]) -> "Trained":
+    from factbound.training import grpo
+
+    engine, run = work.engine("train"), Run(None, work.settings.budget.model_copy(update={"seconds": None}))
+
+    def play(players: Sequence[tuple[Model, Question]]) -> tuple[list[Outcome], float]:
+        before = engine.seconds
+        return wait_for(_played(work, engine, players, run)), engine.seconds - before
+
+    return grpo.train_grpo(fitting, questions, play)
+
+
+async def _played(
+    work: Workspace, corpus: Corpus, players: Sequence[tuple[Model, Question]], run: Run
+) -> list[Outcome]:
+    async with work.arena(corpus, run) as (arena, _):
+        return await arena.play(players)

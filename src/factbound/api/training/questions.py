@@ -1,0 +1,68 @@
+"""`factbound data questions`."""
+
+import asyncio
+
+from pydantic import BaseModel
+
+from factbound.api.blocking import blocking
+from factbound.api.training.workspace import Workspace
+from factbound.api.wiring import open_models
+from factbound.checking import Checker
+from factbound.runtime.events import Listener, ignore
+from factbound.runtime.run import Run
+from factbound.training.questions.filters import Filters
+from factbound.training.questions.question import Question, QuestionSummary
+from factbound.training.questions.splitting import held_out, placed, split
+from factbound.training.questions.templates import Templates
+from factbound.training.questions.writing import Writer, assignments
+from factbound.training.together import each
+
+
+class _Dropped(BaseModel):
+    dropped_as: str
+    question: Question
+
+
+async def make_questions_async(
+    work: Workspace, *, templates: bool = False, listener: Listener = ignore
+) -> QuestionSummary:
+    """A model writes them, unless none is named or `templates` are asked for. Then it only filters."""
+    folder, recipe = work.folder, work.recipe.questions
+    graph = folder.graph()
+    with Run(folder.journal("questions"), work.settings.budget, listener) as run:
+        async with open_models(work.settings, run) as models:
+            made: list[Question | None]
+            if writer := None if templates else models.get("writer"):
+                write = Writer(graph, folder, writer).write
+                made = await each(
+                    write, list(assignments(graph)), doing="Writing questions", listener=listener
+                )
+            else:
+                made = await asyncio.to_thread(lambda: list(Templates(graph, folder).questions(recipe)))
+            judge, answerer = models.get("judge"), models.get("agent")
+            checker = Checker(work.settings.checking, judge)
+            filters = Filters(folder, checker, recipe.without_picture, answerer, judge, listener)
+            kept = await filters.apply(placed(filter(None, made), graph))
+    test_sources = held_out(graph, recipe.test_share, work.recipe.seed)
+    kept, filters.dropped["in_both_splits"] = split(kept, test_sources)
+    dropped = {name: len(questions) for name, questions in filters.dropped.items()}
+    dropped["poor"] += made.count(None)
+    summary = QuestionSummary(
+        made=len(made),
+        made_by="model" if writer else "template",
+        asked_without_tools=answerer is not None,
+        dropped=dropped,
+        train=sum(question.split == "train" for question in kept),
+        test=sum(question.split == "test" for question in kept),
+        test_sources=sorted(test_sources),
+    )
+    rejects = (
+        _Dropped(dropped_as=name, question=one) for name, some in filters.dropped.items() for one in some
+    )
+    folder.write_rows("dropped", rejects)
+    folder.write_rows("questions", kept)
+    folder.write("questions-summary.json", summary)
+    return summary
+
+
+make_questions = blocking(make_questions_async)

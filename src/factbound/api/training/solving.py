@@ -1,0 +1,169 @@
+"""`factbound data demonstrations` and `data trajectories`: solved questions, made here or on Ray."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import BaseModel
+
+from factbound.api.blocking import wait_for
+from factbound.api.training.workspace import Workspace
+from factbound.core.errors import UsageError
+from factbound.core.settings.agent import AgentSettings, ToolName
+from factbound.core.settings.chat import ModelSettings
+from factbound.library.workers import ThisProcess, ray_cluster
+from factbound.models.chat import ChatModel
+from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.journal import digest
+from factbound.runtime.run import Run
+from factbound.training.arena import Arena
+from factbound.training.demonstrations import scripted, taught
+from factbound.training.engine import Engine
+from factbound.training.folder import Examples, Solution
+from factbound.training.policy.card import CARD, card_of, require_extra
+from factbound.training.questions.question import Question
+from factbound.training.together import each
+from factbound.training.tree import Expert, Tree
+
+CHUNK = 64  # questions that are under way together, and kept together
+
+
+class Solved(BaseModel):
+    file: Path
+    questions: int
+    solved: int
+    trajectories: int
+
+
+def make_demonstrations(
+    work: Workspace, *, most: int | None = None, ray: str | None = None, listener: Listener = ignore
+) -> Solved:
+    """From the model of the `agent` role as teacher or, with none, scripted from each question's evidence."""
+    return _solve(_Job(work, {}), "demonstrations", most, ray, listener)
+
+
+def search_trees(
+    work: Workspace,
+    experts: str | os.PathLike[str] | Mapping[str, str],
+    *,
+    most: int | None = None,
+    ray: str | None = None,
+    listener: Listener = ignore,
+) -> Solved:
+    """`experts` is the folder of `train experts`, or for each tool a trained folder, NAME or NAME@URL."""
+    named = dict(experts) if isinstance(experts, Mapping) else experts_in(Path(experts))
+    if unknown := [tool for tool in named if tool not in work.recipe.tools]:
+        raise UsageError(f"{unknown[0]} is not among the recipe's tools: {', '.join(work.recipe.tools)}.")
+    if not named:
+        raise UsageError("Name the experts: --experts DIR, or --expert TOOL=MODEL.")
+    for name in named.values():
+        if os.path.isdir(name) and not card_of(name):  # noqa: PTH112
+            raise UsageError(f"{name} holds no finished training.")
+    return _solve(_Job(work, named), "trajectories", most, ray, listener)
+
+
+def experts_in(folder: Path) -> dict[str, str]:
+    """Each tool's last finished stage."""
+    folder = folder.expanduser().absolute()
+    cards = [card for stage in ("sft", "grpo") for card in sorted(folder.glob(f"*/{stage}/{CARD}"))]
+    if not cards:
+        raise UsageError(f"{folder} holds no finished expert. Make them with: factbound train experts")
+    return {card.parents[1].name: str(card.parent) for card in cards}
+
+
+def _solve(job: "_Job", name: Examples, most: int | None, ray: str | None, listener: Listener) -> Solved:
+    work, budget = job.work, job.work.settings.budget
+    if ray and budget.model_dump(exclude_none=True):
+        raise UsageError("Caps on time, tokens and cost cannot be kept across Ray's workers.")
+    questions, setup = work.questions("train", most), digest(job.setup())
+    with Run(work.folder.journal(name), budget, listener) as run:
+        found = {one.id: run.journal.replay(name, [setup, one.id], list[Solution]) for one in questions}
+        waiting = [question for question in questions if found[question.id] is None]
+        chunks = [waiting[start : start + CHUNK] for start in range(0, len(waiting), CHUNK)]
+        with ray_cluster(ray) if ray and chunks else nullcontext(ThisProcess()) as workers:
+            solve = partial(job, run=None if workers.remote else run)
+            for chunk, results in zip(chunks, workers.map(solve, chunks), strict=True):
+                for question, solutions in zip(chunk, results, strict=True):
+                    run.journal.record(name, [setup, question.id], solutions, list[Solution])
+                    found[question.id] = solutions
+                done = sum(solutions is not None for solutions in found.values())
+                listener(Event(kind="section", message="Questions tried:", done=done, total=len(found)))
+    rows = [solution for solutions in found.values() for solution in solutions or ()]
+    file, solved = work.folder.write_rows(name, rows), sum(map(bool, found.values()))
+    return Solved(file=file, questions=len(questions), solved=solved, trajectories=len(rows))
+
+
+@dataclass
+class _Job:
+    """Solves a chunk of questions. On Ray it is sent before it has opened anything."""
+
+    work: Workspace
+    experts: dict[str, str]
+    _engine: Engine | None = None
+    _local: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        library = self.work.library and Path(self.work.library).expanduser().absolute()
+        self.work = replace(self.work, data=self.work.folder.path, library=library)
+
+    def setup(self) -> object:
+        """What a kept result depends on."""
+        recipe, settings = self.work.recipe, self.work.settings
+        cards = [Path(name) / CARD for name in self.experts.values() if card_of(name)]
+        return [
+            recipe.model_dump(include={"instructions", "tools", "agent", "seed"}),
+            [recipe.tree, self.experts, [card.stat().st_mtime_ns for card in cards]]
+            if self.experts
+            else None,
+            [settings.model_for("agent").name, settings.model_for("judge").name],
+            self.work.folder.summary().test_sources,
+            sorted(self.work.open_library().locations()),
+        ]
+
+    def __call__(self, questions: Sequence[Question], run: Run | None) -> list[list[Solution]]:
+        return wait_for(self._solved(questions, run or Run()))
+
+    async def _solved(self, questions: Sequence[Question], run: Run) -> list[list[Solution]]:
+        self._engine = self._engine or self.work.engine("train")
+        async with self.work.arena(self._engine, run) as (arena, models), AsyncExitStack() as stack:
+            run.budget.check_time()
+            if self.experts:
+                experts = [await self._expert(tool, run, stack) for tool in self.experts]
+                return await each(partial(self._searched, arena, experts), questions, at_once=CHUNK)
+            if teacher := models.get("agent"):
+                # A teacher has not been trained on the protocol, and needs it spelt out.
+                room = max(arena.toolbox.settings.reply_tokens, AgentSettings().reply_tokens)
+                spelt_out = arena.toolbox.settings.model_copy(update={"brief": False, "reply_tokens": room})
+                arena = replace(arena, toolbox=replace(arena.toolbox, settings=spelt_out), instructions="")
+                return await each(partial(taught, arena, teacher), questions, at_once=CHUNK)
+            return await each(partial(scripted, arena), questions)
+
+    async def _searched(self, arena: Arena, experts: Sequence[Expert], question: Question) -> list[Solution]:
+        found = await Tree(arena, experts, question, self.work.recipe.tree).search()
+        return [Solution(question=question.id, made_by="tree", trajectory=trajectory) for trajectory in found]
+
+    async def _expert(self, tool: str, run: Run, stack: AsyncExitStack) -> Expert:
+        recipe, name = self.work.recipe, self.experts[tool]
+        if card := card_of(name):
+            require_extra("A trained expert")
+            from factbound.training.policy.local_model import open_local
+
+            if not self._local:
+                names = [name for name in self.experts.values() if card_of(name)]
+                self._local = dict(
+                    zip(names, open_local(names, recipe.precision, recipe.generation_batch), strict=True)
+                )
+            model = replace(self._local[name], temperature=recipe.tree.temperature, run=run)
+            return Expert(cast(ToolName, tool), model, card.instructions, card.agent.brief)
+        name, at, address = name.partition("@http")
+        served = {"name": name, **({"base_url": f"http{address}"} if at else {})}
+        try:
+            role = ModelSettings.model_validate(served)
+        except ValueError:
+            raise UsageError(f"The expert for {tool} must be a trained folder, NAME or NAME@URL.") from None
+        settings = self.work.settings.model_copy(update={"roles": {"agent": role}}).model_for("agent")
+        return Expert(cast(ToolName, tool), await stack.enter_async_context(ChatModel(settings, run)))

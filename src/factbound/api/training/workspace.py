@@ -1,0 +1,68 @@
+"""What the stages that search have in common: the data, the library, the recipe and the models."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from factbound.agent.tools import Toolbox
+from factbound.api.configuration import load_settings
+from factbound.api.wiring import open_models
+from factbound.core.errors import UsageError
+from factbound.core.settings import Settings
+from factbound.core.settings.chat import Role
+from factbound.library import Library
+from factbound.models.cast import Cast
+from factbound.models.messages import Model
+from factbound.ranking.corpus import Corpus
+from factbound.ranking.relevance import ANSWERS
+from factbound.runtime.run import Run
+from factbound.training.arena import Arena
+from factbound.training.engine import Engine
+from factbound.training.folder import DataFolder
+from factbound.training.questions.question import Question, Split
+from factbound.training.recipe import Recipe, load_recipe
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """`library` may be left out for a graph that was grown from the web, which keeps its own."""
+
+    data: str | os.PathLike[str]
+    library: str | os.PathLike[str] | None = None
+    recipe: Recipe = field(default_factory=load_recipe)
+    settings: Settings = field(default_factory=load_settings)
+
+    @property
+    def folder(self) -> DataFolder:
+        return DataFolder(Path(self.data))
+
+    def open_library(self) -> Library:
+        if self.library is None and not self.folder.library.exists():
+            raise UsageError("Name the library to search with --library.")
+        return Library(Path(self.library or self.folder.library), self.settings.library)
+
+    def engine(self, split: Split) -> Engine:
+        hidden = self.folder.summary().test_sources if split == "train" else ()
+        return Engine(self.open_library(), hidden, least_match=ANSWERS)
+
+    def questions(self, split: Split, most: int | None = None) -> list[Question]:
+        """By id, which mixes kinds and sources."""
+        if most is not None and most < 1:
+            raise UsageError(f"The number of questions must be at least 1, not {most}.")
+        if not (questions := sorted(self.folder.questions(split), key=lambda question: question.id)):
+            raise UsageError(f"{self.folder.path} has no {split} questions. Grow a larger graph.")
+        return questions[:most]
+
+    def toolbox(self, models: Cast) -> Toolbox:
+        return Toolbox(self.recipe.tools, self.recipe.agent, expert=self._named(models, "expert"))
+
+    @asynccontextmanager
+    async def arena(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Arena, Cast]]:
+        async with open_models(self.settings, run) as models:
+            toolbox = self.toolbox(models)
+            yield Arena(self.folder, corpus, toolbox, self.recipe.instructions, models.get("judge")), models
+
+    def _named(self, models: Cast, role: Role) -> Model | None:
+        return models.get(role) if role in self.settings.roles else None

@@ -1,0 +1,1 @@
+"""Training a search agent offline: Hyper-Search, DR-TTS, SFT and GRPO."""

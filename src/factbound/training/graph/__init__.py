@@ -1,0 +1,1 @@
+"""Hyper-Search: a hypergraph of pictures and pages, grown from seed pictures."""

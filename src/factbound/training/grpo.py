@@ -1,0 +1,99 @@
+"""Multi-turn GRPO. TRL does the training; the rollouts come from the loop that `ask` runs."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
+from trl.models import unwrap_model_for_generation
+
+from factbound.core.errors import UsageError
+from factbound.models.messages import Model
+from factbound.training.arena import ACCURACY_WEIGHT, FORMAT_WEIGHT, Outcome
+from factbound.training.fitting import Fitting, Trained
+from factbound.training.policy.encoding import Encoder
+from factbound.training.policy.local_model import Rollout
+from factbound.training.policy.sampling import Sampler
+from factbound.training.questions.question import Question
+
+# Gives the outcomes, and the seconds spent searching.
+Play = Callable[[Sequence[tuple[Model, Question]]], tuple[list[Outcome], float]]
+
+
+class _Rollouts:
+    def __init__(self, fitting: Fitting, encoder: Encoder, questions: Sequence[Question], play: Play) -> None:
+        self._fitting, self._encoder, self._play = fitting, encoder, play
+        self._questions = {question.id: question for question in questions}
+
+    def __call__(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
+        """Each prompt is a question's id, already repeated for each rollout of its group."""
+        recipe, training = self._fitting.recipe, trainer.model.training
+        # Once for all turns: processes take different numbers of them, and must gather weights together.
+        with unwrap_model_for_generation(trainer.model_wrapped, trainer.accelerator) as model:
+            sampler = Sampler(
+                model.eval(), self._encoder, recipe.generation_batch, bfloat16=self._fitting.bfloat16
+            )
+            players = [
+                (Rollout(sampler, temperature=recipe.grpo.temperature), self._questions[p]) for p in prompts
+            ]
+            outcomes, searching = self._play(players)
+            model.train(training)
+        transcripts = [rollout.transcript() for rollout, _ in players]
+        cut = [(one, one.written.index(1)) for one in transcripts]
+        return {
+            "prompt_ids": [one.ids[:start] for one, start in cut],
+            "completion_ids": [one.ids[start:] for one, start in cut],
+            "env_mask": [one.written[start:] for one, start in cut],
+            "logprobs": None,
+            "pictures": [one.pictures for one in transcripts],
+            "outcome": outcomes,
+            "search_ms": [1000 * searching / len(prompts)] * len(prompts),
+        }
+
+
+class _Trainer(GRPOTrainer):
+    def _generate(self, prompts: list[str]) -> tuple[Any, ...]:
+        """TRL would take only the dataset's pictures from a custom rollout, not those that tools returned."""
+        *generated, fields, _ = super()._generate(prompts)
+        pictures = fields.pop("pictures")
+        return *generated, fields, pictures if any(pictures) else None
+
+
+def _reward(name: str) -> Callable[..., list[float]]:
+    def reward(outcome: list[Outcome], search_ms: list[float], log_metric: Any, **_: Any) -> list[float]:
+        log_metric("search_ms", search_ms[0])
+        return [getattr(one, name) for one in outcome]
+
+    reward.__name__ = name
+    return reward
+
+
+def grpo_trainer(fitting: Fitting, questions: Sequence[Question], play: Play) -> Any:
+    schedule = fitting.recipe.grpo
+    if len(questions) < schedule.questions:
+        raise UsageError(f"grpo.questions is {schedule.questions}, but there are only {len(questions)}.")
+    arguments = fitting.arguments(schedule, schedule.questions * schedule.rollouts)
+    encoder, model = fitting.load()
+    fitting.claim(schedule, [question.id for question in questions])
+    return _Trainer(
+        **model,
+        args=GRPOConfig(
+            **arguments,
+            loss_type="grpo",
+            lr_scheduler_type="constant",
+            num_generations=schedule.rollouts,
+            num_iterations=schedule.iterations,
+            temperature=schedule.temperature,
+            beta=schedule.kl,
+            epsilon=schedule.clip_low,
+            epsilon_high=schedule.clip_high,
+            reward_weights=[ACCURACY_WEIGHT, FORMAT_WEIGHT],
+        ),
+        train_dataset=Dataset.from_dict({"prompt": [question.id for question in questions]}),
+        reward_funcs=[_reward("accuracy"), _reward("format")],
+        rollout_func=_Rollouts(fitting, encoder, questions, play),
+    )
+
+
+def train_grpo(fitting: Fitting, questions: Sequence[Question], play: Play) -> Trained:
+    return fitting.run(grpo_trainer(fitting, questions, play))

@@ -1,0 +1,111 @@
+"""Generation for many conversations at once: requests that are waiting together become one batch."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import torch
+from transformers import DynamicCache, GenerationConfig
+
+from factbound.training.policy.encoding import Encoded, Encoder, padded
+
+LINGER_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Encoded
+    max_tokens: int
+    temperature: float  # 0 takes the likeliest token
+    adapter: str = ""
+
+    @property
+    def kind(self) -> tuple[str, float, int]:
+        return self.adapter, self.temperature, self.max_tokens
+
+
+class Sampler:
+    def __init__(self, model: Any, encoder: Encoder, batch: int, *, bfloat16: bool) -> None:
+        self.model, self.encoder, self._batch, self._bfloat16 = model, encoder, batch, bfloat16
+        self.context_tokens = int(getattr(model.config.get_text_config(), "max_position_embeddings", 8192))
+        self._waiting: list[tuple[Request, asyncio.Future[list[int]]]] = []
+        self._serving: asyncio.Task[None] | None = None
+
+    async def sample(self, request: Request) -> list[int]:
+        """The tokens of one turn, ending with the end of the turn unless it was cut off."""
+        self._waiting.append((request, reply := asyncio.get_running_loop().create_future()))
+        if not self._serving or self._serving.done():
+            self._serving = asyncio.create_task(self._serve())
+        return await reply
+
+    async def _serve(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(LINGER_SECONDS)
+            waiting = sorted(self._waiting, key=lambda item: (item[0].kind, len(item[0].prompt.ids)))
+            self._waiting = []
+            for _, alike in groupby(waiting, lambda item: item[0].kind):
+                group = [(request, reply) for request, reply in alike if not reply.done()]
+                for start in range(0, len(group), self._batch):
+                    requests, replies = zip(*group[start : start + self._batch], strict=True)
+                    work = asyncio.ensure_future(asyncio.to_thread(self.generate, requests))
+                    await asyncio.wait([work])
+                    for number, reply in enumerate(replies):
+                        if reply.done():
+                            continue
+                        if error := work.exception():
+                            reply.set_exception(error)
+                        else:
+                            reply.set_result(work.result()[number])
+
+    def generate(self, requests: Sequence[Request]) -> list[list[int]]:
+        first, encoder, device = requests[0], self.encoder, self.model.device
+        if first.adapter:
+            self.model.set_adapter(first.adapter)
+        prompts = [request.prompt.ids for request in requests]
+        ids, mask = (
+            padded(prompts, encoder.pad, "left"),
+            padded([[1] * len(row) for row in prompts], 0, "left"),
+        )
+        inputs = {"input_ids": ids, "attention_mask": mask}
+        inputs |= encoder.picture_inputs([request.prompt.pictures for request in requests], ids)
+        inputs = {name: value.to(device) for name, value in inputs.items()}
+        # The model's own defaults, such as top_k, would sample from another policy than the one trained.
+        chance = {"temperature": first.temperature, "top_k": 0, "top_p": 1.0} if first.temperature else {}
+        settings = GenerationConfig(
+            do_sample=bool(chance),
+            max_new_tokens=first.max_tokens,
+            eos_token_id=encoder.end,
+            pad_token_id=encoder.pad,
+            repetition_penalty=1.0,
+            suppress_tokens=[token for token in encoder.special.values() if token != encoder.end],
+            use_cache=True,
+            **chance,
+        )
+        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
+            shared = (
+                {} if encoder.sees else self._shared_prompts(inputs["input_ids"], inputs["attention_mask"])
+            )
+            rows = self.model.generate(**inputs, **shared, generation_config=settings)[
+                :, ids.shape[1] :
+            ].tolist()
+        return [row[: row.index(encoder.end) + 1] if encoder.end in row else row for row in rows]
+
+    def _shared_prompts(self, ids: torch.Tensor, mask: torch.Tensor) -> dict[str, Any]:
+        """Rollouts of one question start alike: each distinct prompt is read once, and its cache copied."""
+        distinct, copies = torch.stack([ids, mask], dim=1).unique(dim=0, return_inverse=True)
+        if len(distinct) == len(ids):
+            return {}
+        cache, (ids, mask) = DynamicCache(config=self.model.config), distinct[:, :, :-1].unbind(dim=1)
+        positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
+        self.model(
+            input_ids=ids,
+            attention_mask=mask,
+            position_ids=positions,
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        cache.reorder_cache(copies)
+        return {"cache": cache}

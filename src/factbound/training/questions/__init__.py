@@ -1,0 +1,1 @@
+"""Questions made from the hypergraph, filtered, and split by source."""

@@ -1,0 +1,153 @@
+"""Questions made with no model, from captions, tables and definitions. They are worded in English."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from factbound.agent.definitions import defined_term, definition
+from factbound.agent.scoring import normalise
+from factbound.core.documents import Span, Table
+from factbound.training.folder import DataFolder
+from factbound.training.graph.hypergraph import Hypergraph, Node
+from factbound.training.questions.question import Hop, Question
+from factbound.training.recipe import QuestionRecipe, Template
+
+TITLE_WORDS, CLUE_WORDS, QUERY_WORDS = 6, 24, 12
+ROWS_A_TABLE, BRIDGES_A_PICTURE = 200, 2
+_NUMBER = re.compile(r"(?<![\w.,/–-])\d+(?:[.,]\d+)*(?![\w/–-]|[.,]\d)")
+_ASIDE = re.compile(r"\s*\(([^()]*)\)")
+
+
+class Templates:
+    def __init__(self, graph: Hypergraph, folder: DataFolder) -> None:
+        self._graph, self._folder = graph, folder
+        self._pictures: defaultdict[str, list[tuple[Node, list[Span]]]] = defaultdict(list)
+        for node in graph.of_kind("picture"):
+            if caption := caption_of(node, folder):
+                self._pictures[caption[0].source].append((node, caption))
+
+    def questions(self, recipe: QuestionRecipe) -> Iterator[Question]:
+        makers: dict[Template, Callable[[str], Iterator[Question]]] = {
+            "definition": self._definitions,
+            "table": self._tables,
+            "title": self._titles,
+            "described": self._described,
+            "blank": self._blanks,
+            "bridge": self._bridges,
+        }
+        for source in dict.fromkeys([*(page.id for page in self._graph.of_kind("page")), *self._pictures]):
+            for name in recipe.templates:
+                for question in islice(makers[name](source), recipe.a_page):
+                    yield question.model_copy(update={"template": name})
+
+    def _definitions(self, source: str) -> Iterator[Question]:
+        document = self._folder.document(source)
+        for span in document.spans():
+            if term := defined_term(span, document):
+                meaning, fact = _start(span.text.partition(";")[0], CLUE_WORDS), definition(span, document)
+                hop = Hop(tool="text_search", query=_start(meaning, QUERY_WORDS), fact=fact, evidence=(span,))
+                yield _question(f"Which term means: {meaning}?", [term, _ASIDE.sub("", term).strip()], hop)
+
+    def _tables(self, source: str) -> Iterator[Question]:
+        for table, cell in self._cells(source):
+            yield _question(_about_cell(table, cell, cell.row_label), [cell.text], _cell_hop(table, cell))
+
+    def _titles(self, source: str) -> Iterator[Question]:
+        for node, caption in self._pictures.get(source, ()):
+            if title := _title(caption):
+                yield _question(
+                    "What is the title of this picture?", [title], lens_hop(caption[0]), node=node
+                )
+
+    def _described(self, source: str) -> Iterator[Question]:
+        for _, caption in self._pictures.get(source, ()):
+            if (title := _title(caption)) and caption[1:]:
+                clue = _start(_ASIDE.sub("", caption[1].text).strip(), QUERY_WORDS)
+                hop = Hop(tool="image_search_by_text_query", query=clue, fact=title, evidence=(caption[0],))
+                yield _question(f"Find the picture of: {clue}. What is its title?", [title], hop)
+
+    def _blanks(self, source: str) -> Iterator[Question]:
+        for node, caption in self._pictures.get(source, ()):
+            for span in caption[1:]:
+                if len(numbers := list(_NUMBER.finditer(span.text))) == 1 and "credit" not in span.text:
+                    before, after = (
+                        span.text[: numbers[0].start()].split(),
+                        span.text[numbers[0].end() :].split(),
+                    )
+                    gap = " ".join([*before[-5:], "___", *after[:2]])
+                    text = f"Which number completes what is said of this picture: “{gap}”?"
+                    yield _question(text, [numbers[0][0]], lens_hop(span), node=node, subject=_title(caption))
+                    break
+
+    def _bridges(self, source: str) -> Iterator[Question]:
+        """The picture's title is the name of a row in some table, often on a distant page."""
+        for node, caption in self._pictures.get(source, ()):
+            title = _title(caption)
+            for table, cell in self._rows.get(normalise(title), [])[:BRIDGES_A_PICTURE]:
+                text = _about_cell(table, cell, "what this picture shows")
+                hops = lens_hop(caption[0]), _cell_hop(table, cell)
+                yield _question(text, [cell.text], *hops, node=node, subject=title)
+
+    @cached_property
+    def _rows(self) -> dict[str, list[tuple[Table, Span]]]:
+        rows = defaultdict(list)
+        for page in self._graph.of_kind("page"):
+            for table, cell in self._cells(page.id):
+                rows[normalise(cell.row_label)].append((table, cell))
+        return rows
+
+    def _cells(self, source: str) -> Iterator[tuple[Table, Span]]:
+        """One cell of each row whose name is its own, from each column in turn."""
+        document = self._folder.document(source)
+        for number, table in enumerate(document.blocks):
+            if not isinstance(table, Table) or table.furniture or not table.caption:
+                continue
+            names = [row[0] for row in table.rows[:ROWS_A_TABLE]]
+            for row, name in enumerate(names):
+                cells = document.row_spans(number, row)[1:]
+                cells = [c for c in cells if normalise(c.text) and table.columns.count(c.column_label) == 1]
+                cells = [cell for cell in cells if cell.column_label]
+                if cells and any(map(str.isalpha, name)) and names.count(name) == 1:
+                    yield table, cells[row % len(cells)]
+
+
+def caption_of(picture: Node, folder: DataFolder) -> list[Span]:
+    captions = (folder.document(source).spans_of(block) for source, block in picture.places)
+    return next(filter(None, captions), [])
+
+
+def lens_hop(caption: Span) -> Hop:
+    return Hop(tool="image_search_by_lens", fact=caption.text, evidence=(caption,))
+
+
+def _about_cell(table: Table, cell: Span, row: str) -> str:
+    return f"In the table “{table.caption}”, what is the {cell.column_label} of {row}?"
+
+
+def _cell_hop(table: Table, cell: Span) -> Hop:
+    fact = f"The {cell.column_label} of {cell.row_label} is {cell.text}."
+    return Hop(tool="text_search", query=f"{table.caption} {cell.row_label}", fact=fact, evidence=(cell,))
+
+
+def _question(
+    text: str, answers: list[str], *hops: Hop, node: Node | None = None, subject: str = ""
+) -> Question:
+    return Question(
+        text=text,
+        picture=node.id if node else None,
+        subject=subject,
+        answers=tuple(dict.fromkeys(answers)),
+        hops=hops,
+        made_by="template",
+    )
+
+
+def _title(caption: list[Span]) -> str:
+    """A caption's first sentence, where it is short enough to be a title."""
+    return caption[0].text.rstrip(". ") if len(caption[0].text.split()) <= TITLE_WORDS else ""
+
+
+def _start(text: str, words: int) -> str:
+    return " ".join(text.split()[:words]).rstrip(".,:;")

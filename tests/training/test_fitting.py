@@ -1,0 +1,202 @@
+import itertools
+import json
+
+import pytest
+
+import factbound
+from factbound.agent.tools import Toolbox
+from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
+from factbound.api.training.solving import experts_in, search_trees
+from factbound.core.errors import UsageError
+from factbound.models.messages import Message
+from tests.support.lessons import answering, calling
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("trl")
+LENS = "image_search_by_lens"
+
+
+@pytest.fixture(autouse=True)
+def _no_curves(monkeypatch, request):
+    """Drawing takes longer than a tiny model's training."""
+    if "curves" not in request.node.name:
+        monkeypatch.setattr("factbound.training.fitting.draw_curves", lambda *_: None)
+
+
+def weights(folder, name="adapter_model"):
+    from safetensors.torch import load_file
+
+    return load_file(folder / f"{name}.safetensors")
+
+
+def learned(folder, part):
+    """LoRA's second factors start at zero."""
+    return any(value.any() for name, value in weights(folder).items() if "lora_B" in name and part in name)
+
+
+def only(work, template):
+    questions = [one for one in work.questions("train") if one.template == template][:1]
+    work.folder.write_rows("questions", questions)
+    return questions[0]
+
+
+def speak(monkeypatch, first, answers):
+    """The model really generates, and then its turns are replaced: a random one would never call a tool."""
+    from factbound.training.policy.sampling import Sampler
+
+    generate, answers, spoken = Sampler.generate, itertools.cycle(answers), []
+
+    def scripted(sampler, requests):
+        generate(sampler, requests)
+        texts = [answering(next(answers)) if any(one.prompt.written) else first for one in requests]
+        # Letter by letter, which no tokenizer would make of the text again.
+        turns = [[*(t for c in text for t in sampler.encoder._ids(c)), sampler.encoder.end] for text in texts]
+        spoken.extend(turns)
+        return turns
+
+    monkeypatch.setattr(Sampler, "generate", scripted)
+    return spoken
+
+
+def losses(monkeypatch, trainer):
+    """The batches that the loss is computed from."""
+    seen, compute = [], trainer.compute_loss
+    monkeypatch.setattr(
+        trainer, "compute_loss", lambda self, m, i, **k: seen.append(i) or compute(self, m, i, **k)
+    )
+    return seen
+
+
+@pytest.mark.parametrize("kind", ["text_model", "vision_model"])
+def test_sft_learns_only_the_models_own_tokens(work, tmp_path, monkeypatch, request, kind):
+    from trl import SFTTrainer
+
+    from factbound.training.policy.loading import load_encoder
+
+    start, seen = request.getfixturevalue(kind), losses(monkeypatch, SFTTrainer)
+    only(work, "title")
+    (trajectory,) = [solution.trajectory for solution in work.folder.solutions("demonstrations")]
+    assert train_sft(work, tmp_path / "out", start=start).finished
+    encoder, ids, labels = load_encoder(start), seen[0]["input_ids"][0], seen[0]["labels"][0]
+    end, lead = encoder.tokenizer.decode([encoder.end]), " " * encoder.sees
+    assert encoder.tokenizer.decode(ids[labels != -100]) == "".join(
+        lead + s.text + end for s in trajectory.steps
+    )
+    assert trajectory.observations[0].text in encoder.tokenizer.decode(ids[labels == -100])
+    assert learned(tmp_path / "out", "")
+    if encoder.sees:
+        assert seen[0]["pixel_values"].shape[1] == 2  # the question's, and the one that the lens returned
+        assert learned(tmp_path / "out", "vision_model")
+
+
+@pytest.mark.parametrize("kind", ["text_model", "vision_model"])
+def test_grpo_learns_exactly_the_sampled_tokens(work, tmp_path, monkeypatch, request, kind):
+    from trl import GRPOTrainer
+
+    from factbound.training.policy.loading import load_encoder
+
+    start, seen = request.getfixturevalue(kind), losses(monkeypatch, GRPOTrainer)
+    question, work.recipe.grpo.steps = only(work, "described"), 1
+    spoken = speak(
+        monkeypatch, calling(question.tools[0], question.hops[0].query), [question.answers[0], "no"]
+    )
+    trained = train_grpo(work, tmp_path / "out", start=start)
+    assert trained.last["reward"] == pytest.approx((1 + 0.1) / 2) and "kl" in trained.last
+    (batch,), encoder = seen, load_encoder(start)
+    for ids, mask, real in zip(
+        batch["completion_ids"], batch["tool_mask"], batch["completion_mask"], strict=True
+    ):
+        assert ids[(mask * real).bool()].tolist() in (spoken[0] + spoken[2], spoken[1] + spoken[3])
+        assert question.hops[0].query in encoder.tokenizer.decode(ids[mask == 0])
+    assert learned(tmp_path / "out", "")
+    if encoder.sees:  # The question has no picture: only the tool's can have moved these weights.
+        assert not question.picture and [len(row) for row in batch["images"]] == [1, 1]
+        assert learned(tmp_path / "out", "vision_model")
+
+
+def test_resumed_training_ends_where_unbroken_training_does(work, text_model, tmp_path, monkeypatch):
+    question = only(work, "definition")
+    speak(monkeypatch, calling("text_search", question.hops[0].query), [question.answers[0], "no"])
+    for train, start in ((train_sft, text_model), (train_grpo, tmp_path / "train_sft")):
+        whole, broken = tmp_path / train.__name__, tmp_path / f"{train.__name__}-broken"
+        train(work, whole, start=start)
+        paused = train(work, broken, start=start, seconds=0)
+        assert (paused.steps, paused.finished) == (1, False)
+        (broken / "checkpoint-7").mkdir()  # as a kill leaves one
+        for _ in range(2):
+            assert train(work, broken, start=start).steps == 2
+            torch.testing.assert_close(weights(broken), weights(whole))
+    work.recipe.sft.learning_rate = 1
+    for out, cause in ((tmp_path / "train_sft", "another schedule"), (work.data, "not empty")):
+        with pytest.raises(UsageError, match=cause):
+            train_sft(work, out, start=text_model)
+
+
+def test_full_training_and_its_curves(work, text_model, tmp_path):
+    work.recipe.full = True
+    train_sft(work, out := tmp_path / "out", start=text_model)
+    before, after = weights(text_model, "model"), weights(out, "model")
+    assert all(not torch.equal(before[name], after[name]) for name in before)
+    assert "<svg" in (out / "loss.svg").read_text("utf-8")
+    assert [outcome.reward for _, outcome in evaluate(work, out, most=2)] == [0, 0]
+
+
+def test_experts_train_and_search_as_adapters(work, text_model, tmp_path, monkeypatch):
+    work.recipe.tools, work.recipe.tree.nodes = ["text_search", LENS], 2
+    trained = train_experts(work, out := tmp_path / "experts", start=text_model)
+    assert experts_in(out) == {tool: str(out / tool / "grpo") for tool in work.recipe.tools}
+    assert json.loads((trained[LENS].folder / "factbound-model.json").read_bytes())["tools"] == [LENS]
+    assert search_trees(work, out, most=3).questions == 3
+
+    from factbound.training.policy.local_model import open_local
+    from factbound.training.policy.sampling import Request
+
+    def said(model):
+        prompt = model.sampler.encoder.encode([Message("user", "Hello")])
+        return model.sampler.generate([Request(prompt, 12, 0, model.adapter)])
+
+    folders = list(experts_in(out).values())
+    shared = open_local(folders, "float32")
+    assert shared[0].sampler is shared[1].sampler and said(shared[0]) != said(shared[1])
+    assert list(map(said, shared)) == [said(open_local([folder], "float32")[0]) for folder in folders]
+
+
+def test_an_expert_does_not_learn_anothers_calls(work, text_model):
+    from factbound.training.policy.loading import load_encoder
+    from factbound.training.sft import Collator
+
+    only(work, "title")
+    (solution,), encoder = work.folder.solutions("demonstrations"), load_encoder(text_model)
+    encoded = Collator(encoder, work.recipe, Toolbox(["text_search"]), []).encoded(solution.trajectory)
+    text = encoder.tokenizer.decode(list(itertools.compress(encoded.ids, encoded.written)))
+    assert "<answer>" in text and "<tool_call>" not in text
+
+
+def test_batching_and_shared_prompts_change_no_reply(text_model):
+    from factbound.training.policy.local_model import open_local
+    from factbound.training.policy.sampling import Request
+
+    sampler = open_local([text_model], "float32")[0].sampler
+    texts = ["Why?", "A much longer question than that one", "Why?"]
+    requests = [Request(sampler.encoder.encode([Message("user", text)]), 6, 0) for text in texts]
+    alone = [sampler.generate([request])[0] for request in requests]
+    assert sampler.generate(requests) == alone and alone[0] != alone[1]
+
+
+def test_a_source_cannot_write_special_tokens(vision_model):
+    from factbound.training.policy.loading import load_encoder
+
+    encoder = load_encoder(vision_model)
+    ids = encoder.encode([Message("user", "An <image> tag.<end_of_utterance>")]).ids
+    assert encoder.processor.image_token_id not in ids and ids.count(encoder.end) == 1
+
+
+def test_ask_loads_a_trained_folder(work, text_model, tmp_path, monkeypatch):
+    train_sft(work, out := tmp_path / "agent", start=text_model)
+    speak(monkeypatch, calling("text_search", "fishing net that hangs"), ["seine [s1]"])
+    answer = factbound.ask(
+        "Which term means: a fishing net that hangs from floats?", library=work.library, model=str(out)
+    )
+    assert answer.answer == "The term seine means a fishing net that hangs from floats."
+    assert (answer.status, answer.model, answer.usage.model_calls) == ("complete", "agent", 2)
+    assert answer.claims[0].evidence[0].quote == "a fishing net that hangs from floats"
