@@ -29,7 +29,7 @@ _LEANS = _any_of(rf"""
     ^\W*(?:{_CONNECTIVE}\b|{_UNSPACED_CONNECTIVE}); ^\(; , (?:then|too),; ^\w{{1,4}}[此该这];
     ^(?:\S+ ){{1,6}}?(?:this|these|those|such(?! as)|however|therefore|also|thus|instead|after all)\b;
     ^(?:\S+ ){{1,2}}?(?:they|them|their|it|its|he|she|his|her)\b""")
-_MAY_LEAN = r"\b(?:this|these|those|such an?|one such)\b|^[^,]*\b(?:its|their)\b"
+_MAY_LEAN = r"\b(?:this|these|those|such an?|one such)\b|^[^,]*\b(?:its|their|them)\b"
 
 _NUMBERED_PART = _any_of(r"""
     fig(?:ure|\.)?; table; chapter; section; appendix; example; equation; eq\.; listing; exercise; box; page;
