@@ -43,6 +43,13 @@ async def test_with_no_model_a_section_gets_its_picture_a_chart_and_key_figures(
     assert check_visuals(report_of(*visuals, tiles=tiles), {at.document.source.id: at.document}) == []
 
 
+async def test_a_caption_does_not_point_at_the_sources_other_figures(tmp_path):
+    page = PLANETS.replace("clouds of Venus. (", "clouds of Venus (see Figure 7). Compare Table 2 with it. (")
+    async with scene(tmp_path, FILES | {"planets.html": page}) as at:
+        await at.gather()
+        assert (await shown(at))[0].caption.endswith("below the clouds of Venus.")
+
+
 async def test_what_lies_beside_the_evidence_but_is_off_the_topic_is_left_out(tmp_path):
     async with scene(tmp_path, question="How are railway timetables planned?") as at:
         await at.gather(topic="Planning a railway timetable")

@@ -29,7 +29,9 @@ async def gather(
     near, sheets = await finding.near_evidence(bench, memory.spans)
     spoken = [each.source.language for each in (await bench.documents(memory.spans)).values()]
     memory.language = mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
-    asked = Asked(bench.question, topic, memory.spans, memory.language)
+    # "What is this?" means nothing without the picture that came with it.
+    question = " ".join([bench.question, *(clip(each.shows, 30) for each in given)])
+    asked = Asked(question, topic, memory.spans, memory.language)
     sheets += await finding.tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
     memory.weighed_tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
     memory.tables = list(memory.weighed_tables)
@@ -73,12 +75,8 @@ async def search(
     offered = {each.key: each for each in memory.pictures.values()}
     if ranked and ranked[0].key in offered and ranked[0].score >= selection.WORTH_A_PLACE:
         return offered[ranked[0].key]
+    taken += [each for each in memory.placed.values() if each.fingerprint]
     for candidate in await selection.select(bench, memory, query, (), ours, 2):
-        if not any(
-            map(
-                candidate.repeats,
-                [*taken, *(each for each in memory.placed.values() if each.fingerprint)],
-            )
-        ):
+        if not any(map(candidate.repeats, taken)):
             return candidate
     raise RefusedError(f"No picture of “{query}” was found that this section could use.")

@@ -4,7 +4,7 @@ import asyncio
 import re
 from itertools import pairwise
 
-from factbound.checking.wording import length
+from factbound.checking.wording import length, without_marks
 from factbound.core.documents import Picture
 from factbound.core.figures import Figure
 from factbound.harness.visuals.bench import Bench
@@ -15,6 +15,7 @@ from factbound.harness.visuals.visual import Visual
 from factbound.models.prompts import clip
 
 CAPTION_WORDS = 50
+_ELSEWHERE = re.compile(r"\b(?:Figure|Fig\.|Table|Chapter) \d")
 _PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
 
@@ -31,7 +32,10 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         section=memory.id,
         kind=candidate.origin,
         file=bench.store(f"{figure_id}.{suffix}", data),
-        caption=_opening(picture) or clip(own_words(candidate), 50) or candidate.context or picture.credit,
+        caption=without_marks(_opening(picture))
+        or clip(own_words(candidate), 50)
+        or candidate.context
+        or picture.credit,
         alt=picture.alt if own_words(candidate) else "",
         source=candidate.key[0] or None,
         location=picture.location,
@@ -45,10 +49,11 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
 
 
 def _opening(picture: Picture) -> str:
-    """The first whole sentences of a long caption. No panel is left unexplained."""
+    """A caption's first sentences, up to one that names another figure. No panel is left unexplained."""
     ends = [end for _, end in picture.sentences]
     for end, following in pairwise(ends):
         enough = length(picture.text[:end]) >= 12 and length(picture.text[:following]) > CAPTION_WORDS
-        if enough and not _PANEL.search(picture.text, end):
+        points_away = _ELSEWHERE.search(without_marks(picture.text[end:following]))
+        if (enough or points_away) and not _PANEL.search(picture.text, end):
             return picture.text[:end]
     return picture.text

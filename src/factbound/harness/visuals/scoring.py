@@ -12,7 +12,7 @@ from factbound.models.prompts import clip
 from factbound.ranking.relevance import ANSWERS, BEARS_ON, embed, relevance
 
 SHORTLIST = 10
-TELLING_WORDS = 12
+TELLING_WORDS = 7
 DESCRIPTION_TOKENS = 80
 # For a caption's cosine with the nearest paragraph of evidence, with all of them, the question and the topic.
 WEIGHTS = np.array([0.35, 0.25, 0.25, 0.15])
@@ -20,6 +20,7 @@ NEARNESS = 0.1
 ANSWERING = 0.15
 FAR = 0.1
 MULTILINGUAL_OFFSET = 0.07  # that encoder finds any two texts more alike than the English one does
+OFF_QUESTION = 0.18  # below this cosine, suiting a section that has strayed is not enough
 RERANKED = 5
 SAME_DATA, SAME_DATA_BESIDE = 0.8, 0.62  # cosines between a caption and a table
 _PORTRAIT = re.compile(
@@ -62,6 +63,7 @@ def fit(asked: Asked, texts: Sequence[str], nearness: Sequence[float]) -> list[f
     likeness = WEIGHTS @ np.array(
         [evidence.max(axis=1), evidence.mean(axis=1), vectors @ question, vectors @ topic]
     )
+    likeness -= 2 * FAR * (vectors @ question < OFF_QUESTION)
     likeness -= 0 if asked.language == "en" else MULTILINGUAL_OFFSET
     return [
         float(like) + NEARNESS * (near + 0.4 * bool(near))
