@@ -59,14 +59,15 @@ def for_model(image: Image.Image, side: int = 1024) -> bytes:
 def contact_sheet(images: Sequence[Image.Image], tile: int = 448) -> bytes:
     """Numbered thumbnails in one picture, which suits even a server that takes one picture a request."""
     across, strip, gap = min(len(images), 2 if len(images) == 4 else 3), 36, 12
-    width, height = tile + gap, tile + strip + gap
+    images = [fitted(image, tile) for image in images]
+    width, height = tile + gap, max(image.height for image in images) + strip + gap
     sheet = Image.new("RGB", (across * width, ceil(len(images) / across) * height), "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(26)
     for number, image in enumerate(images):
         left, top = number % across * width, number // across * height
         pen.rectangle((left, top, left + tile - 1, top + strip - 3), "black")
         pen.text((left + 8, top + 2), f"Picture {number + 1}", "white", font)
-        sheet.paste(fitted(image, tile), (left, top + strip))
+        sheet.paste(image, (left, top + strip))
     return _saved(sheet, "JPEG", quality=88)
 
 

@@ -12,7 +12,7 @@ from factbound.models.prompts import clip
 from factbound.ranking.relevance import ANSWERS, BEARS_ON, embed, relevance
 
 SHORTLIST = 10
-TELLING_WORDS = 7
+TELLING_WORDS = 12
 DESCRIPTION_TOKENS = 80
 # For a caption's cosine with the nearest paragraph of evidence, with all of them, the question and the topic.
 WEIGHTS = np.array([0.35, 0.25, 0.25, 0.15])
