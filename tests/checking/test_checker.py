@@ -168,3 +168,27 @@ async def test_another_year_is_no_disagreement_and_a_denial_is():
         tuple(texts[2:]),
         tuple(texts[:1:-1]),
     ]
+
+
+async def test_differently_worded_sources_that_disagree():
+    texts = [
+        "The reservoir, finished after long delays, supplies the city with about 40% of its drinking water.",
+        "About 25% of the city's drinking water is supplied by the reservoir.",
+        "About 60% of the city's electricity is supplied by the dam.",
+    ]
+    documents = [document(text, f"{number}.md") for number, text in enumerate(texts)]
+    found = await Checker(CheckingSettings()).compare(
+        [each.spans()[0] for each in documents], by_id(*documents)
+    )
+    assert {(each.span.text, *(span.text for span in each.disputed_by)) for each in found} == {
+        (texts[0], texts[1]),
+        (texts[1], texts[0]),
+    }
+
+
+async def test_in_someone_elses_text_a_close_call_is_no_accusation():
+    auditor = Checker(CheckingSettings(), auditing=True)
+    source = "The ferry carries 600 passengers, its owner said."
+    assert (await judged("The ferry carries 600 passengers.", source)).verdict == "unsupported"
+    assert (await judged("The ferry carries 600 passengers.", source, auditor)).verdict == "unchecked"
+    assert (await judged("The ferry sank in a storm.", source, auditor)).verdict.refused

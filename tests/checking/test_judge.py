@@ -130,3 +130,14 @@ async def test_a_source_cannot_close_the_prompts_delimiter():
         await judged("Die Fähre überquert an jedem Tag den Fjord.", source, checker)
     assert server.requests[-1].text.count("</passages>") == 1
     assert any(addition in server.requests[-1].text for addition in ADDITIONS)
+
+
+async def test_it_is_shown_what_was_cited_and_a_heading_beside_its_section():
+    async with judging(rule) as (checker, server):
+        await judged("Sales rose, so business is good.", NOTES, checker, cite=1)
+        cited = server.requests[-1].text
+        heading = await judged(
+            "Acme is thriving", NOTES, checker, None, kind="framing", premises=("Acme is busy.",)
+        )
+    assert "more orders than it can fill" in cited
+    assert heading.verdict == "framing" and "] Acme is busy." in server.requests[-1].text

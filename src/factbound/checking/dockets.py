@@ -84,7 +84,7 @@ class Docket:
         return first + self._add(choose(self.claim, self._candidates(), self.sources, barred))
 
     def narrow(self) -> list[Case]:
-        """Neighbouring sentences distract the model, so a near miss is read again beside its best span alone."""
+        """Neighbouring sentences distract the model, so a near miss is read again beside one span."""
         wide = self.cases[-1] if self.cases and not self.judgement else None
         if (
             wide is None
