@@ -114,6 +114,16 @@ def test_grpo_learns_exactly_the_sampled_tokens(work, tmp_path, monkeypatch, req
         assert learned(tmp_path / "out", "vision_model")
 
 
+def test_leaving_responses_unscored_changes_no_update(work, text_model, tmp_path, monkeypatch):
+    question, work.recipe.grpo.steps = only(work, "definition"), 1
+    speak(monkeypatch, calling("text_search", question.hops[0].query), [question.answers[0], "no"])
+    quick = train_grpo(work, tmp_path / "quick", start=text_model)
+    monkeypatch.setattr("factbound.training.grpo._Rollouts.skip_responses", lambda *_: None)
+    plain = train_grpo(work, tmp_path / "plain", start=text_model)
+    assert quick.last["grad_norm"] == pytest.approx(plain.last["grad_norm"], rel=1e-4)
+    torch.testing.assert_close(weights(quick.folder), weights(plain.folder), atol=1e-4, rtol=0)
+
+
 def test_resumed_training_ends_where_unbroken_training_does(work, text_model, tmp_path, monkeypatch):
     question = only(work, "definition")
     speak(monkeypatch, calling("text_search", question.hops[0].query), [question.answers[0], "no"])

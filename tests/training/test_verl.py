@@ -50,9 +50,10 @@ def rows(out, split):
     return parquet.read_table(out / f"{split}.parquet").to_pylist()
 
 
-async def test_the_tools_call_retrieve(work, tmp_path, call):
+async def test_the_tools_call_retrieve(work, tmp_path, call, monkeypatch):
+    monkeypatch.setenv("FACTBOUND_TOKEN", token := "a-token-for-this-test")
     hidden = next(one for one in work.questions("test") if one.template == "definition")
-    with serving(tmp_path / "runs", library=work.library) as client:
+    with serving(tmp_path / "runs", library=work.library, token=token) as client:
         export_verl(work, out := tmp_path / "verl", url=f"{client.base_url}/retrieve")
         train, test = rows(out, "train"), rows(out, "test")
         assert all(row["prompt"][1]["content"].count("<image>") == len(row["images"]) for row in train + test)

@@ -3,9 +3,11 @@
 import json
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from accelerate import PartialState
@@ -130,7 +132,11 @@ class Fitting:
             int(path.parent.name.rpartition("-")[2]): path.parent
             for path in self.out.glob(f"checkpoint-*/{CARD}")
         }
-        trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
+        # Off a GPU, TRL scores every position, for the sake of compilers. On a CPU it doubles the cost.
+        with (
+            patch("trl.trainer.utils._use_triton", lambda _: True) if trainer.args.use_cpu else nullcontext()
+        ):
+            trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
         state = trainer.state
         if finished := state.global_step >= state.max_steps:
             trainer.save_model(str(self.out))

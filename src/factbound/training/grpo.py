@@ -11,7 +11,7 @@ from factbound.core.errors import UsageError
 from factbound.models.messages import Model
 from factbound.training.arena import ACCURACY_WEIGHT, FORMAT_WEIGHT, Outcome
 from factbound.training.fitting import Fitting, Trained
-from factbound.training.policy.encoding import Encoder
+from factbound.training.policy.encoding import IGNORED, Encoder
 from factbound.training.policy.local_model import Rollout
 from factbound.training.policy.sampling import Sampler
 from factbound.training.questions.question import Question
@@ -24,6 +24,7 @@ class _Rollouts:
     def __init__(self, fitting: Fitting, encoder: Encoder, questions: Sequence[Question], play: Play) -> None:
         self._fitting, self._encoder, self._play = fitting, encoder, play
         self._questions = {question.id: question for question in questions}
+        self._written: dict[tuple[int, ...], list[int]] = {}
 
     def __call__(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
         """Each prompt is a question's id, already repeated for each rollout of its group."""
@@ -39,6 +40,7 @@ class _Rollouts:
             outcomes, searching = self._play(players)
             model.train(training)
         transcripts = [rollout.transcript() for rollout, _ in players]
+        self._written = {tuple(one.ids): one.written for one in transcripts}
         cut = [(one, one.written.index(1)) for one in transcripts]
         return {
             "prompt_ids": [one.ids[:start] for one, start in cut],
@@ -49,6 +51,13 @@ class _Rollouts:
             "outcome": outcomes,
             "search_ms": [1000 * searching / len(prompts)] * len(prompts),
         }
+
+    def skip_responses(self, _: object, positional: object, inputs: dict[str, Any]) -> None:
+        """A forward hook. TRL masks tool responses from the loss only after it has paid to score them."""
+        for row, labels in enumerate(inputs.get("labels", ())):
+            real = inputs["attention_mask"][row].bool()
+            if written := self._written.get(tuple(inputs["input_ids"][row][real].tolist())):
+                labels[real] = labels[real].masked_fill(labels.new_tensor(written) == 0, IGNORED)
 
 
 class _Trainer(GRPOTrainer):
@@ -75,7 +84,8 @@ def grpo_trainer(fitting: Fitting, questions: Sequence[Question], play: Play) ->
     arguments = fitting.arguments(schedule, schedule.questions * schedule.rollouts)
     encoder, model = fitting.load()
     fitting.claim(schedule, [question.id for question in questions])
-    return _Trainer(
+    rollouts = _Rollouts(fitting, encoder, questions, play)
+    trainer = _Trainer(
         **model,
         args=GRPOConfig(
             **arguments,
@@ -91,8 +101,11 @@ def grpo_trainer(fitting: Fitting, questions: Sequence[Question], play: Play) ->
         ),
         train_dataset=Dataset.from_dict({"prompt": [question.id for question in questions]}),
         reward_funcs=[_reward("accuracy"), _reward("format")],
-        rollout_func=_Rollouts(fitting, encoder, questions, play),
+        rollout_func=rollouts,
     )
+    for scorer in filter(None, (trainer.model, trainer.ref_model)):
+        scorer.register_forward_pre_hook(rollouts.skip_responses, with_kwargs=True)
+    return trainer
 
 
 def train_grpo(fitting: Fitting, questions: Sequence[Question], play: Play) -> Trained:

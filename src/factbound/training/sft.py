@@ -12,10 +12,8 @@ from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import UsageError
 from factbound.training.fitting import Fitting, Trained
-from factbound.training.policy.encoding import Encoded, Encoder, padded
+from factbound.training.policy.encoding import IGNORED, Encoded, Encoder, padded
 from factbound.training.recipe import Recipe
-
-IGNORED = -100
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from factbound.core.errors import MissingExtraError, UsageError
 def export_verl(work: Workspace, out: str | os.PathLike[str], *, url: str, sees: bool = True) -> list[Path]:
     """`url` is where the cluster reaches `factbound serve --library`. Nothing is sent to it now."""
     url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/retrieve")
+    if "@" in urlsplit(url).netloc:
+        raise UsageError("The address takes no password. Set FACTBOUND_TOKEN on the cluster's workers.")
     if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
         raise UsageError(f"The search server's address must look like http://host:8000, not {url}.")
     work.questions("train")

@@ -60,7 +60,8 @@ def train_experts(
 ) -> dict[str, "Trained"]:
     """One adapter for each tool that some question needs, in OUT/TOOL/sft and then OUT/TOOL/grpo."""
     questions, solutions = work.questions("train"), _solutions(work, ["demonstrations"])
-    began, trained = time.monotonic(), {}
+    began = time.monotonic()
+    trained: dict[str, Trained] = {}
 
     def left() -> float | None:
         return None if seconds is None else max(seconds - (time.monotonic() - began), 0)

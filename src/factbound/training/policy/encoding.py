@@ -17,6 +17,7 @@ from PIL import Image
 from factbound.core.errors import UsageError
 from factbound.models.messages import Message
 
+IGNORED = -100  # the label of a token that is not in the loss
 _REPLY = "FACTBOUND_REPLY"
 _EXCHANGE = (Message("user", "?"), Message("assistant", _REPLY))
 _OPEN_THOUGHT = re.compile(r"<think>\s*(?:</think>\s*)?$")

@@ -35,7 +35,8 @@ class Sampler:
 
     async def sample(self, request: Request) -> list[int]:
         """The tokens of one turn, ending with the end of the turn unless it was cut off."""
-        self._waiting.append((request, reply := asyncio.get_running_loop().create_future()))
+        reply: asyncio.Future[list[int]] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, reply))
         if not self._serving or self._serving.done():
             self._serving = asyncio.create_task(self._serve())
         return await reply

@@ -1,6 +1,7 @@
 """The three searches as a verl tool, answered by `factbound serve --library`."""
 
 import asyncio
+import os
 import re
 from typing import Any
 from uuid import uuid4
@@ -59,9 +60,10 @@ class RetrieveTool(BaseTool):
             self.config["passages" if texts else "pictures"],
             self._hidden if sample["split"] == "train" else (),
         )
+        headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get("FACTBOUND_TOKEN")) else {}
         transport = httpx2.AsyncHTTPTransport(retries=TRIES)
         async with httpx2.AsyncClient(
-            base_url=self.config["url"], timeout=TIMEOUT_SECONDS, transport=transport
+            base_url=self.config["url"], headers=headers, timeout=TIMEOUT_SECONDS, transport=transport
         ) as client:
             body = {**asked, "topk": k + DEEPER, "return_scores": True}
             reply = await client.post("/retrieve" if texts else "/retrieve/images", json=body)
