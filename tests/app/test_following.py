@@ -119,12 +119,28 @@ def test_a_run_from_elsewhere_is_followed_up_with_no_search_of_the_web(quoted, t
     monkeypatch.setattr("factbound.api.requests.home", lambda: tmp_path / "another machine")
     with WebServer() as site:
         assert (
-            main(["ask", "How many tourists climb Kessa?", "--run", str(quoted.folder), *site.options()]) == 0
+            main(["ask", "How many tourists climb Kessa?", "--run", str(quoted.folder), *site.options()[1:]])
+            == 0
         )
         assert "9,000 tourists" in capsys.readouterr().out
         settings = factbound.load_settings().model_copy(update={"web": site.settings()})
         assert extend(quoted.folder, TOPIC, settings=settings).sections[-1].title == TOPIC
         assert not site.requests
+
+
+def test_a_model_answers_from_the_stored_sources_under_the_checker(quoted, wider_docs):
+    shutil.rmtree(wider_docs)
+
+    def script(request):
+        if role_of(request) == "judge":
+            return play(request)
+        [name] = [name for name, text in sentences_in(request) if "9,000" in text]
+        return f"About 9,000 tourists climb Kessa each year [{name}]. Of these, 500 come by boat [{name}]."
+
+    with ChatServer(script, context=8192) as chat:
+        given = {"run": quoted.folder, "model": "scripted", "base_url": chat.url}
+        answer = factbound.ask("How many tourists climb Kessa?", **given)
+    assert "9,000" in answer.answer and "500" not in answer.answer
 
 
 def test_the_web_can_be_added(quoted):

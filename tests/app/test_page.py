@@ -31,9 +31,11 @@ async def browser():
         pytest.skip("No Chromium was found.")
     only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [only_loopback, "--no-proxy-server", "--disable-background-networking", "--disable-gpu"]
-    async with playwright.async_playwright() as driver:
-        async with await driver.chromium.launch(executable_path=program, args=flags) as started:
-            yield started
+    async with (
+        playwright.async_playwright() as driver,
+        await driver.chromium.launch(executable_path=program, args=flags) as started,
+    ):
+        yield started
 
 
 @pytest_asyncio.fixture(loop_scope="module")
@@ -115,6 +117,7 @@ async def test_upload_edit_the_plan_run_reload_cite_and_export(page, tmp_path):
         report = page.frame_locator("iframe")
         await report.locator("[data-verdict=supported]", has_text="14 seismometers").first.click()
         await expect(report.locator(".passage.open mark")).to_contain_text("14 seismometers")
+        await page.keyboard.press("Escape")
         await sees(page, "Complete", "report")
         async with page.expect_download() as saving:
             await press(page, "PDF")

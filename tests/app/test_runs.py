@@ -1,5 +1,6 @@
 import io
 import json
+import threading
 import zipfile
 
 import pytest
@@ -67,15 +68,17 @@ def test_a_plan_waits_for_review_across_a_restart(tmp_path, docs):
 
 
 def test_a_run_outlives_its_event_stream(tmp_path, docs):
-    with ChatServer(held := Held("plan_briefly"), context=8192) as chat:
-        with serving(tmp_path / "runs", docs=[docs], chat=chat) as client:
-            run = start(client, depth="quick")
-            with client.stream("GET", f"{run}/events") as stream:
-                assert next(stream.iter_lines())
-                held.wait()
-            assert client.get(run).json()["state"] == "running"
-            held.released.set()
-            assert settled(client, run)["status"] == "complete"
+    with (
+        ChatServer(held := Held("plan_briefly"), context=8192) as chat,
+        serving(tmp_path / "runs", docs=[docs], chat=chat) as client,
+    ):
+        run = start(client, depth="quick")
+        with client.stream("GET", f"{run}/events") as stream:
+            assert next(stream.iter_lines())
+            held.wait()
+        assert client.get(run).json()["state"] == "running"
+        held.released.set()
+        assert settled(client, run)["status"] == "complete"
 
 
 def test_cancelled_and_interrupted_runs_resume_with_no_call_repeated(tmp_path, docs):
@@ -103,7 +106,9 @@ def test_a_failed_run_names_its_cause_and_resumes_at_the_mended_address(tmp_path
         failed = settled(client, run)
         assert failed["state"] == "failed" and "key" in failed["error"]
         calls = len(chat.requests)
-        assert settled(client, start(client, model=""))["status"] == "complete"
+        quoted = settled(client, start(client, model=""))
+        assert quoted["status"] == "complete"
+        assert client.post("/api/ask", json={"question": "Why?", "run": quoted["id"]}).status_code == 200
         assert len(chat.requests) == calls
     with ChatServer(play, context=8192) as chat, serving(tmp_path / "runs", docs=[docs], chat=chat) as client:
         client.post(f"{run}/resume")
@@ -112,19 +117,19 @@ def test_a_failed_run_names_its_cause_and_resumes_at_the_mended_address(tmp_path
 
 def test_past_the_queue_comes_429_while_the_rest_keeps_answering(tmp_path, docs):
     Library(tmp_path / "library").index(docs)
-    with ChatServer(held := Held("plan_briefly"), context=8192) as chat:
-        with serving(
-            tmp_path / "runs", library=tmp_path / "library", chat=chat, at_once=1, waiting=1
-        ) as client:
-            runs = [start(client, depth="quick") for _ in range(2)]
-            held.wait()
-            refused = client.post("/api/runs", json={"question": VOLCANO_QUESTION})
-            assert refused.status_code == 429 and refused.headers["Retry-After"]
-            assert [each["state"] for each in client.get("/api/runs").json()] == ["queued", "running"]
-            assert "14 seismometers" in client.post("/retrieve", json={"queries": ["seismometers"]}).text
-            assert client.post("/api/search", json={"text": "mudflows"}).json()[0]["location"] == "kessa.md"
-            held.released.set()
-            assert [settled(client, run)["status"] for run in runs] == ["complete"] * 2
+    with (
+        ChatServer(held := Held("plan_briefly"), context=8192) as chat,
+        serving(tmp_path / "runs", library=tmp_path / "library", chat=chat, at_once=1, waiting=1) as client,
+    ):
+        runs = [start(client, depth="quick") for _ in range(2)]
+        held.wait()
+        refused = client.post("/api/runs", json={"question": VOLCANO_QUESTION})
+        assert refused.status_code == 429 and refused.headers["Retry-After"]
+        assert [each["state"] for each in client.get("/api/runs").json()] == ["queued", "running"]
+        assert "14 seismometers" in client.post("/retrieve", json={"queries": ["seismometers"]}).text
+        assert client.post("/api/search", json={"text": "mudflows"}).json()[0]["location"] == "kessa.md"
+        held.released.set()
+        assert [settled(client, run)["status"] for run in runs] == ["complete"] * 2
 
 
 def test_runs_of_the_command_line_are_listed_and_extended(client, quoted, tmp_path):
@@ -162,3 +167,20 @@ def test_a_server_with_no_sources_uses_the_web_but_not_for_uploads(tmp_path):
         }
         assert "1987" in client.post("/api/ask", json=asked | own).text and not site.requests
         assert "1987" in client.post("/api/ask", json=asked).text and site.asked("/kessa")
+
+
+def test_ten_runs_work_at_once(tmp_path, docs):
+    together = threading.Barrier(10, timeout=200)
+
+    def meeting(request):
+        if role_of(request) == "plan_briefly":
+            together.wait()
+        return play(request)
+
+    with (
+        ChatServer(meeting, context=8192) as chat,
+        serving(tmp_path / "runs", docs=[docs], chat=chat) as client,
+    ):
+        runs = [start(client, depth="quick") for _ in range(10)]
+        assert [settled(client, run)["status"] for run in runs] == ["complete"] * 10
+    assert not together.broken

@@ -52,7 +52,8 @@ class Tools:
         """Research a question and write an illustrated report with checked citations. It can take minutes."""
 
         async def work(listener: Listener) -> dict[str, Any]:
-            given = self._sources(docs, web) | {"images": self._paths(images), "listener": listener}
+            given = self._sources(docs, web)
+            given |= {"images": self._paths(images), "listener": listener}
             folder = new_folder(self._offer.runs, question)
             try:
                 made = await factbound.report_async(question, out=folder, depth=depth, **given)
@@ -76,7 +77,8 @@ class Tools:
         """Answer a short question in checked sentences or, with no model, with the best passages."""
 
         async def work(listener: Listener) -> dict[str, Any]:
-            given = self._sources(docs, web, default=not run) | {"images": self._paths(images)}
+            given = self._sources(docs, web, default=not run)
+            given |= {"images": self._paths(images)}
             folder = self._folder(run) if run else None
             answer = await factbound.ask_async(question, run=folder, listener=listener, **given)
             return answer.model_dump(mode="json", exclude_defaults=True)

@@ -135,7 +135,8 @@ async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
 
 async def _write(pipeline: Pipeline, report: Report) -> Draft:
     workshop, topic = pipeline.workshop, pipeline.workshop.question
-    used = [part.id for part in (*report.sections, *report.claims, *report.figures, *report.tables)]
+    used = [section.id for section in report.sections] + [claim.id for claim in report.claims]
+    used += [figure.id for figure in report.figures] + [table.id for table in report.tables]
     used += [note.section for note in report.checks]
     number = 1 + max((int(found[1]) for name in used if (found := re.match(r"s(\d+)", name))), default=0)
     goal = f"{topic} (one more section of a report on: {report.question})"

@@ -34,7 +34,7 @@ PAGE_HEADERS = {
 STATUSES = {MissingError: 404, ConflictError: 409, BusyError: 429, UsageError: 422, UnreadableError: 422}
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. 429: the queue is full"},
-    503: {"model": Problem, "description": "A model or a search service failed"},
+    503: {"model": Problem, "description": "A model, a search service or the disk failed"},
 }
 RETRY_SECONDS = 10
 
@@ -71,7 +71,8 @@ def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40
         return FileResponse(file, media_type=MEDIA_TYPES[file.suffix], headers=PAGE_HEADERS)
 
     @app.exception_handler(FactboundError)
-    async def refuse(_: Request, error: FactboundError) -> Response:
+    @app.exception_handler(OSError)
+    async def refuse(_: Request, error: Exception) -> Response:
         status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 503)
         headers = {"Retry-After": str(RETRY_SECONDS)} if status == 429 else None
         return _problem(runs.explain(error), status, headers)

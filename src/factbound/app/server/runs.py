@@ -4,30 +4,26 @@ import asyncio
 import logging
 import secrets
 import shutil
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel
+from typing import Any
 
 from factbound.api.following import extend_async, uses_web
 from factbound.api.reporting import plan_async, report_async, resume_async
-from factbound.api.requests import Request, clean_question, load_request
-from factbound.app.jobs import Job, Queue, Work
+from factbound.api.requests import clean_question, load_request
+from factbound.app.jobs import Queue, Work
 from factbound.app.offer import Offer
-from factbound.app.server.bodies import Choices, Order, RunDetail, RunSummary, State
+from factbound.app.server.bodies import Choices, Order, RunSummary
+from factbound.app.server.entries import OWN_FOLDER, Entry, Record, read_record, record_path
 from factbound.app.server.uploads import Uploads
 from factbound.core.errors import FactboundError, UsageError
 from factbound.core.report import Status
 from factbound.harness.plan import Plan
 from factbound.runtime.events import Listener
 from factbound.runtime.run import Run
-from factbound.runtime.run_folder import PLAN, REPORT, REQUEST, load, new_folder, write_whole
+from factbound.runtime.run_folder import REQUEST, new_folder
 
-OWN_FOLDER = ".server"
 NO_CAP = 10**12  # tokens
 
 
@@ -39,63 +35,6 @@ class ConflictError(UsageError):
     """The run is in no state for that."""
 
 
-class Record(BaseModel):
-    """Kept beside the run folders, since those are passed on to others."""
-
-    format: Literal[1] = 1
-    question: str
-    created: str
-    order: Order | None = None  # none for a run of the command line
-    proposal: Plan | None = None
-    state: State = "interrupted"  # what holds whenever no job is at work, as after a crash
-    error: str | None = None
-
-
-class Heading(BaseModel):
-    format: Literal[1]
-    title: str
-    status: Status
-
-
-@dataclass
-class Entry:
-    folder: Path
-    record: Record
-    heading: Heading | None = None
-    job: Job[Any] | None = None
-    busy: bool = False
-    topic: str | None = None
-
-    def summary(self) -> RunSummary:
-        record, heading = self.record, self.heading
-        state = "finished" if heading else record.state
-        if self.busy and self.job:
-            state = "running" if self.job.started else "queued"
-        return RunSummary(
-            id=self.folder.name,
-            question=record.question,
-            title=heading.title if heading else record.question,
-            created=record.created,
-            state=state,
-            status=heading.status if heading else None,
-            topic=self.topic,
-            error=record.error,
-        )
-
-    def detail(self) -> RunDetail:
-        plan = self.record.proposal
-        with suppress(UsageError):
-            plan = load(self.folder / PLAN, Plan)
-        figures = sorted(f"figures/{file.name}" for file in self.folder.glob("figures/[!.]*"))
-        return RunDetail(**vars(self.summary()), plan=plan, figures=figures)
-
-    def read_heading(self) -> None:
-        try:
-            self.heading = load(self.folder / REPORT, Heading) if (self.folder / REPORT).exists() else None
-        except UsageError as error:
-            self.heading, self.record.state, self.record.error = None, "failed", str(error)
-
-
 class Runs:
     def __init__(self, offer: Offer, queue: Queue) -> None:
         self.offer, self.uploads = offer, Uploads(offer.runs / OWN_FOLDER / "uploads")
@@ -103,10 +42,14 @@ class Runs:
         self._entries: dict[str, Entry] = {}
         self._scanned = 0
         self._scan()
+        self.uploads.prune(self.uploads_in_use())
 
     def summaries(self) -> list[RunSummary]:
         self._scan()
         entries = sorted(self._entries.values(), key=lambda entry: entry.record.created, reverse=True)
+        for entry in entries:
+            if not (entry.record.order or entry.heading or entry.busy):
+                entry.read_heading()  # the command line may have finished it
         return [entry.summary() for entry in entries]
 
     def get(self, name: str) -> Entry:
@@ -157,7 +100,8 @@ class Runs:
         entry, topic = self._idle(name), clean_question(topic)
         if not entry.heading or entry.heading.status is not Status.COMPLETE:
             raise ConflictError("Only a complete report can be extended.")
-        given = self._recalled(entry) | {"stored_only": self._needs_the_web(entry)}
+        given = self._recalled(entry)
+        given |= {"stored_only": self._needs_the_web(entry)}
         self._start(entry, lambda listener: extend_async(entry.folder, topic, listener=listener, **given))
         entry.topic = topic
         return entry
@@ -172,13 +116,13 @@ class Runs:
         entry = self._idle(name)
         Run(entry.folder).close()  # refuses while the command line works on it
         del self._entries[name]
-        self._record_path(name).unlink(missing_ok=True)
+        record_path(entry.folder).unlink(missing_ok=True)
         leaving = entry.folder.rename(entry.folder.with_name(f".deleted-{secrets.token_hex(8)}"))
         await asyncio.to_thread(shutil.rmtree, leaving)
-        await asyncio.to_thread(self.uploads.prune, self.uploads_in_use(), _uploads_of(entry))
+        await asyncio.to_thread(self.uploads.prune, self.uploads_in_use(), entry.uploads)
 
     def uploads_in_use(self) -> set[str]:
-        return {upload for entry in self._entries.values() for upload in _uploads_of(entry)}
+        return {upload for entry in self._entries.values() for upload in entry.uploads}
 
     async def close(self) -> None:
         self._closing = True
@@ -196,7 +140,8 @@ class Runs:
         if not order or (entry.folder / REQUEST).exists():
             await resume_async(entry.folder, listener=listener, **self._recalled(entry))
             return None
-        given = self.arguments(order) | {"images": self.uploads.files(order.images), "depth": order.depth}
+        given = self.arguments(order)
+        given |= {"images": self.uploads.files(order.images), "depth": order.depth}
         if order.review and not order.plan:
             plan = await plan_async(order.question, listener=listener, **given)
             if plan.sections:
@@ -228,7 +173,7 @@ class Runs:
         entry.job, entry.busy = self._queue.start(work), True
         entry.job.task.add_done_callback(partial(self._ended, entry))
         entry.record.state, entry.record.error = "interrupted", None
-        self._save(entry)
+        entry.save()
         return entry
 
     def _ended(self, entry: Entry, task: asyncio.Task[Any]) -> None:
@@ -240,13 +185,7 @@ class Runs:
         elif isinstance(task.result(), Plan):
             record.state, record.proposal = "review", task.result()
         entry.read_heading()
-        self._save(entry)
-
-    def _save(self, entry: Entry) -> None:
-        write_whole(self._record_path(entry.folder.name), entry.record.model_dump_json().encode())
-
-    def _record_path(self, name: str) -> Path:
-        return self.offer.runs / OWN_FOLDER / f"{name}.json"
+        entry.save()
 
     def _scan(self) -> None:
         """Notices folders that came or went, at the cost of one `stat` when none did."""
@@ -254,24 +193,13 @@ class Runs:
         if (changed := parent.stat().st_mtime_ns if parent.exists() else 0) == self._scanned:
             return
         self._scanned = changed
+        records = list(parent.glob(f"{OWN_FOLDER}/*.json"))
         names = {path.name for path in parent.glob("[!.]*") if path.name.isprintable()}
+        for path in records:
+            if path.stem not in names:  # a later folder of that name must not inherit it
+                path.unlink(missing_ok=True)
         self._entries = {name: each for name, each in self._entries.items() if name in names or each.busy}
         for name in names - set(self._entries):
-            if not (parent / name).is_symlink() and (record := self._read_record(parent / name)):
+            if not (parent / name).is_symlink() and (record := read_record(parent / name)):
                 self._entries[name] = Entry(parent / name, record)
                 self._entries[name].read_heading()
-
-    def _read_record(self, folder: Path) -> Record | None:
-        record = None
-        with suppress(UsageError, OSError):  # a folder that holds no run is not listed
-            record = load(self._record_path(folder.name), Record)
-        with suppress(UsageError, OSError):
-            question = load(folder / REQUEST, Request).question
-            if not record or record.question != question:
-                created = datetime.fromtimestamp((folder / REQUEST).stat().st_mtime, UTC).isoformat()
-                record = Record(question=question, created=created)
-        return record
-
-
-def _uploads_of(entry: Entry) -> list[str]:
-    return [*entry.record.order.uploads, *entry.record.order.images] if entry.record.order else []

@@ -20,7 +20,7 @@ class Uploads:
         self.folder = folder
 
     def add(self, files: Sequence[tuple[str, BinaryIO]]) -> tuple[str, list[str]]:
-        """The upload's id and its files' names, which keep their folders, so that pages find their pictures."""
+        """The upload's id and its files' names. These keep their folders, so pages find their pictures."""
         names = [_parts(name) for name, _ in files]
         if sum(file.stat().st_size for file in self.folder.rglob("*")) > STORE_BYTES:
             raise UsageError(f"Uploads have reached {STORE_BYTES / 1e9:g} GB. Delete some runs first.")

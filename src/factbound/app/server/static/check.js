@@ -5,7 +5,7 @@ import { claimCard, unreadList } from "./evidence.js";
 
 export function checkView(offered, signal) {
   const text = h("textarea.manuscript", { rows: 7, dir: "auto", "aria-label": "Report", placeholder: "Paste a report, in Markdown or plain text" });
-  const file = dropZone("Or drop it as HTML, Word or PDF,", { single: true, onchange: () => (text.hidden = file.files.size > 0) });
+  const file = dropZone("Drop it here as HTML, Word or PDF", { single: true, onchange: () => (text.hidden = file.files.size > 0) });
   const chosen = choices(offered, "Drop documents to check it against", { webLabel: "The pages that it cites" });
   const output = h(".output");
 

@@ -8,7 +8,7 @@ const PICTURE = /^[^/]+\.(png|jpe?g|gif|webp|bmp|avif|tiff?|svg)$/i, LISTED = 12
 export function dropZone(label, { single = false, accept, onchange } = {}) {
   const files = new Map(), list = h("ul.files");
   const input = h("input.unseen", { type: "file", multiple: !single, accept });
-  const zone = h("label.drop", {}, input, h("span", {}, label, " or ", h("b", {}, "browse")));
+  const zone = h("label.drop", {}, input, h("span", {}, label, ", or ", h("b", {}, "browse")));
 
   function change(added, removed = []) {
     if (single) files.clear();

@@ -51,6 +51,7 @@ export async function attempt(scope, output, work) {
   } catch (error) {
     if (error.name !== "AbortError") fill(output, notice(error.message));
   } finally {
+    output.querySelector(".notice, .kicker, .passage, .empty")?.scrollIntoView({ block: "nearest" });
     controls.forEach((control) => (control.disabled = false));
     if (document.activeElement === document.body) focused.focus({ preventScroll: true });
   }

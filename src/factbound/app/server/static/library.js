@@ -10,7 +10,7 @@ export function libraryView(offered, signal) {
     return h(".page", {}, title, empty("This server has no library", "Make one from your documents, and serve it:", commands));
   }
   const text = h("input.question", { type: "search", dir: "auto", "aria-label": "Search for", placeholder: "Words or a question" });
-  const zone = dropZone("Drop a picture to find where it appears,", { single: true, accept: "image/*" });
+  const zone = dropZone("Drop a picture to find where it appears", { single: true, accept: "image/*" });
   const pictures = toggle("Find pictures", {}), output = h(".output");
 
   async function submit() {

@@ -14,11 +14,11 @@ export function progressBoard(run, signal) {
   function card(id, title) {
     if (!cards.has(id)) {
       const row = (label, name) => h(`.row.${name}`, {}, h("h3", {}, label), h("ul"));
-      const parts = { searches: row("Searches", "searches"), gates: row("Gates", "gates"), visuals: row("Visuals", "visuals") };
+      const parts = { searches: row("Searches", "searches"), gates: row("Gates", "gates"), memory: row("Visual memory", "memory"), visuals: row("Placed", "visuals") };
       const standing = h("span.badge.blue", { hidden: !title }, "Working");
-      const heading = h("h2", { dir: "auto" }, title ?? (id ? id[0].toUpperCase() + id.slice(1) : "The question"));
-      const element = h(`section.card${title ? ".planned" : ""}`, {}, h(".heading", {}, heading, standing), Object.values(parts));
-      cards.set(id, { ...parts, standing });
+      const heading = h("h2", { dir: "auto" }, title ?? (id ? id[0].toUpperCase() + id.slice(1) : "The whole report"));
+      const element = h(`details.card${title ? ".planned" : ""}`, { open: true }, h("summary.heading", {}, heading, standing), Object.values(parts));
+      cards.set(id, { ...parts, standing, element });
       board.append(element);
     }
     return cards.get(id);
@@ -37,8 +37,17 @@ export function progressBoard(run, signal) {
   }
 
   const handlers = {
-    stage: (event) => stages.append(h("li", {}, event.message)),
-    plan: (event) => card(event.section, event.message),
+    stage(event) {
+      stages.append(h("li", {}, event.message));
+      // Once the writing is over, a section that was never finished is not in the report.
+      for (const standing of board.querySelector(".badge.green") ? board.querySelectorAll(".badge.blue") : []) {
+        Object.assign(standing, { textContent: "Left out", className: "badge grey" });
+      }
+    },
+    plan(event) {
+      card(event.section, event.message);
+      cards.get("")?.element.removeAttribute("open");
+    },
     search: (event) => list(event, "searches", h("li", { dir: "auto" }, event.message.replace(/^\w+: /, ""))),
     notice: (event) => notices.append(notice(event.message, "amber")),
     gate(event) {
@@ -47,14 +56,15 @@ export function progressBoard(run, signal) {
       list(event, "gates", h(`li.${GATE_TONES[action] ?? "grey"}`, { dir: "auto" }, text));
     },
     visual(event) {
-      list(event, "visuals", h("li.about", { dir: "auto" }, event.message));
+      const about = event.message.replace(/^\w+: /, ""), placed = event.message.startsWith("Placed");
+      list(event, placed ? "visuals" : "memory", h("li.about", { dir: "auto", title: about }, about));
+      if (!placed) return;
       clearTimeout(looking);
       looking = setTimeout(() => showFigures().catch(() => {}), 200); // the stream reports a lost server
     },
     section(event) {
       const { standing } = card(event.section);
-      standing.textContent = event.message.split(": ").pop();
-      standing.className = "badge green";
+      Object.assign(standing, { textContent: event.message.split(": ").pop(), className: "badge green" });
     },
   };
 

@@ -26,7 +26,7 @@ export function reportView(run, signal, { act, remove, output }) {
 
   fill(panel,
     h(".standing", {}, runBadge(run), h("a", { href: page, target: "_blank" }, "Open by itself ↗")),
-    run.error && notice(run.error),
+    run.status !== "complete" && run.error && notice(run.error),
     run.status === "partial" && h("section", {},
       h("p.hint", {}, "Some of this report is missing. Resuming repeats no finished step."),
       h(".actions", {}, button("Resume", () => act("resume"), ".primary")),
@@ -37,12 +37,14 @@ export function reportView(run, signal, { act, remove, output }) {
     h("section", {}, h("h2.kicker", {}, "This run"), h(".actions", {}, tool("Verify", verify), remove), output),
     run.status !== "no_evidence" && followUp(run, signal, act),
   );
+  requestAnimationFrame(() => panel.querySelector(".notice")?.scrollIntoView({ block: "nearest" }));
   const sandbox = "allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads";
   return h(".reading", {}, h("h1.unseen", {}, run.title), h("iframe", { src: page, title: "The report", sandbox }), panel);
 }
 
 function followUp(run, signal, act) {
-  const output = h(".output");
+  // A complete report has an error only when a section could not be added.
+  const output = h(".output", {}, run.status === "complete" && run.error && notice(run.error, "amber"));
   const text = h("textarea", {
     rows: 2, required: true, dir: "auto", "aria-label": "Follow-up", onkeydown: submitOnEnter,
     placeholder: "A question for its sources, or the topic of one more section",

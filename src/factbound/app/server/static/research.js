@@ -29,7 +29,7 @@ export function researchView(offered, signal) {
 
   return h(".page", {},
     h("h1", {}, "What do you want to know?"),
-    h("p.lead", {}, "Every sentence, number and figure of the report is checked against a passage that you can open."),
+    h("p.lead", {}, "Every sentence, number and figure is checked against a passage that you can open."),
     form(".card", output, submit,
       question,
       chosen.sources,

@@ -50,7 +50,7 @@ export async function runView(id, signal) {
   async function watch(board, output) {
     try {
       await stream("GET", `${path}/events`, null, signal, (event) => {
-        view.querySelector(".standing .grey")?.replaceWith(runBadge({ state: "running" }));
+        view.querySelector(".standing > .grey")?.replaceWith(runBadge({ state: "running" }));
         board.show(event);
       });
     } catch {
