@@ -14,6 +14,8 @@ from factbound.training.questions.question import Question
 from factbound.training.together import each
 from factbound.training.tree import Expert, Tree, suited
 
+TEST_QUESTIONS = 100
+
 Search = Callable[[Arena, Sequence[Expert], Question], Awaitable[tuple[bool, int]]]
 
 
@@ -29,7 +31,7 @@ async def read_by_base(work: Workspace) -> list[bool]:
         reply = await model.complete(asked, stage="test", max_tokens=32)
         return any(holds(reply.text, answer) for answer in question.answers)
 
-    return await each(mentions, questions := work.questions("test"), at_once=len(questions))
+    return await each(mentions, work.questions("test", TEST_QUESTIONS), at_once=TEST_QUESTIONS)
 
 
 async def tree(work: Workspace, experts: Mapping[str, str], questions: Sequence[Question]) -> list:

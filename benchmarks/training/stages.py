@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import DATA
 from benchmarks._stages import kept
 from benchmarks.training.intervals import gain, mean
-from benchmarks.training.rivals import independent, read_by_base, tree
+from benchmarks.training.rivals import TEST_QUESTIONS, independent, read_by_base, tree
 from factbound.agent.shelf import Shelf
 from factbound.agent.trajectory import Trajectory
 from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
@@ -33,7 +33,7 @@ STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes
 BOOK = DATA / "astronomy" / "docs"
 SEED_EVERY = 12  # of the book's picture files
 EARLY = "sft/checkpoint-10"
-TREE_QUESTIONS, TREE_CHUNK = 100, 50
+DEMONSTRATIONS, TREE_CHUNK = 560, 50
 
 
 class PausedError(Exception):
@@ -59,7 +59,9 @@ class Study:
             "questions": self._kept(
                 "questions", lambda: make_questions(work).model_dump(exclude={"test_sources"})
             ),
-            "demonstrations": self._kept("demonstrations", lambda: make_demonstrations(work).solved),
+            "demonstrations": self._kept(
+                "demonstrations", lambda: make_demonstrations(work, most=DEMONSTRATIONS).solved
+            ),
         }
 
     def sft(self) -> dict:
@@ -121,7 +123,7 @@ class Study:
                 raise PausedError
             return experts_in(self._folder / "experts")
 
-        named, questions = self._kept("experts", experts), self._work.questions("test", TREE_QUESTIONS)
+        named, questions = self._kept("experts", experts), self._work.questions("test", TEST_QUESTIONS)
         results = {"tree": [], "independent": []}
         for start in range(0, len(questions), TREE_CHUNK):
             for search in (tree, independent):
@@ -183,7 +185,7 @@ class Study:
 
     async def _search_cost(self, calls: list[list[list[str]]]) -> dict:
         work, spent = self._work, defaultdict(list)
-        rollouts = list(zip(work.questions("test"), calls, strict=True))
+        rollouts = list(zip(work.questions("test", TEST_QUESTIONS), calls, strict=True))
         async with work.arena(work.engine("test"), Run()) as (arena, _):
             for warming in (True, False):
                 spent.clear()
@@ -212,7 +214,9 @@ class Study:
         self, name: str, model: str | Path = "", work: Workspace | None = None, **options: object
     ) -> dict:
         def score() -> None:
-            results = evaluate(work or self._work, model or self._folder / name, **options)
+            results = evaluate(
+                work or self._work, model or self._folder / name, most=TEST_QUESTIONS, **options
+            )
             columns = {
                 key: [getattr(one, key) for _, one in results] for key in ("accuracy", "format", "reward")
             }

@@ -191,6 +191,7 @@ def test_batching_and_shared_prompts_change_no_reply(text_model):
     requests = [Request(sampler.encoder.encode([Message("user", text)]), 6, 0) for text in texts]
     alone = [sampler.generate([request])[0] for request in requests]
     assert sampler.generate(requests) == alone and alone[0] != alone[1]
+    assert sampler.generate(requests[::2]) == alone[::2]
 
 
 def test_a_source_cannot_write_special_tokens(vision_model):

@@ -25,11 +25,11 @@ class Collator:
 
     def __call__(self, rows: Sequence[dict[str, int]]) -> dict[str, Any]:
         batch = [self.encoded(self.trajectories[row["number"]]) for row in rows]
-        ids = padded([one.ids for one in batch], self.encoder.pad, "right")
+        ids = padded([one.ids for one in batch], self.encoder.pad)
         return {
             "input_ids": ids,
-            "attention_mask": padded([[1] * len(one.ids) for one in batch], 0, "right"),
-            "labels": ids.masked_fill(padded([one.written for one in batch], 0, "right") == 0, IGNORED),
+            "attention_mask": padded([[1] * len(one.ids) for one in batch], 0),
+            "labels": ids.masked_fill(padded([one.written for one in batch], 0) == 0, IGNORED),
             **self.encoder.picture_inputs([one.pictures for one in batch], ids),
         }
 

@@ -126,6 +126,6 @@ class Encoder:
         return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])
 
 
-def padded(rows: Sequence[Sequence[int]], filler: int, side: str) -> torch.Tensor:
+def padded(rows: Sequence[Sequence[int]], filler: int) -> torch.Tensor:
     tensors = [torch.tensor(row) for row in rows]
-    return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler, padding_side=side)
+    return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler)

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import torch
 from transformers import DynamicCache, GenerationConfig
 
-from factbound.training.policy.encoding import Encoded, Encoder, padded
+from factbound.training.policy.encoding import Encoded, Encoder
 
 LINGER_SECONDS = 0.01
 
@@ -65,10 +65,15 @@ class Sampler:
         if first.adapter:
             self.model.set_adapter(first.adapter)
         prompts = [request.prompt.ids for request in requests]
-        ids, mask = (
-            padded(prompts, encoder.pad, "left"),
-            padded([[1] * len(row) for row in prompts], 0, "left"),
+        sharing = not encoder.sees and len(prompts) > 1
+        # Padding goes after what all prompts start with, where it would count towards a sliding window.
+        common = (
+            _common_start(prompts)
+            if sharing and not getattr(self.model.config, "sliding_window", None)
+            else 0
         )
+        ids = _aligned(prompts, common, encoder.pad)
+        mask = _aligned([[1] * len(row) for row in prompts], common, 0)
         inputs = {"input_ids": ids, "attention_mask": mask}
         inputs |= encoder.picture_inputs([request.prompt.pictures for request in requests], ids)
         inputs = {name: value.to(device) for name, value in inputs.items()}
@@ -85,28 +90,40 @@ class Sampler:
             **chance,
         )
         with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
-            shared = (
-                {} if encoder.sees else self._shared_prompts(inputs["input_ids"], inputs["attention_mask"])
-            )
+            shared = {"cache": self._read(ids.to(device), mask.to(device), common)} if sharing else {}
             rows = self.model.generate(**inputs, **shared, generation_config=settings)[
                 :, ids.shape[1] :
             ].tolist()
         return [row[: row.index(encoder.end) + 1] if encoder.end in row else row for row in rows]
 
-    def _shared_prompts(self, ids: torch.Tensor, mask: torch.Tensor) -> dict[str, Any]:
-        """Rollouts of one question start alike: each distinct prompt is read once, and its cache copied."""
+    def _read(self, ids: torch.Tensor, mask: torch.Tensor, common: int) -> Any:
+        """The cache of all but the last token. The common start is read once, as is each distinct prompt."""
         distinct, copies = torch.stack([ids, mask], dim=1).unique(dim=0, return_inverse=True)
-        if len(distinct) == len(ids):
-            return {}
-        cache, (ids, mask) = DynamicCache(config=self.model.config), distinct[:, :, :-1].unbind(dim=1)
+        cache, (ids, mask) = DynamicCache(config=self.model.config), distinct.unbind(dim=1)
         positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
-        self.model(
-            input_ids=ids,
-            attention_mask=mask,
-            position_ids=positions,
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=1,
-        )
-        cache.reorder_cache(copies)
-        return {"cache": cache}
+        for rows, start, end, spread in (
+            (1, 0, common, copies.new_zeros(len(ids))),
+            (len(ids), common, ids.shape[1] - 1, copies),
+        ):
+            if start < end:
+                self.model(
+                    input_ids=ids[:rows, start:end],
+                    attention_mask=mask[:rows, :end],
+                    position_ids=positions[:rows, start:end],
+                    cache=cache,
+                    use_cache=True,
+                    logits_to_keep=1,
+                )
+                cache.reorder_cache(spread)
+        return cache
+
+
+def _common_start(prompts: Sequence[list[int]]) -> int:
+    """It leaves each prompt two tokens: one to read, and one to start generating from."""
+    same = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False))
+    return min(len(list(same)), min(map(len, prompts)) - 2)
+
+
+def _aligned(rows: Sequence[list[int]], common: int, filler: int) -> torch.Tensor:
+    length = max(map(len, rows))
+    return torch.tensor([[*row[:common], *[filler] * (length - len(row)), *row[common:]] for row in rows])
