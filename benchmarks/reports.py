@@ -92,10 +92,15 @@ def _letters(text: str) -> str:
     return "".join(character for character in folded if not character.isspace() and character not in "^_()")
 
 
-def _speed(scratch: Path) -> dict:
+def new_home(scratch: Path) -> dict[str, str]:
+    """The environment of a home with nothing cached but the encoders."""
     (scratch / "home").mkdir()
     (scratch / "home" / "models").symlink_to(home() / "models")
-    environment = os.environ | {"FACTBOUND_HOME": str(scratch / "home")}
+    return {"FACTBOUND_HOME": str(scratch / "home")}
+
+
+def _speed(scratch: Path) -> dict:
+    environment = os.environ | new_home(scratch)
     command = ["report", TIMED, "--docs", str(BOOK), "--out"]
     cold, *warm = (timed([*command, str(scratch / f"run{number}")], environment) for number in range(4))
     return {

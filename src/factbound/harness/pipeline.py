@@ -14,6 +14,7 @@ from factbound.harness.agents import model_team
 from factbound.harness.extractive import extractive_team
 from factbound.harness.gates import final
 from factbound.harness.gates.plan import accepted_plan
+from factbound.harness.gates.research import research_section
 from factbound.harness.gates.writing import pass_writing
 from factbound.harness.plan import Plan
 from factbound.harness.question import question_parts
@@ -83,7 +84,7 @@ class Pipeline:
     async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
         workshop, teams = self.workshop, (self._team, self._fallback)
         with self._stage("research", "Researching"):
-            await asyncio.gather(*(sections.research(workshop, *teams, p, p.plan.searches) for p in packages))
+            await asyncio.gather(*(self._research(package, package.plan.searches) for package in packages))
         with self._stage("synthesis", "Weighing the evidence"):
             synthesis = await self._synthesise(packages)
         with self._stage("writing", "Writing and checking"):
@@ -144,19 +145,29 @@ class Pipeline:
 
     async def _synthesise(self, packages: list[Package]) -> Synthesis:
         """The only barrier. It may send researchers out again, and it shares out the visuals."""
-        workshop, teams = self.workshop, (self._team, self._fallback)
-        work = self._team.synthesiser.synthesise(packages)
-        synthesis = await workshop.attempt("synthesis", "", work) or Synthesis()
+        workshop = self.workshop
+        weighing = workshop.attempt("synthesis", "", self._team.synthesiser.synthesise(packages))
+        if self._team is self._fallback:
+            # Only afterwards is it known which passages each section quotes.
+            synthesis = await weighing or Synthesis()
+            await self._gather_visuals(packages)
+        else:
+            weighed, _ = await asyncio.gather(weighing, self._gather_visuals(packages))
+            synthesis = weighed or Synthesis()
         again = [package for package in packages if package.id in synthesis.follow_ups]
         await asyncio.gather(
-            *(sections.research(workshop, *teams, p, synthesis.follow_ups[p.id]) for p in again)
+            *(self._research(package, synthesis.follow_ups[package.id]) for package in again)
         )
-        if self._team is self._fallback:
-            # Only now is it known which passages each section quotes.
-            await asyncio.gather(*(sections.gather_visuals(workshop, package) for package in packages))
+        await self._gather_visuals(again)
         workshop.gaps.update(synthesis.gaps)
         workshop.studio.allot([package.id for package in packages])
         return synthesis
+
+    async def _research(self, package: Package, queries: Sequence[str]) -> None:
+        await research_section(self.workshop, self._team, self._fallback, package, queries)
+
+    async def _gather_visuals(self, packages: Sequence[Package]) -> None:
+        await asyncio.gather(*(sections.gather_visuals(self.workshop, package) for package in packages))
 
     async def _conclude(self, plan: Plan, drafts: list[Draft], synthesis: Synthesis) -> Ending:
         workshop, ending = self.workshop, None

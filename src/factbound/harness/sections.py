@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from factbound.core.claims import Verdict
 from factbound.harness import hooks
-from factbound.harness.gates.research import describe, research_section
+from factbound.harness.gates.research import describe
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
 from factbound.harness.roles import Opinion, Team
@@ -18,14 +18,6 @@ from factbound.runtime.events import Event
 
 MIN_SUPPORTED = 3
 SHORT = 0.75  # of the words that the depth aims at
-
-
-async def research(
-    workshop: Workshop, team: Team, fallback: Team, package: Package, queries: Sequence[str]
-) -> None:
-    await research_section(workshop, team, fallback, package, queries)
-    if team is not fallback:
-        await gather_visuals(workshop, package)
 
 
 async def gather_visuals(workshop: Workshop, package: Package) -> None:
