@@ -167,9 +167,10 @@ async def test_the_layout_follows_what_was_measured():
     assert (layout.figure_width, layout.sentences_per_paragraph, len(notes)) == ("wide", 5, 2)
 
 
-async def test_a_measurement_overrules_the_vision_models_advice():
+async def test_advice_on_the_layout_yields_to_measurement_and_needs_good_eyesight():
     advice = {"observation": "Dense.", "spacing": "cramped", "figures": "too_small", "paragraphs": "fine"}
-    with ChatServer([advice, "No idea."]) as server:
+    right = {"logo": 2, "highest": 3, "driest_month": "July"}
+    with ChatServer([advice, right, advice, right | {"logo": 1}]) as server:
         async with ChatModel(server.settings().model_copy(update={"sees_pictures": True}), Run()) as model:
             layout, _ = await refine_layout(page(overflow=["a table"]), Layout(), model)
             unchanged, notes = await refine_layout(page(), Layout(), model)

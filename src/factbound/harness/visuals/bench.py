@@ -52,19 +52,14 @@ class Bench:
     answers: asyncio.Task[list[Passage]] | None = None  # to the question itself
     written: set[str] = field(default_factory=set)
 
-    _examination: asyncio.Task[Eyesight] | None = None
+    _examination: asyncio.Task[None] | None = None
 
     async def trusted_vision(self) -> ChatModel | None:
         """The vision model, if it may choose, read and delete pictures. It is examined once."""
         vision = await seeing(self.vision)
         if vision and self.settings.examine_vision:
-            self._examination = self._examination or asyncio.create_task(
-                look(vision, "eyesight", [examination()], Eyesight, max_tokens=60)
-            )
-            if not (await self._examination).is_right:
-                raise ReplyError(
-                    f"The vision model {vision.name} misread a simple chart, so captions decide."
-                )
+            self._examination = self._examination or asyncio.create_task(examine(vision))
+            await self._examination
         return vision
 
     async def documents(self, spans: Sequence[Span]) -> dict[str, Document]:
@@ -98,3 +93,10 @@ async def look(
 async def seeing(vision: ChatModel | None) -> ChatModel | None:
     """One model serves every role by default, so the vision role may be blind."""
     return vision if vision and await vision.sees_pictures() else None
+
+
+async def examine(vision: ChatModel) -> None:
+    if not (await look(vision, "eyesight", [examination()], Eyesight, max_tokens=60)).is_right:
+        raise ReplyError(
+            f"The vision model {vision.name} misread a simple chart, so its judgement is not used."
+        )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.report import GateNote, Layout
-from factbound.harness.visuals.bench import MODEL_FAULTS, look, seeing
+from factbound.harness.visuals.bench import MODEL_FAULTS, examine, look, seeing
 from factbound.models.chat import ChatModel
 from factbound.render.browser import PageInspection
 
@@ -28,7 +28,9 @@ async def refine_layout(
     try:
         if model := await seeing(vision):
             advice = await look(model, "layout", [page.screenshot], LayoutAdvice, max_tokens=200, stage=STAGE)
-            changes = _advised(advice) | changes
+            if advised := _advised(advice):
+                await examine(model)  # a weak model finds fault at random
+            changes = advised | changes
     except MODEL_FAULTS as cause:
         notes.append(GateNote(stage=STAGE, action="skipped", text="A look at the page", reason=str(cause)))
 
