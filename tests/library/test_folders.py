@@ -126,6 +126,14 @@ async def test_one_long_page_does_not_crowd_out_the_others(docs):
     assert hits == sorted(hits, key=lambda hit: -hit[2])
 
 
+async def test_matching_goes_by_words_alone(docs):
+    corpus = await open_folders([docs])
+    assert [passage.source.location for passage in await corpus.matching("crankshaft pistons", 5)] == [
+        "cars/engines.md"
+    ]
+    assert await corpus.matching("vehicle", 5) == []
+
+
 async def test_unreadable_files_are_listed_on_every_open(docs):
     write(docs, {"broken.pdf": b"%PDF-1.4 cut", "old.doc": b"x"})
     for _ in range(2):

@@ -8,7 +8,7 @@ from factbound.core.documents import Document, Picture, Unread
 from factbound.library.feedback import best_passages
 from factbound.library.images import FoundPicture, ImageSearch
 from factbound.library.preparing import unpack_spans
-from factbound.library.texts import TextSearch
+from factbound.library.texts import TextHit, TextSearch
 from factbound.ranking.corpus import Passage, PictureHit
 
 
@@ -26,6 +26,10 @@ class LibraryCorpus:
 
     async def search(self, query: str, k: int) -> list[Passage]:
         return await asyncio.to_thread(self._search, query, k)
+
+    async def matching(self, query: str, k: int) -> list[Passage]:
+        """By keywords alone, with no model. Scores say how fully the words match, not how relevant it is."""
+        return await asyncio.to_thread(self._matching, query, k)
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
         return await asyncio.to_thread(lambda: self._picture_hits(self._images.by_text(query, k)))
@@ -48,10 +52,14 @@ class LibraryCorpus:
         return self._contents.document(self._contents.document_of(source))
 
     def _search(self, query: str, k: int) -> list[Passage]:
-        if k < 1 or not query.strip():
-            return []
+        return self._passages(best_passages(self._texts, query, k)) if k > 0 and query.strip() else []
+
+    def _matching(self, query: str, k: int) -> list[Passage]:
+        return self._passages(self._texts.search_terms(self._texts.keywords.weigh(query), k)) if k > 0 else []
+
+    def _passages(self, hits: Sequence[TextHit]) -> list[Passage]:
         passages = []
-        for stored, score in best_passages(self._texts, query, k):
+        for stored, score in hits:
             document = self._contents.document(stored.document)
             if spans := unpack_spans(stored.spans, document):
                 passages.append(Passage(document.source, spans, stored.text, score))

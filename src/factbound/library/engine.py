@@ -23,7 +23,6 @@ from factbound.library.indexer import Fetched, IndexSummary
 from factbound.library.keywords import KeywordIndex
 from factbound.library.texts import TextSearch
 from factbound.library.writing import find_outside, writing
-from factbound.ranking.corpus import Corpus
 from factbound.reading.files import read_within
 from factbound.runtime.events import Listener, ignore
 
@@ -122,7 +121,7 @@ class Library:
         contents = self._current().texts.contents
         return contents.original(contents.document_of(hit.source))
 
-    def corpus(self) -> Corpus:
+    def corpus(self) -> LibraryCorpus:
         """The library as it is now, for reports and agents."""
         database = connect(self.folder)
         with explained(self.folder):

@@ -25,7 +25,6 @@ from factbound.library.keywords import KeywordIndex
 from factbound.library.on_demand import FolderVectors, fingerprints, lock_of
 from factbound.library.preparing import digest
 from factbound.library.texts import TextSearch
-from factbound.ranking.corpus import Corpus
 from factbound.reading import FoundFile, find_files
 from factbound.runtime.events import Event, Listener, ignore
 
@@ -34,7 +33,7 @@ KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 32, 4_000_000_000, 90 * 86_400
 
 async def open_folders(
     paths: Iterable[str | Path], settings: LibrarySettings | None = None, listener: Listener = ignore
-) -> Corpus:
+) -> LibraryCorpus:
     """The files under `paths` as they are now. Only what changed since the last time is read."""
     stopped = threading.Event()
 
@@ -49,7 +48,7 @@ async def open_folders(
         stopped.set()
 
 
-def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> Corpus:
+def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> LibraryCorpus:
     if not named:
         raise UsageError("Name a file or folder of documents.")
     found, unread = find_files(named)
@@ -74,7 +73,7 @@ def _refresh(
     unread: Sequence[Unread],
     settings: LibrarySettings,
     listener: Listener,
-) -> Corpus:
+) -> LibraryCorpus:
     folder.mkdir(exist_ok=True)
     os.utime(folder)
     database = connect(folder, create=True)
