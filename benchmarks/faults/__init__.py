@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from benchmarks.faults import failures, kills, whole_site
 
 PARTS = ["failures", "kills", "site"]
 RUNS, RUNS_A_STAGE, KILLS = 100, 10, 20
+KILLS_AT_ONCE = 3
 
 
 def main(argv):
@@ -29,8 +31,10 @@ def main(argv):
             batches = [stage(f"failures-{start}", partial(_failures, start, scratch)) for start in starts]
             figures["failures"] = failures.figures(batches)
         if "kills" in parts:
-            results = [stage(f"kill-{seed}", partial(kills.trial, seed, scratch)) for seed in range(KILLS)]
-            figures["kills"] = kills.figures(results)
+            names = [f"kill-{seed}" for seed in range(KILLS)]
+            trials = [partial(kills.trial, seed, scratch) for seed in range(KILLS)]
+            with ThreadPoolExecutor(KILLS_AT_ONCE) as threads:
+                figures["kills"] = kills.figures(list(threads.map(stage, names, trials)))
         if "site" in parts:
             figures["site"] = stage("site", partial(_site, work / "reports"))
     return figures
