@@ -1,0 +1,117 @@
+"""A report written by a model, with a record of what its writer saw and wrote before any gate."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import factbound
+from factbound.agent.scoring import normalise
+from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.documents import Span
+from factbound.core.report import SUMMARY, Report
+from factbound.core.settings import Settings
+from factbound.harness.agents.writer import ModelWriter
+from factbound.harness.work import Draft
+from factbound.runtime.events import Event
+from factbound.runtime.run_folder import REPORT, REQUEST, write_whole
+
+DRAFTS = "drafts.json"
+
+
+def written(question: str, docs: Path, folder: Path, settings: Settings) -> Report:
+    """Written once. An interrupted run is resumed: its journal gives the writer's earlier replies again."""
+    if (folder / REPORT).exists():
+        report = factbound.open_report(folder)
+        if not any(gap.startswith("Outage") for gap in report.gaps):
+            return report
+    with _recording(folder / DRAFTS):
+        if (folder / REQUEST).exists():
+            moved = {"model": {"base_url": settings.model.base_url}}
+            report = factbound.resume(folder, docs=docs, settings=settings, changes=moved, listener=progress)
+        else:
+            report = factbound.report(question, docs=docs, out=folder, settings=settings, listener=progress)
+    if outage := next((gap for gap in report.gaps if gap.startswith("Outage")), None):
+        raise SystemExit(f"{outage} Run the benchmark again to go on.")
+    return report
+
+
+def drafts_of(folder: Path) -> dict[str, dict]:
+    """By section: its `sentences` with what each cites, and the `passages` that its writer was shown."""
+    path = folder / DRAFTS
+    return json.loads(path.read_text("utf-8")) if path.exists() else {}
+
+
+@contextmanager
+def _recording(path: Path) -> Iterator[None]:
+    write, conclude, drafts = ModelWriter.write, ModelWriter.conclude, {}
+
+    def record(draft: Draft) -> None:
+        drafts[draft.id] = {
+            "sentences": [
+                {"text": each.text, "kind": each.kind, "cited": list(map(stated, each.spans))}
+                for each in draft
+                if not each.picture
+            ],
+            "passages": [
+                {
+                    "title": " > ".join([p.source.title, *p.spans[0].headings[-1:]]),
+                    "text": " ".join(map(_said, p.spans)),
+                }
+                for p in (draft.shelf.passages if draft.shelf else ())
+            ],
+        }
+        write_whole(path, json.dumps(drafts, indent=1, sort_keys=True).encode())
+
+    async def recorded_write(*arguments, **keywords):
+        record(draft := await write(*arguments, **keywords))
+        return draft
+
+    async def recorded_conclude(*arguments, **keywords):
+        ending = await conclude(*arguments, **keywords)
+        for draft in filter(None, [ending.summary, ending.conclusion]):
+            record(draft)
+        return ending
+
+    with (
+        patch.object(ModelWriter, "write", recorded_write),
+        patch.object(ModelWriter, "conclude", recorded_conclude),
+    ):
+        yield
+
+
+def stated(cited: Span | Evidence) -> dict[str, str]:
+    """The cited words and their heading, alike before and after the gate."""
+    heading = "".join(cited.headings[-1:]) if isinstance(cited, Span) else cited.heading
+    return {"heading": heading, "text": _said(cited)}
+
+
+def _said(cited: Span | Evidence) -> str:
+    text = cited.text if isinstance(cited, Span) else cited.quote
+    labels = ", ".join(filter(None, (cited.row_label, cited.column_label)))
+    return f"{labels}: {text}." if labels else text
+
+
+def prose(report: Report) -> list[Claim]:
+    """The sentences of the answer and the sections, without captions, cells and the links of diagrams."""
+    parts = [
+        part for section in report.sections for part in section.parts if part.kind in ("paragraph", "list")
+    ]
+    placed = {name for part in parts for name in part.ids}
+    return [
+        claim
+        for claim in report.claims
+        if (claim.id in placed or claim.section == SUMMARY) and claim.verdict is not Verdict.READ_FROM_IMAGE
+    ]
+
+
+def is_quotation(text: str, cited: list[dict[str, str]]) -> bool:
+    """Whether it stands word for word in what it cites, case and punctuation aside."""
+    return normalise(text) in normalise(" ".join(each["text"] for each in cited))
+
+
+def progress(event: Event) -> None:
+    if event.kind in ("stage", "section", "notice"):
+        print(event.message, file=sys.stderr)

@@ -1,0 +1,187 @@
+"""DeepResearch Bench and DeepConsult: reports are written, or given, and then scored."""
+
+import asyncio
+import csv
+import io
+import json
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import get_args
+from urllib.parse import unquote
+
+from factbound.api.blocking import blocking
+from factbound.api.configuration import changed
+from factbound.api.evaluating.rating import open_fetch
+from factbound.api.evaluating.trial import Bench, Trial
+from factbound.api.reporting import Place, report_async, resume_async
+from factbound.api.wiring import existing_paths
+from factbound.core.documents import Document
+from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.report import Status
+from factbound.core.settings.report import Hook
+from factbound.evals.fact import fact_scorer
+from factbound.evals.pairwise import consult_scorer
+from factbound.evals.ptah import ptah_scorers
+from factbound.evals.race import load_rubrics, race_scorer
+from factbound.evals.results import Attempt, Setup, Summary, Task, load_evaluation, total
+from factbound.evals.runner import Scorer
+from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, with_articles
+from factbound.evals.showing import markdown_page, text_of, whole_page
+from factbound.models.cast import Cast
+from factbound.runtime.run import Run
+from factbound.runtime.run_folder import REQUEST, load_document, load_report, write_whole
+
+COLUMNS = {"drb": DEEP_RESEARCH_BENCH, "deepconsult": DEEP_CONSULT}
+SCORES = {"drb": ("race", "fact", "ptah"), "deepconsult": ("pairwise", "fact", "ptah")}
+ABLATIONS = {
+    "verifier": {"gates": False},
+    "hooks": {"skip_hooks": get_args(Hook)},
+    "images": {"pictures": False},
+}
+RUN = "run"
+
+
+async def evaluate_reports_async(
+    benchmark: str,
+    data: Place,
+    trial: Trial,
+    *,
+    references: Place | None = None,
+    criteria: Place | None = None,
+    articles: Place | None = None,
+    scores: Sequence[str] | None = None,
+    without: Sequence[str] = (),
+    fetch: bool = False,
+) -> Summary:
+    """`benchmark` is drb or deepconsult. With `articles`, those are scored and no report is written."""
+    if benchmark not in COLUMNS:
+        raise UsageError(f"There is no report benchmark {benchmark}. They are: {', '.join(COLUMNS)}.")
+    if unknown := [*(set(without) - set(ABLATIONS)), *(set(scores or ()) - set(SCORES[benchmark]))]:
+        raise UsageError(f"{min(unknown)} is not an ablation or a score of {benchmark}.")
+    tasks = load_tasks(COLUMNS[benchmark], existing_paths(data)[0], limit=trial.limit)
+    for path, as_reference in ((references, True), (articles, False)):
+        tasks = with_articles(tasks, existing_paths(path)[0], as_reference=as_reference) if path else tasks
+    given = all(task.article is not None for task in tasks)
+    if given and without:
+        raise UsageError("An ablation changes how reports are written, and these are already written.")
+    if scores is None:
+        compared = criteria or any(task.reference for task in tasks)
+        scores = [SCORES[benchmark][0]] if compared else []
+        scores += ["fact"] if benchmark == "drb" and trial.judge_settings() else []
+    if {"race", "pairwise"} & set(scores) and (lacking := [task.id for task in tasks if not task.reference]):
+        raise UsageError(f"Task {lacking[0]} has no reference report. Name their file: --references FILE.")
+    if "race" in scores and not criteria:
+        raise UsageError("RACE needs the benchmark's criteria.jsonl: --criteria FILE.")
+    rubrics = load_rubrics(existing_paths(criteria)[0], tasks) if criteria and "race" in scores else {}
+    for name in without:
+        trial = replace(trial, settings=changed(trial.settings, report=ABLATIONS[name]))
+    async with trial.open_judge(needed=bool(scores) or given) as bench, AsyncExitStack() as stack:
+        scorers: list[Scorer] = []
+        if judge := bench.judge:
+            scorers += [race_scorer(judge, rubrics)] if "race" in scores else []
+            scorers += [consult_scorer(judge)] if "pairwise" in scores else []
+            scorers += [await _fact(bench, stack, stored=not given)] if "fact" in scores else []
+            scorers += await _ptah(bench, stack, fetch) if "ptah" in scores else []
+        setup = Setup(benchmark=benchmark) if given else await _setup(benchmark, trial)
+        summary = await bench.evaluate(setup, tasks, partial(_given if given else _written, trial), scorers)
+    _write_submission(benchmark, trial.folder, tasks)
+    return summary
+
+
+async def _setup(benchmark: str, trial: Trial) -> Setup:
+    async with Cast(trial.settings, Run()) as cast:
+        if writer := cast.get("writer"):
+            await writer.context_tokens()  # or every task would fail, one by one
+    report = trial.settings.report
+    return trial.setup(benchmark, "writer", **report.model_dump() | {"skip_hooks": sorted(report.skip_hooks)})
+
+
+async def _given(trial: Trial, task: Task, folder: Path) -> Attempt:
+    if not task.article:
+        return Attempt(error="No report was given.")
+    write_whole(folder / "article.md", task.article.encode(errors="replace"))
+    return Attempt(output=text_of(folder / "article.md"), link=_link(trial, folder / "article.md"))
+
+
+async def _written(trial: Trial, task: Task, folder: Path) -> Attempt:
+    run, settings = folder / RUN, trial.settings
+    if (run / REQUEST).exists():
+        moved = {"model": {"base_url": settings.model.base_url}}
+        report = await resume_async(run, settings=settings, changes=moved, **trial.sources)
+    else:
+        report = await report_async(task.question, out=run, settings=settings, **trial.sources)
+    empty = report.status is Status.NO_EVIDENCE or not (report.claims or report.sections)
+    return Attempt(
+        output="" if empty else report.markdown,
+        error=(" ".join(report.gaps) or "The sources gave no evidence.") if empty else "",
+        passing=any(gap.startswith("Outage") for gap in report.gaps),
+        link=_link(trial, report.html),
+        usage=total([report.usage]),
+    )
+
+
+def _link(trial: Trial, path: Path) -> str:
+    return path.relative_to(trial.folder).as_posix()
+
+
+async def _fact(bench: Bench, stack: AsyncExitStack, *, stored: bool) -> Scorer:
+    """Our own runs hold the pages that they cite, so an offline evaluation stays offline."""
+    assert bench.judge
+    if stored:
+        return fact_scorer(
+            bench.judge, lambda address, folder: asyncio.to_thread(_stored, address, folder / RUN)
+        )
+    from factbound.web import WebCorpus
+
+    web = await stack.enter_async_context(WebCorpus(bench.trial.settings.web, bench.run))
+    return fact_scorer(bench.judge, lambda address, folder: web.read(address))
+
+
+def _stored(address: str, run: Path) -> Document:
+    for source in load_report(run).sources:
+        if unquote(address) in (unquote(source.location.partition("#")[0]), source.title):
+            return load_document(run, source.id)
+    raise UnreadableError("it is not among the report's sources")
+
+
+async def _ptah(bench: Bench, stack: AsyncExitStack, fetch: bool) -> list[Scorer]:
+    fetcher = await stack.enter_async_context(open_fetch(bench.trial, fetch))
+
+    async def content(task: Task, attempt: Attempt, folder: Path) -> str:
+        return await whole_page(markdown_page(attempt.output), folder / RUN, fetcher)
+
+    async def appearance(task: Task, attempt: Attempt, folder: Path) -> str:
+        return await content(task, attempt, folder) if task.article else text_of(folder / RUN / "report.html")
+
+    assert bench.judge
+    return ptah_scorers(bench.judge, content, appearance)
+
+
+def _write_submission(benchmark: str, folder: Path, tasks: Sequence[Task]) -> None:
+    """In the shape that the benchmark's own scripts read. A failed task has an empty report."""
+    texts = [row.attempt.output for row in load_evaluation(folder)[1]]
+    if benchmark == "drb":
+        rows = [
+            {"id": int(task.id) if task.id.isdecimal() else task.id, "prompt": task.question, "article": text}
+            for task, text in zip(tasks, texts, strict=True)
+        ]
+        lines = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
+        write_whole(folder / "submission.jsonl", lines.encode())
+        return
+    table = io.StringIO()
+    cells = [(task.question, task.reference, text) for task, text in zip(tasks, texts, strict=True)]
+    csv.writer(table).writerows(
+        [("question", "baseline_answer", "candidate_answer"), *(map(_inert, c) for c in cells)]
+    )
+    write_whole(folder / "submission.csv", table.getvalue().encode(errors="replace"))
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would take it for a formula. Markdown ignores the space."""
+    return f" {cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+evaluate_reports = blocking(evaluate_reports_async)

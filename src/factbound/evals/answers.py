@@ -1,0 +1,42 @@
+"""Short answers: a normalised match, and then a judge."""
+
+import re
+from pathlib import Path
+
+from factbound.agent.judging import is_correct
+from factbound.agent.scoring import exact_match, normalise
+from factbound.evals.results import Attempt, Marks, Score, Task
+from factbound.evals.runner import Scorer
+from factbound.models.messages import Model
+
+_NUMBER = re.compile(r"-?\d*\.?\d+")
+
+
+def answer_scorers(judge: Model | None) -> list[Scorer]:
+    """Apart, so that a judge that fails leaves the exact matches standing."""
+
+    async def judged(task: Task, attempt: Attempt, folder: Path) -> Marks:
+        accepted = [
+            *task.answers,
+            *(f"any value from {low:.10g} to {high:.10g}" for low, high in task.ranges),
+        ]
+        right = matches(task, attempt.output) or await is_correct(
+            task.question, attempt.output, accepted, judge
+        )
+        return Marks(scores={"accuracy": Score(value=100 * right)})
+
+    async def matched(task: Task, attempt: Attempt, folder: Path) -> Marks:
+        return Marks(scores={"exact match": Score(value=100 * matches(task, attempt.output))})
+
+    def basis(task: Task) -> object:
+        return [task.answers, task.ranges]
+
+    match = Scorer("match", {"exact match": (0, 100)}, matched, basis)
+    return [Scorer("answer", {"accuracy": (0, 100)}, judged, basis), match] if judge else [match]
+
+
+def matches(task: Task, answer: str) -> bool:
+    """Only a bare number is held against a range: "3 million" or "3 miles" is for the judge."""
+    number = _NUMBER.fullmatch(normalise(answer))
+    within = number is not None and any(low <= float(number[0]) <= high for low, high in task.ranges)
+    return within or exact_match(answer, task.answers)

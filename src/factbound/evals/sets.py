@@ -1,0 +1,213 @@
+"""One loader for every benchmark, driven by a table of columns."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from factbound.core.errors import UsageError
+from factbound.evals.results import Task
+from factbound.evals.tables import Row, cell, file_rows, hub_rows, unpacked
+
+LONGEST_PATH = 400
+_BASE64 = re.compile(r"(?:data:[^,]{0,100},)?([A-Za-z0-9+/\s]{64,}={0,2})\s*")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Of several columns the first with a value is taken, but every answer is accepted."""
+
+    question: tuple[str, ...] = ("question",)
+    answers: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()
+    id: tuple[str, ...] = ("id",)
+    group: tuple[str, ...] = ()
+    article: tuple[str, ...] = ()
+    reference: tuple[str, ...] = ()
+    hub: str | None = None
+    configuration: str | None = None
+    only_with_pictures: bool = False
+    file: str = ""  # its name, where the user names a folder
+    picture_folder: str = ""  # beside that file
+    split: str | None = None  # the rows to take, by their own column `split`
+
+
+QUESTION_SETS = {
+    "simplevqa": Columns(answers=("answer",), pictures=("image",), id=("data_id",), hub="m-a-p/SimpleVQA"),
+    "mmsearch": Columns(
+        ("query",),
+        ("gt_answer", "alternative_gt_answers"),
+        ("query_image",),
+        ("sample_id",),
+        ("area",),
+        hub="CaraJ/MMSearch",
+        configuration="end2end",
+        only_with_pictures=True,
+    ),
+    "livevqa": Columns(answers=("Ground_Truth",), pictures=("img_path",), hub="ONE-Lab/LiveVQA-new"),
+    "fvqa": Columns(
+        ("prompt",),
+        ("reward_model.ground_truth", "reward_model.candidate_answers"),
+        ("images",),
+        ("data_id",),
+        hub="lmms-lab/FVQA",
+    ),
+    "infoseek": Columns(answers=("answer", "answer_eval"), pictures=("image_id",), id=("data_id",)),
+    "browsecomp-vl": Columns(answers=("answers",), pictures=("image_path",), group=("domain",)),
+    "packed": Columns(
+        answers=("answer",), pictures=("image_packed", "images"), hub="Osilly/Vision-DeepResearch-Eval"
+    ),
+    "generated": Columns(
+        ("text",),
+        ("answers",),
+        ("picture",),
+        group=("scope",),
+        file="questions.jsonl",
+        picture_folder="pictures",
+        split="test",
+    ),
+    "custom": Columns(answers=("answer", "answers"), pictures=("image", "images"), group=("group",)),
+}
+DEEP_RESEARCH_BENCH = Columns(("prompt",), group=("language",), article=("article",))
+DEEP_CONSULT = Columns(
+    ("query", "question", "prompt"), article=("candidate_answer", "article"), reference=("baseline_answer",)
+)
+
+
+def load_tasks(
+    columns: Columns,
+    data: Path | None,
+    *,
+    images: Path | None = None,
+    split: str | None = None,
+    limit: int | None = None,
+) -> list[Task]:
+    if data:
+        data = data / columns.file if columns.file and data.is_dir() else data
+        rows = file_rows(data, columns.question)
+    elif columns.hub:
+        rows = hub_rows(columns.hub, columns.configuration, split)
+    else:
+        raise UsageError("This set is not read from the hub. Name its file: --data FILE.")
+    beside = Path() if not data else data if data.is_dir() else data.parent
+    loader = _Loader(columns, str(data or columns.hub), images or beside / columns.picture_folder)
+    wanted = (split or columns.split) if data else None
+    tasks = list(islice(loader.tasks(rows, wanted), limit))
+    if not tasks:
+        raise UsageError(f"{loader.name} has no questions{f' in the split {wanted}' if wanted else ''}.")
+    return tasks
+
+
+def with_articles(tasks: Sequence[Task], path: Path, *, as_reference: bool) -> list[Task]:
+    """Adds a file's reports, by question or else by id. An article may be missing, but no reference."""
+    by_question, by_id = {}, {}
+    for row in file_rows(path, DEEP_CONSULT.question):
+        text = cell(row, "article", "baseline_answer" if as_reference else "candidate_answer")
+        by_question[_spaced(cell(row, *DEEP_CONSULT.question))] = text
+        by_id[_spaced(cell(row, "id"))] = _spaced(cell(row, *DEEP_CONSULT.question)), text
+    asked = {_spaced(task.question) for task in tasks}
+    # A row that answers another of the questions is not this one's, whatever its id.
+    spare = {name: text for name, (question, text) in by_id.items() if question not in asked}
+    found = [
+        (task, str(by_question.get(_spaced(task.question)) or spare.get(task.id) or "")) for task in tasks
+    ]
+    missing = [task.id for task, text in found if not text]
+    if len(missing) == len(found) or (missing and as_reference):
+        raise UsageError(f"{path} has no report for task {missing[0]} ({len(missing)} lack one).")
+    return [
+        replace(task, reference=text) if as_reference else replace(task, article=text) for task, text in found
+    ]
+
+
+@dataclass
+class _Loader:
+    columns: Columns
+    name: str
+    images: Path
+    _by_stem: dict[str, Path] | None = None
+
+    def tasks(self, rows: Iterable[Row], split: str | None) -> Iterator[Task]:
+        seen: Counter[str] = Counter()
+        for number, row in enumerate(rows, 1):
+            if split and str(cell(row, "split") or split).casefold() != split.casefold():
+                continue
+            task = self._task(row, number)
+            if task.pictures or not self.columns.only_with_pictures:
+                seen[task.id] += 1
+                # Files that were joined together repeat their ids.
+                yield task if seen[task.id] == 1 else replace(task, id=f"{task.id} (row {number})")
+
+    def _task(self, row: Row, number: int) -> Task:
+        columns = self.columns
+        question = " ".join(_texts(cell(row, *columns.question))).replace("<image>", "").strip()
+        given = [each for name in columns.answers for each in _listed(cell(row, name))]
+        try:
+            ranges = [tuple(map(float, each["range"])) for each in given if _is_range(each)]
+        except (TypeError, ValueError):
+            raise UsageError(f"Row {number} of {self.name} has a range that is not two numbers.") from None
+        answers = tuple(dict.fromkeys(_texts(given)))
+        for found, names in ((question, columns.question), (answers or ranges, columns.answers)):
+            if names and not found:
+                has = ", ".join(map(str, row))
+                raise UsageError(f"Row {number} of {self.name} has no {' or '.join(names)}. It has: {has}.")
+        # An empty cell is a report that was not written, and fails.
+        written = any(cell(dict.fromkeys(row, True), name) for name in columns.article)
+        return Task(
+            _spaced(cell(row, *columns.id)) or str(number),
+            question,
+            tuple(self._picture(each) for each in _listed(cell(row, *columns.pictures)) if each),
+            answers,
+            tuple((min(ends), max(ends)) for ends in ranges),
+            _spaced(cell(row, *columns.group)),
+            str(cell(row, *columns.article) or "") if written else None,
+            str(cell(row, *columns.reference) or ""),
+        )
+
+    def _picture(self, given: Any) -> bytes | Path:
+        """Bytes, base64, a path or a file's stem. A file is read only when its task is run."""
+        if isinstance(given, Mapping):
+            given = cell(given, "bytes", "data", "path")
+        if isinstance(given, bytes):
+            return given
+        name = str(given).strip()
+        if encoded := _BASE64.fullmatch(name):
+            letters = "".join(encoded[1].split()).rstrip("=")
+            if len(letters) % 4 != 1:
+                return base64.b64decode(f"{letters}==")
+        parts = [part for part in re.split(r"[/\\]", name[-LONGEST_PATH:]) if part not in ("", ".", "..")]
+        # The path is often from the authors' own folder, of which the user has the lower part.
+        tails = [self.images.joinpath(*parts[start:]) for start in range(len(parts))]
+        if found := next((path for path in tails if path.is_file()), None):
+            return found
+        if self._by_stem is None:
+            self._by_stem = {path.stem: path for path in sorted(self.images.glob("*.*"))}
+        return self._by_stem.get(name) or self.images.joinpath(*parts)
+
+
+def _is_range(value: Any) -> bool:
+    return isinstance(value, Mapping) and bool(value.get("range"))
+
+
+def _listed(value: Any) -> list[Any]:
+    value = unpacked(value)
+    return [] if value is None else list(value) if isinstance(value, list) else [value]
+
+
+def _texts(value: Any) -> list[str]:
+    """The text of a cell that may be a list, chat messages or verl's record of answers."""
+    value = unpacked(value)
+    if isinstance(value, list):
+        return [text for each in value for text in _texts(each)]
+    if isinstance(value, Mapping):
+        inner = cell(value, "content", "text", "target", "wikidata")
+        return [] if value.get("role") == "system" else _texts(inner)
+    text = "" if value is None else str(value).encode(errors="replace").decode().strip()
+    return [text] if text else []
+
+
+def _spaced(value: object) -> str:
+    return " ".join(" ".join(_texts(value)).split())

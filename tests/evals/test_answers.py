@@ -1,0 +1,128 @@
+"""`factbound eval answers` and `compare`, with a scripted model and judge."""
+
+import json
+
+import pytest
+from PIL import Image
+
+from factbound.api.configuration import load_settings
+from factbound.api.evaluating import Trial
+from factbound.app.cli import main
+from factbound.evals.results import load_evaluation
+from tests.support.chat_server import ChatServer, Say
+from tests.support.running import volcano_folder
+
+REPLIES = {"Capital?": "oslo.", "Tallest?": "Mt Everest", "<b>Longest?</b>": "<script>the Rhine</script>"}
+ANSWERS = ["Oslo", "Mount Everest", "Nile"]
+
+
+def answer(request):
+    return next(reply for question, reply in REPLIES.items() if question in request.text)
+
+
+def judge(request):
+    return {"correct": "Everest" in request.text}
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    rows = [{"question": question, "answer": right} for question, right in zip(REPLIES, ANSWERS, strict=True)]
+    Image.new("RGB", (40, 40), "red").save(tmp_path / "here.png")
+    rows[0]["image"] = "here.png"
+    (tmp_path / "set.json").write_text(json.dumps([*rows, rows[0] | {"image": "absent.png"}]))
+
+    def run(model, judging=None, *options, out="out"):
+        command = [
+            "eval",
+            "answers",
+            "custom",
+            "--data",
+            str(tmp_path / "set.json"),
+            "--out",
+            str(tmp_path / out),
+        ]
+        command += ["--model", "scripted", "--base-url", model.url, *(options or ["--tools", "none"])]
+        return main(command + (["--judge", "judge", "--judge-url", judging.url] if judging else []))
+
+    return run
+
+
+def values(folder):
+    return {each.name: (each.value, each.tasks) for each in load_evaluation(folder)[0].measures}
+
+
+def test_a_failed_task_counts_and_only_it_is_done_again(evaluate, tmp_path, capsys):
+    with ChatServer(answer) as model, ChatServer(judge) as judging:
+        assert evaluate(model, judging) == 3
+        assert values(tmp_path / "out") == {"accuracy": (50, 4), "exact match": (25, 4)}
+        assert (len(model.requests), len(judging.requests)) == (3, 2)
+        assert not any(request.tools for request in model.requests)
+        assert "Cannot read absent.png" in capsys.readouterr().err
+        (tmp_path / "absent.png").write_bytes((tmp_path / "here.png").read_bytes())
+        assert evaluate(model, judging) == 0
+        assert (len(model.requests), len(judging.requests)) == (4, 2)
+        assert model.requests[-1].pictures
+    summary, rows = load_evaluation(tmp_path / "out")
+    assert (summary.measures[0].value, summary.usage.model_calls, summary.judge_usage.model_calls) == (
+        75,
+        4,
+        2,
+    )
+    for page in ("summary.html", rows[2].attempt.link):
+        text = (tmp_path / "out" / page).read_text("utf-8")
+        assert "&lt;script&gt;the Rhine" in text
+        assert "<script>" not in text
+
+
+def test_a_failed_judge_is_no_score_and_is_asked_again(evaluate, tmp_path):
+    with ChatServer(answer) as model, ChatServer(["no idea"]) as judging:
+        assert evaluate(model, judging, "--tools", "none", "--limit", "3") == 3
+        summary, rows = load_evaluation(tmp_path / "out")
+        assert (summary.failed, summary.unjudged, "accuracy" in rows[1].scores) == (0, 2, False)
+        assert values(tmp_path / "out")["exact match"][1] == 3
+        judging.script = judge
+        assert evaluate(model, judging, "--tools", "none", "--limit", "3") == 0
+        assert len(model.requests) == 3
+    assert values(tmp_path / "out")["accuracy"] == (pytest.approx(200 / 3), 3)
+
+
+def test_tools_and_top_k_are_settings_and_two_runs_can_be_compared(evaluate, tmp_path, capsys):
+    def searching(request):
+        if len(request.messages) <= 2:
+            return Say(calls=[("text_search", {"query_list": ["the Kessa volcano"]})])
+        return "Mount Everest" if "Tallest?" in request.text else answer(request)
+
+    ablated = ["--docs", str(volcano_folder(tmp_path)), "--tools", "Text_Search", "--top-k", "1"]
+    with ChatServer(answer) as plain, ChatServer(searching) as model:
+        evaluate(plain)
+        assert evaluate(model, None, *ablated) == 2
+        assert "holds an evaluation whose" in capsys.readouterr().err
+        evaluate(model, None, *ablated, "--limit", "3", out="tools")
+    assert model.requests[0].tools == ["text_search"]
+    [trajectory, *_] = (tmp_path / "tools").glob("tasks/*/trajectory.json")
+    assert len(json.loads(trajectory.read_bytes())["passages"]) == 1
+    capsys.readouterr()
+    folders = [str(tmp_path / name) for name in ("out", "tools")]
+    assert main(["eval", "compare", *folders, "--out", str(tmp_path / "both.html")]) == 0
+    assert capsys.readouterr().out == "exact match: 33.33 to 66.67, by 33.33 (n = 3)\n"
+    assert "Tallest?" in (tmp_path / "both.html").read_text("utf-8")
+
+
+def test_a_folder_of_other_files_is_left_alone(evaluate, tmp_path):
+    with ChatServer(answer) as model:
+        assert evaluate(model, out=".") == 2
+    assert not model.requests
+    assert not (tmp_path / "evaluation.json").exists()
+
+
+def test_the_models_key_goes_only_to_its_own_server(monkeypatch):
+    settings = load_settings(
+        model={"name": "m", "base_url": "localhost:1", "api_key": "mine", "prompt_price": 3}
+    )
+    assert Trial(out="o", settings=settings).judge_settings() is None
+    same = Trial(out="o", settings=settings, judge="j").judge_settings()
+    assert (same.api_key.get_secret_value(), same.prompt_price) == ("mine", None)
+    elsewhere = Trial(out="o", settings=settings, judge="j", judge_url="localhost:2")
+    assert elsewhere.judge_settings().api_key is None
+    monkeypatch.setenv("FACTBOUND_JUDGE_API_KEY", "theirs")
+    assert elsewhere.judge_settings().api_key.get_secret_value() == "theirs"
