@@ -14,8 +14,8 @@ FOLDS = 5
 # ExpertQA's labels are the noisiest. No person labelled the astronomy claims.
 SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "expertqa": 0.3, "astronomy": 0.15}
 RIDGE = 1.0
-PENALTY = 0.02  # scikit-learn's C, on standardised features
-FALSE_ACCEPTS = 0.04  # aimed below 5%, since new claims will differ from these
+PENALTY = 0.05  # scikit-learn's C, on standardised features
+FALSE_ACCEPTS = 0.035  # aimed below 5%, since new claims will differ from these
 STRICT_SETS = ("wice", "attributionbench")
 
 Cell = tuple[str, int]  # a subset and a fold

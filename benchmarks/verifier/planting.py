@@ -80,6 +80,8 @@ def _other_name(found: re.Match[str], draw: random.Random) -> str:
 
 def _altered_quotation(text: str, draw: random.Random) -> str | None:
     words = text.split()
+    if len(words) < 8:
+        return None
     place = draw.randrange(2, len(words) - 5)
     quoted = [
         *words[place : place + 2],

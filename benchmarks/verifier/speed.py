@@ -15,6 +15,7 @@ from factbound.models.local.entailment import SPEC, entail
 
 CLAIMS = 150  # of each set
 REPORT_SIZES = (100, 500)
+CHAPTERS = ("07", "08", "09", "10")  # the reports are on the inner planets; all pages are searched
 PEER_PAIRS = 24
 
 
@@ -32,9 +33,14 @@ def measure() -> dict[str, Any]:
                 CLAIMS / _seconds(folder, "--claims", "claims.jsonl"), 1
             )
         docs = str(DATA / "astronomy" / "docs")
+        chapters = [
+            span
+            for span in textbook.sentences()
+            if textbook.pages()[span.source].source.location.startswith(CHAPTERS)
+        ]
         for size in (1, *REPORT_SIZES):  # the first run reads the documents
             # Words are put in front, so that no sentence is a quotation.
-            sentences = [f"In fact, {span.text}" for span in draw.sample(textbook.sentences(), size)]
+            sentences = [f"In fact, {span.text}" for span in draw.sample(chapters, size)]
             (folder / "report.md").write_text("\n\n".join(sentences), "utf-8")
             seconds = _seconds(folder, "report.md", "--docs", docs)
             figures |= {f"report_of_{size}_seconds": round(seconds, 1)} if size > 1 else {}

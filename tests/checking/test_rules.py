@@ -138,6 +138,7 @@ def test_citation_marks_are_no_part_of_a_claim(mark):
         ("A 40% rise in sales", True),
         ("This section shows that tariffs failed.", True),
         ("The market crashed.", True),
+        ("Most of the firms named in this section went bankrupt.", True),
     ],
 )
 def test_what_asserts_something(text, asserting):

@@ -22,6 +22,7 @@ from factbound.core.documents import Span
 Reader = Callable[[Sequence[Pair]], list[Look]]
 
 ALIKE = 0.4  # the share of words that two sentences on one fact have in common, at least
+ALIKE_ENOUGH = 0.55  # of a sentence's words, in one that is worth asking the model about
 NEARLY_SAME = 0.8  # from here on, the rules decide without the model
 FEWEST_WORDS = 2
 SURE = 3.0  # log odds
@@ -101,6 +102,8 @@ class Comparer:
             return None
         if same_words and _subject(span) <= _subject(other):
             return True
+        if len(_subject(span) & _subject(other)) < ALIKE_ENOUGH * len(_subject(span)):
+            return None
         return True if read and read([(theirs, ours)])[0].entailed > SURE else None
 
 

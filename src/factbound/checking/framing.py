@@ -63,7 +63,8 @@ def asserts(text: str, language: str = "en") -> bool:
     if text.endswith("?"):
         return bool(re.search(r"[.!] ", text))
     if sentence:
-        signposted = _SIGNPOST.search(text) and not _EMBEDS.search(text)
+        signpost = _SIGNPOST.search(text)
+        signposted = signpost and length(text[: signpost.start()]) <= 2 and not _EMBEDS.search(text)
         return not signposted or bool(re.search(r", .*\b(?:is|are|was|were|has|had)\b", text))
     return length(text) > HEADING_WORDS or any(map(_is_clause, re.split(r": | [—–-] ", text)))
 

@@ -9,6 +9,7 @@ from factbound.checking.calibration import Calibration, shipped
 from factbound.checking.cases import Case, Reading
 from factbound.checking.features import Look, Pair, features_of, pairs_of, weakest_stretch, word_features
 from factbound.checking.memory import Memory, key_of
+from factbound.checking.quotation import plain
 
 if TYPE_CHECKING:
     from factbound.models.local.entailment import Entailment
@@ -44,9 +45,10 @@ class LocalModel:
             refuted = (
                 max(look.contradicted for look in looks) > REFUTED and features["best_span"] >= SAME_SUBJECT
             )
-            sure = not refuted and (
-                self._calibration.is_sure(score, features) or (case.inspection.computed and score > 0.5)
-            )
+            # But for a word such as "However", it may be the source's own sentence.
+            own = {plain(span.text) for span in case.excerpt.spans}
+            evident = case.inspection.computed or all(plain(part) in own for _, part in pairs)
+            sure = not refuted and (self._calibration.is_sure(score, features) or (evident and score > 0.5))
             case.reading = Reading(score, sure, refuted, _weakest_words(pairs, looks))
 
     def look(self, pairs: Sequence[Pair]) -> list[Look]:

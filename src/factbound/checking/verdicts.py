@@ -12,6 +12,7 @@ from factbound.core.documents import Span
 
 CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
 CLEARLY_BETTER = 0.1
+CARRIES = 0.7  # of a claim's words
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
@@ -130,6 +131,11 @@ def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judge
         reason = finding.reason
     findings = case.inspection.findings
     disowned = any(not finding.faint and finding.rule not in ("number", "date") for finding in findings)
+    # Rules of wording are sure enough to lower the score only where one sentence carries the claim.
+    wanted = case.excerpt.wanted
+    disowned = disowned and any(
+        len(wanted & term_set(span.text)) >= CARRIES * len(wanted) for span in case.excerpt.spans
+    )
     ceiling = 1 - JUDGED if verdict == Verdict.CONTRADICTED else CLEARLY_NOT if disowned else 1
     ceiling = ceiling if case.excerpt.spans else 0
     return Judgement(verdict, min(case.score, ceiling), reason, _real(case.spans))

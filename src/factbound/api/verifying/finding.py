@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from factbound.checking.evidence import SpanIndex
+from factbound.checking.evidence import SpanIndex, stated
 from factbound.checking.wording import term_set
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError
@@ -14,6 +14,8 @@ from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
 PASSAGES = 8
+NEARLY_ALL = 0.75
+MOST_ROWS = 500  # a longer table is left to the library's own index
 
 
 class Finder:
@@ -23,7 +25,7 @@ class Finder:
         self.pages: dict[str, SpanIndex] = {}
         self.failures: dict[str, str] = {}
         self._report = report
-        self._all_pages = SpanIndex(())
+        self._all_pages, self._opened = SpanIndex(), SpanIndex()
 
     async def fetch(self, links: Sequence[str], settings: Settings, run: Run) -> None:
         from factbound.web import WebCorpus
@@ -52,13 +54,23 @@ class Finder:
         spans = await asyncio.to_thread(
             lambda: [span for index in indexes for span in index.search(wanted) or index.spans[:1]]
         )
-        for passage in await self.corpus.search(query, PASSAGES) if self.corpus else ():
-            if not self._is_the_report(passage.source):
-                assert self.corpus is not None
-                if passage.source.id not in self.documents:
-                    self.documents[passage.source.id] = await self.corpus.document(passage.source.id)
-                spans += passage.spans
+        if self.corpus:
+            spans += await self._in_documents(query, self.corpus)
         return tuple(spans)
+
+    async def _in_documents(self, query: str, corpus: Corpus) -> list[Span]:
+        """A report keeps to a few sources, so those already opened often spare a search of them all."""
+        wanted = term_set(query)
+        spans = await asyncio.to_thread(self._opened.search, wanted)
+        if any(_nearly_all(wanted, term_set(stated(span))) for span in spans):
+            return spans
+        for passage in await corpus.search(query, PASSAGES):
+            if not self._is_the_report(passage.source):
+                if passage.source.id not in self.documents:
+                    document = self.documents[passage.source.id] = await corpus.document(passage.source.id)
+                    self._opened.add(await asyncio.to_thread(_indexable, document))
+                spans += passage.spans
+        return spans + await asyncio.to_thread(self._opened.search, wanted)
 
     def _is_the_report(self, source: Source) -> bool:
         """A report that lies among its sources, or its annotated copy, is no evidence for itself."""
@@ -67,3 +79,16 @@ class Finder:
     def unreached(self, links: Sequence[str]) -> str | None:
         """A cited page that could not be read, and might have supported the sentence."""
         return next((link for link in links or sorted(self.failures) if link in self.failures), None)
+
+
+def _nearly_all(wanted: frozenset[str], given: frozenset[str]) -> bool:
+    """With every number: where one differs, another source may have it."""
+    missing = wanted - given
+    return len(missing) <= (1 - NEARLY_ALL) * len(wanted) and not any(term[0].isdigit() for term in missing)
+
+
+def _indexable(document: Document) -> list[Span]:
+    blocks = (
+        n for n, block in enumerate(document.blocks) if block.kind != "table" or len(block.rows) <= MOST_ROWS
+    )
+    return [span for number in blocks for span in document.spans_of(number)]

@@ -14,7 +14,7 @@ from factbound.checking import Checker, Judgement, Statement
 from factbound.checking.framing import asserts
 from factbound.checking.manuscripts import Manuscript, Sentence, read_manuscript
 from factbound.checking.results import CheckedClaim, Verification
-from factbound.checking.wording import leans_back
+from factbound.checking.wording import leans_back, term_set
 from factbound.core.claims import Verdict
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
@@ -25,6 +25,7 @@ from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole
 
 MOST_LINKS = 1000
+FEW_WORDS = 5  # too few to find a source by, without the sentence before
 
 
 async def verify_report(
@@ -114,7 +115,8 @@ def _statements(manuscript: Manuscript) -> Iterator[tuple[Statement, Sentence]]:
 async def _with_candidates(statement: Statement, sentence: Sentence, finder: Finder) -> Statement:
     if statement.kind == "framing":
         return statement
-    query = f"{statement.context} {statement.text}" if leans_back(statement.text) else statement.text
+    vague = leans_back(statement.text) and len(term_set(statement.text)) <= FEW_WORDS
+    query = f"{statement.context} {statement.text}" if vague else statement.text
     return replace(statement, pool=await finder.candidates(query, sentence.links))
 
 

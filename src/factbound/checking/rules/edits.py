@@ -62,7 +62,13 @@ def _judge(
 ) -> Iterator[Finding]:
     said, was = (" ".join(token[0] for token in side) for side in (new, old))
     ours, theirs = _quantity_at(new, claim), _quantity_at(old, sentence)
-    if ours and theirs and not states(theirs, ours) and not (ours.spelt and ours.kind == "ordinal"):
+    if (
+        ours
+        and theirs
+        and ours.kind == theirs.kind
+        and not states(theirs, ours)
+        and not (ours.spelt and ours.kind == "ordinal")
+    ):
         yield Finding("number", f"the source says {theirs.text} here, not {ours.text}", True, True)
     elif said in MONTHS and was in MONTHS:
         yield Finding("date", f"the source says {was}, not {said}", True, True)

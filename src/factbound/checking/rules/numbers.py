@@ -163,6 +163,14 @@ def _misplaced(
         reason = f"the source says {match.role} {match.shown}, not {wanted.role} {wanted.shown}"
         if wanted.terms & match.terms or match.span is None or len(claimed) > 1:
             return Finding("number", reason, True, True)
+    if (
+        wanted.quantity.kind == "amount"
+        and len(wanted.years) == len(match.years) == 1
+        and wanted.years != match.years
+    ):
+        reason = f"the source gives {match.shown} for {min(match.years)}, not {min(wanted.years)}"
+        if wanted.terms & match.terms and len([each for each in given if each.span == match.span]) == 2:
+            return Finding("number", reason, True, True, match.span)
     for rival in given:
         if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
             continue
@@ -170,7 +178,7 @@ def _misplaced(
             continue
         if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
             reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
-            return Finding("number", reason, True, sure, rival.span)
+            return Finding("number", reason, sure, sure, rival.span, faint=not sure)
     return None
 
 
@@ -194,7 +202,7 @@ def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool |
     ):
         return True
     if other and not own and match.terms - rival.terms and (cells or fit >= FITS):
-        return cells or (not together and len(other) >= 3)
+        return cells or (not together and len(other) >= 3 and wanted.quantity.kind == "amount")
     if (
         together
         and wanted.noun

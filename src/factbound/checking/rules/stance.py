@@ -164,7 +164,8 @@ def _one_sided(denying: str, other: str, whole: str) -> str | None:
         governed = _leading_terms(phrase)
         shared = governed & term_set(other)
         affirmed = term_set(whole.replace(phrase, " ", 1))
-        if len(shared) <= len(governed) / 2 or shared <= affirmed:
+        head = next((word.term for word in words(phrase) if word.term and not word.lower.endswith("ly")), "")
+        if head not in shared or len(shared) <= len(governed) / 2 or shared <= affirmed:
             continue
         if len(NEGATION.findall(other)) >= len(NEGATION.findall(denying)):
             continue
