@@ -6,11 +6,14 @@ import pytest
 from PIL import Image
 
 from factbound.api.configuration import load_settings
-from factbound.api.evaluating import Trial
+from factbound.api.evaluating import Trial, evaluate_answers
 from factbound.app.cli import main
 from factbound.evals.results import load_evaluation
+from factbound.training.folder import DataFolder
+from factbound.training.questions.question import Question
 from tests.support.chat_server import ChatServer, Say
 from tests.support.running import volcano_folder
+from tests.support.web_server import Reply, WebServer, article
 
 REPLIES = {"Capital?": "oslo.", "Tallest?": "Mt Everest", "<b>Longest?</b>": "<script>the Rhine</script>"}
 ANSWERS = ["Oslo", "Mount Everest", "Nile"]
@@ -79,7 +82,7 @@ def test_a_failed_judge_is_no_score_and_is_asked_again(evaluate, tmp_path):
         assert evaluate(model, judging, "--tools", "none", "--limit", "3") == 3
         summary, rows = load_evaluation(tmp_path / "out")
         assert (summary.failed, summary.unjudged, "accuracy" in rows[1].scores) == (0, 2, False)
-        assert values(tmp_path / "out")["exact match"][1] == 3
+        assert values(tmp_path / "out") == {"exact match": (pytest.approx(100 / 3), 3)}
         judging.script = judge
         assert evaluate(model, judging, "--tools", "none", "--limit", "3") == 0
         assert len(model.requests) == 3
@@ -126,3 +129,22 @@ def test_the_models_key_goes_only_to_its_own_server(monkeypatch):
     assert elsewhere.judge_settings().api_key is None
     monkeypatch.setenv("FACTBOUND_JUDGE_API_KEY", "theirs")
     assert elsewhere.judge_settings().api_key.get_secret_value() == "theirs"
+
+
+def test_generated_questions_online_and_a_search_outage(tmp_path):
+    question = Question(text="Tides?", answers=("the Moon",), hops=(), made_by="template", split="test")
+    DataFolder(tmp_path / "data").write_rows("questions", [question])
+
+    def searching(request):
+        found = "raises the tides" in request.text
+        return "Moon" if found else Say(calls=[("text_search", {"query_list": ["tides"]})])
+
+    with ChatServer(searching) as model, WebServer() as site:
+        site.add("/tides", article("Tides", "The Moon raises the tides. It does so twice a day."))
+        settings = load_settings(model={"name": "scripted", "base_url": model.url})
+        trial = Trial(out=tmp_path / "out", settings=settings.model_copy(update={"web": site.settings()}))
+        working, site.routes["/search"] = site.routes["/search"], Reply(status=500)
+        down = evaluate_answers("generated", trial, data=tmp_path / "data")
+        site.routes["/search"] = working
+        resumed = evaluate_answers("generated", trial, data=tmp_path / "data")
+    assert [(each.failed, each.measures[0].value) for each in (down, resumed)] == [(1, 0), (0, 100)]

@@ -9,6 +9,8 @@ from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
 from factbound.models.messages import Model
 
+# Only answers that don't match reach the judge, so leaving out its failures flatters the rest.
+MOST_UNJUDGED = 0.01
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
@@ -32,7 +34,11 @@ def answer_scorers(judge: Model | None) -> list[Scorer]:
         return [task.answers, task.ranges]
 
     match = Scorer("match", {"exact match": (0, 100)}, matched, basis)
-    return [Scorer("answer", {"accuracy": (0, 100)}, judged, basis), match] if judge else [match]
+    return (
+        [Scorer("answer", {"accuracy": (0, 100)}, judged, basis, most_unjudged=MOST_UNJUDGED), match]
+        if judge
+        else [match]
+    )
 
 
 def matches(task: Task, answer: str) -> bool:

@@ -29,8 +29,8 @@ def compare(first: Path, second: Path) -> Comparison:
     pairs = [(row, by_task[row.id, row.question]) for row in its_rows if (row.id, row.question) in by_task]
     if not pairs:
         raise UsageError(f"{first} and {second} have no task in common.")
-    changes = []
-    for name, scale in ((each.name, each.scale) for each in one.measures):
+    changes, given = [], {each.name for each in other.measures}
+    for name, scale in ((each.name, each.scale) for each in one.measures if each.name in given):
         judged = [(a.scores[name], b.scores[name]) for a, b in pairs if name in a.scores and name in b.scores]
         before, after = [a for a, _ in judged], [b for _, b in judged]
         was, now = measure(name, before, scale), measure(name, after, scale)

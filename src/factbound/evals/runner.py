@@ -27,6 +27,7 @@ class Scorer:
     score: Callable[[Task, Attempt, Path], Awaitable[Marks]]
     basis: Callable[[Task], object] = lambda task: None  # what else a kept score depends on
     on_failure: Mapping[str, Score] = field(default_factory=dict)  # where it isn't the foot of the scale
+    most_unjudged: float = 1  # of the tasks; past this share, its measures are withheld
 
     def failed(self) -> Marks:
         return Marks(
@@ -126,7 +127,12 @@ class Evaluation:
         self.judging.emit(Event(kind="search", message="Tasks done:", done=done, total=tasks))
 
     def _publish(self, rows: list[Result], judge_usage: StageUsage) -> Summary:
-        scales = {name: scale for scorer in self.scorers for name, scale in scorer.scales.items()}
+        scales = {
+            name: scale
+            for scorer in self.scorers
+            if sum(scorer.name in row.judge_errors for row in rows) <= scorer.most_unjudged * len(rows)
+            for name, scale in scorer.scales.items()
+        }
 
         def measured(name: str, among: list[Result]) -> Measure | None:
             return measure(name, [row.scores[name] for row in among if name in row.scores], scales[name])

@@ -66,13 +66,13 @@ async def evaluate_answers_async(
         if not corpus and not sources["web"]:
             corpus = await shared.enter_async_context(open_sources(settings, bench.run, **sources))
 
+        unseen: list[str] = []
+
         async def solve(task: Task, folder: Path) -> Attempt:
             pictures, run = await asyncio.to_thread(_pictures, task), Run(None, settings.budget)
             async with open_models(served_only(settings), run) as models, AsyncExitStack() as own:
                 model = replace(trained, run=run) if trained else models.get("agent")
                 assert model
-                if pictures and not await model.sees_pictures():
-                    bench.run.notice(f"The model cannot see the picture of task {task.id}.")
                 toolbox = Toolbox(
                     names,
                     chosen,
@@ -84,6 +84,8 @@ async def evaluate_answers_async(
                 )
                 agent = Agent(model, toolbox, instructions)
                 trajectory = await agent.run(Shelf(searched), task.question, pictures, record_failures=True)
+                if pictures and not await model.sees_pictures():
+                    unseen.append(task.id)
             write_whole(folder / "trajectory.json", trajectory.model_dump_json().encode())
             write_whole(folder / "trajectory.html", trajectory_page(trajectory).encode())
             return Attempt(
@@ -97,7 +99,12 @@ async def evaluate_answers_async(
         described = chosen.model_dump(exclude_defaults=True) | {"passages": chosen.passages}
         described |= {} if names else {"sources": None, "providers": None}
         setup = trial.setup(benchmark.casefold(), "agent", tools=list(names) or "none", **described)
-        return await bench.evaluate(setup, tasks, solve, answer_scorers(bench.judge))
+        summary = await bench.evaluate(setup, tasks, solve, answer_scorers(bench.judge))
+        if unseen:
+            bench.run.notice(
+                f"The model cannot see pictures, and answered {len(unseen)} tasks without theirs."
+            )
+        return summary
 
 
 def _tasks(

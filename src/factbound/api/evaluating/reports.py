@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 from urllib.parse import unquote
 
 from factbound.api.blocking import blocking
@@ -36,7 +36,7 @@ from factbound.runtime.run_folder import REQUEST, load_document, load_report, wr
 
 COLUMNS = {"drb": DEEP_RESEARCH_BENCH, "deepconsult": DEEP_CONSULT}
 SCORES = {"drb": ("race", "fact", "ptah"), "deepconsult": ("pairwise", "fact", "ptah")}
-ABLATIONS = {
+ABLATIONS: dict[str, dict[str, Any]] = {
     "verifier": {"gates": False},
     "hooks": {"skip_hooks": get_args(Hook)},
     "images": {"pictures": False},

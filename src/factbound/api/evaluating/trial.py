@@ -81,7 +81,7 @@ class Trial:
                 raise UsageError("Name the model at --judge-url: --judge NAME.")
             return None
         address = judge.base_url or self.settings.model.base_url
-        keys = [SecretStr(key) if (key := os.environ.get(JUDGE_KEY)) else None]
+        keys = [SecretStr(own) if (own := os.environ.get(JUDGE_KEY)) else None]
         keys += [
             each.api_key
             for each in filter(None, (roles.get("judge"), self.settings.model))
@@ -114,6 +114,6 @@ class Bench:
         self, setup: Setup, tasks: Sequence[Task], solve: Solve, scorers: Sequence[Scorer]
     ) -> Summary:
         evaluation = Evaluation(
-            self.trial.folder, setup, solve, scorers, self.run, self.judge and self.judge.name
+            self.trial.folder, setup, solve, scorers, self.run, self.judge.name if self.judge else None
         )
         return await evaluation.run(tasks, self.trial.concurrency)
