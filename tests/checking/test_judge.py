@@ -141,3 +141,13 @@ async def test_it_is_shown_what_was_cited_and_a_heading_beside_its_section():
         )
     assert "more orders than it can fill" in cited
     assert heading.verdict == "framing" and "] Acme is busy." in server.requests[-1].text
+
+
+async def test_preparing_examines_once_and_never_raises():
+    async with judging(rule) as (checker, server):
+        await checker.prepare()
+        await judged(TRUE, NOTES, checker)
+    assert len(server.requests) == 2
+    async with judging(["Bananas!"]) as (checker, _):
+        await checker.prepare()
+    assert not checker.weak_judge

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from factbound.checking.verdicts import judged_verdict, local_verdict, question_
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
+from factbound.core.errors import FactboundError
 from factbound.core.settings.checking import CheckingSettings
 
 if TYPE_CHECKING:
@@ -49,6 +51,14 @@ class Checker:
     def weak_judge(self) -> bool:
         """Whether the judge failed its examination, so that the local model decides."""
         return self._judge is not None and self._judge.capable is False
+
+    async def prepare(self, stage: str = "check") -> None:
+        """Load the local model and examine the judge early. What fails is tried again by `check`."""
+        with suppress(FactboundError):
+            await asyncio.to_thread(self._local.look, [("It is ready.", "It is ready.")])
+        with suppress(FactboundError):
+            if self._judge:
+                await self._judge.examined(stage)
 
     async def check(
         self,

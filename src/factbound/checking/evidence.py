@@ -138,22 +138,15 @@ class SpanIndex:
     """Spans by term, so that a search costs no more than the spans that share a word with the claim."""
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
-        self.spans: list[Span] = []
-        self._by_term: dict[str, list[int]] = defaultdict(list)
-        self._indexed = 0
-        self.add(spans)
+        self.spans = [span for span in dict.fromkeys(spans) if span.text.strip()]
 
-    def add(self, spans: Iterable[Span]) -> None:
-        self.spans += [span for span in dict.fromkeys(spans) if span.text.strip()]
-
-    @property
+    @cached_property
     def _places(self) -> dict[str, list[int]]:
-        """Built when it is first searched: a quotation in its cited place needs no index."""
-        for place in range(self._indexed, len(self.spans)):
-            for term in term_set(stated(self.spans[place])):
-                self._by_term[term].append(place)
-        self._indexed = len(self.spans)
-        return self._by_term
+        places = defaultdict(list)
+        for place, span in enumerate(self.spans):
+            for term in term_set(stated(span)):
+                places[term].append(place)
+        return places
 
     def weight(self, term: str) -> float:
         return math.log(1 + (len(self.spans) + 1) / (len(self._places.get(term, ())) + 1))

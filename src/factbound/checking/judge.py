@@ -63,7 +63,7 @@ class Judge:
 
     async def _answer_new(self, questions: list[Question], stage: str) -> list[Answer]:
         try:
-            if not await self._examined(stage):
+            if not await self.examined(stage):
                 return [Answer("weak")] * len(questions)
             room = min(await self._model.context_tokens() * 3 // 4, PROMPT_TOKENS)
         except _FAILURES as error:
@@ -73,7 +73,7 @@ class Judge:
         )
         return [answer for batch in batches for answer in batch]
 
-    async def _examined(self, stage: str) -> bool:
+    async def examined(self, stage: str) -> bool:
         async with self._examining:
             if self.capable is None:
                 rulings = await self._ask(list(EXAMINATION), stage)

@@ -8,24 +8,24 @@ from factbound.checking.wording import term_set
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError
 from factbound.core.settings import Settings
-from factbound.ranking.corpus import Corpus
+from factbound.library import LibraryCorpus
+from factbound.ranking.corpus import Passage
 from factbound.render.annotated import TITLE_PREFIX
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
 PASSAGES = 8
-NEARLY_ALL = 0.75
-MOST_ROWS = 500  # a longer table is left to the library's own index
+NEARLY_ALL = 0.6
 
 
 class Finder:
     def __init__(self, report: Source) -> None:
         self.documents: dict[str, Document] = {}
-        self.corpus: Corpus | None = None
+        self.corpora: list[LibraryCorpus] = []
         self.pages: dict[str, SpanIndex] = {}
         self.failures: dict[str, str] = {}
         self._report = report
-        self._all_pages, self._opened = SpanIndex(), SpanIndex()
+        self._all_pages = SpanIndex()
 
     async def fetch(self, links: Sequence[str], settings: Settings, run: Run) -> None:
         from factbound.web import WebCorpus
@@ -54,23 +54,19 @@ class Finder:
         spans = await asyncio.to_thread(
             lambda: [span for index in indexes for span in index.search(wanted) or index.spans[:1]]
         )
-        if self.corpus:
-            spans += await self._in_documents(query, self.corpus)
+        for search in [each.matching for each in self.corpora], [each.search for each in self.corpora]:
+            # Keywords are far cheaper than meaning, and usually enough.
+            if not any(_nearly_all(wanted, term_set(stated(span))) for span in spans):
+                for corpus, find in zip(self.corpora, search, strict=True):
+                    spans += await self._spans(await find(query, PASSAGES), corpus)
         return tuple(spans)
 
-    async def _in_documents(self, query: str, corpus: Corpus) -> list[Span]:
-        """A report keeps to a few sources, so those already opened often spare a search of them all."""
-        wanted = term_set(query)
-        spans = await asyncio.to_thread(self._opened.search, wanted)
-        if any(_nearly_all(wanted, term_set(stated(span))) for span in spans):
-            return spans
-        for passage in await corpus.search(query, PASSAGES):
-            if not self._is_the_report(passage.source):
-                if passage.source.id not in self.documents:
-                    document = self.documents[passage.source.id] = await corpus.document(passage.source.id)
-                    self._opened.add(await asyncio.to_thread(_indexable, document))
-                spans += passage.spans
-        return spans + await asyncio.to_thread(self._opened.search, wanted)
+    async def _spans(self, passages: Sequence[Passage], corpus: LibraryCorpus) -> list[Span]:
+        passages = [passage for passage in passages if not self._is_the_report(passage.source)]
+        for passage in passages:
+            if passage.source.id not in self.documents:
+                self.documents[passage.source.id] = await corpus.document(passage.source.id)
+        return [span for passage in passages for span in passage.spans]
 
     def _is_the_report(self, source: Source) -> bool:
         """A report that lies among its sources, or its annotated copy, is no evidence for itself."""
@@ -85,10 +81,3 @@ def _nearly_all(wanted: frozenset[str], given: frozenset[str]) -> bool:
     """With every number: where one differs, another source may have it."""
     missing = wanted - given
     return len(missing) <= (1 - NEARLY_ALL) * len(wanted) and not any(term[0].isdigit() for term in missing)
-
-
-def _indexable(document: Document) -> list[Span]:
-    blocks = (
-        n for n, block in enumerate(document.blocks) if block.kind != "table" or len(block.rows) <= MOST_ROWS
-    )
-    return [span for number in blocks for span in document.spans_of(number)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from factbound.api.verifying.auditing import CLAIMS_AT_ONCE, checked, open_auditor
 from factbound.api.verifying.finding import Finder
-from factbound.api.wiring import Paths, open_sources
+from factbound.api.wiring import Paths, existing_paths
 from factbound.checking import Checker, Judgement, Statement
 from factbound.checking.framing import asserts
 from factbound.checking.manuscripts import Manuscript, Sentence, read_manuscript
@@ -19,6 +19,7 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
+from factbound.library import Library, open_folders
 from factbound.render.annotated import is_annotated_copy, render_annotated
 from factbound.runtime.events import Event, Listener
 from factbound.runtime.run import Run
@@ -51,10 +52,10 @@ async def verify_report(
     finder = Finder(manuscript.source)
     async with AsyncExitStack() as stack:
         run = stack.enter_context(Run(None, settings.budget, listener))
-        if local:
-            finder.corpus = await stack.enter_async_context(
-                open_sources(settings, run, docs=docs, library=library)
-            )
+        if folders := existing_paths(docs):
+            finder.corpora.append(await open_folders(folders, settings.library, run.emit))
+        if library:
+            finder.corpora.append(Library(Path(library), settings.library).corpus())
         if web or not local:
             await finder.fetch(manuscript.links, settings, run)
         claims = await _check(
@@ -62,7 +63,7 @@ async def verify_report(
         )
         unread = [Unread(location=path.name, cause=cause) for cause in manuscript.skipped]
         unread += [Unread(location=link, cause=cause) for link, cause in sorted(finder.failures.items())]
-        unread += finder.corpus.unread if finder.corpus else []
+        unread += [each for corpus in finder.corpora for each in corpus.unread]
 
     used = dict.fromkeys(each.source for claim in claims for each in (*claim.evidence, *claim.disputed_by))
     sources = [finder.documents[source].source for source in used]
