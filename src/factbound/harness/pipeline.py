@@ -84,7 +84,10 @@ class Pipeline:
     async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
         workshop, teams = self.workshop, (self._team, self._fallback)
         with self._stage("research", "Researching"):
-            await asyncio.gather(*(self._research(package, package.plan.searches) for package in packages))
+            tasks = [self._research(package, package.plan.searches) for package in packages]
+            if self._team is not self._fallback and workshop.settings.gates:
+                tasks.append(workshop.checker.prepare())  # while the researchers wait for their model
+            await asyncio.gather(*tasks)
         with self._stage("synthesis", "Weighing the evidence"):
             synthesis = await self._synthesise(packages)
         with self._stage("writing", "Writing and checking"):
