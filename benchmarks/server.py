@@ -18,7 +18,7 @@ from benchmarks import workspace
 from benchmarks.search.load import HOST, server
 from factbound import Library, load_settings
 from tests.support.chat_server import ChatServer
-from tests.support.running import EXAMPLES
+from tests.support.running import EXAMPLES, VOLCANO_QUESTION, volcano_folder
 from tests.support.scripted_roles import play
 
 QUESTIONS = [
@@ -39,19 +39,21 @@ PAUSE = 0.05
 def main(argv: list[str]) -> dict:
     parser = argparse.ArgumentParser(prog="python -m benchmarks server", description=__doc__)
     parser.add_argument("--depth", default="standard", choices=["quick", "standard", "deep"])
-    depth = parser.parse_args(argv).depth
-    library = workspace("server") / "library"
+    parser.add_argument("--small", action="store_true", help="one short document, not the example library")
+    arguments, work = parser.parse_args(argv), workspace("server")
+    library = work / ("small" if arguments.small else "library")
+    questions = [VOLCANO_QUESTION] * len(QUESTIONS) if arguments.small else QUESTIONS
     with Library(library, load_settings(library={"look_at_pictures": False})) as opened:
-        opened.index(EXAMPLES)
+        opened.index(volcano_folder(work) if arguments.small else EXAMPLES)
     with tempfile.TemporaryDirectory() as runs, ChatServer(play, context=8192) as chat:
         options = ["--library", library, "--runs", Path(runs), "--model", "scripted", "--base-url", chat.url]
         with server(
             "factbound", "serve", *options, "--at-once", len(QUESTIONS), "--queue", 0, "--port"
         ) as port:
-            return asyncio.run(_measure(port, depth)) | {"cores": os.cpu_count()}
+            return asyncio.run(_measure(port, questions, arguments.depth)) | {"cores": os.cpu_count()}
 
 
-async def _measure(port: int, depth: str) -> dict:
+async def _measure(port: int, questions: list[str], depth: str) -> dict:
     async with httpx2.AsyncClient(base_url=f"http://{HOST}:{port}", timeout=600, trust_env=False) as client:
 
         async def order(question: str) -> httpx2.Response:
@@ -68,14 +70,16 @@ async def _measure(port: int, depth: str) -> dict:
 
         await client.get("/api/runs")
         start = time.perf_counter()
-        started = [reply.raise_for_status() for reply in await asyncio.gather(*map(order, QUESTIONS))]
+        started = [reply.raise_for_status() for reply in await asyncio.gather(*map(order, questions))]
         before = time.perf_counter()
         refusal = await order("One too many?")
         refusal_ms = 1000 * (time.perf_counter() - before)
         watching = asyncio.gather(*(client.get(f"/api/runs/{each.json()['id']}/events") for each in started))
         listing, retrieving = await asyncio.gather(
             timed(lambda _: client.get("/api/runs")),
-            timed(lambda n: client.post("/retrieve", json={"queries": [f"{QUESTIONS[n % 10]} {n}"]})),
+            timed(
+                lambda n: client.post("/retrieve", json={"queries": [f"{questions[n % len(questions)]} {n}"]})
+            ),
         )
         seconds = time.perf_counter() - start
         runs = (await client.get("/api/runs")).json()

@@ -12,7 +12,7 @@ from tests.support.serving import serving, settled, start, upload
 
 schemathesis = pytest.importorskip("schemathesis")
 
-EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))  # for each operation and mode
+EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))  # for each operation
 
 
 def test_no_request_gets_a_500(tmp_path, docs):
