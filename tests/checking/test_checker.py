@@ -47,7 +47,7 @@ async def test_a_quotation_that_the_source_takes_back_is_refused(no_model):
     [
         ("In 2020, sales went up 12 percent.", 2, "0.2"),
         ("Acme builds ferries that run on electricity.", 1, "0.1"),
-        ("The biggest ferry can take 600 people.", 0, "1.1"),
+        ("The biggest ferry takes 600 passengers.", 0, "1.1"),
     ],
 )
 async def test_a_paraphrase_passes_with_the_right_span(claim, cite, place):
