@@ -6,6 +6,7 @@ import pytest
 
 from factbound.core.errors import FactboundError
 from factbound.harness.gates.final import require_page_shows_checked_text
+from tests.support.chat_server import Fail
 from tests.support.judge import rule
 from tests.support.running import scripted_report
 from tests.support.scripted_roles import as_answer, play, role_of, sentences_in
@@ -202,3 +203,11 @@ def test_without_gates_nothing_is_passed_off_as_checked(tmp_path):
     assert wrong in texts(report)
     assert ({claim.verdict for claim in report.claims}, report.status) == ({"unchecked"}, "partial")
     assert not {"judge", "review"} & set(map(role_of, requests))
+
+
+def test_an_outage_is_named_without_the_server_s_address(tmp_path):
+    refusal = Fail(402, "No credit is left.")
+    report, _ = scripted_report(lambda r: refusal if role_of(r) == "write" else play(r), tmp_path)
+    assert report.status == "partial"
+    assert any("Outage" in gap for gap in report.gaps)
+    assert "127.0.0.1" not in report.model_dump_json() + report.html.read_text("utf-8")

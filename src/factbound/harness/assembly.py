@@ -1,6 +1,6 @@
 """Checked drafts put together as the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from factbound.core.citing import cite
@@ -127,3 +127,11 @@ def add_record(workshop: Workshop, report: Report) -> None:
         key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
     )
     report.usage = workshop.run.usage()
+
+
+def hide_addresses(report: Report, addresses: Iterable[str]) -> None:
+    """An outage names the model's server, which is no business of the report's readers."""
+    for address in addresses:
+        report.gaps = [gap.replace(f" at {address}", "") for gap in report.gaps]
+        for reasoned in (*report.checks, *report.claims):
+            reasoned.reason = reasoned.reason.replace(f" at {address}", "")

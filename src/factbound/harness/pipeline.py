@@ -114,15 +114,19 @@ class Pipeline:
             if not report.claims and not report.sections and not workshop.corpus.outages:
                 workshop.gaps.add(label(report.language, "gap_not_found", topic=report.question))
             hooks.generate_layout(workshop, report)
-            assembly.add_record(workshop, report)
+            self._add_record(report)
             if report.sections and inspect:
                 vision = self.cast.get("vision") if workshop.effort.deliberates else None
                 await hooks.refine_and_render_page(workshop, report, folder, inspect, vision)
             final.require_page_shows_checked_text(
                 report, await asyncio.to_thread(render_page, report, folder)
             )
-        assembly.add_record(workshop, report)
+        self._add_record(report)
         await asyncio.to_thread(write_report, report, folder)
+
+    def _add_record(self, report: Report) -> None:
+        assembly.add_record(self.workshop, report)
+        assembly.hide_addresses(report, self.cast.addresses)
 
     async def _look_at(self, pictures: Sequence[Path]) -> list[str]:
         return await self.workshop.studio.add_user_pictures(pictures) if pictures else []

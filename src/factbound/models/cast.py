@@ -23,6 +23,10 @@ class Cast:
     async def __aexit__(self, *_: object) -> None:
         await self._open.aclose()
 
+    @property
+    def addresses(self) -> list[str]:
+        return [settings.base_url for settings, _ in self._models if settings.base_url]
+
     def get(self, role: Role) -> ChatModel | None:
         wanted = self._settings.model_for(role)
         if not wanted.name:
