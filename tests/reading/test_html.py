@@ -18,6 +18,7 @@ from tests.support.reading import blocks, page, picture_bytes, prose
         ("10<sup>–8</sup> m, −40 °C", "10⁻⁸ m, −40 °C"),
         ("CO<sub>2</sub> and M<sub>Sun</sub>", "CO₂ and M_Sun"),
         ("10<sup>0.5</sup> and e<sup>a+b</sup>", "10^0.5 and e^(a+b)"),
+        ("draw <span class='math'>\\(b\\)</span> samples", "draw b samples"),
         ("the 19<sup>th</sup> time", "the 19th time"),
         ("in 1990<sup><a href='#n'>2</a></sup> and 1991<a href='#n'><sup>3</sup></a>", "in 1990 and 1991"),
         (
@@ -30,6 +31,16 @@ from tests.support.reading import blocks, page, picture_bytes, prose
 )
 def test_inline_markup(markup, text):
     assert prose(page(f"<p>{markup}</p>")) == [text]
+
+
+def test_a_panels_own_caption_stays_with_its_picture():
+    panel = "<div><img src='{0}.png'><div class='caption'><p>The ice in {0}.</p></div></div>"
+    panels = panel.format("May") + panel.format("June")
+    document = page(f"<div class='figure'><p class='title'>Figure 2. The glacier</p>{panels}</div>")
+    assert [(block.kind, block.text) for block in document.blocks] == [
+        ("picture", "The glacier. The ice in May."),
+        ("picture", "The glacier. The ice in June."),
+    ]
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=40))

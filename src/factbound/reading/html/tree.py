@@ -62,6 +62,8 @@ def flatten_inline(root: HtmlElement, markup: str) -> None:
         _become(element, "")
     for element in list(root.iter("math", "m:math", "mml:math")):
         _become(element, " ".join(math_text(element).split()), "math")
+    for element in root.xpath(".//span[contains(@class, 'math')][not(*)]") if "\\(" in markup else ():
+        element.text = (element.text or "").removeprefix("\\(").removesuffix("\\)")  # left for MathJax
     for element in reversed(list(root.iter("sup", "sub"))):
         text = text_of(element)
         if element.tag == "sub":

@@ -219,7 +219,7 @@ class Walker:
         large = [image for image in images if not is_ornament(image, image_source(image))]
         chosen = {image_source(image): image for image in large or drawn or images}
         for image in chosen.values():
-            self._picture(image, line_of(caption), is_figure=True)
+            self._picture(image, _with_panel(caption, image, figure), is_figure=True)
         # Text beside the picture, such as a key to its parts, is read as usual.
         self._used = caption if chosen else None
         for image in images:
@@ -237,6 +237,21 @@ class Walker:
         else:
             self._draft.skipped.append(f"picture {source[:200]}: it lies outside the folder")
             self._draft.paragraph(caption)
+
+
+def _with_panel(caption: HtmlElement, image: HtmlElement, figure: HtmlElement) -> str:
+    """A figure's caption, and then the one that a picture has to itself, which is taken out of the page."""
+    whole, holder = line_of(caption), image.getparent()
+    own = next((each for each in image.itersiblings() if role_of(each) == "caption"), None)
+    if own is None or own is caption or holder is figure or len(holder.findall("img")) > 1:
+        return whole
+    panel = line_of(own)
+    own.clear(keep_tail=True)
+    return (
+        f"{whole}{' ' if whole.endswith(('.', '。', ':')) else '. '}{panel}"
+        if whole and panel
+        else whole or panel
+    )
 
 
 def _could_be_title(text: str) -> bool:
