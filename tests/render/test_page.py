@@ -26,6 +26,24 @@ def card_of(page, claim):
     return page.get_element_by_id(address[1:])
 
 
+@pytest.mark.parametrize(
+    ("value", "unit"),
+    [("48 g CO₂e/kWh", " g CO₂e/kWh"), ("90 bar", ""), ("4.5 billion", ""), ("4.5 billion years", " years")],
+)
+def test_a_long_unit_is_set_small(report, tmp_path, value, unit):
+    report.key_figures[0].value = value
+    tile = parsed(report, tmp_path).xpath("//ul[contains(@class, 'tiles')]//b")[0]
+    assert (tile.text_content(), tile.xpath("string(.//small)")) == (value, unit)
+
+
+def test_a_subscript_is_typeset_and_its_text_unchanged(report, tmp_path):
+    claim = report.summary[0]
+    claim.text = "The limit is 1.4 M_Sun in X_train."
+    (shown,) = parsed(report, tmp_path).xpath(f"//*[@data-claim='{claim.id}']")
+    assert shown.text_content() == claim.text
+    assert [(each.tag, each.text_content()) for each in shown] == [("sub", "_Sun"), ("code", "X_train")]
+
+
 def test_a_run_holds_the_report_three_ways(report, run):
     assert Report.model_validate(json.loads((run / "report.json").read_bytes())) == report
     assert report.summary[0].text in (run / "report.md").read_text("utf-8")

@@ -29,12 +29,17 @@ CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
 
+def _unnumbered(source: Source) -> Source:
+    """A chapter's own number would be misread beside the number that cites it."""
+    return source.model_copy(update={"title": re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)})
+
+
 class Article:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.label = partial(label, report.language)
         self.claims = {claim.id: claim for claim in report.claims if not claim.verdict.refused}
-        self.sources = {source.id: source for source in report.sources}
+        self.sources = {source.id: _unnumbered(source) for source in report.sources}
         self.figures: dict[str, NumberedFigure] = {}
         self.tables: dict[str, NumberedTable] = {}
         self.placed: dict[str, Claim] = {}

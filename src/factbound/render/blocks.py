@@ -13,6 +13,7 @@ from factbound.core.report import SUMMARY
 from factbound.render.citations import block_of
 
 NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
+LONG_UNIT = re.compile(r"(.*?[\d⁰¹²³⁴-⁹](?: (?:[mb]|tr)illion| thousand)?+)( [^\d×]{4,})")
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE, Verdict.UNCHECKED)
 
 
@@ -84,6 +85,11 @@ class NumberedTable:
         return [row + [Cell(text="")] * (width - len(row)) for row in self.table.rows]
 
     @property
+    def is_wordy(self) -> bool:
+        """Whether a phone would squeeze its phrases to a word a line."""
+        return len(self.columns) > 3 and any(len(cell.text) > 40 for row in self.rows for cell in row[1:])
+
+    @property
     def numeric_columns(self) -> list[int]:
         filled = [
             [cell.text for cell in cells if cell.text.strip(" —–-")] for cells in zip(*self.rows, strict=True)
@@ -117,6 +123,12 @@ def quotations_together(blocks: Iterable[Block]) -> list[list[Block]]:
         return object()
 
     return [list(group) for _, group in groupby(blocks, origin)]
+
+
+def number_and_unit(value: str) -> tuple[str, str]:
+    """A key figure's number, and its unit if that is long enough to be set smaller."""
+    found = LONG_UNIT.fullmatch(value)
+    return (found[1], found[2]) if found else (value, "")
 
 
 def tags_of(claim: Claim) -> list[str]:

@@ -18,7 +18,7 @@ from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
 from factbound.render.article import Article
-from factbound.render.blocks import quotations_together, tags_of
+from factbound.render.blocks import number_and_unit, quotations_together, tags_of
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
@@ -31,6 +31,7 @@ CODE = re.compile(
     r"(?<![\w./:-])([A-Za-z_][\w.]*\(\)|(?=[\w.]*_)[A-Za-z_][\w.]*\w|--[a-z][\w-]*|~?(?:/[\w.-]*\w){2,}/?)",
     re.ASCII,
 )
+SYMBOL = re.compile(r"([A-Z])_([A-Z][a-z]+)")  # such as M_Sun, whose subscript Unicode cannot write
 
 
 class Image(NamedTuple):
@@ -143,10 +144,13 @@ def _allowance(sizes: Sequence[int]) -> int:
 
 def _typeset(text: str) -> Markup:
     """Names from programs go in a typewriter face. The text itself is unchanged."""
-    pieces = enumerate(CODE.split(text))
-    return Markup().join(
-        Markup("<code>{}</code>").format(piece) if odd % 2 else piece for odd, piece in pieces
-    )
+    return Markup().join(_name(piece) if odd % 2 else piece for odd, piece in enumerate(CODE.split(text)))
+
+
+def _name(name: str) -> Markup:
+    if symbol := SYMBOL.fullmatch(name):
+        return Markup("{}<sub><span hidden>_</span>{}</sub>").format(*symbol.groups())
+    return Markup("<code>{}</code>").format(name)
 
 
 def _digest(text: str) -> str:
@@ -166,6 +170,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["headline"] = lambda value: number_and_unit(value)[0]
     templates.filters["typeset"] = _typeset
     templates.globals.update(
         excerpts=citations.excerpts,
@@ -174,6 +179,7 @@ def _templates() -> Environment:
         web_address=citations.web_address,
         measure_name=measure_name,
         quotations_together=quotations_together,
+        number_and_unit=number_and_unit,
         shown=shown,
         space_after=space_after,
         tags_of=tags_of,

@@ -84,7 +84,8 @@ def _blank(language: str) -> Any:
     document.styles["Quote"].paragraph_format.left_indent = Mm(6)
     code = primary(language)
     scripts = {"eastAsia": {"zh": "zh-CN", "ja": "ja-JP", "ko": "ko-KR"}.get(code, "zh-CN"), "bidi": code}
-    document.styles["Normal"].element.rPr.append(_node("lang", val=code, **scripts))
+    latin = "en" if code in ("zh", "ja", "ko") else code  # or Latin words would break at any letter
+    document.styles["Normal"].element.rPr.append(_node("lang", val=latin, **scripts))
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     footer._p.append(_node("fldSimple", instr="PAGE"))
@@ -157,4 +158,6 @@ def _table(document: Any, element: Element) -> None:
             for run in [] if number else paragraph.runs:
                 run.font.bold = run.font.cs_bold = True
                 if element.kind == "tiles":
-                    _resize(run.font, 15)
+                    _resize(
+                        run.font, 11.5 if len(lines) * max(len(one[0].text) for one in lines) > 44 else 15
+                    )

@@ -49,11 +49,23 @@
   note(it)
 })
 
+// A figure that doesn't fit waits for the next page, and the text after it fills this one.
+#let fitted(body) = {
+  block(above: 0pt, height: 0pt)[#metadata(none)<spot>]
+  context {
+    let spots = query(selector(<spot>).before(here()))
+    let room = if spots.len() == 0 { 0mm } else { 297mm - 24mm - spots.last().location().position().y }
+    if measure(body, width: 160mm).height + 18pt < room or room < 30mm { body } else {
+      place(top, float: true, clearance: 18pt, body)
+    }
+  }
+}
+
 #let tabular(it) = block(width: 100%, breakable: it.rows.len() > 10, above: 18pt, below: 18pt, {
   let (header, ..rows) = it.rows
   let length(column) = calc.max(..it.rows.map(row => row.at(column).map(piece => piece.text.len()).sum(default: 0)))
   headline(it)
-  set text(font: report.sans, size: if header.len() > 6 { 7pt } else { 8.5pt }, hyphenate: header.len() > 4)
+  set text(font: report.sans, size: if header.len() > 6 { 7pt } else { 8.5pt }, hyphenate: header.len() > 5)
   set par(leading: 0.55em)
   table(
     columns: range(header.len()).map(column => calc.sqrt(calc.clamp(length(column), 6, 90)) * 1fr),
@@ -71,7 +83,8 @@
   stroke: (top: 1.5pt + accent),
   ..it.rows.first().zip(it.rows.last()).map(((value, name)) => {
     set par(leading: 0.5em, spacing: 8pt)
-    par(sans(14pt)(words(value)))
+    let longest = calc.max(..it.rows.first().map(one => one.first().text.clusters().len()))
+    par(sans(if longest * it.rows.first().len() > 44 { 11pt } else { 14pt })(words(value)))
     par(sans(8pt)(words(name)))
   }),
 )
@@ -98,7 +111,7 @@
     [#words(it.words.slice(0, 1))#label("source-" + str(it.words.first().source))],
     words(it.words.slice(2)),
   ))),
-  figure: picture,
+  figure: it => fitted(picture(it)),
   table: tabular,
   tiles: tiles,
 )
