@@ -18,6 +18,8 @@ from factbound.harness.question import MAX_PARTS, question_parts
         ("How do glaciers form and change over time?", []),
         ("What are the causes and effects of drought?", ["Causes", "Effects"]),
         ("How do bees find flowers?", []),
+        ("如何安装系统并对硬盘分区？", ["如何安装系统", "对硬盘分区"]),
+        ("如何在程序中使用并行计算的方法？", []),
         ("比较太阳能、风能和核能的成本", ["太阳能", "风能", "核能"]),
     ],
 )

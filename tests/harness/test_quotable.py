@@ -21,6 +21,8 @@ LEANING = [
 POINTING = [
     "The valley is shown in Figure 3 with its moraines.",
     "We will see in the next chapter how the ice forms.",
+    "We will plot the speed of each glacier against its slope.",
+    "The examples below show the effects of each kind of ice.",
     "The values are listed below for each of the glaciers.",
     "For more details, visit the survey at https://example.org today.",
 ]

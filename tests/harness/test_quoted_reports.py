@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -95,6 +96,46 @@ def test_notes_without_sentences_still_answer(tmp_path):
     )
     report = quoted_report("When is the launch of the Heron app?", tmp_path / "notes.md", tmp_path / "run")
     assert any("4 March 2031" in claim.text for claim in report.claims)
+
+
+def rentals(folder):
+    rows = [
+        f"2024-{month:02}-01,{station},{month * size},{10 * size}"
+        for month in range(1, 13)
+        for station, size in (("Harbour", 2), ("Airport", 1), ("Old Town", 3))
+    ]
+    (folder / "rentals.csv").write_text("\n".join(["Date,Station,Rentals,Revenue (EUR)", *rows]))
+    return folder / "rentals.csv"
+
+
+def test_a_lone_sheet_answers_each_clause_with_a_chart(tmp_path):
+    question = "Which station earns the most revenue, and how do rentals change over the year?"
+    report = quoted_report(question, rentals(tmp_path), tmp_path / "run")
+    ranking, trend = (figure.chart for figure in report.figures[:2])
+    assert (report.status, report.gaps) == ("complete", [])
+    assert [(p.label, p.value) for p in ranking.points] == [
+        ("Old Town", 360),
+        ("Harbour", 240),
+        ("Airport", 120),
+    ]
+    assert (trend.form, [point.value for point in trend.points]) == ("line", list(range(2, 25, 2)))
+
+
+@pytest.mark.parametrize("question", ["How has Apple's revenue changed?", "How long is a station platform?"])
+def test_a_columns_name_alone_is_no_answer(tmp_path, question):
+    assert quoted_report(question, rentals(tmp_path), tmp_path / "run").status == "no_evidence"
+
+
+def test_the_answer_covers_both_clauses(tmp_path):
+    question = "How long do solar panels last, and how does pumped hydro store energy?"
+    answer = " ".join(claim.text for claim in quoted_report(question, EXAMPLES, tmp_path).summary)
+    assert "25 to 30 years" in answer and "upper reservoir" in answer
+
+
+def test_no_two_visuals_stand_back_to_back(report):
+    for section in report.sections:
+        shown = [part.kind in ("figure", "table") for part in section.parts]
+        assert (True, True) not in pairwise(shown)
 
 
 def test_an_edited_plan_is_followed(tmp_path):

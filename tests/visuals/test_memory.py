@@ -120,10 +120,23 @@ async def test_a_picture_whose_section_was_not_written_tops_up_another(tmp_path)
         await asyncio.gather(at.gather("s1", "Missions to Mars and Venus"), at.gather("s2"))
         at.studio.allot(["s1", "s2"])
         assert "[P" not in at.studio.offer("s1", at.shelf)
-        added = await at.studio.top_up({"s1": []}, 2)
+        added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
         figures = [(each.figure.section, each.figure.location) for each in added if each.figure]
         assert figures == [("s1", None), ("s1", "layers.png")] and added[0].figure.chart
-        assert await at.studio.top_up({"s1": added}, 2) == []
+        assert await at.studio.top_up({"s1": added}, 2, {"s1": 3}) == []
+
+
+async def test_a_section_with_no_free_paragraph_is_not_topped_up(tmp_path):
+    async with scene(tmp_path) as at:
+        await at.gather()
+        assert len(await at.studio.top_up({"s1": []}, 2, {"s1": 1})) == 1
+
+
+async def test_one_panel_stands_for_its_figure(tmp_path):
+    page = PLANETS.replace('<img src="layers.png">', '<img src="layers.png"><img src="more.png">')
+    async with scene(tmp_path, FILES | {"planets.html": page, "more.png": picture(5)}) as at:
+        await at.gather()
+        assert sum(bool(each.figure and each.figure.location) for each in await shown(at)) == 1
 
 
 async def test_a_search_finds_a_picture_that_is_not_in_memory(tmp_path):

@@ -10,7 +10,9 @@ MAX_PARTS = 6
 MAX_ITEM_WORDS = 3
 _ASKING = "how|why|what|when|where|which|who|wie|warum|was|comment|pourquoi|cómo|por qué|qué"
 _NEXT_CLAUSE = re.compile(
-    rf";\s+|；|,?\s+(?:and|but|und|et|y)\s+(?=(?:{_ASKING})\b)|(?<=\w{{4}})，(?=\w{{6}})", re.I
+    rf";\s+|；|,?\s+(?:and|but|und|et|y)\s+(?=(?:{_ASKING})\b)|(?<=\w{{4}})，(?=\w{{6}})"
+    r"|(?<=\w\w)(?<![合兼归吞一相])(?:并且?(?![行发存列联购集入不非没未无且])|以及(?=如何|怎))(?=\w{4})",
+    re.I,
 )
 _JOINERS = frozenset({"and", "or", "versus", "vs", "und", "oder", "et", "ou", "y", "và"})
 _PRONOUN = re.compile(r"\b(?:it|they|them)\b")

@@ -11,7 +11,7 @@ from factbound.ranking.english import is_english
 MIN_TOKENS, SHORT_TOKENS, MAX_TOKENS = 6, 22, 130
 
 _WHOLE_SENTENCE = re.compile(r"[.!。！।۔][\"'”’»)）\]]*\s*(?:\[\d+\])*$")
-_MID_SENTENCE = re.compile(r"[a-z]+\s")
+_MID_SENTENCE = re.compile(r"[a-z]+,?\s")
 _ADDRESSES_READER = re.compile(r"\b(?:[Ww]e|[Yy]ou|us)\b")
 _SIGNATURE = re.compile(r"\w[(\[_=]|\w\.[a-z_]\w|^-|^[a-z_]+$|^\S*[a-z][A-Z]\S*$|^(?:class|exception) ")
 
@@ -50,16 +50,21 @@ def readability(run: Sequence[Span], document: Document, language: str) -> float
     """From 0 to 1: how well a run is likely to read apart from its source."""
     first = run[0]
     block = document.blocks[first.block]
-    factor = 0.7 if isinstance(block, Paragraph) and block.style == "list_item" else 1.0
+    listed = isinstance(block, Paragraph) and block.style == "list_item"
+    factor = 0.7 if listed else 1.0
     if first.headings and is_signature(first.headings[-1]):
         factor *= 0.65  # "Return the result" is about a name that the quotation leaves behind.
-    if language != "en" and document.source.language == language and is_english(first.text):
-        factor *= 0.6  # A translated book keeps some paragraphs in English.
+    if document.source.language == language and is_untranslated(first, language):
+        factor *= 0.3  # A translated book keeps some paragraphs in English.
     if len(run) == 1:
-        factor *= 0.85 if count_tokens(first.text) > SHORT_TOKENS or first.place == 0 else 0.6
+        factor *= 0.85 if count_tokens(first.text) > SHORT_TOKENS or not (first.place or listed) else 0.6
     if first.place and may_lean_on_previous(first.text):
         factor *= 0.7
     return factor * (0.9 if _ADDRESSES_READER.search(first.text) else 1)
+
+
+def is_untranslated(span: Span, language: str) -> bool:
+    return language != "en" and is_english(span.text)
 
 
 def is_signature(heading: str) -> bool:

@@ -22,7 +22,7 @@ _CONNECTIVE = _any_of(r"""
     on the (?:other hand|contrary); the (?:same|other|result|answer|reason|rest|second|third);
     jedoch; aber; außerdem; dabei; cependant; mais; pero; sin embargo; además""")
 _UNSPACED_PRONOUN = "这|那|此|它|其|该|他|她|因此|所以|これ|それ|その|この"
-_UNSPACED_CONNECTIVE = "但|然而|不过|另|而|同样|例如|然后|最后|首先|しかし|また"
+_UNSPACED_CONNECTIVE = "但|然而|不过|另|而|同样|例如|然后|最后|首先|注意|しかし|また"
 
 _NEEDS_ANTECEDENT = rf"^\W*(?:\w+, )?(?:{_PRONOUN}\b|{_UNSPACED_PRONOUN})"
 _LEANS = _any_of(rf"""
@@ -45,8 +45,12 @@ _POINTS_ELSEWHERE = _any_of(rf"""
     \b(?:discussed|described|explained|introduced) in (?-i:[A-Z]);
     \b(?:above|below)(?=[.,\x3b)]); \bthe (?:above|following)\b; \b(?:as|what) follows\b;
     {_WE} (?:saw|seen|discuss\w*|learned|mentioned|noted|introduced|return|turn|explore|examine|described)\b;
+    {_WE} met\b;
     \b(?:we|you)(?:[’']ll| will| shall) (?:\w+ )?(?:see|say|learn|look|describe|consider)\b;
     \bwe (?:are (?:now )?ready|can (?:now )?begin|begin|start|have now|earlier|want to emphasi[sz]e)\b;
+    ^we(?:[’']ll| will| shall)\b; ^here(?:[’']s| is) how\b; ^\[(?!\d);
+    \b(?:{_PART}|description) (?:above|below)\b;
+    \bin the (?-i:[A-Z])[\w ]{{1,40}} (?:section|chapter)\b; 这一?[章节](?!点|省|约);
     \blet(?:[’']s| us)\b; (?:^|[(\x3b,]\s*)see\b; \bclick\b; \bfor (?:more )?(?:details|information)\b;
     \b(?:recall|remember) that\b; ^(?:recall|remember|learn|watch|visit|check out|explore|try|start here)\b;
     \bthis (?:\w+ ){{0,2}}(?:video|animation|site|website|simulat\w+)\b; https?://;

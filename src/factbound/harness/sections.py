@@ -128,6 +128,7 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
         return
     spans = [span for sentence in draft for span in sentence.evidence] or package.retrieved
     draft.paragraphs = [p for p in draft.paragraphs if p.sentences or p.visuals] or [Paragraph([])]
+    room = min(room, sum(not paragraph.visuals for paragraph in draft.paragraphs))  # never back to back
     for visual in await workshop.studio.illustrate(draft.id, _topic(workshop, package), spans, room):
         _show(workshop, draft, _best_paragraph(workshop, draft, visual), visual)
 
@@ -138,7 +139,8 @@ async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
         return
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}
-    for visual in await workshop.studio.top_up(shown, workshop.effort.visuals):
+    places = {name: len(draft.paragraphs) for name, draft in written.items()}
+    for visual in await workshop.studio.top_up(shown, workshop.effort.visuals, places):
         part = visual.figure or visual.table
         assert part
         draft = written[part.section]

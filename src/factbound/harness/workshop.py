@@ -11,6 +11,7 @@ from factbound.core.errors import BudgetSpentError, ContextOverflowError, Outage
 from factbound.core.report import GateNote
 from factbound.core.settings.report import ReportSettings
 from factbound.harness.effort import EFFORTS, Effort
+from factbound.harness.named_tables import with_named_tables
 from factbound.harness.visuals import Studio
 from factbound.ranking.combined import CombinedCorpus
 from factbound.ranking.corpus import Passage
@@ -55,7 +56,7 @@ class Workshop:
     async def _search(self, query: str, section: str) -> list[Passage]:
         self.run.emit(Event(kind="search", message=f"Searching: {query}", section=section))
         try:
-            return await self.corpus.search(query, SEARCH_DEPTH)
+            return with_named_tables(query, await self.corpus.search(query, SEARCH_DEPTH))
         except OutageError as error:
             self.run.notice(f"The search for “{query}” failed: {error}")  # the corpus keeps the record
         except BudgetSpentError as error:

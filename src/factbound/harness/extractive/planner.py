@@ -27,6 +27,7 @@ SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
 WORDY = 12  # words
 WEAK_TOPIC = 0.7  # of the best one's weight
+STRAY_TOPIC = 0.5  # below this, a heading of some other source does not even fill a short report
 
 
 class Topic(NamedTuple):
@@ -114,4 +115,6 @@ def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
         topics.append(Topic(place[1], queries[place], best, weight))
     topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
+    sources = {topic.best.source.id for topic in strong}
+    topics = [t for t in topics if t.best.source.id in sources or t.weight >= STRAY_TOPIC * topics[0].weight]
     return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]

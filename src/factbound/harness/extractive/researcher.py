@@ -15,7 +15,7 @@ from factbound.harness.extractive.topics import (
     topic_under,
     with_neighbouring_topics,
 )
-from factbound.harness.quotable import quotable_runs, readability
+from factbound.harness.quotable import is_untranslated, quotable_runs, readability
 from factbound.harness.references import points_elsewhere
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
@@ -68,6 +68,8 @@ async def quotable_findings(
                     runs.setdefault(run, passage)
     if not runs:
         return []
+    own = {run: passage for run, passage in runs.items() if not is_untranslated(run[0], workshop.language)}
+    runs = own if len(own) > FEW else runs
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
 
     [found] = await workshop.search([query])
@@ -75,7 +77,8 @@ async def quotable_findings(
     def scores() -> np.ndarray:
         places = nearness(query, list(map(place_of, runs.values())))
         central = centrality(found, texts, workshop.language)
-        return 0.35 * relevance(query, texts) + 0.25 * nearness(query, texts) + 0.2 * (central + places)
+        answering = 0.35 * relevance(query, texts) + 0.25 * nearness(query, texts)
+        return np.asarray(answering + 0.2 * (central + places))
 
     findings = [
         Finding(

@@ -19,7 +19,8 @@ BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
 _NAMES_NO_TOPIC = re.compile(
     r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage"
-    r"|options|warning|tip|caution|important|see also)\b|总结|简介|概述|摘要|结论",
+    r"|options|warning|tip|caution|important|see also|(?:dis)?advantages|drawbacks)\b"
+    r"|总结|简介|概述|摘要|结论",
     re.I,
 )
 _SUMMING_UP = re.compile(r"\b(?:summary|overview|conclusions?|abstract|key \w+)\b|总结|概述|摘要|结论", re.I)
@@ -85,9 +86,8 @@ async def with_neighbouring_topics(
 
 def nearness(query: str, texts: Sequence[str]) -> np.ndarray:
     """From 0 to 1. A reranker rewards the question's words; this rewards its subject, in any words."""
-    return np.clip(
-        (similarity(query, texts) - UNRELATED_COSINE) / (SAME_SUBJECT_COSINE - UNRELATED_COSINE), 0, 1
-    )
+    cosines = similarity(query, texts)
+    return np.asarray(np.clip((cosines - UNRELATED_COSINE) / (SAME_SUBJECT_COSINE - UNRELATED_COSINE), 0, 1))
 
 
 def centrality(passages: Sequence[Passage], texts: Sequence[str], language: str) -> np.ndarray:

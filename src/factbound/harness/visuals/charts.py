@@ -92,7 +92,7 @@ def styled(chart: Chart, wanted: str) -> Chart:
             point.x = position_of(point.label) if chart.form in ("line", "area") else None
         if ordered:
             chart.points.sort(key=lambda point: (position_of(point.label) or 0, point.label))
-        elif len(series) == 1 and len(values) > SOURCE_ORDER:
+        elif len(series) == 1 and (len(values) > SOURCE_ORDER or chart.points[0].computed):
             chart.points.sort(key=lambda point: -point.value)
     wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
     chart.log_scale = wide and chart.unit not in LINEAR_UNITS
@@ -128,13 +128,15 @@ def _caption(language: str, chart: Chart, stored: Stored) -> str:
     span = stored.spans(chart.points[0].evidence[:1])[0]
     place = next(reversed(span.headings), stored.documents[span.source].source.title)
     title = stored.sheet(span).title if span.kind == "cell" else place if chart.form == "timeline" else ""
+    if how := chart.points[0].computed:
+        grouped = label(language, "grouped", measure=chart.y_label, group=chart.x_label)
+        named = stored.sheet(span).table.caption.rstrip(".。")  # a file's name is in the source line
+        return f"{': '.join(filter(None, (named, grouped)))} ({label(language, how)})"
     parts: Sequence[str] = [
         title.rstrip(".。"),
         "" if term_set(chart.y_label) <= term_set(title) else chart.y_label,
     ]
-    caption = ": ".join(filter(None, parts))
-    how = chart.points[0].computed
-    return f"{caption} · {chart.x_label} ({label(language, how)})" if how else caption
+    return ": ".join(filter(None, parts))
 
 
 def _listing(chart: Chart) -> str:

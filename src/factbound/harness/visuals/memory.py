@@ -18,6 +18,8 @@ from factbound.models.prompts import clip
 from factbound.ranking.fingerprints import same_picture
 
 MOST_PARAGRAPHS = 8
+MOST_PANELS = 8
+AT_HOME = 0.1  # counts for the section whose evidence stands beside a picture in its source
 
 
 Key = tuple[str, int]  # a source's id and a block's number
@@ -74,6 +76,11 @@ class Candidate:
         return self.document.source.id if self.document else "", self.block
 
     @property
+    def claim(self) -> float:
+        """How strong its section's claim to it is."""
+        return self.score + AT_HOME * self.nearness
+
+    @property
     def caption(self) -> str:
         return self.picture.text or self.picture.alt
 
@@ -88,7 +95,10 @@ class Candidate:
         return [cite(span, document) for span in document.spans_of(self.block)] if document else []
 
     def repeats(self, other: "Candidate") -> bool:
-        return self.key == other.key or same_picture(self.fingerprint, other.fingerprint)
+        """The same picture, or another part of the same figure, which would read as the same."""
+        names = {(each.key[0], each.picture.label or each.picture.text) for each in (self, other)}
+        one_figure = len(names) == 1 and all(names.pop()) and abs(self.block - other.block) <= MOST_PANELS
+        return self.key == other.key or one_figure or same_picture(self.fingerprint, other.fingerprint)
 
 
 class Grouping(NamedTuple):
@@ -152,9 +162,8 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     """Leave each picture and table with the one section that it suits best; the earlier one wins a tie."""
     offers = [(section, handle, each) for section in sections for handle, each in section.pictures.items()]
     kept: list[Candidate] = []
-    for section, handle, candidate in sorted(
-        offers, key=lambda offer: (not offer[2].pinned, not offer[2].given, -offer[2].score)
-    ):
+    offers.sort(key=lambda offer: (not offer[2].pinned, not offer[2].given, -offer[2].claim))
+    for section, handle, candidate in offers:
         if not candidate.pinned and any(map(candidate.repeats, kept)):
             del section.pictures[handle]
         else:
@@ -163,7 +172,8 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     tables = [(section, each) for section in sections for each in section.tables]
     taken: set[object] = set()
     for section, each in sorted(tables, key=lambda offer: -offer[1].score):
-        content = (each.sheet.columns, each.sheet.rows)  # a copy in another file is the same table
+        # A copy in another file is the same table, but records may be summed up in several ways.
+        content = (each.sheet.columns, each.sheet.rows, each.grouping)
         if content in taken:
             section.tables.remove(each)
         taken.add(content)

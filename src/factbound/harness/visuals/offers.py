@@ -9,7 +9,7 @@ from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.harness.visuals import charts, points, references, selection, source_tables, tables
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory, SourceTable
-from factbound.harness.visuals.scoring import own_words
+from factbound.harness.visuals.scoring import explains, own_words, shows_the_subject
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.models.prompts import clip, data
 from factbound.ranking.corpus import Passage
@@ -19,6 +19,7 @@ OFFERED_TABLES = 2
 OFFERED_ROWS = 8
 OPENS = 0.45  # the least cosine with the question, for a figure on the first screen
 DRAWN_FIRST = 0.1
+EXPLAINS_WELL = 0.7  # the score of a diagram that may open a report for want of a more direct answer
 
 
 def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
@@ -47,7 +48,7 @@ def _about(candidate: Candidate) -> str:
 async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visual]:
     """The user's pictures; then a source's table, as a chart or trimmed; then the best other pictures."""
     unused = {handle: each for handle, each in memory.pictures.items() if each.key not in memory.used}
-    handles = sorted(unused, key=lambda handle: (not unused[handle].given, -unused[handle].score))
+    handles = sorted(unused, key=lambda handle: (not unused[handle].given, -unused[handle].claim))
     given = [handle for handle in handles if unused[handle].given][:limit]
     others = [
         h
@@ -83,6 +84,7 @@ async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> li
         if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
             chart.y_label = ""  # the caption says it
         form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
+        form = "bar" if form == "share" and table.grouping else form  # slices of like size cannot be ranked
         return [await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
     except (RefusedError, MismatchError):
         return []  # nobody asked for this chart, so it is not worth a note
@@ -98,16 +100,17 @@ def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> lis
 def most_telling(bench: Bench, visuals: Sequence[Visual], placed: Mapping[str, Candidate]) -> Visual | None:
     """A picture that facts were read from stays beside them, and a generated one answers nothing."""
     figures = [(each, each.figure, placed.get(each.id or "")) for each in visuals if each.figure]
+    movable = [one for one in figures if one[1].kind != "generated" and not (one[2] and one[2].pinned)]
     free = [
-        (each, figure)
-        for each, figure, picture in figures
-        if figure.kind != "generated" and not (picture and picture.pinned)
+        (each, f) for each, f, picture in movable if not picture or shows_the_subject(bench.question, picture)
     ]
+    drawings = [(p.score, each) for each, _, p in movable if p and explains(p) and p.score >= EXPLAINS_WELL]
+    next_best = max(drawings, key=lambda offer: offer[0])[1] if drawings else None
     if not free:
-        return None
+        return next_best
     question, *texts = embed([bench.question, *(clip(each.text, 80) for each, _ in free)], bench.language)
     scores = [
         float(question @ text) + (DRAWN_FIRST if figure.chart or figure.diagram else 0)
         for text, (_, figure) in zip(texts, free, strict=True)
     ]
-    return free[scores.index(max(scores))][0] if max(scores) >= OPENS else None
+    return free[scores.index(max(scores))][0] if max(scores) >= OPENS else next_best

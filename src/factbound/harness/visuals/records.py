@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from factbound.checking.figures.sheets import Sheet, is_year
+from factbound.checking.figures.sheets import Sheet, groups_of, is_year
 from factbound.checking.wording import term_set
 from factbound.harness.visuals.memory import Grouping
 from factbound.harness.visuals.points import MOST_GROUPS
@@ -11,7 +11,15 @@ from factbound.harness.visuals.points import MOST_GROUPS
 MOST_SERIES = 4
 MOST_ROWS = 240
 SAMPLE = 5000
-_ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
+ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
+ASKS_FOR_TIME = re.compile(
+    r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
+    r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
+)
+
+
+def is_time(text: str) -> bool:
+    return is_year(text) or len(groups_of(text)) > 1
 
 
 def holds_records(sheet: Sheet) -> bool:
@@ -41,22 +49,23 @@ def rows_in_time(sheet: Sheet, question: str) -> list[int]:
 
 def grouping(sheet: Sheet, question: str, measure: int) -> Grouping | None:
     """By the column that the question names. A mean is always true to its rows; a sum must be asked for."""
-    asked = term_set(question)
 
     def appeal(column: int) -> int:
         names = list(dict.fromkeys(row[column] for row in sheet.rows[:SAMPLE]))
-        named = (
-            bool(asked & term_set(sheet.columns[column].replace("_", " ")))
-            or len(_named(names, question)) > 1
-        )
-        return 2 * named + (2 <= len(names) <= MOST_GROUPS)
+        named = names_column(question, sheet, column) or len(_named(names, question)) > 1
+        in_time = bool(ASKS_FOR_TIME.search(question)) and is_time(names[0])
+        return 3 * named + 2 * in_time + (2 <= len(names) <= MOST_GROUPS)
 
     by = max((column for column in sheet.label_columns if column != measure), key=appeal, default=None)
     if by is None or not appeal(by):
         return None
     value = sheet.value(0, measure)
-    adds_up = _ASKS_FOR_SUM.search(question) and not (value and re.search(r"[%/°]|per ", value.unit))
+    adds_up = ASKS_FOR_SUM.search(question) and not (value and re.search(r"[%/°]|per ", value.unit))
     return Grouping("sum" if adds_up else "mean", measure, by)
+
+
+def names_column(question: str, sheet: Sheet, column: int) -> bool:
+    return bool(term_set(question) & term_set(sheet.columns[column].partition("(")[0].replace("_", " ")))
 
 
 def _named(names: Sequence[str], question: str) -> list[str]:

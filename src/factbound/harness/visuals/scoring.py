@@ -19,6 +19,7 @@ WEIGHTS = np.array([0.35, 0.25, 0.25, 0.15])
 NEARNESS = 0.1
 ANSWERING = 0.15
 FAR = 0.1
+OTHER_TOPIC = 0.12
 MULTILINGUAL_OFFSET = 0.07  # that encoder finds any two texts more alike than the English one does
 OFF_QUESTION = 0.18  # below this cosine, suiting a section that has strayed is not enough
 RERANKED = 5
@@ -83,6 +84,7 @@ def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
     fits = fit(asked, list(map(description, shortlist)), [each.nearness for each in shortlist])
     for candidate, score in zip(shortlist, fits, strict=True):
         candidate.score = score + _kind(candidate) - FAR * (not candidate.nearness)
+        candidate.score -= _strayed(asked, candidate)
     best = sorted(shortlist, key=lambda candidate: -candidate.score)[:RERANKED]
     for candidate, answers in zip(best, relevance(asked.question, list(map(description, best))), strict=True):
         candidate.score += ANSWERING * float(answers)
@@ -91,11 +93,43 @@ def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
     return sorted(shortlist, key=lambda candidate: -candidate.score)
 
 
+def _strayed(asked: Asked, candidate: Candidate) -> float:
+    """What a picture loses if it illustrates a heading that the section never mentions."""
+    if (
+        candidate.given
+        or not asked.spans
+        or any(s.headings == candidate.picture.headings for s in asked.spans)
+    ):
+        return 0
+    spoken = asked.terms.union(*(term_set(span.text) for span in asked.spans))
+    heading, caption = _names(candidate)
+    # Such as another of a manual's many tools.
+    if heading and heading <= caption and not heading & (spoken if candidate.nearness else asked.terms):
+        return 3 * OTHER_TOPIC
+    return OTHER_TOPIC * all(3 * len(name & spoken) < 2 * len(name) for name in (heading, caption) if name)
+
+
+def shows_the_subject(question: str, candidate: Candidate) -> bool:
+    """Whether a picture is about the question as a whole, and not an instance or a detail of it."""
+    asked, (heading, caption) = term_set(question), _names(candidate)
+    named = 2 * len(caption & asked) > len(caption) or 3 * len((heading | caption) & asked) >= 2 * len(asked)
+    return named or candidate.given or bool(candidate.approved)
+
+
+def _names(candidate: Candidate) -> tuple[frozenset[str], frozenset[str]]:
+    """The terms of its heading, and of its caption's first sentence."""
+    return term_set(candidate.context), term_set(re.split(r"\. |。", own_words(candidate))[0])
+
+
+def explains(candidate: Candidate) -> bool:
+    return bool(_EXPLAINS.search(f"{candidate.picture.text}\n{candidate.picture.alt[:120]}"[:150]))
+
+
 def _kind(candidate: Candidate) -> float:
     """What explains is worth more than what merely depicts, and a portrait or logo explains nothing."""
     words = f"{candidate.picture.text[:500]}\n{candidate.picture.alt[:120]}"
     named = candidate.caption[:60] or re.sub(r"[\W_]", " ", candidate.picture.location or "")
-    if _EXPLAINS.search(words[:150]):
+    if explains(candidate):
         return 0.04
     return -0.25 if _PORTRAIT.search(words) or _EMBLEM.search(named) else 0
 

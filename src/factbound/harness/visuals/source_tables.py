@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
 from factbound.harness.visuals.memory import Asked, Place, SourceTable
-from factbound.harness.visuals.records import grouping, holds_records, rows_in_time
+from factbound.harness.visuals.records import grouping, holds_records, names_column, rows_in_time
 from factbound.harness.visuals.scoring import ANSWERING, fit
 from factbound.models.prompts import clip
 from factbound.ranking.relevance import embed, relevance
@@ -115,9 +115,7 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
     table = SourceTable(sheet, rows, columns, about, score)
     telling = [*strong, *numeric] if len(numeric) <= 2 else strong
     if holds_records(sheet):
-        return _of_records(
-            table, asked.question, [m for m in [*strong, *numeric] if m in numeric], bool(named)
-        )
+        return _of_records(table, asked, [m for m in [*strong, *numeric] if m in numeric], bool(named))
     table.plotted = _plotted(grid, things, telling, measures)
     if not table.plotted:
         table.plotted, table.plot_bears = _plotted(grid, things, numeric[:1], measures), False
@@ -127,13 +125,22 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
     return table
 
 
-def _of_records(table: SourceTable, question: str, numeric: Sequence[int], named: bool) -> SourceTable:
+def _of_records(table: SourceTable, asked: Asked, numeric: Sequence[int], named: bool) -> SourceTable:
     """A few records say nothing of the rest, so they are charted in time or in groups."""
     sheet = table.sheet
     table.sample = not named or len(table.rows) == MOST_ROWS < len(sheet.rows)
-    if (measure := next((each for each in numeric if each not in sheet.label_columns), None)) is not None:
-        table.plotted = [(row, measure) for row in rows_in_time(sheet, question) if sheet.value(row, measure)]
-        table.grouping = None if table.plotted else grouping(sheet, question, measure)
+    if not (measures := [each for each in numeric if each not in sheet.label_columns]):
+        return table
+    # Each clause of a question may ask for a chart of its own.
+    own = [each for each in measures if names_column(asked.topic, sheet, each)]
+    question = asked.topic if own and asked.topic.partition(":")[0].endswith("?") else asked.question
+    measure = (own or measures)[0]
+    rows = rows_in_time(sheet, asked.question)
+    table.plotted = [(row, measure) for row in rows if sheet.value(row, measure)]
+    if not table.plotted and (grouped := grouping(sheet, question, measure)):
+        # A mean that nobody asked for, such as that of the moons of each planet, says nothing.
+        wanted = any(names_column(question, sheet, column) for column in (grouped.of, grouped.by))
+        table.grouping = grouped if wanted or named else None
     return table
 
 

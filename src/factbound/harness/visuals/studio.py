@@ -166,9 +166,11 @@ class Studio:
             await self.gather(section_id, topic, (), spans)
         return await offers.unasked(self._bench, memory, limit)
 
-    async def top_up(self, shown: Mapping[str, Sequence[Visual]], per_section: int) -> list[Visual]:
+    async def top_up(
+        self, shown: Mapping[str, Sequence[Visual]], per_section: int, paragraphs: Mapping[str, int]
+    ) -> list[Visual]:
         """More visuals for a report that has too few, given the visuals of each section that has text."""
-        return await topping.top_up(self._bench, self._sections, shown, per_section)
+        return await topping.top_up(self._bench, self._sections, shown, per_section, paragraphs)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf

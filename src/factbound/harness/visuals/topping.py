@@ -21,10 +21,12 @@ async def top_up(
     sections: Mapping[str, SectionMemory],
     shown: Mapping[str, Sequence[Visual]],
     per_section: int,
+    paragraphs: Mapping[str, int],
 ) -> list[Visual]:
     visuals = {name: list(each) for name, each in shown.items() if name in sections}
-    await _add_tables(bench, sections, visuals, per_section)
-    await _add_pictures(bench, sections, visuals, per_section)
+    most = {name: min(per_section + 1, paragraphs[name]) for name in visuals}  # never back to back
+    await _add_tables(bench, sections, visuals, most)
+    await _add_pictures(bench, sections, visuals, most, per_section)
     return [added for name, each in visuals.items() for added in each[len(shown[name]) :]]
 
 
@@ -33,7 +35,7 @@ def _all(visuals: Shown) -> list[Visual]:
 
 
 async def _add_tables(
-    bench: Bench, sections: Mapping[str, SectionMemory], visuals: Shown, per_section: int
+    bench: Bench, sections: Mapping[str, SectionMemory], visuals: Shown, most: Mapping[str, int]
 ) -> None:
     """No central table is left out, and a report with no chart or no table gets one if it can."""
     offers = [(sections[name], each) for name in visuals for each in sections[name].weighed_tables]
@@ -44,7 +46,7 @@ async def _add_tables(
             tables = [each for each in _all(visuals) if each.table]
             drawn = any(table.key in each.blocks for each in [*charts, *tables])
             wanted = (central and not drawn) or not (charts if as_chart else tables)
-            if not wanted or len(own) > per_section or table.score < source_tables.WORTH_A_PLACE:
+            if not wanted or len(own) >= most[memory.id] or table.score < source_tables.WORTH_A_PLACE:
                 continue
             if not as_chart:
                 own += listed(memory, table, drawn)
@@ -53,19 +55,24 @@ async def _add_tables(
 
 
 async def _add_pictures(
-    bench: Bench, sections: Mapping[str, SectionMemory], visuals: Shown, per_section: int
+    bench: Bench,
+    sections: Mapping[str, SectionMemory],
+    visuals: Shown,
+    most: Mapping[str, int],
+    per_section: int,
 ) -> None:
     """Those that went to a section with no room or no text, and then those that nearly made it."""
     tried = [each for name in visuals for each in sections[name].placed.values() if each.fingerprint]
     offers = [(sections[name], each) for name in visuals for each in sections[name].weighed]
     declined = {each.key for _, each in offers if each.approved is False}
-    for memory, candidate in sorted(offers, key=lambda offer: (not offer[1].given, -offer[1].score)):
+    for memory, candidate in sorted(offers, key=lambda offer: (not offer[1].given, -offer[1].claim)):
         own = visuals[memory.id]
         if sum(each.figure is not None for each in _all(visuals)) < LEAST_FIGURES:
-            wanted = candidate.score >= NEARLY and len(own) <= per_section
+            wanted = candidate.score >= NEARLY
         else:
             room = len(own) < per_section and len(_all(visuals)) < LEAST_FIGURES * per_section
             wanted = candidate.score >= selection.WORTH_A_PLACE and room
+        wanted = wanted and len(own) < most[memory.id]
         wanted = candidate.given or (wanted and candidate.key not in declined and not is_weak(candidate))
         wanted = wanted and not any(candidate.charts in each.blocks for each in _all(visuals))
         if wanted and await load(bench, memory, candidate) and not any(map(candidate.repeats, tried)):
