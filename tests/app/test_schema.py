@@ -1,5 +1,6 @@
 """Schemathesis sends what the OpenAPI description allows, and what it doesn't, to a real server."""
 
+import gc
 import os
 
 import pytest
@@ -26,6 +27,8 @@ def test_no_request_gets_a_500(tmp_path, docs):
         schema = schemathesis.openapi.from_url(str(client.base_url.join("/openapi.json")))
         operations = [result.ok() for result in schema.get_all_operations()]
         statuses = set()
+        # In Python 3.11, a finaliser that logs a traceback breaks an `ast.parse`, which Hypothesis calls.
+        gc.collect()
 
         @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
         @given(data=st.data())
