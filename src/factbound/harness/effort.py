@@ -19,6 +19,10 @@ class Effort:
     deliberates: bool  # rubrics, a model's synthesis and the hooks that edit text
     tokens: int | None = None
 
+    def words_among(self, sections: int) -> int:
+        """A plan with fewer sections has longer ones, within reason."""
+        return int(round(self.words * min(self.sections / max(sections, 1), 1.3), -1))
+
 
 EFFORTS: dict[Depth, Effort] = {
     "quick": Effort(
@@ -36,7 +40,7 @@ EFFORTS: dict[Depth, Effort] = {
     ),
     "standard": Effort(
         sections=6,
-        words=470,
+        words=500,
         quotations=13,
         passages=8,
         evidence_tokens=4_500,

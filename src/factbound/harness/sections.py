@@ -9,7 +9,8 @@ from factbound.harness.gates.research import describe
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
 from factbound.harness.roles import Opinion, Team
-from factbound.harness.visuals import SimpleDirective, Visual
+from factbound.harness.visuals import Directive, SimpleDirective, Visual
+from factbound.harness.visuals.directives import Reference
 from factbound.harness.work import Draft, Package, Paragraph, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.ranking.passages import word_count
@@ -17,7 +18,8 @@ from factbound.ranking.terms import terms
 from factbound.runtime.events import Event
 
 MIN_SUPPORTED = 3
-SHORT = 0.75  # of the words that the depth aims at
+SPARE_EVIDENCE = 8  # spans
+SHORT = 0.8  # of the words that the depth aims at
 
 
 async def gather_visuals(workshop: Workshop, package: Package) -> None:
@@ -54,7 +56,9 @@ async def write(
         feedback, _ = await asyncio.gather(
             _show_and_review(workshop, team, package, draft), judge(workshop, draft)
         )
-        await pass_writing(workshop, team, draft, feedback + _too_short(workshop, package, draft))
+        await pass_writing(
+            workshop, team, draft, feedback + _too_short(draft, workshop.effort.words_among(len(packages)))
+        )
     if (
         not draft
         or sum(sentence.verdict in (Verdict.SUPPORTED, Verdict.UNCHECKED) for sentence in draft)
@@ -91,11 +95,11 @@ async def _show_and_review(workshop: Workshop, team: Team, package: Package, dra
     return opinion.objections
 
 
-def _too_short(workshop: Workshop, package: Package, draft: Draft) -> list[str]:
+def _too_short(draft: Draft, wanted: int) -> list[str]:
     """A request for more, if there is evidence to make it from."""
-    words, wanted = word_count(draft.text), workshop.effort.words
-    unused = set(package.spans) - {span for sentence in draft for span in sentence.spans}
-    if words >= SHORT * wanted or len(unused) < MIN_SUPPORTED:
+    words = word_count(draft.text)
+    unused = set(draft.shelf.spans if draft.shelf else ()) - {span for s in draft for span in s.spans}
+    if words >= SHORT * wanted or len(unused) < SPARE_EVIDENCE:
         return []
     return [
         f"The section has {words} words of {wanted}. Insert sentences that deepen it, from unused evidence."
@@ -104,18 +108,25 @@ def _too_short(workshop: Workshop, package: Package, draft: Draft) -> list[str]:
 
 async def _carry_out(workshop: Workshop, draft: Draft) -> None:
     """A directive that fails leaves a note, and no hole. A picture stands beside what was read from it."""
+    if not (shelf := draft.shelf):
+        return
+    references = {p.directive.handle: p for p in draft.paragraphs if isinstance(p.directive, Reference)}
     placed: set[str] = set()
-    for paragraph in draft.paragraphs if draft.shelf else []:
-        read = [sentence.picture for sentence in paragraph.sentences if sentence.picture]
-        directives = [
-            SimpleDirective(handle=handle) for handle in dict.fromkeys(read) if handle not in placed
-        ]
-        placed.update(read)
-        for directive in filter(None, [*directives, paragraph.directive]):
-            assert draft.shelf
-            _show(
-                workshop, draft, paragraph, await workshop.studio.carry_out(draft.id, directive, draft.shelf)
-            )
+    for paragraph in draft.paragraphs:
+        directives: list[Directive | SimpleDirective | None] = []
+        for handle in (s.picture for s in paragraph.sentences if s.picture and s.picture not in placed):
+            placed.add(handle)
+            # The writer's own reference has its caption, and moves here.
+            if (home := references.get(handle)) and home.directive:
+                directives.append(home.directive)
+                home.directive = None
+            else:
+                directives.append(SimpleDirective(handle=handle))
+        directives.append(paragraph.directive)
+        for directive in filter(None, directives):
+            _show(workshop, draft, paragraph, await workshop.studio.carry_out(draft.id, directive, shelf))
+            if isinstance(directive, Reference):
+                placed.add(directive.handle)
 
 
 async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> None:

@@ -81,6 +81,8 @@ def _read(change: Change, handles: Handles) -> list[Edit]:
         return []
     if change.action == "delete":
         return [Edit(target, "delete")]
+    if change.action == "replace" and target.picture:
+        return []  # Nothing could check the new words.
     sentences = handles.read(Written(cites=change.cites, kind=change.kind, text=change.text))
     edits = [Edit(target, "insert_after", sentence) for sentence in sentences]
     if change.action == "replace" and edits:

@@ -50,9 +50,9 @@ class Handles:
         inline = [name for marks in _HANDLES.findall(written.text) for name in re.findall(r"\w\d+", marks)]
         names = [name.strip("[] ").lower() for name in (*written.cites, *inline)]
         readings = {f"v{number}": fact for number, fact in enumerate(self.picture_facts, 1)}
-        if seen := [readings[name] for name in dict.fromkeys(names) if name in readings]:
+        if written.kind == "fact" and (seen := [name for name in dict.fromkeys(names) if name in readings]):
             # Nothing can check a rewording of these, so they stand in the vision model's words.
-            return [Sentence(fact.text, picture=fact.handle) for fact in seen]
+            return [Sentence(readings[name].text, picture=readings[name].handle) for name in seen]
         bases = tuple(self.sentences[name] for name in dict.fromkeys(names) if name in self.sentences)
         spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
         spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]

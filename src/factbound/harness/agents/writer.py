@@ -8,6 +8,8 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
+from factbound.checking.quantities import find_quantities
+from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY
 from factbound.harness.agents.base import Role, within
@@ -83,10 +85,9 @@ class ModelWriter(Role):
             return self.text("write_task", evidence=evidence, points=fitting(points, tokens // 5), **values)
 
         if effort.deliberates:
-            instructions = self.text("write", visuals=workshop.studio.guide())
-            section = await self.ask(
-                instructions, task, WrittenSection, stage=STAGE, max_tokens=6 * effort.words
-            )
+            words = effort.words_among(len(packages))
+            instructions = self.text("write", visuals=workshop.studio.guide(), words=words)
+            section = await self.ask(instructions, task, WrittenSection, stage=STAGE, max_tokens=5 * words)
             title = plain(section.title) or package.plan.title
             paragraphs = [Paragraph(handles.read_all(p.sentences), p.visual) for p in section.paragraphs]
         else:
@@ -167,15 +168,27 @@ class ModelWriter(Role):
         shelf, picks = Shelf(self.workshop.corpus), []
         for tile in tiles:
             sentence = names.get(tile.cite.strip("[] ").lower())
-            numbers = set(re.findall(r"\d+", tile.value))
-            for span in sentence.evidence if sentence else ():
-                if numbers <= set(re.findall(r"\d+", span.text)):
-                    shelf.add(Passage((await self.workshop.document(span.source)).source, (span,), span.text))
-                    picks.append(KeyFigurePick(label=tile.label, handle=shelf.handle(span), value=tile.value))
-                    break
+            if not sentence or not sentence.evidence:
+                reason = "It cites no supported sentence."
+                self.workshop.note(STAGE, "removed", SUMMARY, f"{tile.label}: {tile.value}", reason)
+                continue
+            span = _stating(tile.value, sentence.evidence)
+            shelf.add(Passage((await self.workshop.document(span.source)).source, (span,), span.text))
+            # A tile shows the bare quantity, so a rate's "per hour" goes with its label.
+            rate = re.search(r" per .+", tile.value)
+            caption = f"{tile.label},{rate.group()}" if rate and " per " not in tile.label else tile.label
+            picks.append(KeyFigurePick(label=caption, handle=shelf.handle(span), value=tile.value))
         figures, notes = await self.workshop.studio.key_figures(picks, shelf)
         self.workshop.notes += notes
         return figures
+
+
+def _stating(value: str, spans: Sequence[Span]) -> Span:
+    """The span with most of the value's numbers, in digits or in words."""
+    wanted = {quantity.value for quantity in find_quantities(value)}
+    return max(
+        spans, key=lambda span: len(wanted & {quantity.value for quantity in find_quantities(span.text)})
+    )
 
 
 def _in_paragraphs(handles: Handles, brief: Sequence[BriefSentence]) -> list[Paragraph]:

@@ -1,6 +1,7 @@
 """Keeps every sentence's judgement true of its present words, evidence and premises."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from factbound.checking import Judgement, Statement
 from factbound.checking.wording import term_set
@@ -24,8 +25,11 @@ async def judge(workshop: Workshop, draft: Draft) -> None:
         judgements = await workshop.checker.check(
             statements, workshop.documents, pool=draft.pool, stage="check"
         )
-        for (sentence, _), judgement in zip(open_ones, judgements, strict=True):
+        for (sentence, statement), judgement in zip(open_ones, judgements, strict=True):
             sentence.judgement = judgement
+            if sentence.kind == "analysis" and judgement.verdict is Verdict.SUPPORTED:
+                # A source says as much, so it is a fact that other sentences can rest on.
+                sentence.kind, sentence.checked = "fact", replace(statement, kind="fact", premises=())
 
 
 def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
