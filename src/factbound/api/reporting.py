@@ -136,7 +136,11 @@ def recall(
     else:
         raise UsageError(f"{folder} was started elsewhere. Name its sources: --docs, --library or --web.")
     earlier = (stored.settings if stored else {}) | {"report": request.report.model_dump()}
-    return request, setup, changed(changed(settings or load_settings(), **earlier), **(changes or {}))
+    now = settings or load_settings()
+    recalled = changed(changed(now, **earlier), **(changes or {}))
+    if now.model.base_url not in (None, recalled.model.base_url):
+        recalled.model.api_key = None  # Today's key belongs to today's server.
+    return request, setup, recalled
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from factbound.core.citing import cite
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Span
+from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import SUMMARY, Part, Report, Section, Status
 from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
@@ -30,7 +31,8 @@ async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]
             # Two sections never share a heading.
             if same := next((s for s in report.sections if s.title.casefold() == title.casefold()), None):
                 same.parts += parts
-                for moved in (*report.claims, *report.figures, *report.tables):
+                placed: list[Claim | Figure | ReportTable] = [*report.claims, *report.figures, *report.tables]
+                for moved in placed:
                     moved.section = same.id if moved.section == draft.id else moved.section
             else:
                 report.sections.append(Section(id=draft.id, title=title, parts=parts))
@@ -89,11 +91,8 @@ def cited_sources(report: Report) -> list[str]:
     points = [point for figure in report.figures if figure.chart for point in figure.chart.points]
     cells = [cell for table in report.tables for row in table.rows for cell in row]
     claims = sorted(report.claims, key=lambda claim: claim.section != SUMMARY)
-    cited = [
-        each.source for item in (*claims, *report.key_figures, *report.figures) for each in item.evidence
-    ]
-    cited += [each.source for point in points for each in point.evidence]
-    cited += [each.source for cell in cells for each in cell.evidence]
+    citing = (claims, report.key_figures, report.figures, points, cells)
+    cited = [each.source for items in citing for item in items for each in item.evidence]
     cited += [each.source for claim in claims for each in claim.disputed_by]
     return list(dict.fromkeys(cited + [figure.source for figure in report.figures if figure.source]))
 
@@ -133,5 +132,6 @@ def hide_addresses(report: Report, addresses: Iterable[str]) -> None:
     """An outage names the model's server, which is no business of the report's readers."""
     for address in addresses:
         report.gaps = [gap.replace(f" at {address}", "") for gap in report.gaps]
-        for reasoned in (*report.checks, *report.claims):
-            reasoned.reason = reasoned.reason.replace(f" at {address}", "")
+        for items in (report.checks, report.claims):
+            for item in items:
+                item.reason = item.reason.replace(f" at {address}", "")

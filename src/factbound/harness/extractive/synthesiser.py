@@ -26,8 +26,8 @@ class ExtractiveSynthesiser:
         lead = await lead_findings(self._workshop)
         everything = [*lead, *(finding for package in packages for finding in package.findings)]
         texts = list(dict.fromkeys(span.text for finding in everything for span in finding.spans))
-        embedded = await asyncio.to_thread(embed, texts, self._workshop.language) if texts else np.empty(0)
-        vectors = dict(zip(texts, embedded, strict=True))
+        embedded = await asyncio.to_thread(embed, texts, self._workshop.language) if texts else ()
+        vectors: dict[str, np.ndarray] = dict(zip(texts, embedded, strict=True))
 
         kept = list(packages)
         shares = self._share_out(kept, lead, vectors)
