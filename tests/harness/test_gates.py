@@ -8,7 +8,7 @@ from factbound.core.errors import FactboundError
 from factbound.harness.gates.final import require_page_shows_checked_text
 from tests.support.chat_server import Fail
 from tests.support.judge import rule
-from tests.support.running import scripted_report
+from tests.support.running import scripted_report, volcano_folder
 from tests.support.scripted_roles import as_answer, play, role_of, sentences_in
 
 TRUE = "The eruption of the volcano lasted 41 days."
@@ -211,3 +211,30 @@ def test_an_outage_is_named_without_the_server_s_address(tmp_path):
     assert report.status == "partial"
     assert any("Outage" in gap for gap in report.gaps)
     assert "127.0.0.1" not in report.model_dump_json() + report.html.read_text("utf-8")
+
+
+def test_a_restatement_is_a_repeat(tmp_path):
+    again = "The volcano's eruption lasted 41 days."
+    report, _ = scripted_report(
+        with_roles(write=writing((TRUE, "fact", None), (again, "fact", None))), tmp_path
+    )
+    assert TRUE in texts(report)
+    assert again in [note.text for note in notes(report, "removed") if "repeats" in note.reason]
+
+
+def test_a_quotation_does_not_borrow_another_antecedent(tmp_path):
+    stranded = "As a result, the airport closed for two weeks."
+    (volcano_folder(tmp_path) / "ash.md").write_text(
+        f"# Ash\n\nThe Kessa volcano threw ash over the island. {stranded}"
+    )
+
+    def write(request):
+        handles = {text: name for name, text in sentences_in(request)}
+        kept = [text for text in handles if "threw ash" not in text]
+        kept.sort(key=lambda text: text == stranded)
+        return {
+            "paragraphs": [{"sentences": [{"cites": [handles[text]], "text": text} for text in kept[-8:]]}]
+        }
+
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    assert stranded in [note.text for note in notes(report, "removed") if "antecedent" in note.reason]

@@ -187,7 +187,7 @@ class Pipeline:
             await asyncio.gather(*(pass_writing(workshop, self._team, draft) for draft in last))
         if not ending or not any(sentence.evidence or sentence.premises for sentence in ending.summary):
             quoted = await self._fallback.writer.conclude(plan, drafts, synthesis)
-            ending = Ending(quoted.summary, ending and ending.conclusion, quoted.key_figures)
+            ending = Ending(quoted.summary, ending.conclusion if ending else None, quoted.key_figures)
         return ending
 
     def _report_missing(self, package: Package) -> None:

@@ -14,7 +14,7 @@ from factbound.render.page import shown_claims
 from factbound.render.text import printable
 
 STAGE = "final"
-MIN_TERMS = 4
+NEW_WORDS = 0.2  # the share that a repeat may have
 
 
 async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
@@ -27,21 +27,32 @@ async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
 
 
 def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
-    """Across the report, the same words; within a section, also words that add nothing."""
+    """The answer and the conclusion may restate the sections, but not in the same words."""
     by_letters: dict[str, Sentence] = {}
+    in_sections: dict[Sentence, frozenset[str]] = {}
     for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
-        said: dict[Sentence, frozenset[str]] = {}
+        said = in_sections if draft.shelf else {}
         for sentence in list(draft):
             words = frozenset(terms(sentence.text, workshop.language))
-            earlier = by_letters.get(letters := "".join(filter(str.isalnum, sentence.text.casefold())))
-            if not earlier and sentence.kind == "fact" and not sentence.quoted and len(words) >= MIN_TERMS:
-                earlier = next((other for other, theirs in said.items() if words <= theirs), None)
-            if earlier:
+            letters = "".join(filter(str.isalnum, sentence.text.casefold()))
+            restated = (other for other, theirs in said.items() if _restates(sentence, words, other, theirs))
+            if earlier := by_letters.get(letters) or next(restated, None):
                 workshop.note(STAGE, "removed", draft.id, sentence.text, "It repeats an earlier sentence.")
                 draft.remove(sentence)
                 _rest_on_instead(drafts, sentence, earlier)
             else:
                 by_letters[letters], said[sentence] = sentence, words
+
+
+def _restates(sentence: Sentence, words: frozenset[str], earlier: Sentence, theirs: frozenset[str]) -> bool:
+    """The same evidence in nearly the same words, with no new number."""
+    new = words - theirs
+    return (
+        bool(sentence.evidence)
+        and set(sentence.evidence) <= set(earlier.evidence)
+        and len(new) <= NEW_WORDS * len(words)
+        and not any(character.isdigit() for word in new for character in word)
+    )
 
 
 def _rest_on_instead(drafts: Sequence[Draft], removed: Sentence, kept: Sentence) -> None:

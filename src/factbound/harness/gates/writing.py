@@ -78,6 +78,8 @@ def _make(
 async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
     """Afterwards no sentence of the draft is refused."""
     await judge(workshop, draft)
+    if workshop.settings.gates and _remove_stranded_quotations(workshop, draft, stage):
+        await judge(workshop, draft)
     while refused := next((sentence for sentence in draft if sentence.verdict.refused), None):
         reason = refused.judgement.reason if refused.judgement else ""
         if quotation := _source_words(draft, refused):
@@ -93,6 +95,23 @@ async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
         reason = heading.judgement.reason if heading.judgement else ""
         workshop.note(stage, "rejected", draft.id, heading.text, reason)
         await judge(workshop, draft)
+
+
+def _remove_stranded_quotations(workshop: Workshop, draft: Draft, stage: str) -> bool:
+    """After any sentence but its own predecessor, a quoted "As a result…" says something else."""
+    before: Sentence | None = None
+    count = len(list(draft))
+    for sentence in list(draft):
+        if sentence.quoted and needs_antecedent(sentence.text) and (span := sentence.evidence[0]).place:
+            antecedent = (span.source, span.block, span.place - 1)
+            if not before or antecedent not in [earlier[:3] for earlier in before.evidence]:
+                workshop.note(
+                    stage, "removed", draft.id, sentence.text, "It was quoted without its antecedent."
+                )
+                draft.remove(sentence)
+                continue
+        before = sentence
+    return len(list(draft)) < count
 
 
 def remove_with_dependants(

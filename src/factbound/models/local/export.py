@@ -150,7 +150,7 @@ def _prefixes(folder: Path, name: str) -> dict[str, str]:
 def _use_fused_operators(model: Any) -> None:
     for module in model.modules():
         if type(module) is torch.nn.Linear:
-            module.forward = partial(_linear, module)  # type: ignore[method-assign]
+            module.forward = partial(_linear, module)
     transformers.AttentionInterface.register(FUSED_ATTENTION, _attention)
     # Without a mask, the fused operator can stand in only for plain attention over the whole text.
     if model.config.model_type in BERT_FAMILY or "siglip" in model.config.model_type:
