@@ -109,3 +109,15 @@ def test_help_loads_nothing_heavy():
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     ).stdout
     assert not {"pydantic", "numpy", "openai", "rich"} & set(loaded.split())
+
+
+def test_resume_does_not_send_one_server_s_key_to_another(tmp_path, monkeypatch):
+    with ChatServer(play, context=8192) as server:
+        assert (
+            report_command(tmp_path, "--model", "scripted", "--base-url", server.url, "--max-tokens", "900")
+            == 3
+        )
+        monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "for-the-other-server")
+        assert main(["resume", str(tmp_path / "run"), "--max-tokens", "200000"]) == 0
+    assert not any("for-the-other-server" in str(request.headers) for request in server.requests)

@@ -16,6 +16,15 @@ schemathesis = pytest.importorskip("schemathesis")
 EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))  # for each operation
 
 
+@pytest.fixture
+def _no_collection():
+    """In Python 3.11, a finaliser that logs a traceback breaks an `ast.parse`, which Hypothesis calls."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.mark.usefixtures("_no_collection")
 def test_no_request_gets_a_500(tmp_path, docs):
     Library(tmp_path / "library").index(docs)
     # The server has no web and no model, so no request can reach anything else.
@@ -27,8 +36,6 @@ def test_no_request_gets_a_500(tmp_path, docs):
         schema = schemathesis.openapi.from_url(str(client.base_url.join("/openapi.json")))
         operations = [result.ok() for result in schema.get_all_operations()]
         statuses = set()
-        # In Python 3.11, a finaliser that logs a traceback breaks an `ast.parse`, which Hypothesis calls.
-        gc.collect()
 
         @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
         @given(data=st.data())

@@ -9,23 +9,18 @@ from typing import Any
 
 from factbound.api.blocking import blocking
 from factbound.api.configuration import changed, load_settings
-from factbound.api.reporting import Place, open_report, recall
+from factbound.api.reporting import Place, open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
 from factbound.api.wiring import Paths, existing_paths, open_sources
-from factbound.checking import Checker
 from factbound.checking.seal import SEAL, seal_run
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
-from factbound.harness.effort import EFFORTS
 from factbound.harness.extension import Said, UnusedCorpus, add_section
-from factbound.harness.pipeline import Pipeline
 from factbound.harness.stored import StoredCorpus
-from factbound.harness.visuals import Studio
-from factbound.harness.workshop import Workshop
 from factbound.library import Library
 from factbound.models.cast import Cast
 from factbound.ranking.combined import CombinedCorpus
@@ -87,11 +82,8 @@ async def extend_async(
         )
         with _working_copy(folder) as copy:
             async with sources as corpus, Cast(settings, work) as cast:
-                checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
-                vision = cast.get("vision") if EFFORTS[settings.report.depth].deliberates else None
-                studio = Studio(corpus, work, copy, settings.visuals, checker, vision, report.language, topic)
-                shop = Workshop(topic, report.language, settings.report, corpus, work, checker, local, studio)
-                await add_section(Pipeline(shop, cast), said, copy)
+                pipeline = pipeline_on(corpus, cast, topic, report.language, settings, work, copy)
+                await add_section(pipeline, said, copy)
             seal_run(copy)
     return open_report(folder)
 

@@ -25,6 +25,7 @@ from factbound.harness.visuals import Studio
 from factbound.harness.workshop import Workshop
 from factbound.library import Library
 from factbound.models.cast import Cast
+from factbound.ranking.combined import CombinedCorpus
 from factbound.reading.language import detect_language
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
@@ -88,7 +89,7 @@ async def plan_async(
     question, setup = clean_question(question), _setup(docs, library, web, images)
     settings = _settings(settings, model, base_url, depth)
     with tempfile.TemporaryDirectory() as scratch, Run(None, settings.budget, listener) as run:
-        async with open_pipeline(question, setup, settings, run, Path(scratch)) as pipeline:
+        async with _open_pipeline(question, setup, settings, run, Path(scratch)) as pipeline:
             return await pipeline.plan(setup.images)
 
 
@@ -144,20 +145,33 @@ def recall(
 
 
 @asynccontextmanager
-async def open_pipeline(
+async def _open_pipeline(
     question: str, setup: Setup, settings: Settings, run: Run, folder: Path
 ) -> AsyncIterator[Pipeline]:
-    language = settings.report.language or detect_language(question)
     sources = open_sources(
         settings, run, docs=setup.docs, library=setup.library, web=setup.web, question=question
     )
+    language = settings.report.language or detect_language(question)
     async with sources as corpus, Cast(settings, run) as cast:
-        checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
-        vision = cast.get("vision") if EFFORTS[settings.report.depth].deliberates or setup.images else None
-        studio = Studio(corpus, run, folder, settings.visuals, checker, vision, language, question)
-        yield Pipeline(
-            Workshop(question, language, settings.report, corpus, run, checker, local, studio), cast
-        )
+        yield pipeline_on(corpus, cast, question, language, settings, run, folder, looks=bool(setup.images))
+
+
+def pipeline_on(
+    corpus: CombinedCorpus,
+    cast: Cast,
+    question: str,
+    language: str,
+    settings: Settings,
+    run: Run,
+    folder: Path,
+    *,
+    looks: bool = False,
+) -> Pipeline:
+    """`looks` uses the vision model even at a depth that otherwise spares it."""
+    checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
+    vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
+    studio = Studio(corpus, run, folder, settings.visuals, checker, vision, language, question)
+    return Pipeline(Workshop(question, language, settings.report, corpus, run, checker, local, studio), cast)
 
 
 async def _run(
@@ -167,7 +181,7 @@ async def _run(
         if plan:
             write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
         save_request(folder, request, setup, settings)
-        async with open_pipeline(request.question, setup, settings, run, folder) as pipeline:
+        async with _open_pipeline(request.question, setup, settings, run, folder) as pipeline:
             report = await pipeline.report(folder, plan, setup.images)
         seal_run(folder)
     return FinishedReport(**vars(report), folder=folder)

@@ -23,6 +23,7 @@ from factbound.ranking.terms import terms
 from factbound.runtime.events import Event
 
 CONCLUSION = "conclusion"
+MIN_TERMS = 4  # fewer can recur by chance
 
 
 class NothingToAddError(FactboundError):
@@ -163,7 +164,7 @@ def _remove_said(workshop: Workshop, draft: Draft, said: Said) -> None:
         repeats = (
             sentence.text.casefold() in said.texts
             or (sentence.kind == "fact" and bool(spans) and spans <= said.spans)
-            or (len(words) >= final.MIN_TERMS and any(words <= each for each in earlier))
+            or (len(words) >= MIN_TERMS and any(words <= each for each in earlier))
         )
         if repeats and not sentence.removed:
             remove_with_dependants(workshop, draft, sentence, final.STAGE, "The report says it already.")
