@@ -97,12 +97,9 @@ def built_in_characters() -> set[str]:
 
 @cache
 def _characters_in(path: str, index: int) -> frozenset[int]:
-    from fontTools.ttLib import TTFont, TTLibError
+    import freetype
 
     try:
-        with TTFont(path, fontNumber=index, lazy=True) as font:
-            # Made-up glyph names spare the slow reading of the real ones.
-            font.setGlyphOrder([f"g{number}" for number in range(font["maxp"].numGlyphs)])
-            return frozenset(font.getBestCmap() or ())
-    except (TTLibError, KeyError):
+        return frozenset(code for code, glyph in freetype.Face(path, index).get_chars() if glyph)
+    except freetype.FT_Exception:
         return frozenset()
