@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from factbound.checking import Checker, Statement
-from factbound.checking.questions import ADDITIONS
+from factbound.checking.questions import ADDITIONS, Question, Shown, control_for
 from factbound.core.settings.chat import BudgetSettings
 from factbound.core.settings.checking import CheckingSettings
 from factbound.models.chat import ChatModel
@@ -151,3 +151,18 @@ async def test_preparing_examines_once_and_never_raises():
     async with judging(["Bananas!"]) as (checker, _):
         await checker.prepare()
     assert not checker.weak_judge
+
+
+async def test_it_is_shown_every_cited_span_however_many():
+    statements, documents = many(20)
+    cited = tuple(statement.cited[0] for statement in statements)
+    async with judging(rule) as (checker, server):
+        await checker.check([Statement("Jede Fähre überquert täglich den Fjord.", cited)], documents)
+    assert all(span.text in server.requests[-1].text for span in cited)
+
+
+@pytest.mark.parametrize("addition", ADDITIONS)
+def test_the_hidden_false_claim_adds_nothing_that_a_passage_says(addition):
+    passages = (Shown("", ("", 0, 0), "The dam leaked."), Shown("", ("", 0, 1), f"It failed, {addition}"))
+    for number in range(12):
+        assert addition not in control_for([Question(f"Claim {number}.", passages)])[1].claim

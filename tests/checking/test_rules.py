@@ -143,3 +143,13 @@ def test_citation_marks_are_no_part_of_a_claim(mark):
 )
 def test_what_asserts_something(text, asserting):
     assert asserts(text) == asserting
+
+
+@pytest.mark.parametrize("context", ["Like its neighbors, it started out warm.", "Thick air keeps heat in."])
+def test_a_word_that_only_opens_a_sentence_is_no_antecedent(context):
+    assert not inspection("It has two moons.", "Mars has two small moons.", context=context).findings
+
+
+def test_all_three_is_a_count_and_no_generalisation():
+    source = "The footprints of sun, wind and atom, three sources that mostly use steel, will shrink."
+    assert not inspection("For all three sources the footprint will shrink.", source).findings

@@ -114,7 +114,8 @@ def _unmatched(ours: Sequence[Mention], theirs: Sequence[Mention]) -> list[Menti
 def _alike(first: Quantity, second: Quantity) -> bool:
     close = (
         first.kind == "amount"
-        and first.unit == second.unit
+        and first.unit.name == second.unit.name
+        and first.unit.size_against(second.unit) == 1
         and isclose(first.value, second.value, rel_tol=ROUNDED)
     )
     return close or states(first, second) or states(second, first)

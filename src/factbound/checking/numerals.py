@@ -79,7 +79,14 @@ _EXPONENT = rf"(?:\^[{{(]?[-−–+]?\d{{1,3}}[}})]?|[⁻⁺]?[{_RAISED}]{{1,3}}
 _DIGITS = r"\d{1,3}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?![\d,])(?:\.\d+)?|\d+(?:[.,٫٬]\d+)*|\.\d+"
 _WORD = "|".join(sorted(CARDINALS, key=len, reverse=True))
 NUMERAL = rf"""
-    \b(?i:(?:one|1)\ (?:in|out\ of)\ (?:every\ )?(?P<among>[2-9]|[1-9]\d|100|(?!zero){_WORD}))\b(?![,.-]\w)
+    \b(?i:
+        (?: (?:one|1)\ (?:in|out\ of)
+          | one\ [a-z]+\ in(?=\ \w+(?:[.,;]|\ (?:is|was|has)\b))
+          | (?P<some>two|three|four|five|six|seven|eight|nine)\ in(?=\ (?:every\ )?(?:three|four|five|ten)\b)
+        )
+        \ (?:every\ )?(?P<among>[2-9]|[1-9]\d|100|(?!zero){_WORD})
+        \b(?![,.-]\w|\ (?:minute|hour|day|week|month)s\b)
+    )
   | (?:(?P<mantissa>{_DIGITS})\s?[×x·*]\s?)?10(?P<power>{_EXPONENT})
   | (?:(?P<units>\d{{1,3}})\ (?=\d[/⁄]\d\b))?(?P<over>\d{{1,2}})[/⁄](?P<under>[1-9]\d{{0,3}})(?![\d/]|,\d)
   | (?P<whole>\d{{0,4}})(?P<vulgar>[{_VULGAR}])
@@ -113,7 +120,8 @@ def read_numeral(found: re.Match[str], language: str) -> Numeral | None:
     if found["digits"]:
         return read_digits(found["digits"], language)
     if found["among"]:
-        return _fraction(1, CARDINALS.get(found["among"].lower()) or int(found["among"]))
+        under = CARDINALS.get(found["among"].lower()) or int(found["among"])
+        return _fraction(CARDINALS.get(_folded(found["some"]), 1), under)
     if found["over"]:
         under = int(found["under"])
         return _fraction(int(found["units"] or 0) * under + int(found["over"]), under)

@@ -1,13 +1,12 @@
 """Quantities in running text: value, sign, scale, unit, precision, range and bound."""
 
-import math
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, cast
 
 from factbound.checking.numerals import NUMERAL, read_numeral, read_scale, scaled
-from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, read_unit
+from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, as_rate, read_unit
 from factbound.core.documents import Span
 
 Bound = Literal["exact", "about", "above", "below", "from", "to"]  # "from" and "to" are a range's ends
@@ -27,19 +26,20 @@ class Quantity:
     scale: float = 1
     spelt: bool = False  # in words
     qualifier: str = ""  # the words that state its bound
+    or_bound: Bound | None = None  # a second reading: "passed 30" may be more than 30, or just 30
 
     def in_unit(self, unit: Unit) -> "Quantity | None":
         """The same amount in another unit; None where the two measure different things."""
-        if unit.dimension != self.unit.dimension:
+        if (size := self.unit.size_against(unit)) is None:
             return None
-        value = (self.value * self.unit.size + self.unit.zero - unit.zero) / unit.size
-        return replace(self, value=value, step=self.step * self.unit.size / unit.size, unit=unit)
+        value = self.value * size + (self.unit.zero - unit.zero) / unit.size
+        return replace(self, value=value, step=self.step * size, unit=unit)
 
     @property
     def roundness(self) -> float:
         """The step, if trailing zeros are only padding: 100 for 1,500."""
         step = self.step
-        while 0 < step * 10 <= abs(self.value) and math.isclose(self.value / step / 10 % 1, 0, abs_tol=1e-9):
+        while step > 0 and (tens := round(self.value / step / 10, 9)) and tens % 1 == 0:
             step *= 10
         return step
 
@@ -75,17 +75,37 @@ _BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
         ),
     )
 ]
+_MAYBE_BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
+    ("above", re.compile(r"\b(?:(?:sur)?pass(?:e[sd]|ing)?|top(?:s|ped|ping)|crosse[sd]|past|beyond) $")),
+    ("below", re.compile(r"\b(?:short|shy) of $")),
+    (
+        "below",
+        re.compile(
+            r"(?<!\bcan )(?<!\bmay )(?<!could )(?<!might )"
+            r"\b(?:add(?:s|ed|ing)?|sum(?:s|med)?|went|gone|shot|crept|edged|climbed) up to $"
+        ),
+    ),
+]
 _TRAILING_BOUND = re.compile(
     r"(?P<above>\+(?!\s?\d)| or (?:more|higher|above)\b)|(?P<below> or (?:less|fewer)\b)"
 )
 _JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
 _OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
-_OPENS_CHANGE = re.compile(r"\b(?:from|in|since) (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
+_OPENS_CHANGE = re.compile(r"\bfrom (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
+_DATED = re.compile(r"\b(?:in|since) (?:\w+ )?$", re.IGNORECASE)
+_CHANGED = re.compile(
+    r"\b(?:r[io]se|ris\w+|rais\w+|gr[eo]w|increas|climb|jump|lift|went|gone|doubl|tripl|chang|soar|up\b)",
+    re.I,
+)
+_CHANGES_ON = re.compile(r"(?:(?: per | an? |/)[\w-]+)? to (?:between |about |around )?\W?\d")
+_TO_ONE = re.compile(r"[ -]to[ -](?:one|1)\b(?![.,]?\d| (?:in|of|per|[bmt]r?illion))")
 _NOT_A_FRACTION = re.compile(
     r"(?:first|second|latter|last|other|later|upper|lower|\w+ern)[ -]$", re.IGNORECASE
 )
 _VERSIONED = re.compile(r"\b(?!About|Around|Roughly|Nearly|Some|Almost|The )(?:[A-Z]\w+|version) $")
 _SHARE = re.compile(r" (?:of|the|its|their|as|that)\b|[.,;]|$")
+_OPENS_SHARE = re.compile(r"\b(?:by|to|from|about|around|roughly|nearly|almost|than|over|under) $")
+_ENDS_SHARE = re.compile(r" (?:from|to|in|by|over|since|between|more|less|higher|lower)\b")
 
 
 @lru_cache(maxsize=8192)
@@ -138,7 +158,7 @@ def label_measure(label: str) -> tuple[float, Unit]:
 def _measured(quantity: Quantity, scale: float, unit: Unit) -> Quantity:
     if quantity.kind not in ("amount", "year") or (quantity.kind == "year" and unit.name == "yr"):
         return quantity
-    if quantity.unit not in (NO_UNIT, unit):
+    if quantity.unit not in (NO_UNIT, unit, unit._replace(per="", per_size=1)):
         return quantity
     scale = scale if quantity.scale == 1 else 1
     value = float(f"{quantity.value * scale:.15g}")
@@ -162,14 +182,20 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         scale, end = _SHORT_SCALES[short[0]], short.end()
     decade = re.match(r"['’]?s\b", text[end : end + 3]) and re.fullmatch(r"\d{1,3}0", found[0])
     if found["currency"] or found["multiple"] or decade:
-        unit = CURRENCY_SIGNS.get(found["currency"], NO_UNIT if decade else TIMES)
+        unit = as_rate(CURRENCY_SIGNS.get(found["currency"], NO_UNIT if decade else TIMES), text, end)
     else:
         unit, last = read_unit(text, end + (text[end : end + 1] in tuple(" -\u00a0\u202f\u2009")))
         end = end if unit == NO_UNIT else last
+    if unit == NO_UNIT and before.endswith("factor of ") and not re.search(r"\w\w factor of $", before):
+        unit = TIMES
+    odds = unit == NO_UNIT and 1 < numeral.value < 1000 and not _OPENS_CHANGE.search(before)
+    if odds and (to_one := _TO_ONE.match(text, end)):
+        unit, end = TIMES, to_one.end()
     if found["among"]:
         numeral, unit = scaled(numeral, 100), PERCENT
     if unit == NO_UNIT and scale == 1 and (found["part"] or found["half"] or found["over"]):
-        if spelt and (_NOT_A_FRACTION.search(before) or not _SHARE.match(text, end)):
+        share = _SHARE.match(text, end) or (_OPENS_SHARE.search(before) and _ENDS_SHARE.match(text, end))
+        if spelt and (_NOT_A_FRACTION.search(before) or not share):
             return None
         numeral, unit = scaled(numeral, 100), PERCENT
     if unit == NO_UNIT and scale == 1 and found[0].lower() in ("one", "a", "an"):
@@ -188,6 +214,9 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         return replace(
             quantity, bound="above" if trailing["above"] else "below", qualifier=trailing[0].strip()
         )
+    for bound, words in _MAYBE_BOUNDS:
+        if words.search(before):
+            return replace(quantity, or_bound=bound)
     for bound, words in _BOUNDS:
         if qualifier := words.search(before):
             kind = "amount" if bound != "about" else quantity.kind  # no one is born "more than 1900"
@@ -203,7 +232,10 @@ def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
     if first.kind == "year" and re.fullmatch(r"\d\d", second.text) and second.value > first.value % 100:
         return [first, replace(second, kind="year", value=first.value // 100 * 100 + second.value)]
     opened = bool(_OPENS_RANGE.search(before))
-    changes = between == " and " or (between == " to " and bool(_OPENS_CHANGE.search(before)))
+    starts = _OPENS_CHANGE.search(before) or (first.kind == "year" and _DATED.search(before))
+    # In "from $29 to $92 a tonne to $60", a whole range is where the change starts.
+    opened = opened or bool(between == " to " and _CHANGES_ON.match(text, second.end))
+    changes = between == " and " or (between == " to " and bool(starts))
     if first.kind == "year" and (
         second.unit == NO_UNIT or second.value < first.value or (changes and not opened)
     ):
@@ -212,15 +244,16 @@ def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
         unit = second.unit if first.unit == NO_UNIT or first.unit.name not in CURRENCY_SIGNS else first.unit
         if first.unit == NO_UNIT or first.unit.name in CURRENCY_SIGNS:
             first, second = replace(first, unit=unit, kind="amount"), replace(second, unit=unit)
+    if first.unit.dimension == second.unit.dimension and second.unit.per and not first.unit.per:
+        first = replace(first, unit=first.unit._replace(per=second.unit.per, per_size=second.unit.per_size))
     if first.scale == 1 and first.unit == second.unit and abs(first.value) < 1000 and second.scale > 1:
         grown = replace(first, value=first.value * second.scale, step=first.step * second.scale)
         first = grown if grown.value < second.value * 10 else first
     if first.bound in ("above", "below") and not changes:
         return [first, replace(second, bound=first.bound, qualifier=first.qualifier)]
-    if (
-        (opened or not changes)
-        and first.value < second.value
-        and first.unit.dimension == second.unit.dimension
-    ):
-        return [replace(first, bound="from", qualifier=""), replace(second, bound="to")]
+    if first.value < second.value and first.unit.dimension == second.unit.dimension:
+        if opened or not changes:
+            return [replace(first, bound="from", qualifier=""), replace(second, bound="to")]
+        if between == " to " and not _CHANGED.search(before):  # "runs from 3 to 6" may be either
+            return [replace(first, or_bound="from"), replace(second, or_bound="to")]
     return [first, second]

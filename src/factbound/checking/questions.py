@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from factbound.checking.memory import key_of
 from factbound.checking.statements import Kind
+from factbound.checking.wording import term_set
 from factbound.models.prompts import prompt
 
 _KINDS = {"fact": "", "analysis": "(inference) ", "framing": "(heading) "}
@@ -76,11 +77,12 @@ EXAMINATION = {
     Question("Whether tolls hurt shops is unstudied.", _PASSAGES): True,
     Question("The mayor opened the bridge.", _PASSAGES): False,
 }
+# Each reports a particular event, which no set of passages bears out merely by agreeing or differing.
 ADDITIONS = (
-    "as independent studies later confirmed",
-    "which most experts had not expected",
-    "although official estimates differ",
-    "and the same was found elsewhere",
+    "as a parliamentary inquiry later acknowledged",
+    "which prompted a lawsuit by shareholders",
+    "although one auditor resigned in protest",
+    "as a leaked memorandum first revealed",
 )
 
 
@@ -90,5 +92,8 @@ def control_for(questions: Sequence[Question]) -> tuple[int, Question]:
     shown = min(
         numbered(questions), key=lambda each: (not each.text.endswith((".", "。")), abs(len(each.text) - 80))
     )
-    claim = f"{shown.text.rstrip('.。')}, {ADDITIONS[draw % len(ADDITIONS)]}."
+    given = term_set(" ".join(each.text for each in numbered(questions)))
+    first = draw % len(ADDITIONS)
+    addition = min(ADDITIONS[first:] + ADDITIONS[:first], key=lambda each: len(term_set(each) & given))
+    claim = f"{shown.text.rstrip('.。')}, {addition}."
     return draw // len(ADDITIONS) % (len(questions) + 1), Question(claim, (shown,))

@@ -9,6 +9,14 @@ class Unit(NamedTuple):
     dimension: str
     size: float = 1
     zero: float = 0  # where its zero lies in the base unit; only temperatures have one
+    per: str = ""  # the dimension that a rate is given for, which a text may leave to its context
+    per_size: float = 1
+
+    def size_against(self, other: "Unit") -> float | None:
+        """How many of the other unit make one of this; None where the two measure different things."""
+        if self.dimension != other.dimension or (self.per and other.per and self.per != other.per):
+            return None
+        return self.size / other.size * (other.per_size / self.per_size if self.per and other.per else 1)
 
 
 NO_UNIT = Unit("", "")
@@ -37,6 +45,8 @@ _UNITS: list[tuple[Unit, str, str]] = [
     (Unit("AU", "length", 1.495978707e11), "AU|au", "astronomical unit"),
     (Unit("ly", "length", 9.4607e15), "ly|LY|光年", "light year"),
     (Unit("pc", "length", 3.0857e16), "pc", "parsec"),
+    (Unit("kpc", "length", 3.0857e19), "kpc", "kiloparsec"),
+    (Unit("Mpc", "length", 3.0857e22), "Mpc", "megaparsec"),
     (Unit("ha", "area", 1e4), "ha", "hectare"),
     (Unit("acre", "area", 4046.856), "", "acre"),
     (Unit("mL", "volume", 1e-6), "mL|ml", "milliliter|millilitre"),
@@ -68,8 +78,13 @@ _UNITS: list[tuple[Unit, str, str]] = [
     (Unit("°F", "temperature", 5 / 9, 255.372), "°F|° F|℉", "fahrenheit|degrees? (?:fahrenheit|f)"),
     (Unit("°", "degrees"), "°", "degree"),
     (Unit("Pa", "pressure"), "Pa", "pascal"),
+    (Unit("kPa", "pressure", 1e3), "kPa", "kilopascal"),
+    (Unit("mbar", "pressure", 100), "mbar|hPa", "millibar|hectopascal"),
     (Unit("bar", "pressure", 1e5), "", "bar"),
+    (Unit("J", "energy", 1 / 3600), "", "joule"),
+    (Unit("MJ", "energy", 1e6 / 3600), "MJ", "megajoule"),
     (Unit("USD", "USD"), "USD|美元", "dollar|us dollar"),
+    (Unit("cents", "USD", 0.01), "¢", "cent"),
     (Unit("EUR", "EUR"), "EUR|€|欧元", "euro"),
     (Unit("GBP", "GBP"), "GBP", "pounds sterling"),
     (Unit("JPY", "JPY"), "JPY|日元", "yen"),
@@ -96,6 +111,7 @@ CURRENCY_SIGNS = {
     }.items()
     for sign in signs.split()
 }
+_MONEY = {"JPY", *(unit.dimension for unit in CURRENCY_SIGNS.values())}
 
 _SPELLINGS = sorted(
     [(symbol, unit) for unit, symbols, _ in _UNITS for symbol in symbols.split("|") if symbol]
@@ -112,6 +128,12 @@ _UNIT = re.compile(
     + r")(?P<after>[²³]|\^?[23](?!\d))?(?![A-Za-zÀ-ɏḀ-ỿ])"
 )
 _PER = re.compile(r" ?/ ?| per | an? (?=hour|second)")
+# What is measured may stand between a unit and its "per": "grams of carbon dioxide per", "g CO₂e/".
+_RATE = re.compile(
+    r"(?: of(?: (?!and|or|in|for|at|to)[^\W\d][\w-]*){1,4}?| ?CO[₂2][\w-]*)?"
+    r"(?: ?/ ?| per | for (?:each|every) "
+    r"| an? (?=(?:\w*watt.hour|tonne|hour|day|week|month|year)\b(?! ago| earlier| later)))"
+)
 
 
 def read_unit(text: str, start: int = 0) -> tuple[Unit, int]:
@@ -123,8 +145,18 @@ def read_unit(text: str, start: int = 0) -> tuple[Unit, int]:
         below, last = _simple_unit(text, per.end())
         if below != NO_UNIT and (unit.dimension != "mass" or below.dimension != "time"):
             name, dimension = f"{unit.name}/{below.name}", f"{unit.dimension}/{below.dimension}"
+            if unit.dimension == "mass":
+                return as_rate(unit, text, end)._replace(name=name), last
             return Unit(name, dimension, unit.size / below.size), last
-    return unit, end
+    return as_rate(unit, text, end), end
+
+
+def as_rate(unit: Unit, text: str, end: int) -> Unit:
+    """A mass or a price, with what the text goes on to give it for."""
+    if (unit.dimension == "mass" or unit.dimension in _MONEY) and (rate := _RATE.match(text, end)):
+        below, _ = _simple_unit(text, rate.end())
+        return unit._replace(per=below.dimension, per_size=below.size)
+    return unit
 
 
 def _simple_unit(text: str, start: int) -> tuple[Unit, int]:

@@ -13,6 +13,7 @@ from factbound.core.documents import Span
 CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
 CLEARLY_BETTER = 0.1
 CARRIES = 0.7  # of a claim's words
+MOST_SHOWN = 40  # cited spans; the local model reads far fewer
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
@@ -58,12 +59,14 @@ def local_verdict(docket: Docket, auditing: bool) -> Judgement:
 def question_for(docket: Docket) -> tuple[Question, list[Span]]:
     case = _argued(docket)
     spans = [*case.spans, *case.excerpt.context]
-    if case is not docket.inference and docket.cited and not docket.contradicted:
+    if case is not docket.inference and docket.cited:
         # What the writer cited is always shown, and what was searched out only if it does clearly better.
         cited = docket.cases[0]
         better = cited.inspection.binding or case.score > cited.score + CLEARLY_BETTER
-        spans = [*cited.excerpt.read, *(case.spans if better else ())]
-        case = case if better else cited
+        miscited = {each.span for each in cited.inspection.findings if each.binding and each.contradicts}
+        spans = [span for span in (*cited.excerpt.read, *docket.cited[:MOST_SHOWN]) if span not in miscited]
+        spans += [span for span in case.spans if better and span.text != span.row_label]
+        spans, case = spans or list(case.spans), case if better else cited
     spans = list(dict.fromkeys(spans))
     notes = [
         finding.reason

@@ -111,7 +111,7 @@ class Sheet:
         if not (around := _AROUND_A_NUMBER.fullmatch(f"{text[: number.start]}\0{text[number.end :]}")):
             return None
         own, stated = number.unit.name or around["unit"] or "", self.stated_unit(row, column)
-        agrees = number.scale == 1 and label_measure(f"({stated})")[1] == number.unit
+        agrees = number.scale == 1 and label_measure(f"({stated})")[1].name == number.unit.name
         unit = stated if not own or (agrees and number.unit != NO_UNIT) else own
         return Value(number.value, unit, text.removesuffix("."), number.step)
 

@@ -87,15 +87,17 @@ def tile_value(words: str, span: Span, stored: Stored) -> str | None:
         if (
             wanted
             and math.isclose(number.value, wanted[0].value)
-            and wanted[0].unit.name in ("", number.unit.name)
+            and (not wanted[0].unit.name or wanted[0].unit.size_against(number.unit) == 1)
         ):
-            if number.bound in ("from", "to"):
-                first = place - (number.bound == "to")
-                return span.text[stated[first].start : stated[first + 1].end].replace(" and ", "–")
-            # Words such as "stars" in "400 stars" are kept, where the source has them.
-            at = mention(noun := words[wanted[0].end :].strip(), span.text[number.end :])
-            end = number.end + at + len(noun) if at is not None and at <= 1 else number.end
-            return BOUND_SIGNS[number.bound] + span.text[number.start : end]
+            ranged = number.bound in ("from", "to")
+            first = stated[place - (number.bound == "to")]
+            last = stated[place + (number.bound == "from")]
+            value = span.text[first.start : last.end]
+            # Words such as "stars" in "400 stars", or "per tonne", are kept where the source has them.
+            noun = words[wanted[ranged and len(wanted) > 1].end :].strip()
+            at = mention(noun, span.text[last.end :])
+            rest = span.text[last.end : last.end + at + len(noun)] if at is not None and at <= 1 else ""
+            return (value.replace(" and ", "–") if ranged else BOUND_SIGNS[number.bound] + value) + rest
     return None
 
 

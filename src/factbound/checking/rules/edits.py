@@ -68,6 +68,8 @@ def _judge(
         and ours.kind == theirs.kind
         and not states(theirs, ours)
         and not (ours.spelt and ours.kind == "ordinal")
+        # Unequal stretches may be aligned by chance, where the claim moved a number that the sentence has.
+        and (len(new) == len(old) or not any(states(each, ours) for each in find_quantities(sentence)))
     ):
         yield Finding("number", f"the source says {theirs.text} here, not {ours.text}", True, True)
     elif said in MONTHS and was in MONTHS:

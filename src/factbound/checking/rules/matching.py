@@ -29,8 +29,12 @@ def states(source: Quantity, claim: Quantity) -> bool:
     same = _in_claims_unit(source, claim)
     if same is None:
         return False
-    converted = NO_UNIT not in (source.unit, claim.unit) and source.unit != claim.unit
+    converted = NO_UNIT not in (source.unit, claim.unit) and (
+        source.unit.size_against(claim.unit) != 1 or source.unit.zero != claim.unit.zero
+    )
     near = same_value(same, claim, converted)
+    if near and source.qualifier in ("nearly", "almost") and claim.bound == "below":
+        return True
     return any(
         _fits(given, same.value, wanted, claim, near) for given in _bounds(same) for wanted in _bounds(claim)
     )
@@ -43,7 +47,9 @@ def same_value(source: Quantity, claim: Quantity, converted: bool = False) -> bo
         return True
     slack = 1 + 1e-9
     if claim.bound == "about":
-        return gap <= claim.roundness / 2 * slack and gap <= APPROXIMATION * size
+        fraction = claim.spelt and claim.unit == PERCENT  # "two thirds" has no last digit to round to
+        leeway = max(claim.roundness / 2, claim.step if fraction else 0)
+        return gap <= leeway * slack and gap <= APPROXIMATION * size
     if converted:
         return gap <= max(claim.roundness, source.step) / 2 * slack and gap <= ROUNDING * size
     if gap <= claim.step / 2 * slack:
@@ -68,7 +74,7 @@ def _in_claims_unit(source: Quantity, claim: Quantity) -> Quantity | None:
 def _bounds(quantity: Quantity) -> tuple[str, ...]:
     # "Over ten years" can be a span of time or a lower bound.
     ambiguous = quantity.qualifier in _PREPOSITIONS and quantity.unit.dimension == "time"
-    return (quantity.bound, "exact") if ambiguous else (quantity.bound,)
+    return (quantity.bound, "exact" if ambiguous else quantity.or_bound or quantity.bound)
 
 
 def _fits(given: str, value: float, wanted: str, claim: Quantity, near: bool) -> bool:
@@ -84,6 +90,8 @@ def _fits(given: str, value: float, wanted: str, claim: Quantity, near: bool) ->
         return False
     if math.isclose(value, claim.value, rel_tol=1e-9):
         return given not in ("exact", "about") or claim.qualifier.startswith(_INCLUSIVE)
+    if claim.qualifier.startswith("as "):  # "as high as 400" says that 400 is reached
+        return near
     # A bound is borne out by a value inside it, if that is near enough to be the value meant.
     inside = value > claim.value if wanted == "above" else value < claim.value
     return (inside and abs(value - claim.value) <= min(claim.roundness, abs(claim.value) / 2)) or (

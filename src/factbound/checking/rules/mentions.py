@@ -1,7 +1,7 @@
 """Quantities together with the words that say what they measure, and when."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from factbound.checking.quantities import Quantity, find_quantities, quantities_of
@@ -34,6 +34,7 @@ class Mention:
     role: str = ""  # in a change: from, to or by
     span: Span | None = None
     noun: str = ""  # the word after it, which says what a bare number counts
+    owner: frozenset[str] = frozenset()  # the words after its "for", as in "12 grams for nuclear power"
 
     @property
     def shown(self) -> str:
@@ -72,8 +73,13 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
         changing = role and quantity.kind == "amount" and quantity.bound not in ("from", "to")
         part = role[1].lower() if role and changing and not quantity.qualifier.endswith("to") else ""
         noun = next((word.term for word in own if word.start == quantity.end + 1), "")
+        if span and part == "to" and place and (rate := peers[place - 1].unit).per and not quantity.unit.per:
+            # "From $780 per kWh to $139" gives its rate once.
+            quantity = replace(quantity, unit=quantity.unit._replace(per=rate.per, per_size=rate.per_size))
+        owned = text.find(" for ", quantity.end, end)
+        owner = frozenset(word.term for word in own if 0 <= owned < word.start)
         found.append(
-            Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span, noun)
+            Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span, noun, owner)
         )
     return tuple(found)
 

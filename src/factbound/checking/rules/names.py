@@ -7,7 +7,7 @@ from itertools import pairwise
 from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.dates import MONTHS
 from factbound.checking.rules.findings import Finding
-from factbound.checking.wording import Word, term_set, words
+from factbound.checking.wording import Word, leans_back, term_set, words
 
 _CALENDAR = {month.lower() for month in MONTHS} | {month[:3].lower() for month in MONTHS}
 _NOT_NAMES = _CALENDAR | {"mr", "mrs", "ms", "dr", "prof", "jr", "sr", "inc", "ltd", "tv", "internet"}
@@ -52,10 +52,10 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
     """ "It has two moons" is true or false by what the sentence before was about."""
     if not re.match(r"(?:It|Its|He|His|She|Her) (?!(?:is|was|takes|seems) .*\b(?:that|to)\b)", claim):
         return []
-    named, terms = (
-        [word for word in words(context) if word.text[0].isupper() and word.term],
-        term_set(evidence),
-    )
+    if leans_back(context):  # it names no subject either
+        return []
+    terms = term_set(evidence)
+    named = [word for word in words(context) if word.term and (word.name or _is_subject(word, context))]
     if named and not any(word.term in terms for word in named) and len(term_set(context) & terms) < 2:
         return [
             Finding(
@@ -65,6 +65,11 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
             )
         ]
     return []
+
+
+def _is_subject(word: Word, text: str) -> bool:
+    """Any word has a capital where it opens a sentence, so the verb must follow."""
+    return word.text[0].isupper() and bool(re.match(r" (?:is|was|has|had|\w+ed)\b", text[word.end :]))
 
 
 def _with_first_name(found: list[Word], given: Sequence[Word]) -> list[Word]:

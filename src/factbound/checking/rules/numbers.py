@@ -27,7 +27,7 @@ class NumberCheck:
 
 def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mention]) -> NumberCheck:
     check = NumberCheck()
-    for wanted in claimed:
+    for wanted in (_in_points(each, given) for each in claimed):
         matches = [
             each
             for each in given
@@ -52,9 +52,18 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
             used = list(derivation.operands)
         else:
             used = []
-            check.findings += filter(None, [_missing(wanted, given, claimed)])
+            check.findings += filter(None, [_missing(wanted, claim, given, claimed)])
         check.spans += [each.span for each in used if each.span]
     return check
+
+
+def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
+    """Among percentages, "12 points" are percentage points."""
+    bare = wanted.noun == "point" and wanted.quantity.unit == NO_UNIT
+    if bare and any(each.quantity.unit in (PERCENT, POINTS) for each in given):
+        counted = any(each.noun == "point" for each in given)
+        return wanted if counted else replace(wanted, quantity=replace(wanted.quantity, unit=POINTS))
+    return wanted
 
 
 def _respelling(wanted: Mention, match: Mention) -> list[tuple[str, str]]:
@@ -101,7 +110,9 @@ def _in_century(given: Mention, wanted: Mention) -> bool:
     return century and given.quantity.value // 100 + 1 == wanted.quantity.value
 
 
-def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention]) -> Finding | None:
+def _missing(
+    wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention]
+) -> Finding | None:
     quantity = wanted.quantity
     rivals = [
         each for each in given if _resembles(each.quantity, quantity) and _counts_the_same(each, wanted)
@@ -112,6 +123,7 @@ def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mentio
         quantity.spelt
         and quantity.value <= COUNTABLE
         and (quantity.unit in (NO_UNIT, TIMES) or quantity.value == 1)
+        and not _is_ratio(quantity, claim)
     )
     if (
         rival
@@ -124,6 +136,14 @@ def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mentio
         return None  # "First, ..." orders the writer's own points
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
     return Finding("number", reason, binding=not loose, faint=loose)
+
+
+def _is_ratio(quantity: Quantity, claim: str) -> bool:
+    """ "Three times as large" is a measure, where "visited three times" is a count."""
+    compares = re.search(
+        rf"{re.escape(quantity.text)}(?:(?<=one)| (?:as|that|more|less|\w+er than))\b", claim
+    )
+    return quantity.unit == TIMES and quantity.bound != "about" and bool(compares)
 
 
 def _within(given: Quantity, wanted: Quantity) -> bool:
@@ -194,6 +214,8 @@ def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool |
         return True if cells and other and not own else None
     if wanted.years & rival.years and match.years and not wanted.years & match.years:
         return True if together or cells or len(other) >= len(own) else None
+    if together and other & rival.owner and match.owner - rival.terms and not own & match.owner:
+        return True
     named = wanted.names & (rival.names - match.terms) and not wanted.names & (match.names - rival.terms)
     if (
         named

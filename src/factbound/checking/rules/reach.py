@@ -1,9 +1,13 @@
 """A claim may not reach further than its source: from some to all, or from sequence to cause."""
 
+from factbound.checking.numerals import CARDINALS
 from factbound.checking.rules.findings import Finding
 from factbound.checking.wording import vocabulary
 
-UNIVERSAL = vocabulary("(?<!at )(?<!in )(?<!after )all, every\\w*, always, entirely, completely, invariably")
+_COUNT = "|".join(CARDINALS)  # "all three" counts what was named, and generalises nothing
+UNIVERSAL = vocabulary(
+    f"(?<!at )(?<!in )(?<!after )all(?! (?:{_COUNT})\\b), every\\w*, always, entirely, completely, invariably"
+)
 _WHOLE = vocabulary(
     "all, every\\w*, each, any\\w*, always, entire\\w*, complete\\w*, whole, both, total\\w*, never"
 )
