@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.claims import inspection
+from factbound.checking.figures.stored import Stored
+from factbound.checking.figures.tables import tile_value
+from tests.support.claims import by_id, document, inspection
 
 NUCLEAR = "New nuclear power cost $142 to $222 per megawatt-hour."
 SOLAR = "Utility-scale solar cost $29 to $92 per megawatt-hour."
@@ -14,6 +16,7 @@ FACTORS = (
     "New offshore wind farms often reach capacity factors of 40% to 50%. "
     "American nuclear plants reached a capacity factor of 93% in 2023."
 )
+LISTED = "The medians are 11 grams per kilowatt-hour for wind, 12 for nuclear power and 48 for solar."
 MATTER = "Dark matter makes up 27% of the density. Ordinary matter makes up 5%."
 PLANETS = """| Property | Earth | Venus | Mars |
 |---|---|---|---|
@@ -42,7 +45,7 @@ COSTS = """| Source | Low cost ($/MWh) | High cost ($/MWh) |
 | Coal | 69 | 168 |
 | Nuclear | 142 | 222 |"""
 DEATHS = "| Source | Deaths per TWh |\n|---|---|\n| Coal | 24.6 |\n| Gas | 2.8 |\n| Nuclear | 0.03 |"
-SHARES = "| Source | Share of generation (%) |\n|---|---|\n| Coal | 35 |\n| Gas | 23 |\n| Hydro | 14 |\n| Nuclear | 9 |"
+SHARES = "| Source | Share of generation (%) |\n|---|---|\n| Coal | 35 |\n| Gas | 23 |\n| Hydro | 14 |"
 BUILT = "| Reactor | Construction began | Joined the grid |\n|---|---|---|\n| Olkiluoto 3 | 2005 | 2022 |"
 PACKS = "The price of a battery pack fell from about $780 per kilowatt-hour in 2013 to $139 in 2023."
 
@@ -78,6 +81,8 @@ TWINS = [
     (MEDIANS, "Choosing wind over solar saves {} grams per kilowatt-hour.", "37", "27"),
     (f"{SOLAR} {NUCLEAR}", "The cheapest reactor costs {} more than the dearest solar farm.", "$50", "$60"),
     (FACTORS, "Offshore wind reaches around {} the capacity factor of American reactors.", "half", "a third"),
+    (LISTED, "Choosing wind over solar saves {} grams per kilowatt-hour.", "37", "27"),
+    (LISTED, "Solar emits 48 {}.", "grams", "kilograms"),
     (MATTER, "Dark matter outweighs ordinary matter by more than {} to one.", "five", "six"),
     (PLANETS, "Escape velocity on Mars is {} than half that on Earth or Venus.", "less", "more"),
     (PLANETS, "Escape velocity on {} is less than half that on Earth.", "Mars", "Venus"),
@@ -148,3 +153,17 @@ TWINS = [
 def test_the_true_number_stands_and_its_twin_is_refused(source, claim, true, wrong):
     assert inspection(claim.format(true), source).binding is None
     assert inspection(claim.format(wrong), source).binding
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "shown"),
+    [
+        (NUCLEAR, "$142 to $222 per megawatt-hour", "$142 to $222 per megawatt-hour"),
+        (NUCLEAR, "$142 to $222", "$142 to $222"),
+        (NUCLEAR, "$142 to $222 per kilowatt-hour", None),
+        (MEDIANS, "11 grams per kilowatt-hour", "11 grams"),
+    ],
+)
+def test_a_key_figure_keeps_the_rate_that_follows_it(source, words, shown):
+    read = document(source)
+    assert tile_value(words, read.spans()[0], Stored(by_id(read))) == shown

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal, cast
+from typing import Literal
 
+from factbound.checking.bounds import BOUNDS, MAYBE_BOUNDS, TRAILING_BOUND, Bound
 from factbound.checking.numerals import NUMERAL, read_numeral, read_scale, scaled
 from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, as_rate, read_unit
 from factbound.core.documents import Span
 
-Bound = Literal["exact", "about", "above", "below", "from", "to"]  # "from" and "to" are a range's ends
 Kind = Literal["amount", "year", "ordinal", "label"]  # a label names a thing, as in "A380" or "3.11.2"
 
 
@@ -52,43 +52,6 @@ _QUANTITY = re.compile(
 )
 _SHORT_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
 _SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
-_BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
-    (cast(Bound, bound), re.compile(rf"(?:\b(?:{words}) |(?:{signs}) ?)$", re.IGNORECASE))
-    for bound, words, signs in (
-        ("exact", "exactly|precisely", "=="),
-        (
-            "below",
-            "(?:no|not|never) (?:more than|exceed)|up to|at most|as (?:much|many|high) as",
-            "≤|<=|不超过",
-        ),
-        ("above", "(?:no|not|never) (?:less|fewer) than|at least|as (?:little|few|low) as", "≥|>=|至少"),
-        (
-            "above",
-            "(?:more|greater|higher|larger) than|over|above|exceed(?:s|ed|ing)?|excess of|upwards of",
-            ">|超过",
-        ),
-        ("below", "(?:less|fewer|lower|smaller) than|under|below|within", "<|不到"),
-        (
-            "about",
-            "about|around|roughly|approximately|approx\\.|nearly|almost|some|close to|estimated|circa",
-            "~|≈|约|近",
-        ),
-    )
-]
-_MAYBE_BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
-    ("above", re.compile(r"\b(?:(?:sur)?pass(?:e[sd]|ing)?|top(?:s|ped|ping)|crosse[sd]|past|beyond) $")),
-    ("below", re.compile(r"\b(?:short|shy) of $")),
-    (
-        "below",
-        re.compile(
-            r"(?<!\bcan )(?<!\bmay )(?<!could )(?<!might )"
-            r"\b(?:add(?:s|ed|ing)?|sum(?:s|med)?|went|gone|shot|crept|edged|climbed) up to $"
-        ),
-    ),
-]
-_TRAILING_BOUND = re.compile(
-    r"(?P<above>\+(?!\s?\d)| or (?:more|higher|above)\b)|(?P<below> or (?:less|fewer)\b)"
-)
 _JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
 _OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
 _OPENS_CHANGE = re.compile(r"\bfrom (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
@@ -200,7 +163,7 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         numeral, unit = scaled(numeral, 100), PERCENT
     if unit == NO_UNIT and scale == 1 and found[0].lower() in ("one", "a", "an"):
         return None  # far more often a pronoun than a count
-    if found["article"] and scale == 1 and not any(words.search(before) for _, words in _BOUNDS):
+    if found["article"] and scale == 1 and not any(words.search(before) for _, words in BOUNDS):
         return None  # "about a mile" is an amount, but "a second visit" is none
     numeral = scaled(numeral, -scale if found["sign"] or found["inner"] else scale)
     quantity = Quantity(
@@ -210,14 +173,14 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         quantity = replace(quantity, kind="year", step=10 if decade else 1)
     if unit == NO_UNIT and scale == 1 and _VERSIONED.search(before) and "." in quantity.text:
         quantity = replace(quantity, step=0)  # Python 3.1 is no rounding of Python 3.11
-    if trailing := _TRAILING_BOUND.match(text, end):
+    if trailing := TRAILING_BOUND.match(text, end):
         return replace(
             quantity, bound="above" if trailing["above"] else "below", qualifier=trailing[0].strip()
         )
-    for bound, words in _MAYBE_BOUNDS:
+    for bound, words in MAYBE_BOUNDS:
         if words.search(before):
             return replace(quantity, or_bound=bound)
-    for bound, words in _BOUNDS:
+    for bound, words in BOUNDS:
         if qualifier := words.search(before):
             kind = "amount" if bound != "about" else quantity.kind  # no one is born "more than 1900"
             return replace(quantity, kind=kind, bound=bound, qualifier=qualifier[0].strip().lower())

@@ -1,12 +1,14 @@
 """Quantities together with the words that say what they measure, and when."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from factbound.checking.quantities import Quantity, find_quantities, quantities_of
 from factbound.checking.rules.dates import without_days
 from factbound.checking.rules.matching import comparable
+from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import without_marks, words
 from factbound.core.documents import Span
 
@@ -19,6 +21,8 @@ _BREAKS = [
         r", |[()—–]| (?:than|to|from|with)\b",
     )
 ]
+_LISTED = re.compile(r" (?:for|on) ")
+_NEXT_ITEM = re.compile(r"(?:,| and| against| versus) $")
 _LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # people type CO2 for CO₂
 _ROLE = re.compile(
     r"\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$", re.IGNORECASE
@@ -48,7 +52,7 @@ class Mention:
 @lru_cache(maxsize=8192)
 def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tuple[Mention, ...]:
     text = without_days(text).translate(_LOWERED)
-    quantities = find_quantities(text, language)
+    quantities = _with_listed_units(find_quantities(text, language), text)
     found = []
     for quantity in quantities:
         peers = [other for other in quantities if comparable(other, quantity)]
@@ -82,6 +86,18 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
             Mention(quantity, frozenset(years), frozenset(names), frozenset(terms), part, span, noun, owner)
         )
     return tuple(found)
+
+
+def _with_listed_units(quantities: Sequence[Quantity], text: str) -> list[Quantity]:
+    """A list states its unit once: "11 grams for wind, 12 for nuclear power and 48 for solar"."""
+    listed = list(quantities[:1])
+    for quantity in quantities[1:]:
+        last, link = listed[-1], _LISTED.match(text, quantity.end)
+        bare = quantity.unit == NO_UNIT and quantity.kind == last.kind == "amount" and not quantity.spelt
+        item = text[last.end : quantity.start]
+        parallel = link and link[0] in item and _NEXT_ITEM.search(item) and last.scale == quantity.scale
+        listed.append(replace(quantity, unit=last.unit) if bare and parallel else quantity)
+    return listed
 
 
 def mentions_of(span: Span, language: str) -> tuple[Mention, ...]:
