@@ -190,6 +190,9 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
 def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
     """In "2 to 3 million km" the first number shares the second's scale and unit."""
     between, before = text[first.end : second.start], text[max(first.start - 60, 0) : first.start]
+    if between == " of " and first.spelt and first.unit == second.unit == PERCENT and second.value == 1:
+        whole = text[first.start : second.end]  # "one-half of 1%"
+        return [replace(first, value=first.value / 100, step=first.step / 100, text=whole, end=second.end)]
     if not _JOINED.fullmatch(between) or {first.kind, second.kind} - {"amount", "year"}:
         return [first, second]
     if first.kind == "year" and re.fullmatch(r"\d\d", second.text) and second.value > first.value % 100:

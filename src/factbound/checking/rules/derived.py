@@ -52,6 +52,9 @@ class Derivation(NamedTuple):
 
 def derive(wanted: Quantity, claim: str, given: Sequence[Mention]) -> Derivation | None:
     """How the claim's value follows from the source's, if its words say that it was worked out."""
+    ends = (each.quantity for each in given if _is_end(each) and comparable(each.quantity, wanted))
+    if not wanted.spelt and any(end.value == wanted.value for end in ends):
+        return None  # far more likely a range cut to its end
     operands = _operands(claim, given)
     # The "less than" of "less than half" is a bound, and compares no things.
     claim = re.sub(rf"(?i)\b(?:{re.escape(wanted.qualifier)}) (?={re.escape(wanted.text)})", " ", claim)
@@ -164,7 +167,9 @@ def _totals(claim: str, given: list[Mention]) -> Iterator[Derivation]:
             if set(group) <= set(peers) and (count <= 3 or count == len(peers)):
                 common = frozenset.intersection(*(each.terms for each in group))
                 named = [bool(wanted & each.terms - common) for each in group]
-                if all(map(_is_cell, group)) and (any(named) != all(named) or not _in_line(group)):
+                cells, own = all(map(_is_cell, group)), frozenset().union(*(each.terms for each in group))
+                others = any(wanted & each.terms - own for each in peers)
+                if ((cells or others) and any(named) != all(named)) or (cells and not _in_line(group)):
                     continue
                 total, unit = sum(_value(each, group[0]) for each in group), group[0].quantity.unit
                 listed = " and ".join(f"{{{number + 1}}}" for number in range(count))

@@ -25,7 +25,8 @@ def states(source: Quantity, claim: Quantity) -> bool:
     if claim.kind == "year" and source.kind == "year":
         return claim.value <= source.value < claim.value + claim.step and source.step <= claim.step
     if {source.kind, claim.kind} - {"amount", "year"} or (claim.kind == "year" and claim.bound == "exact"):
-        return source.value == claim.value and {source.unit.dimension, claim.unit.dimension} <= {"", "time"}
+        plain = {source.unit.dimension, claim.unit.dimension} <= {"", "time"}
+        return source.value == claim.value and plain and not (claim.kind == "year" and _is_bounded(source))
     same = _in_claims_unit(source, claim)
     if same is None:
         return False
@@ -33,6 +34,10 @@ def states(source: Quantity, claim: Quantity) -> bool:
         source.unit.size_against(claim.unit) != 1 or source.unit.zero != claim.unit.zero
     )
     near = same_value(same, claim, converted)
+    # A looser bound is no excuse for the source's digits in another unit, or for a year read as a count.
+    slipped = converted and source.value == claim.value and not near
+    if _is_bounded(claim) and (slipped or (source.kind == "year" and source.value != claim.value)):
+        return False
     if near and source.qualifier in ("nearly", "almost") and claim.bound == "below":
         return True
     return any(
@@ -69,6 +74,10 @@ def _in_claims_unit(source: Quantity, claim: Quantity) -> Quantity | None:
         return source
     # A unit may be left to the context, but a count is never a percentage.
     return source if "" in dimensions and not dimensions & {PERCENT.dimension, POINTS.dimension} else None
+
+
+def _is_bounded(quantity: Quantity) -> bool:
+    return quantity.bound in ("above", "below")
 
 
 def _bounds(quantity: Quantity) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Mention:
 def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tuple[Mention, ...]:
     text = without_days(text).translate(_LOWERED)
     quantities = _with_listed_units(find_quantities(text, language), text)
-    found = []
+    found: list[Mention] = []
     for quantity in quantities:
         peers = [other for other in quantities if comparable(other, quantity)]
         if quantity.bound in ("from", "to"):
@@ -80,6 +80,8 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
         if span and part == "to" and place and (rate := peers[place - 1].unit).per and not quantity.unit.per:
             # "From $780 per kWh to $139" gives its rate once.
             quantity = replace(quantity, unit=quantity.unit._replace(per=rate.per, per_size=rate.per_size))
+        if part == "to" and found and found[-1].role == "from":  # both ends of a change have one subject
+            terms += found[-1].terms
         owned = text.find(" for ", quantity.end, end)
         owner = frozenset(word.term for word in own if 0 <= owned < word.start)
         found.append(
