@@ -238,3 +238,27 @@ def test_a_quotation_does_not_borrow_another_antecedent(tmp_path):
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert stranded in [note.text for note in notes(report, "removed") if "antecedent" in note.reason]
+
+
+def test_an_insight_brings_its_evidence_from_another_section(tmp_path):
+    def research(request):
+        if "Section: Monitoring" in request.text:
+            return {
+                "findings": [{"cites": [n], "point": t} for n, t in sentences_in(request) if "seismo" in t]
+            }
+        return {
+            "gaps": ["Little."],
+            "findings": [{"cites": [n], "point": t} for n, t in sentences_in(request)[:1]],
+        }
+
+    def synthesis(request):
+        number = int(re.search(r"^(\d+)\. .*seismometers", request.text, re.M)[1])
+        return {
+            "thesis": "T",
+            "insights": [{"findings": [number], "argument": "Warning is possible.", "section": 1}],
+        }
+
+    _, requests = scripted_report(with_roles(research=research, synthesis=synthesis), tmp_path)
+    [told] = [r.text for r in requests if role_of(r) == "write" and "Warning is possible." in r.text]
+    assert "Write the section “Monitoring”" not in told
+    assert "14 seismometers" in told

@@ -55,10 +55,18 @@ async def lead_with_a_figure(workshop: Workshop, drafts: Sequence[Draft]) -> Non
     summary = next((draft for draft in drafts if draft.id == SUMMARY and draft.text.strip()), None)
     if not is_on(workshop, "html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
         return
-    if (best := await workshop.studio.opening(visuals)) and best.figure:
+    # A writer who gave the report its title has also chosen this, or chosen none.
+    best = summary.opening if summary.heading else await workshop.studio.opening(visuals)
+    beside_text = {
+        workshop.studio.figure_id(draft.id, sentence.picture)
+        for draft in drafts
+        for sentence in draft
+        if sentence.picture
+    }
+    if best and (exhibit := best.figure or best.table) and best.id not in beside_text:
         for paragraph in (paragraph for draft in drafts for paragraph in draft.paragraphs):
             paragraph.visuals = [visual for visual in paragraph.visuals if visual is not best]
-        best.figure.section = SUMMARY
+        exhibit.section = SUMMARY
         summary.paragraphs[-1].visuals.append(best)
 
 

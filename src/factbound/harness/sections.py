@@ -146,8 +146,9 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
 
 async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     """Only when every section is written is it known whether the report has too few figures."""
-    if not workshop.settings.pictures:
-        return
+    chosen = sum(len(draft.visuals) for draft in drafts if draft.shelf)
+    if not workshop.settings.pictures or chosen >= len(drafts):
+        return  # Code would only repeat what the writers showed.
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}
     places = {name: len(draft.paragraphs) for name, draft in written.items()}

@@ -42,6 +42,7 @@ class Package:
     picture_facts: list[PictureFact] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     advice: str = ""
+    arguments: list[str] = field(default_factory=list)  # that the synthesis wants made here
 
     @property
     def spans(self) -> list[Span]:
@@ -114,6 +115,7 @@ class Draft:
     heading: Sentence | None = None  # a model's wording, which stands in for `title` once it has passed
     spare_heading: str = ""  # tried next, if that fails
     remarks: list[str] = field(default_factory=list)  # the reviewer's, on a section that it accepted
+    opening: Visual | None = None  # the summary's: a section's visual that its writer wants first
     shelf: Shelf | None = None  # the handles that its writer was shown
 
     def __iter__(self) -> Iterator[Sentence]:

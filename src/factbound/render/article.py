@@ -25,6 +25,7 @@ from factbound.render.labels import label
 from factbound.render.text import UNSPACED
 
 LETTERS_A_MINUTE = 1400
+LISTED_ANSWER = 4  # sentences
 CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
@@ -32,6 +33,14 @@ VISUAL_STAGES = ("visuals", "image_refine")
 def _unnumbered(source: Source) -> Source:
     """A chapter's own number would be misread beside the number that cites it."""
     return source.model_copy(update={"title": re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)})
+
+
+def _answer_parts(answer: Sequence[Claim]) -> list[Part]:
+    """A written answer is one sentence and then its reasons, which are easier to take in as a list."""
+    ids = [claim.id for claim in answer]
+    if len(ids) < LISTED_ANSWER or any(claim.quoted for claim in answer):
+        return [Part(kind="paragraph", ids=ids)]
+    return [Part(kind="paragraph", ids=ids[:1]), Part(kind="list", ids=ids[1:])]
 
 
 class Article:
@@ -45,9 +54,7 @@ class Article:
         self.placed: dict[str, Claim] = {}
 
         opening = [part for section in report.sections if section.id == SUMMARY for part in section.parts]
-        self.opening = self._blocks(
-            SUMMARY, [*opening, Part(kind="paragraph", ids=[claim.id for claim in report.summary])]
-        )
+        self.opening = self._blocks(SUMMARY, [*opening, *_answer_parts(report.summary)])
         chapters = [Chapter(one.title, self._blocks(one.id, one.parts)) for one in report.sections]
         self.chapters = [chapter for chapter in chapters if chapter.blocks]
 

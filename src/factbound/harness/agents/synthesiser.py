@@ -19,11 +19,18 @@ class Charge(BaseModel):
     search_again: list[str] = Field(default=[], max_length=2)
 
 
+class Insight(BaseModel):
+    findings: list[int] = Field(max_length=8)
+    argument: str
+    section: int
+
+
 class Weighing(BaseModel):
     thesis: str
     conflicts: list[str] = Field(default=[], max_length=4)
     real_disputes: list[int] = Field(default=[], max_length=DISPUTES)
     gaps: list[str] = Field(default=[], max_length=3)
+    insights: list[Insight] = Field(default=[], max_length=8)
     sections: list[Charge] = Field(default=[], max_length=20)
 
 
@@ -35,20 +42,23 @@ class ModelSynthesiser(Role):
             return Synthesis()
         disputes = await self._disputes(packages)
         quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
+        numbered = dict(enumerate(((p, finding) for p in packages for finding in p.findings), 1))
 
         def task(tokens: int) -> str:
-            share = tokens // len(packages)
-            findings = {
-                package.id: fitting(
-                    (clip(f.point or f.quotation, FINDING_TOKENS) for f in package.findings), share
+            lines: dict[str, list[str]] = {package.id: [] for package in packages}
+            for number, (package, finding) in numbered.items():
+                lines[package.id].append(
+                    f"{number}. {clip(finding.point or finding.quotation, FINDING_TOKENS)}"
                 )
-                for package in packages
-            }
+            findings = {section: fitting(own, tokens // len(packages)) for section, own in lines.items()}
             return self.text("synthesis_task", packages=packages, findings=findings, disputes=quoted)
 
         reply = await self.ask(
-            self.text("synthesis"), task, Weighing, stage="synthesis", max_tokens=400 + 100 * len(packages)
+            self.text("synthesis"), task, Weighing, stage="synthesis", max_tokens=600 + 200 * len(packages)
         )
+        for insight in reply.insights:
+            if 0 < insight.section <= len(packages):
+                _hand_over(packages[insight.section - 1], insight, numbered)
         for number, pair in enumerate(disputes, 1):
             if number in reply.real_disputes:
                 _share_both_sides(packages, pair)
@@ -72,6 +82,15 @@ class ModelSynthesiser(Role):
         agreements = await self.workshop.local_checker.compare(spans, self.workshop.documents)
         pairs = ((each.span, other) for each in agreements for other in each.disputed_by)
         return list({frozenset(pair): pair for pair in pairs}.values())[:DISPUTES]
+
+
+def _hand_over(package: Package, insight: Insight, numbered: dict[int, tuple[Package, Finding]]) -> None:
+    """An argument that crosses sections goes to one writer, with all the evidence that it needs."""
+    package.arguments.append(insight.argument)
+    for owner, finding in (numbered[number] for number in insight.findings if number in numbered):
+        if finding not in package.findings:
+            package.findings.insert(0, finding)
+            package.passages += [p for p in owner.passages if set(p.spans) & set(finding.spans)]
 
 
 def _share_both_sides(packages: Sequence[Package], sides: tuple[Span, Span]) -> None:

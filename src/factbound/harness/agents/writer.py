@@ -26,7 +26,7 @@ from factbound.ranking.relevance import best_first, relevance
 from factbound.render.labels import label
 
 STAGE = "writing"
-BRIEF_PARAGRAPH, ANSWER_MATERIAL = 4, 6  # sentences
+BRIEF_PARAGRAPH, LONG_PARAGRAPH, ANSWER_MATERIAL = 4, 6, 6  # sentences
 
 
 class WrittenParagraph(BaseModel):
@@ -63,7 +63,8 @@ class WrittenEnding(BaseModel):
     title: str
     answer: list[Written] = Field(min_length=1, max_length=6)
     key_figures: list[Tile] = Field(default=[], max_length=4)
-    conclusion: list[Written] = Field(default=[], max_length=9)
+    opening: int = 0
+    conclusion: list[Written] = Field(default=[], max_length=12)
 
 
 class ModelWriter(Role):
@@ -73,9 +74,11 @@ class ModelWriter(Role):
         handles = Handles(workshop.language, shelf, picture_facts=package.picture_facts)
         offer = workshop.studio.offer(package.id, shelf, tables=effort.deliberates)
 
+        most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
+
         def task(tokens: int) -> str:
             # A fifth is left for the researcher's points.
-            evidence = shelf.show(within(shelf, passages, min(tokens * 4 // 5, effort.evidence_tokens)))
+            evidence = shelf.show(within(shelf, passages, min(tokens * 4 // 5, most)))
             points = [
                 f"{finding.point} [{', '.join(map(shelf.handle, finding.spans))}]"
                 for finding in package.findings
@@ -135,17 +138,21 @@ class ModelWriter(Role):
         if not effort.deliberates:
             summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
             return Ending(summary, None, await workshop.studio.find_key_figures())
+        visuals = [visual for draft in drafts for visual in draft.visuals]
 
         def task(tokens: int) -> str:
             lines = [line for draft in drafts for line in shown(draft, names, tokens // len(drafts))]
-            return self.text("conclude_task", synthesis=synthesis, lines=lines)
+            return self.text("conclude_task", synthesis=synthesis, lines=lines, visuals=visuals)
 
-        reply = await self.ask(self.text("conclude"), task, WrittenEnding, stage=STAGE, max_tokens=1400)
+        reply = await self.ask(self.text("conclude"), task, WrittenEnding, stage=STAGE, max_tokens=1800)
         title = Sentence(plain(reply.title) or plan.title, kind="framing")
         summary = Draft(
             SUMMARY, workshop.question, [Paragraph(handles.read_all(reply.answer))], pool, title, plan.title
         )
-        last = [Paragraph(handles.read_all(reply.conclusion))]
+        summary.opening = visuals[reply.opening - 1] if 0 < reply.opening <= len(visuals) else None
+        closing = handles.read_all(reply.conclusion)
+        half = len(closing) // 2 if len(closing) > LONG_PARAGRAPH else len(closing)
+        last = [Paragraph(closing[:half]), Paragraph(closing[half:])]
         conclusion = Draft("conclusion", label(workshop.language, "conclusion"), last, pool)
         return Ending(summary, conclusion, await self._key_figures(reply.key_figures, names))
 
