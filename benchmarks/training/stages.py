@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from factbound.api.training.solving import experts_in, make_demonstrations
 from factbound.api.training.workspace import Workspace
 from factbound.core.settings import LibrarySettings, Settings
 from factbound.models.messages import ToolCall
+from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 from factbound.training.engine import NoSources
 from factbound.training.policy.card import card_of
@@ -32,7 +34,10 @@ from factbound.training.recipe import load_recipe
 STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
 BOOK = DATA / "astronomy" / "docs"
 SEED_EVERY = 12  # of the book's picture files
-EARLY = "sft/checkpoint-10"
+SFT_STEPS = 30  # half of the recipe's
+EARLY, LATE = "sft/checkpoint-10", f"sft/checkpoint-{SFT_STEPS}"
+# They start from the early checkpoint, and so need few steps.
+QUICK_EXPERTS = ["experts.sft_steps=3", "experts.grpo_steps=1", "grpo.questions=2", "grpo.rollouts=4"]
 DEMONSTRATIONS, TREE_CHUNK = 560, 50
 
 
@@ -65,7 +70,16 @@ class Study:
         }
 
     def sft(self) -> dict:
-        self._train(train_sft, "sft")
+        def stop_half_way(event: Event) -> None:
+            _show(event)
+            if event.done > SFT_STEPS:
+                raise PausedError
+
+        if not card_of(self._folder / LATE):
+            with suppress(PausedError):
+                train_sft(self._work, self._folder / "sft", seconds=self._left(), listener=stop_half_way)
+        if not card_of(self._folder / LATE):
+            raise PausedError
         # The base model gets the whole protocol spelt out.
         spelt_out = replace(self._work, recipe=load_recipe("cpu", ["agent.brief=false", "instructions=''"]))
         after, base = self._scores("sft"), self._scores("base", self._work.recipe.model, spelt_out)
@@ -86,7 +100,7 @@ class Study:
         }
 
     def search_off(self) -> dict:
-        off = self._scores("search-off", self._folder / "sft", corpus=NoSources())["accuracy"]
+        off = self._scores("search-off", corpus=NoSources())["accuracy"]
         return {
             "search_off_accuracy": mean(off),
             "search_off_gain": gain(self._scores("sft")["accuracy"], off),
@@ -98,7 +112,10 @@ class Study:
         return asyncio.run(self._search_cost(self._scores("sft")["calls"]))
 
     def grpo(self) -> dict:
-        self._train(train_grpo, "grpo", start=self._folder / EARLY)
+        if not card_of(out := self._folder / "grpo"):
+            train_grpo(self._work, out, start=self._folder / EARLY, seconds=self._left(), listener=_show)
+        if not card_of(out):
+            raise PausedError
         figures = {}
         for name, temperature in (("reward", 0), ("sampled_reward", self._work.recipe.grpo.temperature)):
             before, after = (
@@ -116,9 +133,9 @@ class Study:
 
     def tree(self) -> dict:
         def experts() -> dict:
-            trained = train_experts(
-                self._work, self._folder / "experts", seconds=self._left(), listener=_show
-            )
+            work = replace(self._work, recipe=load_recipe("cpu", QUICK_EXPERTS))
+            out, start = self._folder / "experts", self._folder / EARLY
+            trained = train_experts(work, out, start=start, seconds=self._left(), listener=_show)
             if not all(one.finished for one in trained.values()):
                 raise PausedError
             return experts_in(self._folder / "experts")
@@ -215,7 +232,7 @@ class Study:
     ) -> dict:
         def score() -> None:
             results = evaluate(
-                work or self._work, model or self._folder / name, most=TEST_QUESTIONS, **options
+                work or self._work, model or self._folder / LATE, most=TEST_QUESTIONS, **options
             )
             columns = {
                 key: [getattr(one, key) for _, one in results] for key in ("accuracy", "format", "reward")
@@ -231,12 +248,6 @@ class Study:
             score()
         return json.loads(path.read_bytes())
 
-    def _train(self, train: Callable, name: str, **options: object) -> None:
-        if card_of(out := self._folder / name):
-            return
-        if not train(self._work, out, seconds=self._left(), listener=_show, **options).finished:
-            raise PausedError
-
     def _kept(self, name: str, produce: Callable):
         return kept(self._folder, name, lambda: (self._left(), produce())[1])
 
@@ -246,5 +257,5 @@ class Study:
         return self._deadline and self._deadline - time.monotonic()
 
 
-def _show(event) -> None:
+def _show(event: Event) -> None:
     print(event.message, event.done or "", time.strftime("%X"), file=sys.stderr)
