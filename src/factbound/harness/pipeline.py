@@ -19,6 +19,7 @@ from factbound.harness.gates.writing import pass_writing
 from factbound.harness.plan import Plan
 from factbound.harness.question import question_parts
 from factbound.harness.roles import Ending, Survey
+from factbound.harness.sharing import deal_passages
 from factbound.harness.work import Draft, Package, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.models.cast import Cast
@@ -84,6 +85,8 @@ class Pipeline:
     async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
         workshop, teams = self.workshop, (self._team, self._fallback)
         with self._stage("research", "Researching"):
+            if self._team is not self._fallback and not workshop.effort.deliberates:
+                await deal_passages(workshop, packages)
             tasks = [self._research(package, package.plan.searches) for package in packages]
             if self._team is not self._fallback and workshop.settings.gates:
                 tasks.append(workshop.checker.prepare())  # while the researchers wait for their model
@@ -178,7 +181,11 @@ class Pipeline:
 
     async def _conclude(self, plan: Plan, drafts: list[Draft], synthesis: Synthesis) -> Ending:
         workshop, ending = self.workshop, None
-        if self._team is not self._fallback and any(draft.text.strip() for draft in drafts):
+        # A model too weak to judge a claim picks a worse answer than the encoders do.
+        able = self._team is not self._fallback and (
+            workshop.effort.deliberates or not workshop.checker.weak_judge
+        )
+        if able and any(draft.text.strip() for draft in drafts):
             ending = await workshop.attempt(
                 "writing", "", self._team.writer.conclude(plan, drafts, synthesis)
             )

@@ -17,7 +17,7 @@ from factbound.ranking.passages import word_count
 from factbound.ranking.terms import terms
 from factbound.runtime.events import Event
 
-MIN_SUPPORTED = 3
+MIN_FACTS = 4
 SPARE_EVIDENCE = 8  # spans
 SHORT = 0.8  # of the words that the depth aims at
 
@@ -59,11 +59,7 @@ async def write(
         await pass_writing(
             workshop, team, draft, feedback + _too_short(draft, workshop.effort.words_among(len(packages)))
         )
-    if (
-        not draft
-        or sum(sentence.verdict in (Verdict.SUPPORTED, Verdict.UNCHECKED) for sentence in draft)
-        < MIN_SUPPORTED
-    ):
+    if not draft or _facts_in(draft) < MIN_FACTS:
         draft = _joined(draft, await fallback.writer.write(package, packages, synthesis))
         await pass_writing(workshop, fallback, draft)
     await _illustrate(workshop, package, draft)
@@ -74,10 +70,20 @@ async def write(
     return draft
 
 
+def _facts_in(draft: Draft) -> int:
+    """A weak writer says one thing several times."""
+    return len({s.evidence for s in draft if s.verdict in (Verdict.SUPPORTED, Verdict.UNCHECKED)})
+
+
 def _joined(written: Draft | None, quoted: Draft) -> Draft:
-    if written:
-        written.paragraphs += quoted.paragraphs
-    return written or quoted
+    """The written sentences, and then the runs that say something else."""
+    if not written:
+        return quoted
+    used = {span for sentence in written for span in sentence.evidence}
+    written.paragraphs += [
+        p for p in quoted.paragraphs if not all(used.issuperset(s.spans) for s in p.sentences)
+    ]
+    return written
 
 
 async def _show_and_review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:

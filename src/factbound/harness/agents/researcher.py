@@ -1,8 +1,6 @@
 """A researcher with its own tool loop. It picks spans by their handles, and never types a quotation."""
 
-import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
@@ -10,8 +8,6 @@ from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.sentences import Handle
 from factbound.harness.work import Finding, Package
-from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import rerank
 
 STAGE = "research"
 
@@ -34,15 +30,16 @@ class Selection(BaseModel):
 class ModelResearcher(Role):
     async def research(self, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> None:
         effort, shelf, known = self.workshop.effort, Shelf(self.workshop.corpus), set(package.spans)
-        results = await self.workshop.search(queries, package.id)
-        if not effort.deliberates:
-            results = [await self._toward_the_question(passages) for passages in results]
-        # A second visit is shown what the first one left.
-        fresh = {
-            query: [passage for passage in passages if not known & set(passage.spans)]
-            for query, passages in zip(queries, results, strict=True)
-        }
-        if not any(fresh.values()) and effort.turns == 1:
+        if effort.deliberates:
+            # A second visit is shown what the first one left.
+            results = await self.workshop.search(queries, package.id)
+            fresh = {
+                query: [passage for passage in passages if not known & set(passage.spans)]
+                for query, passages in zip(queries, results, strict=True)
+            }
+        elif package.passages:
+            fresh = {queries[0]: list(package.passages)}  # those that it was dealt
+        else:
             return
         schema: type[Evidence | Selection] = Evidence if effort.deliberates else Selection
         reply = await self.investigate(
@@ -70,13 +67,3 @@ class ModelResearcher(Role):
                 )
             elif all(spans != finding.spans for finding in package.findings):
                 package.findings.append(Finding(spans, each.point.strip()))
-
-    async def _toward_the_question(self, passages: list[Passage]) -> list[Passage]:
-        """No rubric has read a quick plan, and its queries may have strayed."""
-        asked = await asyncio.to_thread(rerank, self.workshop.question, passages)
-        to_question = {passage.spans: passage.score for passage in asked}
-        both = [
-            replace(passage, score=(passage.score * to_question[passage.spans]) ** 0.5)
-            for passage in passages
-        ]
-        return sorted(both, key=lambda passage: -passage.score)

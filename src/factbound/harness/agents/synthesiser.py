@@ -38,8 +38,7 @@ class ModelSynthesiser(Role):
     async def synthesise(self, packages: Sequence[Package]) -> Synthesis:
         effort = self.workshop.effort
         if not effort.deliberates:
-            _give_each_span_to_one_section(packages)
-            return Synthesis()
+            return Synthesis()  # The evidence was dealt out before the research.
         disputes = await self._disputes(packages)
         quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
         numbered = dict(enumerate(((p, finding) for p in packages for finding in p.findings), 1))
@@ -98,13 +97,3 @@ def _share_both_sides(packages: Sequence[Package], sides: tuple[Span, Span]) -> 
     for package in packages:
         if len(missing := [span for span in sides if span not in package.spans]) == 1:
             package.findings.append(Finding(tuple(missing)))
-
-
-def _give_each_span_to_one_section(packages: Sequence[Package]) -> None:
-    """The section that ranked a finding highest keeps it."""
-    owners: dict[tuple[Span, ...], str] = {}
-    ranked = [(rank, p.id, finding.spans) for p in packages for rank, finding in enumerate(p.findings)]
-    for _, section, spans in sorted(ranked, key=lambda entry: entry[0]):
-        owners.setdefault(spans, section)
-    for package in packages:
-        package.findings = [finding for finding in package.findings if owners[finding.spans] == package.id]

@@ -41,7 +41,7 @@ class WrittenSection(BaseModel):
 
 class BriefSentence(BaseModel):
     cites: list[Handle] = Field(min_length=1, max_length=2)
-    text: str
+    text: str = Field(json_schema_extra={"minLength": 45})  # or a small model writes captions
 
 
 class BriefSection(BaseModel):

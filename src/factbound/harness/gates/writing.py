@@ -6,7 +6,7 @@ from copy import copy
 from factbound.core.claims import Verdict
 from factbound.harness.gates.sentences import judge
 from factbound.harness.quotable import is_quotable
-from factbound.harness.references import leans_on_previous, needs_antecedent
+from factbound.harness.references import leans_on_previous, needs_antecedent, points_elsewhere
 from factbound.harness.roles import Team
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.harness.workshop import Workshop
@@ -98,20 +98,26 @@ async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
 
 
 def _remove_stranded_quotations(workshop: Workshop, draft: Draft, stage: str) -> bool:
-    """After any sentence but its own predecessor, a quoted "As a result…" says something else."""
     before: Sentence | None = None
     count = len(list(draft))
     for sentence in list(draft):
-        if sentence.quoted and needs_antecedent(sentence.text) and (span := sentence.evidence[0]).place:
-            antecedent = (span.source, span.block, span.place - 1)
-            if not before or antecedent not in [earlier[:3] for earlier in before.evidence]:
-                workshop.note(
-                    stage, "removed", draft.id, sentence.text, "It was quoted without its antecedent."
-                )
-                draft.remove(sentence)
-                continue
-        before = sentence
+        if sentence.quoted and (reason := _why_stranded(sentence, before, by_model=bool(draft.pool))):
+            workshop.note(stage, "removed", draft.id, sentence.text, reason)
+            draft.remove(sentence)
+        else:
+            before = sentence
     return len(list(draft)) < count
+
+
+def _why_stranded(quotation: Sentence, before: Sentence | None, *, by_model: bool) -> str:
+    """After any sentence but its own predecessor, a quoted "As a result…" says something else."""
+    span, text = quotation.evidence[0], quotation.text
+    if by_model and (points_elsewhere(text) or text.endswith(("?", "？"))):
+        return "It makes no sense away from its source."
+    antecedents = [earlier[:3] for earlier in before.evidence] if before else []
+    if needs_antecedent(text) and span.place and (span.source, span.block, span.place - 1) not in antecedents:
+        return "It was quoted without its antecedent."
+    return ""
 
 
 def remove_with_dependants(
