@@ -1,5 +1,6 @@
 """Models and adapters, from the hub or a folder. No code that comes with a model is run."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,6 +49,9 @@ def load_model(name: str | Path, *, sees: bool, bfloat16: bool, trainable: bool 
     """With its adapter on, if the name is an adapter's."""
     kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     base = base_of(name)
+    if not torch.cuda.is_available():
+        # A CPU needs no copy of the keys for each attention head, and making one dominates a batch's turn.
+        os.environ.setdefault("TRANSFORMERS_SDPA_FORCE_GQA", "1")
     with _explained(base):
         model = kind.from_pretrained(
             base, dtype=torch.bfloat16 if bfloat16 else torch.float32, trust_remote_code=False

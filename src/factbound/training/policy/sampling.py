@@ -106,13 +106,12 @@ class Sampler:
             (len(ids), common, ids.shape[1] - 1, copies),
         ):
             if start < end:
-                self.model(
+                self.model.get_decoder()(
                     input_ids=ids[:rows, start:end],
                     attention_mask=mask[:rows, :end],
                     position_ids=positions[:rows, start:end],
                     cache=cache,
                     use_cache=True,
-                    logits_to_keep=1,
                 )
                 cache.reorder_cache(spread)
         return cache
