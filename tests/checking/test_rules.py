@@ -157,3 +157,9 @@ def test_a_word_that_only_opens_a_sentence_is_no_antecedent(context):
 def test_all_three_is_a_count_and_no_generalisation():
     source = "The footprints of sun, wind and atom, three sources that mostly use steel, will shrink."
     assert not inspection("For all three sources the footprint will shrink.", source).findings
+
+
+def test_a_formula_s_digit_is_no_number_that_binds_the_judge():
+    found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of carbon dioxide equivalent.")
+    assert found.findings
+    assert found.binding is None

@@ -91,7 +91,7 @@ async def _show_and_review(workshop: Workshop, team: Team, package: Package, dra
         await _carry_out(workshop, draft)
     if not team.reviewer:
         return []
-    lines = [line for p in draft.paragraphs for line in (p.text, *(f"(Visual: {v.text})" for v in p.visuals))]
+    lines = [line for p in draft.paragraphs for line in (p.text, *map(_described, p.visuals))]
     review = team.reviewer.review("writing", "\n".join([describe(package), "", "Text:", *lines]))
     opinion = await workshop.attempt(STAGE, draft.id, review) or Opinion()
     if opinion.accepted:
@@ -99,6 +99,11 @@ async def _show_and_review(workshop: Workshop, team: Team, package: Package, dra
     else:
         workshop.note(STAGE, "rejected", draft.id, package.plan.title, " ".join(opinion.remarks))
     return opinion.objections
+
+
+def _described(visual: Visual) -> str:
+    rows = [" | ".join(cell.text for cell in row) for row in visual.table.rows] if visual.table else []
+    return "\n".join([f"(Visual: {visual.text})", *rows])
 
 
 def _too_short(draft: Draft, wanted: int) -> list[str]:

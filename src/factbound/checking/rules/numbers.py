@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -134,8 +135,16 @@ def _missing(
         return Finding("number", reason, not _within(rival.quantity, quantity), True, rival.span)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
+    if quantity.kind == "label" and (formula := _formula_with(quantity, claim)):
+        # The source may say "carbon dioxide", which only a judge can tell is the same.
+        return Finding("name", f"the source doesn't mention {formula}", faint=True)
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
     return Finding("number", reason, binding=not loose, faint=loose)
+
+
+def _formula_with(quantity: Quantity, claim: str) -> str | None:
+    formulas = re.findall(r"\b(?:[CHNOS][2-4₂-₄]?){1,3}(?=e?\b)", claim)
+    return next((each for each in formulas if quantity.text in unicodedata.normalize("NFKC", each)), None)
 
 
 def _is_ratio(quantity: Quantity, claim: str) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from factbound.checking.figures import check_visuals
 from factbound.core.errors import FactboundError
 from factbound.core.report import SUMMARY, Report
-from factbound.harness.gates.writing import settle
+from factbound.harness.gates.writing import remove_with_dependants, settle
+from factbound.harness.references import may_lean_on_previous
 from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
 from factbound.ranking.terms import terms
@@ -36,12 +37,24 @@ def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
             words = frozenset(terms(sentence.text, workshop.language))
             letters = "".join(filter(str.isalnum, sentence.text.casefold()))
             restated = (other for other, theirs in said.items() if _restates(sentence, words, other, theirs))
-            if earlier := by_letters.get(letters) or next(restated, None):
-                workshop.note(STAGE, "removed", draft.id, sentence.text, "It repeats an earlier sentence.")
-                draft.remove(sentence)
+            if sentence.removed:
+                continue
+            if earlier := by_letters.get(letters) or (
+                None if _is_needed(draft, sentence) else next(restated, None)
+            ):
+                remove_with_dependants(workshop, draft, sentence, STAGE, "It repeats an earlier sentence.")
                 _rest_on_instead(drafts, sentence, earlier)
             else:
                 by_letters[letters], said[sentence] = sentence, words
+
+
+def _is_needed(draft: Draft, sentence: Sentence) -> bool:
+    """A fact may be told again where an argument, or the next sentence, stands on it."""
+    sentences = list(draft)
+    following = sentences[sentences.index(sentence) + 1 :][:1]
+    return any(sentence in other.premises for other in sentences) or any(
+        may_lean_on_previous(other.text) and not other.quoted for other in following
+    )
 
 
 def _restates(sentence: Sentence, words: frozenset[str], earlier: Sentence, theirs: frozenset[str]) -> bool:

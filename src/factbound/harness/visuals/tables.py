@@ -14,7 +14,7 @@ from factbound.core.documents import Span
 from factbound.core.figures import Cell, ReportTable
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.directives import Comparison, Entry
-from factbound.harness.visuals.judging import judge, removal
+from factbound.harness.visuals.judging import judge, removal, with_lead_in
 from factbound.harness.visuals.visual import RefusedError, Visual
 
 MOST_ROWS, MOST_COLUMNS = 15, 7
@@ -75,7 +75,10 @@ async def compare(bench: Bench, section: str, table_id: str, directive: Comparis
         cell = cells[row, column] = Cell(text=text, evidence=[cite(span, stored.documents[span.source])])
         if span.kind != "cell" or not heads(names[row], columns[column], text, stored.sheet(span), span):
             cell.claim = f"{table_id}-r{row + 1}c{column + 1}"
-            statements[cell.claim] = Statement(cell_claim(names[row], columns[column], text), (span,))
+            statements[cell.claim] = Statement(
+                cell_claim(names[row], columns[column], text),
+                with_lead_in(span, stored.documents[span.source]),
+            )
     claims = await judge(bench, section, statements, list(shelf.spans))
     doubted = [claims.pop(name) for name in list(claims) if claims[name].verdict != Verdict.SUPPORTED]
     cells = {at: cell for at, cell in cells.items() if not cell.claim or cell.claim in claims}

@@ -16,7 +16,7 @@ from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, GateNote
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.directives import KeyFigurePick
-from factbound.harness.visuals.judging import judge, removal
+from factbound.harness.visuals.judging import judge, removal, with_lead_in
 from factbound.harness.visuals.memory import SourceTable
 from factbound.harness.visuals.source_tables import WORTH_A_PLACE
 from factbound.ranking.relevance import embed
@@ -52,7 +52,9 @@ async def picked(
                 tile.label = label
         elif span and label and (value := tile_value(pick.value, span, stored)):
             tile = KeyFigure(value=value, label=label, evidence=[cite(span, stored.documents[span.source])])
-            statements[str(number)] = Statement(f"{label}: {pick.value}.", (span,))
+            statements[str(number)] = Statement(
+                f"{label}: {pick.value}.", with_lead_in(span, stored.documents[span.source])
+            )
         if tile is None:
             notes.append(
                 removal(SUMMARY, f"{label}: {pick.value}", "The cited span does not state this number.")
@@ -63,6 +65,8 @@ async def picked(
         if claim.verdict != Verdict.SUPPORTED and name in tiles:
             del tiles[name]
             notes.append(removal(SUMMARY, claim.text, claim.reason))
+        elif name in tiles:
+            tiles[name].evidence = list(dict.fromkeys([*tiles[name].evidence, *claim.evidence]))
     return list(tiles.values())[:MOST_TILES], notes
 
 
