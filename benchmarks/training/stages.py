@@ -38,7 +38,7 @@ SFT_STEPS = 30  # half of the recipe's
 EARLY, LATE = "sft/checkpoint-10", f"sft/checkpoint-{SFT_STEPS}"
 # They start from the early checkpoint, and so need few steps.
 QUICK_EXPERTS = ["experts.sft_steps=3", "experts.grpo_steps=1", "grpo.questions=2", "grpo.rollouts=4"]
-DEMONSTRATIONS, TREE_CHUNK = 560, 50
+DEMONSTRATIONS, TREE_QUESTIONS = 560, 50
 
 
 class PausedError(Exception):
@@ -140,17 +140,13 @@ class Study:
                 raise PausedError
             return experts_in(self._folder / "experts")
 
-        named, questions = self._kept("experts", experts), self._work.questions("test", TEST_QUESTIONS)
-        results = {"tree": [], "independent": []}
-        for start in range(0, len(questions), TREE_CHUNK):
-            for search in (tree, independent):
-                work = search(self._work, named, questions[start : start + TREE_CHUNK])
-                try:
-                    results[search.__name__] += self._kept(
-                        f"{search.__name__}-{start}", lambda w=work: asyncio.run(w)
-                    )
-                finally:
-                    work.close()
+        named, questions = self._kept("experts", experts), self._work.questions("test", TREE_QUESTIONS)
+        results = {
+            search.__name__: self._kept(
+                search.__name__, lambda s=search: asyncio.run(s(self._work, named, questions))
+            )
+            for search in (tree, independent)
+        }
         solved, calls = ({name: [row[n] for row in rows] for name, rows in results.items()} for n in (0, 1))
         return {
             **{f"{name}_solved": mean(values) for name, values in solved.items()},
@@ -170,7 +166,7 @@ class Study:
             "grpo",
             *data,
             *library,
-            "--start",
+            "--from",
             self._folder / EARLY,
             "--set=grpo.steps=1",
             "--set=grpo.questions=2",

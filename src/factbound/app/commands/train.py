@@ -28,7 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
             "--out", type=Path, required=True, metavar="DIR", help="for checkpoints and the result"
         )
         stage.add_argument(
-            "--start", metavar="MODEL", help="a hub name or a folder (default: the recipe's model)"
+            "--from",
+            dest="start",
+            metavar="MODEL",
+            help="a hub name or a folder (default: the recipe's model)",
         )
         if train is sft:
             stage.add_argument("--only", choices=("trajectories", "demonstrations"), help="default: both")
