@@ -163,3 +163,8 @@ def test_a_formula_s_digit_is_no_number_that_binds_the_judge():
     found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of carbon dioxide equivalent.")
     assert found.findings
     assert found.binding is None
+
+
+@pytest.mark.parametrize("heading", ["Earth analogs do not exist", "Vaccines never work", "Ghosts exist"])
+def test_a_heading_that_denies_or_affirms_asserts(heading):
+    assert asserts(heading)

@@ -8,7 +8,8 @@ from factbound.checking.wording import length, vocabulary, words
 HEADING_WORDS = 16
 _ASKS = re.compile(r"\W*(?:why|how|what|when|where|who|which|whether)\b", re.IGNORECASE)
 _AUXILIARIES = (
-    "is, are, was, were, has, have, had, does, did, will, would, can, cannot, could, must, should, \\w+n['’]t"
+    "is, are, was, were, has, have, had, do, does, did, will, would, can, cannot, could, must, should, "
+    "might, not, never, exists?, \\w+n['’]t"
 )
 _HEADLINE_VERBS = (
     "(?:caus|cur|prov|reduc|increas|rais|improv|driv|mak|los|doubl|halv|sav|creat|produc|replac|damag"
