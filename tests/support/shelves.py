@@ -7,9 +7,13 @@ from tests.support.drawings import saved, scene
 
 NOTES = {
     "bees.md": "# Bees\n\nHoneybees tell each other where flowers are by a waggle dance inside the hive.",
-    "tides.md": "# Tides\n\nThe gravity of the Moon raises two bulges in the oceans, so the sea rises twice a day.",
+    "tides.md": (
+        "# Tides\n\nThe gravity of the Moon raises two bulges in the oceans, so the sea rises twice a day."
+    ),
     "bread.txt": "Yeast ferments the sugars in dough and gives off carbon dioxide, which makes a loaf rise.",
-    "cars/engines.md": "# Engines\n\nAn automobile burns petrol in cylinders, and pistons turn the crankshaft.",
+    "cars/engines.md": (
+        "# Engines\n\nAn automobile burns petrol in cylinders, and pistons turn the crankshaft."
+    ),
 }
 
 

@@ -23,7 +23,7 @@ def home() -> Path:
 
 class Settings(SettingsGroup):
     model: ModelSettings = Field(default_factory=ModelSettings)
-    roles: dict[Role, ModelSettings] = {}
+    roles: dict[Role, ModelSettings] = Field(default_factory=dict)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     visuals: VisualSettings = Field(default_factory=VisualSettings)
