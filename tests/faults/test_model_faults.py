@@ -12,7 +12,7 @@ from factbound.models import connection
 from tests.faults.tides import adding, save
 from tests.support.chat_server import ChatServer, Fail, Say
 from tests.support.judge import is_judging
-from tests.support.scripted_roles import play, role_of
+from tests.support.scripted_roles import play, role_of, sentences_in
 from tests.support.web_server import article
 
 FALSE = "The tides are caused by the wind, and the Moon has no part in them."
@@ -139,6 +139,8 @@ def test_prompts_shrink_to_a_server_that_holds_few_tokens(report, large, silentl
 
     with ChatServer(script) as chat:
         run = report(large, chat)
-    assert over and len(over) < len(chat.requests) / 2 and run.status == 0 and written_by_the_model(run)
+    assert over and len(over) < len(chat.requests) / 2 and run.status == 0
+    writing = [request for request in chat.requests if role_of(request) in ("write", "write_briefly")]
+    assert writing and all(map(sentences_in, writing))
     assert "FROM A TAIL" not in (run.folder / "plan.json").read_text() and "cut to" in run.errors
     assert max(request.tokens for request in chat.requests) < 20_000

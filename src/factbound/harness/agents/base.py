@@ -17,6 +17,7 @@ from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
+FULL_CONTEXT = 3_500
 # Small models follow a name better than a code.
 LANGUAGE_NAMES = dict(
     pair.split(":")
@@ -37,6 +38,10 @@ class Role:
         language = LANGUAGE_NAMES.get(workshop.language, f"ISO 639 code {workshop.language}")
         shared = {"question": question, "language": language, "effort": workshop.effort}
         return prompt(__package__, name, **shared, **values)
+
+    async def works_in_full(self) -> bool:
+        """In a very small context the full prompts would leave no room for evidence."""
+        return self.workshop.effort.deliberates and await self.model.context_tokens() >= FULL_CONTEXT
 
     async def ask(
         self,

@@ -52,7 +52,7 @@ class ModelPlanner(Role):
     async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
         effort, shelf = self.workshop.effort, Shelf(self.workshop.corpus)
         task = self.text("plan_task", leads=survey.leads, rejected=rejected, feedback=feedback)
-        if not effort.deliberates:
+        if not await self.works_in_full():
             brief = await self.investigate(
                 shelf,
                 self.text("plan_briefly"),

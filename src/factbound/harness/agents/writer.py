@@ -26,6 +26,7 @@ from factbound.ranking.relevance import best_first, relevance
 from factbound.render.labels import label
 
 STAGE = "writing"
+BRIEF_TOKENS = 520
 BRIEF_PARAGRAPH, LONG_PARAGRAPH, ANSWER_MATERIAL = 4, 6, 6  # sentences
 
 
@@ -72,7 +73,8 @@ class ModelWriter(Role):
         workshop, effort = self.workshop, self.workshop.effort
         shelf, passages = Shelf(workshop.corpus), self._passages(package)
         handles = Handles(workshop.language, shelf, picture_facts=package.picture_facts)
-        offer = workshop.studio.offer(package.id, shelf, tables=effort.deliberates)
+        full = await self.works_in_full()
+        offer = workshop.studio.offer(package.id, shelf, tables=full)
 
         most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
 
@@ -87,7 +89,7 @@ class ModelWriter(Role):
             values = {"package": package, "packages": packages, "synthesis": synthesis, "offer": offer}
             return self.text("write_task", evidence=evidence, points=fitting(points, tokens // 5), **values)
 
-        if effort.deliberates:
+        if full:
             words = effort.words_among(len(packages))
             instructions = self.text("write", visuals=workshop.studio.guide(), words=words)
             section = await self.ask(instructions, task, WrittenSection, stage=STAGE, max_tokens=5 * words)
@@ -95,7 +97,7 @@ class ModelWriter(Role):
             paragraphs = [Paragraph(handles.read_all(p.sentences), p.visual) for p in section.paragraphs]
         else:
             instructions = self.text("write_briefly")
-            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=4 * effort.words)
+            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=BRIEF_TOKENS)
             title, paragraphs = package.plan.title, _in_paragraphs(handles, brief.sentences)
             if offer and brief.picture and paragraphs:
                 paragraphs[0].directive = SimpleDirective(handle=brief.picture)
@@ -131,11 +133,11 @@ class ModelWriter(Role):
         return list(map(narrowed, passages.values()))
 
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
-        workshop, effort, names = self.workshop, self.workshop.effort, named(drafts)
+        workshop, names = self.workshop, named(drafts)
         handles = Handles(workshop.language, sentences=names)
         pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
 
-        if not effort.deliberates:
+        if not await self.works_in_full():
             summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
             return Ending(summary, None, await workshop.studio.find_key_figures())
         visuals = [visual for draft in drafts for visual in draft.visuals]
