@@ -17,7 +17,7 @@ from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
-FULL_CONTEXT = 3_500
+FULL_CONTEXT = 6_000
 # Small models follow a name better than a code.
 LANGUAGE_NAMES = dict(
     pair.split(":")
