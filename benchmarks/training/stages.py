@@ -116,17 +116,9 @@ class Study:
             train_grpo(self._work, out, start=self._folder / EARLY, seconds=self._left(), listener=_show)
         if not card_of(out):
             raise PausedError
-        figures = {}
-        for name, temperature in (("reward", 0), ("sampled_reward", self._work.recipe.grpo.temperature)):
-            before, after = (
-                self._scores(f"{stage}-{name}", self._folder / model, temperature=temperature)["reward"]
-                for stage, model in (("early", EARLY), ("grpo", "grpo"))
-            )
-            figures |= {
-                f"sft_{name}": mean(before),
-                f"grpo_{name}": mean(after),
-                f"grpo_{name}_gain": gain(before, after),
-            }
+        before = self._scores("early-reward", self._folder / EARLY)["reward"]
+        after = self._scores("grpo-reward", out)["reward"]
+        figures = {"sft_reward": mean(before), "grpo_reward": mean(after), "grpo_gain": gain(before, after)}
         state = self._folder / f"grpo/checkpoint-{self._work.recipe.grpo.steps}/trainer_state.json"
         logs = json.loads(state.read_bytes())["log_history"]
         return figures | {"grpo_search_ms": mean([log["search_ms"] for log in logs if "search_ms" in log])}
