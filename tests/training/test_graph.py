@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from importlib.util import find_spec
 
 import pytest
 from lxml import etree
@@ -93,7 +94,11 @@ def test_a_graph_of_the_web_keeps_its_pages_as_a_library(work, tmp_path):
         (["data", "questions"], "factbound data graph"),
         (["data", "trajectories", "--expert", "text_search"], "TOOL=MODEL"),
         (["data", "trajectories", "--expert", "browse=x"], "not among"),
-        (["train", "sft", "--out", "unused"], "factbound data questions"),
+        pytest.param(
+            ["train", "sft", "--out", "unused"],
+            "factbound data questions",
+            marks=pytest.mark.skipif(not find_spec("trl"), reason="needs the train extra"),
+        ),
     ],
 )
 def test_wrong_usage_is_one_line(work, tmp_path, capsys, arguments, cause):
