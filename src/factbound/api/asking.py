@@ -14,12 +14,13 @@ from factbound.agent.tools import Toolbox
 from factbound.api.blocking import blocking
 from factbound.api.configuration import changed, load_settings
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import Paths, existing_paths, open_models, open_sources
+from factbound.api.wiring import Paths, existing_paths, open_sources
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Settings
 from factbound.library import Library
+from factbound.models.cast import Cast
 from factbound.reading.files import read_within
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
@@ -67,7 +68,7 @@ async def ask_async(
         documents = await asyncio.to_thread(stored_documents, folder)
         sources = open_evidence(folder, documents, settings, work, **named)
     trained, card = await open_trained(settings, work) or (None, None)
-    async with open_models(served_only(settings), work) as models:
+    async with Cast(served_only(settings), work) as models:
         served = None if trained else models.get("agent")
         if served:
             await served.context_tokens()  # an unreachable server is named before any indexing

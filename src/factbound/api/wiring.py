@@ -1,4 +1,4 @@
-"""Sources and models, opened from settings."""
+"""Sources, opened from settings."""
 
 import os
 from collections.abc import AsyncIterator, Iterable
@@ -8,14 +8,11 @@ from pathlib import Path
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.library import Library, open_folders
-from factbound.models.cast import Cast
 from factbound.ranking.combined import CombinedCorpus
 from factbound.ranking.corpus import Corpus
 from factbound.runtime.run import Run
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-open_models = Cast
 
 
 def existing_paths(paths: Paths) -> list[Path]:

@@ -11,6 +11,8 @@ from factbound.core.figures import Figure, KeyFigure, ReportTable
 
 SUMMARY = "summary"  # the `section` of the claims that answer the question on the first screen
 
+Action = Literal["accepted", "rejected", "repaired", "quoted", "removed", "skipped"]
+
 
 class Status(StrEnum):
     COMPLETE = "complete"
@@ -35,7 +37,7 @@ class GateNote(BaseModel):
     """What a gate or hook did to one piece of work."""
 
     stage: str
-    action: Literal["accepted", "rejected", "repaired", "quoted", "removed", "skipped"]
+    action: Action
     section: str = ""
     text: str = ""
     reason: str = ""

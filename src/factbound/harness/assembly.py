@@ -47,7 +47,7 @@ def _parts(report: Report, draft: Draft, ids: dict[Sentence, str]) -> list[Part]
     parts = []
     for paragraph in draft.paragraphs:
         if names := [ids[sentence] for sentence in paragraph.sentences]:
-            parts.append(Part(kind="list" if paragraph.listed else "paragraph", ids=names))
+            parts.append(Part(kind="paragraph", ids=names))
         for visual in paragraph.visuals:
             report.claims += visual.claims
             if visual.figure:

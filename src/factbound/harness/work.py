@@ -97,7 +97,6 @@ class Paragraph:
     sentences: list[Sentence]
     directive: Directive | SimpleDirective | None = None
     visuals: list[Visual] = field(default_factory=list)  # shown after it
-    listed: bool = False
 
     @property
     def text(self) -> str:

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from factbound.checking import Checker
 from factbound.core.documents import Document, Span
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
-from factbound.core.report import GateNote
+from factbound.core.report import Action, GateNote
 from factbound.core.settings.report import ReportSettings
 from factbound.harness.effort import EFFORTS, Effort
 from factbound.harness.named_tables import with_named_tables
@@ -19,7 +19,6 @@ from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
 Result = TypeVar("Result")
-Action = Literal["accepted", "rejected", "repaired", "quoted", "removed", "skipped"]
 
 SEARCH_DEPTH = 20
 

@@ -16,13 +16,14 @@ from factbound.api.blocking import blocking
 from factbound.api.evaluating.trial import Trial
 from factbound.api.reporting import Place
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import existing_paths, open_models, open_sources
+from factbound.api.wiring import existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings.agent import ToolName
 from factbound.evals.answers import answer_scorers
 from factbound.evals.page import trajectory_page
 from factbound.evals.results import Attempt, Summary, Task, total
 from factbound.evals.sets import QUESTION_SETS, load_tasks
+from factbound.models.cast import Cast
 from factbound.models.prompts import prompt
 from factbound.ranking.combined import CombinedCorpus
 from factbound.reading.files import read_within
@@ -55,7 +56,7 @@ async def evaluate_answers_async(
     )
     instructions = card.instructions if card else prompt("factbound.evals", "answer")
     if not trained:
-        async with open_models(settings, Run()) as models:
+        async with Cast(settings, Run()) as models:
             served = models.get("agent")
             assert served
             await served.context_tokens()  # or every task would fail, one by one
@@ -70,7 +71,7 @@ async def evaluate_answers_async(
 
         async def solve(task: Task, folder: Path) -> Attempt:
             pictures, run = await asyncio.to_thread(_pictures, task), Run(None, settings.budget)
-            async with open_models(served_only(settings), run) as models, AsyncExitStack() as own:
+            async with Cast(served_only(settings), run) as models, AsyncExitStack() as own:
                 model = replace(trained, run=run) if trained else models.get("agent")
                 assert model
                 toolbox = Toolbox(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from factbound.api.blocking import wait_for
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import open_models
 from factbound.core.errors import UsageError
+from factbound.models.cast import Cast
 from factbound.models.messages import Model
 from factbound.ranking.corpus import Corpus
 from factbound.runtime.events import Event, Listener, ignore
@@ -138,7 +138,7 @@ def _solutions(work: Workspace, examples: Sequence[Examples]) -> list[Solution]:
 def _sft(work: Workspace, fitting: "Fitting", solutions: Sequence[Solution]) -> "Trained":
     from factbound.training import sft
 
-    toolbox = work.toolbox(open_models(work.settings, Run()))
+    toolbox = work.toolbox(Cast(work.settings, Run()))
     return sft.train_sft(fitting, toolbox, [solution.trajectory for solution in solutions])
 
 

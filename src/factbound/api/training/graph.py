@@ -7,9 +7,10 @@ from pathlib import Path
 
 from factbound.api.blocking import blocking
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import Paths, existing_paths, open_models, open_sources
+from factbound.api.wiring import Paths, existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.library import Fetched, Library
+from factbound.models.cast import Cast
 from factbound.ranking.corpus import Corpus
 from factbound.reading.files import read_within
 from factbound.runtime.events import Listener, ignore
@@ -62,7 +63,7 @@ async def _grown(work: Workspace, files: Sequence[Path], corpus: Corpus, run: Ru
         key = [version, parent.node.id, parent.node.text, parent.node.places]
         return await run.journal.remember("expansion", key, partial(expander.expand, parent), list[Candidate])
 
-    async with open_models(work.settings, run) as models:
+    async with Cast(work.settings, run) as models:
         described = partial(describe, folder=folder, writer=models.get("writer"), viewer=models.get("vision"))
         return await Growth(recipe, run.emit).grow(seeds, expander.expand if web else remembered, described)
 

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from factbound.api.blocking import blocking
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import open_models
 from factbound.checking import Checker
+from factbound.models.cast import Cast
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 from factbound.training.questions.filters import Filters
@@ -30,7 +30,7 @@ async def make_questions_async(
     folder, recipe = work.folder, work.recipe.questions
     graph = folder.graph()
     with Run(folder.journal("questions"), work.settings.budget, listener) as run:
-        async with open_models(work.settings, run) as models:
+        async with Cast(work.settings, run) as models:
             made: list[Question | None]
             if writer := None if templates else models.get("writer"):
                 write = Writer(graph, folder, writer).write

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from factbound.agent.tools import Toolbox
 from factbound.api.configuration import load_settings
-from factbound.api.wiring import open_models
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.core.settings.chat import Role
@@ -60,7 +59,7 @@ class Workspace:
 
     @asynccontextmanager
     async def arena(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Arena, Cast]]:
-        async with open_models(self.settings, run) as models:
+        async with Cast(self.settings, run) as models:
             toolbox = self.toolbox(models)
             yield Arena(self.folder, corpus, toolbox, self.recipe.instructions, models.get("judge")), models
 

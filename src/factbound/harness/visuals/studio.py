@@ -102,9 +102,6 @@ class Studio:
         """How directives work, for the writer's prompt."""
         return prompt(PROMPTS, "directives", simple=simple, illustrations=bool(self._bench.settings.images))
 
-    def key_figure_guide(self) -> str:
-        return prompt(PROMPTS, "key_figures")
-
     def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
         return offers.offer(self._memory(section_id), shelf, tables)
 
