@@ -21,9 +21,12 @@ class Status(StrEnum):
 
 
 class Part(BaseModel):
-    """A piece of a section: claims in a paragraph or list, or one figure or table, by id."""
+    """A piece of a section, by id: claims, or one figure or table.
 
-    kind: Literal["paragraph", "list", "figure", "table"]
+    A heading is one claim. Neighbouring items make a list, and neighbouring steps a numbered one.
+    """
+
+    kind: Literal["paragraph", "heading", "item", "step", "list", "figure", "table"]
     ids: list[str]
 
 
