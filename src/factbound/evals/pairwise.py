@@ -1,6 +1,5 @@
 """Two reports compared blind, in both orders, as DeepConsult does."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +12,7 @@ from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import prompt
+from factbound.runtime.together import each
 
 TRIALS = 3  # in each order
 DIMENSIONS = {
@@ -72,9 +72,7 @@ async def compare_reports(
         return reply
 
     places = ["first", "second"] * trials
-    replies = await asyncio.gather(*map(ask, places), return_exceptions=True)
-    if failure := next((reply for reply in replies if isinstance(reply, BaseException)), None):
-        raise failure
+    replies = await each(ask, places)
     return {
         name: standing([(place, getattr(reply, name)) for place, reply in zip(places, replies, strict=True)])
         for name in dimensions
@@ -87,15 +85,15 @@ def consult_scorer(judge: Model) -> Scorer:
 
     async def score(task: Task, attempt: Attempt, folder: Path) -> Marks:
         found = await compare_reports(judge, task.question, attempt.output, task.reference)
-        values = {"score": fmean(each.score for each in found.values())}
+        values = {"score": fmean(one.score for one in found.values())}
         values |= {
-            name: 100 * fmean(each.outcome == outcome for each in found.values())
+            name: 100 * fmean(one.outcome == outcome for one in found.values())
             for name, outcome in outcomes.items()
         }
-        values |= {labels[name]: each.score for name, each in found.items()}
+        values |= {labels[name]: one.score for name, one in found.items()}
         return Marks(
             scores={name: Score(value=value) for name, value in values.items()},
-            details={"pairwise": {name: each.model_dump() for name, each in found.items()}},
+            details={"pairwise": {name: one.model_dump() for name, one in found.items()}},
         )
 
     scales = dict.fromkeys(outcomes, (0.0, 100.0)) | dict.fromkeys(["score", *labels.values()], (0.0, 10.0))

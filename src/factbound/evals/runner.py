@@ -11,10 +11,10 @@ from factbound.evals import results
 from factbound.evals.page import summary_page
 from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task, total
 from factbound.evals.statistics import measure
-from factbound.runtime.events import Event
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import load, write_whole
+from factbound.runtime.together import each
 
 Solve = Callable[[Task, Path], Awaitable[Attempt]]  # given the task's own folder
 MOST_GROUPS = 40
@@ -50,22 +50,16 @@ class Evaluation:
         with Run(self.folder / "tasks"):  # for its lock
             spent = self.folder / "tasks" / "judge-usage.json"
             earlier = load(spent, StageUsage) if spent.exists() else StageUsage()
-            done: dict[str, Result] = {}
-            waiting = iter(tasks)
 
-            async def work() -> None:
-                for task in waiting:
-                    done[task.id] = await self._result(task)
-                    write_whole(spent, total([earlier, self.judging.usage()]).model_dump_json().encode())
-                    self._announce(done[task.id], len(done), len(tasks))
+            async def finish(task: Task) -> Result:
+                result = await self._result(task)
+                write_whole(spent, total([earlier, self.judging.usage()]).model_dump_json().encode())
+                self._announce(result)
+                return result
 
-            try:
-                async with asyncio.TaskGroup() as group:
-                    for _ in range(concurrency):
-                        group.create_task(work())
-            except ExceptionGroup as failures:
-                raise failures.exceptions[0] from None
-            rows = [done[task.id] for task in tasks]
+            rows = await each(
+                finish, tasks, at_once=concurrency, doing="Tasks done:", listener=self.judging.emit
+            )
             return await asyncio.to_thread(self._publish, rows, load(spent, StageUsage))
 
     def _require_own_folder(self) -> None:
@@ -119,12 +113,11 @@ class Evaluation:
             write_whole(kept, (await scorer.score(task, attempt, home)).model_dump_json().encode())
         return load(kept, Marks)
 
-    def _announce(self, result: Result, done: int, tasks: int) -> None:
+    def _announce(self, result: Result) -> None:
         if result.attempt.error:
             self.judging.notice(f"Task {result.id} failed: {result.attempt.error}")
-        for cause in result.judge_errors.values():
-            self.judging.notice(f"Task {result.id} was not judged: {cause}")
-        self.judging.emit(Event(kind="search", message="Tasks done:", done=done, total=tasks))
+        for scorer, cause in result.judge_errors.items():
+            self.judging.notice(f"Task {result.id} was not judged ({scorer}): {cause}")
 
     def _publish(self, rows: list[Result], judge_usage: StageUsage) -> Summary:
         scales = {

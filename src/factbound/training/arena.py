@@ -12,9 +12,9 @@ from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.models.messages import Model
 from factbound.ranking.corpus import Corpus
+from factbound.runtime.together import each
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question
-from factbound.training.together import each
 
 ACCURACY_WEIGHT, FORMAT_WEIGHT = 0.9, 0.1
 

@@ -8,11 +8,11 @@ from factbound.agent.scoring import normalise, well_formed
 from factbound.agent.trajectory import Trajectory
 from factbound.core.settings.agent import ToolName
 from factbound.models.messages import Model
+from factbound.runtime.together import each
 from factbound.training.arena import Arena
 from factbound.training.demonstrations import handles
 from factbound.training.questions.question import Question
 from factbound.training.recipe import TreeRecipe
-from factbound.training.together import each
 
 
 class Expert(NamedTuple):

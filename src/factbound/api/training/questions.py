@@ -10,12 +10,12 @@ from factbound.checking import Checker
 from factbound.models.cast import Cast
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
+from factbound.runtime.together import each
 from factbound.training.questions.filters import Filters
 from factbound.training.questions.question import Question, QuestionSummary
 from factbound.training.questions.splitting import held_out, placed, split
 from factbound.training.questions.templates import Templates
 from factbound.training.questions.writing import Writer, assignments
-from factbound.training.together import each
 
 
 class _Dropped(BaseModel):

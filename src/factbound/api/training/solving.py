@@ -20,13 +20,13 @@ from factbound.models.chat import ChatModel
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
+from factbound.runtime.together import each
 from factbound.training.arena import Arena
 from factbound.training.demonstrations import scripted, taught
 from factbound.training.engine import Engine
 from factbound.training.folder import Examples, Solution
 from factbound.training.policy.card import CARD, card_of, require_extra
 from factbound.training.questions.question import Question
-from factbound.training.together import each
 from factbound.training.tree import Expert, Tree
 
 CHUNK = 64  # questions that are under way together, and kept together

@@ -10,11 +10,11 @@ from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
 from factbound.ranking.fingerprints import same_picture
 from factbound.runtime.events import Listener
+from factbound.runtime.together import each
 from factbound.training.folder import DataFolder
 from factbound.training.graph.expanding import Candidate, prose_of
 from factbound.training.graph.hypergraph import Hyperedge, Hypergraph, Node
 from factbound.training.recipe import GraphRecipe
-from factbound.training.together import each
 
 PAGE_TOKENS, DESCRIPTION_TOKENS = 2000, 120
 BRIGHTNESS_GAP = 4  # copies of a picture differ by less, on average, so only these need comparing

@@ -16,9 +16,9 @@ from factbound.models.prompts import count_tokens, prompt
 from factbound.ranking.passages import word_count
 from factbound.ranking.terms import terms
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.together import each
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question
-from factbound.training.together import each
 
 QUESTION_WORDS, ANSWER_WORDS = range(4, 101), range(1, 9)
 SAME_WORDING = 0.7  # the share of terms that two questions with one answer have in common

@@ -18,20 +18,18 @@ async def each(
     doing: str = "",
     listener: Listener = ignore,
 ) -> list[Result]:
-    """Results in order. The first failure stops the rest, and is raised as it is."""
-    room, done = asyncio.Semaphore(at_once), 0
+    """Results in order. The first failure cancels the rest, and is raised as it is."""
+    waiting, results = enumerate(items), dict[int, Result]()
 
-    async def one(item: Item) -> Result:
-        nonlocal done
-        async with room:
-            result = await work(item)
-        done += 1
-        listener(Event(kind="search", message=doing, done=done, total=len(items)))
-        return result
+    async def worker() -> None:
+        for number, item in waiting:
+            results[number] = await work(item)
+            listener(Event(kind="search", message=doing, done=len(results), total=len(items)))
 
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(one(item)) for item in items]
+            for _ in range(min(at_once, len(items))):
+                group.create_task(worker())
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-    return [task.result() for task in tasks]
+    return [results[number] for number in range(len(items))]
