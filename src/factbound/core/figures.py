@@ -10,16 +10,17 @@ from factbound.core.claims import Evidence
 class ChartPoint(BaseModel):
     label: str  # the category, the year, or the name of a scattered point or event
     value: float
+    high: float | None = None  # the upper end of a range, whose lower end is `value`
     series: str = ""
     x: float | None = None  # on a line, area, scatter or timeline
     shown: str = ""  # the value as the source writes it
     computed: Literal["sum", "mean"] | None = None  # over the cells in `evidence`
-    claim: str | None = None  # the id of the checked claim behind a point from a sentence
+    claim: str | None = None  # the id of the checked claim behind a point that a writer labelled
     evidence: list[Evidence]
 
 
 class Chart(BaseModel):
-    form: Literal["bar", "line", "scatter", "area", "share", "timeline"]
+    form: Literal["bar", "line", "scatter", "area", "share", "timeline", "range"]
     x_label: str = ""
     y_label: str = ""
     unit: str = ""  # of the values, whose measure is `y_label`
