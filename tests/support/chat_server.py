@@ -138,7 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        page = self.server.owner.pages.get(self.path)
+        page = self.server.owner.pages.get(self.path.partition("?")[0])
         self._send(404 if page is None else 200, page() if callable(page) else page or {})
 
     def do_POST(self):

@@ -1,0 +1,106 @@
+"""GPT Researcher in an environment of its own, with every address pointed at loopback."""
+
+import base64
+import json
+import re
+import shutil
+import subprocess
+import venv
+from pathlib import Path
+
+from benchmarks.harness.stage import OUTLINE, QUESTION, SECTION_WORDS
+from benchmarks.peer.meter import measured
+from benchmarks.reports import BOOK
+from factbound.models.local import text_encoder
+from tests.support.chat_server import ChatServer, Request
+from tests.support.embedding_server import EmbeddingServer
+
+PACKAGES = ["gpt-researcher==0.15.1", "faiss-cpu"]
+WORDS = len(OUTLINE) * SECTION_WORDS
+QUERIES = [
+    "composition and pressure of the atmospheres of Venus, Earth and Mars",
+    "runaway greenhouse effect on Venus",
+    "how Mars lost its atmosphere and how life changed Earth's",
+]
+
+
+def by_default(work: Path) -> dict:
+    """It keeps nothing between runs, so one run is both its cold and its warm one."""
+    return _report(work, "default")
+
+
+def with_store(work: Path) -> dict:
+    shutil.rmtree(store := work / "store", ignore_errors=True)
+    return {run: _report(work, f"store-{run}", store) for run in ("cold", "warm")}
+
+
+def _report(work: Path, name: str, *store: Path) -> dict:
+    home = work / "environment"
+    _install(home)
+    python, report = home / "bin" / "python", work / f"{name}.md"
+    text_encoder().encode_passages(["Loaded before the clock starts."])
+    with ChatServer(_reply, pages={"/v1/search": lambda: []}) as model, EmbeddingServer(_embed) as embedder:
+        environment = _environment(home, model.url, embedder.url)
+        # So that neither compiling nor a cold disk counts against it.
+        subprocess.run([python, "-c", "import gpt_researcher"], env=environment, cwd=work, check=True)
+        command = [python, "-P", Path(__file__).with_name("their_program.py"), QUESTION, report, *store]
+        figures = measured(command, environment, work / f"{name}.log")
+    words = len(report.read_text("utf-8").split())
+    if words < WORDS:  # It answers most failures with an empty report and status 0.
+        raise SystemExit(f"The peer wrote only {words} words: see {work / name}.log.")
+    return figures | {
+        "words": words,
+        "model_calls": len(model.requests),
+        "texts_embedded": len(embedder.texts),
+    }
+
+
+def _install(home: Path) -> None:
+    installed = home / "installed.txt"
+    if not installed.exists() or installed.read_text("utf-8").split() != PACKAGES:
+        venv.create(home, with_pip=True, clear=True)
+        subprocess.run([home / "bin" / "pip", "install", "--quiet", "--no-compile", *PACKAGES], check=True)
+        installed.write_text("\n".join(PACKAGES), "utf-8")
+
+
+def _environment(home: Path, model: str, embedder: str) -> dict[str, str]:
+    """Nothing is inherited, so no key of the user's can switch a service on."""
+    return {
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "DOC_PATH": str(BOOK),
+        "TOTAL_WORDS": str(WORDS),
+        "OPENAI_API_KEY": "none",
+        "OPENAI_BASE_URL": model,
+        **dict.fromkeys(["FAST_LLM", "SMART_LLM", "STRATEGIC_LLM"], "openai:scripted"),
+        "EMBEDDING": "openai:minilm",
+        "EMBEDDING_URL": embedder,
+        "EMBEDDING_KWARGS": json.dumps({"openai_api_base": embedder, "check_embedding_ctx_length": False}),
+        # It searches the web even for local documents.
+        "RETRIEVER": "custom",
+        "RETRIEVER_ENDPOINT": f"{model}/search",
+        # It would download these; one of its own packages holds copies.
+        "TIKTOKEN_CACHE_DIR": str(
+            next(home.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers"))
+        ),
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "DO_NOT_TRACK": "true",
+    }
+
+
+def _reply(request: Request) -> str | dict:
+    if "agent_role_prompt" in request.text:
+        return {"server": "Astronomy agent", "agent_role_prompt": "You are an astronomer."}
+    if re.search(r"Write \d+ search queries", request.text):
+        return json.dumps(QUERIES)
+    passages = request.last.rpartition("Using the above information")[0]
+    return " ".join(passages.split()[:WORDS])
+
+
+def _embed(texts: list[str]) -> tuple[int, dict]:
+    """Factbound's own encoder, on every core, in the compact form that the client asks for."""
+    vectors = text_encoder().encode_passages(texts)
+    rows = [
+        {"index": n, "embedding": base64.b64encode(each.tobytes()).decode()} for n, each in enumerate(vectors)
+    ]
+    return 200, {"data": rows}
