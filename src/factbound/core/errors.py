@@ -13,7 +13,14 @@ class MissingExtraError(FactboundError):
     """A feature needs packages that are not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the {extra} extra. In the checkout: pip install ".[{extra}]"')
+        from importlib.metadata import requires
+
+        # The packages are named because an install from a wheel or a URL has no folder to install from.
+        required = (line.partition(";") for line in requires("factbound") or ())
+        packages = " ".join(f'"{name}"' for name, _, marker in required if f"'{extra}'" in marker)
+        super().__init__(
+            f"{feature} needs the {extra} extra. In Factbound's environment, run: pip install {packages}"
+        )
 
 
 class UnreadableError(FactboundError):
