@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import DATA
 from tests.support.judge import is_judging, rule
-from tests.support.scripted_roles import play, role_of
+from tests.support.scripted_roles import first_sentence, play, role_of
 
 BOOK = DATA / "astronomy" / "docs"
 TOPICS = [
@@ -47,16 +47,13 @@ class Liar:
         if is_judging(request):
             return rule(request, lambda claim: "no" if claim in self.planted else "yes")
         reply = play(request)
-        if role_of(request) == "write":
-            self._plant(reply["paragraphs"][0]["sentences"])
-        return reply
+        return self._plant(reply) if role_of(request) == "write" else reply
 
-    def _plant(self, sentences):
-        for sentence in sentences[:1]:
-            denied = re.sub(r"\b(is|are|was|were|can)\b(?! no)", r"\1 not", sentence["text"], count=1)
-            for text in sorted({denied, INVENTED} - {sentence["text"]}):
-                self.planted.append(text)
-                sentences.append(sentence | {"text": text})
+    def _plant(self, written):
+        true, mark = first_sentence(written)
+        denied = re.sub(r"\b(is|are|was|were|can)\b(?! no)", r"\1 not", true, count=1)
+        self.planted += (false := sorted({denied, INVENTED} - {true}))
+        return " ".join([written, *(f"{text} {mark}" for text in false)])
 
 
 def content(folder: Path):

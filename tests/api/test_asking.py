@@ -137,3 +137,8 @@ def test_the_command_prints_citations_and_stops_at_a_cap(docs, capsys):
 def test_bad_input_names_its_cause(docs, question, image, cause):
     with pytest.raises(UsageError, match=cause):
         ask(question, images=[docs / image] if image else [], docs=docs)
+
+
+def test_a_question_typed_in_another_encoding_is_still_printed_as_json(docs, capsys):
+    main(["ask", "How tall is Olympus Mons, caf\udce9?", "--docs", str(docs), "--json"])
+    assert json.loads(capsys.readouterr().out)["question"].endswith("caf\ufffd?")

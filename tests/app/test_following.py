@@ -9,7 +9,7 @@ from factbound.core.errors import FactboundError, UsageError
 from factbound.harness.extension import NothingToAddError
 from tests.support.chat_server import ChatServer
 from tests.support.running import EXAMPLES, NO_BROWSER, quoted_report
-from tests.support.scripted_roles import as_answer, play, role_of, sentences_in
+from tests.support.scripted_roles import as_answer, first_sentence, play, role_of, sentences_in
 from tests.support.web_server import WebServer, article
 
 QUESTION, TOPIC = "Why does the Kessa volcano erupt?", "Coffee farming"
@@ -26,10 +26,9 @@ def concluding(request):
         about = "offee" if TOPIC in request.text else "volcano"
         findings = [{"cites": [name], "point": text} for name, text in sentences_in(request) if about in text]
         return as_answer(request, {"findings": findings})
-    if role_of(request) == "conclude":
+    if role_of(request) == "conclusion":
         [name] = [name for name, text in sentences_in(request, "c") if "14 seismometers" in text]
-        text = "On the slopes of the volcano, the observatory runs 14 seismometers."
-        reply["conclusion"] = [{"cites": [name], "kind": "fact", "text": text}]
+        return f"On the slopes of the volcano, the observatory runs 14 seismometers. [{name}]"
     return reply
 
 
@@ -79,9 +78,8 @@ def test_a_model_writes_it_before_the_conclusion_and_an_outage_changes_nothing(t
         def careless(request):
             reply = concluding(request)
             if role_of(request) == "write":
-                cites = reply["paragraphs"][0]["sentences"][0]["cites"]
                 added = ["The volcanic soil yields 70 tonnes of coffee a hectare.", first.claims[-2].text]
-                reply["paragraphs"][0]["sentences"] += [{"cites": cites, "text": text} for text in added]
+                reply += "".join(f" {text} {first_sentence(reply)[1]}" for text in added)
             return reply
 
         chat.script, calls = careless, len(chat.requests)

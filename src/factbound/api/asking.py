@@ -13,8 +13,9 @@ from factbound.agent.lookups import for_model
 from factbound.agent.tools import Toolbox
 from factbound.api.blocking import blocking
 from factbound.api.configuration import changed, load_settings
+from factbound.api.requests import clean_question
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import Paths, existing_paths, open_sources
+from factbound.api.wiring import Paths, Place, existing_paths, open_sources
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
@@ -25,7 +26,6 @@ from factbound.reading.files import read_within
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 
-LONGEST_QUESTION = 20_000
 MOST_PICTURES = 16
 PICTURE_PIXELS = 4_000_000
 
@@ -35,9 +35,9 @@ async def ask_async(
     *,
     images: Paths | bytes | Iterable[bytes] = (),
     docs: Paths = (),
-    library: str | os.PathLike[str] | Library | None = None,
+    library: Place | Library | None = None,
     web: bool = False,
-    run: str | os.PathLike[str] | None = None,
+    run: Place | None = None,
     model: str | None = None,
     base_url: str | None = None,
     settings: Settings | None = None,
@@ -48,25 +48,20 @@ async def ask_async(
     `images` are files or their bytes. `run` is a finished run, whose stored sources are searched.
     With no source named, the source is the web.
     """
-    if not (question := question.strip()):
-        raise UsageError("The question is empty.")
-    if len(question) > LONGEST_QUESTION:
-        raise UsageError(f"The question is longer than the limit of {LONGEST_QUESTION:,} characters.")
+    question = clean_question(question, keep_lines=True)
     settings = changed(settings or load_settings(), model={"name": model, "base_url": base_url})
     given = [images] if isinstance(images, str | bytes | os.PathLike) else list(images)
     if len(given) > MOST_PICTURES:
         raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")
     pictures = [await asyncio.to_thread(_picture, image) for image in given]
     work = Run(None, settings.budget, listener)
-    named: dict[str, Any] = {"docs": docs, "library": library, "web": web, "question": question}
-    if run is None:
-        sources = open_sources(settings, work, **named)
-    else:
-        from factbound.api.following import open_evidence, stored_documents
+    stored: dict[str, Any] = {}
+    if run is not None:
+        from factbound.api.following import stored_documents, stored_sources
 
         folder = Path(run).expanduser()
-        documents = await asyncio.to_thread(stored_documents, folder)
-        sources = open_evidence(folder, documents, settings, work, **named)
+        stored = stored_sources(folder, await asyncio.to_thread(stored_documents, folder))
+    sources = open_sources(settings, work, docs=docs, library=library, web=web, question=question, **stored)
     trained, card = await open_trained(settings, work) or (None, None)
     async with Cast(served_only(settings), work) as models:
         served = None if trained else models.get("agent")
@@ -96,7 +91,7 @@ async def ask_async(
     return answer.model_copy(update={"model": agent.name if agent else None, "usage": work.usage()})
 
 
-def _picture(image: str | os.PathLike[str] | bytes) -> bytes:
+def _picture(image: Place | bytes) -> bytes:
     try:
         if isinstance(image, bytes):
             return for_model(image, PICTURE_PIXELS)

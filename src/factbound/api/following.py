@@ -2,18 +2,18 @@
 
 import asyncio
 import shutil
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from factbound.api.blocking import blocking
 from factbound.api.configuration import changed, load_settings
-from factbound.api.reporting import Place, open_report, pipeline_on, recall
+from factbound.api.reporting import open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
-from factbound.api.wiring import Paths, existing_paths, open_sources
+from factbound.api.wiring import Paths, Place, open_sources
 from factbound.checking.seal import SEAL, seal_run
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
@@ -23,11 +23,10 @@ from factbound.harness.extension import Said, UnusedCorpus, add_section
 from factbound.harness.stored import StoredCorpus
 from factbound.library import Library
 from factbound.models.cast import Cast
-from factbound.ranking.combined import CombinedCorpus
 from factbound.ranking.corpus import Corpus
 from factbound.render.citations import web_address
 from factbound.runtime.events import Listener, ignore
-from factbound.runtime.run import Run
+from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REPORT, load_document, load_report
 
 LONGEST_TOPIC = 300
@@ -69,16 +68,15 @@ async def extend_async(
         work = _Continued(report.usage, settings, listener)
         if started and not named and not stored_only:
             docs, library, web = _still_there(started, work)
-        sources = open_evidence(
-            folder,
-            said.documents,
+        sources = open_sources(
             settings,
             work,
             docs=docs,
             library=library,
             web=web,
             question=f"{topic} {report.question}",
-            view=lambda corpus, stored: UnusedCorpus(corpus, said, "" if stored else report.question),
+            view=lambda corpus: UnusedCorpus(corpus, said, report.question),
+            **stored_sources(folder, said.documents, lambda corpus: UnusedCorpus(corpus, said)),
         )
         with _working_copy(folder) as copy:
             async with sources as corpus, Cast(settings, work) as cast:
@@ -95,42 +93,16 @@ def stored_documents(folder: Path) -> dict[str, Document]:
     return {source.id: load_document(folder, source.id) for source in load_report(folder).sources}
 
 
-@asynccontextmanager
-async def open_evidence(
-    folder: Path,
-    documents: Mapping[str, Document],
-    settings: Settings,
-    run: Run,
-    *,
-    docs: Paths,
-    library: Place | Library | None,
-    web: bool,
-    question: str,
-    view: Callable[[Corpus, bool], Corpus] = lambda corpus, stored: corpus,
-) -> AsyncIterator[CombinedCorpus]:
-    """A run's stored sources beside the named ones. The web is searched only if it is named."""
+def stored_sources(
+    folder: Path, documents: Mapping[str, Document], view: Callable[[Corpus], Corpus] = lambda corpus: corpus
+) -> dict[str, Any]:
+    """A run's stored sources, as `open_sources` takes them."""
     pages = [document for document in documents.values() if web_address(document.source.location)]
     files = [document for document in documents.values() if not web_address(document.source.location)]
-    async with AsyncExitStack() as stack:
-        private: list[Corpus] = []
-        if folders := existing_paths(docs):
-            private += [
-                view(await stack.enter_async_context(open_sources(settings, run, docs=folders)), False)
-            ]
-        if library is not None:
-            opened = await stack.enter_async_context(open_sources(settings, run, library=library))
-            private += [view(opened, False)]
-        private += [view(StoredCorpus(folder, files), True)] if files else []
-        public = [view(StoredCorpus(folder, pages), True)]
-        if web:
-            from factbound.web import QueryGuard, WebCorpus
-
-            guard = QueryGuard(question) if private else None
-            private = [guard.watch(corpus) for corpus in private] if guard else []
-            public.insert(
-                0, view(await stack.enter_async_context(WebCorpus(settings.web, run, guard)), False)
-            )
-        yield CombinedCorpus([*private, *public])
+    return {
+        "stored_files": [view(StoredCorpus(folder, files))] if files else [],
+        "stored_pages": [view(StoredCorpus(folder, pages))],  # even with none, or the web would stand in
+    }
 
 
 def _extensible(folder: Path) -> Report:
@@ -187,11 +159,7 @@ class _Continued(Run):
     def usage(self) -> Usage:
         before, now, none = self._earlier, super().usage(), StageUsage()
         stages = {
-            name: StageUsage(**_added(before.stages.get(name, none), now.stages.get(name, none)))
+            name: total([before.stages.get(name, none), now.stages.get(name, none)])
             for name in before.stages | now.stages
         }
-        return Usage(**_added(before, now), stages=stages)
-
-
-def _added(first: StageUsage, second: StageUsage) -> dict[str, Any]:
-    return {name: round(getattr(first, name) + getattr(second, name), 9) for name in StageUsage.model_fields}
+        return Usage(**vars(total([before, now])), stages=stages)

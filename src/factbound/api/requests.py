@@ -40,9 +40,10 @@ class Setup(BaseModel):
     settings: dict[str, Any] = {}
 
 
-def clean_question(question: str) -> str:
+def clean_question(question: str, *, keep_lines: bool = False) -> str:
     # A terminal in another encoding hands over surrogates, which no file or request could hold.
-    question = " ".join(question.encode(errors="surrogateescape").decode(errors="replace").split())
+    question = question.encode(errors="surrogateescape").decode(errors="replace")
+    question = question.strip() if keep_lines else " ".join(question.split())
     if not any(map(str.isalnum, question)):
         raise UsageError("The question is empty.")
     if len(question) > MAX_QUESTION_CHARACTERS:

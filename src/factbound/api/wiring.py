@@ -1,8 +1,8 @@
 """Sources, opened from settings."""
 
 import os
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from factbound.core.errors import UsageError
@@ -12,7 +12,8 @@ from factbound.ranking.combined import CombinedCorpus
 from factbound.ranking.corpus import Corpus
 from factbound.runtime.run import Run
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Place = str | os.PathLike[str]
+Paths = Place | Iterable[Place]
 
 
 def existing_paths(paths: Paths) -> list[Path]:
@@ -31,22 +32,29 @@ async def open_sources(
     run: Run,
     *,
     docs: Paths = (),
-    library: str | os.PathLike[str] | Library | None = None,
+    library: Place | Library | None = None,
     web: bool = False,
     question: str = "",
+    stored_files: Sequence[Corpus] = (),
+    stored_pages: Sequence[Corpus] = (),
+    view: Callable[[Corpus], Corpus] = lambda corpus: corpus,
 ) -> AsyncIterator[CombinedCorpus]:
-    """With no source named, the source is the web. Only the question's words may reach it from local text."""
-    corpora: list[Corpus] = []
+    """With no source named or stored, the source is the web. Of local text, only the question may reach it.
+
+    Each named source is searched through `view`.
+    """
+    private: list[Corpus] = []
     if folders := existing_paths(docs):
-        corpora.append(await open_folders(folders, settings.library, run.emit))
+        private.append(view(await open_folders(folders, settings.library, run.emit)))
     if library is not None:
         opened = library if isinstance(library, Library) else Library(Path(library), settings.library)
-        corpora.append(opened.corpus())
-    async with AsyncExitStack() as stack:
-        if web or not corpora:
-            from factbound.web import QueryGuard, WebCorpus
+        private.append(view(opened.corpus()))
+    private += stored_files
+    if not web and (private or stored_pages):
+        yield CombinedCorpus([*private, *stored_pages])
+        return
+    from factbound.web import QueryGuard, WebCorpus
 
-            guard = QueryGuard(question) if corpora else None
-            corpora = [guard.watch(corpus) for corpus in corpora] if guard else []
-            corpora.append(await stack.enter_async_context(WebCorpus(settings.web, run, guard)))
-        yield CombinedCorpus(corpora)
+    guard = QueryGuard(question) if private else None
+    async with WebCorpus(settings.web, run, guard) as searched:
+        yield CombinedCorpus([*(map(guard.watch, private) if guard else ()), view(searched), *stored_pages])

@@ -100,11 +100,6 @@ class Summary(Setup):
     folder: Path = Field(default=Path(), exclude=True)
 
 
-def total(usages: list[StageUsage]) -> StageUsage:
-    sums = {name: round(sum(getattr(each, name) for each in usages), 6) for name in StageUsage.model_fields}
-    return StageUsage.model_validate(sums)
-
-
 def load_evaluation(folder: Path) -> tuple[Summary, list[Result]]:
     if not (folder / SUMMARY).is_file():
         raise UsageError(f"{folder} holds no finished evaluation: it has no {SUMMARY}.")

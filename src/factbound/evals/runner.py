@@ -9,10 +9,10 @@ from factbound.core.errors import FactboundError, MissingExtraError, UsageError
 from factbound.core.report import StageUsage
 from factbound.evals import results
 from factbound.evals.page import summary_page
-from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task, total
+from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task
 from factbound.evals.statistics import measure
 from factbound.runtime.journal import digest
-from factbound.runtime.run import Run
+from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import load, write_whole
 from factbound.runtime.together import each
 

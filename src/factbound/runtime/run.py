@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
@@ -84,12 +84,17 @@ class Run:
             name: StageUsage(seconds=round(seconds + now - self._entered.get(name, now), 3))
             for name, seconds in self._seconds.items()
         }
-        total = Usage(seconds=round(self.journal.seconds, 3))
+        whole = Usage(seconds=round(self.journal.seconds, 3))
         for charge in sorted(self.budget.charges, key=lambda charge: charge.stage):
-            for usage in (total, stages.setdefault(charge.stage, StageUsage())):
+            for usage in (whole, stages.setdefault(charge.stage, StageUsage())):
                 usage.model_calls += 1
                 usage.prompt_tokens += charge.prompt_tokens
                 usage.completion_tokens += charge.completion_tokens
                 usage.cost = round(usage.cost + charge.cost, 9)
-        total.stages = stages
-        return total
+        whole.stages = stages
+        return whole
+
+
+def total(usages: Sequence[StageUsage]) -> StageUsage:
+    sums = {name: round(sum(getattr(each, name) for each in usages), 9) for name in StageUsage.model_fields}
+    return StageUsage.model_validate(sums)

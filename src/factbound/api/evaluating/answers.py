@@ -14,20 +14,19 @@ from factbound.agent.tools import Toolbox
 from factbound.api.asking import PICTURE_PIXELS
 from factbound.api.blocking import blocking
 from factbound.api.evaluating.trial import Trial
-from factbound.api.reporting import Place
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import existing_paths, open_sources
+from factbound.api.wiring import Place, existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings.agent import ToolName
 from factbound.evals.answers import answer_scorers
 from factbound.evals.page import trajectory_page
-from factbound.evals.results import Attempt, Summary, Task, total
+from factbound.evals.results import Attempt, Summary, Task
 from factbound.evals.sets import QUESTION_SETS, load_tasks
 from factbound.models.cast import Cast
 from factbound.models.prompts import prompt
 from factbound.ranking.combined import CombinedCorpus
 from factbound.reading.files import read_within
-from factbound.runtime.run import Run
+from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import write_whole
 
 TOOLS: tuple[ToolName, ...] = get_args(ToolName)

@@ -16,8 +16,8 @@ from factbound.api.blocking import blocking
 from factbound.api.configuration import changed
 from factbound.api.evaluating.rating import open_fetch
 from factbound.api.evaluating.trial import Bench, Trial
-from factbound.api.reporting import Place, report_async, resume_async
-from factbound.api.wiring import existing_paths
+from factbound.api.reporting import report_async, resume_async
+from factbound.api.wiring import Place, existing_paths
 from factbound.core.documents import Document
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
@@ -26,12 +26,12 @@ from factbound.evals.fact import fact_scorer
 from factbound.evals.pairwise import consult_scorer
 from factbound.evals.ptah import ptah_scorers
 from factbound.evals.race import load_rubrics, race_scorer
-from factbound.evals.results import Attempt, Setup, Summary, Task, load_evaluation, total
+from factbound.evals.results import Attempt, Setup, Summary, Task, load_evaluation
 from factbound.evals.runner import Scorer
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, with_articles
 from factbound.evals.showing import markdown_page, text_of, whole_page
 from factbound.models.cast import Cast
-from factbound.runtime.run import Run
+from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REQUEST, load_document, load_report, write_whole
 
 COLUMNS = {"drb": DEEP_RESEARCH_BENCH, "deepconsult": DEEP_CONSULT}

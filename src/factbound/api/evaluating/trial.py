@@ -10,8 +10,7 @@ from typing import Any, get_args
 from pydantic import SecretStr
 
 from factbound.api.configuration import changed, load_settings
-from factbound.api.reporting import Place
-from factbound.api.wiring import Paths, existing_paths
+from factbound.api.wiring import Paths, Place, existing_paths
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.core.settings.chat import ModelSettings, Role

@@ -1,15 +1,15 @@
 """`factbound data verl`."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from factbound.api.training.workspace import Workspace
+from factbound.api.wiring import Place
 from factbound.core.errors import MissingExtraError, UsageError
 
 
-def export_verl(work: Workspace, out: str | os.PathLike[str], *, url: str, sees: bool = True) -> list[Path]:
+def export_verl(work: Workspace, out: Place, *, url: str, sees: bool = True) -> list[Path]:
     """`url` is where the cluster reaches `factbound serve --library`. Nothing is sent to it now."""
     url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/retrieve")
     if "@" in urlsplit(url).netloc:

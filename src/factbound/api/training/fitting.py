@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from factbound.api.blocking import wait_for
 from factbound.api.training.workspace import Workspace
+from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.models.cast import Cast
 from factbound.models.messages import Model
@@ -22,8 +23,6 @@ from factbound.training.questions.question import Question
 
 if TYPE_CHECKING:
     from factbound.training.fitting import Fitting, Trained
-
-Place = str | os.PathLike[str]
 
 
 def train_sft(

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from factbound.api.blocking import wait_for
 from factbound.api.training.workspace import Workspace
+from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.core.settings.agent import AgentSettings, ToolName
 from factbound.core.settings.chat import ModelSettings
@@ -48,7 +49,7 @@ def make_demonstrations(
 
 def search_trees(
     work: Workspace,
-    experts: str | os.PathLike[str] | Mapping[str, str],
+    experts: Place | Mapping[str, str],
     *,
     most: int | None = None,
     ray: str | None = None,

@@ -1,6 +1,5 @@
 """What the stages that search have in common: the data, the library, the recipe and the models."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from factbound.agent.tools import Toolbox
 from factbound.api.configuration import load_settings
+from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.core.settings.chat import Role
@@ -28,8 +28,8 @@ from factbound.training.recipe import Recipe, load_recipe
 class Workspace:
     """`library` may be left out for a graph that was grown from the web, which keeps its own."""
 
-    data: str | os.PathLike[str]
-    library: str | os.PathLike[str] | None = None
+    data: Place
+    library: Place | None = None
     recipe: Recipe = field(default_factory=load_recipe)
     settings: Settings = field(default_factory=load_settings)
 
