@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factbound.library.workers import cores
+from factbound.models.local import cores
 
 MODEL, DIMENSIONS = "intfloat/e5-base-v2", 768
 BATCH, MAX_TOKENS = 32, 512

@@ -4,14 +4,13 @@ import json
 import math
 import random
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks import DATA
+from benchmarks import DATA, _debian
 
 DEBIAN_PACKAGES = ("linux-doc-6.1", "python3.11-doc", "python-sklearn-doc", "gimp-help-en")
 PARAGRAPHS, HELD_OUT = 100_000, 4_000
@@ -96,7 +95,8 @@ def debian(work: Path, unpacked: Path | None) -> Judged:
     """Distinct paragraphs in a seeded order. The queries are the openings of others, which are left out."""
     kept = work / "debian-paragraphs.json"
     if not kept.exists():
-        kept.write_text(json.dumps(_paragraphs(unpacked or _download(work / "debian"))), "utf-8")
+        folder = unpacked or _debian.unpacked(DEBIAN_PACKAGES, work / "debian")
+        kept.write_text(json.dumps(_paragraphs(folder)), "utf-8")
     paragraphs = json.loads(kept.read_text("utf-8"))
     if len(paragraphs) < PARAGRAPHS + HELD_OUT:
         raise SystemExit(
@@ -118,11 +118,3 @@ def _paragraphs(folder: Path) -> list[str]:
                 if MIN_WORDS <= len(words := paragraph.text_content().split()) <= MAX_WORDS:
                     found.add(" ".join(words))
     return random.Random(0).sample(sorted(found), len(found))
-
-
-def _download(folder: Path) -> Path:
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["apt-get", "download", *DEBIAN_PACKAGES], cwd=folder, check=True)
-    for package in DEBIAN_PACKAGES:
-        subprocess.run(["dpkg", "-x", max(folder.glob(f"{package}_*.deb")), folder / package], check=True)
-    return folder

@@ -14,6 +14,9 @@ from factbound.library import Fetched, Library, indexer
 from factbound.library.preparing import prepare_records, unpack_spans
 from factbound.library.workers import Processes
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from factbound.models.local.texts import LocalTextEncoder
+from factbound.ranking import relevance
+from factbound.ranking.memo import Memo
 from factbound.reading import read_bytes, read_record
 from tests.support.drawings import saved, scene, worn
 from tests.support.embedding_server import embeddings
@@ -233,3 +236,22 @@ def test_processes_read_what_one_process_reads(library, docs, tmp_path, monkeypa
 def test_a_task_that_kills_its_process_stops_no_other():
     results = Processes(2).map(lambda n: os._exit(1) if n == 1 else n * n, range(4), lambda n: "crashed")
     assert list(results) == [0, "crashed", 4, 9]
+
+
+def test_stored_vectors_of_captions_change_no_result_and_spare_the_encoder(library, docs, monkeypatch):
+    def search():
+        monkeypatch.setattr(relevance, "_vectors", Memo(100))
+        embedded.clear()
+        return library.search("kites on a beach", images=True), len(embedded)
+
+    library.index(write(docs, illustrated()))
+    embedded, encode = [], LocalTextEncoder.encode_passages
+    monkeypatch.setattr(
+        LocalTextEncoder, "encode_passages", lambda self, texts: embedded.extend(texts) or encode(self, texts)
+    )
+    hits, cost = search()
+    library.close()
+    with closing(sqlite3.connect(library.folder / "library.sqlite")) as database:
+        database.execute("DROP TABLE described")
+    same, full_cost = search()
+    assert hits == same and cost == 1 < full_cost

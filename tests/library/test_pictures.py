@@ -2,7 +2,7 @@ import pytest
 
 from factbound.core.errors import UnreadableError
 from factbound.library.pictures import SAME, PictureIndex, describe, picture_features, rank_pictures
-from factbound.ranking.relevance import ANSWERS, BEARS_ON
+from factbound.ranking.relevance import ANSWERS, BEARS_ON, similarity
 from factbound.reading import read_bytes
 from tests.support.drawings import saved, scene, shape, worn
 
@@ -10,8 +10,8 @@ CIRCLE, SQUARE, SCENE = 10, 20, 30
 WORDS = {CIRCLE: "IMG", SQUARE: "The flag of the harbour pilots", SCENE: "A painting of the harbour"}
 
 
-def words(ids):
-    return [WORDS[id_] for id_ in ids]
+def ranked(query, keywords, index, k):
+    return rank_pictures(query, keywords, lambda ids: similarity(query, [WORDS[n] for n in ids]), index, k)
 
 
 @pytest.fixture(scope="module")
@@ -39,22 +39,21 @@ def test_a_picture_without_words_borrows_its_name_and_its_neighbour():
 
 
 def test_pixels_find_a_picture_that_no_words_describe(index):
-    (best, score), *_ = rank_pictures("a red circle", {}, words, index, 3)
+    (best, score), *_ = ranked("a red circle", {}, index, 3)
     assert best == CIRCLE
     assert score > ANSWERS
 
 
 @pytest.mark.parametrize("looking", [True, False])
 def test_words_find_a_picture_with_or_without_pixels(index, looking):
-    ranked = rank_pictures(
-        "harbour pilots' flag", {SQUARE: 3, SCENE: 1}, words, index if looking else None, 3
+    assert (
+        ranked("harbour pilots' flag", {SQUARE: 3, SCENE: 1}, index if looking else None, 3)[0][0] == SQUARE
     )
-    assert ranked[0][0] == SQUARE
 
 
 def test_an_unrelated_query_scores_low(index):
-    assert rank_pictures("a horse eating hay", {}, words, index, 1)[0][1] < BEARS_ON
-    assert rank_pictures("a horse eating hay", {}, words, None, 1) == []
+    assert ranked("a horse eating hay", {}, index, 1)[0][1] < BEARS_ON
+    assert ranked("a horse eating hay", {}, None, 1) == []
 
 
 def test_a_copy_scores_above_a_likeness_and_unrelated_pictures_are_left_out(index):

@@ -120,3 +120,9 @@ def test_the_example_library_is_read_whole():
         for picture in blocks(document, "picture"):
             assert picture.text
             assert open_picture(load_picture(picture, file.path.read_bytes(), file.root)).width > 800
+
+
+def test_a_large_photograph_opens_at_no_less_than_is_enough():
+    photograph = picture_bytes("JPEG", size=(1600, 1200))
+    sizes = [open_picture(photograph, enough).size for enough in (None, 601, 600, 200)]
+    assert sizes == [(1600, 1200), (1600, 1200), (800, 600), (400, 300)]

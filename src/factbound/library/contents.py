@@ -9,10 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from factbound.core.documents import Document, Picture
 from factbound.core.errors import UnreadableError
 from factbound.library.database import Database, explained
 from factbound.library.preparing import RecordId, record_bytes
+from factbound.ranking.relevance import Stored
 from factbound.reading import load_picture, read_record
 
 DOCUMENTS_IN_MEMORY = 256
@@ -94,6 +97,14 @@ class Contents:
             json.dumps(list(ids)),
         )
         return {row[0]: StoredPicture._make(row) for row in rows}
+
+    def description_vectors(self, pictures: Iterable[int]) -> Stored:
+        rows = self.rows(
+            "SELECT multilingual, description, vector FROM described JOIN pictures ON id = picture"
+            " WHERE picture IN (SELECT value FROM json_each(?))",
+            json.dumps(list(pictures)),
+        )
+        return {(bool(multilingual), text): np.frombuffer(data, "<f4") for multilingual, text, data in rows}
 
     def pictures_of(self, document: int, limit: int) -> list[int]:
         query = "SELECT id FROM pictures WHERE document = ? AND description > '' ORDER BY block LIMIT ?"

@@ -70,6 +70,13 @@ CREATE TRIGGER picture_removed AFTER DELETE ON pictures
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# The vectors of pictures' descriptions only save time, so a library that lacks them is whole.
+ON_OPENING = """
+PRAGMA foreign_keys = ON;
+PRAGMA journal_size_limit = 67108864;
+CREATE TABLE IF NOT EXISTS described (
+    picture INTEGER PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, multilingual INTEGER, vector BLOB);
+"""
 
 
 class DamagedError(FactboundError):
@@ -108,7 +115,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
                 raise missing
             if version == 0:
                 database.executescript(SCHEMA)
-            database.executescript("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864")
+            database.executescript(ON_OPENING)
         except BaseException:
             database.close()
             raise

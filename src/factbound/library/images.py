@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from factbound.core.errors import UnreadableError
 from factbound.library.contents import Contents, StoredPicture
 from factbound.library.database import Database
@@ -20,7 +22,7 @@ from factbound.library.pictures import (
 )
 from factbound.library.texts import TextSearch
 from factbound.library.workers import Workers
-from factbound.ranking.relevance import relevance
+from factbound.ranking.relevance import own_vectors, relevance, similarity
 from factbound.runtime.events import Event, Listener
 
 BATCH = 16
@@ -65,12 +67,14 @@ class ImageSearch:
             shown = dict(enumerate(best.values()))
         keywords = {row: matches[picture.id] for row, picture in shown.items()}
 
-        def descriptions(rows: Sequence[int]) -> list[str]:
+        def cosines(rows: Sequence[int]) -> np.ndarray:
             shown.update(self._contents.pictures(row for row in rows if row not in shown))
-            return [shown[row].description if row in shown else "" for row in rows]
+            vectors = self._contents.description_vectors(shown[row].id for row in rows if row in shown)
+            return similarity(
+                query, [shown[row].description if row in shown else "" for row in rows], vectors
+            )
 
-        ranked = rank_pictures(query, keywords, descriptions, index, k)
-        descriptions([row for row, _ in ranked])
+        ranked = rank_pictures(query, keywords, cosines, index, k)
         return _once_each(FoundPicture(shown[row], score) for row, score in ranked if row in shown)
 
     def by_picture(
@@ -106,6 +110,8 @@ WHERE description > '' AND length(features) GROUP BY sha256"""
 UNSEEN = """
 SELECT sha256, document, block, min(id) FROM pictures LEFT JOIN seen USING (sha256)
 WHERE description > '' AND (version IS NOT ? OR looked < ?) GROUP BY sha256 ORDER BY 4"""
+UNDESCRIBED = """
+SELECT id, description FROM pictures WHERE description > '' AND id NOT IN (SELECT picture FROM described)"""
 
 
 def _once_each(hits: Iterable[FoundPicture]) -> list[FoundPicture]:
@@ -116,26 +122,41 @@ def _once_each(hits: Iterable[FoundPicture]) -> list[FoundPicture]:
     return list(first.values())
 
 
-def picture_or_nothing(contents: Contents, document: int, block: int) -> bytes:
-    try:
-        return contents.picture(document, block)
-    except UnreadableError:
-        return b""
+def picture_batches(contents: Contents, places: Sequence[tuple[int, int]]) -> Iterator[list[bytes]]:
+    """The bytes at each document and block, which are empty for a picture that cannot be read."""
+
+    def picture(document: int, block: int) -> bytes:
+        try:
+            return contents.picture(document, block)
+        except UnreadableError:
+            return b""
+
+    for start in range(0, len(places), BATCH):
+        yield [picture(*place) for place in places[start : start + BATCH]]
+
+
+def embed_descriptions(database: Database, workers: Workers, listener: Listener) -> None:
+    rows = database.execute(UNDESCRIBED).fetchall()
+    batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+    done = 0
+    for batch in workers.map(_described, batches):
+        done += database.executemany("INSERT INTO described VALUES (?, ?, ?)", batch).rowcount
+        database.commit()
+        listener(Event(kind="indexing", message="Embedding captions", done=done, total=len(rows)))
+
+
+def _described(pictures: Sequence[tuple[int, str]]) -> list[tuple[int, bool, bytes]]:
+    vectors = own_vectors([description for _, description in pictures])
+    stored = {text: (other, vector.astype("<f4").tobytes()) for (other, text), vector in vectors.items()}
+    return [(picture, *stored[description]) for picture, description in pictures]
 
 
 def look_at_pictures(database: Database, folder: Path, workers: Workers, listener: Listener) -> None:
     look, contents = database.note("look at pictures", True), Contents(database, folder)
     unseen = database.execute(UNSEEN, (FEATURES_VERSION, look)).fetchall()
     waiting, done = deque(sha256 for sha256, *_ in unseen), 0
-
-    def batches() -> Iterator[list[bytes]]:
-        for start in range(0, len(unseen), BATCH):
-            yield [
-                picture_or_nothing(contents, document, block)
-                for _, document, block, _ in unseen[start : start + BATCH]
-            ]
-
-    for batch in workers.map(partial(picture_features, encode=look), batches()):
+    batches = picture_batches(contents, [row[1:3] for row in unseen])
+    for batch in workers.map(partial(picture_features, encode=look), batches):
         rows = [(waiting.popleft(), features or b"", FEATURES_VERSION, look) for features in batch]
         database.executemany("REPLACE INTO seen VALUES (?, ?, ?, ?)", rows)
         database.commit()

@@ -25,7 +25,8 @@ from factbound.library.preparing import (
     prepare_file,
     prepare_records,
 )
-from factbound.library.workers import Processes, ThisProcess, Workers, cores
+from factbound.library.workers import Processes, ThisProcess, Workers
+from factbound.models.local import cores
 from factbound.reading import READER_VERSION, FoundFile, load_picture, read_rows
 from factbound.reading.files import read_within
 from factbound.runtime.events import Event, Listener

@@ -3,7 +3,6 @@
 import io
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,11 @@ from factbound.core.settings.library import LibrarySettings
 from factbound.library.contents import Contents
 from factbound.library.embedding import encoder_for, load_encoder
 from factbound.library.fusion import Dense, background
-from factbound.library.images import picture_or_nothing
+from factbound.library.images import picture_batches
 from factbound.library.outline import Section, outline
 from factbound.library.pictures import FEATURES_VERSION, picture_features
 from factbound.library.preparing import digest
 from factbound.library.vectors import Rows, VectorIndex, Vectors
-from factbound.library.workers import cores
 from factbound.models.local import MULTILINGUAL_ENCODER
 from factbound.ranking.english import is_english
 from factbound.ranking.fingerprints import FINGERPRINT_BYTES
@@ -89,13 +87,13 @@ def fingerprints(contents: Contents, folder: Path) -> dict[int, bytes]:
         " GROUP BY coalesce(sha256, path) ORDER BY 2"
     )
 
-    def take(row: Sequence[Any]) -> bytes:
-        data = picture_or_nothing(contents, *row[3:])
-        return picture_features([data], encode=False)[0] or bytes(FINGERPRINT_BYTES)
-
     def take_all() -> NDArray[np.uint8]:
-        with ThreadPoolExecutor(cores()) as pool:
-            return np.frombuffer(b"".join(pool.map(take, rows)), np.uint8).reshape(-1, FINGERPRINT_BYTES)
+        taken = (
+            features or bytes(FINGERPRINT_BYTES)
+            for batch in picture_batches(contents, [row[3:] for row in rows])
+            for features in picture_features(batch, encode=False)
+        )
+        return np.frombuffer(b"".join(taken), np.uint8).reshape(-1, FINGERPRINT_BYTES)
 
     prints = _kept(folder, ("fingerprints",), [FEATURES_VERSION, *(row[1:3] for row in rows)], take_all)
     return {row[0]: taken.tobytes() for row, taken in zip(rows, prints, strict=True) if taken.any()}

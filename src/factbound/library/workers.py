@@ -136,12 +136,6 @@ def _in_order(
         yield oldest()
 
 
-def cores() -> int:
-    from loky import cpu_count
-
-    return int(cpu_count())
-
-
 @contextmanager
 def ray_cluster(address: str) -> Iterator[Workers]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")

@@ -12,7 +12,7 @@ from factbound.core.settings.library import LibrarySettings
 from factbound.library import store
 from factbound.library.database import DATABASE, connect, explained
 from factbound.library.embedding import embed_entries
-from factbound.library.images import look_at_pictures
+from factbound.library.images import embed_descriptions, look_at_pictures
 from factbound.library.indexer import Indexer
 from factbound.library.workers import ThisProcess, ray_cluster
 from factbound.reading import FoundFile, find_files
@@ -52,6 +52,7 @@ def writing(
         yield (indexer := Indexer(database, folder, cluster or settings.workers, listener, cache=False))
         indexer.finish()
         embed_entries(database, folder, settings, cluster or ThisProcess(), listener)
+        embed_descriptions(database, cluster or ThisProcess(), listener)
         look_at_pictures(database, folder, cluster or ThisProcess(), listener)
         database.set_note("indexing", False)
         database.commit()

@@ -4,7 +4,8 @@ A fingerprint is a tiny copy of the picture. Unlike a hash of a few bits, it tel
 a layout, and part of it can be compared with a cropped copy.
 """
 
-from functools import cache
+import math
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -24,7 +25,8 @@ SLOPE = 4.0
 
 
 def fingerprint(image: Image.Image) -> bytes:
-    small = image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.HAMMING)
+    """Of a picture in RGB."""
+    small = image.resize((SIDE, SIDE), Image.Resampling.HAMMING)
     return small.convert("L").tobytes() + small.reduce(SIDE // COLOUR_SIDE).tobytes()
 
 
@@ -61,6 +63,7 @@ def _windows() -> np.ndarray:
     return np.array([(t, 1 - b, left, 1 - r) for t, b, left, r in product(MARGINS, repeat=4)])
 
 
+@lru_cache(1024)
 def _sampler(start: float, end: float, side: int) -> np.ndarray:
     """The matrix that averages a stretch of a fingerprint's axis into `side` cells."""
     edges, pixels = np.linspace(start * SIDE, end * SIDE, side + 1)[:, None], np.arange(SIDE)
@@ -90,17 +93,19 @@ def _aligned_likeness(wanted: np.ndarray, picture: np.ndarray, window: np.ndarra
     side = SIDE // 2
     shrink = _sampler(0, 1, side)
     target = shrink @ wanted @ shrink.T
+    centred = _centred(target)
 
     def crop(edges: np.ndarray) -> np.ndarray:
-        return np.asarray(_sampler(edges[0], edges[1], side) @ picture @ _sampler(edges[2], edges[3], side).T)
+        top, bottom, left, right = edges.round(3).tolist()
+        return np.asarray(_sampler(top, bottom, side) @ picture @ _sampler(left, right, side).T)
 
-    best = _correlation(target, crop(window))
+    best = centred @ _centred(crop(window))
     for step in (0.025, 0.025, 0.012, 0.006, 0.003):
         for move in (*np.eye(4) * step, *np.eye(4) * -step):
-            moved = np.clip(window + move, 0, 1)
-            if (likeness := _correlation(target, crop(moved))) > best:
+            moved = (window + move).clip(0, 1)
+            if (likeness := centred @ _centred(crop(moved))) > best:
                 best, window = likeness, moved
-    return _correlation(_detail(target), _detail(crop(window)))
+    return float(_centred(_detail(target)) @ _centred(_detail(crop(window))))
 
 
 def _detail(values: np.ndarray) -> np.ndarray:
@@ -109,6 +114,7 @@ def _detail(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.tanh(slopes / SLOPE))
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    first, second = (first - first.mean()).ravel(), (second - second.mean()).ravel()
-    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-6))
+def _centred(values: np.ndarray) -> np.ndarray:
+    """The product of two of these is their correlation."""
+    values = values.ravel() - values.sum() / values.size
+    return np.asarray(values / (math.sqrt(values @ values) + 1e-6))

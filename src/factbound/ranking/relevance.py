@@ -1,9 +1,10 @@
 """How well a text answers a query, from 0 to 1. A score depends on that query and that text alone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -26,6 +27,10 @@ QUERY_WINDOWS = 3
 SHORTLIST = 30
 MAX_EMBEDDED = 400
 
+# Vectors by whether the multilingual encoder made them, and by their text.
+Stored = Mapping[tuple[bool, str], np.ndarray]
+NONE_STORED: Stored = {}
+
 _logits = Memo(100_000)
 _vectors = Memo(20_000)
 
@@ -35,9 +40,18 @@ def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
     return _by_language(_reranked, query, texts)
 
 
-def similarity(query: str, texts: Sequence[str]) -> np.ndarray:
-    """Cosines. They are rougher than `relevance`, but a text that was seen before costs nothing."""
-    return _by_language(_cosines, query, texts)
+def similarity(query: str, texts: Sequence[str], stored: Stored = NONE_STORED) -> np.ndarray:
+    """Cosines. They are rougher than `relevance`, but a text that is stored or was seen costs nothing."""
+    return _by_language(partial(_cosines, stored=stored), query, texts)
+
+
+def own_vectors(texts: Sequence[str]) -> Stored:
+    """What `similarity` needs of some texts, for a query in their own language."""
+    found = {}
+    for multilingual, group in groupby(sorted(texts, key=is_english), lambda text: not is_english(text)):
+        keys = [(multilingual, text) for text in group]
+        found |= dict(zip(keys, _embed([text for _, text in keys], multilingual), strict=True))
+    return found
 
 
 def embed(texts: Sequence[str], language: str = "en") -> np.ndarray:
@@ -110,10 +124,14 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
     return np.asarray(1 / (1 + np.exp(slope * (answers - best))))
 
 
-def _cosines(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarray:
-    vectors = _embed([query, *texts], multilingual)
+def _cosines(
+    query: str, texts: Sequence[str], multilingual: bool, stored: Stored = NONE_STORED
+) -> np.ndarray:
+    new = _embed([query, *(text for text in texts if (multilingual, text) not in stored)], multilingual)
+    rest = iter(new[1:])
+    vectors = [stored[multilingual, text] if (multilingual, text) in stored else next(rest) for text in texts]
     # A matrix product would round each row by its place in the matrix.
-    return np.asarray((vectors[1:] * vectors[0]).sum(axis=1))
+    return np.asarray((np.array(vectors) * new[0]).sum(axis=1))
 
 
 def _embed(texts: Sequence[str], multilingual: bool) -> np.ndarray:

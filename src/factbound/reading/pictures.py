@@ -60,18 +60,24 @@ def _inside(data: bytes, locator: str) -> bytes:
     return located_picture(data, locator)
 
 
-def open_picture(data: bytes) -> "Image":
-    """The picture in RGB, upright, with transparency on white."""
+def open_picture(data: bytes, enough: int | None = None) -> "Image":
+    """The picture in RGB, upright, with transparency on white.
+
+    A large JPEG opens several times faster at a half, a quarter or an eighth of its size, and does so
+    where that leaves `enough` pixels on its shorter side.
+    """
     from PIL import Image, ImageOps
 
     image = _header(_rasterise(data) if picture_type(data) == SVG else data)
     try:
+        image.draft(None, (enough, enough) if enough else None)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I;16"):
             image = image.point(lambda value: value / 256)
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return image.convert("RGB")
+        image.load()
+        return image if image.mode == "RGB" else image.convert("RGB")
     except (OSError, ValueError, SyntaxError) as error:
         raise UnreadableError(f"the picture is damaged ({error})") from error
 

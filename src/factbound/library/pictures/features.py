@@ -1,19 +1,21 @@
 """What is kept of a picture's pixels, and searches over it."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from factbound.core.errors import UnreadableError
-from factbound.models.local import picture_encoder
+from factbound.models.local import cores, picture_encoder
 from factbound.ranking.fingerprints import FINGERPRINT_BYTES, crop_likeness, fingerprint
 from factbound.ranking.memo import Memo
 from factbound.ranking.queries import query_windows
 from factbound.ranking.relevance import best_first
+from factbound.reading.pictures import open_picture
 
 # Stored features are made again when this changes.
 FEATURES_VERSION = 1
-PICTURES_AT_ONCE = 32
+ENOUGH_PIXELS = 672  # three times what SigLIP sees
 QUERY_WINDOWS = 4
 
 # A score by picture from here up means the same picture; below it, one of the same subject.
@@ -29,26 +31,17 @@ def picture_features(datas: Sequence[bytes], encode: bool = True) -> list[bytes 
 
     Without `encode` it is fifty times faster, and the features find only copies.
     """
-    from factbound.reading.pictures import open_picture
 
-    features: list[bytes | None] = []
-    for start in range(0, len(datas), PICTURES_AT_ONCE):
-        shrunk = {}
-        for data in datas[start : start + PICTURES_AT_ONCE]:
-            try:
-                image = open_picture(data)
-            except UnreadableError:
-                features.append(None)
-                continue
-            if encode:
-                shrunk[len(features)] = picture_encoder().shrink(image)
-            features.append(fingerprint(image))
-        if shrunk:
-            for number, vector in zip(
-                shrunk, picture_encoder().encode_pictures([*shrunk.values()]), strict=True
-            ):
-                features[number] = (features[number] or b"") + vector.astype("<f2").tobytes()
-    return features
+    def features(data: bytes) -> bytes | None:
+        try:
+            image = open_picture(data, ENOUGH_PIXELS)
+        except UnreadableError:
+            return None
+        vector = picture_encoder().encode_pictures([image]).astype("<f2").tobytes() if encode else b""
+        return fingerprint(image) + vector
+
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(features, datas))
 
 
 class PictureIndex:
@@ -77,9 +70,7 @@ class PictureIndex:
 
     def by_picture(self, data: bytes, k: int) -> list[tuple[int, float]]:
         """Copies of the picture, then pictures like it. Unrelated ones are left out."""
-        from factbound.reading.pictures import open_picture
-
-        image = open_picture(data)
+        image = open_picture(data, ENOUGH_PIXELS)
         scores = np.zeros(len(self.ids))
         if self.encoded:
             cosines = self._vectors @ picture_encoder().encode_pictures([image])[0]

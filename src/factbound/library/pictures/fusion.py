@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from factbound.library.pictures.features import PictureIndex
-from factbound.ranking.relevance import best_first, similarity
+from factbound.ranking.relevance import best_first
 
 KEYWORD_CANDIDATES = 200
 SHORTLIST = 24
@@ -20,11 +20,11 @@ PIXELS_ALONE = 0.11  # where a picture matches whatever its words say
 def rank_pictures(
     query: str,
     keywords: Mapping[int, float],
-    descriptions: Callable[[Sequence[int]], Sequence[str]],
+    cosines: Callable[[Sequence[int]], np.ndarray],
     index: PictureIndex | None,
     k: int,
 ) -> list[tuple[int, float]]:
-    """Ids and scores. `keywords` has the best BM25 scores by id; `descriptions` gives `describe`'s texts."""
+    """Ids and scores. `keywords` has the best BM25 scores by id; `cosines` gives those of descriptions."""
     seen = index.text_cosines(query, max(k, KEYWORD_CANDIDATES), including=keywords) if index else {}
     ids = sorted({*keywords, *seen})
     shares = np.array([keywords.get(id_, 0) for id_ in ids]) / (max(keywords.values(), default=0) or 1)
@@ -34,7 +34,7 @@ def rank_pictures(
     rows = best_first(odds)[: max(k, SHORTLIST)]
     if seen:
         rows = list(dict.fromkeys(rows + best_first(pixels)[:k]))
-    meaning = similarity(query, descriptions([ids[row] for row in rows]))
+    meaning = cosines([ids[row] for row in rows])
     odds = odds[rows] + MEANING_WEIGHT * (meaning - NEUTRAL_MEANING)
     if seen:
         odds = np.maximum(odds, PIXEL_WEIGHT * (pixels[rows] - PIXELS_ALONE))

@@ -11,7 +11,7 @@ from factbound.models.local.catalogue import (
     Precision,
 )
 from factbound.models.local.pictures import PictureEncoder
-from factbound.models.local.sessions import shared
+from factbound.models.local.sessions import cores, shared
 from factbound.models.local.texts import LocalTextEncoder, PairClassifier, TextEncoder
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "PictureEncoder",
     "Precision",
     "TextEncoder",
+    "cores",
     "pair_classifier",
     "picture_encoder",
     "reranker",

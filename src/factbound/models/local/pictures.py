@@ -17,16 +17,11 @@ class PictureEncoder:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def shrink(self, image: "Image.Image") -> "Image.Image":
-        """The picture as the model sees it, for callers that cannot hold many at full size."""
-        from PIL import Image
-
-        side = self._picture_tower.details["side"]
-        return image.convert("RGB").resize((side, side), Image.Resampling.BICUBIC)
-
     def encode_pictures(self, images: Sequence["Image.Image"]) -> np.ndarray:
+        side = self._picture_tower.details["side"]
+
         def inputs_of(image: "Image.Image") -> Inputs:
-            pixels = np.asarray(self.shrink(image), np.float32) / 127.5 - 1
+            pixels = np.asarray(image.convert("RGB").resize((side, side)), np.float32) / 127.5 - 1
             return {"pixel_values": pixels.transpose(2, 0, 1)[None]}
 
         return self._picture_tower.run_each(images, inputs_of)

@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Model = TypeVar("Model")
 Inputs = dict[str, np.ndarray]
 CUDA = "CUDAExecutionProvider"
-# A long job queues only this many runs at a time, so that a query doesn't wait for all of it.
+# A long job queues only this many runs at a time, so that a short one doesn't wait for all of it.
 RUNS_A_THREAD = 16
 
 _models: dict[tuple[Any, ...], Any] = {}
@@ -65,16 +65,19 @@ class LocalModel:
         self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
         self.width: int = self._session.get_outputs()[0].shape[-1]
 
-    def run_each(self, items: Sequence[Item], inputs_of: Callable[[Item], Inputs]) -> np.ndarray:
-        """One row of output for each item. `inputs_of` runs in the pool too."""
+    def run_each(
+        self, items: Sequence[Item], inputs_of: Callable[[Item], Inputs], *, urgent: bool = False
+    ) -> np.ndarray:
+        """One row of output for each item. `urgent` runs have their own pool, and wait for no others."""
         rows = np.empty((len(items), self.width), np.float32)
 
         def run(number: int) -> None:
             rows[number] = self._session.run(None, inputs_of(items[number]))[0][0]
 
-        step = RUNS_A_THREAD * _cores()
+        step = RUNS_A_THREAD * cores()
+        each = map if urgent and len(items) == 1 else _pool(os.getpid(), urgent).map
         for start in range(0, len(items), step):
-            list(_pool(os.getpid()).map(run, range(start, min(start + step, len(items)))))
+            list(each(run, range(start, min(start + step, len(items)))))
         return rows
 
 
@@ -96,11 +99,15 @@ def _runtime() -> Any:
     return onnxruntime
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@cache
+def cores() -> int:
+    """Those that this process may use, also in a container."""
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process: a forked child inherits no threads."""
-    return ThreadPoolExecutor(_cores(), thread_name_prefix="encoder")
+def _pool(process: int, urgent: bool) -> ThreadPoolExecutor:
+    """Each process has its own: a forked child inherits no threads."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="encoder")

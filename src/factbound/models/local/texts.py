@@ -53,13 +53,13 @@ class LocalTextEncoder(TextModel):
         return self.model.width
 
     def encode_queries(self, texts: Sequence[str]) -> np.ndarray:
-        return self._encode(self.model.details["query_prefix"], texts)
+        return self._encode(self.model.details["query_prefix"], texts, urgent=True)
 
     def encode_passages(self, texts: Sequence[str]) -> np.ndarray:
         return self._encode(self.model.details["passage_prefix"], texts)
 
-    def _encode(self, prefix: str, texts: Sequence[str]) -> np.ndarray:
-        return self.model.run_each(texts, lambda text: self.inputs_of([prefix + text]))
+    def _encode(self, prefix: str, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
+        return self.model.run_each(texts, lambda text: self.inputs_of([prefix + text]), urgent=urgent)
 
 
 class PairClassifier(TextModel):
