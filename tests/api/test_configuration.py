@@ -34,7 +34,13 @@ def test_a_role_on_another_server_does_not_get_the_key(write):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('[model]\nnmae = "a"', "model.nmae"), ('model = "a"', "model"), ("[model", "factbound.toml")],
+    [
+        ('[model]\nnmae = "a"', "model.nmae: there is no such key"),
+        ('model = "a"', "model: it should hold keys"),
+        ("[roles.jugde]", "roles.jugde: Input should be"),
+        ('model.base_url = "ftp://a"', "base_url: expected an address"),
+        ("[model", "factbound.toml"),
+    ],
 )
 def test_a_mistake_is_named(write, text, cause):
     write(text)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
+from factbound.runtime.mistakes import first_mistake
 
 SETTINGS_FILE = "factbound.toml"
 MODEL_VARIABLES = {"name": "FACTBOUND_MODEL", "base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}
@@ -48,14 +49,12 @@ def _validated(tables: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(tables)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(
-            f"The setting {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}."
-        ) from None
+        raise UsageError(f"Wrong setting {first_mistake(error)}.") from None
 
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read the settings in {path}: {error}") from error
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise UsageError(f"Cannot read the settings in {path}: {cause}.") from error

@@ -2,13 +2,16 @@
 
 import argparse
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 
 from factbound.app import commands
 from factbound.app.options import FAILED, INTERRUPTED, WRONG_USAGE
+from factbound.app.terminal import printable
 from factbound.core.errors import FactboundError, UsageError
 
 
@@ -16,6 +19,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="factbound", description="Research reports whose every sentence is checked against its source."
     )
+    parser.add_argument("--version", action="version", version=f"factbound {version('factbound')}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{module.name}")
@@ -34,9 +38,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             )
     arguments = build_parser().parse_args(argv)
     try:
-        return int(arguments.command(arguments))
+        status = int(arguments.command(arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
     except (FactboundError, OSError) as error:
-        print(f"factbound: {error}", file=sys.stderr)
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        print(f"factbound: {printable(named or error)}", file=sys.stderr)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
         return INTERRUPTED

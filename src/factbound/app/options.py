@@ -1,6 +1,6 @@
 """Options and exit statuses that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from factbound.core.settings import Settings
 
 DONE, FAILED, WRONG_USAGE, INCOMPLETE, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def named_path(text: str) -> Path:
+    if not text:  # as an unset shell variable gives; it would stand for the whole current folder
+        raise ArgumentTypeError("the path is empty")
+    return Path(text)
 
 
 def add_settings_option(parser: ArgumentParser) -> None:
@@ -29,9 +35,11 @@ def add_model_options(parser: ArgumentParser) -> None:
 def add_source_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("sources")
     group.add_argument(
-        "--docs", type=Path, action="append", default=[], metavar="PATH", help="a file or folder"
+        "--docs", type=named_path, action="append", default=[], metavar="PATH", help="a file or folder"
     )
-    group.add_argument("--library", type=Path, metavar="DIR", help="a library made by `factbound index`")
+    group.add_argument(
+        "--library", type=named_path, metavar="DIR", help="a library made by `factbound index`"
+    )
     group.add_argument("--web", action="store_true", help="the web (the default when no source is named)")
 
 

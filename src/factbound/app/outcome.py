@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE
+from factbound.app.terminal import printable
 
 if TYPE_CHECKING:
     from factbound.api.results import FinishedReport
@@ -27,6 +28,6 @@ def announce(report: "FinishedReport") -> int:
     if len(report.unread) > UNREAD_SHOWN:
         lines.append(f"  The report lists {len(report.unread) - UNREAD_SHOWN} more that were not read.")
     for line in lines:
-        print("".join(filter(str.isprintable, line)), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
     print(report.html)
     return DONE if report.status == "complete" else INCOMPLETE

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
+from factbound.app.terminal import printable
 from factbound.runtime.events import Event, Listener
 
 LASTING = {"stage": "bold", "plan": "", "section": "", "notice": "yellow"}
@@ -19,7 +20,7 @@ def terminal_progress() -> Iterator[Listener]:
 
         def show(event: Event) -> None:
             count = f" {event.done}/{event.total}" if event.total else ""
-            line = "".join(filter(str.isprintable, f"{event.message}{count}"))
+            line = printable(f"{event.message}{count}")
             if event.kind in LASTING:
                 console.print(Text(line if event.kind == "stage" else f"  {line}", LASTING[event.kind]))
             status.update(Text(line, "dim"))

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
+from factbound.runtime.journal import JOURNAL_FILE
+from factbound.runtime.mistakes import first_mistake
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -22,7 +24,7 @@ def require_unused(folder: Path) -> None:
     """A run never overwrites another, nor any other file. One that failed at its start holds nothing."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file; a run needs a folder.")
-    journal = folder / "journal.jsonl"
+    journal = folder / JOURNAL_FILE
     names = [REPORT, PLAN, PREVIEW, "report.html", "report.md", "sources", "figures"]
     if not journal.exists():
         names.append(REQUEST)
@@ -87,8 +89,6 @@ def load(path: Path, kind: type[Stored]) -> Stored:
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        if place == "format":
+        if (first := error.errors()[0])["loc"] == ("format",) and first["type"] != "missing":
             raise UsageError(f"{path} was written by a later release of Factbound: upgrade it.") from None
-        raise UsageError(f"Cannot read {path}: {place + ': ' if place else ''}{first['msg']}.") from None
+        raise UsageError(f"Cannot read {path}: {first_mistake(error)}.") from None

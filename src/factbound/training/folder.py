@@ -11,6 +11,7 @@ from factbound.agent.trajectory import Trajectory
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.runtime import run_folder
+from factbound.runtime.mistakes import first_mistake
 from factbound.training.graph.hypergraph import Hypergraph
 from factbound.training.questions.question import Question, QuestionSummary, Split
 
@@ -91,7 +92,5 @@ def _rows(path: Path, kind: type[Row]) -> list[Row]:
         try:
             rows += [kind.model_validate_json(line)] if line.strip() else []
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise UsageError(f"Cannot read line {number} of {path}: {place} {first['msg']}.") from None
+            raise UsageError(f"Cannot read line {number} of {path}: {first_mistake(error)}.") from None
     return rows

@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, Positive
 from factbound.core.errors import UsageError
 from factbound.core.settings.agent import AgentSettings, ToolName
 from factbound.core.settings.base import SettingsGroup
+from factbound.runtime.mistakes import first_mistake
 
 RECIPES = Path(__file__).with_name("recipes")
 Template = Literal["definition", "table", "title", "described", "blank", "bridge"]
@@ -124,10 +125,7 @@ def load_recipe(name: str | Path = "cpu", changes: Iterable[str] = ()) -> Recipe
     try:
         return Recipe.model_validate(tables)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(
-            f"The recipe's {'.'.join(map(str, first['loc']))} is wrong: {first['msg']}."
-        ) from None
+        raise UsageError(f"Wrong recipe setting {first_mistake(error)}.") from None
 
 
 def _apply(change: str, tables: dict[str, Any]) -> None:

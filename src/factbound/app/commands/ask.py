@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
+from factbound.app.terminal import printable
 from factbound.app.web_options import add_web_options, web_settings
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(answer.model_dump_json(indent=2))
     else:
-        print("\n\n".join("\n".join(map(_plain, lines)) for lines in _paragraphs(answer) if lines))
+        print("\n\n".join("\n".join(map(printable, lines)) for lines in _paragraphs(answer) if lines))
     return DONE if answer.status == "complete" else INCOMPLETE
 
 
@@ -61,8 +62,10 @@ def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
     for claim in answer.claims:
         marks = "".join(f"[{cited.index(one) + 1}]" for one in claim.evidence)
         disputes = "".join(f"[{cited.index(one) + 1}]" for one in claim.disputed_by)
+        if claim.verdict == "unchecked":  # a bare mark would read as support
+            doubts = filter(None, (claim.reason.rstrip("."), marks and f"compare {marks}"))
+            marks = f"(unchecked: {'; '.join(doubts)})"
         sentences += [claim.text, marks, disputes and f"(disputed by {disputes})"]
-        sentences += ["(unchecked)"] if claim.verdict == "unchecked" else []
     yield [" ".join(filter(None, sentences))] if sentences else []
     yield answer.notes
     yield [
@@ -82,7 +85,3 @@ def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
 
 def _place(location: str, page: int | None) -> str:
     return f"{location}, page {page}" if page else location
-
-
-def _plain(line: str) -> str:
-    return "".join(filter(str.isprintable, " ".join(line.split())))

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from factbound.app.options import DONE, FAILED, add_model_options, settings_from
+from factbound.app.terminal import printable
 from factbound.app.web_options import add_web_options, web_settings
 
 
@@ -28,5 +29,5 @@ def run(arguments: Namespace) -> int:
         print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))
     else:
         for each in findings:
-            print("".join(filter(str.isprintable, f"{each.state:8}{each.part:9}{each.name}: {each.detail}")))
+            print(printable(f"{each.state:8}{each.part:9}{each.name}: {each.detail}"))
     return FAILED if any(finding.state == "broken" for finding in findings) else DONE

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from factbound.app.options import DONE, add_settings_option, settings_from
+from factbound.app.terminal import printable
 from factbound.app.web_options import add_web_options, web_settings
 from factbound.core.errors import UsageError
 
@@ -64,7 +65,7 @@ def run(arguments: Namespace) -> int:
         for name in ("added", "changed", "removed", "unchanged")
     )
     for item in last.unread:
-        print("".join(filter(str.isprintable, f"Not read: {item.location}: {item.cause}")), file=sys.stderr)
+        print(printable(f"Not read: {item.location}: {item.cause}"), file=sys.stderr)
     unread = len({item.location for item in last.unread})
     print(f"Files: {', '.join(counts)}; {unread:,} not read, in whole or in part.")
     print(f"{arguments.library} holds {last.passages:,} passages and {last.pictures:,} pictures.")

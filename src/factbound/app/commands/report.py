@@ -1,13 +1,17 @@
 """Research a question and write a checked, illustrated report."""
 
+import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
 from factbound.app.outcome import announce
 from factbound.app.web_options import add_web_options, web_settings
-from factbound.core.errors import UsageError
+from factbound.core.errors import OutageError, UsageError
 
 HOOKS = ["section", "image", "overall", "html_generate", "html_refine", "render"]
 
@@ -46,10 +50,8 @@ def run(arguments: Namespace) -> int:
         "settings": settings_from(arguments, report=chosen, web=web_settings(arguments)),
     }
     if not (target := arguments.write_plan):
-        with terminal_progress() as listener:
-            finished = report(
-                arguments.question, out=arguments.out, plan=arguments.plan, listener=listener, **given
-            )
+        with _run_folder(arguments.out, arguments.question) as folder, terminal_progress() as listener:
+            finished = report(arguments.question, out=folder, plan=arguments.plan, listener=listener, **given)
         return announce(finished)
     if target.exists():
         raise UsageError(f"{target} exists. Name another file for the plan.")
@@ -62,3 +64,23 @@ def run(arguments: Namespace) -> int:
     target.write_text(outline.model_dump_json(indent=2), "utf-8")
     print(target)
     return DONE
+
+
+@contextmanager
+def _run_folder(out: Path | None, question: str) -> Iterator[Path]:
+    """Chosen here, so that a run that stops can say where its work is."""
+    from factbound.api.reporting import REPORTS
+    from factbound.api.requests import clean_question
+    from factbound.runtime.run_folder import REQUEST, new_folder
+
+    folder = out or new_folder(REPORTS, clean_question(question))
+    try:
+        yield folder
+    except (KeyboardInterrupt, OutageError):
+        if (folder / REQUEST).exists():
+            print(f"Stopped. Continue with: factbound resume {shlex.quote(str(folder))}", file=sys.stderr)
+        raise
+    finally:
+        if not out:
+            with suppress(OSError):  # it goes only if nothing was written
+                os.removedirs(folder)

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from factbound.app.options import DONE, add_settings_option, settings_from
+from factbound.app.terminal import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,13 +37,8 @@ def run(arguments: Namespace) -> int:
         return DONE
     for hit in hits:
         place = [hit.location, f"page {hit.page}" if hit.page else None, hit.image]
-        print(_plain(f"{hit.score:.2f}  {', '.join(dict.fromkeys(filter(None, place)))}"))
-        print(textwrap.indent(textwrap.fill(_plain(hit.text), 94), " " * 6), end="\n\n")
+        print(printable(f"{hit.score:.2f}  {', '.join(dict.fromkeys(filter(None, place)))}"))
+        print(textwrap.indent(textwrap.fill(printable(" ".join(hit.text.split())), 94), " " * 6), end="\n\n")
     if not hits:
         print("Nothing was found.", file=sys.stderr)
     return DONE
-
-
-def _plain(text: str) -> str:
-    """A document's control characters must not reach the terminal."""
-    return "".join(filter(str.isprintable, " ".join(text.split())))

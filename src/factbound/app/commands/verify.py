@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
+from factbound.app.terminal import printable
 from factbound.app.web_options import add_web_options, web_settings
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def run(arguments: Namespace) -> int:
         print(found.summary, file=sys.stderr)
     else:
         for line in _lines(found):
-            print("".join(filter(str.isprintable, line)))
+            print(printable(line))
     return DONE if found.ok else INCOMPLETE
 
 

@@ -21,6 +21,7 @@ from factbound.app.server.run_routes import run_router
 from factbound.app.server.runs import ConflictError, MissingError, Runs
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
 from factbound.library import Library
+from factbound.runtime.mistakes import first_mistake
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -79,8 +80,7 @@ def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40
 
     @app.exception_handler(RequestValidationError)
     async def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return _problem(f"{'.'.join(map(str, first['loc'][1:])) or 'The body'}: {first['msg']}", 422)
+        return _problem(first_mistake(error, "The body", skip=1), 422)
 
     return app
 

@@ -13,6 +13,7 @@ from factbound.app.server.batching import Batcher
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
 from factbound.library import Hit, Library
 from factbound.reading.pictures import picture_type
+from factbound.runtime.mistakes import first_mistake
 
 DEFAULT_RESULTS = 3
 MAX_BODY_BYTES = 64_000_000
@@ -85,8 +86,7 @@ def _endpoint(answer: Callable[[bytes], Awaitable[Response]]) -> Callable[[Reque
         try:
             return await answer(await _body(request))
         except ValidationError as error:
-            first = error.errors()[0]
-            status, message = 422, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}"
+            status, message = 422, first_mistake(error, "The body")
         except _RefusedError as error:
             status, message = error.args
         except FactboundError as error:
