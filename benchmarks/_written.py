@@ -11,8 +11,9 @@ import factbound
 from factbound.agent.scoring import normalise
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Span
-from factbound.core.report import SUMMARY, Report
+from factbound.core.report import Report
 from factbound.core.settings import Settings
+from factbound.harness.agents.concluder import ModelConcluder
 from factbound.harness.agents.writer import ModelWriter
 from factbound.harness.work import Draft
 from factbound.runtime.events import Event
@@ -46,13 +47,13 @@ def drafts_of(folder: Path) -> dict[str, dict]:
 
 @contextmanager
 def _recording(path: Path) -> Iterator[None]:
-    write, conclude, drafts = ModelWriter.write, ModelWriter.conclude, {}
+    write, conclude, drafts = ModelWriter.write, ModelConcluder.conclude, {}
 
     def record(draft: Draft) -> None:
         drafts[draft.id] = {
             "sentences": [
                 {"text": each.text, "kind": each.kind, "cited": list(map(stated, each.spans))}
-                for each in draft
+                for each in draft.prose
                 if not each.picture
             ],
             "passages": [
@@ -71,13 +72,13 @@ def _recording(path: Path) -> Iterator[None]:
 
     async def recorded_conclude(*arguments, **keywords):
         ending = await conclude(*arguments, **keywords)
-        for draft in filter(None, [ending.summary, ending.conclusion]):
+        for draft in (ending.summary, *ending.closing):
             record(draft)
         return ending
 
     with (
         patch.object(ModelWriter, "write", recorded_write),
-        patch.object(ModelWriter, "conclude", recorded_conclude),
+        patch.object(ModelConcluder, "conclude", recorded_conclude),
     ):
         yield
 
@@ -97,13 +98,16 @@ def _said(cited: Span | Evidence) -> str:
 def prose(report: Report) -> list[Claim]:
     """The sentences of the answer and the sections, without captions, cells and the links of diagrams."""
     parts = [
-        part for section in report.sections for part in section.parts if part.kind in ("paragraph", "list")
+        part
+        for section in report.sections
+        for part in section.parts
+        if part.kind in ("paragraph", "item", "step")
     ]
-    placed = {name for part in parts for name in part.ids}
+    placed = {name for part in parts for name in part.ids} | {claim.id for claim in report.summary}
     return [
         claim
         for claim in report.claims
-        if (claim.id in placed or claim.section == SUMMARY) and claim.verdict is not Verdict.READ_FROM_IMAGE
+        if claim.id in placed and claim.verdict is not Verdict.READ_FROM_IMAGE
     ]
 
 

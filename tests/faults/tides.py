@@ -1,7 +1,7 @@
 """A small collection on one subject, and a scripted writer that adds sentences of its own."""
 
 from tests.support.judge import is_judging, rule
-from tests.support.scripted_roles import play, role_of
+from tests.support.scripted_roles import first_sentence, play, role_of
 from tests.support.web_server import article, figure, photograph
 
 QUESTION = "What causes the tides, and how are they used?"
@@ -65,8 +65,8 @@ def adding(*texts, judge=rule):
             return judge(request)
         reply = play(request)
         if role_of(request) == "write":
-            sentences = reply["paragraphs"][0]["sentences"]
-            sentences[1:1] = [sentences[0] | {"text": text} for text in texts]
+            _, mark = first_sentence(reply)
+            reply = reply.replace(mark, " ".join([mark, *(f"{text} {mark}" for text in texts)]), 1)
         return reply
 
     return script

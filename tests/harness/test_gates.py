@@ -29,18 +29,19 @@ def writing(*extra):
 
     def write(request):
         handles = {text: name for name, text in sentences_in(request)}
-        own = [{"cites": [name], "text": text} for text, name in handles.items() if text != TRUE]
+        own = " ".join([f"{text} [{name}]" for text, name in handles.items() if text != TRUE][:6])
         if "Write the section “Eruptions”" not in request.text:
-            return {"paragraphs": [{"sentences": own[:6]}]}
-        added = [{"text": t, "kind": kind, "cites": cites or [handles[TRUE]]} for t, kind, cites in extra]
-        return {"paragraphs": [{"sentences": own[:6]}, {"sentences": added}]}
+            return own
+        marks = {"fact": "[{}]", "analysis": "[infer {}]", "framing": ""}
+        added = (f"{text} {marks[kind].format(cites or handles[TRUE])}" for text, kind, cites in extra)
+        return f"{own}\n\n{' '.join(added)}"
 
     return write
 
 
 def editing(target, **edit):
     def reply(request):
-        found = re.search(rf"\[(c\d+)\] {re.escape(target)}", request.text)
+        found = re.search(rf"\[(c\d+)(?: \w+)?\] {re.escape(target)}", request.text)
         return {"edits": [{"sentence": found[1], **edit}] if found else []}
 
     return reply
@@ -65,6 +66,9 @@ def test_every_role_is_played(tmp_path, depth):
         "plan",
         "research",
         "synthesis",
+        "insights",
+        "certainty",
+        "conclusion",
         "write",
         "review",
         "refine_section",
@@ -95,7 +99,7 @@ def test_no_label_lets_a_false_sentence_through(tmp_path, kind):
 
 
 def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
-    report, _ = scripted_report(with_roles(write=writing((TRUE, "fact", ["s999"]))), tmp_path)
+    report, _ = scripted_report(with_roles(write=writing((TRUE, "fact", "s999"))), tmp_path)
     [claim] = [claim for claim in report.claims if claim.text == TRUE]
     assert [evidence.quote for evidence in claim.evidence] == [TRUE]
 
@@ -137,7 +141,7 @@ def test_hooks_can_be_switched_off(tmp_path):
 def test_a_false_title_is_replaced(tmp_path):
     def conclude(request):
         name, text = sentences_in(request, "c")[0]
-        return {"title": "Kessa killed 9,000 people in 1987", "answer": [{"cites": [name], "text": text}]}
+        return {"title": "Kessa killed 9,000 people in 1987", "answer": [f"{text} [{name}]"]}
 
     report, _ = scripted_report(with_roles(conclude=conclude), tmp_path)
     assert report.title == "A plan"
@@ -181,7 +185,7 @@ def test_the_synthesis_sends_a_researcher_out_again(tmp_path):
 
 def test_a_writer_that_says_nothing_true_is_replaced_by_quotations(tmp_path):
     def write(_):
-        return {"paragraphs": [{"sentences": [{"cites": ["s1"], "text": "The moon is made of 12 cheeses."}]}]}
+        return "The moon is made of 12 cheeses. [s1]"
 
     report, _ = scripted_report(with_roles(write=write, judge=lambda r: rule(r, lambda _: "no")), tmp_path)
     assert len(report.claims) >= 8
@@ -232,9 +236,7 @@ def test_a_quotation_does_not_borrow_another_antecedent(tmp_path):
         handles = {text: name for name, text in sentences_in(request)}
         kept = [text for text in handles if "threw ash" not in text]
         kept.sort(key=lambda text: text == stranded)
-        return {
-            "paragraphs": [{"sentences": [{"cites": [handles[text]], "text": text} for text in kept[-8:]]}]
-        }
+        return " ".join(f"{text} [{handles[text]}]" for text in kept[-8:])
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert stranded in [note.text for note in notes(report, "removed") if "antecedent" in note.reason]
@@ -251,14 +253,13 @@ def test_an_insight_brings_its_evidence_from_another_section(tmp_path):
             "findings": [{"cites": [n], "point": t} for n, t in sentences_in(request)[:1]],
         }
 
-    def synthesis(request):
+    def insights(request):
         number = int(re.search(r"^(\d+)\. .*seismometers", request.text, re.M)[1])
         return {
-            "thesis": "T",
             "insights": [{"findings": [number], "argument": "Warning is possible.", "section": 1}],
         }
 
-    _, requests = scripted_report(with_roles(research=research, synthesis=synthesis), tmp_path)
+    _, requests = scripted_report(with_roles(research=research, insights=insights), tmp_path)
     [told] = [r.text for r in requests if role_of(r) == "write" and "Warning is possible." in r.text]
     assert "Write the section “Monitoring”" not in told
     assert "14 seismometers" in told

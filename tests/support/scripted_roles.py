@@ -15,10 +15,10 @@ ROLES = {
     frozenset({"sections"}): "plan_briefly",
     frozenset({"advice", "gaps", "findings"}): "research",
     frozenset({"cites"}): "research_briefly",
-    frozenset({"thesis", "conflicts", "real_disputes", "gaps", "insights", "sections"}): "synthesis",
-    frozenset({"title", "paragraphs"}): "write",
+    frozenset({"thesis", "conflicts", "real_disputes", "gaps", "sections"}): "synthesis",
+    frozenset({"insights"}): "insights",
     frozenset({"picture", "sentences"}): "write_briefly",
-    frozenset({"title", "answer", "key_figures", "opening", "conclusion"}): "conclude",
+    frozenset({"title", "answer", "key_figures", "table", "figure"}): "conclude",
     frozenset({"sentences"}): "conclude_briefly",
     frozenset({"weaknesses", "score"}): "review",
     frozenset({"pictures"}): "select_pictures",
@@ -26,6 +26,7 @@ ROLES = {
 OPENINGS = {
     "You plan a research": "plan",
     "You gather the evidence": "research",
+    "You write one section": "write",
     "A checker has refused": "repair",
     "You copy-edit": "refine_section",
     "You edit a whole": "refine_report",
@@ -35,13 +36,15 @@ OPENINGS = {
 def role_of(request):
     if is_judging(request):
         return "judge"
+    if request.text.startswith("The sections of a research") and not request.keys:
+        return "conclusion" if "You write the conclusion" in request.text else "certainty"
     by_opening = (role for opening, role in OPENINGS.items() if request.text.startswith(opening))
     return next(by_opening, None) or ROLES.get(frozenset(request.keys), "other")
 
 
 def sentences_in(request, letter="s"):
     """The handle and text of each whole sentence that the prompt shows."""
-    found = re.findall(rf"\[({letter}\d+)\] ([^\[\n|]{{25,}}?[.。])(?= \[|\n|$)", request.text)
+    found = re.findall(rf"\[({letter}\d+)(?: copied)?\] ([^\[\n|]{{25,}}?[.。])(?= \[|\n|$)", request.text)
     return list(dict(found).items())
 
 
@@ -66,32 +69,28 @@ def _topics(request):
 
 def _plan(request):
     sections = [
-        {
-            "title": title,
-            "goal": query,
-            "key_points": [],
-            "open_questions": [],
-            "queries": [query],
-            "visuals": [],
-        }
+        {"title": title, "goal": query, "queries": [query], "visuals": []}
         for title, query in _topics(request)[:6]
     ]
     return {"title": "A plan", "overview": "One section a topic.", "sections": sections}
 
 
 def _facts(request, count, letter="s"):
-    return [
-        {"cites": [name], "kind": "fact", "text": text}
-        for name, text in sentences_in(request, letter)[:count]
-    ]
+    return [{"cites": [name], "text": text} for name, text in sentences_in(request, letter)[:count]]
 
 
-def _write(request):
-    facts = _facts(request, 9)
-    paragraphs = [
-        {"sentences": facts[start : start + 3], "visual": None} for start in range(0, len(facts), 3)
-    ]
-    return {"title": "", "paragraphs": paragraphs or [{"sentences": [{"text": "Little is known."}]}]}
+def marked(sentences):
+    """Pairs of a handle and a text, as a writer cites them."""
+    return [f"{text} [{name}]" for name, text in sentences]
+
+
+def in_paragraphs(sentences, size=3):
+    return "\n\n".join(" ".join(sentences[start : start + size]) for start in range(0, len(sentences), size))
+
+
+def first_sentence(written):
+    """The text and the mark of a written reply's first sentence."""
+    return re.match(r"(.*?) (\[s\d+\])", written).groups()
 
 
 def _select(request):
@@ -110,9 +109,11 @@ _REPLIES = {
     },
     "research_briefly": lambda r: {"cites": [name for name, _ in sentences_in(r)[:8]]},
     "synthesis": lambda r: {"thesis": "The evidence answers the question."},
-    "write": _write,
+    "write": lambda r: in_paragraphs(marked(sentences_in(r)[:9])) or "Little is known. [s1]",
     "write_briefly": lambda r: {"picture": "P1", "sentences": _facts(r, 6)},
-    "conclude": lambda r: {"title": "What was found", "answer": _facts(r, 2, "c")},
+    "conclude": lambda r: {"title": "What was found", "answer": marked(sentences_in(r, "c")[:2])},
+    "certainty": lambda r: in_paragraphs(marked(sentences_in(r, "c")[:1])),
+    "conclusion": lambda r: in_paragraphs(marked(sentences_in(r, "c")[1:2])),
     "conclude_briefly": lambda r: {"sentences": _facts(r, 2, "c")},
     "review": lambda r: {"weaknesses": [], "score": 5},
     "select_pictures": _select,

@@ -90,4 +90,6 @@ class Report(BaseModel):
 
     @property
     def summary(self) -> list[Claim]:
-        return [claim for claim in self.claims if claim.section == SUMMARY]
+        """The sentences of the answer, without the cells and caption of a table that goes with it."""
+        tables = tuple(f"{table.id}-" for table in self.tables)
+        return [each for each in self.claims if each.section == SUMMARY and not each.id.startswith(tables)]

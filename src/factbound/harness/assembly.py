@@ -8,6 +8,7 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import SUMMARY, Part, Report, Section, Status
+from factbound.harness import tables
 from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
 from factbound.render.labels import label
@@ -19,35 +20,39 @@ STAGES = ["plan", "research", "synthesis", "writing", "visuals", "section_refine
 async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]) -> None:
     ids = {s: f"{draft.id}-c{number}" for draft in drafts for number, s in enumerate(draft, 1)}
     for draft in drafts:
+        for table in draft.tables:
+            ids |= tables.claim_ids(draft, table)
+    for draft in drafts:
+        if all(sentence.verdict is Verdict.FRAMING for sentence in draft) and not draft.visuals:
+            continue
         for sentence in draft:
             disputing = sentence.judgement.disputed_by if sentence.judgement else ()
             await workshop.load([*sentence.evidence, *disputing])
-            report.claims.append(_claim(workshop, draft, sentence, ids))
-        title = draft.heading.text if draft.heading else draft.title
+        claims = {sentence: _claim(workshop, draft, sentence, ids) for sentence in draft}
+        report.claims += claims.values()
+        title, parts = draft.name, _parts(report, draft, claims)
         if draft.id == SUMMARY:
             report.title = title
-            _parts(report, draft, ids)
-        elif parts := _parts(report, draft, ids):
+        elif same := next((s for s in report.sections if s.title.casefold() == title.casefold()), None):
             # Two sections never share a heading.
-            if same := next((s for s in report.sections if s.title.casefold() == title.casefold()), None):
-                same.parts += parts
-                placed: list[Claim | Figure | ReportTable] = [*report.claims, *report.figures, *report.tables]
-                for moved in placed:
-                    moved.section = same.id if moved.section == draft.id else moved.section
-            else:
-                report.sections.append(Section(id=draft.id, title=title, parts=parts))
+            same.parts += parts
+            placed: list[Claim | Figure | ReportTable] = [*report.claims, *report.figures, *report.tables]
+            for moved in placed:
+                moved.section = same.id if moved.section == draft.id else moved.section
+        else:
+            report.sections.append(Section(id=draft.id, title=title, parts=parts))
     for source in cited_sources(report):
         await workshop.document(source)
 
 
-def _parts(report: Report, draft: Draft, ids: dict[Sentence, str]) -> list[Part]:
-    if all(sentence.verdict is Verdict.FRAMING for sentence in draft) and not draft.visuals:
-        report.claims = [claim for claim in report.claims if claim.section != draft.id]
-        return []
+def _parts(report: Report, draft: Draft, claims: dict[Sentence, Claim]) -> list[Part]:
     parts = []
     for paragraph in draft.paragraphs:
-        if names := [ids[sentence] for sentence in paragraph.sentences]:
-            parts.append(Part(kind="paragraph", ids=names))
+        if paragraph in draft.tables:
+            report.tables.append(tables.as_table(draft, paragraph, claims))
+            parts.append(Part(kind="table", ids=[report.tables[-1].id]))
+        elif paragraph.sentences:
+            parts.append(Part(kind=paragraph.form, ids=[claims[each].id for each in paragraph.sentences]))
         for visual in paragraph.visuals:
             report.claims += visual.claims
             if visual.figure:
@@ -63,7 +68,8 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
     def cited(spans: Sequence[Span]) -> list[Evidence]:
         return [cite(span, workshop.documents[span.source]) for span in spans]
 
-    claim = Claim(id=ids[sentence], section=draft.id, text=sentence.text, verdict=sentence.verdict)
+    claim = Claim(id=ids[sentence], section=draft.id, text=sentence.claim, verdict=sentence.verdict)
+    claim.emphasis = sentence.emphasis
     if judgement := sentence.judgement:
         claim.quoted, claim.reason, claim.confirmations = (
             judgement.quoted,

@@ -40,7 +40,7 @@ EFFORTS: dict[Depth, Effort] = {
     ),
     "standard": Effort(
         sections=6,
-        words=500,
+        words=420,
         quotations=13,
         passages=8,
         evidence_tokens=4_500,
@@ -52,7 +52,7 @@ EFFORTS: dict[Depth, Effort] = {
     ),
     "deep": Effort(
         sections=9,
-        words=700,
+        words=650,
         quotations=20,
         passages=12,
         evidence_tokens=10_000,

@@ -15,14 +15,13 @@ from factbound.harness.gates import final
 from factbound.harness.gates.writing import remove_with_dependants
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import PlannedSection
-from factbound.harness.work import Draft, Package, Paragraph, Sentence
+from factbound.harness.work import CLOSING, Draft, Package, Paragraph, Sentence
 from factbound.harness.workshop import Workshop
 from factbound.ranking.corpus import Corpus, Passage, PictureHit
 from factbound.ranking.relevance import ANSWERS, rerank
 from factbound.ranking.terms import terms
 from factbound.runtime.events import Event
 
-CONCLUSION = "conclusion"
 MIN_TERMS = 4  # fewer can recur by chance
 
 
@@ -128,7 +127,7 @@ async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
         if not draft.visuals and all(sentence.verdict is Verdict.FRAMING for sentence in draft):
             raise NothingToAddError(workshop.question)
         await assembly.add_drafts(workshop, report, [draft])
-        report.sections.sort(key=lambda section: section.id == CONCLUSION)
+        report.sections.sort(key=lambda section: section.id in CLOSING)
         await pipeline.publish(report, [], folder, inspect)
     if report.status is not Status.COMPLETE:
         raise FactboundError(f"The section was not added. {report.gaps[0]}")
@@ -159,7 +158,7 @@ async def _write(pipeline: Pipeline, report: Report) -> Draft:
 
 def _remove_said(workshop: Workshop, draft: Draft, said: Said) -> None:
     earlier = [set(terms(text, workshop.language)) for text in said.texts]
-    for sentence in list(draft):
+    for sentence in draft.prose:
         words, spans = set(terms(sentence.text, workshop.language)), {span.id for span in sentence.evidence}
         repeats = (
             sentence.text.casefold() in said.texts

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from factbound.core.report import SUMMARY, Layout, Report
 from factbound.core.settings.report import Hook
+from factbound.harness.gates.final import rest_on_too
 from factbound.harness.gates.writing import apply_edits
 from factbound.harness.roles import Team
 from factbound.harness.visuals import refine_layout
@@ -46,6 +47,10 @@ async def refine_images(workshop: Workshop, draft: Draft) -> None:
 async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]) -> None:
     if is_on(workshop, "overall") and team.editor:
         edits = await workshop.attempt("overall_refine", "", team.editor.refine_report(drafts)) or []
+        targets = dict.fromkeys(edit.target for edit in edits if edit.action != "insert_after")
+        staying = [s for draft in drafts for s in draft if s.kind == "fact" and s not in targets]
+        for target in targets:
+            rest_on_too(drafts, target, [s for s in staying if set(s.evidence) & set(target.evidence)])
         await asyncio.gather(*(apply_edits(workshop, draft, edits, "overall_refine") for draft in drafts))
 
 

@@ -76,7 +76,7 @@ class Pipeline:
             synthesis, drafts = await self.write_sections(packages)
             with self._stage("refine", "Writing the answer, and checking the whole"):
                 ending = await self._conclude(plan, drafts, synthesis)
-                drafts = [ending.summary, *drafts, *filter(None, [ending.conclusion])]
+                drafts = [ending.summary, *drafts, *ending.closing]
                 await hooks.refine_overall(workshop, self._team, drafts)
                 report.key_figures = ending.key_figures
             await self.publish(report, drafts, folder, inspect)
@@ -187,14 +187,14 @@ class Pipeline:
         )
         if able and any(draft.text.strip() for draft in drafts):
             ending = await workshop.attempt(
-                "writing", "", self._team.writer.conclude(plan, drafts, synthesis)
+                "writing", "", self._team.concluder.conclude(plan, drafts, synthesis)
             )
         if ending:
-            last = filter(None, [ending.summary, ending.conclusion])
+            last = [ending.summary, *ending.closing]
             await asyncio.gather(*(pass_writing(workshop, self._team, draft) for draft in last))
-        if not ending or not any(sentence.evidence or sentence.premises for sentence in ending.summary):
-            quoted = await self._fallback.writer.conclude(plan, drafts, synthesis)
-            ending = Ending(quoted.summary, ending.conclusion if ending else None, quoted.key_figures)
+        if not ending or not any(sentence.evidence or sentence.premises for sentence in ending.summary.prose):
+            quoted = await self._fallback.concluder.conclude(plan, drafts, synthesis)
+            ending = Ending(quoted.summary, ending.closing if ending else [], quoted.key_figures)
         return ending
 
     def _report_missing(self, package: Package) -> None:

@@ -25,7 +25,7 @@ class Ending:
     """What is written last, from the checked sections."""
 
     summary: Draft  # its title is the report's
-    conclusion: Draft | None = None
+    closing: list[Draft] = field(default_factory=list)
     key_figures: list[KeyFigure] = field(default_factory=list)
 
 
@@ -48,6 +48,8 @@ class Synthesiser(Protocol):
 class Writer(Protocol):
     async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft: ...
 
+
+class Concluder(Protocol):
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending: ...
 
 
@@ -80,5 +82,6 @@ class Team:
     researcher: Researcher
     synthesiser: Synthesiser
     writer: Writer
+    concluder: Concluder
     editor: Editor | None = None
     reviewer: Reviewer | None = None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from factbound.core.claims import Verdict
 from factbound.harness import hooks
+from factbound.harness.agents.showing import as_written
 from factbound.harness.gates.research import describe
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
@@ -53,8 +54,8 @@ async def write(
                 f"The model's writing could not be used, so “{package.plan.title}” is quoted."
             )
     if draft:
-        feedback, _ = await asyncio.gather(
-            _show_and_review(workshop, team, package, draft), judge(workshop, draft)
+        feedback, *_ = await asyncio.gather(
+            _review(workshop, team, package, draft), _carry_out(workshop, draft), judge(workshop, draft)
         )
         await pass_writing(
             workshop, team, draft, feedback + _too_short(draft, workshop.effort.words_among(len(packages)))
@@ -65,7 +66,7 @@ async def write(
     await _illustrate(workshop, package, draft)
     await asyncio.gather(hooks.refine_section(workshop, team, draft), hooks.refine_images(workshop, draft))
     if count := len(list(draft)):
-        message = f"{draft.heading.text if draft.heading else draft.title}: {count} sentences checked"
+        message = f"{draft.name}: {count} sentences checked"
         workshop.run.emit(Event(kind="section", message=message, section=draft.id))
     return draft
 
@@ -86,12 +87,18 @@ def _joined(written: Draft | None, quoted: Draft) -> Draft:
     return written
 
 
-async def _show_and_review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:
-    if workshop.settings.pictures:
-        await _carry_out(workshop, draft)
+async def _review(workshop: Workshop, team: Team, package: Package, draft: Draft) -> list[str]:
     if not team.reviewer:
         return []
-    lines = [line for p in draft.paragraphs for line in (p.text, *map(_described, p.visuals))]
+    texts = {sentence: sentence.text for sentence in draft}
+    lines = [
+        line
+        for paragraph in draft.paragraphs
+        for line in (
+            as_written(paragraph, texts),
+            *(f"(Visual: {getattr(each, 'caption', '')})" for each in paragraph.directives),
+        )
+    ]
     review = team.reviewer.review("writing", "\n".join([describe(package), "", "Text:", *lines]))
     opinion = await workshop.attempt(STAGE, draft.id, review) or Opinion()
     if opinion.accepted:
@@ -99,11 +106,6 @@ async def _show_and_review(workshop: Workshop, team: Team, package: Package, dra
     else:
         workshop.note(STAGE, "rejected", draft.id, package.plan.title, " ".join(opinion.remarks))
     return opinion.objections
-
-
-def _described(visual: Visual) -> str:
-    rows = [" | ".join(cell.text for cell in row) for row in visual.table.rows] if visual.table else []
-    return "\n".join([f"(Visual: {visual.text})", *rows])
 
 
 def _too_short(draft: Draft, wanted: int) -> list[str]:
@@ -119,32 +121,32 @@ def _too_short(draft: Draft, wanted: int) -> list[str]:
 
 async def _carry_out(workshop: Workshop, draft: Draft) -> None:
     """A directive that fails leaves a note, and no hole. A picture stands beside what was read from it."""
-    if not (shelf := draft.shelf):
+    if not (shelf := draft.shelf) or not workshop.settings.pictures:
         return
-    references = {p.directive.handle: p for p in draft.paragraphs if isinstance(p.directive, Reference)}
-    placed: set[str] = set()
+    pictures: dict[str, tuple[Paragraph, Directive | SimpleDirective]] = {}
     for paragraph in draft.paragraphs:
-        directives: list[Directive | SimpleDirective | None] = []
-        for handle in (s.picture for s in paragraph.sentences if s.picture and s.picture not in placed):
-            placed.add(handle)
-            # The writer's own reference has its caption, and moves here.
-            if (home := references.get(handle)) and home.directive:
-                directives.append(home.directive)
-                home.directive = None
+        for handle in filter(None, (sentence.picture for sentence in paragraph.sentences)):
+            pictures.setdefault(handle, (paragraph, SimpleDirective(handle=handle)))
+    wanted = []
+    for paragraph in draft.paragraphs:
+        for directive in paragraph.directives:
+            if isinstance(directive, Reference) and directive.handle in pictures:
+                # The writer's own reference has its caption, and moves there.
+                pictures[directive.handle] = pictures[directive.handle][0], directive
             else:
-                directives.append(SimpleDirective(handle=handle))
-        directives.append(paragraph.directive)
-        for directive in filter(None, directives):
-            _show(workshop, draft, paragraph, await workshop.studio.carry_out(draft.id, directive, shelf))
-            if isinstance(directive, Reference):
-                placed.add(directive.handle)
+                wanted.append((paragraph, directive))
+    wanted = [*pictures.values(), *wanted]
+    made = await asyncio.gather(*(workshop.studio.carry_out(draft.id, each, shelf) for _, each in wanted))
+    for (paragraph, _), visual in zip(wanted, made, strict=True):
+        _show(workshop, draft, paragraph, visual)
 
 
 async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> None:
     """Makes up the visuals that the writer didn't place, each after the paragraph that it suits best."""
     room = workshop.effort.visuals - len(draft.visuals)
     table_answers = bool(package.passages) and package.passages[0].spans[0].kind == "cell"
-    if room <= 0 or (draft.shelf and draft.visuals) or not (package.retrieved and workshop.settings.pictures):
+    chosen = draft.shelf and (draft.visuals or draft.tables)
+    if room <= 0 or chosen or not (package.retrieved and workshop.settings.pictures):
         return
     if not draft.text.strip() and not table_answers:
         return
@@ -157,7 +159,7 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
 
 async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     """Only when every section is written is it known whether the report has too few figures."""
-    chosen = sum(len(draft.visuals) for draft in drafts if draft.shelf)
+    chosen = sum(len(draft.visuals) + len(draft.tables) for draft in drafts if draft.shelf)
     if not workshop.settings.pictures or chosen >= len(drafts):
         return  # Code would only repeat what the writers showed.
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
@@ -173,9 +175,13 @@ async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
 def _best_paragraph(workshop: Workshop, draft: Draft, visual: Visual) -> Paragraph:
     about = set(terms(visual.text, workshop.language))
 
-    def fit(paragraph: Paragraph) -> tuple[int, float]:
+    def fit(paragraph: Paragraph) -> tuple[bool, int, float]:
         words = set(terms(paragraph.text, workshop.language))
-        return -len(paragraph.visuals), len(about & words) / (len(words) + 1) ** 0.5
+        return (
+            paragraph.form == "paragraph",
+            -len(paragraph.visuals),
+            len(about & words) / (len(words) + 1) ** 0.5,
+        )
 
     return max(draft.paragraphs, key=fit)
 

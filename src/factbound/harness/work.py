@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Judgement, Statement
+from factbound.checking.figures.tables import cell_claim
 from factbound.checking.statements import Kind
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 from factbound.harness.plan import PlannedSection
 from factbound.harness.visuals import Directive, PictureFact, SimpleDirective, Visual
 from factbound.ranking.corpus import Passage
+
+Form = Literal["paragraph", "heading", "item", "step", "table"]
+CLOSING = ("certainty", "conclusion")  # the ids of the sections that are written last
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,22 @@ class Synthesis:
     conflicts: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     follow_ups: dict[str, list[str]] = field(default_factory=dict)  # queries, by section id
+    arguments: list[str] = field(default_factory=list)  # that are left to the conclusion
     lead: list[Finding] = field(default_factory=list)  # kept out of the sections, for a quoted summary
+
+
+@dataclass(eq=False)
+class Grid:
+    """The labels of a table. The first column heads those of the rows."""
+
+    columns: list[str]
+    rows: list[str]
+
+
+class Place(NamedTuple):
+    grid: Grid
+    row: int
+    column: int
 
 
 @dataclass(eq=False)
@@ -70,10 +89,20 @@ class Sentence:
     kind: Kind = "fact"
     rests_on: tuple["Sentence", ...] = ()  # sentences of other sections that it was drawn from
     picture: str | None = None  # the handle of the picture that it was read from
+    emphasis: str = ""
+    place: Place | None = None  # if it is a table's cell
     premises: tuple["Sentence", ...] = ()
     checked: Statement | None = None  # what `judgement` is a judgement of
     judgement: Judgement | None = None
     removed: bool = False
+
+    @property
+    def claim(self) -> str:
+        """What it says. A cell says nothing without its labels."""
+        if not self.place:
+            return self.text
+        grid, row, column = self.place
+        return cell_claim(grid.rows[row], grid.columns[column], self.text)
 
     @property
     def verdict(self) -> Verdict:
@@ -89,18 +118,28 @@ class Sentence:
 
     def become(self, other: "Sentence") -> None:
         """Change in place, so that what rests on this sentence is judged again."""
-        vars(self).update(vars(other))
+        vars(self).update(vars(other), place=self.place)
 
 
 @dataclass(eq=False)
 class Paragraph:
     sentences: list[Sentence]
-    directive: Directive | SimpleDirective | None = None
+    form: Form = "paragraph"
+    grid: Grid | None = None
+    directives: list[Directive | SimpleDirective] = field(default_factory=list)
     visuals: list[Visual] = field(default_factory=list)  # shown after it
 
     @property
     def text(self) -> str:
-        return " ".join(sentence.text for sentence in self.sentences)
+        return " ".join(sentence.claim for sentence in self.sentences)
+
+    @property
+    def is_prose(self) -> bool:
+        return self.form not in ("heading", "table")
+
+    @property
+    def caption(self) -> Sentence | None:
+        return next((each for each in self.sentences if self.grid and not each.place), None)
 
 
 @dataclass(eq=False)
@@ -119,6 +158,18 @@ class Draft:
 
     def __iter__(self) -> Iterator[Sentence]:
         return (sentence for paragraph in self.paragraphs for sentence in paragraph.sentences)
+
+    @property
+    def name(self) -> str:
+        return self.heading.text if self.heading else self.title
+
+    @property
+    def prose(self) -> list[Sentence]:
+        return [each for paragraph in self.paragraphs if paragraph.is_prose for each in paragraph.sentences]
+
+    @property
+    def tables(self) -> list[Paragraph]:
+        return [paragraph for paragraph in self.paragraphs if paragraph.grid and paragraph.sentences]
 
     @property
     def visuals(self) -> list[Visual]:

@@ -1,5 +1,6 @@
 """The roles that a chat model plays."""
 
+from factbound.harness.agents.concluder import ModelConcluder
 from factbound.harness.agents.editor import ModelEditor
 from factbound.harness.agents.planner import ModelPlanner
 from factbound.harness.agents.researcher import ModelResearcher
@@ -22,6 +23,7 @@ def model_team(workshop: Workshop, cast: Cast, fallback: Team) -> Team:
         ModelResearcher(workshop, researcher) if researcher else fallback.researcher,
         ModelSynthesiser(workshop, writer) if writer else fallback.synthesiser,
         ModelWriter(workshop, writer) if writer else fallback.writer,
+        ModelConcluder(workshop, writer) if writer else fallback.concluder,
         ModelEditor(workshop, writer) if writer and workshop.effort.deliberates else None,
         ModelReviewer(workshop, judge) if judge else None,
     )

@@ -8,10 +8,13 @@ from factbound.agent.loop import run_agent
 from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Observation
+from factbound.core.errors import ReplyError
 from factbound.core.settings.agent import AgentSettings
+from factbound.harness.agents.markup import Manuscript, read_markdown
+from factbound.harness.agents.sentences import Handles
 from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
-from factbound.models.messages import Message, Schema
+from factbound.models.messages import Message, Prompt, Schema
 from factbound.models.prompts import clip, count_tokens, fitting, prompt
 from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import BEARS_ON
@@ -52,13 +55,29 @@ class Role:
         stage: str,
         max_tokens: int,
     ) -> Schema:
-        """The stable instructions come first. `task` is given the tokens that its material may take."""
-
-        def messages(tokens: int) -> list[Message]:
-            room = tokens - count_tokens(instructions) - count_tokens(task(0))
-            return [Message("system", instructions), Message("user", task(room))]
-
+        messages = _messages(instructions, task)
         return await self.model.structured(messages, schema, stage=stage, max_tokens=max_tokens)
+
+    async def compose(
+        self,
+        instructions: str,
+        task: Callable[[int], str],
+        handles: Handles,
+        stage: str,
+        section: str,
+        max_tokens: int,
+    ) -> Manuscript:
+        """Text in Markdown. A reply that cites nothing, such as a refusal, is asked for once more."""
+        for reminder in ("", f"\n\n{self.text('reminder')}"):
+            messages = _messages(instructions + reminder, task)
+            reply = await self.model.complete(messages, stage=stage, max_tokens=max_tokens)
+            whole = reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text
+            written = read_markdown(whole, handles)
+            if any(s.spans or s.rests_on for p in written.paragraphs for s in p.sentences):
+                for text, reason in written.faults:
+                    self.workshop.note("visuals", "removed", section, text, reason)
+                return written
+        raise ReplyError(f"The model {self.model.name} twice wrote a text that cites no evidence.")
 
     async def investigate(
         self,
@@ -99,6 +118,16 @@ class Role:
             stage=stage,
         )
         return trajectory.answer_as(schema)
+
+
+def _messages(instructions: str, task: Callable[[int], str]) -> Prompt:
+    """The stable instructions come first. `task` is given the tokens that its material may take."""
+
+    def messages(tokens: int) -> list[Message]:
+        room = tokens - count_tokens(instructions) - count_tokens(task(0))
+        return [Message("system", instructions), Message("user", task(room))]
+
+    return messages
 
 
 def within(shelf: Shelf, passages: Sequence[Passage], tokens: int) -> list[Passage]:

@@ -1,30 +1,26 @@
 """An editor that answers with edits to named sentences, never with a new text."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
-from factbound.checking.statements import Kind
 from factbound.harness.agents.base import Role, within
-from factbound.harness.agents.sentences import Handle, Handles, Written, named, shown
+from factbound.harness.agents.sentences import Handle, Handles, plain, unmark
+from factbound.harness.agents.showing import named, shown
 from factbound.harness.work import Draft, Edit, Sentence
-from factbound.models.prompts import fitting
 from factbound.ranking.corpus import Passage
 
 
 class Change(BaseModel):
     sentence: Handle
     action: Literal["replace", "insert_after", "delete"]
-    cites: list[Handle] = Field(default=[], max_length=12)
-    kind: Kind = "fact"
     text: str = ""
 
 
 class Changes(BaseModel):
-    edits: list[Change] = Field(max_length=16)
+    edits: list[Change] = Field(max_length=20)
 
 
 class ModelEditor(Role):
@@ -44,10 +40,10 @@ class ModelEditor(Role):
 
         def task(tokens: int) -> str:
             evidence = shelf.show(within(shelf, passages, min(tokens, self.workshop.effort.evidence_tokens)))
-            values = {"lines": shown(draft, names), "faults": faults, "feedback": feedback}
+            values = {"lines": shown([draft], names), "faults": faults, "feedback": feedback}
             return self.text("repair_task", evidence=evidence, **values)
 
-        return await self._edits("repair", task, Handles(self.workshop.language, shelf, names), "writing")
+        return await self._edits("repair", task, [draft], shelf, "writing")
 
     async def refine_section(self, draft: Draft) -> list[Edit]:
         return await self._refine("refine_section", [draft], "section_refine")
@@ -60,37 +56,48 @@ class ModelEditor(Role):
             return []
 
         def task(tokens: int) -> str:
-            lines = [line for draft in drafts for line in shown(draft, names)]
-            if len(fitting(lines, tokens)) < len(lines):
-                lines = [line for d in drafts for line in shown(d, names, tokens // len(drafts))]
-            return self.text(
-                "refine_task", lines=lines, remarks=drafts[0].remarks if len(drafts) == 1 else []
-            )
+            remarks = drafts[0].remarks if len(drafts) == 1 else []
+            return self.text("refine_task", lines=shown(drafts, names, tokens), remarks=remarks)
 
-        return await self._edits(instructions, task, Handles(self.workshop.language, sentences=names), stage)
+        return await self._edits(instructions, task, drafts, None, stage)
 
     async def _edits(
-        self, instructions: str, task: Callable[[int], str], handles: Handles, stage: str
+        self,
+        instructions: str,
+        task: Callable[[int], str],
+        drafts: Sequence[Draft],
+        shelf: Shelf | None,
+        stage: str,
     ) -> list[Edit]:
-        reply = await self.ask(self.text(instructions), task, Changes, stage=stage, max_tokens=1200)
-        return [edit for change in reply.edits for edit in _read(change, handles)]
+        reply = await self.ask(self.text(instructions), task, Changes, stage=stage, max_tokens=1500)
+        handles = Handles(self.workshop.language, shelf, named(drafts))
+        prose = {sentence for draft in drafts for sentence in draft.prose}
+        return [
+            edit
+            for change in reply.edits
+            if (target := handles.sentences.get(change.sentence.strip("[] ").lower()))
+            for edit in _read(change, target, target in prose, handles)
+        ]
 
 
-def _read(change: Change, handles: Handles) -> list[Edit]:
-    if not (target := handles.sentences.get(change.sentence.strip("[] ").lower())):
-        return []
+def _read(change: Change, target: Sentence, in_prose: bool, handles: Handles) -> list[Edit]:
+    """A cell, a caption or a subheading stays one piece."""
     if change.action == "delete":
         return [Edit(target, "delete")]
-    if change.action == "replace" and target.picture:
-        return []  # Nothing could check the new words.
-    sentences = handles.read(Written(cites=change.cites, kind=change.kind, text=change.text))
-    edits = [Edit(target, "insert_after", sentence) for sentence in sentences]
-    if change.action == "replace" and edits:
-        edits[0] = replace(edits[0], action="replace")
-        for sentence in sentences:
-            # A rewording keeps the evidence that it doesn't name, and cannot rest on itself.
-            sentence.spans = sentence.spans or target.evidence
-            sentence.rests_on = (
-                tuple(base for base in sentence.rests_on if base is not target) or target.rests_on
-            )
-    return edits
+    if change.action == "insert_after":
+        return [Edit(target, "insert_after", each) for each in handles.read(change.text) if in_prose]
+    if target.picture or not plain(change.text):
+        return []  # Nothing could check a new wording of what was read from a picture.
+    if in_prose:
+        sentences = handles.read(change.text)
+    elif target.place:
+        sentences = list(filter(None, [handles.read_phrase(change.text)]))
+    else:
+        return [Edit(target, "replace", Sentence(plain(change.text), kind="framing"))]
+    names_nothing = not unmark(change.text).marks
+    for sentence in sentences:
+        # A rewording keeps the evidence that it doesn't name, and cannot rest on itself.
+        sentence.kind = target.kind if names_nothing and target.kind != "framing" else sentence.kind
+        sentence.spans = sentence.spans or target.evidence
+        sentence.rests_on = tuple(base for base in sentence.rests_on if base is not target) or target.rests_on
+    return [Edit(target, "insert_after" if n else "replace", each) for n, each in enumerate(sentences)]

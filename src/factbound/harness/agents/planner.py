@@ -1,6 +1,7 @@
 """A planner that has searched before it commits."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -17,13 +18,18 @@ class Rephrasings(BaseModel):
     queries: list[str] = Field(max_length=3)
 
 
+class WantedVisual(BaseModel):
+    form: Literal["chart", "table", "diagram", "photo", "screenshot"]
+    subject: str
+
+
 class SectionOutline(BaseModel):
+    """Lean, since nothing else can start until the plan is written."""
+
     title: str = Field(min_length=1, max_length=120)
     goal: str
-    key_points: list[str] = Field(max_length=4)
-    open_questions: list[str] = Field(max_length=2)
     queries: list[str] = Field(min_length=1, max_length=3)
-    visuals: list[VisualNeed] = Field(max_length=2)
+    visuals: list[WantedVisual] = Field(max_length=2)
 
 
 class Outline(BaseModel):

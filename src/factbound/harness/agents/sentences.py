@@ -1,39 +1,70 @@
-"""Sentences as a model writes them, and as it is shown them again."""
+"""Sentences as a model writes them, each followed by the handles of what it rests on."""
 
 import re
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, Field, WithJsonSchema
+from pydantic import WithJsonSchema
 
 from factbound.agent.shelf import Shelf
+from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
-from factbound.core.claims import Verdict
 from factbound.harness.visuals import PictureFact
-from factbound.harness.work import Draft, Sentence
-from factbound.models.prompts import data, fitting
+from factbound.harness.work import Sentence
 from factbound.reading.sentences import split_sentences
 
-_HANDLES = re.compile(
-    r"(?:^|\s+|(?<=[^\x00-\x7f])|(?<=[.\]]))[\[(【（［]((?:[scv]\d+[\s,;，、–-]*)+)[\])】）］]"
-)
-_NUMBER_MARKS = re.compile(
-    r"(?:\s+|(?<=[^\x00-\x7f])|(?<=\.))(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
-)
-_EMPHASIS = re.compile(r"\*\*(.+?)\*\*")
-_LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
+LONGEST_RANGE = 12  # handles in "s3-s9"
 
+_NAMES = r"(?:[scv]\d{1,4}[\s,;，、–-]*)"
+_INFER = r"infer(?:red|ence)?(?: from)?:?\s*"
+# A bracket that touches a letter, as in "vector[s1]", is no mark.
+_APART = r"(?:^|\s|(?<=[^\x00-\x7f])|(?<=[.\]*%]))"
+_MARKUP = re.compile(
+    rf"{_APART}[\[(【（［](?P<mark>{_INFER}{_NAMES}*|{_NAMES}+)[\])】）］]"
+    rf"|{_APART}(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
+    r"|\*\*(?P<bold>[^\s*].*?)\*\*"
+    r"|(?<![\w*])\*(?P<italic>\w[^*]*)(?<=\w)\*(?![\w*])"
+    r"|`(?P<code>[^`]+)`"
+    r"|!?\[(?P<link>[^\[\]]*)\]\((?:https?://|#)[^)\s]*\)",
+    re.IGNORECASE,
+)
+_NAME_OR_RANGE = re.compile(r"([scv])(\d+)(?:\s*[–-]\s*\1(\d+))?")
+_LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
 
 # Only the schema says so: a grammar holds a small model to it, and other replies are read forgivingly.
 Handle = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^[scv][0-9]{1,4}$"})]
 
 
-class Written(BaseModel):
-    cites: list[Handle] = Field(default=[], max_length=12)
-    kind: Kind = "fact"
+class Marked(NamedTuple):
+    """Plain text, and what stood in it, by position."""
+
     text: str
+    marks: list[tuple[int, str]]
+    bold: list[tuple[int, int]]
+
+
+def unmark(written: str) -> Marked:
+    written = _LIST_MARK.sub("", " ".join(written.split()))
+    text, done = "", 0
+    marks: list[tuple[int, str]] = []
+    bold: list[tuple[int, int]] = []
+    for found in _MARKUP.finditer(written):
+        text, done = (text + written[done : found.start()]).lstrip(), found.end()
+        if found["mark"]:
+            marks.append((len(text), found["mark"].lower()))
+        elif found["bold"]:
+            inner = unmark(found["bold"])
+            marks += [(len(text) + place, mark) for place, mark in inner.marks]
+            bold.append((len(text), len(text := text + inner.text)))
+        else:
+            text += found["italic"] or found["code"] or found["link"] or ""
+    return Marked((text + written[done:]).strip(), marks, bold)
+
+
+def plain(written: str) -> str:
+    return unmark(written).text
 
 
 @dataclass
@@ -45,50 +76,67 @@ class Handles:
     sentences: Mapping[str, Sentence] = field(default_factory=dict)
     picture_facts: Sequence[PictureFact] = ()
 
-    def read(self, written: Written) -> list[Sentence]:
-        """Several sentences in one entry are checked one by one."""
-        inline = [name for marks in _HANDLES.findall(written.text) for name in re.findall(r"\w\d+", marks)]
-        names = [name.strip("[] ").lower() for name in (*written.cites, *inline)]
-        readings = {f"v{number}": fact for number, fact in enumerate(self.picture_facts, 1)}
-        if written.kind == "fact" and (seen := [name for name in dict.fromkeys(names) if name in readings]):
-            # Nothing can check a rewording of these, so they stand in the vision model's words.
-            return [Sentence(readings[name].text, picture=readings[name].handle) for name in seen]
-        bases = tuple(self.sentences[name] for name in dict.fromkeys(names) if name in self.sentences)
-        spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
-        spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
-        text = plain(written.text)
+    def read(self, written: str, cites: Sequence[str] = ()) -> list[Sentence]:
+        """The sentences of a paragraph. Every one of them also rests on `cites`."""
+        marked = unmark(written)
+        text = marked.text
         if text[-1:].isalnum():
             text += "。" if self.language in ("zh", "ja") else "."
-        return [
-            Sentence(text[start:end], tuple(dict.fromkeys(spans)), written.kind, bases)
-            for start, end in split_sentences(text, self.language)
-            if any(map(str.isalnum, text[start:end]))
-        ]
+        sentences = []
+        for start, end, marks in self._pieces(marked._replace(text=text)):
+            sentence = self._sentence(text[start:end], [*marks, *cites])
+            bold = (text[max(first, start) : min(last, end)].strip() for first, last in marked.bold)
+            sentence.emphasis = next(filter(None, bold), "")
+            sentences += self._readings(sentence, marks) or [sentence]
+        return sentences
 
-    def read_all(self, written: Iterable[Written]) -> list[Sentence]:
-        return [sentence for each in written for sentence in self.read(each)]
+    def read_phrase(self, written: str, inherited: Sequence[str] = ()) -> Sentence | None:
+        """A table's cell. One that names nothing itself rests on what its row and column name."""
+        text, marks, _ = unmark(written)
+        if not any(map(str.isalnum, text)):
+            return None
+        phrase = self._sentence(text.removesuffix("."), [mark for _, mark in marks] or inherited)
+        phrase.kind = "analysis" if phrase.kind == "framing" else phrase.kind
+        return phrase
+
+    def _pieces(self, marked: Marked) -> list[tuple[int, int, list[str]]]:
+        """Where each sentence starts and ends, and its marks. A lead-in in bold joins what it leads to."""
+        text, marks, bold = marked
+        bounds = split_sentences(text, self.language)
+        bounds = tuple((start, end) for start, end in bounds if any(map(str.isalnum, text[start:end])))
+        pieces: list[tuple[int, int, list[str]]] = [(start, end, []) for start, end in bounds]
+        # Some models put each mark before its sentence, as the evidence has it.
+        leading = bool(marks) and marks[0][0] == 0 and marks[-1][0] < len(text) - 1
+        starts = [start for start, _ in bounds]
+        for place, mark in marks if pieces else []:
+            pieces[max(bisect_left(starts, place + 2 * leading) - 1, 0)][2].append(mark)
+        if len(pieces) > 1 and bounds[0] in bold and not pieces[0][2]:
+            pieces[:2] = [(pieces[0][0], *pieces[1][1:])]
+        return pieces
+
+    def _sentence(self, text: str, marks: Sequence[str]) -> Sentence:
+        names = _names(marks)
+        bases = tuple(self.sentences[name] for name in names if name in self.sentences)
+        spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
+        spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
+        kind: Kind = "fact"
+        if not marks:
+            kind = "analysis" if asserts(text, self.language) else "framing"
+        elif any("infer" in mark for mark in marks) or any(base.kind == "analysis" for base in bases):
+            kind = "analysis"
+        return Sentence(text, tuple(dict.fromkeys(spans)), kind, bases)
+
+    def _readings(self, sentence: Sentence, marks: Sequence[str]) -> list[Sentence]:
+        """Nothing can check a rewording of what a vision model read, so it stands in that model's words."""
+        readings = {f"v{number}": fact for number, fact in enumerate(self.picture_facts, 1)}
+        seen = [readings[name] for name in _names(marks) if name in readings and sentence.kind == "fact"]
+        return [Sentence(fact.text, picture=fact.handle) for fact in seen]
 
 
-def plain(text: str) -> str:
-    """Without the citation marks and Markdown that models add unasked."""
-    text = _EMPHASIS.sub(r"\1", _NUMBER_MARKS.sub("", _HANDLES.sub("", text)))
-    return _LIST_MARK.sub("", " ".join(text.split()))
-
-
-def named(drafts: Iterable[Draft]) -> dict[str, Sentence]:
-    sentences = (sentence for draft in drafts for sentence in draft)
-    return {f"c{number}": sentence for number, sentence in enumerate(sentences, 1)}
-
-
-def shown(draft: Draft, names: Mapping[str, Sentence], tokens: int = sys.maxsize) -> list[str]:
-    """A line for the heading, and one for each paragraph, as far as they fit."""
-    name_of = {sentence: name for name, sentence in names.items()}
-
-    def marked(sentence: Sentence) -> str:
-        kind = " analysis" if sentence.verdict is Verdict.ANALYSIS else ""
-        return f"[{name_of[sentence]}{kind}] {data(sentence.text)}"
-
-    kept = set(fitting(draft, tokens, marked))
-    lines = [" ".join(marked(s) for s in paragraph.sentences if s in kept) for paragraph in draft.paragraphs]
-    lines = list(filter(None, lines))
-    return [f"## {data(draft.heading.text if draft.heading else draft.title)}", *lines] if lines else []
+def _names(marks: Sequence[str]) -> list[str]:
+    names = []
+    for letter, first, last in _NAME_OR_RANGE.findall(" ".join(marks).lower()):
+        numbers = range(int(first), int(last or first) + 1)
+        kept = numbers if 0 < len(numbers) <= LONGEST_RANGE else (first, last)
+        names += [f"{letter}{number}" for number in kept]
+    return list(dict.fromkeys(names))

@@ -1,6 +1,7 @@
 """Thinks once across all the evidence: the thesis, what each section owns, conflicts and gaps."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
@@ -9,8 +10,11 @@ from factbound.harness.agents.base import Role
 from factbound.harness.work import Finding, Package, Synthesis
 from factbound.models.prompts import clip, fitting
 
-FINDING_TOKENS = 120
+STAGE = "synthesis"
+FINDING_TOKENS = 200
 DISPUTES = 6
+
+Numbered = dict[int, tuple[Package, Finding]]
 
 
 class Charge(BaseModel):
@@ -25,12 +29,15 @@ class Insight(BaseModel):
     section: int
 
 
+class Insights(BaseModel):
+    insights: list[Insight] = Field(max_length=10)
+
+
 class Weighing(BaseModel):
     thesis: str
     conflicts: list[str] = Field(default=[], max_length=4)
     real_disputes: list[int] = Field(default=[], max_length=DISPUTES)
     gaps: list[str] = Field(default=[], max_length=3)
-    insights: list[Insight] = Field(default=[], max_length=8)
     sections: list[Charge] = Field(default=[], max_length=20)
 
 
@@ -39,25 +46,17 @@ class ModelSynthesiser(Role):
         effort = self.workshop.effort
         if not effort.deliberates:
             return Synthesis()  # The evidence was dealt out before the research.
-        disputes = await self._disputes(packages)
-        quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
         numbered = dict(enumerate(((p, finding) for p in packages for finding in p.findings), 1))
-
-        def task(tokens: int) -> str:
-            lines: dict[str, list[str]] = {package.id: [] for package in packages}
-            for number, (package, finding) in numbered.items():
-                lines[package.id].append(
-                    f"{number}. {clip(finding.point or finding.quotation, FINDING_TOKENS)}"
-                )
-            findings = {section: fitting(own, tokens // len(packages)) for section, own in lines.items()}
-            return self.text("synthesis_task", packages=packages, findings=findings, disputes=quoted)
-
-        reply = await self.ask(
-            self.text("synthesis"), task, Weighing, stage="synthesis", max_tokens=600 + 200 * len(packages)
+        # Two short replies at once take half the time of one long one.
+        (disputes, reply), found = await asyncio.gather(
+            self._weigh(packages, numbered), self.workshop.attempt(STAGE, "", self._argue(packages, numbered))
         )
-        for insight in reply.insights:
+        closing = []
+        for insight in found.insights if found else []:
             if 0 < insight.section <= len(packages):
                 _hand_over(packages[insight.section - 1], insight, numbered)
+            else:
+                closing.append(insight.argument)
         for number, pair in enumerate(disputes, 1):
             if number in reply.real_disputes:
                 _share_both_sides(packages, pair)
@@ -74,7 +73,41 @@ class ModelSynthesiser(Role):
             conflicts=reply.conflicts,
             gaps=reply.gaps,
             follow_ups={ids[charge.section]: charge.search_again for charge in again},
+            arguments=closing,
         )
+
+    async def _weigh(
+        self, packages: Sequence[Package], numbered: Numbered
+    ) -> tuple[list[tuple[Span, Span]], Weighing]:
+        disputes = await self._disputes(packages)
+        task = self._task(packages, numbered, lambda finding: finding.point or finding.quotation, disputes)
+        tokens = 600 + 100 * len(packages)
+        return disputes, await self.ask(
+            self.text("synthesis"), task, Weighing, stage=STAGE, max_tokens=tokens
+        )
+
+    async def _argue(self, packages: Sequence[Package], numbered: Numbered) -> Insights:
+        """From the sources' own words, since an argument often turns on a detail that a note leaves out."""
+        task = self._task(packages, numbered, lambda finding: finding.quotation, [])
+        return await self.ask(self.text("insights"), task, Insights, stage=STAGE, max_tokens=1200)
+
+    def _task(
+        self,
+        packages: Sequence[Package],
+        numbered: Numbered,
+        words: Callable[[Finding], str],
+        disputes: Sequence[tuple[Span, Span]],
+    ) -> Callable[[int], str]:
+        quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
+        lines: dict[str, list[str]] = {package.id: [] for package in packages}
+        for number, (package, finding) in numbered.items():
+            lines[package.id].append(f"{number}. {clip(words(finding), FINDING_TOKENS)}")
+
+        def task(tokens: int) -> str:
+            findings = {section: fitting(own, tokens // len(packages)) for section, own in lines.items()}
+            return self.text("synthesis_task", packages=packages, findings=findings, disputes=quoted)
+
+        return task
 
     async def _disputes(self, packages: Sequence[Package]) -> list[tuple[Span, Span]]:
         spans = list(dict.fromkeys(span for package in packages for span in package.spans))
@@ -83,7 +116,7 @@ class ModelSynthesiser(Role):
         return list({frozenset(pair): pair for pair in pairs}.values())[:DISPUTES]
 
 
-def _hand_over(package: Package, insight: Insight, numbered: dict[int, tuple[Package, Finding]]) -> None:
+def _hand_over(package: Package, insight: Insight, numbered: Numbered) -> None:
     """An argument that crosses sections goes to one writer, with all the evidence that it needs."""
     package.arguments.append(insight.argument)
     for owner, finding in (numbered[number] for number in insight.findings if number in numbered):

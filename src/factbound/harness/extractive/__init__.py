@@ -9,9 +9,11 @@ from factbound.harness.workshop import Workshop
 
 
 def extractive_team(workshop: Workshop) -> Team:
+    writer = ExtractiveWriter(workshop)
     return Team(
         ExtractivePlanner(workshop),
         ExtractiveResearcher(workshop),
         ExtractiveSynthesiser(workshop),
-        ExtractiveWriter(workshop),
+        writer=writer,
+        concluder=writer,
     )

@@ -33,7 +33,7 @@ def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     in_sections: dict[Sentence, frozenset[str]] = {}
     for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
         said = in_sections if draft.shelf else {}
-        for sentence in list(draft):
+        for sentence in draft.prose:
             words = frozenset(terms(sentence.text, workshop.language))
             letters = "".join(filter(str.isalnum, sentence.text.casefold()))
             restated = (other for other, theirs in said.items() if _restates(sentence, words, other, theirs))
@@ -43,13 +43,15 @@ def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
                 None if _is_needed(draft, sentence) else next(restated, None)
             ):
                 remove_with_dependants(workshop, draft, sentence, STAGE, "It repeats an earlier sentence.")
-                _rest_on_instead(drafts, sentence, earlier)
+                rest_on_too(drafts, sentence, [earlier])
             else:
                 by_letters[letters], said[sentence] = sentence, words
 
 
 def _is_needed(draft: Draft, sentence: Sentence) -> bool:
     """A fact may be told again where an argument, or the next sentence, stands on it."""
+    if draft.paragraph_of(sentence).form == "step":
+        return True
     sentences = list(draft)
     following = sentences[sentences.index(sentence) + 1 :][:1]
     return any(sentence in other.premises for other in sentences) or any(
@@ -68,9 +70,10 @@ def _restates(sentence: Sentence, words: frozenset[str], earlier: Sentence, thei
     )
 
 
-def _rest_on_instead(drafts: Sequence[Draft], removed: Sentence, kept: Sentence) -> None:
-    for sentence in (sentence for draft in drafts for sentence in draft if removed in sentence.premises):
-        sentence.premises = sentence.rests_on = tuple(kept if p is removed else p for p in sentence.premises)
+def rest_on_too(drafts: Sequence[Draft], repeat: Sentence, others: Sequence[Sentence]) -> None:
+    """An argument outlives the repeat that it stood on, if the fact is still told elsewhere."""
+    for sentence in (sentence for draft in drafts for sentence in draft if repeat in sentence.premises):
+        sentence.premises = sentence.rests_on = (*sentence.premises, *others)
 
 
 def drop_unsound_visuals(workshop: Workshop, report: Report) -> None:
@@ -92,7 +95,7 @@ def require_page_shows_checked_text(report: Report, page: str) -> None:
         name
         for s in report.sections
         for part in s.parts
-        if part.kind in ("paragraph", "list")
+        if part.kind not in ("figure", "table")
         for name in part.ids
     }
     if wrong := sorted(

@@ -23,7 +23,7 @@ async def accepted_plan(workshop: Workshop, team: Team, fallback: Team, survey: 
         if not (feedback := broken_rules(plan, survey) if workshop.settings.gates else []):
             lawful = plan
             if team.reviewer:
-                review = team.reviewer.review("plan", plan.model_dump_json(exclude={"format"}))
+                review = team.reviewer.review("plan", plan.model_dump_json(exclude_defaults=True))
                 feedback = doubts = (await workshop.attempt(STAGE, "", review) or Opinion()).objections
         if not feedback:
             break

@@ -78,6 +78,6 @@ def _broken_rules(package: Package) -> list[str]:
 
 def describe(package: Package) -> str:
     lines = [f"Section: {package.plan.title}", f"Goal: {package.plan.goal}"]
-    lines += [f"Key point: {point}" for point in package.plan.key_points]
+    lines += [f"Key point: {point}" for point in package.plan.key_points or package.plan.queries]
     lines += [f"Finding: {finding.point or finding.quotation}" for finding in package.findings]
     return "\n".join([*lines, *(f"Reported gap: {gap}" for gap in package.gaps)])

@@ -1,7 +1,8 @@
 """Keeps every sentence's judgement true of its present words, evidence and premises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 
 from factbound.checking import Judgement, Statement
 from factbound.checking.wording import term_set
@@ -34,21 +35,32 @@ async def judge(workshop: Workshop, draft: Draft) -> None:
 
 def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
     if draft.heading:
-        yield draft.heading, _heading_statement(draft, draft.heading)
+        yield draft.heading, _heading_statement(draft.heading, draft)
     before = ""
     for paragraph in draft.paragraphs:
         for sentence in paragraph.sentences:
+            if not paragraph.is_prose and not sentence.place:
+                under = paragraph.sentences if paragraph.grid else _subsection(draft, paragraph)
+                yield sentence, _heading_statement(sentence, under)
+                continue
             sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
-            premises = tuple(premise.text for premise in sentence.premises)
-            context = before if leans_on_previous(sentence.text) else ""
-            yield sentence, Statement(sentence.text, sentence.spans, sentence.kind, premises, context)
-            before = sentence.text
+            premises = tuple(premise.claim for premise in sentence.premises)
+            context = before if paragraph.is_prose and leans_on_previous(sentence.text) else ""
+            yield sentence, Statement(sentence.claim, sentence.spans, sentence.kind, premises, context)
+            before = sentence.text if paragraph.is_prose else before
 
 
-def _heading_statement(draft: Draft, heading: Sentence) -> Statement:
-    """A heading rests on its section's facts. It is judged again only if it has lost one that it needed."""
-    facts = [fact for sentence in draft for fact in (sentence, *sentence.rests_on) if _holds(fact)]
-    premises = tuple(dict.fromkeys(fact.text for fact in facts))
+def _subsection(draft: Draft, paragraph: Paragraph) -> list[Sentence]:
+    """All that stands under the same subheading."""
+    numbers = list(accumulate(each.form == "heading" for each in draft.paragraphs))
+    own = numbers[draft.paragraphs.index(paragraph)]
+    return [s for each, n in zip(draft.paragraphs, numbers, strict=True) if n == own for s in each.sentences]
+
+
+def _heading_statement(heading: Sentence, under: Iterable[Sentence]) -> Statement:
+    """A heading rests on the facts under it. It is judged again only if it has lost one that it needed."""
+    facts = [fact for each in under for fact in (each, *_named_facts(each)) if _holds(fact)]
+    premises = tuple(dict.fromkeys(fact.claim for fact in facts))
     if earlier := heading.checked:
         lost = set(earlier.premises) - set(premises)
         if not any(len(term_set(heading.text) & term_set(premise)) > 1 for premise in lost):
@@ -61,15 +73,22 @@ def _holds(fact: Sentence) -> bool:
     return fact.kind == "fact" and standing and not fact.removed
 
 
+def _named_facts(sentence: Sentence) -> list[Sentence]:
+    return [fact for base in sentence.rests_on for fact in (base, *base.premises)]
+
+
 def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[Sentence, ...]:
-    """The facts that it names, or that cite what it cites, or else those of its paragraph.
+    """The facts that it names, or that cite what it cites, or else the nearest that there are.
 
     A fact not yet judged counts, so that a section takes one batch. If it fails, the analysis is judged
     again.
     """
-    named = [fact for base in analysis.rests_on for fact in (base, *base.premises)]
     sharing = [fact for fact in draft if set(fact.spans) & set(analysis.spans)]
-    return tuple(dict.fromkeys(filter(_holds, named or sharing or paragraph.sentences)))
+    if cited := _named_facts(analysis) or sharing:
+        return tuple(dict.fromkeys(filter(_holds, cited)))
+    around = (paragraph.sentences, _subsection(draft, paragraph))
+    nearest = next((near for near in around if any(each.kind == "fact" for each in near)), [])
+    return tuple(filter(_holds, nearest))
 
 
 def _by_rule(sentence: Sentence) -> Judgement | None:

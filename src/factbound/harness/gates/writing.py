@@ -8,6 +8,7 @@ from factbound.harness.gates.sentences import judge
 from factbound.harness.quotable import is_quotable
 from factbound.harness.references import leans_on_previous, needs_antecedent, points_elsewhere
 from factbound.harness.roles import Team
+from factbound.harness.tables import is_too_thin
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.harness.workshop import Workshop
 
@@ -39,13 +40,13 @@ async def apply_edits(workshop: Workshop, draft: Draft, edits: Sequence[Edit], s
         if not sentence.verdict.refused and sentence.verdict is not Verdict.UNCHECKED:
             if earlier and earlier.judgement and earlier.verdict.refused:
                 workshop.note(
-                    stage, "repaired", draft.id, earlier.text, earlier.judgement.reason, sentence.text
+                    stage, "repaired", draft.id, earlier.claim, earlier.judgement.reason, sentence.claim
                 )
         elif earlier is None:
-            workshop.note(stage, "removed", draft.id, sentence.text, reason)
+            workshop.note(stage, "removed", draft.id, sentence.claim, reason)
             draft.remove(sentence)
         elif not earlier.verdict.refused or sentence.verdict is Verdict.UNCHECKED:
-            workshop.note(stage, "rejected", draft.id, sentence.text, reason)
+            workshop.note(stage, "rejected", draft.id, sentence.claim, reason)
             sentence.become(earlier)
 
 
@@ -67,7 +68,7 @@ def _make(
             continue
         if edit.action == "delete":
             if target.judgement and target.verdict.refused:
-                workshop.note(stage, "removed", draft.id, target.text, target.judgement.reason)
+                workshop.note(stage, "removed", draft.id, target.claim, target.judgement.reason)
             draft.remove(target)
         elif edit.action == "replace" and edit.sentence:
             made[target] = copy(target)
@@ -80,15 +81,26 @@ async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
     await judge(workshop, draft)
     if workshop.settings.gates and _remove_stranded_quotations(workshop, draft, stage):
         await judge(workshop, draft)
+    await _clear_refused(workshop, draft, stage)
+    while _remove_remnants(workshop, draft, stage):
+        await judge(workshop, draft)
+        await _clear_refused(workshop, draft, stage)
+    await _settle_heading(workshop, draft, stage)
+
+
+async def _clear_refused(workshop: Workshop, draft: Draft, stage: str) -> None:
     while refused := next((sentence for sentence in draft if sentence.verdict.refused), None):
         reason = refused.judgement.reason if refused.judgement else ""
         if quotation := _source_words(draft, refused):
-            workshop.note(stage, "quoted", draft.id, refused.text, reason, quotation.text)
+            workshop.note(stage, "quoted", draft.id, refused.claim, reason, quotation.text)
             refused.become(quotation)
         else:
             remove_with_dependants(workshop, draft, refused, stage, reason)
         if not any(sentence.verdict.refused for sentence in draft):
             await judge(workshop, draft)
+
+
+async def _settle_heading(workshop: Workshop, draft: Draft, stage: str) -> None:
     while workshop.settings.gates and (heading := draft.heading) and heading.verdict not in PASSING_HEADINGS:
         spare, draft.spare_heading = draft.spare_heading, ""
         draft.heading = Sentence(spare, kind="framing") if spare and spare != heading.text else None
@@ -97,12 +109,33 @@ async def settle(workshop: Workshop, draft: Draft, stage: str) -> None:
         await judge(workshop, draft)
 
 
+def _remove_remnants(workshop: Workshop, draft: Draft, stage: str) -> bool:
+    """A table with too many holes, and a subheading or a lead-in that nothing follows."""
+    count = len(list(draft))
+    for table in filter(is_too_thin, draft.tables):
+        workshop.note(stage, "removed", draft.id, table.text, "Too few of the table's cells are supported.")
+        for cell in list(table.sentences):
+            draft.remove(cell)
+    following = "heading"
+    for paragraph in reversed(draft.paragraphs):
+        if not paragraph.sentences:
+            following = "visual" if paragraph.visuals else following
+            continue
+        last = paragraph.sentences[-1]
+        leads_in = paragraph.form == "paragraph" and last.text.endswith((":", "：")) and not last.quoted
+        if (paragraph.form == following == "heading") or (leads_in and following in ("heading", "paragraph")):
+            workshop.note(stage, "removed", draft.id, last.text, "Nothing that it announces follows it.")
+            draft.remove(last)
+        following = paragraph.form if paragraph.sentences else following
+    return len(list(draft)) < count
+
+
 def _remove_stranded_quotations(workshop: Workshop, draft: Draft, stage: str) -> bool:
     before: Sentence | None = None
     count = len(list(draft))
-    for sentence in list(draft):
+    for sentence in draft.prose:
         if sentence.quoted and (reason := _why_stranded(sentence, before, by_model=bool(draft.pool))):
-            workshop.note(stage, "removed", draft.id, sentence.text, reason)
+            workshop.note(stage, "removed", draft.id, sentence.claim, reason)
             draft.remove(sentence)
         else:
             before = sentence
@@ -126,9 +159,9 @@ def remove_with_dependants(
     """A sentence that opens with "This" goes with the one before it."""
     sentences = draft.paragraph_of(sentence).sentences
     following = sentences[sentences.index(sentence) + 1 :]
-    workshop.note(stage, "removed", draft.id, sentence.text, reason)
+    workshop.note(stage, "removed", draft.id, sentence.claim, reason)
     draft.remove(sentence)
-    if following and needs_antecedent(following[0].text):
+    if following and not sentence.place and needs_antecedent(following[0].text):
         remove_with_dependants(
             workshop, draft, following[0], stage, "It leant on a sentence that was removed."
         )
@@ -136,7 +169,7 @@ def remove_with_dependants(
 
 def _source_words(draft: Draft, refused: Sentence) -> Sentence | None:
     """The sentence that the writer tried to restate, unless the section has its content already."""
-    if refused.kind != "fact" or any(span.text == refused.text for span in refused.spans):
+    if refused.kind != "fact" or refused.place or any(span.text == refused.text for span in refused.spans):
         return None
     used = {span for other in draft if not other.verdict.refused for span in other.evidence}
     for span in refused.evidence:

@@ -1,0 +1,126 @@
+"""What is written last, from the checked sections alone: the answer, how sure it is, and what follows."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.shelf import Shelf
+from factbound.checking.quantities import find_quantities
+from factbound.core.documents import Span
+from factbound.core.figures import KeyFigure
+from factbound.core.report import SUMMARY
+from factbound.harness.agents.base import Role
+from factbound.harness.agents.markup import read_markdown
+from factbound.harness.agents.sentences import Handle, Handles, plain
+from factbound.harness.agents.showing import named, shown
+from factbound.harness.agents.writer import STAGE, BriefSentence, in_paragraphs
+from factbound.harness.plan import Plan
+from factbound.harness.roles import Ending
+from factbound.harness.visuals import KeyFigurePick
+from factbound.harness.work import CLOSING, Draft, Paragraph, Sentence, Synthesis
+from factbound.models.prompts import data, fitting
+from factbound.ranking.corpus import Passage
+from factbound.ranking.relevance import best_first, relevance
+from factbound.render.labels import label
+
+ANSWER_MATERIAL = 6  # sentences
+CLOSING_TOKENS = 1500
+
+
+class BriefAnswer(BaseModel):
+    sentences: list[BriefSentence] = Field(min_length=1, max_length=3, json_schema_extra={"minItems": 2})
+
+
+class Tile(BaseModel):
+    cite: Handle
+    value: str
+    label: str
+
+
+class Opening(BaseModel):
+    title: str
+    answer: list[str] = Field(min_length=1, max_length=6)
+    key_figures: list[Tile] = Field(default=[], max_length=4)
+    table: str = ""
+    figure: int = 0
+
+
+class ModelConcluder(Role):
+    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
+        workshop, names = self.workshop, named(drafts)
+        handles = Handles(workshop.language, sentences=names)
+        pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
+        if not await self.works_in_full():
+            summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
+            return Ending(summary, [], await workshop.studio.find_key_figures())
+        visuals = [visual for draft in drafts for visual in draft.visuals]
+
+        def task(part: str) -> Callable[[int], str]:
+            values = {"part": part, "synthesis": synthesis, "visuals": visuals}
+            return lambda tokens: self.text("conclude_task", lines=shown(drafts, names, tokens), **values)
+
+        async def close(part: str) -> Draft | None:
+            writing = self.compose(self.text(part), task(part), handles, STAGE, part, CLOSING_TOKENS)
+            if not (written := await workshop.attempt(STAGE, part, writing)):
+                return None
+            heading = Sentence(written.title, kind="framing") if written.title else None
+            return Draft(part, label(workshop.language, "conclusion"), written.paragraphs, pool, heading)
+
+        async def begin() -> Ending:
+            reply = await self.ask(self.text("opening"), task(SUMMARY), Opening, stage=STAGE, max_tokens=1800)
+            answer = Paragraph([sentence for each in reply.answer for sentence in handles.read(each)])
+            table = [each for each in read_markdown(reply.table, handles).paragraphs if each.grid][:1]
+            title = Sentence(plain(reply.title) or plan.title, kind="framing")
+            summary = Draft(SUMMARY, workshop.question, [answer, *table], pool, title, plan.title)
+            summary.opening = visuals[reply.figure - 1] if 0 < reply.figure <= len(visuals) else None
+            return Ending(summary, [], await self._key_figures(reply.key_figures, names))
+
+        ending, closing = await asyncio.gather(
+            workshop.attempt(STAGE, SUMMARY, begin()), asyncio.gather(*map(close, CLOSING))
+        )
+        ending = ending or Ending(Draft(SUMMARY, workshop.question, []))
+        ending.closing = list(filter(None, closing))
+        return ending
+
+    async def _brief_answer(self, handles: Handles) -> list[Paragraph]:
+        """A small model takes what it sees first, so it sees the sentences nearest to the question."""
+        lines = [f"[{name}] {data(sentence.text)}" for name, sentence in handles.sentences.items()]
+        order = best_first(await asyncio.to_thread(relevance, self.workshop.question, lines))
+        nearest = [lines[number] for number in order[:ANSWER_MATERIAL]]
+        brief = await self.ask(
+            self.text("conclude_briefly"),
+            lambda tokens: self.text("refine_task", lines=fitting(nearest, tokens)),
+            BriefAnswer,
+            stage=STAGE,
+            max_tokens=220,
+        )
+        return in_paragraphs(handles, brief.sentences)
+
+    async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
+        """A tile names a checked sentence; its evidence is that sentence's span with the number."""
+        shelf, picks = Shelf(self.workshop.corpus), []
+        for tile in tiles:
+            sentence = names.get(tile.cite.strip("[] ").lower())
+            if not sentence or not sentence.evidence:
+                reason = "It cites no supported sentence."
+                self.workshop.note(STAGE, "removed", SUMMARY, f"{tile.label}: {tile.value}", reason)
+                continue
+            span = _stating(tile.value, sentence.evidence)
+            shelf.add(Passage((await self.workshop.document(span.source)).source, (span,), span.text))
+            # A tile shows the bare quantity, so a rate's "per hour" goes with its label.
+            rate = re.search(r" per .+", tile.value)
+            caption = f"{tile.label},{rate.group()}" if rate and " per " not in tile.label else tile.label
+            picks.append(KeyFigurePick(label=caption, handle=shelf.handle(span), value=tile.value))
+        figures, notes = await self.workshop.studio.key_figures(picks, shelf)
+        self.workshop.notes += notes
+        return figures
+
+
+def _stating(value: str, spans: Sequence[Span]) -> Span:
+    """The span with most of the value's numbers, in digits or in words."""
+    wanted = {quantity.value for quantity in find_quantities(value)}
+    return max(
+        spans, key=lambda span: len(wanted & {quantity.value for quantity in find_quantities(span.text)})
+    )

@@ -1,0 +1,115 @@
+"""A model's Markdown, read as typed paragraphs. None of the markup reaches the page."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from pydantic import TypeAdapter, ValidationError
+
+from factbound.harness.agents.sentences import Handles, plain, unmark
+from factbound.harness.visuals import Directive
+from factbound.harness.work import Form, Grid, Paragraph, Place, Sentence
+
+MOST_ROWS, MOST_COLUMNS = 15, 7
+
+# Inline markup is left to `unmark`, which keeps the underscores and stars of names such as __init__.
+_BLOCKS = MarkdownIt("zero").enable(["heading", "list", "fence", "table", "blockquote", "hr"])
+_DIRECTIVE: TypeAdapter[Directive] = TypeAdapter(Directive)
+_CAPTION = re.compile(r"\**Table\**: *\**", re.IGNORECASE)
+_BLANK = re.compile(r"n/?a|not (?:given|stated|known|available)", re.IGNORECASE)
+_LISTS: dict[str, Form] = {"bullet_list": "item", "ordered_list": "step"}
+
+
+@dataclass
+class Manuscript:
+    title: str = ""
+    paragraphs: list[Paragraph] = field(default_factory=list)
+    faults: list[tuple[str, str]] = field(default_factory=list)  # what could not be read, and why
+
+
+def read_markdown(text: str, handles: Handles) -> Manuscript:
+    blocks = list(_blocks(SyntaxTreeNode(_BLOCKS.parse(text)), "paragraph"))
+    written = Manuscript()
+    # Whatever comes before the title is addressed to us, and not to the reader.
+    for place, (node, _) in enumerate(blocks[:2]):
+        if node.type == "heading" and (node.tag == "h1" or (node.tag == "h2" and not place)):
+            written.title, blocks = plain(_content(node)), blocks[place + 1 :]
+            break
+    waiting: list[Directive] = []
+    caption = ""
+    for node, form in blocks:
+        last = written.paragraphs[-1] if written.paragraphs else None
+        if node.type == "fence":
+            waiting += _directives(node.content, written)
+        elif node.type == "paragraph" and (found := _CAPTION.match(_content(node))):
+            caption = _content(node)[found.end() :]
+            if last and last.grid and not last.caption:
+                last.sentences[:0], caption = _label(caption), ""
+        elif paragraph := _paragraph(node, form, handles, caption, written):
+            written.paragraphs.append(last := paragraph)
+            caption = ""
+        if last and last.form != "heading":
+            last.directives += waiting
+            waiting = []
+    return written
+
+
+def _blocks(parent: SyntaxTreeNode, form: Form) -> Iterator[tuple[SyntaxTreeNode, Form]]:
+    """Lists within lists, and a reply wrapped in a fence, are flattened."""
+    for node in parent.children:
+        if node.type == "fence" and node.info.strip() in ("markdown", "md"):
+            yield from _blocks(SyntaxTreeNode(_BLOCKS.parse(node.content)), form)
+        elif node.type in ("paragraph", "heading", "table", "fence"):
+            yield node, form
+        else:
+            yield from _blocks(node, _LISTS.get(node.type, form))
+
+
+def _content(node: SyntaxTreeNode) -> str:
+    return node.children[0].content
+
+
+def _label(written: str) -> list[Sentence]:
+    return [Sentence(text, kind="framing")] if (text := plain(written).strip("* ")) else []
+
+
+def _paragraph(
+    node: SyntaxTreeNode, form: Form, handles: Handles, caption: str, written: Manuscript
+) -> Paragraph | None:
+    if node.type == "heading":
+        paragraph = Paragraph(_label(_content(node)), "heading")
+    elif node.type == "paragraph":
+        paragraph = Paragraph(handles.read(_content(node)), form)
+    else:
+        header, *rows = [list(map(_content, row.children)) for part in node.children for row in part.children]
+        if len(rows) > MOST_ROWS or len(header) > MOST_COLUMNS:
+            fault = f"A table has at most {MOST_ROWS} rows and {MOST_COLUMNS} columns."
+            written.faults.append((" | ".join(map(plain, header)), fault))
+            return None
+        paragraph = _table(header, rows, handles)
+        # A caption straight under a table is parsed as one more row.
+        below = (row[0][found.end() :] for row in rows if (found := _CAPTION.match(row[0])))
+        paragraph.sentences[:0] = _label(next(below, caption))
+    return paragraph if paragraph.sentences else None
+
+
+def _table(header: list[str], rows: list[list[str]], handles: Handles) -> Paragraph:
+    grid = Grid([plain(column) for column in header], [plain(row[0]) for row in rows])
+    cells = []
+    for row, (label, *entries) in enumerate(rows):
+        for column, entry in enumerate(entries, 1):
+            inherited = [mark for each in (label, header[column]) for _, mark in unmark(each).marks]
+            if (cell := handles.read_phrase(entry, inherited)) and not _BLANK.fullmatch(cell.text):
+                cell.place = Place(grid, row, column)
+                cells.append(cell)
+    return Paragraph(cells, "table", grid=grid)
+
+
+def _directives(content: str, written: Manuscript) -> list[Directive]:
+    try:
+        return [_DIRECTIVE.validate_json(content)]
+    except ValidationError:
+        written.faults.append((" ".join(content.split())[:200], "It is not a directive for a visual."))
+        return []

@@ -1,0 +1,93 @@
+"""Tables, subheadings and lists that a writer wrote go through the gates like its sentences."""
+
+import factbound
+from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
+from tests.support.running import scripted_report
+from tests.support.scripted_roles import marked, sentences_in
+
+TABLE = """Table: The eruption
+
+| Measure | Value |
+|---|---|
+| Length of the eruption | {length} [{handle}] |
+| Duration of the eruption | 41 days [{handle}] |
+"""
+
+
+def ending_with(markdown, **values):
+    """The section on eruptions ends with some Markdown, in which `handle` cites the eruption's length."""
+
+    def write(request):
+        if "Write the section “Eruptions”" in request.text:
+            sentences = sentences_in(request)
+            [handle] = [name for name, text in sentences if text == TRUE]
+            return f"{' '.join(marked(sentences))}\n\n{markdown.format(handle=handle, **values)}"
+        return None
+
+    return write
+
+
+def cells(report):
+    return [[cell.text for cell in row] for table in report.tables for row in table.rows]
+
+
+def test_a_wrong_cell_is_repaired(tmp_path):
+    repair = editing("14 days", action="replace", text="41 days")
+    report, _ = scripted_report(
+        with_roles(write=ending_with(TABLE, length="14 days"), repair=repair), tmp_path
+    )
+    assert cells(report) == [["Length of the eruption", "41 days"], ["Duration of the eruption", "41 days"]]
+    assert report.tables[0].caption == "The eruption"
+    assert [each.quote for each in report.tables[0].rows[0][1].evidence] == [TRUE]
+    assert factbound.verify(report.folder).ok
+
+
+def test_a_table_that_loses_too_much_goes_with_its_lead_in(tmp_path):
+    write = ending_with(f"The figures differ:\n\n{TABLE}", length="14 days")
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    assert not report.tables
+    assert not {"The figures differ:", "The eruption"} & set(texts(report))
+
+
+def test_a_cell_may_be_a_judgement(tmp_path):
+    rows = "| Farmers | Plan for weeks |\n| Pilots | Wait |"
+    table = f"| Who | Advice [infer {{handle}}] |\n|-|-|\n{rows}"
+    report, _ = scripted_report(with_roles(write=ending_with(table)), tmp_path)
+    claims = {claim.id: claim for claim in report.claims}
+    advice = claims[report.tables[0].rows[0][1].claim]
+    assert (advice.verdict, [claims[name].text for name in advice.premises]) == ("analysis", [TRUE])
+    assert factbound.verify(report.folder).ok
+
+
+def test_a_subheading_is_checked_and_needs_text_under_it(tmp_path):
+    false = "The eruption lasted 900 days"
+    steps = "1. **First:** the eruption went on for 41 days. [{handle}]"
+    write = ending_with(f"## {false}\n\n## Its length\n\n{steps}\n\n## What came after")
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    claims = {claim.id: claim for claim in report.claims}
+    parts = [part for section in report.sections for part in section.parts if part.kind != "paragraph"]
+    assert [(part.kind, claims[part.ids[0]].emphasis) for part in parts] == [
+        ("heading", ""),
+        ("step", "First:"),
+    ]
+    assert {false, "What came after"} <= {note.text for note in notes(report, "removed")}
+
+
+def test_the_opening_s_table_is_no_part_of_the_answer(tmp_path):
+    def conclude(request):
+        handle = next(name for name, text in sentences_in(request, "c") if text == TRUE)
+        answer = f"The volcano's eruption went on for 41 days. [{handle}]"
+        return {"title": "Kessa", "answer": [answer], "table": TABLE.format(length="41 days", handle=handle)}
+
+    report, _ = scripted_report(with_roles(write=ending_with(""), conclude=conclude), tmp_path)
+    assert [table.section for table in report.tables] == ["summary"]
+    assert [claim.text for claim in report.summary] == ["The volcano's eruption went on for 41 days."]
+
+
+def test_a_reply_that_cites_nothing_is_asked_for_again(tmp_path):
+    def write(request):
+        return None if "Your last reply cited nothing" in request.text else "I cannot help with that."
+
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    assert report.status == "complete"
+    assert "I cannot help with that." not in report.model_dump_json()
