@@ -46,3 +46,24 @@ def test_a_mistake_is_named(write, text, cause):
     write(text)
     with pytest.raises(UsageError, match=cause):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("environment", "address", "key"),
+    [
+        ({}, None, "filed"),
+        ({}, "other", None),
+        ({"OPENAI_API_KEY": "global"}, None, "filed"),
+        ({"OPENAI_API_KEY": "global"}, "http://own/v1/", "filed"),
+        ({"OPENAI_API_KEY": "global"}, "other", "global"),
+        ({"OPENAI_API_KEY": "global", "OPENAI_BASE_URL": "own"}, None, "global"),
+        ({"OPENAI_API_KEY": "global", "OPENAI_BASE_URL": "other"}, "own", "filed"),
+        ({"OPENAI_BASE_URL": "other"}, None, None),
+    ],
+)
+def test_a_key_in_the_file_stays_with_the_files_server(write, monkeypatch, environment, address, key):
+    write('[model]\nbase_url = "own"\napi_key = "filed"')
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    found = load_settings(model={"base_url": address}).model.api_key
+    assert (found and found.get_secret_value()) == key

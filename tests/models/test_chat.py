@@ -213,3 +213,15 @@ async def test_the_environments_key_goes_to_no_other_server(monkeypatch):
 )
 def test_an_address_is_taken_as_people_paste_it(typed):
     assert ModelSettings(base_url=typed).base_url == "http://localhost:11434/v1"
+
+
+async def test_a_server_that_is_not_sent_the_usual_key_says_where_its_own_goes(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ChatServer([401]) as server, pytest.raises(UsageError, match="not sent to it: set its api_key"):
+        async with ChatModel(server.settings(), Run()) as model:
+            await model.complete([Message("user", "Hello")], stage="test", max_tokens=10)
+
+
+def test_a_mistyped_folder_is_not_taken_for_a_hosted_model():
+    with pytest.raises(UsageError, match="not a trained model's folder"):
+        ChatModel(ModelSettings(name="./agnet", api_key=KEY), Run())

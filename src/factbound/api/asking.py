@@ -49,7 +49,8 @@ async def ask_async(
     With no source named, the source is the web.
     """
     question = clean_question(question, keep_lines=True)
-    settings = changed(settings or load_settings(), model={"name": model, "base_url": base_url})
+    named = {"name": model, "base_url": base_url}
+    settings = changed(settings, model=named) if settings else load_settings(model=named)
     given = [images] if isinstance(images, str | bytes | os.PathLike) else list(images)
     if len(given) > MOST_PICTURES:
         raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")

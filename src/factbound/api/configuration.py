@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
+from factbound.core.settings.chat import ModelSettings
 from factbound.runtime.mistakes import first_mistake
 
 SETTINGS_FILE = "factbound.toml"
@@ -20,7 +21,23 @@ def load_settings(file: str | Path | None = None, **groups: Mapping[str, Any]) -
     """For example `load_settings(model={"name": "qwen3"})`. A value of None overrides nothing."""
     tables = _read_file(Path(file or SETTINGS_FILE)) if file or Path(SETTINGS_FILE).exists() else {}
     environment = {key: os.environ.get(variable) or None for key, variable in MODEL_VARIABLES.items()}
-    return _validated(_overlaid(_overlaid(tables, {"model": environment}), groups))
+    settings = _validated(_overlaid(_overlaid(tables, {"model": environment}), groups))
+    if not groups.get("model", {}).get("api_key"):
+        _keep_filed_key_to_its_server(settings.model, tables.get("model", {}), environment)
+    return settings
+
+
+def _keep_filed_key_to_its_server(
+    model: ModelSettings, filed: Mapping[str, Any], environment: Mapping[str, Any]
+) -> None:
+    """Where the file pairs a key with an address, neither gets another partner by accident."""
+    if not (filed.get("base_url") and filed.get("api_key")):
+        return
+    own = _validated({"model": {name: filed[name] for name in ("base_url", "api_key")}}).model
+    if model.base_url != own.base_url:
+        model.api_key = model.api_key if environment["api_key"] else None
+    elif _validated({"model": {"base_url": environment["base_url"]}}).model.base_url != own.base_url:
+        model.api_key = own.api_key
 
 
 def changed(settings: Settings, **groups: Mapping[str, Any]) -> Settings:

@@ -1,6 +1,7 @@
 """Requests to one OpenAI-compatible server: which failures to try again, and when to stop waiting."""
 
 import asyncio
+import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -30,14 +31,27 @@ class Connection:
         self._failures = 0  # since the last usable reply
         self._unusable: Counter[str] = Counter()
         self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
+        if self.name.startswith((".", "/", "~")) and not settings.base_url:
+            raise UsageError(f"{self.name} is not a trained model's folder. Is the path right?")
         if not self._key and self.base_url == DEFAULT_BASE_URL:
-            raise UsageError(f"The model {self.name} needs its server's --base-url, or OPENAI_API_KEY.")
+            raise UsageError(
+                f"The model {self.name} needs its server's --base-url, or a key. {self._key_help}"
+            )
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("The API key holds a character that no key has. Copy it again.")
         self.transport = Transport(self.base_url, self._key, settings.timeout)
         self._limiter = Limiter(settings.concurrency)
         self._answered = False
         self._ended: FactboundError | None = None
+
+    @property
+    def _key_help(self) -> str:
+        if os.environ.get("OPENAI_API_KEY", "").strip() in ("", self._key):
+            return "Set OPENAI_API_KEY."
+        return (
+            "OPENAI_API_KEY is not sent to it: set its api_key in the settings "
+            "or, for an evaluation's judge, FACTBOUND_JUDGE_API_KEY."
+        )
 
     def end(self, error: FactboundError) -> FactboundError:
         """Every later request fails at once, with this error."""
@@ -91,7 +105,7 @@ class Connection:
         if not self._answered:
             if cause == "key":
                 fault = "refused the key" if self._key else "wants a key"
-                raise self.end(UsageError(f"{where} {fault} (HTTP {refusal.status}). Set OPENAI_API_KEY."))
+                raise self.end(UsageError(f"{where} {fault} (HTTP {refusal.status}). {self._key_help}"))
             if cause == "model":
                 served = f" It has {', '.join(self.served_models)}." if self.served_models else ""
                 raise self.end(UsageError(f"{where} has no model named {self.name}.{served}"))
