@@ -148,3 +148,11 @@ def test_generated_questions_online_and_a_search_outage(tmp_path):
         site.routes["/search"] = working
         resumed = evaluate_answers("generated", trial, data=tmp_path / "data")
     assert [(each.failed, each.measures[0].value) for each in (down, resumed)] == [(1, 0), (0, 100)]
+
+
+def test_a_folder_whose_evaluation_never_began_takes_the_corrected_command(evaluate):
+    with ChatServer([401]) as refusing, ChatServer(answer) as model:
+        assert evaluate(refusing, None, "--tools", "none", "--model", "misspelt") == 2
+        assert evaluate(model) == 3
+        assert len(model.requests) == 3
+        assert evaluate(model, None, "--tools", "none", "--model", "another") == 2

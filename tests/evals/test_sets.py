@@ -6,6 +6,8 @@ import json
 import pytest
 
 from factbound.core.errors import UsageError
+from factbound.evals.answers import matches
+from factbound.evals.results import Task
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, QUESTION_SETS, load_tasks, with_articles
 from factbound.evals.tables import hub_rows
 
@@ -116,6 +118,8 @@ def test_a_csv_as_a_spreadsheet_saves_it(separator, tmp_path):
         ("a.jsonl", '{"question": "?", "answer": "a"}\n{broken', "row 2 is not a JSON object"),
         ("a.jsonl", '{"question": "?", "reply": "a"}', "no answer or answers. It has: question, reply"),
         ("a.jsonl", "", "has no questions"),
+        ("a.csv", "id,question,answer\n1, ,a", r"no question. It has: id, answer\."),
+        ("a.xlsx", "PK", "Save the sheet as CSV"),
         ("a.csv", "text,answer\n1,2", "no column named question"),
         ("a.csv", "question,answer\nOne, or two?,2", "line 2 has more cells"),
     ],
@@ -134,3 +138,20 @@ def test_references_go_by_question_before_id_and_none_may_be_missing(tmp_path):
     assert [task.reference for task in found] == ["a", "b"]
     with pytest.raises(UsageError, match="no report for task 1"):
         with_articles(tasks, lines(tmp_path / "r.jsonl", one), as_reference=True)
+
+
+@pytest.mark.parametrize(
+    "saved", ["['Oslo', \"Ola's town\"]", "['Oslo' \"Ola's town\"]", '["Oslo", "Ola\'s town"]']
+)
+def test_a_list_of_answers_as_pandas_saves_it(saved, tmp_path):
+    row = {"question": "Where?", "answers": saved, "image": float("nan")}
+    [task] = load_tasks(QUESTION_SETS["custom"], lines(tmp_path / "set.jsonl", row))
+    assert (task.answers, task.pictures) == (("Oslo", "Ola's town"), ())
+
+
+@pytest.mark.parametrize(
+    ("given", "saved", "right"),
+    [("1987", "1987.0", True), ("12.0", "12", True), ("3.1", "3.10", False), ("1", "1.05", False)],
+)
+def test_a_whole_number_that_was_saved_with_a_point(given, saved, right):
+    assert matches(Task("1", "?", answers=(saved,)), given) is right

@@ -12,6 +12,7 @@ from factbound.models.messages import Model
 # Only answers that don't match reach the judge, so leaving out its failures flatters the rest.
 MOST_UNJUDGED = 0.01
 _NUMBER = re.compile(r"-?\d*\.?\d+")
+_WHOLE = re.compile(r"(?<=\d)\.0$")
 
 
 def answer_scorers(judge: Model | None) -> list[Scorer]:
@@ -45,4 +46,5 @@ def matches(task: Task, answer: str) -> bool:
     """Only a bare number is held against a range: "3 million" or "3 miles" is for the judge."""
     number = _NUMBER.fullmatch(normalise(answer))
     within = number is not None and any(low <= float(number[0]) <= high for low, high in task.ranges)
-    return within or exact_match(answer, task.answers)
+    # A spreadsheet saves 1987 as 1987.0 once its column holds a fraction.
+    return within or exact_match(_WHOLE.sub("", answer), [_WHOLE.sub("", each) for each in task.answers])

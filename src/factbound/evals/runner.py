@@ -64,6 +64,8 @@ class Evaluation:
 
     def _require_own_folder(self) -> None:
         if (self.folder / results.SETUP).exists():
+            if not any(self.folder.glob("tasks/*/*")):
+                return  # it stopped at its start, as on a misspelt model
             was, now = (
                 {"benchmark": setup.benchmark, "model": setup.model, **setup.settings}
                 for setup in (load(self.folder / results.SETUP, Setup), self.setup)

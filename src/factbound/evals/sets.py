@@ -11,7 +11,7 @@ from typing import Any
 
 from factbound.core.errors import UsageError
 from factbound.evals.results import Task
-from factbound.evals.tables import Row, cell, file_rows, hub_rows, unpacked
+from factbound.evals.tables import Row, cell, file_rows, filled, hub_rows, unpacked
 
 LONGEST_PATH = 400
 _BASE64 = re.compile(r"(?:data:[^,]{0,100},)?([A-Za-z0-9+/\s]{64,}={0,2})\s*")
@@ -152,8 +152,10 @@ class _Loader:
         answers = tuple(dict.fromkeys(_texts(given)))
         for found, names in ((question, columns.question), (answers or ranges, columns.answers)):
             if names and not found:
-                has = ", ".join(map(str, row))
-                raise UsageError(f"Row {number} of {self.name} has no {' or '.join(names)}. It has: {has}.")
+                has = ", ".join(str(name) for name, value in row.items() if filled(value))
+                raise UsageError(
+                    f"Row {number} of {self.name} has no {' or '.join(names)}. It has: {has or 'nothing'}."
+                )
         # An empty cell is a report that was not written, and fails.
         written = any(cell(dict.fromkeys(row, True), name) for name in columns.article)
         return Task(

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ Row = Mapping[str, Any]
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 HEADER_WITHIN = 10  # lines
 LONGEST_CELL = 2**31 - 1
+_QUOTED = "'[^']*'|\"[^\"]*\""
+_PRINTED_LIST = re.compile(rf"\s*\[(?:(?:{_QUOTED})[,\s]*)+\]\s*")
 
 
 def file_rows(path: Path, expected: Sequence[str]) -> Iterator[Row]:
@@ -34,8 +38,12 @@ def file_rows(path: Path, expected: Sequence[str]) -> Iterator[Row]:
                 yield from _parquet(path)
             case ".csv" | ".tsv":
                 yield from _delimited(decode(path.read_bytes()), expected)
+            case ".xlsx" | ".xls" | ".ods":
+                raise ValueError("it is a workbook. Save the sheet as CSV.")
             case _:
                 yield from _json(path)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text.") from None
     except (ValueError, RecursionError, csv.Error, UnreadableError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from None
 
@@ -66,18 +74,26 @@ def cell(row: Row, *names: str) -> Any:
             inner = unpacked(value)
             entries = inner.items() if isinstance(inner, Mapping) else ()
             value = next((each for key, each in entries if _folded(key) == part), None)
-        if (value.strip() if isinstance(value, str) else value) not in (None, "", []):
+        if filled(value):
             return value
     return None
 
 
+def filled(value: Any) -> bool:
+    if isinstance(value, float):
+        return not math.isnan(value)  # pandas writes an empty cell so
+    return (value.strip() if isinstance(value, str) else value) not in (None, "", [])
+
+
 def unpacked(value: Any) -> Any:
-    """A list or record that was saved as JSON text, as in a CSV."""
-    if isinstance(value, str) and value.lstrip().startswith(('["', "[{", '{"', "[]")):
-        try:
+    """A list or record that was saved as text, as in a CSV: in JSON, or as Python or NumPy prints it."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        if _PRINTED_LIST.fullmatch(value) and "\\" not in value:
+            return [text[1:-1] for text in re.findall(_QUOTED, value)]
+        if value.lstrip().startswith(('["', "[{", '{"', "[]")):
             return json.loads(value)
-        except ValueError:
-            return value
     return value
 
 

@@ -65,6 +65,12 @@ class ChatModel:
         request = Request((), stage, max_tokens, schema=strict_schema(schema))
         return await self._ask(messages, request, lambda reply: read_structured(reply, schema))
 
+    async def composed(
+        self, messages: Prompt, read: Callable[[Reply], Result], *, stage: str, max_tokens: int
+    ) -> Result:
+        """Text in a form of the caller's. It is asked for again if `read` raises ReplyError."""
+        return await self._ask(messages, Request((), stage, max_tokens), lambda reply: read(read_text(reply)))
+
     async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
         correction, kind = "", "json" if request.schema else "text"
         asked = 0
@@ -80,10 +86,10 @@ class ChatModel:
             if not replayed:  # a resumed run gives the model a new chance
                 asked += 1
                 self._caller.connection.rate(kind, usable=False)
-            if reply.text and request.schema:
+            if reply.text:
                 correction = f"An earlier reply could not be used: {problem}."
                 correction += " Write much less." if reply.cut_off else ""
-                if not reply.cut_off:
+                if request.schema and not reply.cut_off:
                     (await self._caller.server()).quirks.schema_in_prompt = True
         raise ReplyError(f"The model {self.name} gave no usable reply in {ASKS} tries: {problem}.")
 

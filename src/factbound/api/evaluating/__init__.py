@@ -29,7 +29,7 @@ def compare_evaluations(first: Place, second: Place, *, out: Place | None = None
     comparison = compare(Path(first).expanduser(), Path(second).expanduser())
     if out:
         page = Path(out).expanduser()
-        if page.exists() and b"<title>Comparison: " not in page.read_bytes():
+        if page.is_dir() or (page.exists() and b"<title>Comparison: " not in page.read_bytes()):
             raise UsageError(f"{page} exists, and is not a comparison. Name another file.")
         write_whole(page, comparison_page(comparison, page.parent).encode())
     return comparison

@@ -70,4 +70,6 @@ def _explained(name: str | Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, ImportError) as error:
         cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
+        if str(name).startswith((".", "/", "~")) and not Path(name).expanduser().is_dir():
+            cause = "there is no such folder"
         raise UsageError(f"Cannot load the model {name}: {cause}.") from error

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from factbound.core.documents import Span
 from factbound.core.settings.agent import ToolName
@@ -25,7 +25,7 @@ class Question(BaseModel, frozen=True):
     text: str
     picture: str | None = None  # a node of the graph
     subject: str = ""  # what the picture shows, which the text must not give away
-    answers: tuple[str, ...]  # those that are accepted, the usual one first
+    answers: tuple[str, ...] = Field(min_length=1)  # those that are accepted, the usual one first
     hops: tuple[Hop, ...]
     made_by: Literal["template", "model"]
     template: str | None = None
