@@ -18,7 +18,7 @@ def test_a_run_stopped_after_its_sections_resumes_without_repeating_a_call(comma
     reached = threading.Event()
 
     def script(request):
-        if role_of(request) == "conclude" and not reached.is_set():
+        if role_of(request) == "refine_report" and not reached.is_set():
             reached.set()
             return HANG
         return play(request)

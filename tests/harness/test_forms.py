@@ -86,7 +86,7 @@ def test_the_opening_s_table_is_no_part_of_the_answer(tmp_path):
 
 def test_a_reply_that_cites_nothing_is_asked_for_again(tmp_path):
     def write(request):
-        return None if "Your last reply cited nothing" in request.text else "I cannot help with that."
+        return None if "no sentence was followed by" in request.text else "I cannot help with that."
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert report.status == "complete"

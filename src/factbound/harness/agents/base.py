@@ -14,7 +14,7 @@ from factbound.harness.agents.markup import Manuscript, read_markdown
 from factbound.harness.agents.sentences import Handles
 from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
-from factbound.models.messages import Message, Prompt, Schema
+from factbound.models.messages import Message, Prompt, Reply, Schema
 from factbound.models.prompts import clip, count_tokens, fitting, prompt
 from factbound.ranking.corpus import Passage
 from factbound.ranking.relevance import BEARS_ON
@@ -67,17 +67,20 @@ class Role:
         section: str,
         max_tokens: int,
     ) -> Manuscript:
-        """Text in Markdown. A reply that cites nothing, such as a refusal, is asked for once more."""
-        for reminder in ("", f"\n\n{self.text('reminder')}"):
-            messages = _messages(instructions + reminder, task)
-            reply = await self.model.complete(messages, stage=stage, max_tokens=max_tokens)
+        """Text in Markdown. Of one that was cut off, the sentences up to the last mark."""
+
+        def read(reply: Reply) -> Manuscript:
             whole = reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text
             written = read_markdown(whole, handles)
-            if any(s.spans or s.rests_on for p in written.paragraphs for s in p.sentences):
-                for text, reason in written.faults:
-                    self.workshop.note("visuals", "removed", section, text, reason)
-                return written
-        raise ReplyError(f"The model {self.model.name} twice wrote a text that cites no evidence.")
+            if not any(s.spans or s.rests_on for p in written.paragraphs for s in p.sentences):
+                raise ReplyError("no sentence was followed by the handles of its evidence")
+            return written
+
+        messages = _messages(instructions, task)
+        written = await self.model.composed(messages, read, stage=stage, max_tokens=max_tokens)
+        for text, reason in written.faults:
+            self.workshop.note("visuals", "removed", section, text, reason)
+        return written
 
     async def investigate(
         self,
