@@ -111,6 +111,12 @@ def prose(report: Report) -> list[Claim]:
     ]
 
 
+def words_in(report: Report) -> int:
+    """Of its prose and its tables."""
+    cells = [cell for table in report.tables for row in table.rows for cell in row]
+    return sum(len(each.text.split()) for each in (*prose(report), *cells))
+
+
 def is_quotation(text: str, cited: list[dict[str, str]]) -> bool:
     """Whether it stands word for word in what it cites, case and punctuation aside."""
     return normalise(text) in normalise(" ".join(each["text"] for each in cited))

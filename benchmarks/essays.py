@@ -9,7 +9,7 @@ from statistics import fmean
 
 import factbound
 from benchmarks import DATA, workspace
-from benchmarks._written import drafts_of, is_quotation, progress, prose, stated, written
+from benchmarks._written import drafts_of, is_quotation, progress, prose, stated, words_in, written
 from factbound.api.evaluating import Trial, rate_reports_async
 from factbound.api.results import FinishedReport
 from factbound.core.claims import Verdict
@@ -38,7 +38,7 @@ QUESTIONS = {
     "atmospheres": ("Why did Venus, Earth and Mars end up with such different atmospheres?", BOOK),
     "dark-matter": ("What is dark matter, and how do we know that it exists?", BOOK),
 }
-PATIENCE = 3600  # seconds for one reply
+PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
 ONE_SHOT = """Write an expert research report in Markdown that answers the question from the passages below.
 Give the answer first, argue it in sections under headings, and use a table wherever one helps. Cite passages
 by their numbers, as in [3]. Aim at about {words} words, and reply with the report alone.
@@ -64,19 +64,20 @@ def main(argv: list[str]) -> dict:
     parser.add_argument(
         "--work", type=Path, help="where finished stages are kept; a new folder starts afresh"
     )
+    parser.add_argument("--only", choices=["write"], help="write our reports, and no one-shot ones yet")
     options = parser.parse_args(argv)
     work = options.work or workspace("essays")
     model = {"name": options.model, "base_url": options.base_url, "context_tokens": options.context_tokens}
-    settings = factbound.load_settings(model=model | {"timeout": PATIENCE}, report={"depth": "standard"})
+    settings = factbound.load_settings(model=model | PATIENT, report={"depth": "standard"})
     names = options.question or ([] if options.run else list(QUESTIONS))
     for name in names:
         written(*QUESTIONS[name], work / name, settings)
     reports = [factbound.open_report(run) for run in (*(work / name for name in names), *options.run)]
     if empty := [report for report in reports if not prose(report)]:
         raise SystemExit(f"The report in {empty[0].folder} has no sentences.")
-    judge = options.judge_url and ModelSettings(
-        name=options.judge, base_url=options.judge_url, timeout=PATIENCE
-    )
+    if options.only:
+        return {"written": len(reports)}
+    judge = options.judge_url and ModelSettings(name=options.judge, base_url=options.judge_url, **PATIENT)
 
     async def score_all() -> list[dict]:
         return await asyncio.gather(*(_scored(report, work, settings, judge) for report in reports))
@@ -119,7 +120,7 @@ async def _scored(
     with Run(home) as run:
         if not (home / "one-shot.md").exists():
             numbered = "\n\n".join(f"[{number}] {data(text)}" for number, text in enumerate(passages, 1))
-            words = round(sum(len(claim.text.split()) for claim in sentences), -2)
+            words = round(words_in(report), -2)
             text = ONE_SHOT.format(words=words, question=data(report.question), passages=numbered)
             async with ChatModel(settings.model, run) as model:
                 reply = await model.complete([Message("user", text)], stage="one_shot", max_tokens=12_000)
