@@ -12,7 +12,8 @@ from benchmarks import workspace
 from benchmarks._stages import kept
 from benchmarks.faults.scene import serve_book
 from benchmarks.harness.paper import run_schedule
-from benchmarks.harness.stage import QUESTION, SLOTS, Stage
+from benchmarks.harness.script import QUESTION
+from benchmarks.harness.stage import SLOTS, Stage
 from benchmarks.reports import new_home, timed
 from tests.support.chat_server import ChatServer
 from tests.support.web_server import WebServer

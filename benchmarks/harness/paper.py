@@ -4,11 +4,13 @@ import asyncio
 
 import httpx2
 
-from benchmarks.harness.stage import OUTLINE, RECORDED
+from benchmarks.harness.script import OUTLINE
+from benchmarks.harness.stage import RECORDED
 
 PAGES_A_SEARCH, PLANNER_SEARCHES = 5, 3
 SECTION_SEARCHES = (2, 2, 2, 2, 1, 1)  # 13 searches in all
 PAGE_TOKENS, SUMMARY_TOKENS, SECTION_TOKENS, STEP_TOKENS = 4000, 300, 670, 60
+PLAN_TOKENS = 1030  # as recorded for a plan with key points, open questions and placed visuals
 REPORT_TOKENS = SECTION_TOKENS * len(OUTLINE)
 
 
@@ -40,7 +42,7 @@ async def run_schedule(model_url: str, site_url: str) -> None:
             await verified(count * PAGES_A_SEARCH * SUMMARY_TOKENS, RECORDED["research"])
 
         await searches(PLANNER_SEARCHES)
-        await verified(PLANNER_SEARCHES * PAGES_A_SEARCH * SUMMARY_TOKENS, RECORDED["plan"])
+        await verified(PLANNER_SEARCHES * PAGES_A_SEARCH * SUMMARY_TOKENS, PLAN_TOKENS)
         await asyncio.gather(*map(research, SECTION_SEARCHES))
         await asyncio.gather(*(verified(2000, SECTION_TOKENS) for _ in OUTLINE))
         await call(REPORT_TOKENS, 300)  # the conclusion

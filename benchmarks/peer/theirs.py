@@ -8,7 +8,7 @@ import subprocess
 import venv
 from pathlib import Path
 
-from benchmarks.harness.stage import OUTLINE, QUESTION, SECTION_WORDS
+from benchmarks.harness.script import OUTLINE, QUESTION, SECTION_WORDS
 from benchmarks.peer.meter import measured
 from benchmarks.reports import BOOK
 from factbound.models.local import text_encoder

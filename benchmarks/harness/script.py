@@ -1,0 +1,132 @@
+"""What the timed model says: a report of a real one's size and shape, with as much for the gates to do."""
+
+import re
+from itertools import islice
+
+from tests.support.scripted_roles import as_answer, in_paragraphs, play, role_of, sentences_in
+
+SECTION_WORDS, CLOSING_WORDS = 440, 200
+FALSE = "The pressure there has risen by 741 percent."
+
+QUESTION = "Why did Venus, Earth and Mars end up with such different atmospheres?"
+OUTLINE = {
+    "Atmospheres today": [
+        "composition and pressure of the atmosphere of Venus",
+        "Earth's atmospheric composition",
+        "How thin is the atmosphere of Mars?",
+    ],
+    "Origins": [
+        "How did the atmospheres of the planets form?",
+        "What holds an atmosphere to a planet?",
+        "Where did the water of the inner planets come from?",
+    ],
+    "Venus": [
+        "What is the runaway greenhouse effect?",
+        "Why is the surface of Venus so hot?",
+        "How did Venus lose its water?",
+    ],
+    "Mars": [
+        "How did the climate of Mars change?",
+        "What is the evidence for water on Mars?",
+        "What are the polar caps of Mars made of?",
+    ],
+    "Earth": [
+        "How did life change Earth's atmosphere?",
+        "How does carbon dioxide warm Earth?",
+        "Where is Earth's carbon dioxide stored?",
+    ],
+    "Habitable zones": [
+        "What makes a planet habitable?",
+        "Could Mars have supported life?",
+        "How has the Sun's brightness changed?",
+    ],
+}
+
+
+class Script:
+    def __init__(self):
+        self._written = set()
+
+    def __call__(self, request):
+        reply = getattr(self, f"_{role_of(request)}", None)
+        return as_answer(request, reply(request)) if reply else play(request)
+
+    def _plan(self, _):
+        sections = [
+            {
+                "title": title,
+                "goal": goal,
+                "queries": [goal, *more],
+                "visuals": [{"form": "diagram", "subject": goal}],
+            }
+            for title, (goal, *more) in OUTLINE.items()
+        ]
+        return {"title": "Three atmospheres", "overview": "One section a cause.", "sections": sections}
+
+    def _research(self, request):
+        found = sentences_in(request)[:64]
+        groups = (found[start : start + 4] for start in range(0, len(found), 4))
+        return {
+            "findings": [
+                {"cites": [name for name, _ in group], "point": f"Notably, {group[0][1]}"} for group in groups
+            ]
+        }
+
+    def _write(self, request):
+        """No sentence is a quotation, so each costs a whole check. One in each section is false."""
+        found = sentences_in(request)
+        first, *rest = self._prose(found, SECTION_WORDS, "Notably,").split("\n\n")
+        picture = f'```visual\n{{"kind": "picture", "handle": "P1", "caption": "{_words(found[0][1])}"}}\n```'
+        return "\n\n".join([first, picture, "## The evidence", *rest, f"{FALSE} [s1]", _table(found[:4])])
+
+    def _certainty(self, request):
+        found = sentences_in(request, "c")
+        return f"# How sure it is\n\n{_table(found[4:12])}\n\n{self._prose(found, CLOSING_WORDS - 50, 'Surely,')}"
+
+    def _conclusion(self, request):
+        found = sentences_in(request, "c")[::-1]
+        return f"# What follows\n\n{self._prose(found, CLOSING_WORDS, 'In short,')}\n\n{_table(found[:8])}"
+
+    def _conclude(self, request):
+        found = sentences_in(request, "c")
+        answer = [f"Above all, {text} [{name}]" for name, text in found[::20][:5]]
+        return {"title": "Three atmospheres", "answer": answer, "table": _table(found[12:24])}
+
+    def _repair(self, request):
+        refused = re.findall(r"^(c\d+) was refused", request.text, re.M)
+        name, text = sentences_in(request)[0]
+        edits = [
+            {"sentence": each, "action": "replace", "text": f"Still, {text} [{name}]"} for each in refused
+        ]
+        return {"edits": edits[:1]}
+
+    def _refine_section(self, request):
+        return _reworded(sentences_in(request, "c")[1:2])
+
+    def _refine_report(self, request):
+        return _reworded(sentences_in(request, "c")[10::30])
+
+    def _prose(self, found, words, opening):
+        """One sentence in four is an inference."""
+        sentences = []
+        for name, text in found:
+            if words > 0 and (opening, text) not in self._written and "igure" not in text:
+                self._written.add((opening, text))
+                mark = f"infer {name} {found[0][0]}" if len(sentences) % 4 == 3 else name
+                sentences.append(f"{opening} {text} [{mark}]")
+                words -= len(text.split()) + 1
+        return in_paragraphs(sentences, 4)
+
+
+def _words(text):
+    return " ".join(islice(re.findall(r"\b[a-z]+\b", text), 6))
+
+
+def _table(found):
+    cells = [f"{_words(text)} [{name}]" for name, text in found]
+    rows = (f"| the point | {one} | {other} |" for one, other in zip(cells[::2], cells[1::2], strict=False))
+    return "\n".join(["Table: The main points", "", "| point | claim | basis |", "|-|-|-|", *rows])
+
+
+def _reworded(found):
+    return {"edits": [{"sentence": name, "action": "replace", "text": f"And {text}"} for name, text in found]}
