@@ -64,9 +64,9 @@ def marked(page):
 
 
 @pytest.mark.parametrize(("width", "scheme", "language"), [(1000, "light", "en"), (390, "dark", "ar")])
-async def test_no_overflow_and_no_serious_accessibility_finding(show, report, width, scheme, language):
-    report.language = language
-    page = await show(report, width, color_scheme=scheme)
+async def test_no_overflow_and_no_serious_accessibility_finding(show, essay, width, scheme, language):
+    essay.language = language
+    page = await show(essay, width, color_scheme=scheme)
     await page.evaluate(OPEN_EVERYTHING)
     await sentence(page, "m1").click()
     assert await page.evaluate(EXCESS) == 0
@@ -78,8 +78,8 @@ async def test_no_overflow_and_no_serious_accessibility_finding(show, report, wi
 
 
 @pytest.mark.parametrize("width", [1000, 390])
-async def test_hostile_and_unbreakable_text_stays_text_within_the_window(show, report, width):
-    page = await show(rewritten(report, lambda text: f"{HOSTILE} {'W' * 70} {text}"), width)
+async def test_hostile_and_unbreakable_text_stays_text_within_the_window(show, essay, width):
+    page = await show(rewritten(essay, lambda text: f"{HOSTILE} {'W' * 70} {text}"), width)
     await page.evaluate(OPEN_EVERYTHING)
     await sentence(page, "c1").click()
     assert await page.evaluate("[window.broken, document.scripts.length]") == [None, 1]

@@ -30,7 +30,7 @@ def texts(svg):
 def test_a_chart_writes_its_values_and_unit(name, narrow):
     drawn = sample_charts()[name]
     svg = draw_chart(drawn, narrow=narrow)
-    assert {point.shown for point in drawn.points} <= set(texts(svg))
+    assert {point.shown for point in drawn.points} <= {text.rstrip("%") for text in texts(svg)}
     assert not drawn.unit or f"({drawn.unit})" in " ".join(texts(svg))
     assert etree.fromstring(svg).get("width") == str(style.NARROW if narrow else style.WIDE)
 
@@ -47,6 +47,18 @@ def test_bars_are_as_long_as_their_values():
     paths = [path.get("d") for path in elements(svg, "path") if path.get("fill") == style.SERIES[0]]
     lengths = [float(path.split("h")[1].split("v")[0]) for path in paths]
     assert [length / lengths[1] for length in lengths] == pytest.approx([3, 1, 2], rel=0.01)
+
+
+@pytest.mark.parametrize("log_scale", [False, True])
+def test_a_range_has_both_ends_written_and_a_single_value_one(log_scale):
+    drawn = chart("range", "Cost", "USD", [("Wind", 27), ("New", 142), ("Old", 32)], log_scale=log_scale)
+    drawn.points[0].high, drawn.points[1].high = 73, 222
+    places = {
+        element.text: float(element.get("transform").split("(")[1].split(",")[0])
+        for element in elements(draw_chart(drawn), "text")
+        if element.get("font-weight")
+    }
+    assert sorted(places, key=places.get) == ["27", "32", "73", "142", "222"]
 
 
 def test_a_log_scale_is_named_and_never_holds_a_zero():

@@ -42,7 +42,8 @@ def test_an_export_has_the_text_figures_tables_and_citations(report, run, to, ca
     assert all(claim.text in text for claim in report.claims if claim.id != "link")
     expected = [
         "[1, p. 12]",
-        "(Analysis)",
+        "apart.†",
+        "† Analysis: An inference",
         "(Unchecked)",
         "Figure 13",
         "Table 1",
@@ -68,9 +69,9 @@ def test_markdown_elsewhere_takes_its_figures_along(report, tmp_path):
 
 
 @pytest.mark.parametrize("to", ["pdf", "docx", "md"])
-def test_hostile_text_stays_text(report, tmp_path, to):
-    report.figures = report.figures[:1] + report.figures[-3:]
-    path = export(rewritten(report, lambda text: f"{HOSTILE} {text}"), tmp_path, to)
+def test_hostile_text_stays_text(essay, tmp_path, to):
+    essay.figures = essay.figures[:1] + essay.figures[-3:]
+    path = export(rewritten(essay, lambda text: f"{HOSTILE} {text}"), tmp_path, to)
     assert one_line(HOSTILE) in text_of(path)
     if to == "md":
         page = from_markdown(path.read_text("utf-8"))

@@ -74,9 +74,11 @@ def test_a_quotation_shows_where_it_leaves_words_out(report, tmp_path):
 
 def test_whatever_is_not_plainly_supported_is_marked(report, tmp_path):
     page = parsed(report, tmp_path)
-    marks = {"a3": "Analysis", "m1": "Disputed", "m2": "Read from a picture", "m3": "Unchecked"}
+    marks = {"m1": "Disputed", "m2": "Read from a picture", "m3": "Unchecked"}
     for claim, mark in (marks | {"worlds-caption": "Unchecked"}).items():
         assert page.xpath(f"//*[@data-claim='{claim}']/following-sibling::span/text()") == [mark]
+    assert page.xpath("//*[@data-claim='a3']/following-sibling::sup/@aria-label") == ["Analysis"]
+    assert "† Analysis: An inference" in page.xpath("string(//*[@class='guide'])")
     assert len(card_of(page, "a3").xpath(".//ul/li/a")) == 3
     assert all(date in card_of(page, "m1").text_content() for date in ("2024-09-12", "2021-05-01"))
     assert "state this: 2" in card_of(page, "c1").text_content()
@@ -125,7 +127,7 @@ def test_the_layout_is_honoured(report, tmp_path):
     report.layout = Layout(density="airy", figure_width="wide", sentences_per_paragraph=3)
     page = parsed(report, tmp_path)
     assert page.body.get("class") == "airy figures-wide"
-    assert page.xpath("//p[.//*[@data-claim='c0']]//@data-claim") == ["c0", "c1", "c2"]
+    assert page.xpath("//p[.//*[@data-claim='c0']]//@data-claim") == ["c0", "c1"]
 
 
 def test_a_brief_says_that_it_is_quoted(report, tmp_path):

@@ -358,7 +358,7 @@ def sample_report(folder: Path, **changes) -> Report:
             Section(
                 id="mars",
                 title="Mars was too small to hold on",
-                parts=parts("paragraph m1 m2 m3", "list m4 m5", "figure flow"),
+                parts=parts("paragraph m1 m2 m3", "item m4", "item m5", "figure flow"),
             ),
             Section(id="today", title="The three worlds today", parts=parts("paragraph e1", "table worlds")),
         ],
@@ -388,6 +388,50 @@ def sample_report(folder: Path, **changes) -> Report:
         usage=Usage(model_calls=2, prompt_tokens=3100, completion_tokens=420, seconds=9.5, stages=stages),
     )
     return Report.model_validate(dict(report) | changes)
+
+
+def essay_report(folder: Path) -> Report:
+    """The sample with what a writer's Markdown adds: subheadings, steps, bold and tables of its own."""
+    report = sample_report(folder)
+
+    def claim(id, text, verdict="supported", section="mars", **more):
+        grounds = {"supported": {"evidence": mars(0)}, "analysis": {"premises": ["c1", "glance-Mass-Mars"]}}
+        report.claims.append(
+            Claim(id=id, section=section, text=text, verdict=verdict, **grounds.get(verdict, {}), **more)
+        )
+        return id
+
+    def table(id, section, columns, *rows):
+        """A cell that ends in ? is analysis."""
+
+        def filled(row, column, text):
+            verdict, text = "analysis" if text.endswith("?") else "supported", text.rstrip("?")
+            name = claim(f"{id}-{row}-{column}", f"{column} ({row}): {text}.", verdict, section)
+            return Cell(text=text, evidence=report.claims[-1].evidence, claim=name)
+
+        cells = [
+            [Cell(text=row)]
+            + [
+                filled(row, *pair) if pair[1] else Cell(text="")
+                for pair in zip(columns[1:], texts, strict=True)
+            ]
+            for row, *texts in rows
+        ]
+        report.tables.append(ReportTable(id=id, section=section, caption="", columns=columns, rows=cells))
+
+    table("glance", SUMMARY, ["Measure", "Venus", "Mars"], ("Mass", "", "0.1"), ("Fate", "Boiled?", "Froze?"))
+    table("sure", "today", ["Finding", "Certainty"], ("Venus boiled", "High?"), ("Mars froze", "Fair?"))
+    first = claim("s1", "First: the core cooled.", emphasis="First:")
+    report.sections[1].parts += [
+        Part(kind="heading", ids=[claim("h1", "Mars cooled fast")]),
+        Part(kind="step", ids=[first, claim("s2", "It was small.")]),
+        Part(
+            kind="step", ids=[claim("s3", "So it froze.", "analysis"), claim("s4", "It dried.", "analysis")]
+        ),
+        Part(kind="heading", ids=[claim("h2", "What is left", "framing")]),
+        Part(kind="step", ids=[claim("s5", "Little air remains.", emphasis="air")]),
+    ]
+    return report
 
 
 def rewritten(report: Report, change) -> Report:

@@ -4,28 +4,33 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import groupby
 
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source
-from factbound.core.figures import Figure, ReportTable
+from factbound.core.figures import Figure, KeyFigure, ReportTable
 from factbound.core.report import SUMMARY, GateNote, Part, Report
 from factbound.render.blocks import (
+    LISTED,
     MARKED,
     Block,
     Chapter,
     NumberedFigure,
-    NumberedTable,
     Prose,
     Run,
     paragraphs,
+    runs,
 )
 from factbound.render.citations import shown_location, web_address
 from factbound.render.labels import label
-from factbound.render.text import UNSPACED
+from factbound.render.tables import NumberedTable
+from factbound.render.text import reading_length
 
 LETTERS_A_MINUTE = 1400
+PARAGRAPH_LETTERS = 900
 LISTED_ANSWER = 4  # sentences
+HEADLINE = re.compile(r".{15,140}?(?:(?<![A-Z.]\w)(?<![A-Z])[.!?](?= [A-Z(])|。(?=.))")
 CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
@@ -38,13 +43,27 @@ def _unnumbered(source: Source) -> Source:
 def _answer_parts(answer: Sequence[Claim]) -> list[Part]:
     """A written answer is one sentence and then its reasons, which are easier to take in as a list."""
     ids = [claim.id for claim in answer]
-    if len(ids) < LISTED_ANSWER or any(claim.quoted for claim in answer):
+    if all(claim.quoted for claim in answer):
         return [Part(kind="paragraph", ids=ids)]
-    return [Part(kind="paragraph", ids=ids[:1]), Part(kind="list", ids=ids[1:])]
+    if len(ids) < LISTED_ANSWER:
+        return [Part(kind="paragraph", ids=ids[:1]), Part(kind="paragraph", ids=ids[1:])]
+    led_in = {claim.id for claim in answer[1:] if claim.emphasis and claim.text.startswith(claim.emphasis)}
+    parts = [Part(kind="paragraph", ids=ids[:1])]
+    for name in ids[1:]:
+        if len(led_in) < 2 or name in led_in:
+            parts.append(Part(kind="item", ids=[]))
+        parts[-1].ids.append(name)
+    return parts
+
+
+def _numbers_in(text: str) -> list[str]:
+    return re.findall(r"\d+(?:[.,]\d+)*", text)
 
 
 class Article:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, paragraph_letters: int = PARAGRAPH_LETTERS) -> None:
+        """Longer paragraphs are broken."""
+        self.paragraph_letters = paragraph_letters
         self.report = report
         self.label = partial(label, report.language)
         self.claims = {claim.id: claim for claim in report.claims if not claim.verdict.refused}
@@ -54,7 +73,10 @@ class Article:
         self.placed: dict[str, Claim] = {}
 
         opening = [part for section in report.sections if section.id == SUMMARY for part in section.parts]
-        self.opening = self._blocks(SUMMARY, [*opening, *_answer_parts(report.summary)])
+        blocks = self._blocks(SUMMARY, [*opening, *_answer_parts(self._unplaced_answer(opening))])
+        self.answer = [block for block in blocks if isinstance(block, Prose)]
+        self.overview = [block for block in blocks if isinstance(block, NumberedTable)]
+        self.opening = [*self.overview, *(block for block in blocks if isinstance(block, NumberedFigure))]
         chapters = [Chapter(one.title, self._blocks(one.id, one.parts)) for one in report.sections]
         self.chapters = [chapter for chapter in chapters if chapter.blocks]
 
@@ -62,9 +84,13 @@ class Article:
         order = [source for source in dict.fromkeys([*cited, *self.sources]) if source in self.sources]
         self.numbers = {source: number for number, source in enumerate(order, 1)}
 
-    @property
-    def answer(self) -> list[Prose]:
-        return [block for block in self.opening if isinstance(block, Prose)]
+    @cached_property
+    def key_figures(self) -> list[KeyFigure]:
+        """None where the opening's table has them all, or where one would stand alone above more data."""
+        tiles = self.report.key_figures
+        in_table = [_numbers_in(cell.text) for block in self.overview for cell in block.values.values()]
+        repeated = all(_numbers_in(tile.value) in filter(None, in_table) for tile in tiles)
+        return [] if repeated or (len(tiles) == 1 and self.opening) else tiles
 
     @property
     def numbered_sources(self) -> list[tuple[int, Source]]:
@@ -82,9 +108,8 @@ class Article:
         return title not in ("", question)
 
     def byline(self) -> list[str]:
-        text = " ".join(claim.text for claim in self.placed.values())
-        # One Chinese character takes about as long to read as three letters.
-        minutes = math.ceil((len(text) + 2 * len(re.findall(f"[{UNSPACED}]", text))) / LETTERS_A_MINUTE)
+        letters = sum(reading_length(claim.text) for claim in self.placed.values())
+        minutes = math.ceil(letters / LETTERS_A_MINUTE)
         # A local server may name its model by the path of the weights.
         model = re.split(r"[/\\]", self.report.model or "")[-1]
         facts = [
@@ -133,20 +158,28 @@ class Article:
         return named + [self.label("cropped")] * figure.cropped
 
     def caption_claim(self, exhibit: Figure | ReportTable) -> Claim | None:
-        return self.claims.get(f"{exhibit.id}-caption")
+        """In a caption of several sentences, the first is the headline."""
+        claim = self.claims.get(f"{exhibit.id}-caption")
+        if claim and not claim.emphasis and (headline := HEADLINE.match(claim.text)):
+            return claim.model_copy(update={"emphasis": headline[0]})
+        return claim
 
     def link_claims(self, figure: Figure) -> list[Claim]:
         ids = dict.fromkeys(edge.claim for edge in figure.diagram.edges) if figure.diagram else {}
         return [self.claims[claim] for claim in ids if claim in self.claims]
 
+    @cached_property
     def tally(self) -> dict[str, int]:
         """How many statements are of each kind, by the key of its label."""
         counts = Counter(map(self.standing, self.claims.values()))
         return {key: counts[key] for key in ("supported", "quotation", *MARKED) if counts[key]}
 
     def coverage(self) -> str:
-        total = sum(self.tally().values())
-        return self.label("checked", checked=total - self.tally().get("unchecked", 0), total=total)
+        total = sum(self.tally.values())
+        return self.label("checked", checked=total - self.tally.get("unchecked", 0), total=total)
+
+    def meaning(self, standing: str) -> str:
+        return f"{self.label(standing)}: {self.label(f'{standing}_meaning')}"
 
     def notes(self) -> dict[str, list[GateNote]]:
         """What the gates did, by the key of its label. Only a change to a statement counts as a change."""
@@ -166,41 +199,58 @@ class Article:
     def standing(claim: Claim) -> str:
         return "quotation" if claim.quoted and claim.verdict is Verdict.SUPPORTED else claim.verdict.value
 
+    def _unplaced_answer(self, parts: Sequence[Part]) -> list[Claim]:
+        """The summary's sentences that no part places, without the claims behind its table and figure."""
+        taken: set[str | None] = {name for part in parts for name in part.ids}
+        taken |= {cell.claim for table in self.report.tables for row in table.rows for cell in row}
+        taken |= {f"{one.id}-caption" for kind in (self.report.figures, self.report.tables) for one in kind}
+        return [claim for claim in self.report.summary if claim.id not in taken]
+
     def _blocks(self, section: str, parts: Sequence[Part]) -> list[Block]:
         blocks: list[Block] = []
-        for part in parts:
-            if part.kind in ("figure", "table"):
-                blocks += self._exhibits(part.kind, part.ids)
-                continue
-            claims = [self.claims[one] for one in dict.fromkeys(part.ids) if one in self.claims]
-            claims = [claim for claim in claims if claim.id not in self.placed]
-            self.placed |= {claim.id: claim for claim in claims}
-            if claims and part.kind == "list":
-                blocks.append(Prose("list", [Run([claim]) for claim in claims]))
-            elif claims:
-                blocks += paragraphs(claims, self.report.layout.sentences_per_paragraph)
-            blocks += self._exhibits("figure", [claim.figure for claim in claims if claim.figure])
+        for _, group in groupby(parts, lambda part: part.kind if part.kind in LISTED else object()):
+            found = [block for part in group for block in self._part(part)]
+            # The picture that a sentence was read from follows its paragraph, or its whole list.
+            claims = [claim for block in found if isinstance(block, Prose) for claim in block.claims]
+            blocks += found + self._figures([claim.figure for claim in claims if claim.figure])
         # A figure or table that no part places still belongs to its section.
-        blocks += self._exhibits("figure", [one.id for one in self.report.figures if one.section == section])
-        return blocks + self._exhibits(
-            "table", [one.id for one in self.report.tables if one.section == section]
-        )
+        blocks += self._figures([one.id for one in self.report.figures if one.section == section])
+        return blocks + self._tables([one.id for one in self.report.tables if one.section == section])
 
-    def _exhibits(self, kind: str, ids: Sequence[str]) -> list[Block]:
+    def _part(self, part: Part) -> Sequence[Block]:
+        match part.kind:
+            case "figure":
+                return self._figures(part.ids)
+            case "table":
+                return self._tables(part.ids)
+        claims = [self.claims[one] for one in dict.fromkeys(part.ids) if one in self.claims]
+        if not (claims := [claim for claim in claims if claim.id not in self.placed]):
+            return []
+        self.placed |= {claim.id: claim for claim in claims}
+        if part.kind in ("heading", "item", "step"):
+            return [Prose(part.kind, runs(claims))]
+        return paragraphs(claims, self.report.layout.sentences_per_paragraph, self.paragraph_letters)
+
+    def _figures(self, ids: Sequence[str]) -> list[Block]:
         blocks: list[Block] = []
-        for figure in self.report.figures if kind == "figure" else []:
+        for figure in self.report.figures:
             if figure.id in ids and figure.id not in self.figures:
                 self.figures[figure.id] = NumberedFigure(len(self.figures) + 1, figure)
                 blocks.append(self.figures[figure.id])
-        for table in self.report.tables if kind == "table" else []:
+        return blocks
+
+    def _tables(self, ids: Sequence[str]) -> list[Block]:
+        blocks: list[Block] = []
+        for table in self.report.tables:
             if table.id in ids and table.id not in self.tables and table.rows:
-                self.tables[table.id] = NumberedTable(len(self.tables) + 1, table)
+                number = 1 + sum(bool(earlier.number) for earlier in self.tables.values())
+                self.tables[table.id] = NumberedTable(number if table.caption else None, table, self.claims)
                 blocks.append(self.tables[table.id])
         return blocks
 
     def _evidence_in_reading_order(self) -> list[Evidence]:
-        evidence = [item for claim in self.report.summary for item in claim.evidence]
-        evidence += [item for tile in self.report.key_figures for item in tile.evidence]
+        evidence = [item for block in self.answer for item in block.evidence]
+        evidence += [item for tile in self.key_figures for item in tile.evidence]
         for block in [*self.opening, *(block for chapter in self.chapters for block in chapter.blocks)]:
             evidence += (
                 self.figure_evidence(block.figure) if isinstance(block, NumberedFigure) else block.evidence

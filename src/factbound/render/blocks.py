@@ -1,25 +1,29 @@
-"""The pieces of an article: runs of sentences, paragraphs, and numbered figures and tables."""
+"""The pieces of an article: runs of sentences, paragraphs and list items, and numbered figures."""
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import ClassVar
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import ClassVar, Literal
 
 from factbound.core.claims import Claim, Evidence, Verdict
-from factbound.core.figures import Cell, Figure, ReportTable
+from factbound.core.figures import Figure
 from factbound.core.report import SUMMARY
 from factbound.render.citations import block_of
+from factbound.render.tables import NumberedTable
+from factbound.render.text import reading_length, space_after
 
-NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
 LONG_UNIT = re.compile(r"(.*?[\d⁰¹²³⁴-⁹](?: (?:[mb]|tr)illion| thousand)?+)( [^\d×]{4,})")
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE, Verdict.UNCHECKED)
+LISTED = ("item", "step")
+ANALYSIS_SIGN = "†"  # analysis is too common to be marked by a word
 
 
 @dataclass
 class Run:
-    """Neighbouring sentences of one kind that rest on the same sources, and so share one mark."""
+    """Neighbouring sentences that share one mark: they have the same tags or, with none, the same sources."""
 
     claims: list[Claim]
 
@@ -45,7 +49,7 @@ class Run:
 
 @dataclass
 class Prose:
-    kind: str  # "paragraph" or "list", in which each run is an item
+    kind: Literal["paragraph", "heading", "item", "step"]
     runs: list[Run]
 
     @property
@@ -58,7 +62,7 @@ class Prose:
 
     @property
     def quoted(self) -> bool:
-        return all(run.quoted for run in self.runs)
+        return self.kind == "paragraph" and all(run.quoted for run in self.runs)
 
 
 @dataclass
@@ -68,61 +72,24 @@ class NumberedFigure:
     figure: Figure
 
 
-@dataclass
-class NumberedTable:
-    kind: ClassVar[str] = "table"
-    number: int
-    table: ReportTable
-
-    @property
-    def columns(self) -> list[str]:
-        """As many as the longest row needs."""
-        return self.table.columns + [""] * (max(1, *map(len, self.table.rows)) - len(self.table.columns))
-
-    @property
-    def rows(self) -> list[list[Cell]]:
-        width = len(self.columns)
-        return [row + [Cell(text="")] * (width - len(row)) for row in self.table.rows]
-
-    @property
-    def is_wordy(self) -> bool:
-        """Whether a phone would squeeze its phrases to a word a line."""
-        return len(self.columns) > 3 and any(len(cell.text) > 40 for row in self.rows for cell in row[1:])
-
-    @property
-    def numeric_columns(self) -> list[int]:
-        filled = [
-            [cell.text for cell in cells if cell.text.strip(" —–-")] for cells in zip(*self.rows, strict=True)
-        ]
-        return [
-            column
-            for column, texts in enumerate(filled)
-            if column and 3 * sum(bool(NUMERIC.fullmatch(text)) for text in texts) > 2 * len(texts)
-        ]
-
-    @property
-    def evidence(self) -> list[Evidence]:
-        return [item for row in self.table.rows for cell in row for item in cell.evidence]
-
-
 Block = Prose | NumberedFigure | NumberedTable
 
 
 @dataclass
 class Chapter:
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Block]
 
 
-def quotations_together(blocks: Iterable[Block]) -> list[list[Block]]:
-    """Each block alone, but for neighbouring quotations of the same sources, which share an attribution."""
+def together(blocks: Iterable[Block]) -> list[list[Block]]:
+    """Each block alone, but for a list's items, and quotations that can share an attribution."""
 
-    def origin(block: Block) -> object:
+    def bond(block: Block) -> object:
         if isinstance(block, Prose) and block.quoted:
             return {item.source for item in block.evidence}
-        return object()
+        return block.kind if block.kind in LISTED else object()
 
-    return [list(group) for _, group in groupby(blocks, origin)]
+    return [list(group) for _, group in groupby(blocks, bond)]
 
 
 def number_and_unit(value: str) -> tuple[str, str]:
@@ -136,18 +103,51 @@ def tags_of(claim: Claim) -> list[str]:
     return [claim.verdict.value] * (claim.verdict in MARKED) + ["disputed"] * bool(claim.disputed_by)
 
 
-def paragraphs(claims: list[Claim], longest: int) -> list[Prose]:
+def emphasised(claim: Claim) -> tuple[str, str, str]:
+    """The text before the bold stretch, in it and after it.
+
+    Markdown cannot begin or end bold on punctuation that touches a word, so such signs are left outside.
+    """
+    bold = claim.emphasis.strip()
+    if not bold or bold not in claim.text:
+        return claim.text, "", ""
+    before, _, after = claim.text.partition(bold)
+    while bold and not _in_word(bold[0]) and _in_word(before[-1:] or " "):
+        before, bold = before + bold[0], bold[1:]
+    while bold and not _in_word(bold[-1]) and _in_word(after[:1] or space_after(claim.text) or "字"):
+        bold, after = bold[:-1], bold[-1] + after
+    return (before, bold, after) if bold.strip() else (claim.text, "", "")
+
+
+def _in_word(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN"
+
+
+def runs(claims: Iterable[Claim]) -> list[Run]:
+    return [Run(list(run)) for _, run in groupby(claims, _run_key)]
+
+
+def paragraphs(claims: list[Claim], sentences: int, letters: int) -> list[Prose]:
     """Paragraphs of nearly equal length. A quoted answer also breaks between its passages."""
-    passages = [list(run) for _, run in groupby(claims, _run_key)]
-    if len(passages) > 1 and all(claim.quoted and claim.section == SUMMARY for claim in claims):
-        return [paragraph for passage in passages for paragraph in paragraphs(passage, longest)]
-    size = math.ceil(len(claims) / math.ceil(len(claims) / max(longest, 1)))
-    return [
-        Prose("paragraph", [Run(list(run)) for _, run in groupby(claims[start : start + size], _run_key)])
-        for start in range(0, len(claims), size)
-    ]
+    if all(claim.quoted and claim.section == SUMMARY for claim in claims) and len(quoted := runs(claims)) > 1:
+        return [one for passage in quoted for one in paragraphs(passage.claims, sentences, letters)]
+    broken = []
+    while claims:
+        size = _first_break(claims, max(sentences, 1), letters)
+        broken.append(Prose("paragraph", runs(claims[:size])))
+        claims = claims[size:]
+    return broken
+
+
+def _first_break(claims: list[Claim], sentences: int, letters: int) -> int:
+    ends = [0, *accumulate(reading_length(claim.text) for claim in claims)]
+    count = max(math.ceil(len(claims) / sentences), min(math.ceil(ends[-1] / letters), len(claims) // 2))
+    sizes = range(min(sentences, len(claims)), 0, -1)
+    return min(sizes, key=lambda size: abs(ends[size] - ends[-1] / count))
 
 
 def _run_key(claim: Claim) -> object:
-    places = {block_of(item) if claim.quoted else (item.source, item.page) for item in claim.evidence}
-    return claim.verdict, claim.quoted, places, claim.id if claim.disputed_by else None
+    tags = tags_of(claim)
+    if claim.quoted:
+        return claim.verdict, tags, {block_of(item) for item in claim.evidence}, "quoted"
+    return claim.verdict, tags or {(item.source, item.page) for item in claim.evidence}

@@ -6,21 +6,31 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factbound.core.claims import Claim, Evidence
-from factbound.core.figures import Cell, Figure, ReportTable
+from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import Status
 from factbound.render.article import Article
-from factbound.render.blocks import Block, NumberedFigure, NumberedTable, Prose, Run, tags_of
+from factbound.render.blocks import (
+    ANALYSIS_SIGN,
+    Block,
+    NumberedFigure,
+    Prose,
+    Run,
+    emphasised,
+    tags_of,
+    together,
+)
 from factbound.render.citations import link_to, web_address
 from factbound.render.labels import direction
+from factbound.render.tables import HEADER, NumberedTable
 from factbound.render.text import one_line, printable, space_after, starts_right_to_left
 
 # Text taken from a PDF may hold these. They mean something only in that file's own font.
 PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 
-Look = Literal["plain", "strong", "muted", "citation", "tag"]
+Look = Literal["plain", "bold", "strong", "muted", "citation", "tag", "sign"]
 Kind = Literal[
-    "title", "question", "note", "notice", "heading", "lead", "paragraph", "quotation", "item",
-    "tiles", "figure", "table", "source",
+    "title", "question", "note", "notice", "heading", "subheading", "lead", "paragraph", "quotation",
+    "item", "step", "tiles", "figure", "table", "source",
 ]  # fmt: skip
 
 
@@ -48,6 +58,7 @@ class Element:
     numeric: list[int] = field(default_factory=list)
     figure: Figure | None = None
     direction: str = "ltr"
+    number: int = 0  # of a step
 
     @property
     def text(self) -> str:
@@ -79,57 +90,70 @@ def _opening(article: Article) -> Iterator[Element]:
         yield _plain("notice", label(report.status))
     if article.is_brief and article.placed:
         yield _plain("note", label("brief_note"))
+    if "analysis" in article.tally:
+        yield Element("note", _key(article))
     if article.answer:
         yield _plain("heading", label("in_brief" if article.is_brief else "answer"))
-    for block in article.answer:
-        yield from _prose(article, block, "lead")
-    if tiles := report.key_figures:
+    yield from _blocks(article, article.answer, lead=True)
+    if tiles := article.key_figures:
         values = [[Words(tile.value, "strong")] for tile in tiles]
         names = [[Words(tile.label), *_citations(article, tile.evidence)] for tile in tiles]
         yield Element("tiles", rows=[values, names])
-    for exhibit in article.opening:
-        if not isinstance(exhibit, Prose):
-            yield from _block(article, exhibit)
+    yield from _blocks(article, article.opening)
 
 
 def _chapters(article: Article) -> Iterator[Element]:
     for chapter in article.chapters:
         yield _plain("heading", chapter.title)
-        for block in chapter.blocks:
-            yield from _block(article, block)
+        yield from _blocks(article, chapter.blocks)
 
 
-def _block(article: Article, block: Block) -> Iterator[Element]:
-    if isinstance(block, Prose):
-        yield from _prose(article, block, "quotation" if block.quoted else "paragraph")
-    else:
-        yield _figure(article, block) if isinstance(block, NumberedFigure) else _table(article, block)
+def _blocks(article: Article, blocks: Sequence[Block], *, lead: bool = False) -> Iterator[Element]:
+    for group in together(blocks):
+        for number, block in enumerate(group, 1):
+            if isinstance(block, NumberedFigure):
+                yield _figure(article, block)
+            elif isinstance(block, NumberedTable):
+                yield _table(article, block)
+            else:
+                lines = [_run(article, run, cited=block.kind != "heading") for run in block.runs]
+                spaced = [words for line in lines for words in (Words(" "), *line)][1:]
+                yield Element(_kind(block, lead), spaced, number=number)
 
 
-def _prose(article: Article, block: Prose, kind: Kind) -> Iterator[Element]:
-    lines = [_run(article, run) for run in block.runs]
-    if block.kind == "list":
-        yield from (Element("item", line) for line in lines)
-    else:
-        yield Element(kind, [words for line in lines for words in (Words(" "), *line)][1:])
+def _kind(block: Prose, lead: bool) -> Kind:
+    if block.kind == "paragraph":
+        return "lead" if lead else "quotation" if block.quoted else "paragraph"
+    return "subheading" if block.kind == "heading" else block.kind
 
 
-def _run(article: Article, run: Run) -> Line:
-    text = "".join(
-        "[…] " * run.skips_before(place) + one_line(claim.text) + space_after(claim.text)
-        for place, claim in enumerate(run.claims)
-    ).removesuffix(" ")
-    line = [Words(article.label("quoted", text=text) if run.quoted else text)]
-    return line + _citations(article, run.evidence) + _warnings(article, run.claims[0])
+def _run(article: Article, run: Run, *, cited: bool) -> Line:
+    opening, closing = article.label("quoted", text="|").split("|") if run.quoted else ("", "")
+    line, plain = [], opening
+    for place, claim in enumerate(run.claims):
+        before, bold, after = emphasised(claim.model_copy(update={"text": one_line(claim.text)}))
+        plain += "[…] " * run.skips_before(place) + before
+        if bold:
+            line += [Words(plain), Words(bold, "bold")]
+            plain = after
+        plain += space_after(claim.text)
+    line.append(Words(plain.removesuffix(" ") + closing))
+    return line + _citations(article, run.evidence if cited else []) + _marks(article, run.claims)
 
 
-def _warnings(article: Article, claim: Claim | None) -> Line:
-    if not claim:
-        return []
-    tags = [
-        words for tag in tags_of(claim) for words in (Words("\xa0"), Words(f"({article.label(tag)})", "tag"))
-    ]
-    return tags + _citations(article, claim.disputed_by)
+def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False) -> Line:
+    """For claims with the same tags. A table places its own signs of analysis."""
+    line = []
+    for tag in tags_of(claims[0]) if claims else []:
+        if tag != "analysis":
+            line += [Words("\xa0"), Words(f"({article.label(tag)})", "tag")]
+        elif not in_table:
+            line.append(Words(ANALYSIS_SIGN, "sign"))
+    return line + _citations(article, [item for claim in claims for item in claim.disputed_by])
+
+
+def _key(article: Article) -> Line:
+    return [Words(f"{ANALYSIS_SIGN} {article.meaning('analysis')}")]
 
 
 def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
@@ -152,8 +176,10 @@ def _provenance(article: Article, evidence: Sequence[Evidence], credits: Sequenc
 
 
 def _caption(article: Article, block: NumberedFigure | NumberedTable, exhibit: Figure | ReportTable) -> Line:
-    name = Words(article.label(block.kind, number=block.number), "strong")
-    return [name, Words(f" {exhibit.caption}"), *_warnings(article, article.caption_claim(exhibit))]
+    if not block.number:
+        return []
+    name, claim = article.label(block.kind, number=block.number), article.caption_claim(exhibit)
+    return [Words(name, "strong"), Words(f" {exhibit.caption}"), *_marks(article, [claim] if claim else [])]
 
 
 def _figure(article: Article, block: NumberedFigure) -> Element:
@@ -166,21 +192,29 @@ def _figure(article: Article, block: NumberedFigure) -> Element:
 
 
 def _table(article: Article, block: NumberedTable) -> Element:
-    """With one source, the note under the table cites for every cell."""
+    """With one source, the note cites for every cell; a row with one source cites it at its name."""
     several = len(article.references(block.evidence)) > 1
-
-    def line(cell: Cell) -> Line:
-        citations = _citations(article, cell.evidence) if several else []
-        return [Words(cell.text), *citations, *_warnings(article, article.claims.get(cell.claim or ""))]
-
-    rows = [[[Words(column)] for column in block.columns], *(list(map(line, row)) for row in block.rows)]
-    caption = _caption(article, block, block.table)
-    return Element("table", caption, _provenance(article, block.evidence), rows, block.numeric_columns)
+    rows = [[[Words(column)] for column in block.columns]]
+    for cells in block.rows:
+        evidence = [item for cell in cells for item in cell.evidence]
+        shared = bool(cells[0].text) and len(article.references(evidence)) == 1
+        cited = [evidence] + [[]] * len(cells[1:]) if shared else [cell.evidence for cell in cells]
+        rows.append([])
+        for column, (cell, own) in enumerate(zip(cells, cited, strict=True)):
+            claims = [article.claims[cell.claim]] if cell.claim and cell.claim in article.claims else []
+            citations = _citations(article, own if several else [])
+            rows[-1].append([Words(cell.text), *citations, *_marks(article, claims, in_table=column > 0)])
+    for row, column in block.analysis_marks:
+        rows[row - HEADER][column].insert(1, Words(ANALYSIS_SIGN, "sign"))
+    note = _provenance(article, block.evidence)
+    if block.inferred:
+        note += [Words(" · ")] * bool(note) + _key(article)
+    return Element("table", _caption(article, block, block.table), note, rows, block.numeric_columns)
 
 
 def _record(article: Article) -> Iterator[Element]:
     report, label = article.report, article.label
-    tally = [f"{label(key)}: {count}. {label(f'{key}_meaning')}" for key, count in article.tally().items()]
+    tally = [f"{label(key)}: {count}. {label(f'{key}_meaning')}" for key, count in article.tally.items()]
     changes = [f"{label(key)}: {count}" for key, count in article.changes().items()]
     unread = [f"{label('unread')}: {len(report.unread)}"] if report.unread else []
     lists = {

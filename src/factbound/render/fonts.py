@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 SERIF = ("Charter", "Noto Serif", "Cambria", "Georgia", "Libertinus Serif")
 SANS = ("Noto Sans", "Segoe UI", "Helvetica Neue", "Liberation Sans", "Arial", "DejaVu Sans")
-FIGURE = ("Helvetica Neue", "Helvetica", "Arial", "Liberation Sans", *SANS)
 CHINESE = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei")
 BY_LANGUAGE = {
     "ja": ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic"),

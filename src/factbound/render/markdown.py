@@ -7,20 +7,28 @@ from urllib.parse import quote
 from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render.article import Article
+from factbound.render.blocks import LISTED
 from factbound.render.flow import Element, Line, Words, flow
 from factbound.render.text import one_line
 
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*$)")
 ENTITY = re.compile(r"&(?=#?\w+;)")
 BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#>+=:-]))")
-PREFIXES = {"title": "# ", "heading": "## ", "quotation": "> ", "notice": "> ", "item": "- "}
+PREFIXES = {
+    "title": "# ",
+    "heading": "## ",
+    "subheading": "### ",
+    "quotation": "> ",
+    "notice": "> ",
+    "item": "- ",
+}
 
 
 def render_markdown(report: Report, address: Callable[[Figure], str] = lambda figure: figure.file) -> str:
     """`address` gives each figure's path from the Markdown file."""
     text, previous = "", ""
     for element in flow(Article(report)):
-        text += "\n" if element.kind == previous == "item" else "\n\n"
+        text += "\n" if element.kind == previous and previous in LISTED else "\n\n"
         text += _element(element, address)
         previous = element.kind
     return text.lstrip() + "\n"
@@ -44,7 +52,8 @@ def _element(element: Element, address: Callable[[Figure], str]) -> str:
         rule = ["--:" if column in element.numeric else "---" for column in range(len(header))]
         parts = [text, "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows]), note]
     else:
-        parts = [PREFIXES.get(element.kind, "") + BLOCK_START.sub(r"\1\\", text)]
+        prefix = f"{element.number}. " if element.kind == "step" else PREFIXES.get(element.kind, "")
+        parts = [prefix + BLOCK_START.sub(r"\1\\", text)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -56,5 +65,5 @@ def _words(words: Words) -> str:
     text = words.text if words.source else escape(words.text)
     if words.link:
         return f"[{text}]({words.link})"
-    emphasis = {"strong": "**", "tag": "*"}.get(words.look, "") if text.strip() else ""
+    emphasis = {"bold": "**", "strong": "**", "tag": "*"}.get(words.look, "") if text.strip() else ""
     return f"{emphasis}{text.strip()}{emphasis}" if emphasis else text

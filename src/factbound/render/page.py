@@ -18,14 +18,17 @@ from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
 from factbound.render.article import Article
-from factbound.render.blocks import number_and_unit, quotations_together, tags_of
+from factbound.render.blocks import ANALYSIS_SIGN, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
-from factbound.render.pictures import Bitmap, bitmap, drawing, figure_path, thumbnail
+from factbound.render.pictures import bitmap, drawing, figure_path
+from factbound.render.tables import HEADER
 from factbound.render.text import printable, space_after
 
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
+PARAGRAPH_LETTERS = 460  # about five lines: a screen is read less patiently than paper
+SHARP_SCALE, LEGIBLE_WIDTH = 0.72, 460  # a picture looks soft at its full size, and a small one needs it all
 # A call, a name with an underscore, a long option, or a path of two steps or more.
 CODE = re.compile(
     r"(?<![\w./:-])([A-Za-z_][\w.]*\(\)|(?=[\w.]*_)[A-Za-z_][\w.]*\w|--[a-z][\w-]*|~?(?:/[\w.-]*\w){2,}/?)",
@@ -48,6 +51,7 @@ class Card:
     evidence: Sequence[Evidence]
     claim: Claim | None = None
     note: str = ""
+    opened: bool = False  # something on the page leads to it
 
 
 class Page:
@@ -61,7 +65,6 @@ class Page:
             if claim.verdict != "framing"
         }
         self.cards = list(self.claim_cards.values())
-        self._bitmaps: dict[str, Bitmap] = {}
         self._numbered = len(article.claims)
         figures = [numbered.figure for numbered in article.figures.values()]
         self._allowance = _allowance(
@@ -69,9 +72,18 @@ class Page:
         )
 
     def card(self, evidence: Sequence[Evidence], note: str = "", claim: Claim | None = None) -> Card:
+        """The claim's own card where it is free, so that a premise leads to its cell."""
+        evidence = evidence or (claim.evidence if claim else [])
+        own = self.claim_cards.get(claim.id) if claim and claim.id not in self.article.placed else None
+        if own and not own.opened and own.evidence == evidence:
+            return own
         self._numbered += 1
-        self.cards.append(Card(self._numbered, evidence or (claim.evidence if claim else []), claim, note))
+        self.cards.append(Card(self._numbered, evidence, claim, note))
         return self.cards[-1]
+
+    def open(self, card: Card) -> int:
+        card.opened = True
+        return card.number
 
     def stored_pdf(self, source: str) -> str | None:
         path = f"sources/{source}.pdf"
@@ -81,16 +93,17 @@ class Page:
         source = self.article.sources[evidence.source]
         return citations.link_to(evidence, source, self.stored_pdf(source.id))
 
-    def image(self, figure: Figure, *, narrow: bool = False, small: bool = False) -> Image:
+    def image(self, figure: Figure, *, narrow: bool = False) -> Image:
         if svg := drawing(figure, self.article.report.language, narrow=narrow):
             width, height = (
                 round(float(re.findall(f' {side}="([^"]+)"', svg)[0])) for side in ("width", "height")
             )
             return Image(f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}", width, height)
-        picture = self._bitmaps.get(figure.file) or bitmap(figure, self.folder, self._allowance)
-        self._bitmaps[figure.file] = picture
-        data, kind, width, height = thumbnail(picture) if small else picture
-        return Image(f"data:image/{kind};base64,{b64encode(data).decode()}", width, height)
+        data, kind, width, height = bitmap(figure, self.folder, self._allowance)
+        wide = self.article.report.layout.figure_width == "wide"
+        scale = 1 if wide else min(1, max(SHARP_SCALE, LEGIBLE_WIDTH / width))
+        address = f"data:image/{kind};base64,{b64encode(data).decode()}"
+        return Image(address, round(width * scale), round(height * scale))
 
     def hover_rules(self) -> str:
         """Without a script, only CSS can tie a sentence to a card that lies elsewhere in the page."""
@@ -101,7 +114,7 @@ class Page:
 
 
 def render_page(report: Report, folder: Path) -> str:
-    article = Article(report)
+    article = Article(report, PARAGRAPH_LETTERS)
     page, templates = Page(article, folder), _templates()
     values = {
         "report": report,
@@ -142,6 +155,11 @@ def _allowance(sizes: Sequence[int]) -> int:
     return PICTURE_BYTES
 
 
+def _sentence(claim: Claim) -> Markup:
+    before, bold, after = map(_typeset, emphasised(claim))
+    return Markup("{}<strong>{}</strong>{}").format(before, bold, after) if bold else before
+
+
 def _typeset(text: str) -> Markup:
     """Names from programs go in a typewriter face. The text itself is unchanged."""
     return Markup().join(_name(piece) if odd % 2 else piece for odd, piece in enumerate(CODE.split(text)))
@@ -171,14 +189,16 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters["headline"] = lambda value: number_and_unit(value)[0]
-    templates.filters["typeset"] = _typeset
+    templates.filters["typeset"] = _sentence
     templates.globals.update(
         excerpts=citations.excerpts,
         max_shown=citations.MAX_SHOWN,
         shown_location=citations.shown_location,
         web_address=citations.web_address,
         measure_name=measure_name,
-        quotations_together=quotations_together,
+        together=together,
+        analysis_sign=ANALYSIS_SIGN,
+        header_row=HEADER,
         number_and_unit=number_and_unit,
         shown=shown,
         space_after=space_after,

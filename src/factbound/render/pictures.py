@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import lru_cache
 from html import escape, unescape
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from factbound.render.charts import draw_chart
 from factbound.render.diagrams import draw_diagram
 
 PLAIN_FORMATS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
-THUMBNAIL = (240, 180)
 SMALLER = ((1400, 80), (1100, 72), (900, 62), (700, 50), (500, 40))  # longest side, quality
 
 
@@ -42,8 +42,6 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
     """A PNG or JPEG. Anything else, SVG above all, is turned into pixels, and so is inert."""
     from PIL import Image
 
-    from factbound.reading.pictures import open_picture
-
     data = figure_path(figure, folder).read_bytes()
     kind = next((name for start, name in PLAIN_FORMATS.items() if data.startswith(start)), None)
     if kind and len(data) <= max_bytes:
@@ -51,6 +49,14 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
             return Bitmap(data, kind, *Image.open(io.BytesIO(data)).size)
         except (OSError, Image.DecompressionBombError) as error:
             raise UnreadableError(f"The figure {figure.file!r} is damaged.") from error
+    return _scaled(data, max_bytes)
+
+
+@lru_cache(maxsize=32)
+def _scaled(data: bytes, max_bytes: int) -> Bitmap:
+    """Remembered, because a run draws its page several times."""
+    from factbound.reading.pictures import open_picture
+
     picture = open_picture(data)
     for side, quality in SMALLER:
         picture.thumbnail((side, side))
@@ -60,24 +66,12 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
     return Bitmap(packed.getvalue(), "jpeg", *picture.size)
 
 
-def thumbnail(picture: Bitmap) -> Bitmap:
-    from PIL import Image
-
-    try:
-        small = Image.open(io.BytesIO(picture.data))
-        small.thumbnail(THUMBNAIL)
-        small.convert("RGB").save(packed := io.BytesIO(), "jpeg", quality=70)
-    except OSError as error:
-        raise UnreadableError("A figure's file is damaged.") from error
-    return Bitmap(packed.getvalue(), "jpeg", *small.size)
-
-
 def drawing_for_print(figure: Figure, language: str) -> str | None:
     """The drawing in fonts that this machine has, for a renderer that would otherwise draw boxes."""
     if not (svg := drawing(figure, language)):
         return None
     text = unescape("".join(re.findall(">([^<]+)", svg)))
-    families = ", ".join(f"'{name}'" for name in fonts.families_for(text, fonts.FIGURE, language))
+    families = ", ".join(f"'{name}'" for name in fonts.families_for(text, fonts.SANS, language))
     return svg.replace(f'font-family="{style.FONT}"', f'font-family="{escape(families)}"')
 
 

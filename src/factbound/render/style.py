@@ -3,7 +3,7 @@
 import re
 
 WIDE, NARROW = 680, 340
-FONT = "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif"
+FONT = "Helvetica Neue, Segoe UI, Noto Sans, Roboto, Arial, Liberation Sans, sans-serif"
 TEXT_SIZE, SMALL_SIZE, LINE_HEIGHT = 14, 12, 17
 
 PAPER, INK, MUTED, RULE, GRID = "#ffffff", "#1d2430", "#59626f", "#8d96a3", "#e3e6eb"

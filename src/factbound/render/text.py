@@ -30,11 +30,13 @@ def _em_width(character: str) -> float:
         return 0
     if unicodedata.east_asian_width(character) in "WF":
         return 1
-    if character in " \u202fiIjlftr.,:;'!|()[]/-":
+    if character in " \u202fiIjl.,:;'!|()[]/-":
         return 0.31
+    if character in "ftr":
+        return 0.39
     if character in "mwMW%@—мжшщюы":
         return 0.9
-    return 0.72 if character.isupper() else 0.57
+    return 0.72 if character.isupper() else 0.59
 
 
 def wrap(text: str, width: float, size: float = TEXT_SIZE) -> str:
@@ -63,6 +65,11 @@ def embedded(text: str) -> str:
 def space_after(sentence: str) -> str:
     """Chinese and Japanese sentences follow one another without a space."""
     return "" if re.search(f"[{UNSPACED}][”’]*$", sentence[-3:]) else " "
+
+
+def reading_length(text: str) -> int:
+    """In letters. One Chinese character takes about as long to read as three."""
+    return len(text) + 2 * len(re.findall(f"[{UNSPACED}]", text))
 
 
 def line_count(text: str) -> int:

@@ -28,29 +28,36 @@ STYLES = {
     "title": ("Title", "Cambria", 24, NAVY, 0, 8),
     "question": ("Subtitle", "Cambria", 13, MUTED, 0, 8),
     "heading": ("Heading 1", "Cambria", 15, NAVY, 18, 6),
+    "subheading": ("Heading 2", "Calibri", 12, NAVY, 12, 4),
     "lead": ("Lead", "Cambria", 12, INK, 0, 8),
     "quotation": ("Quote", "Cambria", 11, INK, 0, 8),
     "item": ("List Bullet", "Cambria", 11, INK, 0, 8),
+    "step": ("List Number", "Cambria", 11, INK, 0, 8),
     "notice": ("Notice", "Calibri", 11, "855400", 4, 8),
     "note": ("Note", "Calibri", 9, MUTED, 3, 12),
     "caption": ("Caption", "Calibri", 10, INK, 8, 3),
     "cell": ("Table Text", "Calibri", 9.5, INK, 3, 3),
     "source": ("Bibliography", "Calibri", 9.5, INK, 0, 4),
 }
-LOOKS = {"strong": ACCENT, "muted": MUTED, "citation": ACCENT, "tag": VIOLET}
+LOOKS = {"strong": ACCENT, "muted": MUTED, "citation": ACCENT, "tag": VIOLET, "sign": VIOLET}
 
 
 def render_word(report: Report, folder: Path) -> bytes:
     document, elements = _blank(report.language), flow(Article(report))
     properties = document.core_properties
     properties.title, properties.author, properties.comments = elements[0].text[:255], "Factbound", ""
+    steps = 0
     for element in elements:
         if element.figure:
             _figure(document, element, folder, report.language)
         elif element.rows:
             _table(document, element)
         else:
-            _fill(document.add_paragraph(), element.words, element.kind, element.direction)
+            paragraph = document.add_paragraph()
+            if element.kind == "step":
+                steps = _new_numbering(document) if element.number == 1 else steps
+                paragraph._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = steps
+            _fill(paragraph, element.words, element.kind, element.direction)
         if element.note:
             _fill(document.add_paragraph(), element.note, "note", element.direction)
     document.save(data := io.BytesIO())
@@ -59,6 +66,15 @@ def render_word(report: Report, folder: Path) -> bytes:
 
 def _node(tag: str, **attributes: str) -> Any:
     return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})
+
+
+def _new_numbering(document: Any) -> int:
+    """Without a numbering of its own, a list would go on counting from the last."""
+    numbering = document.part.numbering_part.element
+    usual = numbering.num_having_numId(document.styles["List Number"].element.pPr.numPr.numId.val)
+    own = numbering.add_num(usual.abstractNumId.val)
+    own.add_lvlOverride(0).add_startOverride(1)
+    return int(own.numId)
 
 
 def _resize(font: Any, size: float) -> None:
@@ -78,7 +94,7 @@ def _blank(language: str) -> Any:
         style = document.styles[name]
         style.element.get_or_add_rPr().clear()  # the template's theme fonts would win over ours
         style.font.name, style.font.color.rgb = font, RGBColor.from_string(colour)
-        style.font.bold = style.font.cs_bold = name in ("Title", "Heading 1", "Notice")
+        style.font.bold = style.font.cs_bold = name in ("Title", "Heading 1", "Heading 2", "Notice")
         _resize(style.font, size)
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
     document.styles["Quote"].paragraph_format.left_indent = Mm(6)
@@ -104,7 +120,9 @@ def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
             run.font.color.rgb = RGBColor.from_string(colour)
         if words.look in ("citation", "tag"):
             _resize(run.font, 8.5)
-        if words.look in ("strong", "tag"):
+        if words.look == "sign":
+            run.font.superscript = True
+        if words.look in ("bold", "strong"):
             run.font.bold = run.font.cs_bold = True
         if words.link or words.look == "citation":
             run._r.addprevious(link := _link(paragraph, words.link, words.source))

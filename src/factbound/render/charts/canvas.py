@@ -56,8 +56,12 @@ def lettering(rows: Sequence[Spec], align: str = "left", size: int = style.TEXT_
     return layer({"type": "text", "baseline": "middle", **look, **mark}, rows, text={"field": "text"})
 
 
+def ends_of(point: ChartPoint) -> list[float]:
+    return [point.value] if point.high is None else [point.value, point.high]
+
+
 def shown(point: ChartPoint) -> str:
-    return one_line(point.shown) or numeral(point.value)
+    return one_line(point.shown) or " – ".join(map(numeral, ends_of(point)))
 
 
 def series_colours(chart: Chart) -> dict[str, str]:
@@ -91,7 +95,7 @@ class Canvas:
         if title:
             title = wrap(title, room * 0.94)
             row = words(title, start, self._advance(line_count(title), 8))
-            self._above.append(lettering([row], fontWeight=600))
+            self._above.append(lettering([row | {"colour": style.MUTED}]))
         if not legend or len(legend) < 2:
             return
         x, y, keys = float(room), 0.0, []

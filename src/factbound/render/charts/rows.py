@@ -1,4 +1,4 @@
-"""The forms that give each point a row of its own: bars and shares."""
+"""The forms that give each point a row of its own: bars, ranges and shares."""
 
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
@@ -10,6 +10,7 @@ from factbound.render.charts.canvas import (
     Canvas,
     Spec,
     axis_name,
+    ends_of,
     layer,
     lettering,
     measure_name,
@@ -18,10 +19,12 @@ from factbound.render.charts.canvas import (
     shown,
     words,
 )
-from factbound.render.charts.scales import scale_for
+from factbound.render.charts.scales import numeral, scale_for
 from factbound.render.text import line_count, text_width, wrap
 
-ROW_GAP = 11
+ROW_GAP, BAR = 11, 20
+PERCENT = ("%", "％", "percent")
+BOLD = 1.06  # how much wider bold text is
 
 
 def centres_of(heights: Iterable[float]) -> tuple[list[float], float]:
@@ -33,33 +36,49 @@ def row_height(*texts: str) -> float:
     return max(map(line_count, texts)) * style.LINE_HEIGHT + ROW_GAP
 
 
-def bars(chart: Chart, width: int, language: str) -> Spec:
-    """On a log scale a bar's length would mean nothing, so the points are dots."""
-    colours = series_colours(chart)
+def _rows(chart: Chart, width: int, step: float) -> tuple[list[Spec], list[tuple[ChartPoint, float]], float]:
+    """Each label's name, each point with its height on the page, and the height of them all."""
     groups: dict[str, list[ChartPoint]] = {}
     for point in chart.points:
         groups.setdefault(point.label, []).append(point)
     names = [wrap(label, width * 0.34) for label in groups]
-    values = [point.value for point in chart.points]
-    scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=True, snug=True)
-    room = width * 0.3
-    widest = max(text_width(wrap(shown(point), room)) for point in chart.points)
-    canvas = Canvas(width, max(map(text_width, names)) + 14, widest + 12)
-    canvas.head(axis_name(measure_name(chart), scale, language), colours)
-
-    step = max(line_count(wrap(shown(point), room)) for point in chart.points) * style.LINE_HEIGHT + 4
     centres, height = centres_of(
         max(row_height(name), len(points) * step + ROW_GAP)
         for name, points in zip(names, groups.values(), strict=True)
     )
+    placed = [
+        (point, centre + (place - (len(points) - 1) / 2) * step)
+        for centre, points in zip(centres, groups.values(), strict=True)
+        for place, point in enumerate(points)
+    ]
+    return [words(name, -12, y) for name, y in zip(names, centres, strict=True)], placed, height
+
+
+def _written(chart: Chart, point: ChartPoint) -> str:
+    text = shown(point)
+    return f"{text}%" if chart.unit in PERCENT and text[-1].isdigit() else text
+
+
+def _widest(rows: Iterable[Spec]) -> float:
+    return max(text_width(row["text"]) for row in rows)
+
+
+def bars(chart: Chart, width: int, language: str) -> Spec:
+    """On a log scale a bar's length would mean nothing, so the points are dots."""
+    colours, values = series_colours(chart), [point.value for point in chart.points]
+    scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=True, snug=True)
+    written = {id(point): wrap(_written(chart, point), width * 0.3) for point in chart.points}
+    step = max(map(line_count, written.values())) * style.LINE_HEIGHT + 6
+    names, placed, height = _rows(chart, width, step)
+    canvas = Canvas(width, _widest(names) + 14, max(map(text_width, written.values())) * BOLD + 12)
+    canvas.head(axis_name(measure_name(chart), scale, language), colours)
+
     marks: list[Spec] = []
     numbers = []
-    for centre, points in zip(centres, groups.values(), strict=True):
-        for place, point in enumerate(points):
-            y = centre + (place - (len(points) - 1) / 2) * step
-            marks.append({"value": point.value, "y": y, "colour": colours[point.series]})
-            end = scale.fraction(point.value if scale.logarithmic else max(point.value, 0)) * canvas.width
-            numbers.append(words(wrap(shown(point), room), end + (10 if scale.logarithmic else 6), y))
+    for point, y in placed:
+        marks.append({"value": point.value, "y": y, "colour": colours[point.series]})
+        end = scale.fraction(point.value if scale.logarithmic else max(point.value, 0)) * canvas.width
+        numbers.append(words(written[id(point)], end + (12 if scale.logarithmic else 7), y))
 
     position = scaled("value", scale, axis=scale.logarithmic)
     if scale.logarithmic:
@@ -68,20 +87,51 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
             for mark in marks
         ]
         canvas.layers += [
-            layer({"type": "rule", "strokeDash": [1, 3], "opacity": 0.7}, guides, **ENDS),
-            layer({"type": "circle", "size": 130, "opacity": 1}, marks, x=position),
+            layer({"type": "rule", "strokeWidth": 1.5, "strokeDash": [2, 3], "opacity": 0.5}, guides, **ENDS),
+            layer({"type": "circle", "size": 220, "opacity": 1}, marks, x=position),
         ]
     else:
         origin = scale.fraction(0) * canvas.width
         baseline = {"x": origin, "x2": origin, "y": 0, "y2": height, "colour": style.RULE}
-        marks = [mark | {"y": mark["y"] - 9.5, "y2": mark["y"] + 9.5} for mark in marks]
+        marks = [mark | {"y": mark["y"] - BAR / 2, "y2": mark["y"] + BAR / 2} for mark in marks]
         canvas.layers += [
             layer({"type": "rect"}, marks, x=position, x2={"datum": 0}, y2=ENDS["y2"]),
             layer({"type": "rule"}, [baseline], **ENDS),
         ]
-    labels = [words(name, -12, y) for name, y in zip(names, centres, strict=True)]
-    canvas.layers += [lettering(labels, "right"), lettering(numbers)]
+    canvas.layers += [lettering(names, "right"), lettering(numbers, fontWeight=600)]
     return canvas.finish(height, bottom=22 if scale.logarithmic else 0)
+
+
+def ranges(chart: Chart, width: int, language: str) -> Spec:
+    """Floating bars with both ends written. A single value is a dot."""
+    colours, values = series_colours(chart), [end for point in chart.points for end in ends_of(point)]
+    from_zero = 0 <= min(values) < max(values) / 2
+    scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=from_zero)
+    names, placed, height = _rows(chart, width, BAR + 3)
+    room = max(text_width(numeral(value)) for value in values) * BOLD + 14
+    # The lowest value is written to the left of its bar, where the names would be.
+    inset = max(room - scale.fraction(min(values)) * (width - _widest(names) - 2 * room - 14), 0)
+    canvas = Canvas(width, _widest(names) + 14 + inset, room)
+    canvas.head(axis_name(measure_name(chart), scale, language), colours)
+
+    marks, lows, highs = [], [], []
+    for point, y in placed:
+        low, high = min(ends_of(point)), max(ends_of(point))
+        marks.append({"low": low, "high": high, "y": y, "colour": colours[point.series]})
+        gap = 7 if low < high else 12
+        highs.append(words(numeral(high), scale.fraction(high) * canvas.width + gap, y))
+        lows += [words(numeral(low), scale.fraction(low) * canvas.width - gap, y)] * (low < high)
+    spans = [mark | {"y": mark["y"] - 8, "y2": mark["y"] + 8} for mark in marks]
+    dots = [mark for mark in marks if mark["low"] == mark["high"]]
+    position = scaled("low", scale)
+    canvas.layers += [
+        layer({"type": "rect", "cornerRadius": 8}, spans, x=position, x2={"field": "high"}, y2=ENDS["y2"]),
+        layer({"type": "circle", "size": 220, "opacity": 1}, dots, x=position),
+        lettering(names, "right", dx=-inset),
+        lettering(lows, "right", fontWeight=600),
+        lettering(highs, fontWeight=600),
+    ]
+    return canvas.finish(height, bottom=22)
 
 
 def share(chart: Chart, width: int, language: str) -> Spec:
@@ -94,7 +144,7 @@ def share(chart: Chart, width: int, language: str) -> Spec:
     points = sorted(chart.points, key=lambda point: -point.value)
     radius, beside = 96, width > style.NARROW
     left, top = (2 * radius + 70, 0) if beside else (6, 2 * radius + 14)
-    numbers = [wrap(shown(point), 110) for point in points]
+    numbers = [wrap(_written(chart, point), 110) for point in points]
     number_width = max(map(text_width, numbers)) + 24
     names = [wrap(point.label, canvas.width - left - number_width - 24) for point in points]
     right = (
@@ -106,7 +156,7 @@ def share(chart: Chart, width: int, language: str) -> Spec:
 
     colours = [style.series_colour(number) for number in range(len(points))]
     slices = [{"value": point.value, "colour": colour} for point, colour in zip(points, colours, strict=True)]
-    if chart.unit.strip() in ("%", "％", "percent") and (rest := 100 - sum(values)) > 0:
+    if chart.unit.strip() in PERCENT and (rest := 100 - sum(values)) > 0:
         slices.append({"value": rest, "colour": style.GRID})
     centre = {"x": radius + 16 if beside else canvas.width / 2, "y": radius}
     ring = {"type": "arc", "radius": radius - 2, "radius2": radius * 0.56, "stroke": style.PAPER}

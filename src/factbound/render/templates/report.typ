@@ -11,15 +11,18 @@
 #set page(paper: "a4", margin: (x: 25mm, top: 22mm, bottom: 24mm), footer: context {
   align(center, sans(8pt, fill: muted)(counter(page).display()))
 })
-#show heading: it => block(above: 22pt, below: 11pt, sticky: true, text(size: 14pt, fill: navy, it.body))
+#show heading.where(level: 1): it => block(above: 22pt, below: 11pt, sticky: true, text(size: 14pt, fill: navy, it.body))
+#show heading.where(level: 2): it => block(above: 17pt, below: 9pt, sticky: true, sans(10.5pt, fill: navy)(it.body))
 
 #let words(line) = for piece in line {
   let body = (
     plain: it => it,
+    bold: text.with(weight: "bold"),
+    sign: it => super(typographic: false, size: 0.75em, text(fill: violet, weight: "bold", it)),
     strong: text.with(weight: "bold", fill: accent),
     muted: text.with(fill: muted),
     citation: text.with(font: report.sans, size: 0.8em, fill: accent),
-    tag: text.with(font: report.sans, size: 0.8em, fill: violet, weight: "bold"),
+    tag: text.with(font: report.sans, size: 0.8em, fill: violet),
   ).at(piece.look)(piece.text)
   if piece.link != none {
     link(piece.link, text(fill: accent, body))
@@ -64,7 +67,7 @@
 #let tabular(it) = block(width: 100%, breakable: it.rows.len() > 10, above: 18pt, below: 18pt, {
   let (header, ..rows) = it.rows
   let length(column) = calc.max(..it.rows.map(row => row.at(column).map(piece => piece.text.len()).sum(default: 0)))
-  headline(it)
+  if it.words.len() > 0 { headline(it) }
   set text(font: report.sans, size: if header.len() > 6 { 7pt } else { 8.5pt }, hyphenate: header.len() > 5)
   set par(leading: 0.55em)
   table(
@@ -72,7 +75,8 @@
     align: (x, y) => if x in it.numeric { right } else { start },
     inset: (x, y) => (x: 4pt, y: 6pt) + if x - 1 in it.numeric and x not in it.numeric { (left: 14pt) },
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.4pt + rule }),
-    table.header(..header.map(cell => text(weight: "bold", fill: muted, words(cell)))),
+    fill: (x, y) => if y == 0 { wash },
+    table.header(..header.map(cell => text(weight: "bold", fill: navy, words(cell)))),
     ..rows.map(row => row.map(cell => [#words(cell)])).flatten(),
   )
   note(it)
@@ -102,10 +106,12 @@
   note: it => par(sans(8.5pt, fill: muted)(words(it.words))),
   notice: it => sans(9.5pt, weight: "bold")(barred(it, amber)),
   heading: it => heading(words(it.words)),
+  subheading: it => heading(level: 2, words(it.words)),
   lead: it => text(size: 11pt, par(words(it.words))),
   paragraph: it => par(words(it.words)),
   quotation: it => barred(it, rule),
   item: it => block(above: 0.95em, list(words(it.words))),
+  step: it => block(above: 0.95em, enum(start: it.number, words(it.words))),
   source: it => block(above: 8pt, sans(8.5pt)(grid(
     columns: (2.4em, 1fr),
     [#words(it.words.slice(0, 1))#label("source-" + str(it.words.first().source))],

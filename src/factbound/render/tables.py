@@ -1,0 +1,82 @@
+"""A table arranged for reading: even rows, aligned numbers, and as few marks as say the same."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import ClassVar
+
+from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.figures import Cell, ReportTable
+
+NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
+Place = tuple[int, int]  # a row and a column
+HEADER = -1  # the row of the columns' names
+
+
+class NumberedTable:
+    kind: ClassVar[str] = "table"
+
+    def __init__(self, number: int | None, table: ReportTable, claims: Mapping[str, Claim]) -> None:
+        """A table without a caption has no number."""
+        self.number, self.table = number, table
+        width = max(1, len(table.columns), *map(len, table.rows))
+        self.columns = table.columns + [""] * (width - len(table.columns))
+        self.rows = [row + [Cell(text="")] * (width - len(row)) for row in table.rows]
+        self.values = {
+            (row, column): cell
+            for row, cells in enumerate(self.rows)
+            for column, cell in enumerate(cells)
+            if column and cell.text.strip()
+        }
+        self.inferred = {
+            place
+            for place, cell in self.values.items()
+            if (claim := claims.get(cell.claim or "")) and claim.verdict is Verdict.ANALYSIS
+        }
+
+    @property
+    def is_analysis(self) -> bool:
+        return bool(self.inferred) and len(self.inferred) == len(self.values)
+
+    @cached_property
+    def analysis_marks(self) -> set[Place]:
+        """A column or row of analysis is marked at its name, and a whole table only by its note."""
+        if self.is_analysis:
+            return set()
+        stated = self.values.keys() - self.inferred
+        columns = {(row, column): (HEADER, column) for row, column in self.inferred if self.columns[column]}
+        rows = {(row, column): (row, 0) for row, column in self.inferred if self.rows[row][0].text}
+        mixed = {name for row, column in stated for name in ((HEADER, column), (row, 0))}
+        columns, rows = (
+            {at: name for at, name in one.items() if name not in mixed} for one in (columns, rows)
+        )
+        choices = (rows | columns, columns | rows)
+        return min(({names.get(place, place) for place in self.inferred} for names in choices), key=len)
+
+    @property
+    def is_wordy(self) -> bool:
+        """Whether a phone would squeeze its phrases to a word a line."""
+        return len(self.columns) > 2 and any(len(cell.text) > 40 for cell in self.values.values())
+
+    @cached_property
+    def numeric_columns(self) -> list[int]:
+        """None where a row is all words: its columns compare things, and should be aligned alike."""
+        filled = [[cell.text for cell in row[1:] if cell.text.strip(" —–-")] for row in self.rows]
+        if any(len(row) > 1 and not any(map(str.isdigit, "".join(row))) for row in filled):
+            return []
+        return [
+            column
+            for column, cells in enumerate(zip(*self.rows, strict=True))
+            if column and _are_numbers(cell.text for cell in cells)
+        ]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [item for row in self.rows for cell in row for item in cell.evidence]
+
+
+def _are_numbers(texts: Iterable[str]) -> bool:
+    """Mostly numbers, and no phrase that would have to wrap."""
+    filled = [text for text in texts if text.strip(" —–-")]
+    words = [text for text in filled if not NUMERIC.fullmatch(text)]
+    return 3 * len(words) < len(filled) and all(len(text) <= 12 for text in words)

@@ -1,0 +1,155 @@
+"""Subheadings, lists, emphasis, the writer's tables and the opening, in every format."""
+
+import docx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factbound.core.claims import Claim, Verdict
+from factbound.core.figures import KeyFigure
+from factbound.core.report import SUMMARY, Part, Report, Section
+from factbound.render import export
+from factbound.render.article import Article
+from factbound.render.blocks import paragraphs
+from factbound.render.markdown import render_markdown
+from factbound.render.page import render_page, shown_claims
+from factbound.render.text import one_line
+from tests.render.test_exports import from_markdown, text_of
+from tests.render.test_page import card_of, parsed
+
+
+def framing(*texts, **more):
+    return [
+        Claim(id=f"c{number}", section=SUMMARY, text=text, verdict="framing", **more)
+        for number, text in enumerate(texts)
+    ]
+
+
+def claims_of(blocks):
+    return [(block.kind, *(claim.id for claim in block.claims)) for block in blocks]
+
+
+def test_the_page_shows_each_placed_claim_and_no_cells_claim(essay, tmp_path):
+    cells = {cell.claim for table in essay.tables for row in table.rows for cell in row}
+    expected = {claim.id: claim.text for claim in essay.claims if claim.id not in cells}
+    assert shown_claims(render_page(essay, tmp_path)) == expected
+
+
+def test_subheadings_lists_and_bold_are_real_markup(essay, tmp_path):
+    for page in (parsed(essay, tmp_path).find(".//article"), from_markdown(render_markdown(essay))):
+        assert [one.text_content() for one in page.iter("h3")] == ["Mars cooled fast", "What is left"]
+        first, second = page.xpath(".//h3/following-sibling::*[1][self::ol]")
+        assert (len(first), len(second), second.get("start")) == (2, 1, None)
+        assert first[0].text_content().startswith("First: the core cooled. It was small.")
+        assert first[1].text_content().replace("\u2060", "") == "So it froze. It dried.†"
+        assert page.xpath(".//ol//strong/text()") == ["First:", "air"]
+
+
+def test_word_and_pdf_number_each_list_from_one(essay, tmp_path):
+    essay.figures = []
+    assert "2. So it froze. It dried.† What is left 1. Little air" in text_of(export(essay, tmp_path, "pdf"))
+    document = docx.Document(export(essay, tmp_path, "docx"))
+    steps = [paragraph for paragraph in document.paragraphs if paragraph.style.name == "List Number"]
+    first, second, third = (step._p.pPr.numPr.numId.val for step in steps)
+    assert first == second != third
+    assert [run.text for run in steps[0].runs if run.bold] == ["First:"]
+    assert sum(paragraph.style.name == "Heading 2" for paragraph in document.paragraphs) == 2
+
+
+def test_a_picture_waits_for_the_end_of_its_list(essay):
+    essay.sections[1].parts = [Part(kind="step", ids=[name]) for name in ("m2", "m4")]
+    assert [block.kind for block in Article(essay).chapters[1].blocks[:3]] == ["step", "step", "figure"]
+
+
+def test_a_run_of_disputed_sentences_has_one_mark_and_all_its_citations(essay):
+    claims = {claim.id: claim for claim in essay.claims}
+    claims["c3"].disputed_by = claims["c4"].disputed_by = claims["m4"].evidence
+    (line,) = [line for line in render_markdown(essay).splitlines() if "92 bars.\xa0" in line]
+    assert line.count("Disputed") == 1
+    assert "more vapour. Its surface pressure is now 92 bars.\xa0[1,\xa0p.\xa012][3]\xa0*(Disputed)*" in line
+
+
+@pytest.mark.parametrize(
+    ("stated", "marked"),
+    [([], ["Fate"]), (["glance-Fate-Venus"], ["Froze"]), (["glance-Fate-Mars"], ["Venus"])],
+)
+def test_analysis_in_a_table_is_marked_once_for_a_row_or_column(essay, tmp_path, stated, marked):
+    for claim in essay.claims:
+        claim.verdict = Verdict.SUPPORTED if claim.id in stated else claim.verdict
+    for page in (parsed(essay, tmp_path), from_markdown(render_markdown(essay))):
+        cells = [cell.text_content().strip() for cell in page.xpath("(//table)[1]//*[self::th or self::td]")]
+        assert [text.strip("\u2060†") for text in cells if "†" in text] == marked
+
+
+def test_a_table_of_analysis_has_one_note_and_no_number_without_a_caption(essay, tmp_path):
+    page = parsed(essay, tmp_path)
+    (table,) = page.xpath("//*[@data-table='sure']")
+    assert table.text_content().count("†") == 1 and "An inference" in table.text_content()
+    assert page.xpath("//*[@data-table]/figcaption/b/text()") == ["Overview", "Table 1"]
+    assert "| Mars froze | Fair |\n\n† Analysis: An inference" in render_markdown(essay)
+
+
+@pytest.mark.parametrize(
+    ("caption", "bold"),
+    [
+        ("Air at the surface. Venus has most.", ["Air at the surface."]),
+        ("Air measured by the U.S. Navy.", []),
+    ],
+)
+def test_a_long_caption_opens_with_its_headline(report, tmp_path, caption, bold):
+    report.tables[0].caption = report.claims[-2].text = caption
+    assert parsed(report, tmp_path).xpath("//figcaption//strong/text()") == bold
+
+
+def test_a_premise_leads_to_its_cell(essay, tmp_path):
+    page = parsed(essay, tmp_path)
+    address = card_of(page, "s3").xpath(".//ul//a/@href")[-1]
+    assert page.xpath(f"string(//td/a[@href='{address}'])") == "0.1"
+
+
+def test_the_opening_runs_answer_tiles_table_figure(essay, tmp_path):
+    essay.figures[0].section = SUMMARY
+    (opening,) = parsed(essay, tmp_path).find_class("opening")
+    kinds = [child.get("class").split()[0] for child in opening]
+    assert kinds == ["notice", "answer", "guide", "tiles", "tabular", "drawn"]
+    assert claims_of(Article(essay).answer) == [("paragraph", "a1"), ("paragraph", "a2", "a3")]
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"), [(["0.1", "0.1 Earths"], 0), (["92 bars"], 0), (["0.1", "92 bars"], 2)]
+)
+def test_tiles_that_add_nothing_to_the_overview_are_left_out(essay, values, shown):
+    essay.key_figures = [KeyFigure(value=value, label="", evidence=[]) for value in values]
+    assert len(Article(essay).key_figures) == shown
+    essay.tables = []
+    assert len(Article(essay).key_figures) == len(values)
+
+
+def test_the_answer_follows_its_parts_or_else_its_lead_ins():
+    claims = framing("Yes.", "Cost: low.", "It fell.", "Risk: high.")
+    claims[1].emphasis, claims[3].emphasis = "Cost:", "Risk:"
+    report = Report(question="Q", title="", status="complete", claims=claims)
+    assert claims_of(Article(report).answer) == [("paragraph", "c0"), ("item", "c1", "c2"), ("item", "c3")]
+    parts = [Part(kind="paragraph", ids=["c0", "c1"]), Part(kind="step", ids=["c2", "c3"])]
+    report.sections = [Section(id=SUMMARY, title="", parts=parts)]
+    assert claims_of(Article(report).answer) == [("paragraph", "c0", "c1"), ("step", "c2", "c3")]
+    assert Article(report).chapters == []
+
+
+@given(st.lists(st.integers(1, 400), min_size=1, max_size=20), st.integers(1, 8))
+def test_breaking_a_paragraph_keeps_every_sentence_in_order(lengths, most):
+    claims = framing(*("x" * length for length in lengths))
+    broken = paragraphs(claims, most, 460)
+    assert [claim for paragraph in broken for claim in paragraph.claims] == claims
+    assert all(0 < len(paragraph.claims) <= most for paragraph in broken)
+
+
+PIECES = st.lists(st.sampled_from([*"#>-*_`[]<&\\!:.$% a1成：", "1. ", "&amp;"]), max_size=4).map("".join)
+
+
+@given(PIECES, PIECES, PIECES)
+def test_any_emphasis_survives_markdown(before, bold, after):
+    claims = framing(f"{before}{bold}{after}z", emphasis=bold)
+    page = from_markdown(render_markdown(Report(question="Q", title="", status="complete", claims=claims)))
+    assert page[-1].tag == "p" and page[-1].text_content() == one_line(claims[0].text)
+    assert any(map(str.isalnum, bold)) <= (len(page[-1]) == 1)
