@@ -110,3 +110,15 @@ def test_windows_are_few_and_short_and_keep_both_ends(sizes):
     assert max(map(len, windows)) <= WINDOW_CHARACTERS
     assert windows[0].startswith("Start")
     assert windows[-1].endswith("End?")
+
+
+def test_a_row_is_found_wherever_it_stands_in_its_table():
+    rows = [
+        f"Ocean Star | 2021-01-{n + 10} | Santos | timber | {4711 * n} | {91873.5 * n}" for n in range(14)
+    ]
+    head, wanted = "voyages. Ship | Date | Port | Cargo | Tonnes | Freight", "Kessa Star | 2021-01-31 | Busan"
+    tables = ["\n".join([head, *rows[:n], f"{wanted} | coal | 70413 | 2130476", *rows[n:]]) for n in (0, 14)]
+    *scores, without = relevance(
+        "How many tonnes did the Kessa Star carry?", [*tables, "\n".join([head, *rows])]
+    )
+    assert min(scores) > 0.8 and without < ANSWERS

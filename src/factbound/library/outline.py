@@ -43,12 +43,19 @@ def outline(contents: Contents) -> list[Section]:
 
 
 def _divided(rows: Sequence[_Row], shortest: int) -> list[Section]:
-    """A section ends at a heading once it has `shortest` passages, and at some length in any case."""
+    """A section ends at a heading once it has `shortest` passages, and at some length in any case.
+
+    A table is one section, since each run of its rows opens with the same head.
+    """
     sections: list[Section] = []
     for before, row in zip([None, *rows], rows, strict=False):
         length = len(sections[-1].entries) if sections else 0
         ends = length >= (shortest if before and before.heading != row.heading else 4 * shortest + 4)
-        if not before or before.document != row.document or ends:
+        if not before or before.document != row.document or (ends and not _open_alike(before, row)):
             sections.append(Section(row.heading + row.start, []))
         sections[-1].entries.append(row.entry)
     return sections
+
+
+def _open_alike(first: _Row, second: _Row) -> bool:
+    return first.heading == second.heading and first.start.split("\n")[0] == second.start.split("\n")[0]

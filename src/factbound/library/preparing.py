@@ -9,7 +9,7 @@ from typing import NamedTuple
 from factbound.core.documents import SOURCE_ID_LENGTH, Document, Picture, Span
 from factbound.core.errors import FactboundError
 from factbound.library.pictures import describe
-from factbound.ranking.passages import split_passages, with_headings
+from factbound.ranking.passages import each_passage, with_headings
 from factbound.ranking.terms import terms
 from factbound.reading import FoundFile, read_bytes, read_file, read_record
 from factbound.reading.language import detect_language
@@ -121,7 +121,7 @@ def prepare_records(records: Sequence[tuple[RecordId, str]]) -> list[PreparedDoc
 
 def _passages(document: Document, *apart: RecordId) -> list[PreparedPassage]:
     prepared, language = [], document.source.language
-    for passage in split_passages(document):
+    for passage in each_passage(document):
         searched = with_headings(passage)
         heading, words = searched.removesuffix(passage.text), " ".join(terms(searched, language))
         key = digest(*apart, heading, passage.text, words)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from factbound.models.local import reranker
-from factbound.reading.language import detect_language
+from factbound.reading.language import detect_language, is_plain_english
 
 SAMPLE_LENGTH = 600
 PLAIN_SHARE, KNOWN_SHARE = 0.5, 0.6
@@ -22,9 +22,14 @@ def _is_english(sample: str) -> bool:
     words = _WORD.findall(sample.lower())
     if _share(words, str.isascii) < PLAIN_SHARE:
         return False
-    if detect_language(sample) == "en":
+    # The last test alone needs the language model, which is slow to load.
+    if sample.isascii() and is_plain_english(sample):
         return True
-    # Keywords, names and tables have no small words to tell their language by, and are often misjudged.
+    return _has_english_words(words) or detect_language(sample) == "en"
+
+
+def _has_english_words(words: list[str]) -> bool:
+    """Keywords, names and tables have no small words to tell their language by, and are often misjudged."""
     vocabulary = reranker().tokenizer
     telling = [word for word in words if len(word) >= TELLING_LENGTH]
     return (

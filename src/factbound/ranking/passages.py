@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from heapq import merge
 from itertools import groupby
 from math import ceil
 
@@ -13,28 +14,36 @@ from factbound.ranking.terms import UNSPACED
 SHORTEST, LONGEST = 60, 180
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 CHARACTERS_A_WORD = 1.6  # in scripts without spaces
+BAR = " | "  # between the cells of a row
 
 Group = list[Span]
 
 
-def split_passages(document: Document) -> list[Passage]:
+def split_passages(document: Document, *, tables: bool = True) -> list[Passage]:
     """Passages in reading order, each within one heading and page. Furniture is left out."""
-    found: list[tuple[Group, str]] = []
-    prose: list[int] = []
-    for number, block in enumerate(document.blocks):
-        if block.furniture:
-            continue
-        if isinstance(block, Table):
-            found += _table_passages(block, document.spans_of(number))
-        elif isinstance(block, Picture):
-            found += [(group, _text(document, group)) for group in _divide(document.spans_of(number))]
-        else:
-            prose.append(number)
-    for _, numbers in groupby(prose, lambda n: (document.blocks[n].headings, document.blocks[n].page)):
-        pieces = [piece for number in numbers for piece in _divide(document.spans_of(number))]
-        found += [(group, _text(document, group)) for group in _join(pieces)]
-    found.sort(key=lambda item: (item[0][0].block, item[0][0].place))
-    return [Passage(document.source, tuple(spans), text) for spans, text in found if text.strip()]
+    return list(each_passage(document, tables=tables))
+
+
+def each_passage(document: Document, *, tables: bool = True) -> Iterator[Passage]:
+    """The same one at a time, so that the cells of a large table are never all in memory."""
+    shown = [(number, block) for number, block in enumerate(document.blocks) if not block.furniture]
+
+    def prose() -> Iterator[tuple[Group, str]]:
+        paragraphs = (entry for entry in shown if isinstance(entry[1], Paragraph))
+        for _, section in groupby(paragraphs, lambda entry: (entry[1].headings, entry[1].page)):
+            pieces = [piece for number, _ in section for piece in _divide(document.spans_of(number))]
+            yield from ((group, _text(document, group)) for group in _join(pieces))
+
+    def exhibits() -> Iterator[tuple[Group, str]]:
+        for number, block in shown:
+            if isinstance(block, Picture):
+                yield from ((group, _text(document, group)) for group in _divide(document.spans_of(number)))
+            elif isinstance(block, Table) and tables:
+                yield from _table_passages(document, number, block)
+
+    for spans, text in merge(prose(), exhibits(), key=lambda found: found[0][0].block):
+        if text.strip():
+            yield Passage(document.source, tuple(spans), text)
 
 
 def with_headings(passage: Passage) -> str:
@@ -96,14 +105,13 @@ def _text(document: Document, spans: Group) -> str:
     return "\n".join(lines)
 
 
-def _table_passages(table: Table, cells: Group) -> Iterator[tuple[Group, str]]:
+def _table_passages(document: Document, block: int, table: Table) -> Iterator[tuple[Group, str]]:
     """Runs of rows, each under the table's caption and header."""
-    width = len(table.columns)
-    head = [line for line in (table.caption, " | ".join(table.columns)) if line.strip("| ")]
-    lines = [" | ".join(row) for row in table.rows]
+    head = [line for line in (table.caption, BAR.join(table.columns)) if line.strip("| ")]
+    lines = [BAR.join(row) for row in table.rows]
     # A bar counts as a word, which is about right: numbers take more tokens than words do.
     room = max(LONGEST - word_count(" ".join(head)), SHORTEST)
     for rows in _even_parts([word_count(line) for line in lines], room):
-        start, stop, _ = rows.indices(len(lines))
-        if spans := [cell for cell in cells[start * width : stop * width] if cell.text]:
+        numbers = range(len(lines))[rows]
+        if spans := [cell for row in numbers for cell in document.row_spans(block, row) if cell.text]:
             yield spans, "\n".join([*head, *lines[rows]])

@@ -15,6 +15,7 @@ from factbound.ranking.keywords import keyword_scores
 from factbound.ranking.memo import Memo
 from factbound.ranking.passages import with_headings
 from factbound.ranking.queries import query_windows
+from factbound.ranking.rows import with_telling_rows
 from factbound.reading.language import detect_language
 
 BEARS_ON = 0.25  # from here up, a text is on the query's subject
@@ -113,11 +114,12 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
     bears_on, answers = _MULTILINGUAL_CUTS if multilingual else _ENGLISH_CUTS
     best = np.full(len(texts), -np.inf)
     for window in windows:
-        logits = _logits.rows(f"{model.name} {window}", texts, partial(model.score, window))
+        shown = [with_telling_rows(window, text) for text in texts]
+        logits = _logits.rows(f"{model.name} {window}", shown, partial(model.score, window))
         # Across languages, and for a part of a query, a reranker can take any "because" for an answer to
         # any "why". The encoder then has a veto.
         if (multilingual or len(windows) > 1) and (rows := np.flatnonzero(logits >= bears_on).tolist()):
-            cosines = _cosines(window, [texts[row] for row in rows], multilingual)
+            cosines = _cosines(window, [shown[row] for row in rows], multilingual)
             logits[rows] -= VETO_WEIGHT * np.maximum(UNRELATED_COSINE - cosines, 0)
         best = np.maximum(best, logits)
     slope = math.log(1 / BEARS_ON - 1) / (answers - bears_on)

@@ -51,18 +51,21 @@ def detect_language(text: str, declared: str | None = None) -> str:
         return language
     candidates = _WRITTEN_IN[language].split()
     declared = (declared or "").lower()[:2]
-    if language == "en":
-        words = _WORD.findall(sample.lower())
-        english = sum(word in _ENGLISH for word in words)
-        if english >= len(words) * (0.02 if declared == "en" else 0.09):
-            return "en"
-        if sample.isascii() and (len(words) < 3 or (declared == "en" and len(words) < 100)):
-            return "en"
+    if language == "en" and is_plain_english(sample, declared == "en"):
+        return "en"
     if declared in candidates and declared != "en":
         return declared
     scores = dict(_identifier().rank(sample))
     scores[language] += _LEAD
     return max(candidates, key=lambda code: scores.get(code, float("-inf")))
+
+
+def is_plain_english(sample: str, declared: bool = False) -> bool:
+    """Whether its small words settle that a text in Latin letters is English, with no need of the model."""
+    words = _WORD.findall(sample.lower())
+    if sum(word in _ENGLISH for word in words) >= len(words) * (0.02 if declared else 0.09):
+        return True
+    return sample.isascii() and len(words) < (100 if declared else 3)
 
 
 def _by_script(sample: str) -> str:

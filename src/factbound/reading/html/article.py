@@ -41,7 +41,7 @@ _STRUCTURED = {
 
 def read_article(data: bytes, location: str, charset: str | None) -> Draft:
     markup = decode(mark_embedded(data), charset)
-    root = parse(markup, lxml.html.HTMLParser)
+    root = parse(markup)
     flatten_inline(root, markup)
     draft = Draft()
     read_tree(root, _base(root, location), draft)

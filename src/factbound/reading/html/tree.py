@@ -39,10 +39,12 @@ def mark_embedded(data: bytes, *, drawings: bool = True) -> bytes:
     return b"".join([*pieces, data[done:]])
 
 
-def parse(markup: str, kind: type[etree.HTMLParser] = etree.HTMLParser) -> HtmlElement:
+def parse(markup: str) -> HtmlElement:
     if markup.lstrip().startswith("<?xml"):  # read as HTML, XHTML's <title/> would swallow the page
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
-    parser = kind(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    # lxml.html's own parser runs Python code to choose a class for every element that is visited.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(HtmlElement))
     root = etree.fromstring(markup.encode(errors="replace"), parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
         raise UnreadableError(f"its elements are nested more than {MAX_NESTING} deep")
