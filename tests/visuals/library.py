@@ -1,7 +1,7 @@
 """A small illustrated collection, and a studio that works on it."""
 
 import random
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from io import BytesIO
 
 from PIL import Image, ImageDraw
@@ -17,6 +17,7 @@ from factbound.ranking.passages import split_passages
 from factbound.reading import read_bytes
 from factbound.runtime.events import ignore
 from factbound.runtime.run import Run
+from tests.support.judge import claims_of, rule
 
 QUESTION = "How does the atmospheric pressure differ on Venus, Earth and Mars?"
 PLANETS = """<h1>The atmospheres of the planets</h1>
@@ -56,6 +57,12 @@ FILES = {
 }
 
 
+def doubting(unstated, request, false="\0"):
+    """A judge that passes the `unstated` claim only as an inference, and no claim with the `false` word."""
+    plain = iter(f"{number}. {unstated}" in request.text for number, _, _ in claims_of(request))
+    return rule(request, lambda claim: "no" if next(plain) or false in claim else "yes")
+
+
 class Scene:
     """A studio, and a shelf that holds every passage of the first file."""
 
@@ -83,20 +90,22 @@ class Scene:
 
 
 @asynccontextmanager
-async def scene(folder, files=FILES, *, question=QUESTION, vision=None, **visuals):
+async def scene(folder, files=FILES, *, question=QUESTION, vision=None, judge=None, **visuals):
     docs = folder / "docs"
     docs.mkdir(parents=True)
     for name, content in files.items():
         (docs / name).write_bytes(content.encode() if isinstance(content, str) else content)
     settings, run, first = Settings(visuals=visuals), Run(), next(iter(files))
     corpus = await open_folders([docs], settings.library, ignore)
-    model = ChatModel(vision.settings().model_copy(update={"sees_pictures": True}), run) if vision else None
-    studio = Studio(corpus, run, folder, settings.visuals, Checker(settings.checking), model, "en", question)
-    try:
+    async with AsyncExitStack() as stack:
+
+        async def model(server):
+            chat = server and ChatModel(server.settings().model_copy(update={"sees_pictures": True}), run)
+            return chat and await stack.enter_async_context(chat)
+
+        checker = Checker(settings.checking, await model(judge))
+        studio = Studio(corpus, run, folder, settings.visuals, checker, await model(vision), "en", question)
         yield Scene(studio, corpus, read_bytes((docs / first).read_bytes(), first), folder)
-    finally:
-        if model:
-            await model.__aexit__()
 
 
 def report_of(*visuals, tiles=()):

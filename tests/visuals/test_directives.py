@@ -1,6 +1,9 @@
 """What a writer may ask for, through the real checker and renderer."""
 
+import asyncio
 import base64
+import re
+from functools import partial
 
 import pytest
 import typst
@@ -10,7 +13,7 @@ from pydantic import TypeAdapter
 from factbound.checking.figures import check_visuals
 from factbound.harness.visuals import Directive, KeyFigurePick
 from tests.support.chat_server import ChatServer, Fail
-from tests.visuals.library import picture, report_of, scene
+from tests.visuals.library import doubting, picture, report_of, scene
 
 PLANETS = ("Venus", "Earth", "Mars")
 
@@ -21,10 +24,6 @@ def directive(kind, **fields):
 
 def problems(at, *visuals, tiles=()):
     return check_visuals(report_of(*visuals, tiles=tiles), {at.document.source.id: at.document})
-
-
-def edge(at, start, end, sentence, source=None):
-    return {"start": start, "end": end, "sentence": sentence, "handles": [at.handle(source or sentence)]}
 
 
 @pytest.fixture
@@ -65,11 +64,11 @@ async def test_a_checked_claim_binds_a_number_that_the_rules_cannot(tmp_path):
     text += "The height of the dam is 90 metres."
     async with scene(tmp_path, {"heights.txt": text}) as at:
         points = [
-            {"handle": at.handle("tower"), "label": "Tower", "words": "70 metres"},
-            {"handle": at.handle("dam"), "label": "Dam", "words": "90"},
+            {"handle": at.handle("tower"), "label": "Tower", "value": "70 metres"},
+            {"handle": at.handle("dam"), "label": "Dam", "value": 90},
         ]
         visual = await at.make(directive("chart", form="bar", measure="Height", points=points))
-        points[0]["words"] = "75 metres"
+        points[0]["value"] = "75 metres"
         assert (await at.make(directive("chart", form="bar", measure="Height", points=points))).id is None
     tower = visual.figure.chart.points[0]
     assert tower.value == 70 and problems(at, visual) == []
@@ -100,50 +99,89 @@ async def test_a_sheet_is_summed_by_code(tmp_path):
         assert problems(at, visual) == []
 
 
-async def test_a_table_keeps_only_supported_cells(at):
-    rows = [
-        {
-            "label": name,
-            "cells": [{"handle": at.handle("Diameter", name)}, {"handle": at.handle(source), "words": words}],
-        }
-        for name, source, words in [
-            ("Venus", "sulfuric", "sulfuric acid"),
-            ("Mars", "of dust", "dust"),
-            ("Earth", "of dust", "liquid methane"),
-        ]
-    ]
-    visual = await at.make(directive("table", columns=["Planet", "Size", "Clouds"], rows=rows))
-    assert visual.table.columns == ["Planet", "Diameter (km)", "Clouds"]
-    assert [[cell.text for cell in row] for row in visual.table.rows] == [
-        ["Venus", "12,104", "sulfuric acid"],
-        ["Mars", "6779", "dust"],
-        ["Earth", "12,756", ""],
-    ]
-    assert "methane" in visual.notes[0].text and problems(at, visual) == []
-    for row, column, text in ((0, 1, "12,204"), (0, 0, "Mars"), (1, 2, "ice"), (2, 2, "water")):
-        report = report_of(visual).model_copy(deep=True)
-        report.tables[0].rows[row][column].text = text
-        assert check_visuals(report, {at.document.source.id: at.document})
-
-
 async def test_a_diagram_keeps_only_edges_that_are_stated_in_their_direction(at):
     edges = [
-        edge(at, "Sunlight", "Surface", "Sunlight heats the surface."),
-        edge(at, "surface", "Infrared radiation", "The warm surface emits infrared radiation."),
-        edge(at, "Lower atmosphere", "Infrared radiation", "Infrared radiation heats the lower atmosphere."),
-        edge(at, "Sunlight", "Volcanoes", "Sunlight triggers volcanoes.", "Sunlight heats"),
-        edge(at, "Surface", "Oceans", "Sunlight heats the surface."),
+        ["Sunlight", "heats", "The surface", at.handle("Sunlight heats")],
+        ["the surface", "emits", "Infrared radiation", [at.handle("surface emits")]],
+        ["The lower atmosphere", "heats", "Infrared radiation", at.handle("lower atmosphere")],
+        ["Sunlight", "triggers", "Volcanoes", at.handle("Sunlight heats")],
+        ["The surface", "Oceans", at.handle("Sunlight heats")],
     ]
-    visual = await at.make(directive("diagram", form="cause", edges=edges))
+    visual = await at.make(directive("diagram", form="loop", edges=edges))
     kept = visual.figure.diagram.edges
     assert [(each.start, each.end) for each in kept] == [
-        ("Sunlight", "Surface"),
-        ("Surface", "Infrared radiation"),
+        ("Sunlight", "The surface"),
+        ("The surface", "Infrared radiation"),
     ]
     assert [claim.id for claim in visual.claims] == ["s1-f1-e1", "s1-f1-e2"] and len(visual.notes) == 3
     assert problems(at, visual) == []
     kept[0].start, kept[0].end = kept[0].end, kept[0].start
     assert problems(at, visual)
+
+
+def test_the_guides_examples_are_directives(at):
+    examples = re.findall(r'\{"kind".*?\}', at.studio.guide())
+    assert {TypeAdapter(Directive).validate_json(each).kind for each in examples} == {
+        *("chart", "sum", "diagram", "picture", "search", "screenshot")
+    }
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["S3", "5", "s4", "2020"],
+        ["s4", "S3", 5, 2020],
+        ["S3", 5, "2020", ["[s4]"]],
+        {"label": "S3", "value": 5, "handle": "s4", "series": "2020"},
+    ],
+)
+def test_a_point_may_be_written_in_several_ways(written):
+    (point,) = directive("chart", form="Column", points=[written]).points
+    assert (point.label, point.value, point.series, point.handles) == ("S3", "5", "2020", ["s4"])
+
+
+async def test_directives_carried_out_together_get_their_ids_in_order_and_repeats_are_found(at):
+    await at.gather()
+    cells = [at.handle("pressure", name) for name in PLANETS]
+    wanted = [
+        directive("search", query="the atmosphere of Venus"),
+        directive("chart", points=cells[:2]),
+        directive("picture", handle="P1"),
+        directive("picture", handle="P1"),
+        directive("chart", points=cells),
+        directive("chart", points=[at.handle("Density", name) for name in PLANETS]),
+    ]
+    made = await asyncio.gather(*map(at.make, wanted))
+    assert [visual.id for visual in made] == [None, "s1-f2", "s1-f3", None, "s1-f4", "s1-f5"]
+    assert list(at.studio.repeats(made)) == [made[1]]
+
+
+async def test_a_charts_points_and_caption_share_a_call_and_the_caption_may_be_an_inference(tmp_path):
+    caption = "Venus has by far the heaviest air of the three."
+
+    with ChatServer(partial(doubting, caption)) as server:
+        async with scene(tmp_path, judge=server) as at:
+            points = [[name, at.handle("90 bars")] for name in PLANETS]
+            said = directive("chart", measure="Air pressure", points=points, caption=f"{caption} [s1]")
+            cells = directive("chart", points=[at.handle("pressure", n) for n in PLANETS], caption=caption)
+            visuals = [await at.make(said), await at.make(cells)]
+    assert len(server.requests) == 3  # one is the judge's examination
+    for visual in visuals:
+        *premises, claim = visual.claims
+        assert (visual.caption, claim.verdict) == (caption, "analysis")
+        assert claim.premises == [each.id for each in premises] and len(premises) == 3
+
+
+async def test_key_figures_are_labelled_alike_and_none_is_left_alone(at):
+    def pick(label, handle, value):
+        return KeyFigurePick(label=label, handle=handle, value=value)
+
+    venus = pick("Air on Venus", at.handle("pressure", "Venus"), "90 bar")
+    mars = pick("Air on Mars, on average", at.handle("90 bars"), "0.007 bar")
+    tiles, _ = await at.studio.key_figures([venus, mars], at.shelf)
+    assert [tile.label for tile in tiles] == [f"{name} · Atmospheric pressure" for name in ("Venus", "Mars")]
+    tiles, notes = await at.studio.key_figures([venus, pick("Jupiter", "s1", "5 bars")], at.shelf)
+    assert tiles == [] and "compared with" in notes[-1].reason
 
 
 async def test_key_figures_are_the_sources_own(at):
@@ -159,7 +197,7 @@ async def test_key_figures_are_the_sources_own(at):
     tiles, notes = await at.studio.key_figures(picks, at.shelf)
     assert [(tile.label, tile.value) for tile in tiles] == [
         ("Venus · Atmospheric pressure", "90 bar"),
-        ("Surface pressure on Mars", "0.007 bar"),
+        ("Mars · Atmospheric pressure", "0.007 bar"),
         ("Height of the volcanoes of Venus", "> 8 km"),
     ]
     assert len(notes) == 2 and problems(at, tiles=tiles) == []
@@ -174,9 +212,8 @@ async def test_key_figures_are_the_sources_own(at):
         ("search", {"query": "a steam locomotive"}, "No picture"),
         ("chart", {"form": "bar", "points": [{"handle": "s999"}]}, "s999"),
         ("chart", {"form": "bar", "points": []}, "several points"),
-        ("chart", {"form": "scatter", "points": [{"handle": "s1", "x": "s2"}] * 2}, "two cells"),
+        ("chart", {"form": "scatter", "points": [["s1", "s2"]] * 2}, "two cells"),
         ("mean", {"of": "s1", "by": "s1"}, "two cells"),
-        ("table", {"columns": [], "rows": []}, "rows"),
         ("diagram", {"form": "flow", "edges": []}, "two supported edges"),
         ("illustration", {"subject": "A greenhouse"}, "No images endpoint"),
     ],
@@ -204,4 +241,4 @@ async def test_an_illustration_is_labelled_and_shows_no_data(tmp_path):
             refused = await at.make(directive("illustration", subject="Bars showing 90 bars on Venus"))
     assert (made.figure.kind, made.figure.evidence) == ("generated", []) and (tmp_path / made.file).exists()
     assert refused.id is None and len(server.requests) == 1
-    assert "not available" not in at.studio.guide()
+    assert "illustration" in at.studio.guide()

@@ -1,18 +1,23 @@
 """The steps that use a vision model, scripted. Each falls back to what is done without one."""
 
+from base64 import b64encode
+from functools import partial
+
 import pytest
 from PIL import Image
 
 from factbound.core.report import Layout
 from factbound.harness.visuals import SimpleDirective, refine_layout
+from factbound.harness.visuals.directives import Illustration, Reference
 from factbound.models.chat import ChatModel
 from factbound.render.browser import PageInspection
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer, Fail
-from tests.visuals.library import FILES, PLANETS, QUESTION, picture, scene
+from tests.visuals.library import FILES, PLANETS, QUESTION, doubting, picture, scene
 
 TEXT = "The atmosphere of Venus has a far higher pressure than those of Earth and Mars."
 FACT = "The clouds of Venus lie at about 50 km."
+SEEN = "A red line of temperature against height"
 CLOUDS = (
     '<figure><img src="clouds.png"><figcaption>Clouds in the dense atmosphere of Venus.</figcaption></figure>'
 )
@@ -22,23 +27,18 @@ TWO_PICTURES = FILES | {
 }
 
 
-def eyes(*edits, keep=lambda caption: True, logo=2):
+def eyes(*edits, keep=lambda caption: True, logo=2, unclear=False):
     """A vision model that selects by `keep`, reads FACT, and makes the edits in turn."""
 
     def reply(request):
         if request.keys == {"pictures"}:
             captions = request.text.partition("<captions>\n")[2].splitlines()[:-1]
-            opinions = enumerate(map(keep, captions), 1)
-            return {
-                "pictures": [
-                    {"picture": n, "shows": "layers", "keep": kept, "role": "shows the layers", "data": True}
-                    for n, kept in opinions
-                ]
-            }
+            kept = [n for n, caption in enumerate(captions, 1) if keep(caption)]
+            return {"pictures": [{"picture": n, "point": "the air is layered"} for n in [*kept, 99]]}
         if "logo" in request.keys:
             return {"logo": logo, "highest": 3, "driest_month": "July"}
-        if request.keys == {"facts"}:
-            return {"facts": [FACT, QUESTION, "Venus"]}
+        if "facts" in request.keys:
+            return {"shows": SEEN, "unclear": unclear, "facts": [FACT, QUESTION, "Venus"]}
         if request.keys == {"shows"}:
             return {"shows": "A map of Olympus Mons"}
         return {"edits": [{"picture": n, "reason": "It helps.", **edit} for n, edit in enumerate(edits, 1)]}
@@ -49,15 +49,17 @@ def eyes(*edits, keep=lambda caption: True, logo=2):
 async def refined(at, text=TEXT):
     await at.gather()
     visuals = await at.studio.illustrate("s1", "", at.prose, 2)
+    for visual in visuals:
+        visual.pinned = False
     return visuals, *await at.studio.refine_images("s1", text, visuals)
 
 
-async def test_one_call_selects_a_sections_pictures_and_gives_them_roles(tmp_path):
+async def test_one_call_selects_a_sections_pictures_and_the_writer_is_told_what_they_show(tmp_path):
     with eyes(keep=lambda caption: "dense" in caption) as server:
         async with scene(tmp_path, TWO_PICTURES, vision=server) as at:
             await at.gather()
     offer = at.studio.offer("s1", at.shelf)
-    assert "dense" in offer and "shows the layers" in offer and "steeply" not in offer
+    assert "dense" in offer and "the air is layered" in offer and SEEN in offer and "steeply" not in offer
     assert [len(request.pictures) for request in server.requests if request.keys == {"pictures"}] == [1]
 
 
@@ -65,13 +67,62 @@ async def test_a_picture_that_was_read_stays_beside_its_fact(tmp_path):
     with eyes({"action": "delete"}) as server:
         async with scene(tmp_path, vision=server) as at:
             await at.gather()
-            (fact,) = await at.studio.read_pictures("s1", QUESTION)
-            assert await at.studio.read_pictures("s1", QUESTION) == [fact] and fact.text == FACT
+            await at.gather("s2")
+            at.studio.allot(["s1", "s2"])
+            (fact,) = at.studio.picture_facts("s1")
+            assert at.studio.picture_facts("s2") == [] and fact.text == FACT
             name = at.studio.figure_id("s1", fact.handle)
             visual = await at.make(SimpleDirective(handle=fact.handle))
-            assert visual.id == name
+            assert visual.id == name and visual.figure.alt.startswith(f"{SEEN} (Read from")
+            visual.pinned = True
             assert (await at.studio.refine_images("s1", TEXT, [visual]))[0] == [visual]
-    assert sum(request.keys == {"facts"} for request in server.requests) == 1
+    assert sum("facts" in request.keys for request in server.requests) == 1
+
+
+async def test_a_picture_that_is_unclear_at_full_size_is_never_shown(tmp_path):
+    with eyes(unclear=True) as server:
+        async with scene(tmp_path, vision=server) as at:
+            await at.gather()
+            assert "[P" not in at.studio.offer("s1", at.shelf)
+            added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
+    assert not any(each.figure and each.figure.kind == "source" for each in added)
+
+
+@pytest.mark.parametrize(
+    ("key", "verdict"), [("The red line is temperature.", "read_from_image"), ("Green is life.", "supported")]
+)
+async def test_a_caption_keeps_the_sentences_that_the_source_or_the_picture_bears_out(tmp_path, key, verdict):
+    point = "Below the clouds of Venus, pressure and temperature rise steeply."
+
+    with eyes() as server, ChatServer(partial(doubting, key, false="Green")) as judging:
+        async with scene(tmp_path, vision=server, judge=judging) as at:
+            await at.gather()
+            visual = await at.make(Reference(kind="picture", handle="P1", caption=f"{point} {key}"))
+    assert visual.caption == (point if verdict == "supported" else f"{point} {key}")
+    assert [claim.verdict for claim in visual.claims] == [verdict]
+    assert len(visual.notes) == (verdict == "supported")
+
+
+async def test_the_picture_editor_sees_the_paragraph_that_a_figure_follows(tmp_path):
+    with eyes() as server:
+        async with scene(tmp_path, vision=server) as at:
+            await at.gather()
+            visual = await at.make(SimpleDirective(handle="P1"))
+            visual.beside = "It is hot below the clouds."
+            await at.studio.refine_images("s1", TEXT, [visual])
+    assert "Follows: It is hot below the clouds." in server.requests[-1].text
+
+
+async def test_an_illustration_is_edited_from_its_own_pixels(tmp_path):
+    painted = [Fail(200, {"data": [{"b64_json": b64encode(picture(n)).decode()}]}) for n in (7, 8)]
+    with eyes({"action": "restyle", "change": "Thicker clouds"}) as server, ChatServer(painted) as painter:
+        async with scene(tmp_path, vision=server, images=painter.settings()) as at:
+            await at.gather()
+            made = await at.make(Illustration(kind="illustration", subject="The dense atmosphere of Venus"))
+            before = (tmp_path / made.file).read_bytes()
+            (kept,), notes = await at.studio.refine_images("s1", TEXT, [made])
+    assert [note.action for note in notes] == ["repaired"] and kept.figure.kind == "generated"
+    assert (tmp_path / kept.file).read_bytes() != before and len(painter.requests) == 2
 
 
 async def test_a_users_picture_that_no_source_has_is_described(tmp_path):
@@ -151,7 +202,7 @@ async def test_a_model_that_misreads_the_test_chart_decides_nothing(tmp_path):
     with eyes({"action": "delete"}, keep=lambda caption: False, logo=1) as server:
         async with scene(tmp_path, vision=server) as at:
             _, kept, _ = await refined(at)
-            assert await at.studio.read_pictures("s1", QUESTION) == []
+            assert at.studio.picture_facts("s1") == []
     assert len(kept) == 2 and len(server.requests) == 1 and "misread" in at.studio.notes[0].reason
 
 

@@ -21,7 +21,7 @@ from factbound.core.errors import (
 )
 from factbound.core.settings.visuals import VisualSettings
 from factbound.harness.visuals.eyesight import Eyesight, examination
-from factbound.harness.visuals.visual import RefusedError
+from factbound.harness.visuals.visual import Reading, RefusedError
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
 from factbound.models.prompts import prompt
@@ -50,6 +50,7 @@ class Bench:
     question: str
     searches: dict[str, asyncio.Task[list[PictureHit]]] = field(default_factory=dict)
     answers: asyncio.Task[list[Passage]] | None = None  # to the question itself
+    readings: dict[tuple[str, int], asyncio.Task[Reading]] = field(default_factory=dict)  # by picture
     written: set[str] = field(default_factory=set)
 
     _examination: asyncio.Task[None] | None = None

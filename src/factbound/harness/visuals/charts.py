@@ -7,14 +7,16 @@ from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
 from factbound.checking.figures.charts import check_chart, position_of
 from factbound.checking.figures.stored import Stored
-from factbound.checking.figures.tables import cell_claim
+from factbound.checking.figures.tables import cell_claim, with_unit
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, Verdict
+from factbound.core.documents import Span
 from factbound.core.figures import Chart, Figure
 from factbound.harness.visuals import points
 from factbound.harness.visuals.bench import Bench
+from factbound.harness.visuals.captions import Caption
 from factbound.harness.visuals.directives import Aggregate, Plot
-from factbound.harness.visuals.judging import judge, removal, span_for
+from factbound.harness.visuals.judging import judge, removal, span_for, with_lead_in
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.render.charts import draw_chart
 from factbound.render.labels import label
@@ -24,44 +26,90 @@ WIDE_RANGE = {"scatter": 100, "bar": 1000, "line": 10_000}
 LINEAR_UNITS = ("%", "°C", "°F")
 MOST_BARS = 40
 MOST_SERIES = 6
+MOST_PREMISES = 12
 SOURCE_ORDER = 5  # up to this many bars keep the source's order; more are sorted
 
 
 async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shelf: Shelf) -> Visual:
-    named = [(point.label.strip(), span_for(point.handle, shelf)) for point in directive.points]
-    spans = [span for _, span in named]
-    across = [span_for(point.x, shelf) for point in directive.points if directive.form == "scatter"]
-    if len(spans) < 2:
+    cited = [[span_for(handle, shelf) for handle in point.handles or [""]] for point in directive.points]
+    if len(cited) < 2:
         raise RefusedError("A chart needs several points.")
-    stored, statements = Stored(await bench.documents([*spans, *across])), {}
+    stored = Stored(await bench.documents([span for spans in cited for span in spans]))
+    chart, left_out = _read(directive, cited, stored)
+    statements = {}
+    for number, point in enumerate(chart.points, 1):
+        spans = stored.spans(point.evidence)
+        if point.claim is not None:
+            point.claim = f"{figure_id}-p{number}"
+            context = with_lead_in(spans[0], stored.documents[spans[0].source])
+            statements[point.claim] = Statement(cell_claim(point.label, chart.y_label, point.shown), context)
+    cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
+    own = [span for point in chart.points for span in stored.spans(point.evidence)]
+    drawn = {name: each.text for name, each in (statements or cells).items()}
+    caption = Caption.of(figure_id, directive.caption, own, shelf, drawn=drawn)
+    judged = await judge(bench, section, statements | caption.statements, shelf.spans)
+
+    doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
+    left_out += [(claim.text, claim.reason) for claim in doubted.values()]
+    chart.points = [point for point in chart.points if point.claim not in doubted]
+    if left_out and len(chart.points) <= max(len(left_out), 1):
+        raise RefusedError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
+    claims = [judged[name] for name in statements if name not in doubted]
+    visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored, claims)
+    visual.notes = [removal(section, text, reason) for text, reason in left_out]
+    visual.claims += cells.values()
+    visual.notes += filter(None, [caption.put_on(visual, judged)])
+    if not any(claim.premises for claim in visual.claims):
+        visual.claims = [claim for claim in visual.claims if claim.id not in cells]
+    return visual
+
+
+def _read(
+    directive: Plot, cited: Sequence[Sequence[Span]], stored: Stored
+) -> tuple[Chart, list[tuple[str, str]]]:
+    """The chart, and each point that it leaves out, with the reason."""
+    spans = [each[0] for each in cited]
+    named = [(point.label.strip(), span) for point, span in zip(directive.points, spans, strict=True)]
     if directive.form == "timeline":
         chart = points.timeline(named, stored)
-    elif directive.form == "scatter":
-        chart = points.scattered(list(zip(spans, across, strict=True)), stored)
-    elif all(span.kind == "cell" for span in spans):
-        chart = points.from_cells(spans, stored)
-    elif any(span.kind == "cell" for span in spans) or not directive.measure.strip():
-        raise RefusedError("A chart is drawn either from cells, or from sentences with a named measure.")
-    else:
-        # Only the checker can tell that a sentence's number is of this measure.
-        words = [point.words for point in directive.points]
-        chart = points.from_sentences(named, directive.measure.strip(), stored, words)
-        for number, (point, span) in enumerate(zip(chart.points, spans, strict=True), 1):
-            point.claim = f"{figure_id}-p{number}"
-            statements[point.claim] = Statement(cell_claim(point.label, chart.y_label, point.shown), (span,))
-    claims = list((await judge(bench, section, statements)).values())
-    if doubted := [claim for claim in claims if claim.verdict != Verdict.SUPPORTED]:
-        raise RefusedError(f"{doubted[0].text} {doubted[0].reason}")
-    visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored, claims)
-    if chart.form == "timeline":
-        dated = {point.evidence[0].span for point in chart.points}, {point.label for point in chart.points}
-        left_out = [
-            name
-            for name, span in named
-            if name not in dated[1] and (span.kind != "cell" or span.id not in dated[0])
+        labels, dated = {p.label for p in chart.points}, {p.evidence[0].span for p in chart.points}
+        undated = [
+            n for n, span in named if n not in labels and (span.kind != "cell" or span.id not in dated)
         ]
-        visual.notes = [removal(section, name, "Its span gives it no one year.") for name in left_out]
-    return visual
+        return chart, [(name, "Its span gives it no one year.") for name in undated]
+    if directive.form == "scatter":
+        return points.scattered([(each[0], each[-1]) for each in cited], stored), []
+    if all(span.kind == "cell" for span in spans):
+        return points.from_cells(spans, stored), []
+    if any(span.kind == "cell" for span in spans) or not directive.measure.strip():
+        raise RefusedError("A chart is drawn either from cells, or from sentences with a named measure.")
+    chart = points.from_sentences(
+        named, directive.measure.strip(), stored, [p.value for p in directive.points]
+    )
+    for point in chart.points:
+        point.claim = ""
+    return chart, []
+
+
+def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> dict[str, Claim]:
+    """A small chart's cells as claims, so that its caption can be an inference from them."""
+    if chart.form != "bar" or len(chart.points) > MOST_PREMISES:
+        return {}
+    claims = []
+    for number, point in enumerate(chart.points, 1):
+        (cell,) = stored.spans(point.evidence)
+        sheet, name = stored.sheet(cell), ", ".join(filter(None, (point.label, point.series)))
+        claims.append(
+            Claim(
+                id=f"{figure_id}-p{number}",
+                section=section,
+                text=cell_claim(name, chart.y_label or sheet.title, with_unit(sheet, cell)),
+                verdict=Verdict.SUPPORTED,
+                evidence=point.evidence,
+                reason="it is the source's own cell",
+            )
+        )
+    return {claim.id: claim for claim in claims}
 
 
 async def aggregate(bench: Bench, section: str, figure_id: str, directive: Aggregate, shelf: Shelf) -> Visual:

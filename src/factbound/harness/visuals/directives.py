@@ -1,8 +1,52 @@
-"""What a planner or writer may ask of the studio. A directive names handles; code fills in the values."""
+"""What a planner or writer may ask of the studio. A directive names handles; code fills in the values.
 
-from typing import Literal
+A writer sees examples and no schema, so whatever has one plain meaning is accepted.
+"""
 
-from pydantic import BaseModel
+import re
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, model_validator
+
+_HANDLES = re.compile(r"(?i)\W*(?:s\d+\W*)+")
+_FORMS = {"pie": "share", "donut": "share", "loop": "cause", "cycle": "cause", "tree": "hierarchy"}
+
+
+def _one_of(*forms: str) -> BeforeValidator:
+    """The first form stands for any that is unknown."""
+
+    def read(said: object) -> str:
+        form = _FORMS.get(word := str(said).strip().lower(), word)
+        return form if form in forms else forms[0]
+
+    return BeforeValidator(read)
+
+
+def handles_in(text: str) -> list[str]:
+    return re.findall(r"(?i)s\d+", text) or ([text] if text.strip() else [])
+
+
+class _Listed(BaseModel, coerce_numbers_to_str=True):
+    """May be written as a list of its `WORDS`, in order, with its handles anywhere among them."""
+
+    WORDS: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, written: Any) -> Any:
+        if isinstance(written, dict):
+            cited = written.get("handles", written.get("handle", ""))
+            return written | {"handles": handles_in(_flat(cited))}
+        items = [_flat(item) for item in written] if isinstance(written, list) else [str(written)]
+        cited = [item for item in items if _HANDLES.fullmatch(item)]
+        # A thing may be called "S3": a handle is in lower case, unless none is.
+        cited = [item for item in cited if item.islower()] or cited[-1:]
+        words = [item.strip() for item in items if item not in cited]
+        return dict(zip(cls.WORDS, words, strict=False)) | {"handles": handles_in(" ".join(cited))}
+
+
+def _flat(item: object) -> str:
+    return " ".join(map(str, item)) if isinstance(item, list) else "" if item is None else str(item)
 
 
 class VisualNeed(BaseModel):
@@ -13,7 +57,7 @@ class VisualNeed(BaseModel):
 
 
 class Reference(BaseModel):
-    kind: Literal["reference"]
+    kind: Literal["reference", "picture"]
     handle: str
     caption: str = ""
 
@@ -23,16 +67,18 @@ class Search(BaseModel):
     query: str
 
 
-class Point(BaseModel):
-    handle: str
+class Point(_Listed):
+    WORDS = ("label", "value", "series")
+
+    handles: list[str]  # the first holds the value; on a scatter, the second is the cell for the x axis
     label: str = ""
-    words: str = ""  # picks one of a sentence's numbers
-    x: str = ""
+    value: str = ""  # picks one of a sentence's numbers or ranges
+    series: str = ""
 
 
 class Plot(BaseModel):
     kind: Literal["chart"]
-    form: Literal["bar", "line", "scatter", "area", "share", "timeline"]
+    form: Annotated[str, _one_of("bar", "line", "scatter", "area", "share", "timeline")] = "bar"
     measure: str = ""
     points: list[Point]
     caption: str = ""
@@ -40,39 +86,29 @@ class Plot(BaseModel):
 
 class Aggregate(BaseModel):
     kind: Literal["sum", "mean"]
-    form: Literal["bar", "line", "area", "share"] = "bar"
+    form: Annotated[str, _one_of("bar", "line", "area", "share")] = "bar"
     of: str
     by: str
 
 
-class Entry(BaseModel):
-    handle: str
-    words: str = ""
+class Link(_Listed):
+    WORDS = ("start", "label", "end")
 
-
-class Row(BaseModel):
-    label: str
-    cells: list[Entry]
-
-
-class Comparison(BaseModel):
-    kind: Literal["table"]
-    columns: list[str]
-    rows: list[Row]
-    caption: str = ""
-
-
-class Link(BaseModel):
     start: str
     label: str = ""
-    end: str
-    sentence: str
+    end: str = ""
     handles: list[str]
+
+    @model_validator(mode="after")
+    def _without_a_verb(self) -> "Link":
+        if not self.end:
+            self.label, self.end = "", self.label
+        return self
 
 
 class Sketch(BaseModel):
     kind: Literal["diagram"]
-    form: Literal["flow", "cause", "hierarchy"]
+    form: Annotated[Literal["cause", "flow", "hierarchy"], _one_of("cause", "flow", "hierarchy")] = "cause"
     edges: list[Link]
     caption: str = ""
 
@@ -87,8 +123,7 @@ class Illustration(BaseModel):
     subject: str
 
 
-# A plain union, because strict servers accept `anyOf` and refuse the `oneOf` of a discriminated one.
-Directive = Reference | Search | Plot | Aggregate | Comparison | Sketch | Screenshot | Illustration
+Directive = Reference | Search | Plot | Aggregate | Sketch | Screenshot | Illustration
 
 
 class SimpleDirective(BaseModel):
@@ -99,3 +134,4 @@ class KeyFigurePick(BaseModel):
     label: str
     handle: str
     value: str
+    sentence: str = ""  # the report's checked sentence that states it, which the label may draw on

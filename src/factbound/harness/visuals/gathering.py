@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import mode
 
 from factbound.core.documents import Span
-from factbound.harness.visuals import finding, scoring, selection, source_tables
+from factbound.harness.visuals import finding, looking, scoring, selection, source_tables
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.directives import VisualNeed
 from factbound.harness.visuals.memory import Asked, Candidate, SectionMemory
@@ -30,7 +30,7 @@ async def gather(
     spoken = [each.source.language for each in (await bench.documents(memory.spans)).values()]
     memory.language = mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
     # "What is this?" means nothing without the picture that came with it.
-    question = " ".join([bench.question, *(clip(each.shows, 30) for each in given)])
+    question = " ".join([bench.question, *(clip(each.leads, 30) for each in given)])
     asked = Asked(question, topic, memory.spans, memory.language)
     sheets += await finding.tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
     memory.weighed_tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
@@ -52,7 +52,8 @@ async def gather(
     memory.weighed += ranked
     limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
     await asyncio.to_thread(scoring.mark_charts, ranked, memory.tables, memory.language)
-    kept = await selection.select(bench, memory, topic, needs, ranked, limit)
+    chosen = await selection.select(bench, memory, topic, needs, ranked, limit)
+    kept = await looking.read_closely(bench, memory, chosen)
     for candidate in kept:
         memory.keep(candidate)
     new_tables = [table for table in memory.tables if table.key not in memory.seen]
@@ -65,9 +66,12 @@ async def search(
     bench: Bench, memory: SectionMemory, allotted: Sequence[SectionMemory], query: str
 ) -> Candidate:
     """A new picture belongs to the section that it suits best, so no two sections find the same."""
+    await asyncio.sleep(0)  # the section's other directives first take the pictures that they name
     others = [each for each in allotted if each is not memory]
     taken = [picture for other in others for picture in other.pictures.values()]
-    excluded = memory.used | {picture.key for picture in taken}
+    # One that facts were read from is shown under the id that those facts point at.
+    read = [each for each in memory.pictures.values() if each.facts]
+    excluded = memory.used | {each.key for each in [*taken, *read]}
     found = [each for each in await finding.by_search(bench, memory, query) if each.key not in excluded]
     ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), memory.language), found)
     topics = {each.id: each.topic for each in [*allotted, memory]}

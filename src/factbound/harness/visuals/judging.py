@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
 from factbound.core.citing import cite
-from factbound.core.claims import Claim, Verdict
+from factbound.core.claims import Claim
 from factbound.core.documents import Document, Span
 from factbound.core.report import GateNote
 from factbound.harness.visuals.bench import Bench
-from factbound.harness.visuals.visual import STAGE, RefusedError, Visual
+from factbound.harness.visuals.visual import STAGE, RefusedError
 
-CAPTION_SPANS = 24
 LEAD_IN = 3  # sentences
 
 
@@ -53,29 +52,3 @@ async def judge(
 
 def removal(section: str, text: str, reason: str) -> GateNote:
     return GateNote(stage=STAGE, action="removed", section=section, text=text, reason=reason)
-
-
-async def recaption(bench: Bench, visual: Visual, caption: str, pool: Sequence[Span] = ()) -> GateNote | None:
-    """Use a model's caption if it passes. Otherwise the present one stays, and the note says why."""
-    shown, caption = visual.figure or visual.table, " ".join(caption.split())
-    if shown is None or caption in ("", shown.caption):
-        return None
-    own = [
-        (await bench.corpus.document(each.source)).span(each.span) for each in visual.evidence[:CAPTION_SPANS]
-    ]
-    is_sentence = caption.endswith((".", "。", "!"))
-    name = f"{shown.id}-caption"
-    statement = Statement(caption, tuple(dict.fromkeys(own)), "fact" if is_sentence else "framing")
-    claim = (await judge(bench, shown.section, {name: statement}, pool))[name]
-    if claim.verdict not in (Verdict.SUPPORTED, Verdict.FRAMING):
-        return GateNote(
-            stage=STAGE,
-            action="quoted",
-            section=shown.section,
-            text=caption,
-            reason=claim.reason,
-            replacement=shown.caption,
-        )
-    shown.caption = caption
-    visual.claims = [each for each in visual.claims if each.id != name] + [claim]
-    return None

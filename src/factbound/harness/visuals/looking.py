@@ -1,9 +1,11 @@
 """What the vision model reads in a source's picture, or in one that the user gave."""
 
 import asyncio
+from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from factbound.checking.wording import length, term_set
 from factbound.core.documents import Picture
@@ -13,47 +15,53 @@ from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import fitted, for_model
 from factbound.harness.visuals.scoring import description, own_words
-from factbound.harness.visuals.visual import PictureFact
+from factbound.harness.visuals.visual import Reading
+from factbound.models.chat import ChatModel
 from factbound.models.prompts import clip
 from factbound.ranking.fingerprints import fingerprint, same_picture
 from factbound.reading.files import read_within
 from factbound.reading.pictures import open_picture
 
-PICTURES_READ = 2
+MOST_FACTS = 2
 MATCHES = 3
-
-
-class Facts(BaseModel):
-    facts: list[str] = Field(max_length=3)
 
 
 class Sight(BaseModel):
     shows: str
 
 
-async def read_pictures(bench: Bench, memory: SectionMemory, question: str) -> list[PictureFact]:
-    readable = [
-        each for each in memory.pictures.values() if (each.holds_data or each.given) and not each.read
-    ]
-    try:
-        vision = await bench.trusted_vision() if readable else None
-        for candidate in readable[:PICTURES_READ]:
-            if vision and candidate.image:
-                picture = await asyncio.to_thread(for_model, candidate.image, 1400)
-                caption = clip(candidate.picture.text, 120)
-                read = await look(
-                    vision, "read", [picture], Facts, max_tokens=220, question=question, caption=caption
-                )
-                facts = [
-                    " ".join(fact.split())
-                    for fact in dict.fromkeys(read.facts)
-                    if _is_new(fact, caption, question)
-                ]
-                candidate.read, candidate.facts = True, facts
+async def read_closely(bench: Bench, memory: SectionMemory, chosen: Sequence[Candidate]) -> list[Candidate]:
+    """The pictures that still earn a place when seen at full size, each with what was read in it."""
 
-    except MODEL_FAULTS as cause:
-        memory.skip("Reading facts from pictures", cause)
-    return [PictureFact(fact, handle) for handle, each in memory.pictures.items() for fact in each.facts]
+    async def is_clear(candidate: Candidate) -> bool:
+        try:
+            # With no opinion on a source's picture, the model is absent or has just failed.
+            vision = await bench.trusted_vision() if candidate.approved or candidate.given else None
+            if not vision:
+                return True
+            if candidate.key not in bench.readings:
+                bench.readings[candidate.key] = asyncio.create_task(_read(bench, vision, candidate))
+            reading = await bench.readings[candidate.key]
+        except MODEL_FAULTS as cause:
+            memory.skip("A close look at the pictures", cause)
+            return True
+        facts = (" ".join(fact.split()) for fact in dict.fromkeys(reading.facts))
+        candidate.facts = [f for f in facts if _is_new(f, candidate.picture.text, bench.question)][
+            :MOST_FACTS
+        ]
+        candidate.shows, candidate.approved = clip(" ".join(reading.shows.split()), 110), not reading.unclear
+        return candidate.approved or candidate.given
+
+    return list(compress(chosen, await asyncio.gather(*map(is_clear, chosen))))
+
+
+async def _read(bench: Bench, vision: ChatModel, candidate: Candidate) -> Reading:
+    assert candidate.image
+    picture = await asyncio.to_thread(for_model, candidate.image, 1400)
+    caption = clip(candidate.picture.text, 200)
+    return await look(
+        vision, "read", [picture], Reading, max_tokens=300, question=bench.question, caption=caption
+    )
 
 
 def _is_new(fact: str, caption: str, question: str) -> bool:
@@ -98,5 +106,5 @@ async def user_picture(
             leads.append(clip(" ".join(sight.shows.split()), 100))
     except MODEL_FAULTS as cause:
         memory.skip(f"A look at {file.name}", cause)
-    candidate.given, candidate.shows = True, " ".join(reversed(leads))
+    candidate.given, candidate.leads = True, " ".join(reversed(leads))
     return candidate, [lead for lead in dict.fromkeys(leads) if lead]

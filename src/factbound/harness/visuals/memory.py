@@ -1,5 +1,6 @@
 """The visual working memory: each section's pictures and source tables, with their provenance."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -55,21 +56,19 @@ class Candidate:
     origin: Literal["source", "search"] = "source"
     nearness: float = 0  # to the section's evidence, from 0 to 1
     score: float = 0
-    role: str = ""
-    shows: str = ""  # in the vision model's words, which are never evidence
+    point: str = ""  # the finding that it shows, in the vision model's words
+    leads: str = ""  # what one of the user's own pictures seems to show
     approved: bool | None = None  # by the vision model, if it gave an opinion
-    holds_data: bool = False  # the vision model saw numbers or labels that can be read off
     image: Image | None = None
     fingerprint: bytes = b""
     given: bool = False  # by the user
     charts: Key | None = None  # the table whose values it draws, and which is charted in its stead
-    read: bool = False
+    shows: str = ""  # as the vision model saw it at full size
     facts: Sequence[str] = ()  # read from it by the vision model
 
     @property
-    def pinned(self) -> bool:
-        """A picture must stand beside what was read from it."""
-        return bool(self.facts)
+    def seen(self) -> list[str]:
+        return [self.shows, *self.facts] if self.shows else []
 
     @property
     def key(self) -> Key:
@@ -141,6 +140,7 @@ class SectionMemory:
     placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id
     notes: list[GateNote] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
+    searching: asyncio.Lock = field(default_factory=asyncio.Lock)
     _handles: int = 0
     _ids: dict[object, str] = field(default_factory=dict)
 
@@ -162,9 +162,9 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     """Leave each picture and table with the one section that it suits best; the earlier one wins a tie."""
     offers = [(section, handle, each) for section in sections for handle, each in section.pictures.items()]
     kept: list[Candidate] = []
-    offers.sort(key=lambda offer: (not offer[2].pinned, not offer[2].given, -offer[2].claim))
+    offers.sort(key=lambda offer: (not offer[2].given, -offer[2].claim))
     for section, handle, candidate in offers:
-        if not candidate.pinned and any(map(candidate.repeats, kept)):
+        if any(map(candidate.repeats, kept)):
             del section.pictures[handle]
         else:
             kept.append(candidate)

@@ -22,14 +22,17 @@ DRAWN_FIRST = 0.1
 EXPLAINS_WELL = 0.7  # the score of a diagram that may open a report for want of a more direct answer
 
 
-def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
+def offer(memory: SectionMemory, others: Sequence[SectionMemory], shelf: Shelf, in_full: bool) -> str:
     lines = [
-        f"[{handle}] {_about(each)}"
+        f"[{handle}] {_about(each, in_full)}"
         for handle, each in memory.pictures.items()
         if each.key not in memory.used
     ]
     parts = ["\n".join(["Pictures:", *lines])] if lines else []
-    for table in memory.tables[: OFFERED_TABLES if with_tables else 0]:
+    elsewhere = [_line(p.point, 30) for other in others for p in other.pictures.values() if p.point]
+    if in_full and elsewhere:
+        parts.append(f"Other sections have pictures of these points, so draw none: {' | '.join(elsewhere)}")
+    for table in memory.tables[: OFFERED_TABLES if in_full else 0]:
         sheet, held = table.sheet, set(shelf.spans)
         rows = [[sheet.span(row, column) for column in table.columns] for row in table.rows[:OFFERED_ROWS]]
         if rows := [row for row in rows if not held >= {cell for cell in row if cell.text}]:
@@ -39,10 +42,16 @@ def offer(memory: SectionMemory, shelf: Shelf, with_tables: bool) -> str:
     return "\n\n".join(parts)
 
 
-def _about(candidate: Candidate) -> str:
-    words = own_words(candidate) or candidate.shows or candidate.context
-    role = f" ({clip(candidate.role, 20)})" if candidate.role else ""
-    return " ".join(data(clip(words, 45) + role).split())
+def _about(candidate: Candidate, in_full: bool) -> str:
+    words = own_words(candidate) or candidate.leads or candidate.context
+    if not in_full:
+        return _line(words, 45)
+    told = {"Evidence for": candidate.point, "Seen in it": candidate.shows, "The source's caption": words}
+    return "\n  ".join(f"{name}: {_line(text, 220)}" for name, text in told.items() if text)
+
+
+def _line(text: str, tokens: int) -> str:
+    return " ".join(data(clip(text, tokens)).split())
 
 
 async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visual]:
@@ -100,7 +109,7 @@ def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> lis
 def most_telling(bench: Bench, visuals: Sequence[Visual], placed: Mapping[str, Candidate]) -> Visual | None:
     """A picture that facts were read from stays beside them, and a generated one answers nothing."""
     figures = [(each, each.figure, placed.get(each.id or "")) for each in visuals if each.figure]
-    movable = [one for one in figures if one[1].kind != "generated" and not (one[2] and one[2].pinned)]
+    movable = [one for one in figures if one[1].kind != "generated" and not one[0].pinned]
     free = [
         (each, f) for each, f, picture in movable if not picture or shows_the_subject(bench.question, picture)
     ]

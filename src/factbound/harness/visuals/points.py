@@ -84,7 +84,7 @@ def _long_form(cells: Sequence[Span], stored: Stored) -> tuple[str, list[str], l
 
 
 def scattered(pairs: Sequence[tuple[Span, Span]], stored: Stored) -> Chart:
-    if any(span.kind != "cell" for pair in pairs for span in pair):
+    if any(up == across or {up.kind, across.kind} != {"cell"} for up, across in pairs):
         raise RefusedError("A scatter needs two cells for each point.")
     across, chart = dict(pairs), from_cells([up for up, _ in pairs], stored)
     for point in chart.points:

@@ -13,8 +13,10 @@ from factbound.harness.visuals.pictures import encode
 from factbound.harness.visuals.scoring import description, own_words
 from factbound.harness.visuals.visual import Visual
 from factbound.models.prompts import clip
+from factbound.render.labels import label
 
 CAPTION_WORDS = 50
+TELLING_ALT = 5  # words
 _ELSEWHERE = re.compile(r"\b(?:Figure|Fig\.|Table|Chapter) \d")
 _PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
@@ -36,7 +38,7 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         or clip(own_words(candidate), 50)
         or candidate.context
         or picture.credit,
-        alt=picture.alt if own_words(candidate) else "",
+        alt=_alt(candidate, bench.language),
         source=candidate.key[0] or None,
         location=picture.location,
         page=picture.page,
@@ -45,7 +47,15 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         evidence=candidate.evidence,
     )
     figure.alt = figure.alt or figure.caption
-    return Visual(figure=figure, text=description(candidate))
+    return Visual(figure=figure, text=description(candidate), pinned=bool(candidate.facts))
+
+
+def _alt(candidate: Candidate, language: str) -> str:
+    """The source's own, unless that says too little."""
+    own = candidate.picture.alt if own_words(candidate) else ""
+    if candidate.shows and (length(own) < TELLING_ALT or own == candidate.picture.text):
+        return f"{candidate.shows} ({label(language, 'read_from_image')})"
+    return own
 
 
 def _opening(picture: Picture) -> str:

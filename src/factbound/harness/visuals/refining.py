@@ -12,8 +12,8 @@ from factbound.core.errors import UnreadableError
 from factbound.core.report import GateNote
 from factbound.harness.visuals import charts
 from factbound.harness.visuals.bench import MODEL_FAULTS, VISUAL_FAULTS, Bench, look
+from factbound.harness.visuals.captions import recaption
 from factbound.harness.visuals.illustrations import paint
-from factbound.harness.visuals.judging import recaption
 from factbound.harness.visuals.memory import SectionMemory
 from factbound.harness.visuals.pictures import for_model
 from factbound.harness.visuals.references import place
@@ -49,7 +49,7 @@ async def refine(
 
     def must_stay(visual: Visual) -> bool:
         candidate = memory.placed.get(visual.id or "")
-        return candidate is not None and (candidate.pinned or candidate.given)
+        return visual.pinned or (candidate is not None and candidate.given)
 
     notes: list[GateNote] = []
     kept, made = [], [visual for visual in visuals if visual.id]
@@ -61,24 +61,22 @@ async def refine(
         else:
             note("removed", visual.caption, "The section's text no longer speaks of it.")
     try:
-        edits = await _edits(bench, text, [visual for visual in kept if visual.figure])
+        edits = await _edits(bench, memory, text, [visual for visual in kept if visual.figure])
     except (*MODEL_FAULTS, UnreadableError) as cause:
         note("skipped", "The vision model's look at the figures", str(cause))
         return kept, notes
 
-    for visual, edit in edits:
-        if edit.action == "keep" or (edit.action in ("delete", "crop") and must_stay(visual)):
-            continue
-        before = visual.caption
+    edits = [(v, e) for v, e in edits if not (e.action in ("delete", "crop") and must_stay(v))]
+    captions = [visual.caption for visual, _ in edits]
+    faults = await asyncio.gather(*(_attempt(bench, memory, visual, edit) for visual, edit in edits))
+    for (visual, edit), before, fault in zip(edits, captions, faults, strict=True):
         if edit.action == "delete":
             kept.remove(visual)
             note("removed", before, edit.reason)
-            continue
-        try:
-            await _apply(bench, memory, visual, edit)
+        elif fault:
+            note("skipped", before, f"{edit.action.capitalize()} was not applied. {fault}")
+        else:
             note("repaired", before, f"{edit.action.capitalize()}: {edit.reason}")
-        except VISUAL_FAULTS as cause:
-            note("skipped", before, f"{edit.action.capitalize()} was not applied. {cause}")
     return kept, notes
 
 
@@ -91,29 +89,46 @@ def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
     return [bool(row.max() >= UNRELATED) for row in likeness]
 
 
-async def _edits(bench: Bench, text: str, visuals: Sequence[Visual]) -> list[tuple[Visual, Edit]]:
+async def _edits(
+    bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+) -> list[tuple[Visual, Edit]]:
     figures = [visual.figure for visual in visuals if visual.figure]
     if not figures or not (vision := await bench.trusted_vision()):
         return []
     files = [bench.folder / figure.file for figure in figures]
     pictures = await asyncio.to_thread(
-        lambda: [for_model(open_picture(file.read_bytes()), 768) for file in files]
+        lambda: [for_model(open_picture(file.read_bytes()), 1024) for file in files]
     )
-    values = {"text": clip(text, 900), "figures": figures}
+    paragraphs = [clip(visual.beside or text, 600) for visual in visuals]
+    originals = [each.caption if (each := memory.placed.get(figure.id)) else "" for figure in figures]
+    shown = list(zip(figures, paragraphs, originals, strict=True))
     reply = await look(
-        vision, "refine", pictures, Edits, max_tokens=130 * len(figures), stage=STAGE, **values
+        vision, "refine", pictures, Edits, max_tokens=150 * len(figures), stage=STAGE, figures=shown
     )
-    said = {edit.picture: edit for edit in reply.edits}
+    said = {edit.picture: edit for edit in reply.edits if edit.action != "keep"}
     return [(visual, said[number]) for number, visual in enumerate(visuals, 1) if number in said]
+
+
+async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> str:
+    """Why the edit could not be made, if it could not."""
+    try:
+        if edit.action != "delete":
+            await _apply(bench, memory, visual, edit)
+    except VISUAL_FAULTS as cause:
+        return str(cause)
+    return ""
 
 
 async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> None:
     figure = visual.figure
     assert figure
+    candidate = memory.placed.get(figure.id)
     if edit.action == "recaption":
-        if refusal := await recaption(bench, visual, edit.change):
+        before, seen = figure.caption, candidate.seen if candidate else []
+        refusal = await recaption(bench, visual, edit.change, memory.spans, seen=seen)
+        if refusal and figure.caption == before:
             raise RefusedError(refusal.reason)
-    elif edit.action == "crop" and (candidate := memory.placed.get(figure.id)) and candidate.image:
+    elif edit.action == "crop" and candidate and candidate.image:
         left, top, right, bottom = edit.box if len(edit.box) == 4 else (0, 0, 0, 0)
         if not (0 <= left < right <= 100 and 0 <= top < bottom <= 100):
             raise RefusedError("The box is not within the picture.")

@@ -46,7 +46,7 @@ def is_weak(candidate: Candidate) -> bool:
 
 def description(candidate: Candidate) -> str:
     """A short caption borrows from its heading, and from the paragraph that leads up to the picture."""
-    words = candidate.shows if candidate.document is None else own_words(candidate)
+    words = candidate.leads if candidate.document is None else own_words(candidate)
     if candidate.document and length(words) < TELLING_WORDS:
         before = reversed(candidate.document.blocks[max(candidate.block - 3, 0) : candidate.block])
         prose = [each for each in before if isinstance(each, Paragraph) and each.style != "code"]

@@ -13,7 +13,7 @@ from factbound.harness.visuals.finding import load
 from factbound.harness.visuals.memory import Candidate, SectionMemory
 from factbound.harness.visuals.pictures import contact_sheet, is_drawing
 from factbound.harness.visuals.scoring import description, is_weak
-from factbound.harness.visuals.visual import STAGE
+from factbound.models.chat import ChatModel
 from factbound.models.local import picture_encoder
 from factbound.models.prompts import clip
 
@@ -21,20 +21,18 @@ WORTH_A_LOOK = 0.38
 WORTH_A_PLACE = 0.55
 RIGHT_BESIDE = 0.6
 SHOWN_AT_ONCE = 6
+MOST_CHOSEN = 2  # by the vision model
 ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
 DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
 
 
-class Opinion(BaseModel):
+class Choice(BaseModel):
     picture: int
-    shows: str
-    keep: bool
-    role: str = ""
-    data: bool = False
+    point: str = ""
 
 
-class Opinions(BaseModel):
-    pictures: list[Opinion]
+class Choices(BaseModel):
+    pictures: list[Choice]
 
 
 async def select(
@@ -51,20 +49,7 @@ async def select(
             shown = await _loaded(bench, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
             if not shown:
                 return []
-            sheet = await asyncio.to_thread(contact_sheet, [each.image for each in shown if each.image])
-            values = {
-                "question": bench.question,
-                "topic": topic,
-                "needs": needs,
-                "evidence": clip(
-                    " ".join(span.text for span in memory.spans if span.kind == "sentence"), 150
-                ),
-                "captions": [clip(description(each), 50) for each in shown],
-            }
-            opinions = await look(
-                vision, "select", [sheet], Opinions, max_tokens=90 * len(shown), stage=STAGE, **values
-            )
-            return _kept(shown, opinions)[:limit]
+            return (await _chosen(bench, vision, memory, topic, needs, shown))[:limit]
     except MODEL_FAULTS as cause:
         memory.skip("The vision model's choice of pictures", cause)
     captioned = [each for each in ranked if each.given or not is_weak(each)]
@@ -88,18 +73,32 @@ async def _loaded(
     return loaded
 
 
-def _kept(shown: Sequence[Candidate], opinions: Opinions) -> list[Candidate]:
-    """A picture that the model passed over is judged by its caption."""
-    said = {opinion.picture: opinion for opinion in opinions.pictures}
-    kept = []
-    for number, candidate in enumerate(shown, 1):
-        if opinion := said.get(number):
-            candidate.shows, candidate.role, candidate.holds_data = opinion.shows, opinion.role, opinion.data
-            candidate.approved = opinion.keep
-        by_caption = candidate.score >= WORTH_A_PLACE and not is_weak(candidate)
-        if candidate.given or (opinion.keep if opinion else by_caption):
-            kept.append(candidate)
-    return kept
+async def _chosen(
+    bench: Bench,
+    vision: ChatModel,
+    memory: SectionMemory,
+    topic: str,
+    needs: Sequence[VisualNeed],
+    shown: Sequence[Candidate],
+) -> list[Candidate]:
+    sheet = await asyncio.to_thread(contact_sheet, [each.image for each in shown if each.image])
+    reply = await look(
+        vision,
+        "select",
+        [sheet],
+        Choices,
+        max_tokens=50 * len(shown) + 20,
+        question=bench.question,
+        topic=topic,
+        needs=needs,
+        evidence=clip(" ".join(span.text for span in memory.spans if span.kind == "sentence"), 500),
+        captions=[clip(description(each), 70) for each in shown],
+    )
+    points = {shown[c.picture - 1]: c.point for c in reply.pictures if 0 < c.picture <= len(shown)}
+    best = [each for each in points if not each.given][:MOST_CHOSEN]
+    for candidate in shown:
+        candidate.approved, candidate.point = candidate in best, points.get(candidate, "")
+    return [each for each in shown if each.given] + best
 
 
 async def _by_pixels(

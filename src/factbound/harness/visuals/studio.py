@@ -26,16 +26,17 @@ from factbound.harness.visuals import (
     offers,
     references,
     refining,
+    repeats,
     screenshots,
-    tables,
     tiles,
     topping,
 )
 from factbound.harness.visuals.bench import PROMPTS, VISUAL_FAULTS, Bench
+from factbound.harness.visuals.captions import recaption
 from factbound.harness.visuals.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
-from factbound.harness.visuals.judging import recaption, span_for
+from factbound.harness.visuals.judging import removal, span_for
 from factbound.harness.visuals.memory import Candidate, SectionMemory, allot
-from factbound.harness.visuals.visual import STAGE, PictureFact, RefusedError, Visual
+from factbound.harness.visuals.visual import PictureFact, RefusedError, Visual
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.ranking.corpus import Corpus
@@ -90,7 +91,11 @@ class Studio:
         allot(self._allotted)
 
     async def read_pictures(self, section_id: str, question: str) -> list[PictureFact]:
-        return await looking.read_pictures(self._bench, self._memory(section_id), question)
+        return self.picture_facts(section_id)
+
+    def picture_facts(self, section_id: str) -> list[PictureFact]:
+        pictures = self._memory(section_id).pictures
+        return [PictureFact(fact, handle) for handle, each in pictures.items() for fact in each.facts]
 
     def figure_id(self, section_id: str, handle: str) -> str:
         return self._memory(section_id).id_for(handle)
@@ -103,25 +108,19 @@ class Studio:
         return prompt(PROMPTS, "directives", simple=simple, illustrations=bool(self._bench.settings.images))
 
     def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
-        return offers.offer(self._memory(section_id), shelf, tables)
+        others = [memory for memory in self._allotted if memory.id != section_id]
+        return offers.offer(self._memory(section_id), others, shelf, tables)
 
     async def carry_out(
         self, section_id: str, directive: Directive | SimpleDirective, shelf: Shelf
     ) -> Visual:
+        """Safe to call for many directives at once: each takes its id before it first waits."""
         memory = self._memory(section_id)
         try:
             visual = await self._make(memory, directive, shelf)
-            if refusal := await recaption(
-                self._bench, visual, getattr(directive, "caption", ""), list(shelf.spans)
-            ):
-                visual.notes.append(refusal)
         except VISUAL_FAULTS as cause:
             what = getattr(directive, "caption", "") or getattr(directive, "kind", "reference").capitalize()
-            return Visual(
-                notes=[
-                    GateNote(stage=STAGE, action="removed", section=section_id, text=what, reason=str(cause))
-                ]
-            )
+            return Visual(notes=[removal(section_id, what, str(cause))])
         # What the writer drew from a source's table is not drawn again unasked.
         memory.used.update(visual.blocks & {table.key for table in memory.tables})
         return visual
@@ -134,19 +133,22 @@ class Studio:
             handle = "P" + re.sub(r"^\W*[Pp]?|\W+$", "", directive.handle)
             if (picture := memory.pictures.get(handle)) is None or picture.key in memory.used:
                 raise RefusedError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
-            return await references.place(bench, memory, memory.id_for(handle), picture)
+            visual = await references.place(bench, memory, memory.id_for(handle), picture)
+            caption = directive.caption if isinstance(directive, directives.Reference) else ""
+            visual.notes += filter(
+                None, [await recaption(bench, visual, caption, shelf.spans, shelf, picture.seen)]
+            )
+            return visual
         name = memory.id_for()
         match directive:
             case directives.Search():
-                picture = await gathering.search(bench, memory, self._allotted, directive.query)
-                known = next((handle for handle, each in memory.pictures.items() if each is picture), None)
-                return await references.place(bench, memory, memory.id_for(known) if known else name, picture)
+                async with memory.searching:
+                    picture = await gathering.search(bench, memory, self._allotted, directive.query)
+                    return await references.place(bench, memory, name, picture)
             case directives.Plot():
                 return await charts.plot(bench, memory.id, name, directive, shelf)
             case directives.Aggregate():
                 return await charts.aggregate(bench, memory.id, name, directive, shelf)
-            case directives.Comparison():
-                return await tables.compare(bench, memory.id, name, directive, shelf)
             case directives.Sketch():
                 return await diagrams.sketch(bench, memory.id, name, directive, shelf)
             case directives.Screenshot():
@@ -182,6 +184,10 @@ class Studio:
         self, section_id: str, text: str, visuals: Sequence[Visual]
     ) -> tuple[list[Visual], list[GateNote]]:
         return await refining.refine(self._bench, self._memory(section_id), text, visuals)
+
+    def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
+        """The charts and diagrams that say no more than another. Sections are written side by side."""
+        return repeats.among(visuals)
 
     async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
         """The figure that best answers the whole question, for the first screen."""

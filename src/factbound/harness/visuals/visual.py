@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pydantic import BaseModel
+
 from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import GateNote
@@ -19,6 +21,8 @@ class Visual:
     claims: list[Claim] = field(default_factory=list)
     text: str = ""  # what it is about, for placing it beside the right paragraph
     notes: list[GateNote] = field(default_factory=list)
+    beside: str = ""  # the paragraph that it follows
+    pinned: bool = False  # a sentence was read from it, so it must stay
 
     @property
     def id(self) -> str | None:
@@ -51,6 +55,14 @@ class Visual:
         cited = [*self.evidence, *(each for claim in self.claims for each in claim.evidence)]
         own = [self.figure.source] if self.figure and self.figure.source else []
         return list(dict.fromkeys(own + [each.source for each in cited]))
+
+
+class Reading(BaseModel):
+    """What the vision model saw in a picture at full size."""
+
+    shows: str
+    unclear: bool = False
+    facts: list[str] = []
 
 
 class PictureFact(NamedTuple):

@@ -1,0 +1,125 @@
+"""A model's caption is used as far as it passes the checker. Otherwise the present one stays."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from factbound.agent.shelf import Shelf
+from factbound.checking import Statement
+from factbound.core.claims import Claim, Verdict
+from factbound.core.documents import Span
+from factbound.core.report import GateNote
+from factbound.harness.visuals.bench import Bench
+from factbound.harness.visuals.directives import handles_in
+from factbound.harness.visuals.judging import judge
+from factbound.harness.visuals.visual import STAGE, Visual
+from factbound.reading.sentences import split_sentences
+
+MOST_SPANS = 24
+MOST_SENTENCES = 3
+_CITATION = re.compile(r"(?i)\s*\[\s*(?:[svp]\d+[\s,;–-]*)+\]")
+
+
+@dataclass
+class Caption:
+    """Each sentence must be stated by the sources, or else follow from what the figure shows."""
+
+    figure_id: str
+    sentences: list[str]
+    cited: Sequence[Span]
+    drawn: Mapping[str, str]  # the claims behind a chart or diagram, by id
+    seen: Sequence[str]  # what the vision model saw in a picture
+
+    @classmethod
+    def of(
+        cls,
+        figure_id: str,
+        written: str,
+        own: Sequence[Span],
+        shelf: Shelf | None,
+        *,
+        drawn: Mapping[str, str] | None = None,
+        seen: Sequence[str] = (),
+    ) -> "Caption":
+        handles = handles_in(" ".join(_CITATION.findall(written)))
+        cited = [*filter(None, map(shelf.span, handles) if shelf else ()), *own]
+        text = " ".join(_CITATION.sub("", written).replace("**", "").split())
+        sentences = [text] if drawn else [text[start:end] for start, end in split_sentences(text)]
+        sentences = list(filter(None, sentences))[:MOST_SENTENCES]
+        return cls(figure_id, sentences, list(dict.fromkeys(cited))[:MOST_SPANS], drawn or {}, seen)
+
+    @property
+    def statements(self) -> dict[str, Statement]:
+        statements, cited = {}, tuple(self.cited)
+        premises = (*self.seen, *(span.text for span in cited)) if self.seen else tuple(self.drawn.values())
+        for place, text in enumerate(self.sentences):
+            before = " ".join(self.sentences[:place])
+            is_sentence = text.endswith((".", "。", "!"))
+            statements[f"stated {place}"] = Statement(
+                text, cited, "fact" if is_sentence else "framing", context=before
+            )
+            if premises:
+                statements[f"inferred {place}"] = Statement(text, cited, "analysis", premises, before)
+        return statements
+
+    def put_on(self, visual: Visual, judged: Mapping[str, Claim]) -> GateNote | None:
+        """The note says what was refused. Without its first sentence, which makes its point, all is."""
+        shown = visual.figure or visual.table
+        assert shown
+        claims = [self._claim(place, visual, judged) for place in range(len(self.sentences))]
+        refused = [each for each in claims if each.verdict.refused or each.verdict == Verdict.UNCHECKED]
+        if claims and claims[0] not in refused:
+            joined = self._joined([each for each in claims if each not in refused], visual)
+            visual.claims = [each for each in visual.claims if each.id != joined.id] + [joined]
+            shown.caption = joined.text
+        if not refused:
+            return None
+        return GateNote(
+            stage=STAGE,
+            action="quoted",
+            section=shown.section,
+            text=" ".join(self.sentences),
+            reason=refused[0].reason,
+            replacement=shown.caption,
+        )
+
+    def _claim(self, place: int, visual: Visual, judged: Mapping[str, Claim]) -> Claim:
+        stated, inferred = judged[f"stated {place}"], judged.get(f"inferred {place}")
+        doubted = stated.verdict == Verdict.UNSUPPORTED and inferred and inferred.verdict == Verdict.ANALYSIS
+        if inferred and doubted and set(self.drawn) <= {claim.id for claim in visual.claims}:
+            return inferred
+        return stated
+
+    def _joined(self, claims: Sequence[Claim], visual: Visual) -> Claim:
+        """One claim, as sure as its least sure sentence."""
+        order = (Verdict.ANALYSIS, Verdict.SUPPORTED, Verdict.FRAMING)
+        joined = min(claims, key=lambda claim: order.index(claim.verdict)).model_copy()
+        gap = "" if claims[0].text.endswith("。") else " "
+        joined.id, joined.text = f"{self.figure_id}-caption", gap.join(claim.text for claim in claims)
+        joined.evidence = list(dict.fromkeys(each for claim in claims for each in claim.evidence))
+        joined.quoted = joined.quoted and len(claims) == 1
+        if joined.verdict == Verdict.ANALYSIS and self.seen:
+            joined.verdict, joined.figure = Verdict.READ_FROM_IMAGE, self.figure_id
+            joined.evidence = list(dict.fromkeys([*joined.evidence, *visual.evidence]))
+            joined.reason = "It follows from the source's words and what a vision model saw in the picture."
+        elif joined.verdict == Verdict.ANALYSIS:
+            joined.premises = list(self.drawn)
+        return joined
+
+
+async def recaption(
+    bench: Bench,
+    visual: Visual,
+    written: str,
+    pool: Sequence[Span],
+    shelf: Shelf | None = None,
+    seen: Sequence[str] = (),
+) -> GateNote | None:
+    """Checks a caption for a figure that is already made, and puts it on."""
+    figure = visual.figure
+    if figure is None or written.strip() in ("", figure.caption):
+        return None
+    own = [(await bench.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
+    drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
+    caption = Caption.of(figure.id, written, own, shelf, drawn=drawn, seen=seen)
+    return caption.put_on(visual, await judge(bench, figure.section, caption.statements, pool))
