@@ -81,7 +81,8 @@ class Script:
 
     def _certainty(self, request):
         found = sentences_in(request, "c")
-        return f"# How sure it is\n\n{_table(found[4:12])}\n\n{self._prose(found, CLOSING_WORDS - 50, 'Surely,')}"
+        prose = self._prose(found, CLOSING_WORDS - 50, "Surely,")
+        return f"# How sure it is\n\n{_table(found[4:12])}\n\n{prose}"
 
     def _conclusion(self, request):
         found = sentences_in(request, "c")[::-1]
