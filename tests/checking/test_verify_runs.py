@@ -8,7 +8,7 @@ from factbound.app.cli import main
 from factbound.checking.seal import seal_run
 from factbound.core.citing import cite
 from factbound.core.claims import Claim
-from factbound.core.figures import Chart, ChartPoint, Figure
+from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import Part, Report, Section
 from factbound.models.local import entailment
 from factbound.reading import read_bytes
@@ -19,6 +19,10 @@ SOURCE = (
     b"# Acme\n\nSales rose by 12% in 2020. Acme makes ferries.\n\n"
     b"| Port | Boats |\n|---|---|\n| Oslo | 31 |\n| Moss | 17 |\n| Bergen | 44 |"
 )
+
+
+def inferred(name, text, premise, **more):
+    return Claim(id=name, section="s1", text=text, verdict="analysis", premises=[premise], **more)
 
 
 @pytest.fixture
@@ -39,7 +43,14 @@ def run(tmp_path, monkeypatch):
             Section(
                 id="s1",
                 title="Trade",
-                parts=[Part(kind="paragraph", ids=["c1", "c2", "c3"]), Part(kind="figure", ids=["f1"])],
+                parts=[
+                    Part(kind="paragraph", ids=["c1", "c2", "c3"]),
+                    Part(kind="figure", ids=["f1"]),
+                    Part(kind="heading", ids=["c4"]),
+                    Part(kind="item", ids=["c5"]),
+                    Part(kind="step", ids=["c6"]),
+                    Part(kind="table", ids=["t1"]),
+                ],
             )
         ],
         claims=[
@@ -50,6 +61,20 @@ def run(tmp_path, monkeypatch):
                 id="c2", section="s1", text="Acme is a boat builder.", verdict="supported", evidence=[ferries]
             ),
             Claim(id="c3", section="s1", text="Boats sell well.", verdict="analysis", premises=["c1", "c2"]),
+            Claim(id="c4", section="s1", text="Ways ahead", verdict="framing"),
+            inferred("c5", "Outlook: trade is brisk.", "c3", emphasis="Outlook:"),
+            inferred("c6", "Widen the slipway.", "c1"),
+            inferred("t1-r1c1", "Prospects (Ferries): Bright.", "c2"),
+            Claim(id="t1-caption", section="s1", text="Lines of business", verdict="framing"),
+        ],
+        tables=[
+            ReportTable(
+                id="t1",
+                section="s1",
+                caption="Lines of business",
+                columns=["Product", "Prospects", "Risks"],
+                rows=[[Cell(text="Ferries"), Cell(text="Bright", claim="t1-r1c1"), Cell(text="")]],
+            )
         ],
         figures=[
             Figure(
@@ -97,6 +122,25 @@ def test_a_run_verifies_after_a_move_reformatting_and_new_line_ends(run, tmp_pat
         ("report.md", "boat builder", "bank", 'report.md: no longer says "Acme is a boat builder."'),
         ("report.md", "## ", "Acme is a fraud.\n\n## ", "report.md: was changed"),
         ("report.html", "boat builder", "bank", 'report.html: no longer says "Acme is a boat builder."'),
+        ("report.json", '"emphasis": "Outlook:"', '"emphasis": "brisk"', "claim c5: was changed"),
+        ("report.json", '"kind": "step"', '"kind": "item"', "section s1: was changed"),
+        (
+            "report.json",
+            '"text": "Bright"',
+            '"text": "Dim"',
+            "No checked claim says “Prospects (Ferries): Dim.”",
+        ),
+        ("report.json", '"caption": "Lines of', '"caption": "Lies of', "No checked claim says “Lies of"),
+        *(
+            (page, old, "Other", f'{page}: no longer says "{whole}"')
+            for page in ("report.md", "report.html")
+            for old, whole in [
+                ("Ways ahead", "Ways ahead"),
+                ("Outlook", "Outlook: trade is brisk."),
+                ("slipway", "Widen the slipway."),
+                ("Bright", "Bright"),
+            ]
+        ),
         ("figures/*", "31", "13", "figures/f1.svg: was changed"),
         ("sources/*.original", "12%", "21%", "stored copy was changed"),
         ("sources/*.json", "12%", "21%", ".json: was changed"),
@@ -108,12 +152,21 @@ def test_an_edit_is_noticed(run, capsys, file, old, new, told):
     assert told in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("page", ["report.md", "report.html"])
+def test_only_the_edited_sentence_is_named(run, page):
+    edit(run, page, "slipway", "canteen")
+    assert [problem.reason for problem in factbound.verify(run).problems][1:] == [
+        'no longer says "Widen the slipway." (claim c6)'
+    ]
+
+
 def test_wrong_numbers_are_noticed_under_a_new_seal_too(run):
     edit(run, "report.json", '"text": "Sales rose by 12%', '"text": "Sales rose by 21%')
     edit(run, "report.json", '"value": 31.0', '"value": 13.0')
     seal_run(run)
     found = factbound.verify(run)
-    assert [claim.verdict for claim in found.claims] == ["contradicted", "supported", "unchecked"]
+    assert [claim.id for claim in found.refused] == ["c1"]
+    assert [claim.id for claim in found.unchecked] == ["c3", "c5", "c6"]  # c5 rests on c1 by way of c3
     assert [problem.where for problem in found.problems] == ["f1"]
 
 

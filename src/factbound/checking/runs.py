@@ -52,13 +52,16 @@ def _rechecked(
 ) -> Iterator[CheckedClaim]:
     sources = Sources(documents)
     faults = {claim.id: _fault(claim, sources, f"claim {claim.id}" in broken) for claim in report.claims}
+    # An analysis stands once all its premises do, and they may be analyses themselves.
+    waiting = {claim.id: claim.premises for claim in report.claims if claim.verdict == Verdict.ANALYSIS}
+    standing = {claim.id for claim in report.claims if not (faults[claim.id] or claim.verdict.refused)}
+    standing -= waiting.keys()
+    while ready := [name for name, needs in waiting.items() if needs and standing.issuperset(needs)]:
+        standing.update(name for name in ready if not faults[name])
+        waiting = {name: needs for name, needs in waiting.items() if name not in ready}
     for claim in report.claims:
         fault = faults[claim.id]
-        if (
-            not fault
-            and claim.verdict == Verdict.ANALYSIS
-            and any(faults.get(name, True) for name in claim.premises)
-        ):
+        if not fault and claim.id in waiting:
             fault = Verdict.UNCHECKED, "one of its premises no longer stands"
         verdict, reason = fault or (claim.verdict, claim.reason)
         kept = claim.model_dump(include={"id", "text", "evidence", "confirmations", "disputed_by"})
@@ -66,6 +69,8 @@ def _rechecked(
 
 
 def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] | None:
+    if claim.emphasis not in claim.text:
+        return Verdict.UNCHECKED, "its emphasis is no part of its text"
     if claim.verdict == Verdict.SUPPORTED:
         if any(evidence.source not in sources.documents for evidence in claim.evidence):
             return Verdict.UNCHECKED, "its source is missing or was changed"

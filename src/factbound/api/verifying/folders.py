@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from lxml import etree
+
 from factbound.checking.results import Problem, Verification
 from factbound.checking.runs import verify_run
 from factbound.checking.wording import shortened
@@ -28,18 +30,43 @@ def verify_folder(folder: Path) -> Verification:
 
 
 def _edits(name: str, page: str, report: Report) -> Iterator[Problem]:
-    """Which sentences of a changed page are no longer the ones that were checked."""
-    placed = {name for section in report.sections for part in section.parts for name in part.ids}
-    shown = shown_claims(page) if name.endswith(".html") else None
-    letters = _letters(page) if shown is None else ""
-    for claim in [*report.summary, *(claim for claim in report.claims if claim.id in placed)]:
-        if shown is None:
-            same = _letters(escape(one_line(claim.text))) in letters
-        else:
-            same = _letters(shown.get(claim.id, "")) == _letters(one_line(claim.text))
-        if not same:
-            yield Problem(where=name, reason=f'no longer says "{shortened(claim.text)}" (claim {claim.id})')
+    """Which sentences and cells of a changed page are no longer the ones that were checked."""
+    sentences = _sentences(report)
+    cells = {
+        cell.claim: cell.text for table in report.tables for row in table.rows for cell in row if cell.claim
+    }
+    if name.endswith(".html"):
+        shown, tabled = shown_claims(page), _letters(_cell_text(page))
+        lost = {
+            claim: text
+            for claim, text in sentences.items()
+            if _letters(shown.get(claim, "")) != _letters(text)
+        }
+        lost |= {claim: text for claim, text in cells.items() if _letters(text) not in tabled}
+    else:
+        letters = _letters(page)
+        lost = {
+            claim: text
+            for claim, text in (sentences | cells).items()
+            if _letters(escape(one_line(text))) not in letters
+        }
+    for claim, text in lost.items():
+        yield Problem(where=name, reason=f'no longer says "{shortened(text)}" (claim {claim})')
+
+
+def _sentences(report: Report) -> dict[str, str]:
+    """The running text with its subheadings and lists, by id."""
+    visuals = (*(f"{each.id}-" for each in report.tables), *(f"{each.id}-" for each in report.figures))
+    ids = {name for section in report.sections for part in section.parts for name in part.ids}
+    ids |= {claim.id for claim in report.summary if not claim.id.startswith(visuals)}
+    return {claim.id: one_line(claim.text) for claim in report.claims if claim.id in ids}
+
+
+def _cell_text(page: str) -> str:
+    root = etree.fromstring(page.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    return "" if root is None else "|".join(str(cell.xpath("string()")) for cell in root.iter("td"))
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\s\\]", "", text)
+    """Without what Markdown adds for escapes and emphasis."""
+    return re.sub(r"[\s\\*]", "", text)

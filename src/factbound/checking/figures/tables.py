@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 
+from factbound.checking.cells import cell_claim as cell_claim
 from factbound.checking.figures.sentences import mention
 from factbound.checking.figures.sheets import Sheet, bare, without_footnote
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.checking.quantities import find_quantities
 from factbound.checking.wording import term_set
-from factbound.core.claims import Claim
+from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
 from factbound.core.figures import Cell, KeyFigure, ReportTable
 
@@ -29,34 +30,34 @@ def with_unit(sheet: Sheet, span: Span) -> str:
     return f"{value.shown} ({stated})" if "=" in stated or stated[0].isdigit() else f"{value.shown} {stated}"
 
 
-def cell_claim(row: str, column: str, text: str) -> str:
-    return f"{column} ({row}): {text}."
-
-
 def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> None:
     claim = claims.get(name or "")
     if not claim or claim.verdict.refused or claim.text != text:
         raise MismatchError(f"No checked claim says “{text}”")
+    if claim.verdict == Verdict.ANALYSIS and not (claim.premises and claims.keys() >= set(claim.premises)):
+        raise MismatchError(f"“{text}” lacks its premises.")
 
 
 def check_table(table: ReportTable, claims: Mapping[str, Claim], stored: Stored) -> None:
+    if f"{table.id}-caption" in claims:
+        check_claim(f"{table.id}-caption", table.caption, claims)
     for row in table.rows:
         if len(row) != len(table.columns):
             raise MismatchError("A row is not as long as the header.")
         for number, (cell, column) in enumerate(zip(row, table.columns, strict=True)):
-            if cell.evidence:
-                _check_cell(cell, row[0].text if number else None, column, claims, stored)
+            if cell.claim:
+                stored.spans(cell.evidence)
+                check_claim(cell.claim, cell_claim(row[0].text if number else "", column, cell.text), claims)
+            elif cell.evidence:
+                _check_cell(cell, row[0].text if number else None, column, stored)
             elif number and cell.text:
                 raise MismatchError(f"“{cell.text}” cites nothing.")
 
 
-def _check_cell(
-    cell: Cell, row: str | None, column: str, claims: Mapping[str, Claim], stored: Stored
-) -> None:
+def _check_cell(cell: Cell, row: str | None, column: str, stored: Stored) -> None:
     span = stored.spans(cell.evidence)[0]
-    if cell.claim or span.kind != "cell":
-        check_claim(cell.claim, cell_claim(row or "", column, cell.text), claims)
-        return
+    if span.kind != "cell":
+        raise MismatchError(f"No checked claim says “{cell.text}”")
     sheet = stored.sheet(span)
     if cell.text not in (span.text, with_unit(sheet, span)):
         raise MismatchError(f"The source has “{span.text}”, not “{cell.text}”.")
