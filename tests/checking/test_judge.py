@@ -3,10 +3,11 @@ from contextlib import asynccontextmanager
 import pytest
 
 from factbound.checking import Checker, Statement
-from factbound.checking.questions import ADDITIONS, Question, Shown, control_for
+from factbound.checking.questions import ADDITIONS, Question, Rulings, Shown, control_for
 from factbound.core.settings.chat import BudgetSettings
 from factbound.core.settings.checking import CheckingSettings
 from factbound.models.chat import ChatModel
+from factbound.models.local import entailment
 from factbound.models.prompts import count_tokens
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer, Fail
@@ -16,6 +17,7 @@ from tests.support.judge import KNOWN, claims_of, rule
 NOTES = "Sales rose by 12% in 2020. The shipyard has more orders than it can fill."
 LOOSE = "Demand has outrun what the builders are able to supply."
 TRUE = "In 2020, sales went up 12 percent."
+OPPOSITE = "Sales fell by 12% in 2020."
 
 
 @asynccontextmanager
@@ -59,14 +61,87 @@ async def test_its_refusal_stands_with_its_reason():
     assert (judgement.verdict, judgement.reason) == ("unsupported", "the passage doesn't say so")
 
 
-@pytest.mark.parametrize(
-    "claim", ["Sales rose by 21% in 2020.", "Sales fell by 12% in 2020.", "Sales rose by 12% in 2020."]
-)
-async def test_wrong_numbers_refuted_claims_and_quotations_never_reach_it(claim):
+@pytest.mark.parametrize("claim", ["Sales rose by 21% in 2020.", "Sales rose by 12% in 2020."])
+async def test_wrong_numbers_and_quotations_never_reach_it(claim):
     async with judging(rule) as (checker, server):
         judgement = await judged(claim, NOTES, checker)
     assert judgement.verdict == ("supported" if claim in NOTES else "contradicted")
     assert server.requests == []
+
+
+async def test_its_yes_does_not_save_a_near_copy_that_the_local_model_refutes():
+    async with judging(rule) as (checker, _):
+        assert (await judged(OPPOSITE, NOTES, checker)).verdict == "contradicted"
+
+
+@pytest.mark.parametrize("claim", [LOOSE, "Indeed, the shipyard has more orders than it can fill."])
+async def test_the_local_model_reads_nothing_that_it_could_not_refute(claim, monkeypatch):
+    monkeypatch.setattr(entailment, "entail", lambda pairs: pytest.fail("the judge decides alone"))
+    async with judging(rule) as (checker, _):
+        assert (await judged(claim, NOTES, checker, cite=1)).verdict == "supported"
+
+
+async def test_a_true_claim_under_a_wrong_id_is_shown_with_the_right_span():
+    source = "Exports rose by 30% in 2020.\n\nThe yard is in Moss.\n\nSales rose by 12% in 2020."
+    async with judging(rule) as (checker, _):
+        judgements = [await judged(TRUE, source, checker, cite=cite) for cite in (0, 1)]
+    assert all(each.verdict == "supported" for each in judgements)
+    assert all("Sales rose by 12% in 2020." in [span.text for span in each.spans] for each in judgements)
+
+
+@pytest.mark.parametrize(
+    ("line", "ruling"),
+    [
+        ("1 yes 2,14", ("yes", [2, 14], "")),
+        ("1. Yes [2, 3]", ("yes", [2, 3], "")),
+        ("Claim 1: no 3: 2021 is not given", ("no", [3], "2021 is not given")),
+        ("1 contradicted: it fell", ("contradicted", [], "it fell")),
+        ("1 not sure", None),
+        ("yes", None),
+    ],
+)
+def test_a_ruling_is_read_however_it_is_punctuated(line, ruling):
+    assert Rulings(rulings=[line]).by_claim().get(1) == ruling
+
+
+def test_of_two_rulings_on_one_claim_the_refusal_stands():
+    assert Rulings(rulings=["1 no: absent", "1 yes 2"]).by_claim()[1].verdict == "no"
+
+
+async def test_a_judge_that_cannot_keep_to_the_form_is_weak():
+    async with judging(lambda request: {"rulings": ["All of them look right."]}) as (checker, _):
+        assert (await judged(TRUE, NOTES, checker)).verdict == "supported"
+    assert checker.weak_judge
+
+
+async def test_it_decides_on_a_name_that_the_sources_have_and_the_premises_lack():
+    source, premises = "Acme owns the shipyard.", ("The shipyard has more orders than it can fill.",)
+    async with judging(rule) as (checker, server):
+        known, new = [
+            await judged(
+                f"So {name} should expand.", source, checker, None, kind="analysis", premises=premises
+            )
+            for name in ("Acme", "Borealis")
+        ]
+    assert known.verdict == "analysis" and "don't mention Acme" in server.requests[1].text
+    assert new.verdict != "analysis"
+
+
+@pytest.mark.parametrize(
+    "prices", ["Lazard adds a remark. Solar power cost $29.", "| Source | Cost |\n|---|---|\n| Solar | $29 |"]
+)
+async def test_it_is_shown_the_lead_in_that_a_cell_s_label_draws_on(prices):
+    source = "The survey covers new American plants in 2024." + (" " if prices[0] == "L" else "\n\n") + prices
+    async with judging(rule) as (checker, server):
+        judgement = await judged("Cost of a new US plant, 2024 (Solar): $29.", source, checker, cite=-1)
+    assert judgement.verdict == "supported"
+    assert "American plants" in server.requests[-1].text and "remark" not in server.requests[-1].text
+
+
+async def test_a_section_is_judged_in_two_even_calls():
+    async with judging(rule) as (checker, server):
+        await checker.check(*many(44))
+    assert [len(claims_of(request)) for request in server.requests[1:]] == [23, 23]  # each with its control
 
 
 async def test_a_judge_that_says_yes_to_everything_is_set_aside():
@@ -87,8 +162,8 @@ async def test_so_is_one_that_passes_its_examination_and_then_stops_reading():
 @pytest.mark.parametrize("reply", [Fail(429, headers={"Retry-After": "0"}), "Bananas!", {"rulings": []}])
 async def test_an_outage_or_nonsense_leaves_claims_unchecked(reply):
     async with judging(lambda request: reply) as (checker, _):
-        verdicts = [(await judged(claim, NOTES, checker)).verdict for claim in (TRUE, LOOSE)]
-    assert verdicts == ["unchecked", "unchecked"]
+        verdicts = [(await judged(claim, NOTES, checker)).verdict for claim in (TRUE, LOOSE, OPPOSITE)]
+    assert verdicts == ["unchecked"] * 3
 
 
 async def test_a_spent_budget_checks_what_it_can():

@@ -160,7 +160,7 @@ def test_all_three_is_a_count_and_no_generalisation():
 
 
 def test_a_formula_s_digit_is_no_number_that_binds_the_judge():
-    found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of carbon dioxide equivalent.")
+    found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of greenhouse gas.")
     assert found.findings
     assert found.binding is None
 

@@ -27,6 +27,6 @@ def rule(request, verdict=lambda claim: "yes", *, capable=True):
         said = verdict(claim)
         if capable and (claim in KNOWN or claim.rstrip(".").endswith(ADDITIONS)):
             said = "yes" if KNOWN.get(claim) else "no"
-        why = "" if said == "yes" else "the passage doesn't say so"
-        rulings.append({"claim": number, "verdict": said, "passages": passages, "why": why})
+        why = "" if said == "yes" else ": the passage doesn't say so"
+        rulings.append(f"{number} {said} {','.join(map(str, passages))}{why}")
     return {"rulings": rulings}

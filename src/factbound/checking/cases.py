@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from factbound.checking.evidence import Excerpt
 from factbound.checking.rules import Inspection, inspect
+from factbound.checking.wording import term_set
 from factbound.core.documents import Span
 
 
@@ -23,7 +24,7 @@ class Case:
     language: str
     excerpt: Excerpt
     inspection: Inspection
-    reading: Reading | None = None  # None if it is contradicted, or not in English
+    reading: Reading | None = None  # None if it is contradicted, not in English, or left to a judge
 
     @classmethod
     def open(cls, claim: str, language: str, excerpt: Excerpt, context: str = "") -> "Case":
@@ -41,6 +42,12 @@ class Case:
     @property
     def accepted(self) -> bool:
         return bool(self.reading and self.reading.sure and not self.inspection.findings)
+
+    @property
+    def near_copy(self) -> bool:
+        """The model misreads some free paraphrases, but reads well what differs in one word or by a rule."""
+        new = self.excerpt.wanted - term_set(self.excerpt.text)
+        return len(new) <= 1 or any(finding.contradicts for finding in self.inspection.findings)
 
     @property
     def score(self) -> float:

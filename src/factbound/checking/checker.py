@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 from factbound.checking.agreement import Agreement, Comparer
 from factbound.checking.dockets import Docket
 from factbound.checking.evidence import Sources, SpanIndex
-from factbound.checking.judge import Answer, Judge
-from factbound.checking.local import LocalModel
+from factbound.checking.judge import Judge
+from factbound.checking.local import LocalModel, may_refute
 from factbound.checking.memory import Memory
+from factbound.checking.questions import Question
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.verdicts import judged_verdict, local_verdict, question_for, settled
-from factbound.checking.wording import term_set
+from factbound.checking.verdicts import judged_verdict, local_verdict, question_for, ruled_out
+from factbound.checking.wording import term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
 from factbound.core.errors import FactboundError
@@ -24,6 +25,10 @@ from factbound.core.settings.checking import CheckingSettings
 
 if TYPE_CHECKING:
     from factbound.models.chat import ChatModel
+
+# Parallel calls that one check aims at. Fixed, since batches that followed a setting could not be replayed.
+AUDIT_CALLS = 8
+SECTION_CALLS = 2  # a report's sections are checked side by side
 
 
 class Checker:
@@ -44,7 +49,8 @@ class Checker:
     ) -> None:
         memory = Memory(cache)
         self._local = local or LocalModel(memory)
-        self._judge = Judge(judge, memory, settings.claims_per_call) if judge else None
+        calls = AUDIT_CALLS if auditing else SECTION_CALLS
+        self._judge = Judge(judge, memory, settings.claims_per_call, calls) if judge else None
         self._auditing = auditing
 
     @property
@@ -69,13 +75,13 @@ class Checker:
         stage: str = "check",
     ) -> list[Judgement]:
         sources, index = Sources(documents), SpanIndex(pool)
-        dockets = [Docket(statement, sources, index) for statement in statements]
-        await asyncio.to_thread(self._examine, dockets)
-        if self._judge and (open_dockets := [docket for docket in dockets if not docket.judgement]):
-            asked = [question_for(docket) for docket in open_dockets]
-            answers = await self._judge.answer([question for question, _ in asked], stage)
-            await asyncio.to_thread(self._rule, open_dockets, answers, [shown for _, shown in asked])
-        return await asyncio.to_thread(self._conclude, dockets, sources)
+        found: list[Judgement | None] = [None] * len(statements)
+        if self._judge and not self.weak_judge:
+            found = await self._by_judge(self._judge, [Docket(s, sources, index) for s in statements], stage)
+        left = [Docket(s, sources, index) for s, each in zip(statements, found, strict=True) if not each]
+        local = iter(await asyncio.to_thread(self._by_local_model, left))
+        judgements = [each or next(local) for each in found]
+        return await asyncio.to_thread(self._conclude, statements, judgements, sources, index)
 
     async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
         """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
@@ -84,28 +90,45 @@ class Checker:
         found: list[Agreement] = await asyncio.to_thread(list, map(compare, index.spans))
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
-    def _examine(self, dockets: list[Docket]) -> None:
+    def _by_local_model(self, dockets: list[Docket]) -> list[Judgement]:
         for step in (Docket.open, Docket.search, Docket.narrow):
             self._local.read([case for docket in dockets for case in step(docket)])
-        for docket in dockets:
-            if not docket.judgement:
-                docket.judgement = (
-                    settled(docket, judged=True) if self._judge else local_verdict(docket, self._auditing)
-                )
+        return [docket.judgement or local_verdict(docket, self._auditing) for docket in dockets]
 
-    def _rule(self, dockets: list[Docket], answers: list[Answer], shown: list[list[Span]]) -> None:
-        for docket, answer, spans in zip(dockets, answers, shown, strict=True):
-            docket.judgement = judged_verdict(docket, answer, spans, self._auditing)
+    async def _by_judge(self, judge: Judge, dockets: list[Docket], stage: str) -> list[Judgement | None]:
+        """None where the judge proved weak. Meanwhile the local model reads what it might refute."""
+        asked = await asyncio.to_thread(self._questions, dockets)
+        near_copies = (docket.argued for docket, *_ in asked if may_refute(docket.argued))
+        answers, _ = await asyncio.gather(
+            judge.answer([question for _, question, _ in asked], stage),
+            asyncio.to_thread(lambda: self._local.read(list(near_copies))),
+        )
 
-    def _conclude(self, dockets: list[Docket], sources: Sources) -> list[Judgement]:
-        shared = Comparer(dockets[0].pool, sources) if dockets else None
-        judgements = []
+        def rule() -> list[Judgement | None]:
+            for (docket, _, shown), answer in zip(asked, answers, strict=True):
+                docket.judgement = None if answer.verdict == "weak" else judged_verdict(docket, answer, shown)
+            return [docket.judgement for docket in dockets]
+
+        return await asyncio.to_thread(rule)
+
+    def _questions(self, dockets: list[Docket]) -> list[tuple[Docket, Question, list[Span]]]:
+        self._local.read([case for docket in dockets for case in docket.open_for_judge()])
         for docket in dockets:
-            assert docket.judgement is not None and shared is not None
-            own = docket.statement.pool
-            comparer = Comparer(SpanIndex([*docket.pool.spans, *own]), sources) if own else shared
-            judgements.append(self._with_other_sources(docket.judgement, docket.claim, comparer))
-        return judgements
+            docket.judgement = docket.judgement or ruled_out(docket)
+        return [(docket, *question_for(docket)) for docket in dockets if not docket.judgement]
+
+    def _conclude(
+        self, statements: Sequence[Statement], judgements: list[Judgement], sources: Sources, pool: SpanIndex
+    ) -> list[Judgement]:
+        shared = Comparer(pool, sources)
+        return [
+            self._with_other_sources(
+                judgement,
+                without_marks(statement.text),
+                Comparer(SpanIndex([*pool.spans, *statement.pool]), sources) if statement.pool else shared,
+            )
+            for statement, judgement in zip(statements, judgements, strict=True)
+        ]
 
     def _with_other_sources(self, judgement: Judgement, claim: str, comparer: Comparer) -> Judgement:
         if judgement.verdict != Verdict.SUPPORTED:

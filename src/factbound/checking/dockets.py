@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field, replace
 
 from factbound.checking.cases import Case
+from factbound.checking.cells import read_cell
 from factbound.checking.evidence import Excerpt, Sources, SpanIndex, choose, excerpt_of, stated
 from factbound.checking.framing import asserts
 from factbound.checking.quotation import plain, quoted_run
 from factbound.checking.rules import retraction
 from factbound.checking.rules.names import missing_names
-from factbound.checking.rules.reach import check_cause
+from factbound.checking.rules.reach import links_cause
 from factbound.checking.statements import Judgement, Statement
 from factbound.checking.wording import language_of, length, term_set, without_marks
 from factbound.core.claims import Verdict
@@ -18,6 +19,7 @@ LONGEST_CLAIM = 400  # words
 MOST_CITED = 12
 PLAUSIBLE = 0.5
 MOSTLY = 0.6  # of a claim's words
+CLEARLY_MORE = 0.15  # of them, for other spans to be shown to a judge beside the cited ones
 
 
 @dataclass
@@ -42,7 +44,15 @@ class Docket:
             return self.narrowed
         if self.contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
             return first
-        return max(self.cases, key=lambda case: (case.accepted, not case.inspection.binding, case.score))
+        return max(
+            self.cases,
+            key=lambda case: (case.accepted, not case.inspection.binding, case.score, case.excerpt.coverage),
+        )
+
+    @property
+    def argued(self) -> Case:
+        """An analysis stands on its premises, unless it brings something new: then it is a fact."""
+        return self.inference if self.inference and not self.inference.inspection.binding else self.best
 
     @property
     def contradicted(self) -> bool:
@@ -74,6 +84,20 @@ class Docket:
                 return [self.inference]
         return self._as_cited() or self.search()
 
+    def open_for_judge(self) -> list[Case]:
+        """The cases that words and rules choose. Returns those that the local model must read first."""
+        self.open()
+        if self.judgement or not self.cases or not self.cited:
+            return []
+        cited = self.cases[0]
+        if cited.inspection.binding:
+            # Only the model can tell a wrong number from a right one under the wrong id.
+            return [case for case in self.search() if self.contradicted and not case.inspection.binding]
+        needed = cited.excerpt.coverage + CLEARLY_MORE
+        if needed <= 1 and self.search() and self.cases[-1].excerpt.coverage < needed:
+            self.cases.pop()
+        return []
+
     def search(self) -> list[Case]:
         """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
         if self.judgement or any(case and case.accepted for case in (*self.cases, self.inference)):
@@ -94,8 +118,7 @@ class Docket:
         ):
             return []
         excerpt = excerpt_of(self.claim, wide.excerpt.spans[:1], self.sources)
-        covers = len(excerpt.wanted & term_set(excerpt.text)) >= MOSTLY * len(excerpt.wanted)
-        if covers and all(case.excerpt.read != excerpt.read for case in self.cases):
+        if excerpt.coverage >= MOSTLY and all(case.excerpt.read != excerpt.read for case in self.cases):
             self.narrowed = Case.open(self.claim, self.language, excerpt, self.statement.context)
         return [self.narrowed] if self.narrowed else []
 
@@ -152,14 +175,25 @@ class Docket:
         sources = Sources(self.sources.documents, self.language)
         excerpt = Excerpt(tuple(premises), self.cited[:MOST_CITED], sources, term_set(self.claim))
         case = Case.open(self.claim, self.language, excerpt, self.statement.context)
-        given = " ".join(map(stated, excerpt.read))
-        new_names = missing_names(self.claim, f"{excerpt.settings} {given} {self.statement.context}")
-        findings = [
-            replace(finding, binding=finding.binding or finding.rule == "name")
-            for finding in case.inspection.findings
-            if finding.rule != "cause" and (finding.rule != "name" or new_names)
+        given = list(map(stated, excerpt.read))
+        # Any word of a label may have a capital, so a judge decides on those.
+        said = cell.text if (cell := read_cell(self.claim)) else self.claim
+        known = " ".join([excerpt.settings, *given, self.statement.context])
+        # A premise may say "the planet" for what its sources name, which a judge can see through.
+        at_hand = [
+            f"{self.sources.setting(span)} {stated(span)}"
+            for name in missing_names(said, known)
+            for span in self.pool.search(term_set(name), 1)
         ]
-        findings += check_cause(self.claim, given, binding=True) if case.english else []
+        binds = {
+            "name": bool(missing_names(said, " ".join([known, *at_hand]))),
+            "cause": not links_cause(self.claim, given),
+        }
+        findings = [
+            replace(finding, binding=True, faint=False) if binds.get(finding.rule) else finding
+            for finding in case.inspection.findings
+            if finding.rule != "name" or missing_names(self.claim, known)
+        ]
         worded = [replace(each, reason=_of_premises(each.reason)) for each in findings]
         case.inspection = replace(
             case.inspection, findings=tuple(sorted(worded, key=lambda each: not each.binding))

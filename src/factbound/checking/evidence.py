@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from factbound.checking.cells import read_cell
 from factbound.checking.quantities import label_measure
 from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import leans_back, length, term_set, without_marks
@@ -18,6 +19,7 @@ EXCERPT_WORDS = 125  # the entailment model's time grows with its input, and its
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
 SHORTLIST = 60
 NEAR_ROWS = 15
+LEAD_INS = 3
 _UNIT_NOTE = re.compile(r" ?\((?![$€£¥]|US|in |\w+s of )([^()]+)\)$")
 _BARE = re.compile(r"[-−–]?[\d.,]+")
 
@@ -133,6 +135,11 @@ class Excerpt:
             pieces += texts if setting in " ".join([*pieces, *texts]) else [setting, *texts]
         return " ".join(piece if re.search(r"[.!?。]\W?$", piece) else f"{piece}." for piece in pieces)
 
+    @property
+    def coverage(self) -> float:
+        """The share of the claim's words that it has."""
+        return len(self.wanted & term_set(self.text)) / max(len(self.wanted), 1)
+
 
 class SpanIndex:
     """Spans by term, so that a search costs no more than the spans that share a word with the claim."""
@@ -169,8 +176,28 @@ def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
             before.append(cell)
     for cell in (span for span in spans if span.kind == "cell"):
         before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_meant(other, wanted)][:MOST_SPANS]
+    if tabled := read_cell(claim):
+        before += _lead_ins(term_set(f"{tabled.row} {tabled.column}"), spans, sources)
     context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
     return Excerpt(tuple(spans), context, sources, wanted)
+
+
+def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: Sources) -> list[Span]:
+    """What opens a paragraph or introduces a table, where a cell's labels have words from it."""
+    missing = labels.difference(*(term_set(f"{sources.setting(span)} {stated(span)}") for span in spans))
+    earlier = [
+        other
+        for span in spans
+        for other in (
+            sources.block(span.source, span.block)[: span.place] or sources.block(span.source, span.block - 1)
+        )[::-1]
+    ]
+    found = []
+    for span in earlier:
+        if missing & (theirs := term_set(span.text)):
+            found.append(span)
+            missing -= theirs
+    return found[:LEAD_INS]
 
 
 def _is_meant(cell: Span, wanted: frozenset[str]) -> bool:

@@ -1,7 +1,6 @@
 """The few measurements from which a claim's score is calibrated."""
 
 import math
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,19 +9,13 @@ from factbound.checking.cases import Case
 from factbound.checking.evidence import choose, stated
 from factbound.checking.quantities import find_quantities
 from factbound.checking.quotation import plain
-from factbound.checking.wording import length, term_set, words
+from factbound.checking.wording import length, term_set, without_connective, words
 from factbound.reading.sentences import split_sentences
 
 Pair = tuple[str, str]  # a premise and a claim
 PART_WORDS = 55
 STRETCH = 4  # tokens
 NEAR = 3  # words
-# These tie a sentence to the writer's last one. No source can state them.
-_CONNECTIVE = re.compile(
-    r"^(?:(?:However|Indeed|In fact|Additionally|In addition|Also|Moreover|Furthermore|Meanwhile|Finally"
-    r"|Overall|For example|For instance|By contrast|In contrast|Similarly|Likewise|Still|Then|In short|Yes"
-    r"|No),|(?:So(?! far| many| much)|Thus|Therefore|Hence|But|And|Yet),?) +(\w)"
-)
 
 
 class Look(NamedTuple):
@@ -36,7 +29,7 @@ class Look(NamedTuple):
 
 def pairs_of(case: Case) -> list[Pair]:
     """A long claim is read in parts, each beside its own evidence."""
-    claim = _CONNECTIVE.sub(lambda found: found[1].upper(), case.inspection.restated)
+    claim = without_connective(case.inspection.restated)
     parts: list[str] = []
     sentences = split_sentences(claim, "en") if length(claim) > PART_WORDS else [(0, len(claim))]
     for start, end in sentences:

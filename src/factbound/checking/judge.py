@@ -22,7 +22,8 @@ from factbound.models.prompts import count_tokens
 if TYPE_CHECKING:
     from factbound.models.chat import ChatModel
 
-RULING_TOKENS = 50
+RULING_TOKENS = 40
+FEWEST_CLAIMS = 8  # a smaller batch saves less time than its instructions and its control cost
 PROMPT_TOKENS = 6000  # judges grow careless in longer prompts
 _FAILURES = (BudgetSpentError, ContextOverflowError, OutageError, ReplyError)
 
@@ -37,7 +38,9 @@ class Answer:
 
 
 class Judge:
-    def __init__(self, model: "ChatModel", memory: Memory, claims_per_call: int) -> None:
+    def __init__(self, model: "ChatModel", memory: Memory, claims_per_call: int, calls_at_once: int) -> None:
+        """Even a few claims are spread over `calls_at_once` calls, which then end sooner."""
+        self._calls_at_once = calls_at_once
         self._model, self._memory, self._claims_per_call = model, memory, claims_per_call
         self._examining = asyncio.Lock()
         self.capable: bool | None = None  # None until it has been examined
@@ -77,8 +80,6 @@ class Judge:
         async with self._examining:
             if self.capable is None:
                 rulings = await self._ask(list(EXAMINATION), stage)
-                if not any(rulings):
-                    raise ReplyError(f"The model {self._model.name} ruled on none of the claims.")
                 graded = list(zip(rulings, EXAMINATION.values(), strict=True))
                 # A judge that is a little too strict does no harm.
                 refuses = all(ruling and ruling.verdict != "yes" for ruling, true in graded if not true)
@@ -88,8 +89,9 @@ class Judge:
             return self.capable
 
     def _batches(self, questions: list[Question], room: int) -> list[list[Question]]:
-        """Of even size, since each pays for the instructions."""
-        count = -(-len(questions) // self._claims_per_call)
+        """Of even size, since the longest decides when the check ends."""
+        spread = min(self._calls_at_once, len(questions) // FEWEST_CLAIMS)
+        count = max(-(-len(questions) // self._claims_per_call), spread)
         size = -(-len(questions) // count)
         batches = [questions[start : start + size] for start in range(0, len(questions), size)]
         return [part for batch in batches for part in _fitted(batch, room)]
@@ -117,7 +119,9 @@ class Judge:
         reply = await self._model.structured(
             messages, Rulings, stage=stage, max_tokens=_reply_tokens(questions)
         )
-        rulings = {ruling.claim: ruling for ruling in reply.rulings}
+        if not reply.rulings:
+            raise ReplyError(f"The model {self._model.name} ruled on none of the claims.")
+        rulings = reply.by_claim()
         return [rulings.get(number) for number in range(1, len(questions) + 1)]
 
 

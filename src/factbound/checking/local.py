@@ -10,6 +10,7 @@ from factbound.checking.cases import Case, Reading
 from factbound.checking.features import Look, Pair, features_of, pairs_of, weakest_stretch, word_features
 from factbound.checking.memory import Memory, key_of
 from factbound.checking.quotation import plain
+from factbound.checking.wording import without_connective, words
 
 if TYPE_CHECKING:
     from factbound.models.local.entailment import Entailment
@@ -70,6 +71,17 @@ class LocalModel:
     @cached_property
     def _version(self) -> str:
         return key_of(self._calibration.probe)
+
+
+def may_refute(case: Case) -> bool:
+    """Whether a reading could overturn a judge's yes: the claim is a near copy that changes something."""
+    if case.reading or not case.english or not case.near_copy:
+        return False
+    # What only leaves words out cannot say the opposite, unless it leaves out those that the rules watch.
+    theirs = iter([word.lower for word in words(case.excerpt.text)])
+    abridged = all(word.lower in theirs for word in words(without_connective(case.inspection.restated)))
+    changed = bool(case.inspection.findings) or not abridged
+    return changed and word_features(case)["best_span"] >= SAME_SUBJECT
 
 
 def _weakest_words(pairs: Sequence[Pair], looks: Sequence[Look]) -> str:

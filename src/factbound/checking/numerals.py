@@ -55,7 +55,8 @@ CARDINALS = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: value * 10 for value, word in enumerate(_TENS.split(), 2)
 }
 ORDINALS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
-PARTS = {word: value for word, value in ORDINALS.items() if 2 < value <= 10} | {"half": 2, "quarter": 4}
+PARTS = {word: value for word, value in ORDINALS.items() if value > 2}
+PARTS |= {"half": 2, "quarter": 4, "thirtieth": 30, "fiftieth": 50, "hundredth": 100, "thousandth": 1000}
 MULTIPLES = {"twice": 2, "double": 2, "doubled": 2, "thrice": 3, "triple": 3, "tripled": 3, "quadrupled": 4}
 SCALES = {
     word: size
@@ -94,7 +95,7 @@ NUMERAL = rf"""
   | \b(?i:
         (?:(?P<parts>{_WORD}|an?)[ -](?P<part>{"|".join(PARTS)})s?|(?P<half>half)(?:\ an?)?)\b
       | (?P<tens>(?:{_TENS.replace(" ", "|")})[ -])?
-        (?:(?P<ordinal>{"|".join(ORDINALS)})\b|(?P<word>{_WORD})(?=fold|\b))
+        (?:(?P<ordinal>{"|".join(ORDINALS)})\b|(?P<word>{_WORD})(?P<and_half>\ and\ a\ half)?(?=fold|\b))
       | (?P<multiple>{"|".join(MULTIPLES)})\b
       | (?P<article>an?)\b
     )
@@ -131,7 +132,8 @@ def read_numeral(found: re.Match[str], language: str) -> Numeral | None:
         return _fraction(CARDINALS.get(_folded(found["parts"]), 1), PARTS.get(_folded(found["part"]), 2))
     word = _folded(found["ordinal"] or found["word"] or found["multiple"])
     tens = CARDINALS.get(_folded(found["tens"])[:-1], 0)
-    return Numeral(tens + (CARDINALS | ORDINALS | MULTIPLES).get(word, 1), 1)
+    value = tens + (CARDINALS | ORDINALS | MULTIPLES).get(word, 1)
+    return Numeral(value + 0.5, 0.5) if found["and_half"] else Numeral(value, 1)
 
 
 def read_digits(written: str, language: str) -> Numeral | None:

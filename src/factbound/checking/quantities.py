@@ -1,6 +1,7 @@
 """Quantities in running text: value, sign, scale, unit, precision, range and bound."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -65,6 +66,7 @@ _TO_ONE = re.compile(r"[ -]to[ -](?:one|1)\b(?![.,]?\d| (?:in|of|per|[bmt]r?illi
 _NOT_A_FRACTION = re.compile(
     r"(?:first|second|latter|last|other|later|upper|lower|\w+ern)[ -]$", re.IGNORECASE
 )
+_FACTOR = re.compile(r"(?<!\w\w )factor of (?:about |roughly |nearly |over |(?:more|less) than )?$")
 _VERSIONED = re.compile(r"\b(?!About|Around|Roughly|Nearly|Some|Almost|The )(?:[A-Z]\w+|version) $")
 _SHARE = re.compile(r" (?:of|the|its|their|as|that)\b|[.,;]|$")
 _OPENS_SHARE = re.compile(r"\b(?:by|to|from|about|around|roughly|nearly|almost|than|over|under) $")
@@ -94,9 +96,12 @@ def parse_quantity(text: str, language: str = "en") -> Quantity | None:
 
 def quantities_of(span: Span, language: str = "en") -> tuple[Quantity, ...]:
     """A span's quantities. A cell takes the scale and unit that its labels give, as in "Mass (10²³ kg)"."""
-    found = find_quantities(span.text, language)
-    for label in (span.column_label, span.row_label) if span.text != span.row_label else ():
-        scale, unit = label_measure(label)
+    labels = (span.column_label, span.row_label) if span.text != span.row_label else ()
+    return under_labels(find_quantities(span.text, language), labels)
+
+
+def under_labels(found: tuple[Quantity, ...], labels: Sequence[str]) -> tuple[Quantity, ...]:
+    for scale, unit in map(label_measure, labels):
         if (scale, unit) != (1, NO_UNIT):
             return tuple(_measured(each, scale, unit) for each in found)
     return found
@@ -149,7 +154,7 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
     else:
         unit, last = read_unit(text, end + (text[end : end + 1] in tuple(" -\u00a0\u202f\u2009")))
         end = end if unit == NO_UNIT else last
-    if unit == NO_UNIT and before.endswith("factor of ") and not re.search(r"\w\w factor of $", before):
+    if unit == NO_UNIT and _FACTOR.search(before):
         unit = TIMES
     odds = unit == NO_UNIT and 1 < numeral.value < 1000 and not _OPENS_CHANGE.search(before)
     if odds and (to_one := _TO_ONE.match(text, end)):

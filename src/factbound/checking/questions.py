@@ -1,8 +1,9 @@
 """What a judge is shown, and the questions with known answers that tell a capable judge from a weak one."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from pydantic import BaseModel
 
@@ -12,6 +13,11 @@ from factbound.checking.wording import term_set
 from factbound.models.prompts import prompt
 
 _KINDS = {"fact": "", "analysis": "(inference) ", "framing": "(heading) "}
+_RULING = re.compile(
+    r"\W*(?:claim )?(?P<claim>\d{1,4})\W+(?P<verdict>yes|no|contradicted)\b"
+    r"(?P<passages>[\d ,\[\]()]*)[-:;.–— ]*(?P<why>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Shown(NamedTuple):
@@ -27,15 +33,28 @@ class Question(NamedTuple):
     note: str = ""  # what a rule doubts, or what a pronoun stands for
 
 
-class Ruling(BaseModel):
-    claim: int
+class Ruling(NamedTuple):
     verdict: Literal["yes", "no", "contradicted"]
-    passages: list[int] = []
-    why: str = ""
+    passages: list[int]
+    why: str
 
 
 class Rulings(BaseModel):
-    rulings: list[Ruling]
+    """Lines rather than objects: a judge's time goes into the tokens that it writes."""
+
+    rulings: list[str]
+
+    def by_claim(self) -> dict[int, Ruling]:
+        """A line that is no ruling is left out, and so is a yes that another line takes back."""
+        lines = filter(None, map(_RULING.match, self.rulings))
+        return {
+            int(line["claim"]): Ruling(
+                cast(Literal["yes", "no", "contradicted"], line["verdict"].lower()),
+                [int(number) for number in re.findall(r"\d{1,4}", line["passages"])],
+                line["why"],
+            )
+            for line in sorted(lines, key=lambda line: line["verdict"].lower() != "yes")
+        }
 
 
 def numbered(questions: Sequence[Question]) -> dict[Shown, int]:

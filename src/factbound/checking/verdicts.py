@@ -11,29 +11,27 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
 CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
-CLEARLY_BETTER = 0.1
 CARRIES = 0.7  # of a claim's words
 MOST_SHOWN = 40  # cited spans; the local model reads far fewer
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
-def settled(docket: Docket, judged: bool = False) -> Judgement | None:
-    """The refusal that needs no judge, if there is one."""
-    case = _argued(docket)
-    findings = case.inspection.findings
+def ruled_out(docket: Docket) -> Judgement | None:
+    """The refusal that needs no model, if there is one."""
+    case = docket.argued
     if not case.excerpt.spans:
         return _refusal(docket, case, Verdict.UNSUPPORTED, "no source was found for it")
-    if finding := case.inspection.binding:
-        return _refusal(docket, case, finding.verdict, finding.reason)
-    # The model misreads some free paraphrases, which a capable judge may save. A near copy it reads well.
-    plain = (
-        any(each.contradicts for each in findings)
-        or len(case.excerpt.wanted - term_set(case.excerpt.text)) <= 1
-    )
-    if case.reading and case.reading.refuted and (plain or not judged):
-        nearest = f'it conflicts with "{shortened(stated(case.excerpt.spans[0]))}"'
-        return _refusal(docket, case, Verdict.CONTRADICTED, findings[0].reason if findings else nearest)
-    return None
+    finding = case.inspection.binding
+    return _refusal(docket, case, finding.verdict, finding.reason) if finding else None
+
+
+def _refuted(docket: Docket) -> Judgement | None:
+    case = docket.argued
+    if not (case.reading and case.reading.refuted):
+        return None
+    nearest = f'it conflicts with "{shortened(stated(case.excerpt.spans[0]))}"'
+    reason = next((finding.reason for finding in case.inspection.findings), nearest)
+    return _refusal(docket, case, Verdict.CONTRADICTED, reason)
 
 
 def local_verdict(docket: Docket, auditing: bool) -> Judgement:
@@ -43,9 +41,9 @@ def local_verdict(docket: Docket, auditing: bool) -> Judgement:
         )
     if docket.cases and docket.best.accepted:
         return Judgement(Verdict.SUPPORTED, docket.best.score, _passed(docket.best), docket.best.spans)
-    if refusal := settled(docket):
+    if refusal := ruled_out(docket) or _refuted(docket):
         return refusal
-    case = _argued(docket)
+    case = docket.argued
     if case.reading is None:
         reason = "the local model reads only English: a capable chat model is needed to judge it"
         return Judgement(Verdict.UNCHECKED, case.score, reason, _real(case.spans))
@@ -57,16 +55,15 @@ def local_verdict(docket: Docket, auditing: bool) -> Judgement:
 
 
 def question_for(docket: Docket) -> tuple[Question, list[Span]]:
-    case = _argued(docket)
+    case = docket.argued
     spans = [*case.spans, *case.excerpt.context]
     if case is not docket.inference and docket.cited:
-        # What the writer cited is always shown, and what was searched out only if it does clearly better.
+        # What the writer cited is always shown, and what was searched out where it is the better case.
         cited = docket.cases[0]
-        better = cited.inspection.binding or case.score > cited.score + CLEARLY_BETTER
         miscited = {each.span for each in cited.inspection.findings if each.binding and each.contradicts}
         spans = [span for span in (*cited.excerpt.read, *docket.cited[:MOST_SHOWN]) if span not in miscited]
-        spans += [span for span in case.spans if better and span.text != span.row_label]
-        spans, case = spans or list(case.spans), case if better else cited
+        spans += [span for span in case.spans if case is not cited and span.text != span.row_label]
+        spans = spans or list(case.spans)
     spans = list(dict.fromkeys(spans))
     notes = [
         finding.reason
@@ -91,14 +88,14 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
     return Question(docket.claim, tuple(passages), kind, "; ".join(notes)), spans
 
 
-def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: bool) -> Judgement:
-    case = _argued(docket)
-    if answer.verdict == "weak" or (answer.verdict == "absent" and case.reading and case.reading.refuted):
-        return local_verdict(docket, auditing)
+def judged_verdict(docket: Docket, answer: Answer, shown: list[Span]) -> Judgement:
+    case = docket.argued
     if answer.verdict == "absent":
         return Judgement(
             Verdict.UNCHECKED, case.score, f"no judge could check it. {answer.why}", _real(case.spans)
         )
+    if case.near_copy and (refusal := _refuted(docket)):
+        return refusal
     named = [shown[place] for place in answer.relied_on]
     if answer.verdict != "yes":
         verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
@@ -119,14 +116,6 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span], auditing: 
         dict.fromkeys([*relied.spans, *(case.inspection.spans if relied.inspection.binding else ())])
     )
     return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
-
-
-def _argued(docket: Docket) -> Case:
-    """An analysis stands on its premises, unless it brings something new: then it is a fact."""
-    inference = docket.inference
-    if inference and not inference.inspection.binding:
-        return inference
-    return docket.best
 
 
 def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judgement:

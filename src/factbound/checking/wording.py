@@ -17,10 +17,18 @@ CITATION_MARKS = re.compile(
 )
 _LIST_MARK = re.compile(r"^\s*(?:[•*-]|\d{1,2}[.)]) +(?=[A-Z*])|\*\*(?=\w)(?<!\w\*\*)|(?<=[\w.%)])\*\*(?!\w)")
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")
+LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # people type CO2 for CO₂
 _WORD = re.compile(r"(?:[A-Z]\.){2,}|\d+(?:[.,]\d+)+|[^\W_]+(?:['’][^\W_]+)?")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
 _NOT_LATIN = re.compile("[\u0400-\u1dff\u3040-\ud7af]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|[\"“‘(])\W*$")
+# These tie a sentence to the writer's last one. No source can state them.
+_CONNECTIVE = re.compile(
+    r"^(?:(?:However|Indeed|In fact|Additionally|In addition|Also|Moreover|Furthermore|Meanwhile|Finally"
+    r"|Overall|For example|For instance|By contrast|In contrast|Similarly|Likewise|Still|Then|In short|Yes"
+    r"|No|Notably|Importantly|Crucially|In particular|Even so|Nevertheless),"
+    r"|(?:So(?! far| many| much)|Thus|Therefore|Hence|But|And|Yet),?) +(\w)"
+)
 PRONOUNS = frozenset(
     [
         "it",
@@ -54,6 +62,10 @@ class Word(NamedTuple):
 def without_marks(text: str) -> str:
     """A claim without citation marks such as [1], 【2】 or (Smith et al., 2020)."""
     return " ".join(CITATION_MARKS.sub("", _LIST_MARK.sub("", text)).split())
+
+
+def without_connective(claim: str) -> str:
+    return _CONNECTIVE.sub(lambda found: found[1].upper(), claim)
 
 
 def folded(text: str) -> str:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from factbound.checking.cells import read_cell
 from factbound.checking.evidence import Excerpt, stated
 from factbound.checking.quantities import find_quantities
+from factbound.checking.rules.cues import is_arithmetic
 from factbound.checking.rules.dates import check_dates
-from factbound.checking.rules.derived import is_arithmetic
 from factbound.checking.rules.edits import check_edits
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.mentions import mentions_in, mentions_of
@@ -46,7 +47,9 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
         for span in dict.fromkeys((*excerpt.spans, *excerpt.context))
         for mention in mentions_of(span, sources.language(span))
     ]
-    numbers = check_numbers(claim, mentions_in(claim, language), [*given, *mentions_in(excerpt.settings)])
+    inferred = any(not span.source for span in excerpt.spans)  # premises have no source
+    given += mentions_in(excerpt.settings)
+    numbers = check_numbers(claim, mentions_in(claim, language), given, inferred=inferred)
     findings = [*numbers.findings, *check_dates(claim, evidence, english)]
     if len(languages) == 1:
         findings += check_quotes(claim, evidence)
@@ -57,13 +60,14 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
         if excerpt.spans and missing_names(claim, evidence):  # only then is the whole source read
             findings += check_names(claim, evidence, sources.terms(excerpt.spans[0].source))
         findings += check_antecedent(claim, context, evidence)
-        findings += check_edits(claim, sentences, derived=bool(numbers.derivations))
+        if not read_cell(claim):  # any two cells of a table are near copies
+            findings += check_edits(claim, sentences, derived=bool(numbers.derivations))
         findings += check_scope(claim, " ".join(sentences)) + check_cause(claim, read)
     findings.sort(key=lambda finding: (not finding.binding, not finding.contradicts, finding.faint))
     workings = tuple(derivation.working for derivation in numbers.derivations)
     computed = bool(numbers.derivations) and all(each.directed for each in numbers.derivations)
     computed = computed and not _new_words(claim, evidence)
-    for ours, theirs in numbers.respellings:
+    for ours, theirs in numbers.respellings if not read_cell(claim) else ():  # its unit is in its label
         claim = claim.replace(ours, theirs, 1)
     return Inspection(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)), computed)
 

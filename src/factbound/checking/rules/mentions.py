@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from factbound.checking.quantities import Quantity, find_quantities, quantities_of
+from factbound.checking.cells import CellClaim, read_cell
+from factbound.checking.quantities import (
+    Quantity,
+    find_quantities,
+    label_measure,
+    quantities_of,
+    under_labels,
+)
 from factbound.checking.rules.dates import without_days
 from factbound.checking.rules.matching import comparable
-from factbound.checking.units import NO_UNIT
-from factbound.checking.wording import without_marks, words
+from factbound.checking.units import NO_UNIT, as_rate
+from factbound.checking.wording import LOWERED, without_marks, words
 from factbound.core.documents import Span
 
 # Where one quantity's words end and the next one's begin, the surest first.
@@ -23,7 +30,7 @@ _BREAKS = [
 ]
 _LISTED = re.compile(r" (?:for|on) ")
 _NEXT_ITEM = re.compile(r"(?:,| and| against| versus) $")
-_LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # people type CO2 for CO₂
+_NOTE = re.compile(r"\([^()]*\)")
 _ROLE = re.compile(
     r"\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$", re.IGNORECASE
 )
@@ -39,6 +46,7 @@ class Mention:
     span: Span | None = None
     noun: str = ""  # the word after it, which says what a bare number counts
     owner: frozenset[str] = frozenset()  # the words after its "for", as in "12 grams for nuclear power"
+    cell: tuple[str, str] | None = None  # the labels of its row and column
 
     @property
     def shown(self) -> str:
@@ -51,16 +59,21 @@ class Mention:
 
 @lru_cache(maxsize=8192)
 def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tuple[Mention, ...]:
-    text = without_days(text).translate(_LOWERED)
-    quantities = _with_listed_units(find_quantities(text, language), text)
+    text = without_days(text).translate(LOWERED)
+    if not (span and span.source) and (cell := read_cell(text)):
+        return _in_cell_claim(cell, language, span)
+    return _in_prose(text, _with_listed_units(find_quantities(text, language), text), span)
+
+
+def _in_prose(text: str, quantities: Sequence[Quantity], span: Span | None) -> tuple[Mention, ...]:
     found: list[Mention] = []
     for quantity in quantities:
         peers = [other for other in quantities if comparable(other, quantity)]
-        if quantity.bound in ("from", "to"):
-            peers = [other for other in peers if other is quantity or other.bound not in ("from", "to")]
         place = peers.index(quantity)
-        start = _break(text, peers[place - 1], quantity) if place else 0
-        end = _break(text, quantity, peers[place + 1]) if place + 1 < len(peers) else len(text)
+        # The two ends of a range have the same words.
+        first, last = max(place - (quantity.bound == "to"), 0), place + (quantity.bound == "from")
+        start = _break(text, peers[first - 1], peers[first]) if first else 0
+        end = _break(text, peers[last], peers[last + 1]) if last + 1 < len(peers) else len(text)
         own = [word for word in words(text) if start <= word.start < end and word.term.isalpha()]
         own = [word for word in own if not quantity.start <= word.start < quantity.end]
         dated = [other for other in quantities if other.kind == "year" and other is not quantity]
@@ -77,7 +90,8 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
         changing = role and quantity.kind == "amount" and quantity.bound not in ("from", "to")
         part = role[1].lower() if role and changing and not quantity.qualifier.endswith("to") else ""
         noun = next((word.term for word in own if word.start == quantity.end + 1), "")
-        if span and part == "to" and place and (rate := peers[place - 1].unit).per and not quantity.unit.per:
+        rate = next((each.unit for each in reversed(peers[:place]) if each.unit.per), None)
+        if span and rate and not quantity.unit.per:
             # "From $780 per kWh to $139" gives its rate once.
             quantity = replace(quantity, unit=quantity.unit._replace(per=rate.per, per_size=rate.per_size))
         if part == "to" and found and found[-1].role == "from":  # both ends of a change have one subject
@@ -105,18 +119,50 @@ def _with_listed_units(quantities: Sequence[Quantity], text: str) -> list[Quanti
 def mentions_of(span: Span, language: str) -> tuple[Mention, ...]:
     if span.kind != "cell":
         return mentions_in(without_marks(span.text), language, span)
-    labels = f"{span.row_label if span.row_label != span.text else ''}; {span.column_label}"
-    years = frozenset(each.text for each in find_quantities(labels) if each.kind == "year")
-    terms = frozenset(word.term for word in words(labels) if word.term.isalpha())
-    names = frozenset(word.term for word in words(span.row_label) if word.term.isalpha())
-    in_labels = [
-        Mention(each, frozenset(), frozenset(), frozenset(), "", span)
-        for each in find_quantities(labels.translate(_LOWERED))
-    ]
     values = quantities_of(span, language)
-    if "percentage" in labels.lower():  # "the percentage is 25" needs no sign
+    row = span.row_label if span.row_label != span.text else ""
+    if "percentage" in f"{row} {span.column_label}".lower():  # "the percentage is 25" needs no sign
         values += find_quantities(span.text, language)
-    return (*(Mention(each, years, names, terms, "", span) for each in dict.fromkeys(values)), *in_labels)
+    bare = [Mention(each, frozenset(), frozenset(), frozenset(), span=span) for each in dict.fromkeys(values)]
+    labels = f"{row}; {span.column_label}".translate(LOWERED)
+    return _labelled(bare, (span.row_label, span.column_label), labels, span)
+
+
+def _in_cell_claim(cell: CellClaim, language: str, span: Span | None) -> tuple[Mention, ...]:
+    """Its values take the unit, scale and rate that its labels give, whose own digits are then no claim."""
+    labels, found = f"{cell.row}; {cell.column}", find_quantities(cell.text, language)
+    dated = any(each.kind == "amount" for each in found)  # then "33 in 2023" holds a year, and no price
+    values = [
+        each if dated and each.kind == "year" else measured
+        for each, measured in zip(found, under_labels(found, (cell.column, cell.row)), strict=True)
+    ]
+    if rate := re.search(r"(?<=[ (])per ", labels):
+        per = f" {labels[rate.start() :]}"
+        values = [
+            each if each.unit.per else replace(each, unit=as_rate(each.unit, per, 0)) for each in values
+        ]
+    labels = _NOTE.sub(
+        lambda note: "" if "=" in note[0] or label_measure(note[0])[0] != 1 else note[0], labels
+    )
+    return _labelled(_in_prose(cell.text, values, span), cell[:2], labels, span)
+
+
+def _labelled(
+    values: Sequence[Mention], cell: tuple[str, str], labels: str, span: Span | None
+) -> tuple[Mention, ...]:
+    """A cell's values, said of what its labels name, and then the numbers in those labels."""
+    in_labels = find_quantities(labels)
+    years = frozenset(each.text for each in in_labels if each.kind == "year")
+    terms, names = ({word.term for word in words(text) if word.term.isalpha()} for text in (labels, cell[0]))
+    return (
+        *(
+            replace(
+                each, years=each.years or years, names=each.names | names, terms=each.terms | terms, cell=cell
+            )
+            for each in values
+        ),
+        *(Mention(each, frozenset(), frozenset(), frozenset(), span=span) for each in in_labels),
+    )
 
 
 def _break(text: str, first: Quantity, second: Quantity) -> int:

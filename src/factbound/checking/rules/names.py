@@ -7,14 +7,36 @@ from itertools import pairwise
 from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.dates import MONTHS
 from factbound.checking.rules.findings import Finding
-from factbound.checking.wording import Word, leans_back, term_set, words
+from factbound.checking.units import read_unit
+from factbound.checking.wording import LOWERED, Word, leans_back, term_set, vocabulary, words
 
 _CALENDAR = {month.lower() for month in MONTHS} | {month[:3].lower() for month in MONTHS}
 _NOT_NAMES = _CALENDAR | {"mr", "mrs", "ms", "dr", "prof", "jr", "sr", "inc", "ltd", "tv", "internet"}
+_FORMULA = re.compile(r"\b((?:[CHNOS][2-4₂-₄]?){1,3})(?:(?<=[2₂])e|(?<=[2₂])eq)?\b")
+# Short forms that no rule of spelling finds, and that tables are full of.
+_ALIASES = {
+    short: vocabulary(spelt)
+    for short, spelt in {
+        "US American": "American?, United States, (?-i:USA?)",
+        "UK British": "Britain, British, United Kingdom, (?-i:UK)",
+        "CO2": "carbon.dioxide",
+        "H2O": "water",
+        "CH4": "methane",
+        "NH3": "ammonia",
+        "H2": "hydrogen",
+        "N2": "nitrogen",
+        "O2": "oxygen",
+        "O3": "ozone",
+    }.items()
+}
 
 
 def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozenset()) -> list[str]:
     """The claim's names that the evidence has in no form: whole, as an adjective, or as initials."""
+    evidence += "".join(f" {short}" for short, spelt in _ALIASES.items() if spelt.search(evidence))
+    claim, evidence = (
+        _FORMULA.sub(lambda found: found[1].translate(LOWERED), text) for text in (claim, evidence)
+    )
     terms = term_set(evidence)
     given = words(evidence)
     initials = "".join(word.text[0] for word in given if word.text[0].isupper())
@@ -22,6 +44,7 @@ def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozens
     missing = []
     units = [each for each in find_quantities(claim) if each.unit.name]
     found = [word for word in words(claim) if not any(each.start <= word.start < each.end for each in units)]
+    found = [word for word in found if read_unit(word.text)[1] < len(word.text)]  # as in "(per MWh)"
     for name in _names(_with_first_name(found, given)):
         absent = [word for word in name if not _is_known(word, terms, spelt, initials)]
         abbreviated = len(name) > 1 and "".join(word.lower[0] for word in name) in spelt

@@ -5,16 +5,20 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 from factbound.checking.quantities import Quantity
-from factbound.checking.rules.derived import FALL, Derivation, derive
+from factbound.checking.rules.cues import ENDS, FALL, SUPPOSED
+from factbound.checking.rules.derived import derive
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.matching import comparable, states
 from factbound.checking.rules.mentions import Mention
+from factbound.checking.rules.operations import Derivation
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.core.documents import Span
 
 FITS = 0.7  # the share of a claim's words that another number must have, to be the one meant
+END_WORDS = 6
 COUNTABLE = 12  # a writer may count this many things that the source only lists
 
 
@@ -26,13 +30,22 @@ class NumberCheck:
     respellings: list[tuple[str, str]] = field(default_factory=list)  # the claim's and the source's
 
 
-def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mention]) -> NumberCheck:
+def check_numbers(
+    claim: str, claimed: Sequence[Mention], given: Sequence[Mention], *, inferred: bool = False
+) -> NumberCheck:
+    """An `inferred` claim may suppose a number, as long as it goes on to work something out from it."""
     check = NumberCheck()
+    worked: list[Mention] = []
+    absent: list[Mention] = []
+    supposes = inferred and bool(SUPPOSED.search(claim))
     for wanted in (_in_points(each, given) for each in claimed):
         matches = [
             each
             for each in given
-            if states(each.quantity, wanted.quantity) or _in_century(each, wanted) or _falls_by(each, wanted)
+            if states(each.quantity, wanted.quantity)
+            or _in_century(each, wanted)
+            or _falls_by(each, wanted)
+            or _names_end(each, wanted, claim)
         ]
         matches.sort(
             key=lambda each: (each.quantity.value == wanted.quantity.value, _likeness(each, wanted)),
@@ -48,14 +61,37 @@ def check_numbers(claim: str, claimed: Sequence[Mention], given: Sequence[Mentio
                 check.findings += [min(filter(None, objections), key=lambda finding: finding.binding)]
         elif _refers_back(wanted, claim, given):
             used = []
-        elif wanted.quantity.kind == "amount" and (derivation := derive(wanted.quantity, claim, given)):
+        elif wanted.quantity.kind == "amount" and (
+            derivation := derive(
+                wanted.quantity, claim, given, [*worked, *(absent if supposes else ())], inferred=inferred
+            )
+        ):
             check.derivations.append(derivation)
             used = list(derivation.operands)
+            worked.append(wanted)
         else:
             used = []
-            check.findings += filter(None, [_missing(wanted, claim, given, claimed)])
+            absent.append(wanted)
         check.spans += [each.span for each in used if each.span]
+    operands = {operand for derivation in check.derivations for operand in derivation.operands}
+    check.findings += filter(
+        None, (_missing(each, claim, given, claimed, inferred) for each in absent if each not in operands)
+    )
     return check
+
+
+def _names_end(given: Mention, wanted: Mention, claim: str) -> bool:
+    """One end of a range is a value where the words beside it say which: "the cheapest costs $142"."""
+    if given.quantity.bound not in ENDS or not states(
+        replace(given.quantity, bound="exact"), wanted.quantity
+    ):
+        return False
+    before, _, after = claim.partition(wanted.quantity.text)
+    for count in range(1, END_WORDS + 1):
+        near = " ".join([*before.split()[-count:], "|", *after.split()[:count]])
+        if named := [end for end, cue in ENDS.items() if cue.search(near)]:
+            return given.quantity.bound in named
+    return False
 
 
 def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
@@ -112,7 +148,7 @@ def _in_century(given: Mention, wanted: Mention) -> bool:
 
 
 def _missing(
-    wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention]
+    wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention], inferred: bool
 ) -> Finding | None:
     quantity = wanted.quantity
     rivals = [
@@ -125,26 +161,27 @@ def _missing(
         and quantity.value <= COUNTABLE
         and (quantity.unit in (NO_UNIT, TIMES) or quantity.value == 1)
         and not _is_ratio(quantity, claim)
+        and not (inferred and quantity.unit == TIMES and _has_pair(given))
     )
     if (
         rival
-        and (not loose or rival.noun == wanted.noun)
+        and (not loose or (rival.noun == wanted.noun and comparable(rival.quantity, quantity)))
+        and not (loose and quantity.qualifier in ("over", "within"))  # "over a year" may be "in a year"
         and (rival.terms & wanted.terms or len(given) == 1 or not wanted.terms)
     ):
         reason = f"the source says {rival.shown}, not {wanted.shown}"
         return Finding("number", reason, not _within(rival.quantity, quantity), True, rival.span)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
-    if quantity.kind == "label" and (formula := _formula_with(quantity, claim)):
-        # The source may say "carbon dioxide", which only a judge can tell is the same.
-        return Finding("name", f"the source doesn't mention {formula}", faint=True)
+    if quantity.kind == "label" and _in_formula(quantity, claim):
+        return None  # a formula is a name, and the rule for names reads it
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
     return Finding("number", reason, binding=not loose, faint=loose)
 
 
-def _formula_with(quantity: Quantity, claim: str) -> str | None:
+def _in_formula(quantity: Quantity, claim: str) -> bool:
     formulas = re.findall(r"\b(?:[CHNOS][2-4₂-₄]?){1,3}(?=e?\b)", claim)
-    return next((each for each in formulas if quantity.text in unicodedata.normalize("NFKC", each)), None)
+    return any(quantity.text in unicodedata.normalize("NFKC", each) for each in formulas)
 
 
 def _is_ratio(quantity: Quantity, claim: str) -> bool:
@@ -153,6 +190,12 @@ def _is_ratio(quantity: Quantity, claim: str) -> bool:
         rf"{re.escape(quantity.text)}(?:(?<=one)| (?:as|that|more|less|\w+er than))\b", claim
     )
     return quantity.unit == TIMES and quantity.bound != "about" and bool(compares)
+
+
+def _has_pair(given: Sequence[Mention]) -> bool:
+    """Whether there are two amounts whose ratio code would have found."""
+    amounts = [each.quantity for each in given if each.quantity.kind == "amount"]
+    return any(comparable(*pair) for pair in combinations(amounts, 2))
 
 
 def _within(given: Quantity, wanted: Quantity) -> bool:
@@ -203,17 +246,30 @@ def _misplaced(
     for rival in given:
         if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
             continue
-        if rival.quantity.bound in ("from", "to") and match.quantity.bound in ("from", "to"):
-            continue
+        ends = {rival.quantity.bound, match.quantity.bound}
+        if ends <= ENDS.keys() and (
+            len(ends) > 1 or not (wanted.cell or rival.cell or rival.span == match.span)
+        ):
+            continue  # ranges are told apart only in a list or a table
         if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
+            sure = sure and not _placed_elsewhere(rival, wanted, claimed)
             reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
             return Finding("number", reason, sure, sure, rival.span, faint=not sure)
     return None
 
 
+def _placed_elsewhere(rival: Mention, wanted: Mention, claimed: Sequence[Mention]) -> bool:
+    """Whether the claim gives the rival value too, elsewhere, to words that name its thing better."""
+    return any(
+        states(rival.quantity, other.quantity) and other.terms & rival.terms - wanted.terms
+        for other in claimed
+        if other.quantity != wanted.quantity
+    )
+
+
 def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool | None:
     """None if the claim's words fit the match; otherwise, whether that is certain."""
-    cells = bool(match.span and rival.span and match.span.kind == rival.span.kind == "cell")
+    cells = bool(match.cell and rival.cell)
     if not cells and not _counts_the_same(rival, wanted):
         return None
     together = match.span == rival.span
@@ -225,6 +281,9 @@ def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool |
         return True if together or cells or len(other) >= len(own) else None
     if together and other & rival.owner and match.owner - rival.terms and not own & match.owner:
         return True
+    in_row = other & wanted.names and not own & wanted.names
+    if wanted.cell and not cells and (in_row or (other and not own)) and match.terms - rival.terms:
+        return bool(together or match.owner)  # in a list; elsewhere the source may use another word
     named = wanted.names & (rival.names - match.terms) and not wanted.names & (match.names - rival.terms)
     if (
         named

@@ -1,8 +1,10 @@
 """A claim may not reach further than its source: from some to all, or from sequence to cause."""
 
+from collections.abc import Sequence
+
 from factbound.checking.numerals import CARDINALS
 from factbound.checking.rules.findings import Finding
-from factbound.checking.wording import vocabulary
+from factbound.checking.wording import term_set, vocabulary
 
 _COUNT = "|".join(CARDINALS)  # "all three" counts what was named, and generalises nothing
 UNIVERSAL = vocabulary(
@@ -15,7 +17,8 @@ PARTIAL = vocabulary(
     "some, many, most(?:ly)?, several, few, often, usually, sometimes, generally, partly, largely"
 )
 _CAUSES = vocabulary(
-    "caus(?:e[sd]|ing), cause(?! of| for), (?:led|leads?|leading) to, result(?:s|ed|ing)? (?:in|from), "
+    "caus(?:ed|ing), (?<!\\ba )(?<!the )(?<!single )(?<!one )(?<!main )(?<!both )causes?(?! of| for), "
+    "(?:led|leads?|leading) to, result(?:s|ed|ing)? (?:in|from), "
     "trigger(?:s|ed)?, because of, due to(?! be), owing to, as a result of, brought about, responsible for, "
     "to blame"
 )
@@ -37,14 +40,24 @@ def check_scope(claim: str, evidence: str) -> list[Finding]:
     return []
 
 
-def check_cause(claim: str, evidence: str, *, binding: bool = False) -> list[Finding]:
+def check_cause(claim: str, evidence: str) -> list[Finding]:
     if (cause := _CAUSES.search(claim)) and not _EXPLAINS.search(evidence):
-        return [
-            Finding(
-                "cause",
-                f'"{cause[0]}" states a cause, and its evidence states none',
-                binding=binding,
-                faint=not binding,
-            )
-        ]
+        return [Finding("cause", f'"{cause[0]}" states a cause, and its evidence states none', faint=True)]
     return []
+
+
+def links_cause(claim: str, premises: Sequence[str]) -> bool:
+    """Whether one premise speaks of both cause and effect, or two link them through a third thing."""
+    sides = [_things(side) for side in _CAUSES.split(claim, maxsplit=1)]
+    before, after = sides[0] - sides[-1], sides[-1] - sides[0]
+    given = list(map(_things, premises))
+    return any(
+        first is second or first & second - before - after
+        for first in given
+        for second in given
+        if first & before and second & after
+    )
+
+
+def _things(text: str) -> frozenset[str]:
+    return frozenset(filter(str.isalpha, term_set(text)))
