@@ -26,7 +26,7 @@ class Part(BaseModel):
     A heading is one claim. Neighbouring items make a list, and neighbouring steps a numbered one.
     """
 
-    kind: Literal["paragraph", "heading", "item", "step", "list", "figure", "table"]
+    kind: Literal["paragraph", "heading", "item", "step", "figure", "table"]
     ids: list[str]
 
 

@@ -37,6 +37,10 @@ async def refine_section(workshop: Workshop, team: Team, draft: Draft) -> None:
 
 async def refine_images(workshop: Workshop, draft: Draft) -> None:
     if is_on(workshop, "image") and draft.visuals:
+        read = {workshop.studio.figure_id(draft.id, each.picture) for each in draft if each.picture}
+        for paragraph in draft.paragraphs:
+            for visual in paragraph.visuals:
+                visual.beside, visual.pinned = paragraph.text, visual.id in read
         kept, notes = await workshop.studio.refine_images(draft.id, draft.text, draft.visuals)
         workshop.notes += notes
         by_id = {visual.id: visual for visual in kept}

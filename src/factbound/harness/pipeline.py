@@ -96,7 +96,7 @@ class Pipeline:
         with self._stage("writing", "Writing and checking"):
             work = (sections.write(workshop, *teams, package, packages, synthesis) for package in packages)
             drafts = list(await asyncio.gather(*work))
-            await sections.top_up_visuals(workshop, drafts)
+            await sections.balance_visuals(workshop, drafts)
         for package, draft in zip(packages, drafts, strict=True):
             if not package.passages or (draft.heading and not draft.text.strip()):
                 self._report_missing(package)

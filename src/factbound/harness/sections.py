@@ -47,7 +47,7 @@ async def write(
     draft = None
     if package.findings and team is not fallback:
         if workshop.effort.deliberates:
-            package.picture_facts = await workshop.studio.read_pictures(package.id, package.plan.goal)
+            package.picture_facts = workshop.studio.picture_facts(package.id)
         draft = await workshop.attempt(STAGE, package.id, team.writer.write(package, packages, synthesis))
         if not draft:
             workshop.fall_short(
@@ -145,7 +145,8 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
     """Makes up the visuals that the writer didn't place, each after the paragraph that it suits best."""
     room = workshop.effort.visuals - len(draft.visuals)
     table_answers = bool(package.passages) and package.passages[0].spans[0].kind == "cell"
-    chosen = draft.shelf and (draft.visuals or draft.tables)
+    # A picture that a capable writer saw and passed over would stand beside text that ignores it.
+    chosen = draft.shelf and (draft.visuals or workshop.effort.deliberates)
     if room <= 0 or chosen or not (package.retrieved and workshop.settings.pictures):
         return
     if not draft.text.strip() and not table_answers:
@@ -157,10 +158,14 @@ async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> Non
         _show(workshop, draft, _best_paragraph(workshop, draft, visual), visual)
 
 
-async def top_up_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
-    """Only when every section is written is it known whether the report has too few figures."""
+async def balance_visuals(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+    """Only when every section is written is it known which figures repeat, and if there are too few."""
+    repeats = workshop.studio.repeats([visual for draft in drafts for visual in draft.visuals])
+    workshop.notes += repeats.values()
+    for paragraph in (paragraph for draft in drafts for paragraph in draft.paragraphs):
+        paragraph.visuals = [visual for visual in paragraph.visuals if visual not in repeats]
     chosen = sum(len(draft.visuals) + len(draft.tables) for draft in drafts if draft.shelf)
-    if not workshop.settings.pictures or chosen >= len(drafts):
+    if not workshop.settings.pictures or chosen >= len(drafts) * (0.5 if workshop.effort.deliberates else 1):
         return  # Code would only repeat what the writers showed.
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}

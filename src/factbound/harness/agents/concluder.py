@@ -108,11 +108,16 @@ class ModelConcluder(Role):
                 self.workshop.note(STAGE, "removed", SUMMARY, f"{tile.label}: {tile.value}", reason)
                 continue
             span = _stating(tile.value, sentence.evidence)
-            shelf.add(Passage((await self.workshop.document(span.source)).source, (span,), span.text))
+            for each in sentence.evidence:
+                shelf.add(Passage((await self.workshop.document(each.source)).source, (each,), each.text))
             # A tile shows the bare quantity, so a rate's "per hour" goes with its label.
             rate = re.search(r" per .+", tile.value)
             caption = f"{tile.label},{rate.group()}" if rate and " per " not in tile.label else tile.label
-            picks.append(KeyFigurePick(label=caption, handle=shelf.handle(span), value=tile.value))
+            picks.append(
+                KeyFigurePick(
+                    label=caption, handle=shelf.handle(span), value=tile.value, sentence=sentence.claim
+                )
+            )
         figures, notes = await self.workshop.studio.key_figures(picks, shelf)
         self.workshop.notes += notes
         return figures
