@@ -42,7 +42,11 @@ def from_sentences(text, labels, places=None):
     document = read_text(text)
     spans, stored = document.spans(), Stored({document.source.id: document})
     named = [(label, spans[place]) for label, place in zip(labels, places or [0] * len(labels), strict=True)]
-    chart = points.from_sentences(named, "Height", stored)
+    chart, left_out = points.labelled([points.Pick(span, label) for label, span in named], "Height", stored)
+    if left_out:
+        raise RefusedError(left_out)
+    for point in chart.points:
+        point.claim = None  # so that the rules alone must bind it
     check_chart(chart, stored)
     return chart, stored
 

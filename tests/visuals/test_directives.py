@@ -76,6 +76,46 @@ async def test_a_checked_claim_binds_a_number_that_the_rules_cannot(tmp_path):
     assert problems(at, visual)
 
 
+COSTS = """<h1>Costs</h1><p>Wind power costs $27 to $73 per megawatt-hour.
+Nuclear power costs between $142 and $222. Coal costs 9 cents a day. Gas costs $76.
+In 2010 solar cost $248 and wind $124. In 2020 solar cost $37, and wind $40.</p>
+<table><tr><th>Source</th><th>Cost ($/MWh)</th></tr><tr><td>Hydro</td><td>61</td></tr>
+<tr><td>Tidal</td><td>130–280</td></tr></table>"""
+
+
+async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(tmp_path):
+    with ChatServer(partial(doubting, "\0", false="Oil")) as server:
+        async with scene(tmp_path, {"costs.html": COSTS}, judge=server) as at:
+            points = [
+                ["Wind", "27–73", at.handle("$27")],
+                ["Nuclear", "$142 to $222", at.handle("$142")],
+                ["Hydro", at.handle("Hydro", "Cost")],
+                ["Tidal", at.handle("Tidal", "Cost")],
+                ["Coal", "9 cents", at.handle("Coal")],
+                ["Oil", "$76", at.handle("Gas")],
+            ]
+            visual = await at.make(directive("chart", measure="Cost", points=points))
+    chart = visual.figure.chart
+    assert [(p.value, p.high) for p in chart.points] == [(27, 73), (142, 222), (61, None), (130, 280)]
+    assert chart.form == "range" and len(visual.notes) == 2 and problems(at, visual) == []
+    for change in ({"high": 74}, {"high": None}, {"value": 28}, {"label": "Gas"}, {"series": "2020"}):
+        report = report_of(visual).model_copy(deep=True)
+        report.figures[0].chart.points[0] = chart.points[0].model_copy(update=change)
+        assert check_visuals(report, {at.document.source.id: at.document})
+
+
+async def test_a_chart_from_sentences_has_several_series(tmp_path):
+    stated = [("Solar", 248, "2010"), ("Wind", 124, "2010"), ("Solar", 37, "2020"), ("Wind", 40, "2020")]
+    with ChatServer(partial(doubting, "\0")) as server:
+        async with scene(tmp_path, {"costs.html": COSTS}, judge=server) as at:
+            points = [[name, cost, at.handle(year), year] for name, cost, year in stated]
+            visual = await at.make(directive("chart", measure="Cost", points=points))
+    assert [(p.label, p.value, p.series) for p in visual.figure.chart.points] == stated
+    assert problems(at, visual) == []
+    visual.figure.chart.points[0].series, visual.figure.chart.points[2].series = "2020", "2010"
+    assert problems(at, visual)
+
+
 async def test_a_timeline_binds_each_event_to_its_year(at):
     points = [{"handle": at.handle(name), "label": name} for name in ("Magellan", "Mariner 2", "Viking 1")]
     visual = await at.make(directive("chart", form="timeline", points=points))

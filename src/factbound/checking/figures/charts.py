@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from statistics import median
 
 from factbound.checking.cells import cell_claim
-from factbound.checking.figures.sentences import amount_for, amount_in, only_year, year_for
+from factbound.checking.figures.amounts import Amount, amount_named
+from factbound.checking.figures.sentences import amount_for, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_sum, is_year
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.checking.figures.tables import check_claim
@@ -27,11 +29,15 @@ def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None
     if len({bool(series) for _, series in names}) > 1:
         raise MismatchError("Some points name their series, and some do not.")
     cited = [stored.spans(point.evidence) for point in chart.points]
+    claimed = _claimed(chart, cited, stored, claims or {})
     values = []
-    for point, spans in zip(chart.points, cited, strict=True):
-        if point.claim:
-            check_claim(point.claim, cell_claim(point.label, chart.y_label, point.shown), claims or {})
-        value = _stated(chart, point, spans, stored)
+    for place, (point, spans) in enumerate(zip(chart.points, cited, strict=True)):
+        if amount := claimed.get(place):
+            value = Value(amount.low, chart.unit, amount.shown, amount.step)
+        else:
+            value = _stated(chart, point, spans, stored)
+        if point.high != (amount.high if amount else None) or (point.high and chart.form != "range"):
+            raise MismatchError(f"The source gives {value.shown} for {point.label}.")
         if value.unit != chart.unit:
             units = f"“{value.unit or 'no unit'}”, on an axis in “{chart.unit or 'no unit'}”"
             raise MismatchError(f"Mixed units: {point.label} is in {units}.")
@@ -42,6 +48,36 @@ def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None
     if chart.form != "timeline":
         _check_totals(chart, cited, values, stored)
         _check_axis(chart)
+
+
+def point_claim(chart: Chart, point: ChartPoint) -> str:
+    return cell_claim(", ".join(filter(None, (point.label, point.series))), chart.y_label, point.shown)
+
+
+def _claimed(
+    chart: Chart, cited: list[list[Span]], stored: Stored, claims: Mapping[str, Claim]
+) -> dict[int, Amount]:
+    """The amounts of the points that a writer labelled, by their places."""
+    amounts, labels = {}, [point.label for point in chart.points]
+    for place, (point, spans) in enumerate(zip(chart.points, cited, strict=True)):
+        if not point.claim:
+            continue
+        check_claim(point.claim, point_claim(chart, point), claims)
+        if len(spans) != 1 or point.computed or not (amount := amount_named(point.shown, spans[0], stored)):
+            raise MismatchError(f"The source does not give {point.shown} for {point.label}.")
+        # Where the rules can tell whose number is whose, they overrule the claim.
+        if spans[0].kind != "cell" and not point.series and amount.high is None:
+            document = stored.documents[spans[0].source]
+            bound = amount_for(point.label, labels, amount.unit.name, spans[0], document)
+            if bound and bound.value != amount.low:
+                raise MismatchError(f"The source gives {bound.text} for {point.label}.")
+        amounts[place] = amount
+    units = [each.unit.name for each in amounts.values()]
+    alike = all(one.shares_unit(other) for one, other in combinations(amounts.values(), 2))
+    if amounts and not (alike and chart.unit in units):
+        named = dict.fromkeys(unit or "no unit" for unit in [chart.unit, *units])
+        raise MismatchError(f"Mixed units: {', '.join(named)}.")
+    return amounts
 
 
 def computed(how: str, values: Sequence[Value]) -> Value:
@@ -71,8 +107,6 @@ def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) 
         labels = [each.label for each in chart.points]
         document = stored.documents[span.source]
         number = amount_for(point.label, labels, chart.unit, span, document)
-        # Where the rules cannot tell whose number it is, the point's checked claim does.
-        number = number or (amount_in(point.shown, span, document) if point.claim else None)
         if number is None or point.series:
             raise MismatchError(f"“{span.text}” gives {point.label} no one number in this unit.")
         return Value(number.value, number.unit.name, number.text, number.step)

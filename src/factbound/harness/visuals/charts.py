@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.charts import check_chart, position_of
+from factbound.checking.cells import cell_claim
+from factbound.checking.figures.charts import check_chart, point_claim, position_of
 from factbound.checking.figures.stored import Stored
-from factbound.checking.figures.tables import cell_claim, with_unit
+from factbound.checking.figures.tables import with_unit
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
@@ -16,13 +17,13 @@ from factbound.harness.visuals import points
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.captions import Caption
 from factbound.harness.visuals.directives import Aggregate, Plot
-from factbound.harness.visuals.judging import judge, removal, span_for, with_lead_in
+from factbound.harness.visuals.judging import judge, removal, span_for
 from factbound.harness.visuals.visual import RefusedError, Visual
 from factbound.render.charts import draw_chart
 from factbound.render.labels import label
 
 # The ratio of extremes that makes a scale logarithmic. Bars carry their numbers, and a line shows a shape.
-WIDE_RANGE = {"scatter": 100, "bar": 1000, "line": 10_000}
+WIDE_RANGE = {"scatter": 100, "bar": 1000, "range": 1000, "line": 10_000}
 LINEAR_UNITS = ("%", "°C", "°F")
 MOST_BARS = 40
 MOST_SERIES = 6
@@ -38,11 +39,11 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     chart, left_out = _read(directive, cited, stored)
     statements = {}
     for number, point in enumerate(chart.points, 1):
-        spans = stored.spans(point.evidence)
         if point.claim is not None:
             point.claim = f"{figure_id}-p{number}"
-            context = with_lead_in(spans[0], stored.documents[spans[0].source])
-            statements[point.claim] = Statement(cell_claim(point.label, chart.y_label, point.shown), context)
+            statements[point.claim] = Statement(
+                point_claim(chart, point), tuple(stored.spans(point.evidence))
+            )
     cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
     own = [span for point in chart.points for span in stored.spans(point.evidence)]
     drawn = {name: each.text for name, each in (statements or cells).items()}
@@ -79,16 +80,17 @@ def _read(
         return chart, [(name, "Its span gives it no one year.") for name in undated]
     if directive.form == "scatter":
         return points.scattered([(each[0], each[-1]) for each in cited], stored), []
-    if all(span.kind == "cell" for span in spans):
-        return points.from_cells(spans, stored), []
-    if any(span.kind == "cell" for span in spans) or not directive.measure.strip():
-        raise RefusedError("A chart is drawn either from cells, or from sentences with a named measure.")
-    chart = points.from_sentences(
-        named, directive.measure.strip(), stored, [p.value for p in directive.points]
-    )
-    for point in chart.points:
-        point.claim = ""
-    return chart, []
+    measure, cells = directive.measure.strip(), all(span.kind == "cell" for span in spans)
+    if cells:
+        # One table names its own values. Across tables, or for ranges, the writer's names must serve.
+        plain = all(s[:2] == spans[0][:2] and (t := stored.sheet(s)).value(*t.locate(s)) for s in spans)
+        if plain or not (measure and all(name for name, _ in named)):
+            return points.from_cells(spans, stored), []
+    picks = [
+        points.Pick(span, name, point.value, point.series)
+        for point, (name, span) in zip(directive.points, named, strict=True)
+    ]
+    return points.labelled(picks, measure, stored)
 
 
 def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> dict[str, Claim]:
@@ -132,7 +134,9 @@ def styled(chart: Chart, wanted: str) -> Chart:
     if chart.form not in ("scatter", "timeline"):
         whole = chart.points[0].computed == "sum" or (chart.unit == "%" and 90 <= sum(values) <= 102)
         chart.form = "bar"
-        if wanted == "share" and whole and min(values) >= 0 and len(series) == 1 and len(values) <= 8:
+        if any(point.high is not None for point in chart.points):
+            chart.form = "range"
+        elif wanted == "share" and whole and min(values) >= 0 and len(series) == 1 and len(values) <= 8:
             chart.form = "share"
         elif wanted in ("line", "area") and ordered and len(set(labels)) > 2:
             chart.form = "area" if wanted == "area" and len(series) == 1 else "line"
@@ -144,7 +148,7 @@ def styled(chart: Chart, wanted: str) -> Chart:
             chart.points.sort(key=lambda point: -point.value)
     wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
     chart.log_scale = wide and chart.unit not in LINEAR_UNITS
-    if len(series) > MOST_SERIES or (chart.form == "bar" and len(values) > MOST_BARS):
+    if len(series) > MOST_SERIES or (chart.form in ("bar", "range") and len(values) > MOST_BARS):
         raise RefusedError(f"A chart can show at most {MOST_SERIES} series, or {MOST_BARS} bars.")
     return chart
 
@@ -175,7 +179,13 @@ async def draw(
 def _caption(language: str, chart: Chart, stored: Stored) -> str:
     span = stored.spans(chart.points[0].evidence[:1])[0]
     place = next(reversed(span.headings), stored.documents[span.source].source.title)
-    title = stored.sheet(span).title if span.kind == "cell" else place if chart.form == "timeline" else ""
+    title = (
+        stored.sheet(span).title
+        if span.kind == "cell" and not chart.points[0].claim
+        else place
+        if chart.form == "timeline"
+        else ""
+    )
     if how := chart.points[0].computed:
         grouped = label(language, "grouped", measure=chart.y_label, group=chart.x_label)
         named = stored.sheet(span).table.caption.rstrip(".。")  # a file's name is in the source line

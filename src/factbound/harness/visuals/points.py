@@ -1,14 +1,14 @@
 """Cells and sentences as the points of a chart. Every value, label and unit is read from the source."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from factbound.checking.figures.amounts import Amount, amount_named
 from factbound.checking.figures.charts import computed, position_of, totals_among
-from factbound.checking.figures.sentences import amount_for, amount_in, amounts, only_year, year_for
+from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.figures.stored import Stored
-from factbound.checking.quantities import Quantity
 from factbound.core.citing import cite
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
@@ -96,31 +96,52 @@ def scattered(pairs: Sequence[tuple[Span, Span]], stored: Stored) -> Chart:
     return chart.model_copy(update={"form": "scatter"})
 
 
-def from_sentences(
-    named: Sequence[tuple[str, Span]], measure: str, stored: Stored, words: Sequence[str] = ()
-) -> Chart:
-    """The unit is the one in which most labels have a number. `words` pick it where rules cannot."""
-    labels, documents = [label for label, _ in named], stored.documents
-    units = Counter(each.unit.name for _, span in named for each in amounts(span, documents[span.source]))
+class Pick(NamedTuple):
+    """A value that a writer found in a sentence or a cell, and what it calls it."""
 
-    def number_of(label: str, span: Span, picked: str, unit: str) -> Quantity | None:
-        bound = amount_for(label, labels, unit, span, documents[span.source])
-        chosen = amount_in(picked, span, documents[span.source]) if picked.strip() else bound
-        agreed = chosen and chosen.unit.name == unit and (bound is None or bound.value == chosen.value)
-        return chosen if agreed else None
+    span: Span
+    label: str
+    words: str = ""
+    series: str = ""
 
-    picks = [(*pair, picked) for pair, picked in zip(named, words or [""] * len(named), strict=True)]
-    readings = {
-        unit: [number_of(*pick, unit) for pick in picks]
-        for unit in sorted(units, key=lambda unit: (not unit, -units[unit])) or [""]
-    }
-    unit = max(readings, key=lambda unit: sum(map(bool, readings[unit])))
-    points = []
-    for (label, span), number in zip(named, readings[unit], strict=True):
-        if number is None:
-            raise RefusedError(f"“{span.text}” gives “{label}” no one number in the unit of the others.")
-        points.append(_point(label, Value(number.value, unit, number.text, number.step), [span], stored))
-    return Chart(form="bar", y_label=measure, unit=unit, points=points)
+
+def labelled(picks: Sequence[Pick], measure: str, stored: Stored) -> tuple[Chart, list[tuple[str, str]]]:
+    """A chart in the unit that most picks have, and each pick that is left out, with the reason.
+
+    Only the checker can tell that a value is of this measure, so every point awaits its claim.
+    """
+    if not measure or not all(pick.label for pick in picks):
+        raise RefusedError("A chart from sentences, or from several tables, needs a measure and labels.")
+    readings = [_readings(pick, [each.label for each in picks], stored) for pick in picks]
+
+    def in_unit_of(model: Amount) -> list[Amount | None]:
+        return [next((each for each in found if each.shares_unit(model)), None) for found in readings]
+
+    options = (in_unit_of(each) for found in readings for each in found)
+    chosen = max(options, key=lambda amounts: sum(map(bool, amounts)), default=[None] * len(picks))
+    unit = max((each.unit.name for each in chosen if each), key=len, default="")
+    points, left_out = [], []
+    for pick, found, amount in zip(picks, readings, chosen, strict=True):
+        if amount:
+            value = Value(amount.low, unit, amount.shown, amount.step)
+            point = _point(pick.label, value, [pick.span], stored, pick.series)
+            points.append(point.model_copy(update={"high": amount.high, "claim": ""}))
+        elif found:
+            left_out.append((pick.label, f"{found[0].shown} is not in the unit of the others."))
+        else:
+            wanted = f"does not give it “{pick.words}” as" if pick.words else "does not give it"
+            left_out.append((pick.label, f"“{pick.span.text}” {wanted} one number or range."))
+    return Chart(form="bar", y_label=measure, unit=unit, points=points), left_out
+
+
+def _readings(pick: Pick, labels: Sequence[str], stored: Stored) -> list[Amount]:
+    """The amount that the words name or, with no words, the label's own number in each unit."""
+    span, document = pick.span, stored.documents[pick.span.source]
+    if pick.words or span.kind == "cell":
+        return list(filter(None, [amount_named(pick.words, span, stored)]))
+    units = dict.fromkeys(each.unit.name for each in amounts(span, document))
+    bound = (amount_for(pick.label, labels, unit, span, document) for unit in units)
+    return list(filter(None, (amount_named(each.text, span, stored) for each in bound if each)))
 
 
 def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:

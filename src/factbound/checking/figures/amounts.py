@@ -1,0 +1,67 @@
+"""The number or range that a writer picks from a sentence or a cell. Whose it is, a checked claim says."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from factbound.checking.figures.sentences import amount_in
+from factbound.checking.figures.stored import Stored
+from factbound.checking.figures.tables import with_unit
+from factbound.checking.quantities import Quantity, find_quantities, label_measure
+from factbound.checking.units import NO_UNIT, Unit
+from factbound.core.documents import Span
+
+
+class Amount(NamedTuple):
+    low: float
+    high: float | None
+    unit: Unit
+    shown: str
+    step: float
+
+    def shares_unit(self, other: "Amount") -> bool:
+        """As "$27 per MWh" does with "$29". Nothing is converted."""
+        return self.unit.size_against(other.unit) == 1 and self.unit.zero == other.unit.zero
+
+
+def amount_named(words: str, span: Span, stored: Stored) -> Amount | None:
+    """A cell is taken whole, whatever the words."""
+    document = stored.documents[span.source]
+    language = document.source.language.partition("-")[0]
+    stated = find_quantities(span.text, language)
+    if span.kind == "cell":
+        return _of_cell(span, stated, stored)
+    wanted = [each.value for each in find_quantities(words, language)][:2]
+    for low, high in _ranges(stated):
+        if wanted == [low.value, high.value]:
+            shown = span.text[low.start : high.end].replace(" and ", "–")
+            return Amount(low.value, high.value, high.unit, shown, low.step)
+    number = amount_in(words, span, document)
+    return Amount(number.value, None, number.unit, number.text, number.step) if number else None
+
+
+def _ranges(stated: Sequence[Quantity]) -> list[tuple[Quantity, Quantity]]:
+    return [
+        (low, high)
+        for low, high in pairwise(stated)
+        if (low.kind, low.bound, high.bound) == ("amount", "from", "to")
+        and low.value < high.value
+        and low.unit.name == high.unit.name
+    ]
+
+
+def _of_cell(cell: Span, stated: Sequence[Quantity], stored: Stored) -> Amount | None:
+    sheet = stored.sheet(cell)
+    if value := sheet.value(*sheet.locate(cell)):
+        return Amount(value.number, None, _unit(value.unit), with_unit(sheet, cell), value.step)
+    if len(stated) != 2 or not _ranges(stated):
+        return None
+    low, high = stated
+    unit = high.unit if high.unit.name else _unit(sheet.stated_unit(*sheet.locate(cell)))
+    return Amount(low.value, high.value, unit, with_unit(sheet, cell), low.step)
+
+
+def _unit(name: str) -> Unit:
+    """A unit that is unknown, or scaled as "10²³ kg" is, equals only itself."""
+    scale, unit = label_measure(f"({name})")
+    return unit if not name or (scale == 1 and unit != NO_UNIT) else Unit(name, name)
