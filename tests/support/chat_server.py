@@ -10,13 +10,12 @@ A reply is text, a dict or pydantic model (sent as JSON text), an HTTP status, `
 
 import json
 import threading
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pydantic import BaseModel
 
 from factbound.core.settings.chat import ModelSettings
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 HANG, DROP, ENDLESS = object(), object(), object()
 
@@ -89,29 +88,18 @@ def _text_of(message):
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
 
 
-class ChatServer:
+class ChatServer(LoopbackServer):
     """`context` is told at /v1/models; `pages` maps other paths to JSON; `streams=False` ignores `stream`."""
 
     def __init__(self, script, *, context=None, pages=None, streams=True):
+        super().__init__(_Handler)
         self.script, self.streams = script, streams
         self.pages = dict(pages or {})
         if context:
             self.pages["/v1/models"] = {"data": [{"id": "scripted", "max_model_len": context}]}
         self.requests = []
-        self.closing = threading.Event()
         self._numbering = threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.owner = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self.url = f"http://{self.host}/v1"
 
     def settings(self, **changes):
         return ModelSettings(**{"name": "scripted", "base_url": self.url} | changes)
@@ -125,24 +113,13 @@ class ChatServer:
         return request, self.script[min(request.number, len(self.script) - 1)]
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
+class _Handler(QuietHandler):
     def do_GET(self):
-        page = self.server.owner.pages.get(self.path.partition("?")[0])
+        page = self.server.pages.get(self.path.partition("?")[0])
         self._send(404 if page is None else 200, page() if callable(page) else page or {})
 
     def do_POST(self):
-        owner = self.server.owner
+        owner = self.server
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         if not self.path.startswith(("/v1/chat/completions", "/v1/images/")):
             return self.do_GET()
@@ -185,14 +162,14 @@ class _Handler(BaseHTTPRequestHandler):
             "completion_tokens": say.completion_tokens or len(text) // 4 + 10 * len(calls),
         }
         message = {"role": "assistant", **say.fields, **({"tool_calls": calls} if calls else {})}
-        if not (request.body.get("stream") and self.server.owner.streams):
+        if not (request.body.get("stream") and self.server.streams):
             choice = {"message": message | {"content": say.content}, "finish_reason": say.finish}
             return self._send(200, {"choices": [choice], "usage": usage})
         self._start_stream()
         self._event({"choices": [{"delta": message}]})
         step = len(text) // 4 + 1
         for start in range(0, len(text), step):
-            self.server.owner.closing.wait(say.pause)
+            self.server.closing.wait(say.pause)
             self._event({"choices": [{"delta": {"content": text[start : start + step]}}]})
         self._event({"choices": [{"delta": {}, "finish_reason": say.finish}]})
         if request.body.get("stream_options"):
@@ -208,10 +185,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps(piece)}\n\n".encode())
 
     def _send(self, status, body, headers=None):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in ({"Content-Type": "application/json"} | (headers or {})).items():
-            self.send_header(name, value)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
+        self.send(status, body if isinstance(body, bytes) else json.dumps(body).encode(), headers or {})

@@ -13,12 +13,9 @@ import json
 import math
 import random
 import re
-import threading
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from PIL import Image
@@ -26,6 +23,7 @@ from PIL import Image
 from factbound.core.settings.web import WebSettings
 from factbound.ranking.terms import terms
 from tests.support.chat_server import DROP, ENDLESS, HANG
+from tests.support.loopback import LoopbackServer, QuietHandler
 
 QUICK = {"host_delay_seconds": 0, "backoff_seconds": 0.005}
 RESULTS_A_PAGE = 10
@@ -81,31 +79,19 @@ def photograph(seed=0, size=(640, 480), kind="JPEG", **options):
     return file.getvalue()
 
 
-class WebServer:
+class WebServer(LoopbackServer):
     """`interfere(request)` may give a reply in place of the route's. `tls` is a server's SSLContext."""
 
     def __init__(self, interfere=None, tls=None):
+        super().__init__(_Handler)
         self.routes = {"/search": self.searxng}
         self.requests = []
         self.interfere = interfere
-        self.closing = threading.Event()
         self._pages, self._pictures = {}, {}
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.owner = self
         if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.port = self._server.server_port
-        self.host = f"127.0.0.1:{self.port}"
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.port = self.server_port
         self.url = f"http{'s' if tls else ''}://{self.host}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
 
     def add(self, path, reply, about=None):
         """Serve a page, and let searches find it by its text, or by the words of `about`."""
@@ -143,23 +129,12 @@ def _best(query, index):
     return [key for key, _ in scores.most_common()]
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(OSError):
-            super().handle()
-
     def do_GET(self):
-        owner, address = self.server.owner, urlsplit(self.path)
+        owner, address = self.server, urlsplit(self.path)
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.rfile.read(int(headers.get("content-length", 0)))
         request = Request(self.command, unquote(address.path), dict(parse_qsl(address.query)), headers, body)
@@ -177,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def _misbehave(self, way):
-        self.close_connection, closing = True, self.server.owner.closing
+        self.close_connection, closing = True, self.server.closing
         if way is HANG:
             closing.wait()
         if way is ENDLESS:
@@ -191,10 +166,6 @@ class _Handler(BaseHTTPRequestHandler):
             data, kind = json.dumps(data).encode(), "application/json"
         elif isinstance(data, str):
             data, kind = data.encode(), "text/html; charset=utf-8"
-        self.send_response(reply.status)
-        for name, value in ({"Content-Type": kind, "Content-Length": len(data)} | reply.headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(data)
+        self.send(reply.status, data, {"Content-Type": kind} | reply.headers)
         # A length that the body doesn't have stands for a reply that broke off.
         self.close_connection |= "Content-Length" in reply.headers
