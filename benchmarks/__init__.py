@@ -5,6 +5,7 @@ from pathlib import Path
 from factbound.core.settings import home
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+BOOK = DATA / "astronomy" / "docs"
 
 
 def workspace(name: str) -> Path:

@@ -15,10 +15,9 @@ from statistics import median
 import lxml.html
 
 import factbound
-from benchmarks import DATA
+from benchmarks import BOOK
 from factbound.core.settings import home
 
-BOOK = DATA / "astronomy" / "docs"
 TIMED = "Why did Venus, Earth and Mars end up with such different atmospheres?"
 ASTRONOMY = [
     TIMED,

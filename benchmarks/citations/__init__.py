@@ -6,14 +6,13 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import factbound
-from benchmarks import DATA, workspace
+from benchmarks import BOOK, workspace
 from benchmarks._written import drafts_of, is_quotation, prose, stated, written
 from benchmarks.citations.scoring import SCORER, Cited, entailed, figures, read_labels, write_sample
 from benchmarks.citations.serving import MODEL, real_model
 from factbound.core.claims import Verdict
 from factbound.runtime.run_folder import REPORT
 
-BOOK = DATA / "astronomy" / "docs"
 QUESTIONS = [
     "Why did Venus, Earth and Mars end up with such different atmospheres?",
     "How are exoplanets detected?",

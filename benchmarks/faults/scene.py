@@ -5,11 +5,10 @@ import json
 import re
 from pathlib import Path
 
-from benchmarks import DATA
+from benchmarks import BOOK, DATA
 from tests.support.judge import is_judging, rule
 from tests.support.scripted_roles import first_sentence, play, role_of
 
-BOOK = DATA / "astronomy" / "docs"
 TOPICS = [
     ("What is the evidence for water on Mars?", "10-0[456]-*"),
     ("What causes the tides and the seasons?", "04-0[256]-*"),

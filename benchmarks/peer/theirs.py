@@ -6,17 +6,17 @@ import re
 import shutil
 import subprocess
 import venv
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness.script import OUTLINE, QUESTION, SECTION_WORDS
+from benchmarks import BOOK
+from benchmarks.harness.script import QUESTION
 from benchmarks.peer.meter import measured
-from benchmarks.reports import BOOK
 from factbound.models.local import text_encoder
 from tests.support.chat_server import ChatServer, Request
 from tests.support.embedding_server import EmbeddingServer
 
 PACKAGES = ["gpt-researcher==0.15.1", "faiss-cpu"]
-WORDS = len(OUTLINE) * SECTION_WORDS
 QUERIES = [
     "composition and pressure of the atmospheres of Venus, Earth and Mars",
     "runaway greenhouse effect on Venus",
@@ -24,32 +24,33 @@ QUERIES = [
 ]
 
 
-def by_default(work: Path) -> dict:
+def by_default(work: Path, words: int) -> dict:
     """It keeps nothing between runs, so one run is both its cold and its warm one."""
-    return _report(work, "default")
+    return _report(work, "default", words)
 
 
-def with_store(work: Path) -> dict:
+def with_store(work: Path, words: int) -> dict:
     shutil.rmtree(store := work / "store", ignore_errors=True)
-    return {run: _report(work, f"store-{run}", store) for run in ("cold", "warm")}
+    return {run: _report(work, f"store-{run}", words, store) for run in ("cold", "warm")}
 
 
-def _report(work: Path, name: str, *store: Path) -> dict:
+def _report(work: Path, name: str, words: int, *store: Path) -> dict:
     home = work / "environment"
     _install(home)
     python, report = home / "bin" / "python", work / f"{name}.md"
     text_encoder().encode_passages(["Loaded before the clock starts."])
-    with ChatServer(_reply, pages={"/v1/search": lambda: []}) as model, EmbeddingServer(_embed) as embedder:
-        environment = _environment(home, model.url, embedder.url)
+    script = partial(_reply, words)
+    with ChatServer(script, pages={"/v1/search": lambda: []}) as model, EmbeddingServer(_embed) as embedder:
+        environment = _environment(home, model.url, embedder.url) | {"TOTAL_WORDS": str(words)}
         # So that neither compiling nor a cold disk counts against it.
         subprocess.run([python, "-c", "import gpt_researcher"], env=environment, cwd=work, check=True)
         command = [python, "-P", Path(__file__).with_name("their_program.py"), QUESTION, report, *store]
         figures = measured(command, environment, work / f"{name}.log")
-    words = len(report.read_text("utf-8").split())
-    if words < WORDS:  # It answers most failures with an empty report and status 0.
-        raise SystemExit(f"The peer wrote only {words} words: see {work / name}.log.")
+    written = len(report.read_text("utf-8").split())
+    if written < words:  # It answers most failures with an empty report and status 0.
+        raise SystemExit(f"The peer wrote only {written} words: see {work / name}.log.")
     return figures | {
-        "words": words,
+        "words": written,
         "model_calls": len(model.requests),
         "texts_embedded": len(embedder.texts),
     }
@@ -69,7 +70,6 @@ def _environment(home: Path, model: str, embedder: str) -> dict[str, str]:
         "HOME": str(home),
         "LANG": "C.UTF-8",
         "DOC_PATH": str(BOOK),
-        "TOTAL_WORDS": str(WORDS),
         "OPENAI_API_KEY": "none",
         "OPENAI_BASE_URL": model,
         **dict.fromkeys(["FAST_LLM", "SMART_LLM", "STRATEGIC_LLM"], "openai:scripted"),
@@ -88,13 +88,13 @@ def _environment(home: Path, model: str, embedder: str) -> dict[str, str]:
     }
 
 
-def _reply(request: Request) -> str | dict:
+def _reply(words: int, request: Request) -> str | dict:
     if "agent_role_prompt" in request.text:
         return {"server": "Astronomy agent", "agent_role_prompt": "You are an astronomer."}
     if re.search(r"Write \d+ search queries", request.text):
         return json.dumps(QUERIES)
     passages = request.last.rpartition("Using the above information")[0]
-    return " ".join(passages.split()[:WORDS])
+    return " ".join(passages.split()[:words])
 
 
 def _embed(texts: list[str]) -> tuple[int, dict]:
