@@ -53,6 +53,7 @@ def test_word_and_pdf_number_each_list_from_one(essay, tmp_path):
     first, second, third = (step._p.pPr.numPr.numId.val for step in steps)
     assert first == second != third
     assert [run.text for run in steps[0].runs if run.bold] == ["First:"]
+    assert set(document.element.xpath("//w:pStyle/@w:val")) <= {style.style_id for style in document.styles}
     assert sum(paragraph.style.name == "Heading 2" for paragraph in document.paragraphs) == 2
 
 
@@ -77,7 +78,10 @@ def test_analysis_in_a_table_is_marked_once_for_a_row_or_column(essay, tmp_path,
     for claim in essay.claims:
         claim.verdict = Verdict.SUPPORTED if claim.id in stated else claim.verdict
     for page in (parsed(essay, tmp_path), from_markdown(render_markdown(essay))):
-        cells = [cell.text_content().strip() for cell in page.xpath("(//table)[1]//*[self::th or self::td]")]
+        cells = [
+            cell.text_content().strip()
+            for cell in page.xpath("//table[.//th='Measure']//*[self::th or self::td]")
+        ]
         assert [text.strip("\u2060†") for text in cells if "†" in text] == marked
 
 
@@ -99,6 +103,17 @@ def test_a_table_of_analysis_has_one_note_and_no_number_without_a_caption(essay,
 def test_a_long_caption_opens_with_its_headline(report, tmp_path, caption, bold):
     report.tables[0].caption = report.claims[-2].text = caption
     assert parsed(report, tmp_path).xpath("//figcaption//strong/text()") == bold
+
+
+def test_an_export_cites_a_rows_shared_sources_once_and_keeps_tiles_out_of_the_answer(essay):
+    rows = essay.tables[0].rows
+    rows[0][0].evidence = rows[0][1].evidence = essay.claims[0].evidence
+    page = from_markdown(render_markdown(essay))
+    venus, earth, _ = page.xpath("//table[.//th='Planet']/tbody/tr")
+    assert ["[" in cell.text_content() for cell in venus] == [True] * 4
+    assert ["[" in cell.text_content() for cell in earth] == [True, False, False, False]
+    assert page.xpath("string(//h2[1]/following-sibling::p[1]/strong)") == essay.claims[0].text
+    assert page.xpath("string((//table)[1]//th)") == "92 bars"
 
 
 def test_a_premise_leads_to_its_cell(essay, tmp_path):

@@ -3,12 +3,11 @@
 from itertools import groupby
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from factbound.checking.manuscripts import Manuscript
 from factbound.checking.results import Verification
 from factbound.render import citations
 from factbound.render.labels import direction
+from factbound.render.templating import environment
 from factbound.render.text import printable
 
 TITLE_PREFIX = "Checked by Factbound: "
@@ -27,14 +26,8 @@ def render_annotated(manuscript: Manuscript, verification: Verification) -> str:
     for tabular, run in groupby(pieces, lambda piece: piece[0] in ("header", "row")):
         together = list(run)
         blocks += [("table", together)] if tabular else [(piece[0], [piece]) for piece in together]
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template("annotated.html").render(
+    template = environment().get_template("annotated.html")
+    page = template.render(
         prefix=TITLE_PREFIX,
         report=manuscript.source,
         direction=direction("", manuscript.source.language),

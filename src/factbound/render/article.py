@@ -3,33 +3,23 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, partial
-from itertools import groupby
 
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source
 from factbound.core.figures import Figure, KeyFigure, ReportTable
-from factbound.core.report import SUMMARY, GateNote, Part, Report
-from factbound.render.blocks import (
-    LISTED,
-    MARKED,
-    Block,
-    Chapter,
-    NumberedFigure,
-    Prose,
-    Run,
-    paragraphs,
-    runs,
-)
+from factbound.core.report import GateNote, Report
+from factbound.render.blocks import MARKED, Block, Chapter, NumberedFigure, Prose, Run
 from factbound.render.citations import shown_location, web_address
 from factbound.render.labels import label
+from factbound.render.placement import Placement
 from factbound.render.tables import NumberedTable
 from factbound.render.text import reading_length
 
 LETTERS_A_MINUTE = 1400
 PARAGRAPH_LETTERS = 900
-LISTED_ANSWER = 4  # sentences
+# A first sentence, which does not end at an initial or a short abbreviation.
 HEADLINE = re.compile(r".{15,140}?(?:(?<![A-Z.]\w)(?<![A-Z])[.!?](?= [A-Z(])|。(?=.))")
 CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
@@ -40,22 +30,6 @@ def _unnumbered(source: Source) -> Source:
     return source.model_copy(update={"title": re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)})
 
 
-def _answer_parts(answer: Sequence[Claim]) -> list[Part]:
-    """A written answer is one sentence and then its reasons, which are easier to take in as a list."""
-    ids = [claim.id for claim in answer]
-    if all(claim.quoted for claim in answer):
-        return [Part(kind="paragraph", ids=ids)]
-    if len(ids) < LISTED_ANSWER:
-        return [Part(kind="paragraph", ids=ids[:1]), Part(kind="paragraph", ids=ids[1:])]
-    led_in = {claim.id for claim in answer[1:] if claim.emphasis and claim.text.startswith(claim.emphasis)}
-    parts = [Part(kind="paragraph", ids=ids[:1])]
-    for name in ids[1:]:
-        if len(led_in) < 2 or name in led_in:
-            parts.append(Part(kind="item", ids=[]))
-        parts[-1].ids.append(name)
-    return parts
-
-
 def _numbers_in(text: str) -> list[str]:
     return re.findall(r"\d+(?:[.,]\d+)*", text)
 
@@ -63,21 +37,18 @@ def _numbers_in(text: str) -> list[str]:
 class Article:
     def __init__(self, report: Report, paragraph_letters: int = PARAGRAPH_LETTERS) -> None:
         """Longer paragraphs are broken."""
-        self.paragraph_letters = paragraph_letters
         self.report = report
         self.label = partial(label, report.language)
-        self.claims = {claim.id: claim for claim in report.claims if not claim.verdict.refused}
         self.sources = {source.id: _unnumbered(source) for source in report.sources}
-        self.figures: dict[str, NumberedFigure] = {}
-        self.tables: dict[str, NumberedTable] = {}
-        self.placed: dict[str, Claim] = {}
+        placement = Placement(report, paragraph_letters)
+        self.claims, self.placed, self.figures = placement.claims, placement.placed, placement.figures
 
-        opening = [part for section in report.sections if section.id == SUMMARY for part in section.parts]
-        blocks = self._blocks(SUMMARY, [*opening, *_answer_parts(self._unplaced_answer(opening))])
-        self.answer = [block for block in blocks if isinstance(block, Prose)]
-        self.overview = [block for block in blocks if isinstance(block, NumberedTable)]
-        self.opening = [*self.overview, *(block for block in blocks if isinstance(block, NumberedFigure))]
-        chapters = [Chapter(one.title, self._blocks(one.id, one.parts)) for one in report.sections]
+        summary = placement.summary()
+        self.answer = [block for block in summary if isinstance(block, Prose)]
+        self.overview = [block for block in summary if isinstance(block, NumberedTable)]
+        pictures = [block for block in summary if isinstance(block, NumberedFigure)]
+        self.opening: list[Block] = [*self.overview, *pictures]
+        chapters = [Chapter(one.title, placement.section(one.id, one.parts)) for one in report.sections]
         self.chapters = [chapter for chapter in chapters if chapter.blocks]
 
         cited = [item.source for item in self._evidence_in_reading_order()]
@@ -198,55 +169,6 @@ class Article:
     @staticmethod
     def standing(claim: Claim) -> str:
         return "quotation" if claim.quoted and claim.verdict is Verdict.SUPPORTED else claim.verdict.value
-
-    def _unplaced_answer(self, parts: Sequence[Part]) -> list[Claim]:
-        """The summary's sentences that no part places, without the claims behind its table and figure."""
-        taken: set[str | None] = {name for part in parts for name in part.ids}
-        taken |= {cell.claim for table in self.report.tables for row in table.rows for cell in row}
-        taken |= {f"{one.id}-caption" for kind in (self.report.figures, self.report.tables) for one in kind}
-        return [claim for claim in self.report.summary if claim.id not in taken]
-
-    def _blocks(self, section: str, parts: Sequence[Part]) -> list[Block]:
-        blocks: list[Block] = []
-        for _, group in groupby(parts, lambda part: part.kind if part.kind in LISTED else object()):
-            found = [block for part in group for block in self._part(part)]
-            # The picture that a sentence was read from follows its paragraph, or its whole list.
-            claims = [claim for block in found if isinstance(block, Prose) for claim in block.claims]
-            blocks += found + self._figures([claim.figure for claim in claims if claim.figure])
-        # A figure or table that no part places still belongs to its section.
-        blocks += self._figures([one.id for one in self.report.figures if one.section == section])
-        return blocks + self._tables([one.id for one in self.report.tables if one.section == section])
-
-    def _part(self, part: Part) -> Sequence[Block]:
-        match part.kind:
-            case "figure":
-                return self._figures(part.ids)
-            case "table":
-                return self._tables(part.ids)
-        claims = [self.claims[one] for one in dict.fromkeys(part.ids) if one in self.claims]
-        if not (claims := [claim for claim in claims if claim.id not in self.placed]):
-            return []
-        self.placed |= {claim.id: claim for claim in claims}
-        if part.kind in ("heading", "item", "step"):
-            return [Prose(part.kind, runs(claims))]
-        return paragraphs(claims, self.report.layout.sentences_per_paragraph, self.paragraph_letters)
-
-    def _figures(self, ids: Sequence[str]) -> list[Block]:
-        blocks: list[Block] = []
-        for figure in self.report.figures:
-            if figure.id in ids and figure.id not in self.figures:
-                self.figures[figure.id] = NumberedFigure(len(self.figures) + 1, figure)
-                blocks.append(self.figures[figure.id])
-        return blocks
-
-    def _tables(self, ids: Sequence[str]) -> list[Block]:
-        blocks: list[Block] = []
-        for table in self.report.tables:
-            if table.id in ids and table.id not in self.tables and table.rows:
-                number = 1 + sum(bool(earlier.number) for earlier in self.tables.values())
-                self.tables[table.id] = NumberedTable(number if table.caption else None, table, self.claims)
-                blocks.append(self.tables[table.id])
-        return blocks
 
     def _evidence_in_reading_order(self) -> list[Evidence]:
         evidence = [item for block in self.answer for item in block.evidence]

@@ -114,7 +114,7 @@ def emphasised(claim: Claim) -> tuple[str, str, str]:
     before, _, after = claim.text.partition(bold)
     while bold and not _in_word(bold[0]) and _in_word(before[-1:] or " "):
         before, bold = before + bold[0], bold[1:]
-    while bold and not _in_word(bold[-1]) and _in_word(after[:1] or space_after(claim.text) or "字"):
+    while bold and not _in_word(bold[-1]) and (_in_word(after[0]) if after else not space_after(claim.text)):
         bold, after = bold[:-1], bold[-1] + after
     return (before, bold, after) if bold.strip() else (claim.text, "", "")
 

@@ -6,12 +6,12 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factbound.core.errors import FactboundError, MissingExtraError
+from factbound.render.templating import asset
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
@@ -70,7 +70,7 @@ async def page_inspector(
 
 
 async def _inspect(started: "Browser", html: str) -> PageInspection:
-    measure = (files(__package__) / "templates" / "measure.js").read_text("utf-8")
+    measure = asset("measure.js")
     async with _showing(started, html, FIRST_SCREEN, scripts=True) as page:
         screenshot, desktop = await page.screenshot(), await page.evaluate(measure)
         await page.set_viewport_size({"width": PHONE, "height": FIRST_SCREEN})

@@ -94,12 +94,22 @@ def _opening(article: Article) -> Iterator[Element]:
         yield Element("note", _key(article))
     if article.answer:
         yield _plain("heading", label("in_brief" if article.is_brief else "answer"))
-    yield from _blocks(article, article.answer, lead=True)
+    yield from _answer(article)
     if tiles := article.key_figures:
         values = [[Words(tile.value, "strong")] for tile in tiles]
         names = [[Words(tile.label), *_citations(article, tile.evidence)] for tile in tiles]
         yield Element("tiles", rows=[values, names])
     yield from _blocks(article, article.opening)
+
+
+def _answer(article: Article) -> list[Element]:
+    """A first sentence that stands alone above its reasons is bold."""
+    elements = list(_blocks(article, article.answer, lead=True))
+    if len(elements) > 1 and elements[0].kind == "lead":
+        first, *others = article.answer[0].claims
+        if not (others or first.quoted or first.emphasis):
+            elements[0].words[0].look = "bold"
+    return elements
 
 
 def _chapters(article: Article) -> Iterator[Element]:
@@ -192,12 +202,13 @@ def _figure(article: Article, block: NumberedFigure) -> Element:
 
 
 def _table(article: Article, block: NumberedTable) -> Element:
-    """With one source, the note cites for every cell; a row with one source cites it at its name."""
+    """One source is cited in the note, and the sources that a whole row shares at its name."""
     several = len(article.references(block.evidence)) > 1
     rows = [[[Words(column)] for column in block.columns]]
     for cells in block.rows:
         evidence = [item for cell in cells for item in cell.evidence]
-        shared = bool(cells[0].text) and len(article.references(evidence)) == 1
+        sources = {tuple(article.references(cell.evidence)) for cell in cells if cell.evidence}
+        shared = bool(cells[0].text) and len(sources) == 1
         cited = [evidence] + [[]] * len(cells[1:]) if shared else [cell.evidence for cell in cells]
         rows.append([])
         for column, (cell, own) in enumerate(zip(cells, cited, strict=True)):
@@ -206,7 +217,7 @@ def _table(article: Article, block: NumberedTable) -> Element:
             rows[-1].append([Words(cell.text), *citations, *_marks(article, claims, in_table=column > 0)])
     for row, column in block.analysis_marks:
         rows[row - HEADER][column].insert(1, Words(ANALYSIS_SIGN, "sign"))
-    note = _provenance(article, block.evidence)
+    note = [] if several else _provenance(article, block.evidence)
     if block.inferred:
         note += [Words(" · ")] * bool(note) + _key(article)
     return Element("table", _caption(article, block, block.table), note, rows, block.numeric_columns)

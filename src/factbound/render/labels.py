@@ -3,13 +3,14 @@
 import re
 import tomllib
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 LOCALES = files(__package__) / "locales"
 RIGHT_TO_LEFT = frozenset({"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"})
 
 
+@lru_cache
 def primary(language: str) -> str:
     """`zh` of `zh-CN`; English for anything that is not a language code."""
     code = re.split("[-_]", language.lower())[0]
@@ -30,7 +31,9 @@ def _table(code: str) -> dict[str, str]:
 def direction(text: str, language: str) -> str:
     """The language's direction, unless nearly all of the text runs the other way, as a quotation may."""
     usual = "rtl" if primary(language) in RIGHT_TO_LEFT else "ltr"
-    classes = [unicodedata.bidirectional(character) for character in text[:400]]
+    if usual == "ltr" and text.isascii():
+        return usual
+    classes = list(map(unicodedata.bidirectional, text[:400]))
     letters = {"ltr": classes.count("L"), "rtl": classes.count("R") + classes.count("AL")}
     most = max(letters, key=letters.__getitem__)
     return most if letters[most] > 4 * letters[usual] else usual

@@ -43,11 +43,7 @@ def _element(element: Element, address: Callable[[Figure], str]) -> str:
     if element.figure:
         picture = f"![{escape(one_line(element.figure.alt or element.figure.caption))}]"
         parts = [f"{picture}({quote(address(element.figure)).lstrip('/')})", text, note]
-    elif element.kind == "tiles":
-        parts = [
-            "\n".join(f"- {_line(value)} {_line(name)}" for value, name in zip(*element.rows, strict=True))
-        ]
-    elif element.kind == "table":
+    elif element.rows:
         header, *rows = [[_line(cell) for cell in row] for row in element.rows]
         rule = ["--:" if column in element.numeric else "---" for column in range(len(header))]
         parts = [text, "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows]), note]

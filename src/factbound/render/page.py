@@ -6,11 +6,10 @@ from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from factbound.core.claims import Claim, Evidence
@@ -24,8 +23,10 @@ from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
 from factbound.render.pictures import bitmap, drawing, figure_path
 from factbound.render.tables import HEADER
+from factbound.render.templating import asset, environment
 from factbound.render.text import printable, space_after
 
+STYLES = ("page.css", "exhibits.css", "evidence.css", "print.css")
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
 PARAGRAPH_LETTERS = 460  # about five lines: a screen is read less patiently than paper
 SHARP_SCALE, LEGIBLE_WIDTH = 0.72, 460  # a picture looks soft at its full size, and a small one needs it all
@@ -124,8 +125,8 @@ def render_page(report: Report, folder: Path) -> str:
         "direction": partial(direction, language=report.language),
     }
     body = templates.get_template("body.html").render(values)
-    style = _asset("page.css") + _asset("evidence.css") + (page.hover_rules() if page.cards else "")
-    script = _asset("page.js")
+    style = "".join(map(asset, STYLES)) + (page.hover_rules() if page.cards else "")
+    script = asset("page.js")
     policy = (
         f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
@@ -175,19 +176,9 @@ def _digest(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _asset(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text("utf-8")
-
-
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = environment()
     templates.filters["headline"] = lambda value: number_and_unit(value)[0]
     templates.filters["typeset"] = _sentence
     templates.globals.update(

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, replace
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +12,7 @@ from factbound.render.article import Article
 from factbound.render.flow import flow
 from factbound.render.labels import direction, primary
 from factbound.render.pictures import bitmap, drawing_for_print
+from factbound.render.templating import asset
 
 
 def render_pdf(report: Report, folder: Path) -> bytes:
@@ -42,7 +42,7 @@ def render_pdf(report: Report, folder: Path) -> bytes:
             "sans": fonts.families_for(text, fonts.SANS, report.language),
             "blocks": blocks,
         }
-        (root / "report.typ").write_bytes((files(__package__) / "templates" / "report.typ").read_bytes())
+        (root / "report.typ").write_text(asset("report.typ"), "utf-8")
         inputs = {"report": json.dumps(document)}
         try:
             return typst.compile(

@@ -58,6 +58,13 @@ class NumberedTable:
         """Whether a phone would squeeze its phrases to a word a line."""
         return len(self.columns) > 2 and any(len(cell.text) > 40 for cell in self.values.values())
 
+    @property
+    def is_even(self) -> bool:
+        """Whether its columns of values are alike enough to share one width."""
+        columns = list(zip(self.columns, *([cell.text for cell in row] for row in self.rows), strict=True))
+        lengths = [max(map(len, column)) for column in columns[1:]]
+        return 1 < len(lengths) < 5 and max(lengths) <= 2 * min(lengths)
+
     @cached_property
     def numeric_columns(self) -> list[int]:
         """None where a row is all words: its columns compare things, and should be aligned alike."""

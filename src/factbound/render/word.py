@@ -58,7 +58,7 @@ def render_word(report: Report, folder: Path) -> bytes:
                 steps = _new_numbering(document) if element.number == 1 else steps
                 paragraph._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = steps
             _fill(paragraph, element.words, element.kind, element.direction)
-        if element.note:
+        if element.note or element.rows:  # a paragraph keeps two tables apart
             _fill(document.add_paragraph(), element.note, "note", element.direction)
     document.save(data := io.BytesIO())
     return data.getvalue()
@@ -109,7 +109,8 @@ def _blank(language: str) -> Any:
 
 
 def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
-    paragraph.style = STYLES[kind][0]
+    # By its id: python-docx searches every style to set one by name.
+    paragraph._p.style = STYLES[kind][0].replace(" ", "")
     if runs == "rtl":
         paragraph._p.get_or_add_pPr().append(_node("bidi"))
     for words in line:

@@ -114,7 +114,8 @@ def ranges(chart: Chart, width: int, language: str) -> Spec:
     canvas = Canvas(width, _widest(names) + 14 + inset, room)
     canvas.head(axis_name(measure_name(chart), scale, language), colours)
 
-    marks, lows, highs = [], [], []
+    marks: list[Spec] = []
+    lows, highs = [], []
     for point, y in placed:
         low, high = min(ends_of(point)), max(ends_of(point))
         marks.append({"low": low, "high": high, "y": y, "colour": colours[point.series]})
