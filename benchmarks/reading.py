@@ -6,21 +6,24 @@ import json
 import re
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
 import pypdfium2
 import trafilatura
 
+from benchmarks import DATA
 from factbound.core.documents import Document, Paragraph, Table
 from factbound.reading import find_files, read_bytes, read_file
 
 SHINGLE = 4
+AS_MUCH_AS_OURS = {"include_comments": False, "include_images": True, "with_metadata": True}
 
 
 def main(argv: list[str]) -> dict:
     parser = argparse.ArgumentParser(prog="python -m benchmarks reading", description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--folder", type=Path, action="append", default=[], help="also time this folder")
     options = parser.parse_args(argv)
     return {
@@ -32,10 +35,12 @@ def main(argv: list[str]) -> dict:
 
 
 def _timed(work, items):
-    """Results, and the CPU seconds that they took once imports are done."""
-    work(items[0])
+    """Results, and the CPU seconds of a second pass: the first imports, and may load the language model."""
+    results = [work(item) for item in items]
     start = time.process_time()
-    return [work(item) for item in items], time.process_time() - start
+    for item in items:
+        work(item)
+    return results, time.process_time() - start
 
 
 def _web(folder: Path) -> dict:
@@ -44,12 +49,14 @@ def _web(folder: Path) -> dict:
     expected = [entry["articleBody"] for entry in truth.values()]
     documents, seconds = _timed(lambda page: read_bytes(page, "https://example.org/", web=True), pages)
     texts, peer_seconds = _timed(lambda page: trafilatura.extract(page, include_comments=False) or "", pages)
+    _, whole_seconds = _timed(partial(trafilatura.extract, **AS_MUCH_AS_OURS), pages)
     return {
         "pages": len(pages),
         "f1": _f1(expected, map(main_text, documents)),
         "pages_per_second": round(len(pages) / seconds),
         "trafilatura_f1": _f1(expected, texts),
         "trafilatura_pages_per_second": round(len(pages) / peer_seconds),
+        "trafilatura_with_pictures_and_metadata": round(len(pages) / whole_seconds),
     }
 
 

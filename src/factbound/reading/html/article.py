@@ -8,8 +8,8 @@ import re
 import warnings
 from urllib.parse import urljoin
 
-import lxml.html
 from lxml import etree
+from lxml.html import HtmlElement
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.characters import decode, tidy
@@ -32,6 +32,8 @@ _NEEDS_SCRIPT = re.compile(
     r"(?i)(?:enable|requires?|turn on|activate) javascript|javascript (?:is|must)|^loading\W*$"
 )
 _SHORT_PAGE = 600
+# trafilatura drops these too, but only after several passes over them.
+_NO_MAIN_TEXT = ("head", "nav", "footer", "img", "source", "input", "link", "meta")
 _NOT_A_WORD = re.compile(r"\W+")
 _STRUCTURED = {
     "published": re.compile(r'"datePublished"\s*:\s*"([^"]+)"'),
@@ -47,17 +49,18 @@ def read_article(data: bytes, location: str, charset: str | None) -> Draft:
     read_tree(root, _base(root, location), draft)
     draft.skipped.clear()
     _refuse_stand_ins(draft, has_script="<script" in markup.lower())
-    etree.strip_tags(root, "math")
-    main = trafilatura.extract(root, fast=True, include_comments=False, include_tables=True) or ""
-    draft.parts = _main_parts(draft.parts, _letters(main)) or draft.parts
     stated = {name: found[1] for name, pattern in _STRUCTURED.items() if (found := pattern.search(markup))}
     times = root.xpath("//*[@itemprop='datePublished']/@content | //time/@datetime")
     draft.published = draft.published or iso_date(stated.get("published") or next(iter(times), ""))
     draft.publisher = draft.publisher or tidy(stated.get("publisher", "")) or None
+    etree.strip_tags(root, "math")
+    etree.strip_elements(root, *_NO_MAIN_TEXT, with_tail=False)
+    main = trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or ""
+    draft.parts = _main_parts(draft.parts, _letters(main)) or draft.parts
     return draft
 
 
-def _base(root: lxml.html.HtmlElement, location: str) -> str:
+def _base(root: HtmlElement, location: str) -> str:
     try:
         return urljoin(location, str(root.xpath("string(//base/@href)")))
     except ValueError:
