@@ -95,6 +95,8 @@ async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(t
                 ["Oil", "$76", at.handle("Gas")],
             ]
             visual = await at.make(directive("chart", measure="Cost", points=points))
+            beside_the_point = directive("chart", measure="Cost", points=points, caption="Coal is dear.")
+            assert "not in the unit" in (await at.make(beside_the_point)).notes[0].reason
     chart = visual.figure.chart
     assert [(p.value, p.high) for p in chart.points] == [(27, 73), (142, 222), (61, None), (130, 280)]
     assert chart.form == "range" and len(visual.notes) == 2 and problems(at, visual) == []
@@ -102,6 +104,14 @@ async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(t
         report = report_of(visual).model_copy(deep=True)
         report.figures[0].chart.points[0] = chart.points[0].model_copy(update=change)
         assert check_visuals(report, {at.document.source.id: at.document})
+
+
+async def test_a_rate_may_be_named_without_its_per(tmp_path):
+    text = "The emissions of solar are 48 grams per kilowatt-hour. The emissions of wind are 11 grams."
+    async with scene(tmp_path, {"emissions.txt": text}) as at:
+        points = [["Solar", "48 grams", "s1"], ["Wind", "11 g", "s2"]]
+        visual = await at.make(directive("chart", measure="Emissions", points=points))
+    assert visual.figure.chart.unit == "g/kWh" and problems(at, visual) == []
 
 
 async def test_a_chart_from_sentences_has_several_series(tmp_path):

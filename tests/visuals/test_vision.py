@@ -49,8 +49,6 @@ def eyes(*edits, keep=lambda caption: True, logo=2, unclear=False):
 async def refined(at, text=TEXT):
     await at.gather()
     visuals = await at.studio.illustrate("s1", "", at.prose, 2)
-    for visual in visuals:
-        visual.pinned = False
     return visuals, *await at.studio.refine_images("s1", text, visuals)
 
 

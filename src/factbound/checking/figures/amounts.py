@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from factbound.checking.figures.sentences import amount_in
+from factbound.checking.figures.sentences import amounts
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import with_unit
 from factbound.checking.quantities import Quantity, find_quantities, label_measure
@@ -31,13 +31,17 @@ def amount_named(words: str, span: Span, stored: Stored) -> Amount | None:
     stated = find_quantities(span.text, language)
     if span.kind == "cell":
         return _of_cell(span, stated, stored)
-    wanted = [each.value for each in find_quantities(words, language)][:2]
+    if not (wanted := find_quantities(words, language)):
+        return None
     for low, high in _ranges(stated):
-        if wanted == [low.value, high.value]:
+        if [each.value for each in wanted[:2]] == [low.value, high.value]:
             shown = span.text[low.start : high.end].replace(" and ", "–")
             return Amount(low.value, high.value, high.unit, shown, low.step)
-    number = amount_in(words, span, document)
-    return Amount(number.value, None, number.unit, number.text, number.step) if number else None
+    value, unit = wanted[0].value, wanted[0].unit
+    for number in amounts(span, document):
+        if number.value == value and (not unit.name or unit.size_against(number.unit) == 1):
+            return Amount(value, None, number.unit, number.text, number.step)
+    return None
 
 
 def _ranges(stated: Sequence[Quantity]) -> list[tuple[Quantity, Quantity]]:

@@ -85,8 +85,10 @@ class Caption:
 
     def _claim(self, place: int, visual: Visual, judged: Mapping[str, Claim]) -> Claim:
         stated, inferred = judged[f"stated {place}"], judged.get(f"inferred {place}")
-        doubted = stated.verdict == Verdict.UNSUPPORTED and inferred and inferred.verdict == Verdict.ANALYSIS
-        if inferred and doubted and set(self.drawn) <= {claim.id for claim in visual.claims}:
+        # What a model saw never overrules a source, whereas the values drawn are checked claims.
+        doubted = stated.verdict.refused if self.drawn else stated.verdict == Verdict.UNSUPPORTED
+        standing = set(self.drawn) <= {claim.id for claim in visual.claims}
+        if doubted and standing and inferred and inferred.verdict == Verdict.ANALYSIS:
             return inferred
         return stated
 

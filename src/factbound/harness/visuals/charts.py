@@ -51,9 +51,11 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     judged = await judge(bench, section, statements | caption.statements, shelf.spans)
 
     doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
-    left_out += [(claim.text, claim.reason) for claim in doubted.values()]
+    left_out += [(p.label, doubted[p.claim].reason) for p in chart.points if p.claim in doubted]
     chart.points = [point for point in chart.points if point.claim not in doubted]
-    if left_out and len(chart.points) <= max(len(left_out), 1):
+    lost = term_set(" ".join(name for name, _ in left_out)) - term_set(_listing(chart))
+    # Without a point that its caption speaks of, a chart no longer shows what it was asked for.
+    if left_out and (len(chart.points) <= max(len(left_out), 1) or lost & term_set(directive.caption)):
         raise RefusedError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
     claims = [judged[name] for name in statements if name not in doubted]
     visual = await draw(bench, section, figure_id, styled(chart, directive.form), stored, claims)

@@ -94,7 +94,7 @@ async def load(bench: Bench, memory: SectionMemory, candidate: Candidate) -> boo
 
 
 def _open(candidate: Candidate, data: bytes, side: int) -> bool:
-    image = open_picture(data)
+    image = open_picture(data, side)
     if flaw(image, data, captioned=bool(candidate.picture.text)):
         return False
     candidate.image = fitted(image, side)

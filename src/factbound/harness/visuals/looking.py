@@ -79,7 +79,10 @@ async def user_picture(
     """The picture, and what it shows. A copy in the sources lends it a caption and a credit."""
     try:
         data = await asyncio.to_thread(read_within, file.resolve(), file.resolve().parent)
-        image = fitted(await asyncio.to_thread(open_picture, data), bench.settings.picture_pixels)
+        image = fitted(
+            await asyncio.to_thread(open_picture, data, bench.settings.picture_pixels),
+            bench.settings.picture_pixels,
+        )
     except UnreadableError as error:
         raise UsageError(f"The picture {file.name} cannot be read: {error}") from error
     candidate = Candidate(

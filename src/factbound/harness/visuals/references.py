@@ -47,7 +47,7 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         evidence=candidate.evidence,
     )
     figure.alt = figure.alt or figure.caption
-    return Visual(figure=figure, text=description(candidate), pinned=bool(candidate.facts))
+    return Visual(figure=figure, text=description(candidate))
 
 
 def _alt(candidate: Candidate, language: str) -> str:

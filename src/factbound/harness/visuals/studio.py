@@ -90,9 +90,6 @@ class Studio:
         self._allotted = [self._memory(each) for each in section_ids]
         allot(self._allotted)
 
-    async def read_pictures(self, section_id: str, question: str) -> list[PictureFact]:
-        return self.picture_facts(section_id)
-
     def picture_facts(self, section_id: str) -> list[PictureFact]:
         pictures = self._memory(section_id).pictures
         return [PictureFact(fact, handle) for handle, each in pictures.items() for fact in each.facts]
