@@ -72,7 +72,7 @@ class Study:
     def sft(self) -> dict:
         def stop_half_way(event: Event) -> None:
             _show(event)
-            if event.done > SFT_STEPS:
+            if (event.done or 0) > SFT_STEPS:
                 raise PausedError
 
         if not card_of(self._folder / LATE):

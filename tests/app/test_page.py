@@ -198,3 +198,24 @@ async def test_search_the_library_and_check_a_report_behind_a_token(page, tmp_pa
         await expect(page.locator(".claim.green")).to_contain_text("1987")
         await page.emulate_media(color_scheme="dark")
         await accessible(page)
+
+
+async def test_a_dropped_folder_keeps_its_paths_and_leaves_out_what_is_hidden(page, tmp_path, docs):
+    (deep := tmp_path / "field notes" / "火山").mkdir(parents=True)
+    (deep / "kessa.md").write_text(VOLCANO.replace("14 seismometers", "23 seismometers"), "utf-8")
+    (deep / ".env").write_text("SECRET=1")
+    for number in range(120):  # a browser lists a folder 100 entries at a time
+        (deep.parent / f"{number}.txt").write_text(f"Boat {number} is blue.")
+    with serving(tmp_path / "runs", docs=[docs]) as client:
+        await page.goto(str(client.base_url))
+        box, session = await page.locator(".drop").bounding_box(), await page.context.new_cdp_session(page)
+        dragged = {"items": [], "files": [str(deep.parent)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            event = {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": dragged}
+            await session.send("Input.dispatchDragEvent", event)
+        await sees(page, "109 more files", "folder")
+        await page.get_by_label("docs", exact=True).uncheck()
+        await page.get_by_label("Question").fill("How many seismometers watch the volcano?")
+        await press(page, "Just answer")
+        await sees(page, "23 seismometers")
+        await sees(page, "field notes/火山/kessa.md", "folder-answer")

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import threading
 import zipfile
 
@@ -184,3 +185,10 @@ def test_ten_runs_work_at_once(tmp_path, docs):
         runs = [start(client, depth="quick") for _ in range(10)]
         assert [settled(client, run)["status"] for run in runs] == ["complete"] * 10
     assert not together.broken
+
+
+def test_a_run_that_is_copied_in_is_listed_though_its_folder_was_first_seen_empty(client, quoted):
+    (copy := quoted.folder.with_name("copy")).mkdir()
+    assert [run["id"] for run in client.get("/api/runs").json()] == ["mine"]
+    shutil.copytree(quoted.folder, copy, dirs_exist_ok=True)
+    assert client.get("/api/runs/copy").json()["state"] == "finished"

@@ -5,6 +5,7 @@ import pytest
 
 import factbound
 from factbound.agent.tools import Toolbox
+from factbound.api.asking import ask
 from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
 from factbound.api.training.solving import experts_in, search_trees
 from factbound.core.errors import UsageError
@@ -211,3 +212,20 @@ def test_ask_loads_a_trained_folder(work, text_model, tmp_path, monkeypatch):
     assert answer.answer == "The term seine means a fishing net that hangs from floats."
     assert (answer.status, answer.model, answer.usage.model_calls) == ("complete", "agent", 2)
     assert answer.claims[0].evidence[0].quote == "a fishing net that hangs from floats"
+
+
+def test_a_training_that_saved_nothing_gives_way_and_an_unfinished_one_is_no_model(
+    work, text_model, tmp_path
+):
+    def interrupt(event):
+        if event.done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_sft(work, out := tmp_path / "out", start=text_model, listener=interrupt)
+    work.recipe.sft.batch = 1
+    assert not train_sft(work, out, start=text_model, seconds=0).finished
+    with pytest.raises(UsageError, match="is unfinished"):
+        train_grpo(work, tmp_path / "next", start=out)
+    with pytest.raises(UsageError, match="is unfinished"):
+        ask("What is a lahar?", library=work.library, model=str(out))

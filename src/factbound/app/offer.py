@@ -38,6 +38,8 @@ class Offer:
         from factbound.api.wiring import existing_paths
 
         self.runs = self.runs.expanduser().resolve()
+        if self.runs.is_file():
+            raise UsageError(f"{self.runs} is a file; --runs needs a folder.")
         self.library = existing_paths(self.library)[0].resolve() if self.library else None
         self.web = self.web or not (self.docs or self.library)
         self.folders = {}

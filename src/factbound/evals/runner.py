@@ -1,6 +1,7 @@
 """Does and scores the tasks, several at once, and keeps each finished piece."""
 
 import asyncio
+import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +12,14 @@ from factbound.evals import results
 from factbound.evals.page import summary_page
 from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task
 from factbound.evals.statistics import measure
-from factbound.runtime.journal import digest
+from factbound.runtime.journal import JOURNAL_FILE, digest
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import load, write_whole
 from factbound.runtime.together import each
 
 Solve = Callable[[Task, Path], Awaitable[Attempt]]  # given the task's own folder
 MOST_GROUPS = 40
+ATTEMPT = "attempt.json"
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,8 @@ class Evaluation:
 
     async def run(self, tasks: Sequence[Task], concurrency: int) -> Summary:
         self._require_own_folder()
-        write_whole(self.folder / results.SETUP, self.setup.model_dump_json(indent=1).encode())
         with Run(self.folder / "tasks"):  # for its lock
+            self._require_own_setup()
             spent = self.folder / "tasks" / "judge-usage.json"
             earlier = load(spent, StageUsage) if spent.exists() else StageUsage()
 
@@ -64,19 +66,31 @@ class Evaluation:
 
     def _require_own_folder(self) -> None:
         if (self.folder / results.SETUP).exists():
-            if not any(self.folder.glob("tasks/*/*")):
-                return  # it stopped at its start, as on a misspelt model
-            was, now = (
-                {"benchmark": setup.benchmark, "model": setup.model, **setup.settings}
-                for setup in (load(self.folder / results.SETUP, Setup), self.setup)
-            )
-            if name := next((name for name in was | now if was.get(name) != now.get(name)), None):
-                raise UsageError(
-                    f"{self.folder} holds an evaluation whose {name} is {was.get(name)}, "
-                    f"not {now.get(name)}. Name another folder."
-                )
-        elif self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
+            return
+        if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
             raise UsageError(f"{self.folder} holds something else. Name an empty or new folder.")
+        self._write_setup()
+
+    def _require_own_setup(self) -> None:
+        """One that stopped at its start, as on a misspelt model, holds nothing and gives way."""
+        was, now = (
+            {"benchmark": setup.benchmark, "model": setup.model, **setup.settings}
+            for setup in (load(self.folder / results.SETUP, Setup), self.setup)
+        )
+        if not (name := next((name for name in was | now if was.get(name) != now.get(name)), None)):
+            return
+        homes = [home for home in (self.folder / "tasks").iterdir() if home.is_dir()]
+        if (self.folder / results.SUMMARY).exists() or any(map(_holds_work, homes)):
+            raise UsageError(
+                f"{self.folder} holds an evaluation whose {name} is {was.get(name)}, "
+                f"not {now.get(name)}. Name another folder."
+            )
+        for home in homes:
+            shutil.rmtree(home)
+        self._write_setup()
+
+    def _write_setup(self) -> None:
+        write_whole(self.folder / results.SETUP, self.setup.model_dump_json(indent=1).encode())
 
     async def _result(self, task: Task) -> Result:
         home = self.folder / "tasks" / task.key
@@ -97,7 +111,7 @@ class Evaluation:
         return result
 
     async def _attempt(self, task: Task, home: Path) -> Attempt:
-        kept = home / "attempt.json"
+        kept = home / ATTEMPT
         if kept.exists() and not (attempt := load(kept, Attempt)).passing:
             return attempt
         try:
@@ -154,3 +168,14 @@ class Evaluation:
         write_whole(self.folder / results.PAGE, summary_page(summary, rows).encode())
         write_whole(self.folder / results.SUMMARY, summary.model_dump_json(indent=1).encode())
         return summary
+
+
+def _holds_work(home: Path) -> bool:
+    """An answer, or a report for which a model has been paid."""
+    if (home / ATTEMPT).exists() and load(home / ATTEMPT, Attempt).output:
+        return True
+    for journal in home.glob(f"*/{JOURNAL_FILE}"):
+        with Run(journal.parent) as run:
+            if run.budget.charges:
+                return True
+    return False

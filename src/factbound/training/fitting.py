@@ -21,12 +21,11 @@ from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run_folder import write_whole
 from factbound.training.curves import draw_curves
-from factbound.training.policy.card import CARD, Card
+from factbound.training.policy.card import CARD, SETUP, Card
 from factbound.training.policy.encoding import Encoder
 from factbound.training.policy.loading import base_of, load_encoder, load_model, located, uses_bfloat16
 from factbound.training.recipe import Recipe, Schedule
 
-SETUP = "training.json"
 # A run may be resumed with other values of these.
 FREE = {"steps", "epochs", "save_steps", "micro_batch", "gradient_checkpointing"}
 
@@ -53,6 +52,7 @@ class Fitting:
     def load(self) -> tuple[Encoder, dict[str, Any]]:
         """The encoder, and the trainer's arguments that concern the model."""
         set_seed(self.recipe.seed)
+        self.listener(Event(kind="stage", message=f"Training {self.start}"))
         encoder, lora, full = (
             load_encoder(self.start, self.recipe.processor),
             self.recipe.lora,
@@ -99,7 +99,7 @@ class Fitting:
         }
 
     def claim(self, schedule: Schedule, data: object) -> None:
-        """The folder must be new, or hold this same training."""
+        """The folder must be new, hold this same training, or hold one that saved nothing."""
         shape = self.recipe.model_dump(
             mode="json", include={"full", "lora", "seed", "instructions", "tools", "agent"}
         )
@@ -107,15 +107,15 @@ class Fitting:
         setup["schedule"] = schedule.model_dump(mode="json", exclude=FREE)
         state, path = PartialState(cpu=not torch.cuda.is_available()), self.out / SETUP
         with state.main_process_first():
-            if path.exists():
+            if path.exists() and any(self.out.rglob(CARD)):
                 earlier = json.loads(path.read_text("utf-8"))
                 if changed := [name for name, value in setup.items() if earlier.get(name) != value]:
                     raise UsageError(
                         f"{self.out} holds a training with another {changed[0]}. Choose a new --out."
                     )
-            elif self.out.exists() and (self.out.is_file() or any(self.out.iterdir())):
+            elif self.out.exists() and not path.exists() and (self.out.is_file() or any(self.out.iterdir())):
                 raise UsageError(f"{self.out} is not empty. Choose a new --out.")
-            else:
+            elif state.is_main_process:
                 write_whole(path, json.dumps(setup, indent=1).encode())
 
     def run(self, trainer: Any) -> Trained:

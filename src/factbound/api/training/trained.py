@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from factbound.core.settings import Settings
 from factbound.runtime.run import Run
-from factbound.training.policy.card import Card, card_of, require_extra
+from factbound.training.policy.card import Card, card_of, require_extra, require_finished
 
 if TYPE_CHECKING:
     from factbound.training.policy.local_model import LocalModel
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 async def open_trained(settings: Settings, run: Run) -> "tuple[LocalModel, Card] | None":
     """None unless the agent's model is a folder that `factbound train` wrote."""
     named = settings.model_for("agent")
+    if named.name:
+        require_finished(named.name)
     if not named.name or not (card := card_of(named.name)):
         return None
     require_extra("Asking a trained model")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -40,6 +41,7 @@ class Runs:
         self.offer, self.uploads = offer, Uploads(offer.runs / OWN_FOLDER / "uploads")
         self._queue, self._closing = queue, False
         self._entries: dict[str, Entry] = {}
+        self._unknown: dict[Path, int] = {}  # folders that held no run, and when each had last changed
         self._scanned = 0
         self._scan()
         self.uploads.prune(self.uploads_in_use())
@@ -188,18 +190,22 @@ class Runs:
         entry.save()
 
     def _scan(self) -> None:
-        """Notices folders that came or went, at the cost of one `stat` when none did."""
+        """Notices runs that came or went. When none did, it costs a `stat` of each folder that holds none."""
         parent = self.offer.runs
-        if (changed := parent.stat().st_mtime_ns if parent.exists() else 0) == self._scanned:
-            return
-        self._scanned = changed
-        records = list(parent.glob(f"{OWN_FOLDER}/*.json"))
-        names = {path.name for path in parent.glob("[!.]*") if path.name.isprintable()}
-        for path in records:
-            if path.stem not in names:  # a later folder of that name must not inherit it
-                path.unlink(missing_ok=True)
-        self._entries = {name: each for name, each in self._entries.items() if name in names or each.busy}
-        for name in names - set(self._entries):
-            if not (parent / name).is_symlink() and (record := read_record(parent / name)):
-                self._entries[name] = Entry(parent / name, record)
-                self._entries[name].read_heading()
+        if (changed := parent.stat().st_mtime_ns if parent.exists() else 0) != self._scanned:
+            self._scanned = changed
+            records = list(parent.glob(f"{OWN_FOLDER}/*.json"))
+            names = {path.name for path in parent.glob("[!.]*") if path.name.isprintable()}
+            for path in records:
+                if path.stem not in names:  # a later folder of that name must not inherit it
+                    path.unlink(missing_ok=True)
+            self._entries = {name: each for name, each in self._entries.items() if name in names or each.busy}
+            unknown = (parent / name for name in names - set(self._entries))
+            self._unknown = {folder: 0 for folder in unknown if folder.is_dir() and not folder.is_symlink()}
+        # A folder is seen before its files are, when a run starts or is copied in.
+        for folder, seen in list(self._unknown.items()):
+            with suppress(OSError):
+                self._unknown[folder] = folder.stat().st_mtime_ns
+            if self._unknown[folder] != seen and (record := read_record(folder)):
+                del self._unknown[folder]
+                self._entries.setdefault(folder.name, Entry(folder, record)).read_heading()

@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from factbound.core.errors import MissingExtraError
+from factbound.core.errors import MissingExtraError, UsageError
 from factbound.core.settings.agent import AgentSettings, ToolName
 from factbound.runtime.run_folder import load, write_whole
 
-CARD = "factbound-model.json"
+CARD, SETUP = "factbound-model.json", "training.json"
 NEEDED = ("accelerate", "datasets", "peft", "torch", "transformers", "trl")
 
 
@@ -29,8 +29,17 @@ class Card(BaseModel):
 
 def card_of(model: str | Path | None) -> Card | None:
     """None unless the name is that of a folder written by `factbound train`."""
-    path = os.path.join(os.path.expanduser(model), CARD) if model else ""  # noqa: PTH111, PTH118
-    return load(Path(path), Card) if os.path.isfile(path) else None  # noqa: PTH113  # any name, however long
+    return load(Path(model).expanduser() / CARD, Card) if model and _holds(model, CARD) else None
+
+
+def require_finished(model: str | Path) -> None:
+    if _holds(model, SETUP) and not _holds(model, CARD):
+        raise UsageError(f"The training in {model} is unfinished. Run it again, or name a checkpoint in it.")
+
+
+def _holds(model: str | Path, file: str) -> bool:
+    """Through `os.path`, which takes any name, however long."""
+    return os.path.isfile(os.path.join(os.path.expanduser(model), file))  # noqa: PTH111, PTH113, PTH118
 
 
 def require_extra(feature: str) -> None:

@@ -11,7 +11,7 @@ import transformers
 from peft import PeftModel
 
 from factbound.core.errors import UsageError
-from factbound.training.policy.card import card_of
+from factbound.training.policy.card import card_of, require_finished
 from factbound.training.policy.encoding import Encoder
 from factbound.training.recipe import Precision
 
@@ -37,6 +37,7 @@ def base_of(name: str | Path) -> str:
 
 
 def load_encoder(name: str | Path, options: Mapping[str, Any] | None = None) -> Encoder:
+    require_finished(name)
     with _explained(name):
         return Encoder(
             transformers.AutoProcessor.from_pretrained(
