@@ -1,6 +1,8 @@
 """Values that an analysis or a table's cell works out, each with wrong twins. All is model-written."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from factbound.checking import Statement
 from factbound.checking.cells import cell_claim, read_cell
@@ -151,6 +153,13 @@ TWINS = [
         "1,240 TWh",
         "1,420 TWh",
     ),
+    (cells("Energy returned", Battery="85%", Hydrogen="30%"), "Energy lost (Hydrogen): {}.", "70%", "15%"),
+    (
+        ("The loan is €200,000.", "The fixed rate is 4% and the floating rate 3.25%."),
+        "At the fixed rate, a year's interest is {}.",
+        "€8,000",
+        "€6,500",
+    ),
     (TRIAL, "The drug cut the risk of stroke by {}.", "a quarter", "a half"),
     (TRIAL, "The absolute reduction is {}.", "2 percentage points", "25 percentage points"),
     (TRIAL, "Strokes were {} lower on the drug than on placebo.", "25%", "2%"),
@@ -205,6 +214,7 @@ def test_a_worked_value_is_recomputed_and_a_wrong_one_refused(twin):
     [
         "If 40% of homes had one, demand would soar.",  # nothing is worked out from what it supposes
         "It ran for 10 hours and used 20 kWh.",  # nothing says that it is only supposed
+        "A rival would draw 6 kW, three times as much.",  # a fact in disguise
     ],
 )
 def test_a_new_number_is_no_assumption(claim):
@@ -288,6 +298,28 @@ def test_a_number_that_the_claim_places_elsewhere_is_no_rival(source, claim):
     assert inspection(claim, source).binding is None
 
 
-@pytest.mark.parametrize("parts", [("Mars (red)", "Mass (kg)", "6.4 (est.): low"), ("", "Cost", "$3")])
-def test_a_cell_claim_is_read_back(parts):
-    assert read_cell(cell_claim(*parts)) == parts
+WORDS = st.text("abc 12:.%", min_size=1, max_size=12)
+LABELS = WORDS | st.builds("{} ({})".format, WORDS, WORDS)
+
+
+@settings(derandomize=True)
+@given(LABELS, LABELS, WORDS)
+def test_a_cell_claim_is_read_back(row, column, text):
+    assert read_cell(cell_claim(row, column, text)) == (row, column, text)
+
+
+NUMBERS = st.sampled_from(
+    ["0", "0%", "−5%", "100%", "$0 to $3", "7 kW", "0 hours", "2020", "twice", "1e240", "9e-240 kW"]
+)
+CUES = st.sampled_from(
+    ["would be", "rose by", "midpoint", "share of total", "per year", "the gap", "times {1}"]
+)
+SENTENCES = st.lists(NUMBERS | CUES, min_size=1, max_size=6).map(lambda parts: " and ".join(parts) + ".")
+
+
+@settings(derandomize=True, deadline=None)
+@given(SENTENCES, st.lists(SENTENCES, min_size=1, max_size=3))
+def test_no_values_break_the_arithmetic(claim, premises):
+    docket = Docket(Statement(claim, kind="analysis", premises=tuple(premises)), Sources({}), SpanIndex(()))
+    docket.open()
+    assert docket.judgement or docket.inference

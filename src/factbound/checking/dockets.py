@@ -1,6 +1,7 @@
 """One statement on its way through the checker: the cheap tests, and the cases that can be made for it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from factbound.checking.cases import Case
 from factbound.checking.cells import read_cell
@@ -36,6 +37,7 @@ class Docket:
         self.claim = without_marks(self.statement.text)
         self.cited = tuple(span for span in dict.fromkeys(self.statement.cited) if span.text.strip())
         self.language = "en"
+        self._searched = False
 
     @property
     def best(self) -> Case:
@@ -67,7 +69,7 @@ class Docket:
             reason = f"it is longer than {LONGEST_CLAIM} words: check its sentences one by one"
             self.judgement = Judgement(Verdict.UNCHECKED, 0.5, reason)
             return []
-        candidates = self._candidates()
+        candidates = self._candidates
         self.language = self._language(candidates)
         if not any(map(str.isalnum, self.claim)):
             verdict = Verdict.FRAMING if self.statement.kind == "framing" else Verdict.UNSUPPORTED
@@ -100,12 +102,14 @@ class Docket:
 
     def search(self) -> list[Case]:
         """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
-        if self.judgement or any(case and case.accepted for case in (*self.cases, self.inference)):
+        accepted = any(case and case.accepted for case in (*self.cases, self.inference))
+        if self.judgement or accepted or self._searched:
             return []
+        self._searched = True
         first = [] if self.cases else self._as_cited()
         # A number from one sentence must not be pieced together with the subject of one that contradicts it.
         barred = self.cited if self.contradicted else ()
-        return first + self._add(choose(self.claim, self._candidates(), self.sources, barred))
+        return first + self._add(choose(self.claim, self._candidates, self.sources, barred))
 
     def narrow(self) -> list[Case]:
         """Neighbouring sentences distract the model, so a near miss is read again beside one span."""
@@ -133,6 +137,7 @@ class Docket:
         self.cases.append(Case.open(self.claim, self.language, excerpt, self.statement.context))
         return self.cases[-1:]
 
+    @cached_property
     def _candidates(self) -> list[Span]:
         near = [other for span in self.cited[:MOST_CITED] for other in self.sources.near(span)]
         found = self.pool.search(term_set(self.claim)) or self.pool.spans[:1]

@@ -214,11 +214,16 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources, barred: Seq
     seen: Counter[str] = Counter()
     chosen: list[Span] = []
     room = max(EXCERPT_WORDS, 3 * length(claim))
+    near: set[tuple[str, int]] = set()  # the chosen spans' blocks, and those beside them
+    measures = {span: (sorted(wanted & term_set(stated(span))), (20 + _size(span)) ** 0.2) for span in left}
 
     def gain(span: Span) -> float:
-        shared = sum(weights[term] * 0.15 ** seen[term] for term in sorted(wanted & term_set(stated(span))))
-        beside = any(span.source == other.source and abs(span.block - other.block) <= 1 for other in chosen)
-        return shared * (1.25 if beside else 1) / math.pow(20 + _size(span), 0.2)
+        terms, cost = measures[span]
+        return (
+            sum(weights[term] * 0.15 ** seen[term] for term in terms)
+            * (1.25 if span[:2] in near else 1)
+            / cost
+        )
 
     while left and len(chosen) < max(MOST_SPANS, length(claim) // 8):
         best = max(left, key=gain)
@@ -227,6 +232,7 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources, barred: Seq
             continue
         chosen.append(best)
         room -= _size(best)
+        near.update((best.source, best.block + step) for step in (-1, 0, 1))
         seen.update(term_set(stated(best)))
     needed = _needed(chosen, wanted)
     excerpt = excerpt_of(claim, needed, sources)

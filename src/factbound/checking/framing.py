@@ -20,29 +20,8 @@ _HEADLINE_VERBS = (
 )
 _AUXILIARY = vocabulary(_AUXILIARIES)
 _VERB = vocabulary(f"{_HEADLINE_VERBS}, [a-z]{{3,}}ed")
-_LINKS = frozenset(
-    [
-        "of",
-        "and",
-        "or",
-        "the",
-        "a",
-        "an",
-        "in",
-        "on",
-        "for",
-        "to",
-        "with",
-        "by",
-        "from",
-        "at",
-        "as",
-        "its",
-        "their",
-        "vs",
-        "versus",
-    ]
-)
+_LINKING_WORDS = "of and or the a an in on for to with by from at as its their vs versus"
+_LINKS = frozenset(_LINKING_WORDS.split())
 _SIGNPOST = vocabulary(
     "(?:this|the next|the following|the previous|the last) (?:section|report|part|table|figure|chart)s?, "
     "(?:we|let us|let['’]s) (?:now |first |next |then )?(?:turn|look|consider|begin|examine|review|compare), "

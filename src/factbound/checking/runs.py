@@ -79,7 +79,8 @@ def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] 
             return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
         docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()))
         docket.open()
-        docket.search()
+        if docket.cases and docket.best.inspection.binding:
+            docket.search()
         if docket.cases and (finding := docket.best.inspection.binding) and (edited or finding.contradicts):
             return finding.verdict, finding.reason
         if claim.quoted and not (docket.judgement and docket.judgement.quoted):

@@ -29,25 +29,8 @@ _CONNECTIVE = re.compile(
     r"|No|Notably|Importantly|Crucially|In particular|Even so|Nevertheless),"
     r"|(?:So(?! far| many| much)|Thus|Therefore|Hence|But|And|Yet),?) +(\w)"
 )
-PRONOUNS = frozenset(
-    [
-        "it",
-        "its",
-        "they",
-        "their",
-        "them",
-        "he",
-        "his",
-        "him",
-        "she",
-        "her",
-        "this",
-        "these",
-        "those",
-        "such",
-        "both",
-    ]
-)
+_PRONOUN_WORDS = "it its they their them he his him she her this these those such both"
+PRONOUNS = frozenset(_PRONOUN_WORDS.split())
 
 
 class Word(NamedTuple):

@@ -16,6 +16,7 @@ DIFFERENCE = vocabulary(
 # These tell of a difference too, but say more than code can check.
 MARGIN = vocabulary(
     "leads?, led, trail\\w*, sav(?:e[sd]?|ings?), avoid\\w*, extra, additional, premium, change, net, minus, "
+    "add(?:s|ed)?, "
     "margin, spread, ahead, behind, above, below, separat\\w+, took, takes?, excess, shortfall, versus, vs"
 )
 REST = vocabulary("remain\\w+, other, rest, leav\\w+, los(?:e[sd]?|t|ing|s|ses), wast\\w+")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, permutations
+from typing import NamedTuple
 
 from factbound.checking.cells import read_cell
 from factbound.checking.quantities import Quantity, find_quantities
@@ -20,24 +21,26 @@ ROUGHLY = 0.02  # what rounded operands may cost a result that is given as "abou
 ROUND_RATIO = 0.1  # how far "twice" or "a third" may be from the ratio
 
 
-def derive(
-    wanted: Quantity,
-    claim: str,
-    given: Sequence[Mention],
-    own: Sequence[Mention] = (),
-    *,
-    inferred: bool = False,
-) -> Derivation | None:
+class Own(NamedTuple):
+    """The earlier numbers of an inference that its premises lack."""
+
+    worked: Sequence[Mention]
+    unexplained: Sequence[Mention]
+
+
+def derive(wanted: Quantity, claim: str, given: Sequence[Mention], own: Own | None) -> Derivation | None:
     """How the claim's value follows from the given ones, if its words say that it was worked out.
 
-    An `inferred` claim may also multiply and divide. `own` values are those that it worked out or supposed.
+    Only an inference, which has `own`, may multiply, divide and work in several steps.
     """
+    if wanted.kind != "amount":
+        return None
     ends = (each.quantity for each in given if _is_end(each) and comparable(each.quantity, wanted))
     if not wanted.spelt and any(end.value == wanted.value for end in ends):
         return None  # far more likely a range cut to its end
     # The "less than" of "less than half" is a bound, and compares no things.
     claim = re.sub(rf"(?i)\b(?:{re.escape(wanted.qualifier)}) (?={re.escape(wanted.text)})", " ", claim)
-    for each in _derivations(wanted, claim, given, own, inferred):
+    for each in _derivations(wanted, claim, given, own):
         if _fits(each, wanted):
             result = (
                 f"{wanted.qualifier} {wanted.text}" if wanted.bound in ("above", "below") else wanted.text
@@ -50,9 +53,9 @@ def derive(
 
 
 def _derivations(
-    wanted: Quantity, claim: str, given: Sequence[Mention], own: Sequence[Mention], inferred: bool
+    wanted: Quantity, claim: str, given: Sequence[Mention], own: Own | None
 ) -> Iterator[Derivation]:
-    operands = _operands(wanted, claim, given)
+    operands, worked = _operands(wanted, claim, given), own.worked if own else ()
     ranges = [
         found
         for low, high in pairwise(operands)
@@ -62,28 +65,34 @@ def _derivations(
     yield from (each for each in ranges if _are_meant(claim, each.operands, given))
     if cues.MIDPOINT.search(claim):
         operands = [*(each for each in operands if not _is_end(each)), *map(_as_operand, ranges)]
-    pairs = [pair for pair in permutations([*operands, *own], 2) if _are_meant(claim, pair, given)]
-    named = term_set(claim)
-    # Several pairs may fit a round value, and the working that is shown must be the likeliest.
-    pairs.sort(key=lambda pair: (sum(map(_is_end, pair)), -len(named & (pair[0].terms | pair[1].terms))))
-    alike = [pair for pair in pairs if comparable(pair[0].quantity, pair[1].quantity)]
-    for pair in alike:
-        yield from operations.comparisons(claim, wanted, *pair)
+    for first, second in _pairs(claim, [*operands, *worked], given):
+        if comparable(first.quantity, second.quantity):
+            yield from operations.comparisons(claim, wanted, first, second)
     amounts = [each for each in operands if each.quantity.kind == "amount" and _is_plain(each)]
     yield from operations.totals(claim, amounts)
-    yield from operations.rests(claim, amounts)
-    if not inferred:
+    yield from operations.rests(claim, [each for each in amounts if _are_meant(claim, (each, each), given)])
+    if not own:
         return
-    usable = {*amounts, *own}
-    for pair in (pair for pair in pairs if set(pair) <= usable):
+    supposed = own.unexplained if cues.SUPPOSED.search(claim) else ()
+    yield from operations.blends(supposed or amounts, amounts)
+    for pair in _pairs(claim, [*amounts, *worked, *supposed], given):
         yield from operations.products(claim, wanted, *pair)
-        yield from operations.yearly(claim, *pair) if pair in alike else ()
-    yield from operations.blends(own or amounts, amounts)
-    if cues.GAP.search(claim) and wanted.unit in (TIMES, PERCENT):  # "twice the gap between them"
-        gaps = (found for pair in alike if set(pair) <= usable for found in _gap(*pair))
-        for gap, other in ((gap, other) for gap in gaps for other in (*map(_as_operand, ranges), *own)):
-            if comparable(gap.quantity, other.quantity):
-                yield from operations.comparisons(claim, wanted, gap, other)
+        yield from operations.yearly(claim, *pair)
+        if cues.GAP.search(claim) and wanted.unit in (TIMES, PERCENT) and (gap := _gap(*pair)):
+            for other in (*map(_as_operand, ranges), *worked):  # "twice the gap between them"
+                if comparable(gap.quantity, other.quantity):
+                    yield from operations.comparisons(claim, wanted, gap, other)
+
+
+def _pairs(
+    claim: str, operands: Sequence[Mention], given: Sequence[Mention]
+) -> list[tuple[Mention, Mention]]:
+    """The likeliest first, since several may fit a round value, and one working is shown."""
+    named = term_set(claim)
+    pairs = [pair for pair in permutations(operands, 2) if _are_meant(claim, pair, given)]
+    return sorted(
+        pairs, key=lambda pair: (sum(map(_is_end, pair)), -len(named & (pair[0].terms | pair[1].terms)))
+    )
 
 
 def _fits(found: Derivation, wanted: Quantity) -> bool:
@@ -105,13 +114,11 @@ def _is_near(result: Quantity, wanted: Quantity, share: float) -> bool:
     return math.isclose((result.in_unit(wanted.unit) or result).value, wanted.value, rel_tol=share)
 
 
-def _gap(first: Mention, second: Mention) -> Iterator[Mention]:
+def _gap(first: Mention, second: Mention) -> Mention | None:
     other = second.quantity.in_unit(first.quantity.unit)
-    if other and other.value > first.quantity.value:
-        working = "the gap from {1} to {2} is {0}"
-        yield _as_operand(
-            Derivation(other.value - first.quantity.value, other.unit, (first, second), working)
-        )
+    if not other or (size := other.value - first.quantity.value) <= 0:
+        return None
+    return _as_operand(Derivation(size, other.unit, (first, second), "the gap from {1} to {2} is {0}"))
 
 
 def _as_operand(found: Derivation) -> Mention:
@@ -137,7 +144,7 @@ def _are_meant(claim: str, operands: Sequence[Mention], given: Sequence[Mention]
     peers = (
         each.terms | each.years
         for each in given
-        if comparable(each.quantity, first.quantity)
+        if any(comparable(each.quantity, operand.quantity) for operand in operands)
         or (cells and each.cell and first.span and first.span.source)
     )
     rivals = [peer for peer in peers if named & peer - ours[0] - ours[1]]

@@ -16,7 +16,7 @@ _FORMULA = re.compile(r"\b((?:[CHNOS][2-4₂-₄]?){1,3})(?:(?<=[2₂])e|(?<=[2�
 # Short forms that no rule of spelling finds, and that tables are full of.
 _ALIASES = {
     short: vocabulary(spelt)
-    for short, spelt in {
+    for shorts, spelt in {
         "US American": "American?, United States, (?-i:USA?)",
         "UK British": "Britain, British, United Kingdom, (?-i:UK)",
         "CO2": "carbon.dioxide",
@@ -28,12 +28,14 @@ _ALIASES = {
         "O2": "oxygen",
         "O3": "ozone",
     }.items()
+    for short in shorts.split()
 }
 
 
 def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozenset()) -> list[str]:
     """The claim's names that the evidence has in no form: whole, as an adjective, or as initials."""
-    evidence += "".join(f" {short}" for short, spelt in _ALIASES.items() if spelt.search(evidence))
+    if not any(word.name for word in words(claim)):
+        return []
     claim, evidence = (
         _FORMULA.sub(lambda found: found[1].translate(LOWERED), text) for text in (claim, evidence)
     )
@@ -44,9 +46,9 @@ def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozens
     missing = []
     units = [each for each in find_quantities(claim) if each.unit.name]
     found = [word for word in words(claim) if not any(each.start <= word.start < each.end for each in units)]
-    found = [word for word in found if read_unit(word.text)[1] < len(word.text)]  # as in "(per MWh)"
     for name in _names(_with_first_name(found, given)):
         absent = [word for word in name if not _is_known(word, terms, spelt, initials)]
+        absent = [word for word in absent if not _is_unit_or_alias(word, evidence)]
         abbreviated = len(name) > 1 and "".join(word.lower[0] for word in name) in spelt
         # A first name, a title or a spelt-out acronym adds nothing to a name that the source has.
         partly = name[-1] not in absent and all(word.term in elsewhere for word in absent)
@@ -119,6 +121,12 @@ def _names(found: Iterable[Word]) -> list[list[Word]]:
             else:
                 names.append([word])
     return names
+
+
+def _is_unit_or_alias(word: Word, evidence: str) -> bool:
+    if word.text in _ALIASES:
+        return bool(_ALIASES[word.text].search(evidence))
+    return not word.text.istitle() and read_unit(word.text)[1] == len(word.text)  # as in "(per MWh)"
 
 
 def _is_known(word: Word, terms: frozenset[str], spelt: set[str], initials: str) -> bool:

@@ -5,19 +5,18 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 
 from factbound.checking.quantities import Quantity
-from factbound.checking.rules.cues import ENDS, FALL, SUPPOSED
-from factbound.checking.rules.derived import derive
+from factbound.checking.rules.cues import ENDS, FALL
+from factbound.checking.rules.derived import Own, derive
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.matching import comparable, states
 from factbound.checking.rules.mentions import Mention
 from factbound.checking.rules.operations import Derivation
+from factbound.checking.rules.placement import counts_the_same, misplaced
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.core.documents import Span
 
-FITS = 0.7  # the share of a claim's words that another number must have, to be the one meant
 END_WORDS = 6
 COUNTABLE = 12  # a writer may count this many things that the source only lists
 
@@ -37,47 +36,50 @@ def check_numbers(
     check = NumberCheck()
     worked: list[Mention] = []
     absent: list[Mention] = []
-    supposes = inferred and bool(SUPPOSED.search(claim))
     for wanted in (_in_points(each, given) for each in claimed):
-        matches = [
-            each
-            for each in given
-            if states(each.quantity, wanted.quantity)
-            or _in_century(each, wanted)
-            or _falls_by(each, wanted)
-            or _names_end(each, wanted, claim)
-        ]
-        matches.sort(
-            key=lambda each: (each.quantity.value == wanted.quantity.value, _likeness(each, wanted)),
-            reverse=True,
-        )
-        if matches:
-            objections = [_misplaced(wanted, match, given, claimed) for match in matches]
-            if None in objections:
-                used = [matches[objections.index(None)]]
-                check.respellings += _respelling(wanted, used[0])
-            else:
-                used = []
-                check.findings += [min(filter(None, objections), key=lambda finding: finding.binding)]
-        elif _refers_back(wanted, claim, given):
-            used = []
-        elif wanted.quantity.kind == "amount" and (
-            derivation := derive(
-                wanted.quantity, claim, given, [*worked, *(absent if supposes else ())], inferred=inferred
-            )
+        matches = _matches(wanted, claim, given)
+        objections = [misplaced(wanted, match, given, claimed) for match in matches]
+        if None in objections:
+            match = matches[objections.index(None)]
+            check.respellings += _respelling(wanted, match)
+            check.spans += filter(None, [match.span])
+        elif not matches and _refers_back(wanted, claim, given):
+            continue
+        # What an inference works out may by chance be another thing's value too.
+        elif (inferred or not matches) and (
+            found := derive(wanted.quantity, claim, given, Own(worked, absent) if inferred else None)
         ):
-            check.derivations.append(derivation)
-            used = list(derivation.operands)
+            check.derivations.append(found)
+            check.spans += [each.span for each in found.operands if each.span]
             worked.append(wanted)
+        elif matches:
+            check.findings.append(min(filter(None, objections), key=lambda finding: finding.binding))
         else:
-            used = []
             absent.append(wanted)
-        check.spans += [each.span for each in used if each.span]
-    operands = {operand for derivation in check.derivations for operand in derivation.operands}
-    check.findings += filter(
-        None, (_missing(each, claim, given, claimed, inferred) for each in absent if each not in operands)
-    )
+    for each in absent:
+        if any(each in found.operands for found in check.derivations):
+            check.findings.append(
+                Finding("number", f"{each.shown} is given nowhere, so it may only be supposed")
+            )
+        else:
+            check.findings += filter(None, [_missing(each, claim, given, claimed, inferred)])
     return check
+
+
+def _matches(wanted: Mention, claim: str, given: Sequence[Mention]) -> list[Mention]:
+    """The given numbers that bear out its value, the likeliest first."""
+    found = (
+        each
+        for each in given
+        if states(each.quantity, wanted.quantity)
+        or _in_century(each, wanted)
+        or _falls_by(each, wanted)
+        or _names_end(each, wanted, claim)
+    )
+    value = wanted.quantity.value
+    return sorted(
+        found, key=lambda each: (each.quantity.value == value, _likeness(each, wanted)), reverse=True
+    )
 
 
 def _names_end(given: Mention, wanted: Mention, claim: str) -> bool:
@@ -151,9 +153,7 @@ def _missing(
     wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention], inferred: bool
 ) -> Finding | None:
     quantity = wanted.quantity
-    rivals = [
-        each for each in given if _resembles(each.quantity, quantity) and _counts_the_same(each, wanted)
-    ]
+    rivals = [each for each in given if _resembles(each.quantity, quantity) and counts_the_same(each, wanted)]
     unused = [each for each in rivals if not any(states(each.quantity, other.quantity) for other in claimed)]
     rival = max(unused, key=lambda each: _likeness(each, wanted), default=None)
     loose = (
@@ -161,7 +161,7 @@ def _missing(
         and quantity.value <= COUNTABLE
         and (quantity.unit in (NO_UNIT, TIMES) or quantity.value == 1)
         and not _is_ratio(quantity, claim)
-        and not (inferred and quantity.unit == TIMES and _has_pair(given))
+        and not (inferred and quantity.unit == TIMES and _of_one_kind(given))
     )
     if (
         rival
@@ -192,10 +192,10 @@ def _is_ratio(quantity: Quantity, claim: str) -> bool:
     return quantity.unit == TIMES and quantity.bound != "about" and bool(compares)
 
 
-def _has_pair(given: Sequence[Mention]) -> bool:
-    """Whether there are two amounts whose ratio code would have found."""
-    amounts = [each.quantity for each in given if each.quantity.kind == "amount"]
-    return any(comparable(*pair) for pair in combinations(amounts, 2))
+def _of_one_kind(given: Sequence[Mention]) -> bool:
+    """Whether a ratio among these would take one step, so that code would have found a true one."""
+    kinds = [each.quantity.unit.dimension for each in given if each.quantity.kind == "amount"]
+    return len(kinds) > 1 and len(set(kinds)) == 1 and kinds[0] != PERCENT.dimension
 
 
 def _within(given: Quantity, wanted: Quantity) -> bool:
@@ -204,12 +204,6 @@ def _within(given: Quantity, wanted: Quantity) -> bool:
     if same is None or wanted.bound not in ("above", "below") or same.bound not in ("exact", "about"):
         return False
     return same.value != wanted.value and (same.value > wanted.value) == (wanted.bound == "above")
-
-
-def _counts_the_same(given: Mention, wanted: Mention) -> bool:
-    bare = wanted.quantity.unit == NO_UNIT and wanted.quantity.kind != "year"
-    unlike = given.noun and wanted.noun and given.noun not in wanted.terms and wanted.noun not in given.terms
-    return not (bare and unlike)
 
 
 def _resembles(given: Quantity, wanted: Quantity) -> bool:
@@ -225,80 +219,3 @@ def _same_digits(given: Quantity, wanted: Quantity) -> bool:
 def _likeness(given: Mention, wanted: Mention) -> tuple[bool, float]:
     shared = len(given.terms & wanted.terms) + 2 * len(given.years & wanted.years)
     return _same_digits(given.quantity, wanted.quantity), shared - len(given.terms - wanted.terms) / 100
-
-
-def _misplaced(
-    wanted: Mention, match: Mention, given: Sequence[Mention], claimed: Sequence[Mention]
-) -> Finding | None:
-    """The number is in the source, but is it said of this thing, this year and this end of a change?"""
-    if wanted.role and match.role and wanted.role != match.role and "to" in (wanted.role, match.role):
-        reason = f"the source says {match.role} {match.shown}, not {wanted.role} {wanted.shown}"
-        if wanted.terms & match.terms or match.span is None or len(claimed) > 1:
-            return Finding("number", reason, True, True)
-    if (
-        wanted.quantity.kind == "amount"
-        and len(wanted.years) == len(match.years) == 1
-        and wanted.years != match.years
-    ):
-        reason = f"the source gives {match.shown} for {min(match.years)}, not {min(wanted.years)}"
-        if wanted.terms & match.terms and len([each for each in given if each.span == match.span]) == 2:
-            return Finding("number", reason, True, True, match.span)
-    for rival in given:
-        if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
-            continue
-        ends = {rival.quantity.bound, match.quantity.bound}
-        if ends <= ENDS.keys() and (
-            len(ends) > 1 or not (wanted.cell or rival.cell or rival.span == match.span)
-        ):
-            continue  # ranges are told apart only in a list or a table
-        if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
-            sure = sure and not _placed_elsewhere(rival, wanted, claimed)
-            reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
-            return Finding("number", reason, sure, sure, rival.span, faint=not sure)
-    return None
-
-
-def _placed_elsewhere(rival: Mention, wanted: Mention, claimed: Sequence[Mention]) -> bool:
-    """Whether the claim gives the rival value too, elsewhere, to words that name its thing better."""
-    return any(
-        states(rival.quantity, other.quantity) and other.terms & rival.terms - wanted.terms
-        for other in claimed
-        if other.quantity != wanted.quantity
-    )
-
-
-def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool | None:
-    """None if the claim's words fit the match; otherwise, whether that is certain."""
-    cells = bool(match.cell and rival.cell)
-    if not cells and not _counts_the_same(rival, wanted):
-        return None
-    together = match.span == rival.span
-    own, other = wanted.terms & (match.terms - rival.terms), wanted.terms & (rival.terms - match.terms)
-    fit = len(wanted.terms & rival.terms) / max(len(wanted.terms), 1)
-    if wanted.years & (match.years - rival.years):
-        return True if cells and other and not own else None
-    if wanted.years & rival.years and match.years and not wanted.years & match.years:
-        return True if together or cells or len(other) >= len(own) else None
-    if together and other & rival.owner and match.owner - rival.terms and not own & match.owner:
-        return True
-    in_row = other & wanted.names and not own & wanted.names
-    if wanted.cell and not cells and (in_row or (other and not own)) and match.terms - rival.terms:
-        return bool(together or match.owner)  # in a list; elsewhere the source may use another word
-    named = wanted.names & (rival.names - match.terms) and not wanted.names & (match.names - rival.terms)
-    if (
-        named
-        and match.names - rival.names
-        and (cells or (together and len(other) >= len(own)) or (fit >= FITS and not own))
-    ):
-        return True
-    if other and not own and match.terms - rival.terms and (cells or fit >= FITS):
-        return cells or (not together and len(other) >= 3 and wanted.quantity.kind == "amount")
-    if (
-        together
-        and wanted.noun
-        and wanted.noun == rival.noun
-        and match.noun
-        and match.noun not in wanted.terms
-    ):
-        return True
-    return None

@@ -136,7 +136,8 @@ def products(claim: str, wanted: Quantity, first: Mention, second: Mention) -> I
 
 def yearly(claim: str, start: Mention, end: Mention) -> Iterator[Derivation]:
     """The mean change in a year, between two dated values."""
-    if not (cues.EACH.search(claim) and len(start.years) == len(end.years) == 1):
+    dated = len(start.years) == len(end.years) == 1
+    if not (dated and cues.EACH.search(claim) and comparable(start.quantity, end.quantity)):
         return
     years = int(min(end.years)[:4]) - int(min(start.years)[:4])
     first, last, pair = start.quantity.value, _value(end, start), (start, end)
