@@ -126,6 +126,23 @@ def test_a_columns_name_alone_is_no_answer(tmp_path, question):
     assert quoted_report(question, rentals(tmp_path), tmp_path / "run").status == "no_evidence"
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What cargo did the ship Kessa Star carry, and how many tonnes?", "70413"),
+        ("Which ship was delayed by a storm?", "Amber Gull"),
+    ],
+)
+def test_a_lone_sheet_answers_with_the_row_that_is_asked_for(tmp_path, question, answer):
+    rows = [f"{name} Wind,steel,{500 + n},On time" for n in range(40) for name in ("Coral", "Arctic")]
+    rows[50:50] = ["Kessa Star,wheat,70413,On time", "Amber Gull,timber,88,Delayed two days by a storm"]
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "voyages.csv").write_text("\n".join(["Ship,Cargo,Tonnes,Remark", *rows]))
+    report = quoted_report(question, docs, tmp_path / "run")
+    ((row,),) = (table.rows for table in report.tables)
+    assert answer in [cell.text for cell in row if cell.evidence] and not report.figures
+
+
 def test_the_answer_covers_both_clauses(tmp_path):
     question = "How long do solar panels last, and how does pumped hydro store energy?"
     answer = " ".join(claim.text for claim in quoted_report(question, EXAMPLES, tmp_path).summary)

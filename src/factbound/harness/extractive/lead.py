@@ -87,6 +87,6 @@ async def _summaries(workshop: Workshop, question: str, found: Sequence[Passage]
     summaries: list[Passage] = []
     for document in await best_sources(workshop, question, found):
         if any(sums_up(block.headings) for block in document.blocks):
-            passages = await asyncio.to_thread(split_passages, document)
+            passages = await asyncio.to_thread(split_passages, document, tables=False)
             summaries += [passage for passage in passages if sums_up(passage.spans[0].headings)][:2]
     return summaries

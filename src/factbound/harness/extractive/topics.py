@@ -69,7 +69,7 @@ async def with_neighbouring_topics(
         firsts: dict[tuple[str, str], Passage] = {}
         for document in documents:
             hits = [passage.spans[0].block for passage in bearing if passage.source.id == document.source.id]
-            for passage in split_passages(document):
+            for passage in split_passages(document, tables=False):
                 if (
                     passage.spans[0].kind == "sentence"
                     and abs(passage.spans[0].block - hits[0]) <= NEARBY_BLOCKS

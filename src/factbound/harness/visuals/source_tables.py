@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
+from factbound.harness.visuals import lookups
 from factbound.harness.visuals.memory import Asked, Place, SourceTable
 from factbound.harness.visuals.records import grouping, holds_records, names_column, rows_in_time
 from factbound.harness.visuals.scoring import ANSWERING, fit
@@ -62,8 +63,24 @@ def bearing(asked: Asked, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceT
         offer for offer in sheets if offer[0].rows and offer[0].columns[1:] and all(offer[0].columns[1:])
     ]
     likely = sorted((offer for offer in headed if promise(offer)), key=promise, reverse=True)[:SHORTLIST]
-    tables = [_trimmed(asked, _grid(sheet, asked.question), nearness) for sheet, nearness in likely]
+    tables = [
+        _or_rows_asked_for(asked, sheet, _trimmed(asked, _grid(sheet, asked.question), nearness))
+        for sheet, nearness in likely
+    ]
     return sorted((t for t in tables if t and t.score >= WORTH_OFFERING), key=lambda table: -table.score)
+
+
+def _or_rows_asked_for(asked: Asked, sheet: Sheet, table: SourceTable | None) -> SourceTable | None:
+    """The table as it was trimmed, unless that would leave out rows that the question asks for."""
+    shown = table if table and table.score >= WORTH_A_PLACE else None
+    rows, columns = lookups.named_rows(asked, sheet)
+    listed = set(shown.rows) if shown and not shown.sample else set()
+    if not (rows or listed or asked.paragraphs):
+        rows, columns = lookups.likeliest_rows(asked, sheet)
+    charted = {row for row, _ in shown.plotted} if shown and len(rows) > 2 else set()
+    if set(rows) <= charted | listed:
+        return table
+    return SourceTable(sheet, rows, columns, sheet.title, CENTRAL, plot_bears=False)
 
 
 def _grid(sheet: Sheet, question: str) -> Grid:
