@@ -74,7 +74,9 @@ async def test_its_yes_does_not_save_a_near_copy_that_the_local_model_refutes():
         assert (await judged(OPPOSITE, NOTES, checker)).verdict == "contradicted"
 
 
-@pytest.mark.parametrize("claim", [LOOSE, "Indeed, the shipyard has more orders than it can fill."])
+@pytest.mark.parametrize(
+    "claim", [LOOSE, "Indeed, the shipyard has more orders than it can fill.", "Orders (Shipyard): more."]
+)
 async def test_the_local_model_reads_nothing_that_it_could_not_refute(claim, monkeypatch):
     monkeypatch.setattr(entailment, "entail", lambda pairs: pytest.fail("the judge decides alone"))
     async with judging(rule) as (checker, _):

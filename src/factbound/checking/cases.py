@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from factbound.checking.cells import read_cell
 from factbound.checking.evidence import Excerpt
 from factbound.checking.rules import Inspection, inspect
 from factbound.checking.wording import term_set
@@ -46,6 +47,8 @@ class Case:
     @property
     def near_copy(self) -> bool:
         """The model misreads some free paraphrases, but reads well what differs in one word or by a rule."""
+        if read_cell(self.claim):  # no sentence, and read badly
+            return False
         new = self.excerpt.wanted - term_set(self.excerpt.text)
         return len(new) <= 1 or any(finding.contradicts for finding in self.inspection.findings)
 

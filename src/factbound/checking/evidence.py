@@ -215,7 +215,9 @@ def choose(claim: str, candidates: Sequence[Span], sources: Sources, barred: Seq
     chosen: list[Span] = []
     room = max(EXCERPT_WORDS, 3 * length(claim))
     near: set[tuple[str, int]] = set()  # the chosen spans' blocks, and those beside them
-    measures = {span: (sorted(wanted & term_set(stated(span))), (20 + _size(span)) ** 0.2) for span in left}
+    measures = {
+        span: (sorted(wanted & term_set(stated(span))), math.pow(20 + _size(span), 0.2)) for span in left
+    }
 
     def gain(span: Span) -> float:
         terms, cost = measures[span]

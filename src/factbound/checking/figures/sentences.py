@@ -49,13 +49,6 @@ def amount_for(
     return within[0] if len(within) == 1 and rivals[0] == label else None
 
 
-def amount_in(words: str, span: Span, document: Document) -> Quantity | None:
-    """The sentence's own number that some words pick out."""
-    wanted = next(iter(find_quantities(words, document.source.language.partition("-")[0])), None)
-    found = (each for each in amounts(span, document) if wanted and each.value == wanted.value)
-    return next((each for each in found if wanted and wanted.unit.name in ("", each.unit.name)), None)
-
-
 def year_for(label: str, span: Span) -> Quantity | None:
     """The year of the event that the label names in the sentence's words."""
     years = _years(span)
