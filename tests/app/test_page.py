@@ -219,3 +219,13 @@ async def test_a_dropped_folder_keeps_its_paths_and_leaves_out_what_is_hidden(pa
         await press(page, "Just answer")
         await sees(page, "23 seismometers")
         await sees(page, "field notes/火山/kessa.md", "folder-answer")
+
+
+async def test_in_a_notebook_a_link_to_a_section_stays_within_the_report(page, quoted):
+    with WebServer() as notebook:
+        notebook.add("/notebook", f"<!doctype html><meta charset=utf-8>{quoted._repr_html_()}")
+        await page.goto(f"{notebook.url}/notebook")
+        report = page.frame_locator("iframe")
+        await report.locator('a[href="#checks"]:visible').first.click()
+        await expect(report.locator("#checks:target")).to_be_in_viewport()
+        assert page.frames[1].url == "about:srcdoc#checks"

@@ -28,7 +28,8 @@ class FinishedReport(Report):
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
-        page = escape(self.html.read_text("utf-8"))
+        # Without a base of its own, a link to a section would load the notebook's page into it.
+        page = escape(self.html.read_text("utf-8").replace("<head>", '<head><base href="about:srcdoc">', 1))
         return (
             f'<iframe title="{escape(self.title)}" sandbox="allow-scripts allow-popups" '
             f'style="width:100%;height:80vh;border:0" srcdoc="{page}"></iframe>'

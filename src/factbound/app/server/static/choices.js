@@ -14,7 +14,7 @@ export function dropZone(label, { single = false, accept, onchange } = {}) {
     if (single) files.clear();
     removed.forEach((name) => files.delete(name));
     for (const [name, file] of single ? added.slice(0, 1) : added) files.set(name, file);
-    const names = [...files.keys()], more = names.slice(LISTED);
+    const names = [...files.keys()].sort(), more = names.slice(LISTED);
     const chip = (text, held) => h("li", {}, h("bdi", {}, text), button("×", () => change([], held), ".icon", { "aria-label": `Remove ${text}` }));
     fill(list, names.slice(0, LISTED).map((name) => chip(name, [name])), more.length && chip(count(more.length, "more file"), more));
     onchange?.();
