@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from tokenizers import Tokenizer
 
 from factbound.models.local import MULTILINGUAL_ENCODER, picture_encoder, reranker, text_encoder
 from factbound.models.local.catalogue import GRAPHS, usual_prefixes
@@ -57,3 +58,10 @@ def test_shipped_graphs_hold_no_weights_and_no_paths():
     graphs = [path.read_bytes() for path in GRAPHS.glob("*.onnx")]
     assert len(graphs) >= 7
     assert all(len(graph) < 1_000_000 and b"site-packages" not in graph for graph in graphs)
+
+
+def test_the_shared_vocabulary_reads_as_each_models_own():
+    texts = ("火山为什么喷发？  Ｗhy ﬁre", "Größe: 12 km²\n\tالمريخ 🌋")
+    for model in text_encoder(MULTILINGUAL_ENCODER), reranker(multilingual=True):
+        own = Tokenizer.from_file(str(model.model.folder / "tokenizer.json"))
+        assert model.tokenizer.encode(*texts).ids == own.encode(*texts).ids

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.ranking.english import is_english
+from factbound.ranking.english import english_among, is_english
 from factbound.ranking.keywords import keyword_scores
 from factbound.ranking.memo import Memo
 from factbound.ranking.passages import split_passages
@@ -87,6 +87,12 @@ def test_keywords_and_numbers_count_as_english(text):
 )
 def test_other_languages_do_not(text):
     assert not is_english(text)
+
+
+def test_jargon_is_english_only_among_english_headings():
+    jargon, english = "Lockdep-RCU Splat", ["The scheduler", "Memory barriers", "Power states"] * 2
+    assert english_among([jargon, "全局锁", *english])[:2] == [True, False]
+    assert english_among([jargon, "Wie entstehen Sterne und Planeten?"]) == [False, False]
 
 
 def test_the_memo_computes_a_text_once_and_forgets_the_oldest():

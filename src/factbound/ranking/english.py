@@ -1,7 +1,7 @@
 """Whether the English models can read a text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from factbound.models.local import reranker
@@ -9,6 +9,7 @@ from factbound.reading.language import detect_language, is_plain_english
 
 SAMPLE_LENGTH = 600
 PLAIN_SHARE, KNOWN_SHARE = 0.5, 0.6
+MOST, HEADING_LENGTH = 0.7, 100
 TELLING_LENGTH = 4  # shorter words are in the English vocabulary whatever their language
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -17,15 +18,29 @@ def is_english(text: str) -> bool:
     return _is_english(text[:SAMPLE_LENGTH])
 
 
+def english_among(texts: Sequence[str]) -> list[bool]:
+    """A heading full of jargon looks foreign by itself. Among English ones, it is English."""
+    evident = sum(_is_evidently_english(text[:SAMPLE_LENGTH]) for text in texts) >= MOST * len(texts)
+    return [
+        (evident and text.isascii() and len(text) <= HEADING_LENGTH) or is_english(text) for text in texts
+    ]
+
+
 @lru_cache(maxsize=16_384)
 def _is_english(sample: str) -> bool:
-    words = _WORD.findall(sample.lower())
-    if _share(words, str.isascii) < PLAIN_SHARE:
-        return False
-    # The last test alone needs the language model, which is slow to load.
+    return _is_evidently_english(sample) or (_is_plain(sample) and detect_language(sample) == "en")
+
+
+@lru_cache(maxsize=16_384)
+def _is_evidently_english(sample: str) -> bool:
+    """Without the model of languages, which is slow to load."""
     if sample.isascii() and is_plain_english(sample):
         return True
-    return _has_english_words(words) or detect_language(sample) == "en"
+    return _is_plain(sample) and _has_english_words(_WORD.findall(sample.lower()))
+
+
+def _is_plain(sample: str) -> bool:
+    return _share(_WORD.findall(sample.lower()), str.isascii) >= PLAIN_SHARE
 
 
 def _has_english_words(words: list[str]) -> bool:

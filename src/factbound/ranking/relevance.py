@@ -1,7 +1,7 @@
 """How well a text answers a query, from 0 to 1. A score depends on that query and that text alone."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -10,7 +10,7 @@ import numpy as np
 
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, reranker, text_encoder
 from factbound.ranking.corpus import Passage
-from factbound.ranking.english import is_english
+from factbound.ranking.english import english_among, is_english
 from factbound.ranking.keywords import keyword_scores
 from factbound.ranking.memo import Memo
 from factbound.ranking.passages import with_headings
@@ -38,12 +38,12 @@ _vectors = Memo(20_000)
 
 def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
     """By a reranker, in any language and across languages."""
-    return _by_language(_reranked, query, texts)
+    return _by_language(_reranked, query, texts, lambda texts: map(is_english, texts))
 
 
 def similarity(query: str, texts: Sequence[str], stored: Stored = NONE_STORED) -> np.ndarray:
     """Cosines. They are rougher than `relevance`, but a text that is stored or was seen costs nothing."""
-    return _by_language(partial(_cosines, stored=stored), query, texts)
+    return _by_language(partial(_cosines, stored=stored), query, texts, english_among)
 
 
 def own_vectors(texts: Sequence[str]) -> Stored:
@@ -94,16 +94,19 @@ def _shortlist(query: str, passages: Sequence[Passage], size: int) -> Sequence[P
 
 
 def _by_language(
-    score: Callable[[str, Sequence[str], bool], np.ndarray], query: str, texts: Sequence[str]
+    score: Callable[[str, Sequence[str], bool], np.ndarray],
+    query: str,
+    texts: Sequence[str],
+    english: Callable[[Sequence[str]], Iterable[bool]],
 ) -> np.ndarray:
     """The English models, which are twice as fast, see only pairs that are English on both sides."""
     scores = np.zeros(len(texts))
     if not query.strip():
         return scores
     groups: dict[bool, list[int]] = {}
-    for row, text in enumerate(texts):
-        if text.strip():
-            groups.setdefault(not (is_english(query) and is_english(text)), []).append(row)
+    for row, both in enumerate(english(texts) if is_english(query) else [False] * len(texts)):
+        if texts[row].strip():
+            groups.setdefault(not both, []).append(row)
     for multilingual, rows in groups.items():
         scores[rows] = score(query, [texts[row] for row in rows], multilingual)
     return scores

@@ -14,6 +14,7 @@ E5_ENCODER = "intfloat/e5-base-v2"
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 PICTURE_ENCODER = "google/siglip-base-patch16-224"
+SAME_VOCABULARY = (MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER)  # XLM-R's
 
 GRAPHS = Path(__file__).with_name("graphs")
 # A shipped graph holds each linear layer as one node of this domain, which filling lowers by precision.

@@ -81,9 +81,9 @@ class LocalModel:
         return rows
 
 
-def shared(build: Callable[..., Model], *arguments: Any) -> Model:
+def shared(build: Callable[..., Model], *arguments: Any, key: tuple[Any, ...] = ()) -> Model:
     """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
-    key = (build, *arguments)
+    key = key or (build, *arguments)
     with _locks.setdefault(key, threading.Lock()):
         if key not in _models:
             _models[key] = build(*arguments)

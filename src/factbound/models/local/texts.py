@@ -1,12 +1,16 @@
 """Models that read text: encoders, and classifiers of pairs."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.sessions import Inputs, LocalModel
+from factbound.models.local.catalogue import SAME_VOCABULARY, ModelSpec
+from factbound.models.local.sessions import Inputs, LocalModel, shared
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 # Text past this many characters a token is cut before it is tokenised, so a huge text costs no more.
 CHARACTERS_A_TOKEN = 16
@@ -28,12 +32,10 @@ class TextEncoder(Protocol):
 
 class TextModel:
     def __init__(self, spec: ModelSpec) -> None:
-        from tokenizers import Tokenizer
-
         self.name = spec.name
         self.model = LocalModel(spec)
         self.max_tokens: int = self.model.details["max_tokens"]
-        self.tokenizer = Tokenizer.from_file(str(self.model.folder / "tokenizer.json"))
+        self.tokenizer = _tokenizer(spec.name, self.model.folder)
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(self.max_tokens)
 
@@ -45,6 +47,22 @@ class TextModel:
         tokens = self.tokenizer.encode(first, second[0] if second else None)
         values = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
         return {name: np.array([values[name]], np.int64) for name in self.model.input_names}
+
+
+def _tokenizer(name: str, folder: Path) -> "Tokenizer":
+    """The multilingual vocabulary takes most of a second and 280 MB, so its models share one copy."""
+    from tokenizers import Tokenizer
+
+    def load() -> Tokenizer:
+        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+
+    if name not in SAME_VOCABULARY:
+        return load()
+    first = shared(load, key=SAME_VOCABULARY)
+    own = Tokenizer(first.model)
+    own.normalizer, own.pre_tokenizer = first.normalizer, first.pre_tokenizer
+    own.post_processor = first.post_processor
+    return own
 
 
 class LocalTextEncoder(TextModel):

@@ -99,6 +99,8 @@ class _Glyphs:
 
     def _right(self, place: int) -> float:
         raw.FPDFText_GetLooseCharBox(self._page, place, rect := self._rect)
+        if self.frame.turns == 0:
+            return self.frame.point(max(rect.left, rect.right), 0)[0]
         return self.frame.box(rect.left, rect.bottom, rect.right, rect.top).right
 
     def runs(self) -> Iterator[_Run]:
@@ -145,13 +147,16 @@ class _Glyphs:
 
     def line(self, runs: list[_Run]) -> Line:
         lengths: Counter[float] = Counter()
+        letters = "".join([run.text for run in runs])
         for run in runs:
             lengths[run.size] += len(run.text)
         # In "10⁻¹²" the exponent is the longer part, but only a much smaller size can be one.
         largest = max(size for size in lengths if lengths[size] > 1 or lengths.total() < 12)
         size = max((size for size in lengths if size > largest * 0.8), key=lengths.__getitem__)
         main = max((run for run in runs if run.size == size), key=lambda run: len(run.text))
-        leftward = sum(bool(RIGHT_TO_LEFT.search(run.text)) for run in runs) * 2 > len(runs)
+        leftward = not letters.isascii() and sum(
+            bool(RIGHT_TO_LEFT.search(run.text)) for run in runs
+        ) * 2 > len(runs)
         groups: list[list[_Run]] = []
         # Justified text may be spaced widely, but evenly.
         runs = sorted(runs, key=lambda run: run.left) if leftward else runs
@@ -193,6 +198,8 @@ def _by_line(runs: Iterator[_Run]) -> Iterator[list[_Run]]:
 
 
 def _text(runs: list[_Run], main: _Run) -> str:
+    if all(run.baseline == main.baseline and run.spaced for run in runs):
+        return " ".join([run.text for run in runs])
     pieces: list[tuple[int, str]] = []
     for before, run in zip([runs[0], *runs], runs, strict=False):
         rise = (main.baseline - run.baseline) / main.size if run.size < main.size * 0.92 else 0
@@ -223,7 +230,8 @@ def _leftward_text(runs: list[_Run]) -> str:
 def _graphics(page: pdfium.PdfPage, wants_drawings: bool) -> Iterator[tuple[int, Any]]:
     sides = [ctypes.c_float() for _ in range(4)]
     count = min(raw.FPDFPage_CountObjects(page), _MAX_OBJECTS)
-    pending = [(raw.FPDFPage_GetObject(page, place), pdfium.PdfMatrix()) for place in range(count)]
+    unmoved = pdfium.PdfMatrix()
+    pending = [(raw.FPDFPage_GetObject(page.raw, place), unmoved) for place in range(count)]
     area = math.prod(page.get_size())
     for item, matrix in pending:
         kind = raw.FPDFPageObj_GetType(item)
