@@ -40,8 +40,7 @@ class Ruling(NamedTuple):
 
 
 class Rulings(BaseModel):
-    """Lines rather than objects: a judge's time goes into the tokens that it writes."""
-
+    # Lines rather than objects: a judge's time goes into the tokens that it writes.
     rulings: list[str]
 
     def by_claim(self) -> dict[int, Ruling]:
