@@ -3,8 +3,9 @@
 import asyncio
 import random
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.figures import check_visuals
@@ -13,6 +14,7 @@ from factbound.harness.visuals import SimpleDirective
 from factbound.harness.visuals.directives import Search
 from factbound.harness.visuals.pictures import encode, flaw
 from factbound.reading.pictures import open_picture
+from tests.support.drawings import saved
 from tests.visuals.library import FILES, PLANETS, picture, report_of, scene
 
 SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 100">
@@ -206,3 +208,33 @@ async def test_a_users_picture_is_recognised_in_the_sources_and_shown(tmp_path):
         at.studio.allot(["s1", "s2"])
         found = [[each.figure.location for each in await shown(at, s) if each.figure] for s in ("s1", "s2")]
     assert "loaf.png" not in found[0] and found[1][0] == "loaf.png"
+
+
+def grainy(draw, background):
+    """With a photo's many colours, so that it is not taken for a drawing."""
+    image = Image.new("RGB", (480, 360), background)
+    draw(ImageDraw.Draw(image))
+    grain = np.random.default_rng(0).normal(0, 9, (360, 480, 3))
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(1))) + grain
+    return saved(Image.fromarray(pixels.clip(0, 255).astype("uint8")), "JPEG")
+
+
+def planet(pen):
+    for radius in range(140, 0, -4):
+        shade = 250 - radius
+        pen.circle((240, 180), radius, (shade, shade // 2, shade // 4))
+
+
+def logo(pen):
+    pen.regular_polygon((110, 180, 60), 6, fill="navy")
+    pen.text((190, 180), "ACME", "navy", ImageFont.load_default(84), anchor="lm")
+
+
+@pytest.mark.parametrize(("draw", "background", "kept"), [(planet, "black", 1), (logo, "white", 0)])
+async def test_a_photo_with_no_caption_must_look_like_the_topic(tmp_path, draw, background, kept):
+    page = """<h1>The red planet Mars</h1><p>Seen from space, Mars is a red planet.
+    Rust in its dust gives the planet Mars its red colour.</p><img src="a1.jpg">"""
+    files = {"mars.html": page, "a1.jpg": grainy(draw, background)}
+    async with scene(tmp_path, files, question="Why is the planet Mars red?") as at:
+        await at.gather(topic="The red planet Mars, seen from space")
+        assert len(await shown(at)) == kept and at.studio.notes == []

@@ -6,25 +6,16 @@ from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
 from factbound.core.citing import cite
 from factbound.core.claims import Claim
-from factbound.core.documents import Document, Span
+from factbound.core.documents import Span
 from factbound.core.report import GateNote
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.visual import STAGE, RefusedError
-
-LEAD_IN = 3  # sentences
 
 
 def span_for(handle: str, shelf: Shelf) -> Span:
     if span := shelf.span(handle):
         return span
     raise RefusedError(f"There is no sentence or cell with the handle “{handle}”.")
-
-
-def with_lead_in(span: Span, document: Document) -> tuple[Span, ...]:
-    """A label such as "US cost in 2024" often draws on the sentences before the one with the number."""
-    if span.kind == "cell":
-        return (span,)
-    return (span, *document.spans_of(span.block)[max(span.place - LEAD_IN, 0) : span.place])
 
 
 async def judge(

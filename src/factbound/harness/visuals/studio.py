@@ -17,13 +17,13 @@ from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
 from factbound.core.settings.visuals import VisualSettings
 from factbound.harness.visuals import (
-    charts,
     diagrams,
     directives,
     gathering,
     illustrations,
     looking,
     offers,
+    plotting,
     references,
     refining,
     repeats,
@@ -100,9 +100,9 @@ class Studio:
     def picture_evidence(self, section_id: str, handle: str) -> list[Evidence]:
         return self._memory(section_id).pictures[handle].evidence
 
-    def guide(self, simple: bool = False) -> str:
+    def guide(self) -> str:
         """How directives work, for the writer's prompt."""
-        return prompt(PROMPTS, "directives", simple=simple, illustrations=bool(self._bench.settings.images))
+        return prompt(PROMPTS, "directives", illustrations=bool(self._bench.settings.images))
 
     def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
         others = [memory for memory in self._allotted if memory.id != section_id]
@@ -143,9 +143,9 @@ class Studio:
                     picture = await gathering.search(bench, memory, self._allotted, directive.query)
                     return await references.place(bench, memory, name, picture)
             case directives.Plot():
-                return await charts.plot(bench, memory.id, name, directive, shelf)
+                return await plotting.plot(bench, memory.id, name, directive, shelf)
             case directives.Aggregate():
-                return await charts.aggregate(bench, memory.id, name, directive, shelf)
+                return await plotting.aggregate(bench, memory.id, name, directive, shelf)
             case directives.Sketch():
                 return await diagrams.sketch(bench, memory.id, name, directive, shelf)
             case directives.Screenshot():

@@ -19,12 +19,13 @@ from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, GateNote
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.directives import KeyFigurePick
-from factbound.harness.visuals.judging import judge, removal, with_lead_in
+from factbound.harness.visuals.judging import judge, removal
 from factbound.harness.visuals.memory import SourceTable
 from factbound.harness.visuals.source_tables import WORTH_A_PLACE
 from factbound.ranking.relevance import embed
 
 MOST_TILES = 4
+LEAD_IN = 3  # sentences before the number that a label such as "US cost in 2024" may draw on
 MOST_ROWS = 200  # that are searched for a name
 ANSWERING = 0.25  # the least cosine between the question and the measure of a key figure
 NAMED = 0.2  # added where the question has a word of the measure
@@ -68,9 +69,10 @@ async def picked(
             document = stored.documents[span.source]
             tiles[number] = KeyFigure(value=value, label=label, evidence=[cite(span, document)])
             # The checked sentence may have its place or year from other spans than the one with the number.
+            lead_in = document.spans_of(span.block)[max(span.place - LEAD_IN, 0) : span.place]
             premises = (pick.sentence, span.text) if pick.sentence else ()
             statements[str(number)] = Statement(
-                f"{said}.", with_lead_in(span, document), "analysis" if premises else "fact", premises
+                f"{said}.", (span, *lead_in), "analysis" if premises else "fact", premises
             )
         else:
             notes.append(removal(SUMMARY, said, "The cited span does not state this number."))
