@@ -7,6 +7,7 @@ import pytest
 
 from factbound.core.errors import UsageError
 from factbound.evals.answers import matches
+from factbound.evals.race import DIMENSIONS, load_rubrics
 from factbound.evals.results import Task
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, QUESTION_SETS, load_tasks, with_articles
 from factbound.evals.tables import hub_rows
@@ -155,3 +156,15 @@ def test_a_list_of_answers_as_pandas_saves_it(saved, tmp_path):
 )
 def test_a_whole_number_that_was_saved_with_a_point(given, saved, right):
     assert matches(Task("1", "?", answers=(saved,)), given) is right
+
+
+def test_files_match_though_one_decomposed_its_accents_and_one_gave_its_ids_a_point(tmp_path):
+    tasks = load_tasks(DEEP_RESEARCH_BENCH, lines(tmp_path / "q.jsonl", {"id": 1, "prompt": "Caf\xe9?"}))
+    (references := tmp_path / "r.csv").write_text('question, baseline_answer\nCafe\u0301?, "a, b"', "utf-8")
+    assert with_articles(tasks, references, as_reference=True)[0].reference == "a, b"
+    criteria = dict.fromkeys(DIMENSIONS, ({"criterion": "Good", "weight": 1},))
+    rubric = {"id": 1.0, "dimension_weight": dict.fromkeys(DIMENSIONS, 0.25), "criterions": criteria}
+    assert list(load_rubrics(lines(tmp_path / "c.jsonl", rubric), tasks)) == ["1"]
+    rubric["dimension_weight"]["insight"] = float("nan")
+    with pytest.raises(UsageError, match=r"task 1 of .*dimension_weight\.insight"):
+        load_rubrics(lines(tmp_path / "c.jsonl", rubric), tasks)

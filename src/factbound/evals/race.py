@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
@@ -10,9 +10,11 @@ from factbound.core.errors import UsageError
 from factbound.evals.articles import without_citations
 from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
+from factbound.evals.sets import plain
 from factbound.evals.tables import cell, file_rows
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import prompt
+from factbound.runtime.mistakes import first_mistake
 
 DIMENSIONS = {
     "comprehensiveness": "It covers the parts of the question that matter, with depth and evidence.",
@@ -25,13 +27,13 @@ DIMENSIONS = {
 class Criterion(BaseModel):
     criterion: str
     explanation: str = ""
-    weight: float = Field(gt=0)
+    weight: float = Field(gt=0, allow_inf_nan=False)
 
 
 class Rubric(BaseModel):
     """A line of criteria.jsonl."""
 
-    dimension_weight: dict[str, float]
+    dimension_weight: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]]
     criterions: dict[str, list[Criterion]]
 
 
@@ -42,13 +44,15 @@ class Grade(BaseModel):
 
 
 def load_rubrics(path: Path, tasks: Sequence[Task]) -> dict[str, Rubric]:
-    rows = {str(cell(row, "id")): row for row in file_rows(path, ("id",))}
+    rows = {plain(cell(row, "id")): row for row in file_rows(path, ("id",))}
     rubrics = {}
     for task in tasks:
+        if task.id not in rows:
+            raise UsageError(f"{path} has no weighted criteria for task {task.id}.")
         try:
-            rubric = rubrics[task.id] = Rubric.model_validate(rows.get(task.id))
-        except ValidationError:
-            raise UsageError(f"{path} has no weighted criteria for task {task.id}.") from None
+            rubric = rubrics[task.id] = Rubric.model_validate(rows[task.id])
+        except ValidationError as error:
+            raise UsageError(f"Cannot read task {task.id} of {path}: {first_mistake(error)}.") from None
         for name in DIMENSIONS:
             if not rubric.criterions.get(name) or name not in rubric.dimension_weight:
                 raise UsageError(f"{path} has no criteria or weight for {name} in task {task.id}.")

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -107,14 +108,12 @@ def with_articles(tasks: Sequence[Task], path: Path, *, as_reference: bool) -> l
     by_question, by_id = {}, {}
     for row in file_rows(path, DEEP_CONSULT.question):
         text = cell(row, "article", "baseline_answer" if as_reference else "candidate_answer")
-        by_question[_spaced(cell(row, *DEEP_CONSULT.question))] = text
-        by_id[_spaced(cell(row, "id"))] = _spaced(cell(row, *DEEP_CONSULT.question)), text
-    asked = {_spaced(task.question) for task in tasks}
+        by_question[plain(cell(row, *DEEP_CONSULT.question))] = text
+        by_id[plain(cell(row, "id"))] = plain(cell(row, *DEEP_CONSULT.question)), text
+    asked = {plain(task.question) for task in tasks}
     # A row that answers another of the questions is not this one's, whatever its id.
     spare = {name: text for name, (question, text) in by_id.items() if question not in asked}
-    found = [
-        (task, str(by_question.get(_spaced(task.question)) or spare.get(task.id) or "")) for task in tasks
-    ]
+    found = [(task, str(by_question.get(plain(task.question)) or spare.get(task.id) or "")) for task in tasks]
     missing = [task.id for task, text in found if not text]
     if len(missing) == len(found) or (missing and as_reference):
         raise UsageError(f"{path} has no report for task {missing[0]} ({len(missing)} lack one).")
@@ -159,12 +158,12 @@ class _Loader:
         # An empty cell is a report that was not written, and fails.
         written = any(cell(dict.fromkeys(row, True), name) for name in columns.article)
         return Task(
-            _spaced(cell(row, *columns.id)) or str(number),
+            plain(cell(row, *columns.id)) or str(number),
             question,
             tuple(self._picture(each) for each in _listed(cell(row, *columns.pictures)) if each),
             answers,
             tuple((min(ends), max(ends)) for ends in ranges),
-            _spaced(cell(row, *columns.group)),
+            plain(cell(row, *columns.group)),
             str(cell(row, *columns.article) or "") if written else None,
             str(cell(row, *columns.reference) or ""),
         )
@@ -211,5 +210,7 @@ def _texts(value: Any) -> list[str]:
     return [text] if text else []
 
 
-def _spaced(value: object) -> str:
-    return " ".join(" ".join(_texts(value)).split())
+def plain(value: object) -> str:
+    """A question, an id or a group, alike in every file that has it. Spreadsheets save the id 7 as 7.0."""
+    text = unicodedata.normalize("NFC", " ".join(" ".join(_texts(value)).split()))
+    return re.sub(r"^(\d+)\.0$", r"\1", text)

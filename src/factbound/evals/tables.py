@@ -121,7 +121,7 @@ def _delimited(text: str, expected: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(LONGEST_CELL)  # a cell may hold a whole report
     wanted = set(map(_folded, expected))
     for separator in ",;\t":
-        lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+        lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         for _, header in zip(range(HEADER_WITHIN), lines, strict=False):
             if wanted.intersection(map(_folded, header)):
                 for cells in lines:
