@@ -63,3 +63,9 @@ def test_a_reader_that_leaves_is_no_error_to_tell_of(docs):
     ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
     assert (ended.returncode, b"pipe" in ended.stderr) == (1, False)
+
+
+def test_an_index_that_could_read_nothing_is_not_done(tmp_path, capsys):
+    (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.7 and no more")
+    assert main(["index", "broken.pdf", "--library", "library"]) == 3
+    assert "Not read: broken.pdf" in capsys.readouterr().err

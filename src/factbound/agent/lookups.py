@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from math import isqrt
 
 from pydantic import BaseModel
 
@@ -131,4 +132,4 @@ def for_model(picture: bytes, most_pixels: int) -> bytes:
     """Any picture that we can read, SVG included, as a raster file of bounded size."""
     from factbound.reading.pictures import open_picture
 
-    return as_jpeg(open_picture(picture), most_pixels)
+    return as_jpeg(open_picture(picture, isqrt(most_pixels)), most_pixels)

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from factbound.app.options import DONE, add_settings_option, settings_from
+from factbound.app.options import DONE, INCOMPLETE, add_settings_option, settings_from
 from factbound.app.terminal import printable
 from factbound.app.web_options import add_web_options, web_settings
 from factbound.core.errors import UsageError
@@ -69,4 +69,4 @@ def run(arguments: Namespace) -> int:
     unread = len({item.location for item in last.unread})
     print(f"Files: {', '.join(counts)}; {unread:,} not read, in whole or in part.")
     print(f"{arguments.library} holds {last.passages:,} passages and {last.pictures:,} pictures.")
-    return DONE
+    return DONE if last.passages or last.pictures or arguments.remove else INCOMPLETE
