@@ -192,3 +192,23 @@ def test_a_run_that_is_copied_in_is_listed_though_its_folder_was_first_seen_empt
     assert [run["id"] for run in client.get("/api/runs").json()] == ["mine"]
     shutil.copytree(quoted.folder, copy, dirs_exist_ok=True)
     assert client.get("/api/runs/copy").json()["state"] == "finished"
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        (
+            {"content": '{"text": "A claim."}', "headers": {"content-type": "text/plain"}},
+            "The body must be valid JSON",
+        ),
+        (
+            {"content": '{"text": ', "headers": {"content-type": "application/json"}},
+            "The body must be valid JSON",
+        ),
+        ({"json": {"txt": "A claim."}}, "txt: there is no such key"),
+        ({"json": {"text": "  "}}, "Cannot read the report: it is empty"),
+    ],
+)
+def test_a_refusal_speaks_of_the_request_and_names_no_path_of_the_server(client, request_, cause):
+    refused = client.post("/api/verify", **request_)
+    assert refused.status_code == 422 and refused.json()["detail"].startswith(cause)

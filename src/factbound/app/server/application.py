@@ -80,6 +80,8 @@ def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40
 
     @app.exception_handler(RequestValidationError)
     async def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
+        if isinstance(error.body, bytes) or error.errors()[0]["type"] == "json_invalid":
+            return _problem("The body must be valid JSON, sent with Content-Type: application/json.", 422)
         return _problem(first_mistake(error, "The body", skip=1), 422)
 
     return app

@@ -18,7 +18,7 @@ from factbound.app.server.guard import UPLOAD_BYTES
 from factbound.app.server.runs import Runs
 from factbound.app.server.streams import EVENT_STREAM, event_stream
 from factbound.app.server.uploads import MOST_FILES
-from factbound.core.errors import UsageError
+from factbound.core.errors import UnreadableError, UsageError
 from factbound.library import Hit, Library
 from factbound.runtime.events import Listener
 
@@ -103,9 +103,9 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
                 target.write_bytes(file.read_bytes() if file else (body.text or "").encode())
                 try:
                     found = await verify_async(target, listener=listener, **given)
-                except UsageError as error:
-                    message = str(error).replace(str(target), "The report").replace(": --docs PATH", ".")
-                    raise UsageError(message) from error
+                except (UsageError, UnreadableError) as error:
+                    message = str(error).replace(str(target), "the report").replace(": --docs PATH", ".")
+                    raise UsageError(message[:1].upper() + message[1:]) from error
                 page = found.annotated.read_text("utf-8") if found.annotated else None
             return Checked(**vars(found) | {"annotated": None}, page=page)
 
