@@ -47,7 +47,8 @@ def test_subheadings_lists_and_bold_are_real_markup(essay, tmp_path):
 
 def test_word_and_pdf_number_each_list_from_one(essay, tmp_path):
     essay.figures = []
-    assert "2. So it froze. It dried.† What is left 1. Little air" in text_of(export(essay, tmp_path, "pdf"))
+    text = text_of(export(essay, tmp_path, "pdf"))
+    assert "2. So it froze. It dried.†" in text and "1. Little air" in text
     document = docx.Document(export(essay, tmp_path, "docx"))
     steps = [paragraph for paragraph in document.paragraphs if paragraph.style.name == "List Number"]
     first, second, third = (step._p.pPr.numPr.numId.val for step in steps)

@@ -121,8 +121,6 @@ def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
             run.font.color.rgb = RGBColor.from_string(colour)
         if words.look in ("citation", "tag"):
             _resize(run.font, 8.5)
-        if words.look == "sign":
-            run.font.superscript = True
         if words.look in ("bold", "strong"):
             run.font.bold = run.font.cs_bold = True
         if words.link or words.look == "citation":

@@ -63,7 +63,8 @@ def _head(drawing: Drawing, neck: complex, heading: complex) -> str:
 
 def node(drawing: Drawing, box: Box, form: str) -> str:
     fill, stroke = style.PLAIN_WASH, style.RULE
-    if all(route[-1] is not box for route in drawing.layers.routes):
+    # A loop has no first cause, so it is entered at its first layer.
+    if box in drawing.layers.rows[0] or all(route[-1] is not box for route in drawing.layers.routes):
         fill, stroke = style.COOL_WASH, style.SERIES[0]
     elif form != "hierarchy" and all(route[0] is not box for route in drawing.layers.routes):
         fill, stroke = style.WARM_WASH, style.SERIES[1]
