@@ -86,6 +86,7 @@ def test_csv_as_people_save_it(text):
             ",Wind,,Solar,\nCity,Low,High,Low,High\nBern,1,2,3,4\n",
             ("City", "Wind Low", "Wind High", "Solar Low", "Solar High"),
         ),
+        ("When,Cost\nYear,Pack\n2013,780\n2015,450\n", ("When Year", "Cost Pack")),
         ("City,Index\n,-\nBern,1\nOslo,2\n", ("City", "Index")),
         ("City,2020,2021\nBern,1,2\nOslo,3,4\n", ("City", "2020", "2021")),
         ("City,Output\nBern,n/a\nOslo,2\n", ("City", "Output")),

@@ -106,8 +106,10 @@ def _inferred_header_rows(rows: list[tuple[str, ...]]) -> int:
     named = [second[x] for x in numeric if second[x]]
     if not named or (second[0] and any(map(is_blank, named))):
         return 1
-    grouped = _values(first) < len(first) - (not first[0]) and len(named) == len(numeric)
-    return 2 if grouped or second[0] in ("", first[0]) else 1
+    grouped = _values(first) < len(first) - (not first[0])
+    all_numeric = len(numeric) == len(first) and not any(map(is_number, second))
+    names_all = len(named) == len(numeric) and (grouped or all_numeric)
+    return 2 if names_all or second[0] in ("", first[0]) else 1
 
 
 def _is_labels(row: tuple[str, ...]) -> bool:

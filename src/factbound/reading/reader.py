@@ -20,7 +20,7 @@ from factbound.reading.plain import read_plain
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
 # Installing the ocr extra changes it too.
-READER_VERSION = 20 + formats.can_read_scans()
+READER_VERSION = 30 + formats.can_read_scans()
 
 # Each of these modules has `read(data) -> Draft`, and is imported only when it is needed.
 _BINARY_READERS = {
