@@ -61,6 +61,20 @@ def test_a_range_has_both_ends_written_and_a_single_value_one(log_scale):
     assert sorted(places, key=places.get) == ["27", "32", "73", "142", "222"]
 
 
+@pytest.mark.parametrize(
+    ("sources", "labels"),
+    [
+        (["11 grams", "about 48 grams per kilowatt-hour", "1.00"], ["11", "about 48", "1.00"]),
+        (["11 g", "48 g", "1 g"], ["11 g", "48 g", "1 g"]),
+    ],
+)
+def test_bars_are_labelled_evenly(sources, labels):
+    drawn = chart("bar", "Emissions", "g/kWh", [("a", 11), ("b", 48), ("c", 1)])
+    for point, shown in zip(drawn.points, sources, strict=True):
+        point.shown = shown
+    assert set(labels) <= set(texts(draw_chart(drawn)))
+
+
 def test_a_log_scale_is_named_and_never_holds_a_zero():
     assert "对数刻度" in draw_chart(sample_charts()["log"], "zh")
     assert "log scale" not in draw_chart(chart("bar", "Mass", "", [("a", 0), ("b", 1e6)], log_scale=True))

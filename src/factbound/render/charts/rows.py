@@ -1,5 +1,6 @@
 """The forms that give each point a row of its own: bars, ranges and shares."""
 
+import re
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
@@ -54,9 +55,22 @@ def _rows(chart: Chart, width: int, step: float) -> tuple[list[Spec], list[tuple
     return [words(name, -12, y) for name, y in zip(names, centres, strict=True)], placed, height
 
 
-def _written(chart: Chart, point: ChartPoint) -> str:
-    text = shown(point)
-    return f"{text}%" if chart.unit in PERCENT and text[-1].isdigit() else text
+def _written(chart: Chart, room: float) -> dict[int, str]:
+    """The value of each point, by its id. A unit that sources word unevenly is left to the heading."""
+    texts = [shown(point) for point in chart.points]
+    if len({re.split(r"\d", text)[-1] for text in texts}) > 1:
+        texts = [_bare(point) for point in chart.points]
+    if chart.unit.strip() in PERCENT:
+        texts = [text + "%" * text[-1].isdigit() for text in texts]
+    return {id(point): wrap(text, room) for point, text in zip(chart.points, texts, strict=True)}
+
+
+def _bare(point: ChartPoint) -> str:
+    """What comes before the number stays, as it may be "about" or "under"."""
+    if (text := shown(point))[-1].isdigit():
+        return text
+    before = re.match(r"(\D*?)[-−.]*\d", text)
+    return (before[1] if before else "") + numeral(point.value)
 
 
 def _widest(rows: Iterable[Spec]) -> float:
@@ -67,7 +81,7 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
     """On a log scale a bar's length would mean nothing, so the points are dots."""
     colours, values = series_colours(chart), [point.value for point in chart.points]
     scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=True, snug=True)
-    written = {id(point): wrap(_written(chart, point), width * 0.3) for point in chart.points}
+    written = _written(chart, width * 0.3)
     step = max(map(line_count, written.values())) * style.LINE_HEIGHT + 6
     names, placed, height = _rows(chart, width, step)
     canvas = Canvas(width, _widest(names) + 14, max(map(text_width, written.values())) * BOLD + 12)
@@ -145,7 +159,8 @@ def share(chart: Chart, width: int, language: str) -> Spec:
     points = sorted(chart.points, key=lambda point: -point.value)
     radius, beside = 96, width > style.NARROW
     left, top = (2 * radius + 70, 0) if beside else (6, 2 * radius + 14)
-    numbers = [wrap(_written(chart, point), 110) for point in points]
+    written = _written(chart, 110)
+    numbers = [written[id(point)] for point in points]
     number_width = max(map(text_width, numbers)) + 24
     names = [wrap(point.label, canvas.width - left - number_width - 24) for point in points]
     right = (
