@@ -43,6 +43,7 @@ class Claim(BaseModel):
     verdict: Verdict
     evidence: list[Evidence] = []
     premises: list[str] = []  # ids of the claims that an analysis follows from
+    workings: list[str] = []  # the sums behind an analysis's new numbers, which code recomputed
     emphasis: str = ""  # a stretch of `text` that is shown in bold
     quoted: bool = False  # the text is the source's own
     reason: str = ""
