@@ -65,7 +65,7 @@ def test_a_range_has_both_ends_written_and_a_single_value_one(log_scale):
     ("sources", "labels"),
     [
         (["11 grams", "about 48 grams per kilowatt-hour", "1.00"], ["11", "about 48", "1.00"]),
-        (["11 g", "48 g", "1 g"], ["11 g", "48 g", "1 g"]),
+        (["11 grams", "48 grams", "1 grams"], ["11 grams", "48 grams", "1 grams"]),
     ],
 )
 def test_bars_are_labelled_evenly(sources, labels):
