@@ -10,11 +10,12 @@ import traceback
 from collections import Counter
 from logging.handlers import BufferingHandler
 
-from benchmarks.faults.scene import NO_BROWSER, TOPICS, Liar, serve_book
+from benchmarks.faults.scene import TOPICS, Liar, serve_book
 from factbound.api.reporting import report_async
 from factbound.core.errors import FactboundError
 from factbound.core.settings import Settings
 from tests.support.chat_server import DROP, ENDLESS, HANG, ChatServer, Fail, Say
+from tests.support.running import NO_BROWSER
 from tests.support.web_server import Reply, WebServer, article, redirect
 
 FAILING = 0.2

@@ -8,10 +8,11 @@ import threading
 import time
 from collections import Counter
 
-from benchmarks.faults.scene import NO_BROWSER, TOPICS, Liar, content, serve_book
+from benchmarks.faults.scene import TOPICS, Liar, content, serve_book
 from factbound.api.reporting import report, resume
 from factbound.core.settings import Settings
 from tests.support.chat_server import ChatServer
+from tests.support.running import NO_BROWSER
 from tests.support.web_server import WebServer
 
 LONGEST_DELAY = 0.3  # seconds between the chosen request and the kill

@@ -17,8 +17,6 @@ TOPICS = [
     ("How does the Sun produce its energy?", "16-0[123]-*"),
 ]
 INVENTED = "Sailors from Iceland were the first to explain this, in letters that they sent to the king."
-# The layout hooks start a browser, and make no request that could fail.
-NO_BROWSER = {"skip_hooks": ["html_refine", "render"]}
 
 
 def serve_book(site, pattern="*"):

@@ -24,7 +24,7 @@ def concluding(request):
     reply = play(request)
     if role_of(request) == "research":
         about = "offee" if TOPIC in request.text else "volcano"
-        findings = [{"cites": [name], "point": text} for name, text in sentences_in(request) if about in text]
+        findings = [name for name, text in sentences_in(request) if about in text]
         return as_answer(request, {"findings": findings})
     if role_of(request) == "conclusion":
         [name] = [name for name, text in sentences_in(request, "c") if "14 seismometers" in text]
