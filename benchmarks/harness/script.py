@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from tests.support.scripted_roles import as_answer, in_paragraphs, play, role_of, sentences_in
+from tests.support.scripted_roles import as_answer, in_paragraphs, planned_in, play, role_of, sentences_in
 
 SECTION_WORDS, CLOSING_WORDS = 440, 200
 FALSE = "The pressure there has risen by 741 percent."
@@ -52,25 +52,16 @@ class Script:
         return as_answer(request, reply(request)) if reply else play(request)
 
     def _plan(self, _):
-        sections = [
-            {
-                "title": title,
-                "goal": goal,
-                "queries": [goal, *more],
-                "visuals": [{"form": "diagram", "subject": goal}],
-            }
-            for title, (goal, *more) in OUTLINE.items()
-        ]
+        sections = [{"title": title, "goal": queries[0]} for title, queries in OUTLINE.items()]
         return {"title": "Three atmospheres", "overview": "One section a cause.", "sections": sections}
 
+    def _needs(self, request):
+        title, goal = planned_in(request)
+        return {"queries": OUTLINE[title], "visuals": [{"form": "diagram", "subject": goal}]}
+
     def _research(self, request):
-        found = sentences_in(request)[:64]
-        groups = (found[start : start + 4] for start in range(0, len(found), 4))
-        return {
-            "findings": [
-                {"cites": [name for name, _ in group], "point": f"Notably, {group[0][1]}"} for group in groups
-            ]
-        }
+        names = [name for name, _ in sentences_in(request)[:64]]
+        return {"findings": [" ".join(names[start : start + 3]) for start in range(0, len(names), 4)]}
 
     def _write(self, request):
         """No sentence is a quotation, so each costs a whole check. One in each section is false."""

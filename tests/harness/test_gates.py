@@ -245,12 +245,10 @@ def test_a_quotation_does_not_borrow_another_antecedent(tmp_path):
 def test_an_insight_brings_its_evidence_from_another_section(tmp_path):
     def research(request):
         if "Section: Monitoring" in request.text:
-            return {
-                "findings": [{"cites": [n], "point": t} for n, t in sentences_in(request) if "seismo" in t]
-            }
+            return {"findings": [n for n, t in sentences_in(request) if "seismo" in t]}
         return {
             "gaps": ["Little."],
-            "findings": [{"cites": [n], "point": t} for n, t in sentences_in(request)[:1]],
+            "findings": [n for n, _ in sentences_in(request)[:1]],
         }
 
     def insights(request):

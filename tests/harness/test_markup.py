@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.harness.agents.markup import read_markdown
-from factbound.harness.agents.sentences import Handles, plain
+from factbound.harness.agents.sentences import Handles
+from factbound.harness.marks import plain
 from factbound.harness.work import Sentence
 
 CHECKED = {f"c{number}": Sentence(f"Fact {number}.") for number in range(1, 10)}
@@ -36,6 +37,15 @@ def said(text, language="en"):
 )
 def test_marks_are_read_as_models_write_them(text):
     assert said(text) == [("Ash fell.", "fact", "c1 c2"), ("Crops died.", "fact", "c3")]
+
+
+def test_a_sum_goes_with_its_inference():
+    [paragraph] = read(
+        "It is 3 bars, or half. [infer c1 c2 = 3.5% * 90; (4 + 2) / 12 = 0.5] So it is."
+    ).paragraphs
+    worked = paragraph.sentences[0]
+    assert (worked.text, worked.kind) == ("It is 3 bars, or half.", "analysis")
+    assert worked.workings == ("3.5% * 90", "(4 + 2) / 12")
 
 
 def test_chinese_needs_no_spaces():

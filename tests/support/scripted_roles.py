@@ -12,6 +12,7 @@ from tests.support.judge import is_judging, rule
 ROLES = {
     frozenset({"queries"}): "rephrase",
     frozenset({"title", "overview", "sections"}): "plan",
+    frozenset({"queries", "visuals"}): "needs",
     frozenset({"sections"}): "plan_briefly",
     frozenset({"advice", "gaps", "findings"}): "research",
     frozenset({"cites"}): "research_briefly",
@@ -68,11 +69,14 @@ def _topics(request):
 
 
 def _plan(request):
-    sections = [
-        {"title": title, "goal": query, "queries": [query], "visuals": []}
-        for title, query in _topics(request)[:6]
-    ]
+    sections = [{"title": title, "goal": query} for title, query in _topics(request)[:6]]
     return {"title": "A plan", "overview": "One section a topic.", "sections": sections}
+
+
+def planned_in(request):
+    """The title and goal of the section whose queries are asked for."""
+    title = re.search("Plan the section “(.*)”", request.text)[1]
+    return title, re.search(rf"^- {re.escape(title)}: (.*)", request.text, re.M)[1]
 
 
 def _facts(request, count, letter="s"):
@@ -104,9 +108,8 @@ _REPLIES = {
     "judge": rule,
     "plan": _plan,
     "plan_briefly": lambda r: {"sections": [{"title": t, "query": q} for t, q in _topics(r)[:4]]},
-    "research": lambda r: {
-        "findings": [{"cites": [name], "point": text} for name, text in sentences_in(r)[:8]]
-    },
+    "needs": lambda r: {"queries": [planned_in(r)[1]], "visuals": []},
+    "research": lambda r: {"findings": [name for name, _ in sentences_in(r)[:8]]},
     "research_briefly": lambda r: {"cites": [name for name, _ in sentences_in(r)[:8]]},
     "synthesis": lambda r: {"thesis": "The evidence answers the question."},
     "write": lambda r: in_paragraphs(marked(sentences_in(r)[:9])) or "Little is known. [s1]",

@@ -168,10 +168,10 @@ def pipeline_on(
     looks: bool = False,
 ) -> Pipeline:
     """`looks` uses the vision model even at a depth that otherwise spares it."""
-    checker, local = Checker(settings.checking, cast.get("judge")), Checker(settings.checking)
+    checker = Checker(settings.checking, cast.get("judge"))
     vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
     studio = Studio(corpus, run, folder, settings.visuals, checker, vision, language, question)
-    return Pipeline(Workshop(question, language, settings.report, corpus, run, checker, local, studio), cast)
+    return Pipeline(Workshop(question, language, settings.report, corpus, run, checker, studio), cast)
 
 
 async def _run(

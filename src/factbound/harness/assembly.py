@@ -88,6 +88,7 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
         claim.evidence = workshop.studio.picture_evidence(draft.id, sentence.picture)
     elif claim.verdict is Verdict.ANALYSIS:
         claim.premises = [ids[premise] for premise in sentence.premises]
+        claim.workings = list(sentence.workings)
     elif claim.verdict is not Verdict.FRAMING:
         claim.evidence = cited(sentence.evidence)
     return claim

@@ -20,10 +20,9 @@ CLOSING = ("certainty", "conclusion")  # the ids of the sections that are writte
 
 @dataclass(frozen=True)
 class Finding:
-    """Spans that belong together, and a model's note of what they show, once that has been checked."""
+    """Spans that belong together."""
 
     spans: tuple[Span, ...]
-    point: str = ""
     score: float = 0
 
     @property
@@ -89,6 +88,7 @@ class Sentence:
     kind: Kind = "fact"
     rests_on: tuple["Sentence", ...] = ()  # sentences of other sections that it was drawn from
     picture: str | None = None  # the handle of the picture that it was read from
+    workings: tuple[str, ...] = ()  # the sums behind its new numbers
     emphasis: str = ""
     place: Place | None = None  # if it is a table's cell
     premises: tuple["Sentence", ...] = ()

@@ -31,7 +31,6 @@ class Workshop:
     corpus: CombinedCorpus
     run: Run
     checker: Checker
-    local_checker: Checker  # calls no language model
     studio: Studio
     documents: dict[str, Document] = field(default_factory=dict)
     notes: list[GateNote] = field(default_factory=list)

@@ -13,9 +13,10 @@ from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.markup import read_markdown
-from factbound.harness.agents.sentences import Handle, Handles, plain
+from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
 from factbound.harness.agents.writer import STAGE, BriefSentence, in_paragraphs
+from factbound.harness.marks import plain
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Ending
 from factbound.harness.visuals import KeyFigurePick

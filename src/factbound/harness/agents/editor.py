@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role, within
-from factbound.harness.agents.sentences import Handle, Handles, plain, unmark
+from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
+from factbound.harness.marks import plain, unmark
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.ranking.corpus import Passage
 
@@ -99,5 +100,8 @@ def _read(change: Change, target: Sentence, in_prose: bool, handles: Handles) ->
         # A rewording keeps the evidence that it doesn't name, and cannot rest on itself.
         sentence.kind = target.kind if names_nothing and target.kind != "framing" else sentence.kind
         sentence.spans = sentence.spans or target.evidence
-        sentence.rests_on = tuple(base for base in sentence.rests_on if base is not target) or target.rests_on
+        others = tuple(base for base in sentence.rests_on if base is not target)
+        own = target.premises if target in sentence.rests_on or not others else ()
+        sentence.rests_on = (*others, *own) or target.rests_on
+        sentence.workings = sentence.workings or target.workings
     return [Edit(target, "insert_after" if n else "replace", each) for n, each in enumerate(sentences)]

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import TypeAdapter, ValidationError
 
-from factbound.harness.agents.sentences import Handles, plain, unmark
+from factbound.harness.agents.sentences import Handles
+from factbound.harness.marks import plain, unmark
 from factbound.harness.visuals import Directive
 from factbound.harness.work import Form, Grid, Paragraph, Place, Sentence
 

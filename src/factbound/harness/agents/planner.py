@@ -1,17 +1,19 @@
 """A planner that has searched before it commits."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
-from factbound.harness.agents.base import Role
+from factbound.harness.agents.base import Role, within
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.roles import Survey
 from factbound.harness.visuals import VisualNeed
 
 STAGE = "plan"
+SAMPLE_TOKENS = 1000  # enough to show the sources' language and terms
 
 
 class Rephrasings(BaseModel):
@@ -24,10 +26,11 @@ class WantedVisual(BaseModel):
 
 
 class SectionOutline(BaseModel):
-    """Lean, since nothing else can start until the plan is written."""
-
     title: str = Field(min_length=1, max_length=120)
     goal: str
+
+
+class SectionNeeds(BaseModel):
     queries: list[str] = Field(min_length=1, max_length=3)
     visuals: list[WantedVisual] = Field(max_length=2)
 
@@ -77,11 +80,27 @@ class ModelPlanner(Role):
             survey.results,
             Outline,
             stage=STAGE,
-            max_tokens=300 * effort.sections,
+            max_tokens=200 + 100 * effort.sections,
             evidence_tokens=effort.evidence_tokens,
         )
-        sections = [PlannedSection(**section.model_dump()) for section in outline.sections[: effort.sections]]
+        del outline.sections[effort.sections :]
+        # Nothing else can start until the plan is written, so its longer half is written in parallel.
+        sections = await asyncio.gather(
+            *(self._detailed(outline, section, shelf, feedback) for section in outline.sections)
+        )
         return Plan(title=outline.title, overview=outline.overview, sections=sections)
+
+    async def _detailed(
+        self, outline: Outline, section: SectionOutline, shelf: Shelf, feedback: Sequence[str]
+    ) -> PlannedSection:
+        def task(tokens: int) -> str:
+            sample = shelf.show(within(shelf, shelf.passages, min(tokens, SAMPLE_TOKENS)))
+            return self.text("needs_task", outline=outline, section=section, sample=sample, feedback=feedback)
+
+        asking = self.ask(self.text("needs"), task, SectionNeeds, stage=STAGE, max_tokens=300)
+        needs = await self.workshop.attempt(STAGE, "", asking)
+        wanted = needs.model_dump() if needs else {"queries": [section.goal]}
+        return PlannedSection(title=section.title, goal=section.goal, **wanted)
 
 
 def _expanded(section: BriefSectionOutline) -> PlannedSection:

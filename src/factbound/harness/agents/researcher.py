@@ -7,20 +7,16 @@ from pydantic import BaseModel, Field
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.sentences import Handle
+from factbound.harness.marks import names_in
 from factbound.harness.work import Finding, Package
 
 STAGE = "research"
 
 
-class Noted(BaseModel):
-    cites: list[Handle] = Field(min_length=1, max_length=12)
-    point: str
-
-
 class Evidence(BaseModel):
     advice: str = ""
     gaps: list[str] = Field(default=[], max_length=2)
-    findings: list[Noted] = Field(max_length=24)
+    findings: list[str] = Field(max_length=24)  # each the handles of one
 
 
 class Selection(BaseModel):
@@ -49,21 +45,20 @@ class ModelResearcher(Role):
             fresh,
             schema,
             stage=STAGE,
-            max_tokens=3 * effort.words if effort.deliberates else 80,
+            max_tokens=effort.words + 200 if effort.deliberates else 80,
             evidence_tokens=effort.evidence_tokens,
         )
         if isinstance(reply, Evidence):
-            noted = reply.findings
+            noted = [names_in([finding]) for finding in reply.findings]
             package.gaps = reply.gaps if reply.findings else reply.gaps or package.gaps
             package.advice = package.advice or reply.advice
         else:
-            noted = [Noted(cites=[handle], point="") for handle in reply.cites]
+            noted = [[handle] for handle in reply.cites]
         package.passages += shelf.passages
-        for each in noted:
-            spans = tuple(dict.fromkeys(filter(None, map(shelf.span, each.cites))))
+        for names in noted:
+            spans = tuple(dict.fromkeys(filter(None, map(shelf.span, names))))
             if not spans:
-                self.workshop.note(
-                    STAGE, "removed", package.id, each.point, "It cites nothing that was retrieved."
-                )
+                reason = "It cites nothing that was retrieved."
+                self.workshop.note(STAGE, "removed", package.id, " ".join(names), reason)
             elif all(spans != finding.spans for finding in package.findings):
-                package.findings.append(Finding(spans, each.point.strip()))
+                package.findings.append(Finding(spans))

@@ -1,70 +1,22 @@
 """Sentences as a model writes them, each followed by the handles of what it rests on."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import WithJsonSchema
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
+from factbound.harness.marks import Marked, infers, names_in, unmark, workings_in
 from factbound.harness.visuals import PictureFact
 from factbound.harness.work import Sentence
 from factbound.reading.sentences import split_sentences
 
-LONGEST_RANGE = 12  # handles in "s3-s9"
-
-_NAMES = r"(?:[scv]\d{1,4}[\s,;，、–-]*)"
-_INFER = r"infer(?:red|ence)?(?: from)?:?\s*"
-# A bracket that touches a letter, as in "vector[s1]", is no mark.
-_APART = r"(?:^|\s|(?<=[^\x00-\x7f])|(?<=[.\]*%]))"
-_MARKUP = re.compile(
-    rf"{_APART}[\[(【（［](?P<mark>{_INFER}{_NAMES}*|{_NAMES}+)[\])】）］]"
-    rf"|{_APART}(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
-    r"|\*\*(?P<bold>[^\s*].*?)\*\*"
-    r"|(?<![\w*])\*(?P<italic>\w[^*]*)(?<=\w)\*(?![\w*])"
-    r"|`(?P<code>[^`]+)`"
-    r"|!?\[(?P<link>[^\[\]]*)\]\((?:https?://|#)[^)\s]*\)",
-    re.IGNORECASE,
-)
-_NAME_OR_RANGE = re.compile(r"([scv])(\d+)(?:\s*[–-]\s*\1(\d+))?")
-_LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
-
 # Only the schema says so: a grammar holds a small model to it, and other replies are read forgivingly.
 Handle = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^[scv][0-9]{1,4}$"})]
-
-
-class Marked(NamedTuple):
-    """Plain text, and what stood in it, by position."""
-
-    text: str
-    marks: list[tuple[int, str]]
-    bold: list[tuple[int, int]]
-
-
-def unmark(written: str) -> Marked:
-    written = _LIST_MARK.sub("", " ".join(written.split()))
-    text, done = "", 0
-    marks: list[tuple[int, str]] = []
-    bold: list[tuple[int, int]] = []
-    for found in _MARKUP.finditer(written):
-        text, done = (text + written[done : found.start()]).lstrip(), found.end()
-        if found["mark"]:
-            marks.append((len(text), found["mark"].lower()))
-        elif found["bold"]:
-            inner = unmark(found["bold"])
-            marks += [(len(text) + place, mark) for place, mark in inner.marks]
-            bold.append((len(text), len(text := text + inner.text)))
-        else:
-            text += found["italic"] or found["code"] or found["link"] or ""
-    return Marked((text + written[done:]).strip(), marks, bold)
-
-
-def plain(written: str) -> str:
-    return unmark(written).text
 
 
 @dataclass
@@ -115,28 +67,21 @@ class Handles:
         return pieces
 
     def _sentence(self, text: str, marks: Sequence[str]) -> Sentence:
-        names = _names(marks)
+        names = names_in(marks)
         bases = tuple(self.sentences[name] for name in names if name in self.sentences)
         spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
         spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
+        # A later sentence may repeat a worked value, or build on it.
+        workings = (*(each for base in bases for each in base.workings), *workings_in(marks))
         kind: Kind = "fact"
         if not marks:
             kind = "analysis" if asserts(text, self.language) else "framing"
-        elif any("infer" in mark for mark in marks) or any(base.kind == "analysis" for base in bases):
+        elif infers(marks) or any(base.kind == "analysis" for base in bases):
             kind = "analysis"
-        return Sentence(text, tuple(dict.fromkeys(spans)), kind, bases)
+        return Sentence(text, tuple(dict.fromkeys(spans)), kind, bases, workings=workings)
 
     def _readings(self, sentence: Sentence, marks: Sequence[str]) -> list[Sentence]:
         """Nothing can check a rewording of what a vision model read, so it stands in that model's words."""
         readings = {f"v{number}": fact for number, fact in enumerate(self.picture_facts, 1)}
-        seen = [readings[name] for name in _names(marks) if name in readings and sentence.kind == "fact"]
+        seen = [readings[name] for name in names_in(marks) if name in readings and sentence.kind == "fact"]
         return [Sentence(fact.text, picture=fact.handle) for fact in seen]
-
-
-def _names(marks: Sequence[str]) -> list[str]:
-    names = []
-    for letter, first, last in _NAME_OR_RANGE.findall(" ".join(marks).lower()):
-        numbers = range(int(first), int(last or first) + 1)
-        kept = numbers if 0 < len(numbers) <= LONGEST_RANGE else (first, last)
-        names += [f"{letter}{number}" for number in kept]
-    return list(dict.fromkeys(names))

@@ -80,28 +80,26 @@ class ModelSynthesiser(Role):
         self, packages: Sequence[Package], numbered: Numbered
     ) -> tuple[list[tuple[Span, Span]], Weighing]:
         disputes = await self._disputes(packages)
-        task = self._task(packages, numbered, lambda finding: finding.point or finding.quotation, disputes)
+        task = self._task(packages, numbered, disputes)
         tokens = 600 + 100 * len(packages)
         return disputes, await self.ask(
             self.text("synthesis"), task, Weighing, stage=STAGE, max_tokens=tokens
         )
 
     async def _argue(self, packages: Sequence[Package], numbered: Numbered) -> Insights:
-        """From the sources' own words, since an argument often turns on a detail that a note leaves out."""
-        task = self._task(packages, numbered, lambda finding: finding.quotation, [])
+        task = self._task(packages, numbered, [])
         return await self.ask(self.text("insights"), task, Insights, stage=STAGE, max_tokens=1200)
 
     def _task(
         self,
         packages: Sequence[Package],
         numbered: Numbered,
-        words: Callable[[Finding], str],
         disputes: Sequence[tuple[Span, Span]],
     ) -> Callable[[int], str]:
         quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
         lines: dict[str, list[str]] = {package.id: [] for package in packages}
         for number, (package, finding) in numbered.items():
-            lines[package.id].append(f"{number}. {clip(words(finding), FINDING_TOKENS)}")
+            lines[package.id].append(f"{number}. {clip(finding.quotation, FINDING_TOKENS)}")
 
         def task(tokens: int) -> str:
             findings = {section: fitting(own, tokens // len(packages)) for section, own in lines.items()}
@@ -111,7 +109,7 @@ class ModelSynthesiser(Role):
 
     async def _disputes(self, packages: Sequence[Package]) -> list[tuple[Span, Span]]:
         spans = list(dict.fromkeys(span for package in packages for span in package.spans))
-        agreements = await self.workshop.local_checker.compare(spans, self.workshop.documents)
+        agreements = await self.workshop.checker.compare(spans, self.workshop.documents)
         pairs = ((each.span, other) for each in agreements for other in each.disputed_by)
         return list({frozenset(pair): pair for pair in pairs}.values())[:DISPUTES]
 

@@ -12,7 +12,6 @@ from factbound.harness.extractive.topics import topic_of
 from factbound.harness.references import leans_on_previous
 from factbound.harness.visuals import SimpleDirective
 from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
-from factbound.models.prompts import fitting
 from factbound.ranking.corpus import Passage
 
 STAGE = "writing"
@@ -41,15 +40,9 @@ class ModelWriter(Role):
         most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
 
         def task(tokens: int) -> str:
-            # A fifth is left for the researcher's points.
-            evidence = shelf.show(within(shelf, passages, min(tokens * 4 // 5, most)))
-            points = [
-                f"{finding.point} [{', '.join(map(shelf.handle, finding.spans))}]"
-                for finding in package.findings
-                if finding.point and set(finding.spans) <= set(shelf.spans)
-            ]
+            evidence = shelf.show(within(shelf, passages, min(tokens, most)))
             values = {"package": package, "packages": packages, "synthesis": synthesis, "offer": offer}
-            return self.text("write_task", evidence=evidence, points=fitting(points, tokens // 5), **values)
+            return self.text("write_task", evidence=evidence, **values)
 
         if full:
             words = effort.words_among(len(packages))

@@ -1,10 +1,7 @@
 """The gate after each section's research."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from factbound.checking import Statement
-from factbound.core.claims import Verdict
 from factbound.harness.roles import Opinion, Team
 from factbound.harness.work import Package
 from factbound.harness.workshop import Workshop
@@ -12,7 +9,6 @@ from factbound.ranking.relevance import ANSWERS
 
 STAGE = "research"
 MIN_SPANS = 5
-PLAUSIBLE = 0.4
 
 
 async def research_section(
@@ -22,12 +18,10 @@ async def research_section(
     feedback: list[str] = []
     rounds = workshop.effort.rounds if workshop.effort.deliberates else 1
     for round_number in range(1, rounds + 1 if team is not fallback else 0):
-        known = len(package.findings)
         if not await workshop.attempt(STAGE, package.id, _done(team, package, queries, feedback)):
             break
         if not workshop.settings.gates:
             break
-        await _check_points(workshop, package, known)
         if feedback := _broken_rules(package):
             workshop.note(STAGE, "rejected", package.id, package.plan.title, " ".join(feedback))
             continue
@@ -55,20 +49,6 @@ async def _done(team: Team, package: Package, queries: Sequence[str], feedback: 
     return True
 
 
-async def _check_points(workshop: Workshop, package: Package, first: int) -> None:
-    """A note that its spans don't bear out is struck, and the writer sees the source's words alone."""
-    noted = [n for n in range(first, len(package.findings)) if package.findings[n].point]
-    if not noted:
-        return
-    await workshop.load(package.retrieved)
-    statements = [Statement(package.findings[n].point, package.findings[n].spans) for n in noted]
-    judgements = await workshop.local_checker.check(statements, workshop.documents, stage=STAGE)
-    for number, judgement in zip(noted, judgements, strict=True):
-        # Notes are only hints to the writer, whose own sentences meet the strict check.
-        if judgement.verdict is Verdict.CONTRADICTED or judgement.score < PLAUSIBLE:
-            package.findings[number] = replace(package.findings[number], point="")
-
-
 def _broken_rules(package: Package) -> list[str]:
     answered = any(passage.score >= ANSWERS for passage in package.passages)
     if answered and not package.findings and not package.gaps:
@@ -79,5 +59,5 @@ def _broken_rules(package: Package) -> list[str]:
 def describe(package: Package) -> str:
     lines = [f"Section: {package.plan.title}", f"Goal: {package.plan.goal}"]
     lines += [f"Key point: {point}" for point in package.plan.key_points or package.plan.queries]
-    lines += [f"Finding: {finding.point or finding.quotation}" for finding in package.findings]
+    lines += [f"Finding: {finding.quotation}" for finding in package.findings]
     return "\n".join([*lines, *(f"Reported gap: {gap}" for gap in package.gaps)])
