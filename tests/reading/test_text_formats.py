@@ -144,3 +144,8 @@ def test_records_survive_a_bad_line(tmp_path, pack):
         ("b", "b", ["Low."]),
     ]
     assert next(read_rows(path)) == (7, '"Tides"\nThey rise.')
+
+
+def test_prose_in_the_style_of_a_heading_is_not_lost():
+    text = "# " + "The tide comes in twice a day. " * 10 + "The harbour dries at noon."
+    assert page(text, "a.md").spans()[-1].text == "The harbour dries at noon."

@@ -63,6 +63,8 @@ class Contents:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder, self._lock = database, folder, threading.Lock()
         self.document = lru_cache(DOCUMENTS_IN_MEMORY)(self._document)
+        # Otherwise a book would be read whole again for each picture in it.
+        self._holder = lru_cache(1)(self.original)
 
     def rows(self, query: str, *parameters: Any) -> list[Any]:
         with self._lock, explained(self._folder):
@@ -156,7 +158,8 @@ class Contents:
             return bytes(copies[0][0])
         # A library that has its own copy of a source is self-contained, and opens no file outside itself.
         (root,) = self._about(document, "CASE WHEN sha256 NOT IN (SELECT sha256 FROM blobs) THEN root END")
-        return load_picture(picture, self.original(document), root and Path(os.fsdecode(root)))
+        data = self._holder(document) if picture.locator else b""
+        return load_picture(picture, data, root and Path(os.fsdecode(root)))
 
     def _document(self, document: int) -> Document:
         location, body, records = self._about(document, "documents.location, body, records")

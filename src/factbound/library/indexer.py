@@ -121,7 +121,7 @@ class Indexer:
         stale = changes.stale(self._database, files, stamps, READER)
         self.summary.unchanged += len(files) - len(stale)
         corpora = [file for file in stale if file.is_records]
-        documents = [file for file in stale if file not in corpora] if corpora else stale
+        documents = [file for file in stale if not file.is_records]
         workers = self._workers_for(documents)
         results = workers.map(prepare_file, _tasks(documents, workers), lambda _: "its reader crashed")
         for done, (file, result) in enumerate(zip(documents, results, strict=True), 1):

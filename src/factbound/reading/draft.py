@@ -37,10 +37,11 @@ class Draft:
 
     def heading(self, level: int, text: str) -> None:
         if text := tidy(text):
-            if len(text) > MAX_HEADING_LENGTH:
-                text = text[:MAX_HEADING_LENGTH] + "…"
-            self.outline = (*(entry for entry in self.outline if entry[0] < level), (level, text))
-            self._add("heading", text)
+            name = text if len(text) <= MAX_HEADING_LENGTH else text[:MAX_HEADING_LENGTH] + "…"
+            self.outline = (*(entry for entry in self.outline if entry[0] < level), (level, name))
+            self._add("heading", name)
+            if name != text:  # prose in a heading's style, or after a heading that was never closed
+                self._add("paragraph", text)
 
     def paragraph(self, text: str, style: Style = "prose", linked: int = 0) -> None:
         """`linked` counts the characters that lie in links."""
