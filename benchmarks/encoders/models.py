@@ -14,8 +14,8 @@ from factbound.models.local import (
     ENGLISH_RERANKER,
     MULTILINGUAL_ENCODER,
     MULTILINGUAL_RERANKER,
+    PairClassifier,
     TextEncoder,
-    pair_classifier,
     reranker,
     text_encoder,
 )
@@ -69,7 +69,9 @@ def quantising() -> dict:
     ):
         some = Judged(data.records, data.queries[::step], data.relevant[::step])
         figures[name] = {
-            precision: _reranked(pair_classifier(name, precision).score, some, language)
+            precision: _reranked(
+                PairClassifier(ModelSpec(name, "classifier", precision)).score, some, language
+            )
             for precision in ("float32", "int8")
         }
     return figures

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.core.errors import UnreadableError
-from factbound.reading import read_bytes, read_records, read_rows, read_text
+from factbound.reading import read_bytes, read_record, read_rows, read_text
 from tests.support.reading import blocks, page, prose
 
 CLEAN = "City,Output,Share\nZürich,1234.5,12%\nKöln,87,7%\n"
@@ -137,7 +137,7 @@ def test_records_survive_a_bad_line(tmp_path, pack):
     (path := tmp_path / "corpus.jsonl").write_bytes(pack("\r\n".join(lines).encode("utf-8-sig")))
     documents = []
     with pytest.raises(UnreadableError, match="line 2: it is not JSON"):
-        for document in read_records(path, "corpus.jsonl"):
+        for document in (read_record(str(name), contents) for name, contents in read_rows(path)):
             documents.append(document)
     assert [(found.source.location, found.source.title, prose(found)) for found in documents] == [
         ("7", "Tides", ["They rise."]),

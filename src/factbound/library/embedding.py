@@ -67,11 +67,7 @@ class Embedding(BaseModel):
 
 
 def load_encoder(name: str, url: str | None = None, key: SecretStr | None = None) -> TextEncoder:
-    return (
-        text_encoder(name, base_url=url, api_key=key.get_secret_value() if key else None)
-        if url
-        else text_encoder(name)
-    )
+    return text_encoder(name, url, key.get_secret_value() if key else None)
 
 
 def encoder_for(languages: Mapping[str, float]) -> str:

@@ -13,11 +13,6 @@ from factbound.reading.formats import TEXT
 from factbound.reading.limits import MAX_TEXT_BYTES, check_size
 
 
-def read_records(path: Path, location: str = "") -> Iterator[Document]:
-    """One document a record, located by the record's id."""
-    return (read_record(str(record_id), contents) for record_id, contents in read_rows(path))
-
-
 def read_record(record_id: str, contents: str) -> Document:
     """By the convention of retrieval corpora, a short first line is the title."""
     draft = Draft()

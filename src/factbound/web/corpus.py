@@ -203,7 +203,7 @@ def _best_pictures(query: str, hits: list[PictureHit], k: int) -> list[PictureHi
 
 def _for_upload(picture: bytes) -> bytes:
     """Pixels only: where and when a photograph was taken stays here."""
-    image, upload = open_picture(picture).copy(), io.BytesIO()
+    image, upload = open_picture(picture, UPLOAD_SIDE), io.BytesIO()
     image.thumbnail((UPLOAD_SIDE, UPLOAD_SIDE))
     image.info.clear()
     image.save(upload, "JPEG", quality=85)

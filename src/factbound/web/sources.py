@@ -142,7 +142,7 @@ def _described(receipt: Receipt, data: bytes) -> Document:
     sentences = split_sentences(lead.record, language)
     block: Picture | Paragraph = Paragraph(text=lead.record, sentences=sentences)
     if receipt.picture:
-        open_picture(data)
+        open_picture(data, enough=1)  # raises unless it is a whole picture
         block = Picture(
             text=lead.record,
             sentences=sentences,

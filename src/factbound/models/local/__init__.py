@@ -26,7 +26,6 @@ __all__ = [
     "Precision",
     "TextEncoder",
     "cores",
-    "pair_classifier",
     "picture_encoder",
     "reranker",
     "text_encoder",
@@ -47,12 +46,9 @@ def text_encoder(
     return shared(LocalTextEncoder, ModelSpec(name, "text", precision))
 
 
-def pair_classifier(name: str, precision: Precision = "float32") -> PairClassifier:
-    return shared(PairClassifier, ModelSpec(name, "classifier", precision))
-
-
 def reranker(multilingual: bool = False) -> PairClassifier:
-    return pair_classifier(MULTILINGUAL_RERANKER if multilingual else ENGLISH_RERANKER, "int8")
+    name = MULTILINGUAL_RERANKER if multilingual else ENGLISH_RERANKER
+    return shared(PairClassifier, ModelSpec(name, "classifier", "int8"))
 
 
 def picture_encoder() -> PictureEncoder:

@@ -137,13 +137,8 @@ class _Glyphs:
 
     def _face(self, place: int) -> Literal["plain", "bold", "fixed"]:
         raw.FPDFText_GetFontInfo(self._page, place, self._name, len(self._name), None)
-        return (
-            "fixed"
-            if _FIXED.search(self._name.value)
-            else "bold"
-            if _BOLD.search(self._name.value)
-            else "plain"
-        )
+        name = self._name.value
+        return "fixed" if _FIXED.search(name) else "bold" if _BOLD.search(name) else "plain"
 
     def line(self, runs: list[_Run]) -> Line:
         lengths: Counter[float] = Counter()
