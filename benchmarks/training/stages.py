@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import DATA
+from benchmarks import BOOK
 from benchmarks._stages import kept
 from benchmarks.training.intervals import gain, mean
 from benchmarks.training.rivals import TEST_QUESTIONS, independent, read_by_base, tree
@@ -32,7 +32,6 @@ from factbound.training.policy.card import card_of
 from factbound.training.recipe import load_recipe
 
 STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
-BOOK = DATA / "astronomy" / "docs"
 SEED_EVERY = 12  # of the book's picture files
 SFT_STEPS = 30  # half of the recipe's
 EARLY, LATE = "sft/checkpoint-10", f"sft/checkpoint-{SFT_STEPS}"
