@@ -48,7 +48,7 @@ def similarity(query: str, texts: Sequence[str], stored: Stored = NONE_STORED) -
 
 def own_vectors(texts: Sequence[str]) -> Stored:
     """What `similarity` needs of some texts, for a query in their own language."""
-    found = {}
+    found: dict[tuple[bool, str], np.ndarray] = {}
     for multilingual, group in groupby(sorted(texts, key=is_english), lambda text: not is_english(text)):
         keys = [(multilingual, text) for text in group]
         found |= dict(zip(keys, _embed([text for _, text in keys], multilingual), strict=True))
