@@ -99,7 +99,8 @@ async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(t
             assert "not in the unit" in (await at.make(beside_the_point)).notes[0].reason
     chart = visual.figure.chart
     assert [(p.value, p.high) for p in chart.points] == [(27, 73), (142, 222), (61, None), (130, 280)]
-    assert chart.form == "range" and len(visual.notes) == 2 and problems(at, visual) == []
+    assert (chart.form, chart.unit) == ("range", "USD per megawatt-hour")
+    assert len(visual.notes) == 2 and problems(at, visual) == []
     for change in ({"high": 74}, {"high": None}, {"value": 28}, {"label": "Gas"}, {"series": "2020"}):
         report = report_of(visual).model_copy(deep=True)
         report.figures[0].chart.points[0] = chart.points[0].model_copy(update=change)
@@ -112,6 +113,14 @@ async def test_a_rate_may_be_named_without_its_per(tmp_path):
         points = [["Solar", "48 grams", "s1"], ["Wind", "11 g", "s2"]]
         visual = await at.make(directive("chart", measure="Emissions", points=points))
     assert visual.figure.chart.unit == "g/kWh" and problems(at, visual) == []
+
+
+async def test_amounts_for_different_things_share_no_axis(tmp_path):
+    text = "The fee for water is $40 per person. The fee for waste is $90 per household."
+    async with scene(tmp_path, {"fees.txt": text}) as at:
+        points = [["Water", "$40", "s1"], ["Waste", "$90", "s2"]]
+        visual = await at.make(directive("chart", measure="Fee", points=points))
+    assert visual.id is None and "unit" in visual.notes[0].reason
 
 
 async def test_a_chart_from_sentences_has_several_series(tmp_path):
@@ -212,7 +221,9 @@ async def test_a_charts_points_and_caption_share_a_call_and_the_caption_may_be_a
     with ChatServer(partial(doubting, caption)) as server:
         async with scene(tmp_path, judge=server) as at:
             points = [[name, at.handle("90 bars")] for name in PLANETS]
-            said = directive("chart", measure="Air pressure", points=points, caption=f"{caption} [s1]")
+            said = directive(
+                "chart", measure="Air pressure", points=points, caption=f"**{caption}** [infer s1 s2]"
+            )
             cells = directive("chart", points=[at.handle("pressure", n) for n in PLANETS], caption=caption)
             visuals = [await at.make(said), await at.make(cells)]
     assert len(server.requests) == 3  # one is the judge's examination

@@ -72,7 +72,7 @@ def _claimed(
             if bound and bound.value != amount.low:
                 raise MismatchError(f"The source gives {bound.text} for {point.label}.")
         amounts[place] = amount
-    units = [each.unit.name for each in amounts.values()]
+    units = [name for each in amounts.values() for name in (each.full_unit, each.unit.name)]
     alike = all(one.shares_unit(other) for one, other in combinations(amounts.values(), 2))
     if amounts and not (alike and chart.unit in units):
         named = dict.fromkeys(unit or "no unit" for unit in [chart.unit, *units])

@@ -1,6 +1,5 @@
 """A model's caption is used as far as it passes the checker. Otherwise the present one stays."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,15 +8,14 @@ from factbound.checking import Statement
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
+from factbound.harness.marks import names_in, unmark
 from factbound.harness.visuals.bench import Bench
-from factbound.harness.visuals.directives import handles_in
 from factbound.harness.visuals.judging import judge
 from factbound.harness.visuals.visual import STAGE, Visual
 from factbound.reading.sentences import split_sentences
 
 MOST_SPANS = 24
 MOST_SENTENCES = 3
-_CITATION = re.compile(r"(?i)\s*\[\s*(?:[svp]\d+[\s,;–-]*)+\]")
 
 
 @dataclass
@@ -41,12 +39,12 @@ class Caption:
         drawn: Mapping[str, str] | None = None,
         seen: Sequence[str] = (),
     ) -> "Caption":
-        handles = handles_in(" ".join(_CITATION.findall(written)))
-        cited = [*filter(None, map(shelf.span, handles) if shelf else ()), *own]
-        text = " ".join(_CITATION.sub("", written).replace("**", "").split())
-        sentences = [text] if drawn else [text[start:end] for start, end in split_sentences(text)]
-        sentences = list(filter(None, sentences))[:MOST_SENTENCES]
-        return cls(figure_id, sentences, list(dict.fromkeys(cited))[:MOST_SPANS], drawn or {}, seen)
+        text, marked, _ = unmark(written)
+        marks = [mark for _, mark in marked]
+        handles = [name for name in names_in(marks) if name.startswith("s")]
+        cited = list(dict.fromkeys([*filter(None, map(shelf.span, handles) if shelf else ()), *own]))
+        sentences = [text[start:end] for start, end in split_sentences(text)][:MOST_SENTENCES]
+        return cls(figure_id, sentences, cited[:MOST_SPANS], drawn or {}, seen)
 
     @property
     def statements(self) -> dict[str, Statement]:
@@ -54,10 +52,7 @@ class Caption:
         premises = (*self.seen, *(span.text for span in cited)) if self.seen else tuple(self.drawn.values())
         for place, text in enumerate(self.sentences):
             before = " ".join(self.sentences[:place])
-            is_sentence = text.endswith((".", "。", "!"))
-            statements[f"stated {place}"] = Statement(
-                text, cited, "fact" if is_sentence else "framing", context=before
-            )
+            statements[f"stated {place}"] = Statement(text, cited, context=before)
             if premises:
                 statements[f"inferred {place}"] = Statement(text, cited, "analysis", premises, before)
         return statements
@@ -94,8 +89,7 @@ class Caption:
 
     def _joined(self, claims: Sequence[Claim], visual: Visual) -> Claim:
         """One claim, as sure as its least sure sentence."""
-        order = (Verdict.ANALYSIS, Verdict.SUPPORTED, Verdict.FRAMING)
-        joined = min(claims, key=lambda claim: order.index(claim.verdict)).model_copy()
+        joined = max(claims, key=lambda claim: claim.verdict == Verdict.ANALYSIS).model_copy()
         gap = "" if claims[0].text.endswith("。") else " "
         joined.id, joined.text = f"{self.figure_id}-caption", gap.join(claim.text for claim in claims)
         joined.evidence = list(dict.fromkeys(each for claim in claims for each in claim.evidence))

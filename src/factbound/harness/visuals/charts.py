@@ -64,7 +64,7 @@ async def draw(
         kind="chart",
         file=bench.store(f"{figure_id}.svg", drawing.encode()),
         caption=caption,
-        alt=f"{caption}: {_listing(chart)}",
+        alt=f"{caption}{f' ({chart.unit})' if chart.unit else ''}: {_listing(chart)}",
         source=sources.pop() if len(sources) == 1 else None,
         evidence=evidence,
         chart=chart,

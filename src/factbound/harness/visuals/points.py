@@ -119,7 +119,8 @@ def labelled(picks: Sequence[Pick], measure: str, stored: Stored) -> tuple[Chart
 
     options = (in_unit_of(each) for found in readings for each in found)
     chosen = max(options, key=lambda amounts: sum(map(bool, amounts)), default=[None] * len(picks))
-    unit = max((each.unit.name for each in chosen if each), key=len, default="")
+    units = (each.full_unit for each in chosen if each)
+    unit = max(units, key=lambda name: ("/" in name, len(name)), default="")
     points, left_out = [], []
     for pick, found, amount in zip(picks, readings, chosen, strict=True):
         if amount:

@@ -16,7 +16,7 @@ from factbound.models.prompts import clip
 from factbound.render.labels import label
 
 CAPTION_WORDS = 50
-TELLING_ALT = 5  # words
+ALT_WORDS = range(5, 70)
 _ELSEWHERE = re.compile(r"\b(?:Figure|Fig\.|Table|Chapter) \d")
 _PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
@@ -51,9 +51,9 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
 
 
 def _alt(candidate: Candidate, language: str) -> str:
-    """The source's own, unless that says too little."""
+    """The source's own, unless that says too little, or far more than a listener can hold."""
     own = candidate.picture.alt if own_words(candidate) else ""
-    if candidate.shows and (length(own) < TELLING_ALT or own == candidate.picture.text):
+    if candidate.shows and (length(own) not in ALT_WORDS or own == candidate.picture.text):
         return f"{candidate.shows} ({label(language, 'read_from_image')})"
     return own
 

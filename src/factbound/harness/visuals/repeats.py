@@ -7,7 +7,7 @@ from factbound.core.report import GateNote
 from factbound.harness.visuals.judging import removal
 from factbound.harness.visuals.visual import Visual
 
-MOSTLY = 2 / 3
+MOSTLY = 0.75
 
 
 def among(visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
