@@ -91,3 +91,12 @@ def test_a_reply_that_cites_nothing_is_asked_for_again(tmp_path):
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert report.status == "complete"
     assert "I cannot help with that." not in report.model_dump_json()
+
+
+def test_a_writer_that_forgets_to_cite_has_its_spans_found(tmp_path):
+    def write(request):
+        return " ".join(f"In fact, {text}" for _, text in sentences_in(request) * 2)
+
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    claim = next(claim for claim in report.claims if claim.text == f"In fact, {TRUE}")
+    assert (claim.verdict, [each.quote for each in claim.evidence]) == ("supported", [TRUE])

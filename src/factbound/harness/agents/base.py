@@ -21,6 +21,7 @@ from factbound.ranking.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
 FULL_CONTEXT = 6_000
+SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
 # Small models follow a name better than a code.
 LANGUAGE_NAMES = dict(
     pair.split(":")
@@ -72,8 +73,12 @@ class Role:
         def read(reply: Reply) -> Manuscript:
             whole = reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text
             written = read_markdown(whole, handles)
+            sentences = [each for p in written.paragraphs if p.is_prose for each in p.sentences]
             if not any(s.spans or s.rests_on for p in written.paragraphs for s in p.sentences):
-                raise ReplyError("no sentence was followed by the handles of its evidence")
+                if len(sentences) < SHORTEST_UNCITED:
+                    raise ReplyError("no sentence was followed by the handles of its evidence")
+                for sentence in sentences:  # Small models forget to cite, and the checker seeks the spans.
+                    sentence.kind = "fact"
             return written
 
         messages = _messages(instructions, task)
