@@ -20,6 +20,8 @@ from tests.visuals.library import FILES, PLANETS, picture, report_of, scene
 SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 600 100">
 <rect x="20" y="20" width="200" height="60" fill="teal"/><circle cx="400" cy="50" r="40"/></svg>"""
 
+LEVELS = ("Debug", "Info", "Warning", "Error")
+
 
 async def shown(at, section="s1"):
     return await at.studio.illustrate(section, "", at.prose, 4)
@@ -238,3 +240,16 @@ async def test_a_photo_with_no_caption_must_look_like_the_topic(tmp_path, draw, 
     async with scene(tmp_path, files, question="Why is the planet Mars red?") as at:
         await at.gather(topic="The red planet Mars, seen from space")
         assert len(await shown(at)) == kept and at.studio.notes == []
+
+
+async def test_a_drawing_that_its_text_announces_is_shown_and_codes_are_not_charted(tmp_path):
+    levels = "".join(f"<tr><td>{name}</td><td>{10 * n}</td></tr>" for n, name in enumerate(LEVELS, 1))
+    page = f"""<h1>Logging</h1><p>Logging passes each event from loggers to handlers by its level.</p>
+    <table><caption>Logging levels</caption><tr><th>Level</th><th>Numeric value</th></tr>{levels}</table>
+    {"<p>Handlers may also filter.</p>" * 4}<p>The flow of log events from loggers to handlers is
+    illustrated in the following diagram.</p><img src="a1.png">"""
+    question = "How does logging work, and what is the numeric value of each level?"
+    async with scene(tmp_path, {"log.html": page, "a1.png": picture(5)}, question=question) as at:
+        await at.studio.gather("s1", "Logging levels and the flow of events", [], at.prose[:1])
+        drawing, table = await shown(at)
+    assert drawing.figure.location.endswith("a1.png") and len(table.table.rows) == len(LEVELS)

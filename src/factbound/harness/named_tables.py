@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from factbound.checking.figures.sheets import bare
 from factbound.checking.wording import term_set
-from factbound.harness.visuals.records import ASKS_FOR_SUM, ASKS_FOR_TIME, is_time
+from factbound.harness.visuals.points import is_time
+from factbound.harness.visuals.records import ASKS_FOR_SUM, ASKS_FOR_TIME
 from factbound.ranking.corpus import Passage
 
 NAMED = 0.8  # the score of rows from such a table

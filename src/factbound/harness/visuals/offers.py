@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from factbound.agent.shelf import Shelf
 from factbound.checking.figures.sheets import bare
 from factbound.checking.figures.stored import MismatchError, Stored
+from factbound.core.figures import Chart
 from factbound.harness.visuals import charts, points, references, selection, source_tables, tables
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.memory import Candidate, SectionMemory, SourceTable
@@ -90,6 +92,8 @@ async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> li
             chart = await asyncio.to_thread(points.from_groups, sheet, *table.grouping, stored)
         else:
             chart = points.from_cells([sheet.span(*place) for place in table.plotted], stored)
+        if _are_codes(chart):
+            return []
         if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
             chart.y_label = ""  # the caption says it
         form = "line" if points.is_sequence([point.label for point in chart.points]) else "share"
@@ -97,6 +101,13 @@ async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> li
         return [await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
     except (RefusedError, MismatchError):
         return []  # nobody asked for this chart, so it is not worth a note
+
+
+def _are_codes(chart: Chart) -> bool:
+    """Bare numbers in even steps, such as levels or ranks, only put things in order."""
+    steps = {high - low for low, high in pairwise(sorted(point.value for point in chart.points))}
+    named = not points.is_sequence([point.label for point in chart.points])
+    return named and not chart.unit and len(chart.points) > 3 and len(steps) == 1
 
 
 def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> list[Visual]:

@@ -75,7 +75,7 @@ def _long_form(cells: Sequence[Span], stored: Stored) -> tuple[str, list[str], l
         raise RefusedError("Two points have the same label.")
     columns = [list(texts) for texts in zip(*(_row(cell, stored) for cell in cells), strict=True)]
     varying = [n for n in sheet.label_columns if len(set(columns[n])) > 1 and n != sheet.locate(cells[0])[1]]
-    varying.sort(key=lambda n: not all(is_year(text) or len(groups_of(text)) > 1 for text in columns[n]))
+    varying.sort(key=lambda n: not all(map(is_time, columns[n])))
     for n in varying:
         for series in ([""] * len(cells), *(columns[other] for other in varying if other != n)):
             if len(set(zip(columns[n], series, strict=True))) == len(cells):
@@ -194,6 +194,10 @@ def from_groups(sheet: Sheet, how: Literal["sum", "mean"], of: int, by: int, sto
     return Chart(
         form="bar", x_label=sheet.columns[by], y_label=bare(sheet.columns[of]), unit=unit, points=points
     )
+
+
+def is_time(text: str) -> bool:
+    return is_year(text) or len(groups_of(text)) > 1
 
 
 def is_sequence(labels: Sequence[str]) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from factbound.checking.figures.sheets import Sheet, groups_of, is_year
+from factbound.checking.figures.sheets import Sheet, is_year
 from factbound.checking.wording import term_set
 from factbound.harness.visuals.memory import Grouping
-from factbound.harness.visuals.points import MOST_GROUPS
+from factbound.harness.visuals.points import MOST_GROUPS, is_time
 
 MOST_SERIES = 4
 MOST_ROWS = 240
@@ -16,10 +16,6 @@ ASKS_FOR_TIME = re.compile(
     r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
     r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
 )
-
-
-def is_time(text: str) -> bool:
-    return is_year(text) or len(groups_of(text)) > 1
 
 
 def holds_records(sheet: Sheet) -> bool:

@@ -31,6 +31,8 @@ _EMBLEM = re.compile(
     r"(?i)\b(?:icon|logo|banner|badge|avatar|stock photo|cartoon|discoverers?|founders?)\b|图标|徽标"
 )
 _EXPLAINS = re.compile(r"(?i)\b(?:diagram|graph|chart|plot|schematic|map|cross.section)s?\b")
+_DRAWING = "(?:diagram|figure|chart|graph|plot)"
+_ANNOUNCES = re.compile(rf"(?i)\bfollowing {_DRAWING}\b|\b{_DRAWING} below\b|下图")
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)|\S*[/_]\S*", re.IGNORECASE)
 
 
@@ -40,18 +42,27 @@ def own_words(candidate: Candidate) -> str:
 
 
 def is_weak(candidate: Candidate) -> bool:
-    """Whether its own words are too few to tell what it shows."""
+    """Whether neither its own words nor the text before it tell what it shows."""
+    return _is_wordless(candidate) and not _ANNOUNCES.search(_lead(candidate))
+
+
+def _is_wordless(candidate: Candidate) -> bool:
     return length(own_words(candidate)) < (1 if candidate.picture.text else 3)
+
+
+def _lead(candidate: Candidate) -> str:
+    """The paragraph that leads up to a picture, under the same heading."""
+    blocks = candidate.document.blocks if candidate.document else []
+    before = reversed(blocks[max(candidate.block - 3, 0) : candidate.block])
+    prose = (each for each in before if isinstance(each, Paragraph) and each.style != "code")
+    return next((each.text for each in prose if each.headings == candidate.picture.headings), "")
 
 
 def description(candidate: Candidate) -> str:
     """A short caption borrows from its heading, and from the paragraph that leads up to the picture."""
     words = candidate.leads if candidate.document is None else own_words(candidate)
     if candidate.document and length(words) < TELLING_WORDS:
-        before = reversed(candidate.document.blocks[max(candidate.block - 3, 0) : candidate.block])
-        prose = [each for each in before if isinstance(each, Paragraph) and each.style != "code"]
-        leads = [each.text for each in prose if each.headings == candidate.picture.headings]
-        lead = leads[0] if leads and (candidate.nearness or is_weak(candidate)) else ""
+        lead = _lead(candidate) if candidate.nearness or _is_wordless(candidate) else ""
         words = ". ".join(filter(None, (words.rstrip("."), candidate.context, lead)))
     return clip(words, DESCRIPTION_TOKENS)
 
@@ -122,7 +133,9 @@ def _names(candidate: Candidate) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def explains(candidate: Candidate) -> bool:
-    return bool(_EXPLAINS.search(f"{candidate.picture.text}\n{candidate.picture.alt[:120]}"[:150]))
+    words = f"{candidate.picture.text}\n{candidate.picture.alt[:120]}"[:150]
+    announced = _is_wordless(candidate) and not is_weak(candidate)
+    return announced or bool(_EXPLAINS.search(words))
 
 
 def _kind(candidate: Candidate) -> float:
