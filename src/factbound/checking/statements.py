@@ -17,6 +17,7 @@ class Statement:
     premises: tuple[str, ...] = ()  # the supported claims that an analysis is said to follow from
     context: str = ""  # the sentence before, for pronouns
     pool: tuple[Span, ...] = ()  # where else to look for this statement alone
+    workings: tuple[str, ...] = ()  # the arithmetic behind an analysis's new numbers, such as "3.5% * 90"
 
 
 @dataclass(frozen=True, slots=True)
