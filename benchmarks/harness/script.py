@@ -6,6 +6,7 @@ from itertools import islice
 from tests.support.scripted_roles import as_answer, in_paragraphs, planned_in, play, role_of, sentences_in
 
 SECTION_WORDS, CLOSING_WORDS = 440, 200
+_LONG_WORD = re.compile(r"\b[a-z]{6,}\b")
 FALSE = "The pressure there has risen by 741 percent."
 
 QUESTION = "Why did Venus, Earth and Mars end up with such different atmospheres?"
@@ -105,7 +106,9 @@ class Script:
             if words > 0 and (opening, text) not in self._written and "igure" not in text:
                 self._written.add((opening, text))
                 mark = f"infer {name} {found[0][0]}" if len(sentences) % 4 == 3 else name
-                sentences.append(f"{opening} {text} [{mark}]")
+                # The local model reads a near copy that changes a word, as it does one real claim in four.
+                reworded = _LONG_WORD.sub("particular", text, count=1) if len(sentences) % 4 == 1 else text
+                sentences.append(f"{opening} {reworded} [{mark}]")
                 words -= len(text.split()) + 1
         return in_paragraphs(sentences, 4)
 

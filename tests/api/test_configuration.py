@@ -1,6 +1,6 @@
 import pytest
 
-from factbound.api.configuration import changed, load_settings
+from factbound.api.configuration import changed, load_settings, with_model
 from factbound.core.errors import UsageError
 
 
@@ -67,3 +67,9 @@ def test_a_key_in_the_file_stays_with_the_files_server(write, monkeypatch, envir
         monkeypatch.setenv(name, value)
     found = load_settings(model={"base_url": address}).model.api_key
     assert (found and found.get_secret_value()) == key
+
+
+def test_a_base_url_argument_does_not_get_the_key_of_the_settings_server():
+    settings = load_settings(model={"base_url": "http://127.0.0.1:1", "api_key": "a-secret-key"})
+    assert with_model(settings, "other", None).model.api_key
+    assert with_model(settings, None, "http://127.0.0.1:2").model.api_key is None

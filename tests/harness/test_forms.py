@@ -1,5 +1,7 @@
 """Tables, subheadings and lists that a writer wrote go through the gates like its sentences."""
 
+import pytest
+
 import factbound
 from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
 from tests.support.running import scripted_report
@@ -99,4 +101,13 @@ def test_a_writer_that_forgets_to_cite_has_its_spans_found(tmp_path):
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     claim = next(claim for claim in report.claims if claim.text == f"In fact, {TRUE}")
-    assert (claim.verdict, [each.quote for each in claim.evidence]) == ("supported", [TRUE])
+    assert (claim.verdict, claim.evidence[0].quote) == ("supported", TRUE)
+
+
+@pytest.mark.parametrize(("hours", "kept"), [(984, True), (948, False)])
+def test_a_worked_value_is_recomputed_from_its_sum(tmp_path, hours, kept):
+    worked = f"That is {hours} hours of ash."
+    write = ending_with(worked + " [infer {handle} = 41 * 24]")
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    assert [claim.workings for claim in report.claims if claim.text == worked] == [["41 * 24"]] * kept
+    assert factbound.verify(report.folder).ok

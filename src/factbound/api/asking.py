@@ -12,7 +12,7 @@ from factbound.agent.answers import Answer
 from factbound.agent.lookups import for_model
 from factbound.agent.tools import Toolbox
 from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings
+from factbound.api.configuration import with_model
 from factbound.api.requests import clean_question
 from factbound.api.training.trained import open_trained, served_only
 from factbound.api.wiring import Paths, Place, existing_paths, open_sources
@@ -49,8 +49,7 @@ async def ask_async(
     With no source named, the source is the web.
     """
     question = clean_question(question, keep_lines=True)
-    named = {"name": model, "base_url": base_url}
-    settings = changed(settings, model=named) if settings else load_settings(model=named)
+    settings = with_model(settings, model, base_url)
     given = [images] if isinstance(images, str | bytes | os.PathLike) else list(images)
     if len(given) > MOST_PICTURES:
         raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")

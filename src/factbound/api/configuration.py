@@ -45,6 +45,17 @@ def changed(settings: Settings, **groups: Mapping[str, Any]) -> Settings:
     return _validated(_overlaid(_given(settings), groups))
 
 
+def with_model(settings: Settings | None, name: str | None, base_url: str | None) -> Settings:
+    """For a function's `model` and `base_url`. Another server doesn't get the key of the settings' own."""
+    named = {"name": name, "base_url": base_url}
+    if not settings:
+        return load_settings(model=named)
+    result = changed(settings, model=named)
+    if settings.model.base_url not in (None, result.model.base_url):
+        result.model.api_key = None
+    return result
+
+
 def _given(value: Any) -> Any:
     """What was set, keys included, which a dump would leave out."""
     if isinstance(value, BaseModel):

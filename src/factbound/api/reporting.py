@@ -1,6 +1,5 @@
 """`report`, `plan` and `resume`."""
 
-import os
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -8,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings
+from factbound.api.configuration import changed, load_settings, with_model
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
 from factbound.api.results import FinishedReport
-from factbound.api.wiring import Paths, existing_paths, open_sources
+from factbound.api.wiring import Paths, Place, existing_paths, open_sources
 from factbound.checking import Checker
 from factbound.checking.seal import seal_run
 from factbound.core.errors import UsageError
@@ -38,8 +37,6 @@ from factbound.runtime.run_folder import (
     require_unused,
     write_whole,
 )
-
-Place = str | os.PathLike[str]
 
 REPORTS = Path("reports")
 
@@ -200,9 +197,7 @@ def _setup(docs: Paths, library: Place | Library | None, web: bool, images: Path
 def _settings(
     settings: Settings | None, model: str | None, base_url: str | None, depth: Depth | None
 ) -> Settings:
-    settings = changed(
-        settings or load_settings(), model={"name": model, "base_url": base_url}, report={"depth": depth}
-    )
+    settings = changed(with_model(settings, model, base_url), report={"depth": depth})
     return changed(
         settings, budget={"tokens": settings.budget.tokens or EFFORTS[settings.report.depth].tokens}
     )

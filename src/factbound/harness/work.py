@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Judgement, Statement
-from factbound.checking.figures.tables import cell_claim
+from factbound.checking.cells import cell_claim
 from factbound.checking.statements import Kind
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings
+from factbound.api.configuration import with_model
 from factbound.checking.results import Verification
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
@@ -51,7 +51,7 @@ async def verify_async(
 
         return await asyncio.to_thread(verify_folder, path)
 
-    settings = changed(settings or load_settings(), model={"name": model, "base_url": base_url})
+    settings = with_model(settings, model, base_url)
     if path is None:
         from factbound.api.verifying.claims import verify_claims
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from factbound.checking.cells import cell_claim as cell_claim
+from factbound.checking.cells import cell_claim
 from factbound.checking.figures.sentences import mention
 from factbound.checking.figures.sheets import Sheet, bare, without_footnote
 from factbound.checking.figures.stored import MismatchError, Stored

@@ -46,7 +46,8 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
             sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
             premises = tuple(premise.claim for premise in sentence.premises)
             context = before if paragraph.is_prose and leans_on_previous(sentence.text) else ""
-            yield sentence, Statement(sentence.claim, sentence.spans, sentence.kind, premises, context)
+            statement = Statement(sentence.claim, sentence.spans, sentence.kind, premises, context)
+            yield sentence, replace(statement, workings=sentence.workings)
             before = sentence.text if paragraph.is_prose else before
 
 
