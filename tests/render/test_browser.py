@@ -152,7 +152,7 @@ async def test_inspection_finds_each_kind_of_fault(browser, report, tmp_path):
     assert found.overflow and all("Wide" in fault for fault in found.overflow)
     assert (found.low_contrast, found.walls_of_text, found.tiny_figures) == (
         ['font "Faint"'],
-        ["c0"],
+        ["c1"],
         ["art"],
     )
 

@@ -43,6 +43,8 @@ def test_an_export_has_the_text_figures_tables_and_citations(report, run, to, ca
     expected = [
         "[1, p. 12]",
         "apart.†",
+        "disc.‡",
+        "‡ Read from a picture",
         "† Analysis: An inference",
         "(Unchecked)",
         "Figure 13",

@@ -74,10 +74,12 @@ def test_a_quotation_shows_where_it_leaves_words_out(report, tmp_path):
 
 def test_whatever_is_not_plainly_supported_is_marked(report, tmp_path):
     page = parsed(report, tmp_path)
-    marks = {"m1": "Disputed", "m2": "Read from a picture", "m3": "Unchecked"}
+    marks = {"m1": "Disputed", "m3": "Unchecked"}
     for claim, mark in (marks | {"worlds-caption": "Unchecked"}).items():
         assert page.xpath(f"//*[@data-claim='{claim}']/following-sibling::span/text()") == [mark]
     assert page.xpath("//*[@data-claim='a3']/following-sibling::sup/@aria-label") == ["Analysis"]
+    assert page.xpath("//*[@data-claim='m2']/following-sibling::sup/@aria-label") == ["Read from a picture"]
+    assert "‡ Read from a picture" in page.xpath("string(//*[@data-figure='photo'])")
     assert "† Analysis: An inference" in page.xpath("string(//*[@class='guide'])")
     assert len(card_of(page, "a3").xpath(".//ul/li/a")) == 3
     assert all(date in card_of(page, "m1").text_content() for date in ("2024-09-12", "2021-05-01"))

@@ -117,6 +117,18 @@ def test_an_export_cites_a_rows_shared_sources_once_and_keeps_tiles_out_of_the_a
     assert page.xpath("string((//table)[1]//th)") == "92 bars"
 
 
+def test_an_analysis_shows_its_sums(report, tmp_path):
+    report.claims[2].workings = ["92 / 0.006"]
+    assert card_of(parsed(report, tmp_path), "a3").xpath(".//code/text()") == ["92 / 0.006"]
+
+
+def test_numbers_are_set_right_only_where_no_column_mixes_them_with_words(report):
+    assert Article(report).chapters[2].blocks[1].numeric_columns == [1, 2]
+    for row in report.tables[0].rows:
+        row[1].text += " (at the surface)"
+    assert Article(report).chapters[2].blocks[1].numeric_columns == []
+
+
 def test_a_premise_leads_to_its_cell(essay, tmp_path):
     page = parsed(essay, tmp_path)
     address = card_of(page, "s3").xpath(".//ul//a/@href")[-1]

@@ -135,6 +135,9 @@ class Article:
             return claim.model_copy(update={"emphasis": headline[0]})
         return claim
 
+    def is_read_from(self, figure: Figure) -> bool:
+        return any(claim.figure == figure.id for claim in self.claims.values())
+
     def link_claims(self, figure: Figure) -> list[Claim]:
         ids = dict.fromkeys(edge.claim for edge in figure.diagram.edges) if figure.diagram else {}
         return [self.claims[claim] for claim in ids if claim in self.claims]

@@ -18,7 +18,7 @@ from factbound.render.text import reading_length, space_after
 LONG_UNIT = re.compile(r"(.*?[\d⁰¹²³⁴-⁹](?: (?:[mb]|tr)illion| thousand)?+)( [^\d×]{4,})")
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE, Verdict.UNCHECKED)
 LISTED = ("item", "step")
-ANALYSIS_SIGN = "†"  # analysis is too common to be marked by a word
+SIGNS = {"analysis": "†", "read_from_image": "‡"}  # too common to be marked by words
 
 
 @dataclass
@@ -141,7 +141,9 @@ def paragraphs(claims: list[Claim], sentences: int, letters: int) -> list[Prose]
 
 def _first_break(claims: list[Claim], sentences: int, letters: int) -> int:
     ends = [0, *accumulate(reading_length(claim.text) for claim in claims)]
-    count = max(math.ceil(len(claims) / sentences), min(math.ceil(ends[-1] / letters), len(claims) // 2))
+    count = max(
+        math.ceil(len(claims) / sentences), min(math.ceil(ends[-1] / letters), math.ceil(len(claims) / 2))
+    )
     sizes = range(min(sentences, len(claims)), 0, -1)
     return min(sizes, key=lambda size: abs(ends[size] - ends[-1] / count))
 

@@ -10,7 +10,7 @@ from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import Status
 from factbound.render.article import Article
 from factbound.render.blocks import (
-    ANALYSIS_SIGN,
+    SIGNS,
     Block,
     NumberedFigure,
     Prose,
@@ -90,8 +90,8 @@ def _opening(article: Article) -> Iterator[Element]:
         yield _plain("notice", label(report.status))
     if article.is_brief and article.placed:
         yield _plain("note", label("brief_note"))
-    if "analysis" in article.tally:
-        yield Element("note", _key(article))
+    if keys := [_key(article, standing) for standing in SIGNS if standing in article.tally]:
+        yield _plain("note", " ".join(keys))
     if article.answer:
         yield _plain("heading", label("in_brief" if article.is_brief else "answer"))
     yield from _answer(article)
@@ -155,15 +155,15 @@ def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False)
     """For claims with the same tags. A table places its own signs of analysis."""
     line = []
     for tag in tags_of(claims[0]) if claims else []:
-        if tag != "analysis":
+        if tag not in SIGNS:
             line += [Words("\xa0"), Words(f"({article.label(tag)})", "tag")]
-        elif not in_table:
-            line.append(Words(ANALYSIS_SIGN, "sign"))
+        elif not (in_table and tag == "analysis"):
+            line.append(Words(SIGNS[tag], "sign"))
     return line + _citations(article, [item for claim in claims for item in claim.disputed_by])
 
 
-def _key(article: Article) -> Line:
-    return [Words(f"{ANALYSIS_SIGN} {article.meaning('analysis')}")]
+def _key(article: Article, standing: str) -> str:
+    return f"{SIGNS[standing]} {article.meaning(standing)}"
 
 
 def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
@@ -216,10 +216,10 @@ def _table(article: Article, block: NumberedTable) -> Element:
             citations = _citations(article, own if several else [])
             rows[-1].append([Words(cell.text), *citations, *_marks(article, claims, in_table=column > 0)])
     for row, column in block.analysis_marks:
-        rows[row - HEADER][column].insert(1, Words(ANALYSIS_SIGN, "sign"))
+        rows[row - HEADER][column].insert(1, Words(SIGNS["analysis"], "sign"))
     note = [] if several else _provenance(article, block.evidence)
-    if block.inferred:
-        note += [Words(" · ")] * bool(note) + _key(article)
+    if block.is_analysis:
+        note.append(Words(" · " * bool(note) + _key(article, "analysis")))
     return Element("table", _caption(article, block, block.table), note, rows, block.numeric_columns)
 
 

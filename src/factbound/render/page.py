@@ -17,7 +17,7 @@ from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render import citations
 from factbound.render.article import Article
-from factbound.render.blocks import ANALYSIS_SIGN, emphasised, number_and_unit, tags_of, together
+from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
 from factbound.render.labels import direction
@@ -188,7 +188,7 @@ def _templates() -> Environment:
         web_address=citations.web_address,
         measure_name=measure_name,
         together=together,
-        analysis_sign=ANALYSIS_SIGN,
+        signs=SIGNS,
         header_row=HEADER,
         number_and_unit=number_and_unit,
         shown=shown,

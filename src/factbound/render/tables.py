@@ -1,7 +1,7 @@
 """A table arranged for reading: even rows, aligned numbers, and as few marks as say the same."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -65,21 +65,29 @@ class NumberedTable:
         lengths = [max(map(len, column)) for column in columns[1:]]
         return 1 < len(lengths) < 5 and max(lengths) <= 2 * min(lengths)
 
+    @property
+    def label_length(self) -> int:
+        return max(map(len, [self.columns[0], *(row[0].text for row in self.rows)]))
+
     @cached_property
     def numeric_columns(self) -> list[int]:
         """None where a row is all words: its columns compare things, and should be aligned alike."""
         filled = [[cell.text for cell in row[1:] if cell.text.strip(" —–-")] for row in self.rows]
         if any(len(row) > 1 and not any(map(str.isdigit, "".join(row))) for row in filled):
             return []
-        return [
-            column
-            for column, cells in enumerate(zip(*self.rows, strict=True))
-            if column and _are_numbers(cell.text for cell in cells)
-        ]
+        # Nor where numbers that carry words, as in "11 (onshore)", would stand on the other side.
+        columns = [[cell.text for cell in cells] for cells in zip(*self.rows, strict=True)]
+        if any(not _are_numbers(texts) and _open_with_numbers(texts) for texts in columns[1:]):
+            return []
+        return [column for column, texts in enumerate(columns) if column and _are_numbers(texts)]
 
     @property
     def evidence(self) -> list[Evidence]:
         return [item for row in self.rows for cell in row for item in cell.evidence]
+
+
+def _open_with_numbers(texts: Sequence[str]) -> bool:
+    return 2 * sum(bool(NUMERIC.match(text)) for text in texts) > len(texts)
 
 
 def _are_numbers(texts: Iterable[str]) -> bool:
