@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import venv
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks import BOOK
@@ -94,7 +95,7 @@ def _reply(words: int, request: Request) -> str | dict:
     if re.search(r"Write \d+ search queries", request.text):
         return json.dumps(QUERIES)
     passages = request.last.rpartition("Using the above information")[0]
-    return " ".join(passages.split()[:words])
+    return " ".join(islice(cycle(passages.split()), words))
 
 
 def _embed(texts: list[str]) -> tuple[int, dict]:
