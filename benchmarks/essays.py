@@ -39,6 +39,7 @@ QUESTIONS = {
     "dark-matter": ("What is dark matter, and how do we know that it exists?", BOOK),
 }
 PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
+MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE)
 ONE_SHOT = """Write an expert research report in Markdown that answers the question from the passages below.
 Give the answer first, argue it in sections under headings, and use a table wherever one helps. Cite passages
 by their numbers, as in [3]. Aim at about {words} words, and reply with the report alone.
@@ -166,7 +167,7 @@ async def _rated(
 def _essay(report: FinishedReport) -> str:
     """Without what would tell the judge whose it is: the byline, verdicts' tags and the record of checks."""
     claims = [
-        claim.model_copy(update={"verdict": Verdict.FRAMING}) if claim.verdict is Verdict.ANALYSIS else claim
+        claim.model_copy(update={"verdict": Verdict.FRAMING}) if claim.verdict in MARKED else claim
         for claim in report.claims
     ]
     article = Article(report.model_copy(update={"claims": claims}))

@@ -121,11 +121,10 @@ class Pipeline:
             if report.sections and inspect:
                 vision = self.cast.get("vision") if workshop.effort.deliberates else None
                 await hooks.refine_and_render_page(workshop, report, folder, inspect, vision)
-            final.require_page_shows_checked_text(
-                report, await asyncio.to_thread(render_page, report, folder)
-            )
         self._add_record(report)
-        await asyncio.to_thread(write_report, report, folder)
+        page = await asyncio.to_thread(render_page, report, folder)
+        final.require_page_shows_checked_text(report, page)
+        await asyncio.to_thread(write_report, report, folder, page)
 
     def _add_record(self, report: Report) -> None:
         assembly.add_record(self.workshop, report)

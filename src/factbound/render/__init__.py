@@ -11,8 +11,8 @@ from factbound.runtime.run_folder import REPORT, write_whole
 __all__ = ["export", "write_report"]
 
 
-def write_report(report: Report, folder: Path) -> None:
-    """report.json comes last: a folder that has it has the others."""
-    write_whole(folder / "report.html", render_page(report, folder).encode())
+def write_report(report: Report, folder: Path, page: str | None = None) -> None:
+    """`page` is one that was rendered already. report.json comes last: a folder with it has the others."""
+    write_whole(folder / "report.html", (page or render_page(report, folder)).encode())
     write_whole(folder / "report.md", render_markdown(report).encode())
     write_whole(folder / REPORT, report.model_dump_json(indent=1).encode())
