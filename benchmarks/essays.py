@@ -165,16 +165,17 @@ async def _rated(
 
 
 def _essay(report: FinishedReport) -> str:
-    """Without what would tell the judge whose it is: the byline, verdicts' tags and the record of checks."""
+    """Without what would tell the judge whose it is: the byline, marks, credits and the record."""
     claims = [
         claim.model_copy(update={"verdict": Verdict.FRAMING}) if claim.verdict in MARKED else claim
         for claim in report.claims
     ]
     article = Article(report.model_copy(update={"claims": claims}))
-    telling = {*(f"## {article.label(key)}" for key in ("gaps", "checks", "sources"))}
+    telling = {*(f"## {article.label(key)}" for key in ("checks", "sources"))}
     blocks = render_markdown(article.report).split("\n\n")
     body = takewhile(lambda block: block not in telling, blocks)
-    return "\n\n".join(block for block in body if not block.startswith(f"{article.label('report')} ·"))
+    notes = (f"{article.label('report')} ·", f"{article.label('source')}: ")
+    return "\n\n".join(block for block in body if not block.startswith(notes))
 
 
 def _passages(report: FinishedReport) -> tuple[list[str], str]:
