@@ -163,6 +163,7 @@ def test_a_formula_s_digit_is_no_number_that_binds_the_judge():
     found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of greenhouse gas.")
     assert found.findings
     assert found.binding is None
+    assert inspection("The warming is due to CO₂.", "The warming is about 2 °C.").binding is None
 
 
 @pytest.mark.parametrize("heading", ["Earth analogs do not exist", "Vaccines never work", "Ghosts exist"])

@@ -65,6 +65,7 @@ def run(tmp_path, monkeypatch):
             inferred("c5", "Outlook: trade is brisk.", "c3", emphasis="Outlook:"),
             inferred("c6", "Widen the slipway.", "c1"),
             inferred("t1-r1c1", "Prospects (Ferries): Bright.", "c2"),
+            inferred("c7", "At that rate sales gain 24% in two years.", "c1", workings=["12% * 2"]),
             Claim(id="t1-caption", section="s1", text="Lines of business", verdict="framing"),
         ],
         tables=[
@@ -160,13 +161,19 @@ def test_only_the_edited_sentence_is_named(run, page):
     ]
 
 
+def test_a_worked_value_is_recomputed_under_a_new_seal_too(run):
+    edit(run, "report.json", "gain 24%", "gain 42%")
+    seal_run(run)
+    assert [claim.id for claim in factbound.verify(run).refused] == ["c7"]
+
+
 def test_wrong_numbers_are_noticed_under_a_new_seal_too(run):
     edit(run, "report.json", '"text": "Sales rose by 12%', '"text": "Sales rose by 21%')
     edit(run, "report.json", '"value": 31.0', '"value": 13.0')
     seal_run(run)
     found = factbound.verify(run)
     assert [claim.id for claim in found.refused] == ["c1"]
-    assert [claim.id for claim in found.unchecked] == ["c3", "c5", "c6"]  # c5 rests on c1 by way of c3
+    assert [claim.id for claim in found.unchecked] == ["c3", "c5", "c6", "c7"]  # c5 rests on c1 by way of c3
     assert [problem.where for problem in found.problems] == ["f1"]
 
 

@@ -1,12 +1,16 @@
 """A claim beside one choice of evidence, and what the rules and the local model make of the pair."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from factbound.checking.cells import read_cell
-from factbound.checking.evidence import Excerpt
+from factbound.checking.evidence import Excerpt, stated
 from factbound.checking.rules import Inspection, inspect
+from factbound.checking.rules.edits import copies
 from factbound.checking.wording import term_set
 from factbound.core.documents import Span
+
+ONE_SPAN = 0.8  # of a claim's words
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +32,21 @@ class Case:
     reading: Reading | None = None  # None if it is contradicted, not in English, or left to a judge
 
     @classmethod
-    def open(cls, claim: str, language: str, excerpt: Excerpt, context: str = "") -> "Case":
-        return cls(claim, language, excerpt, inspect(claim, language, excerpt, context))
+    def open(
+        cls, claim: str, language: str, excerpt: Excerpt, context: str = "", sums: Sequence[str] | None = None
+    ) -> "Case":
+        return cls(claim, language, excerpt, inspect(claim, language, excerpt, context, sums))
+
+    def for_judge(self) -> "Case":
+        """Whose number it is, words tell for sure only where one span has nearly all of the claim's."""
+        wanted = self.excerpt.wanted
+        if any(len(wanted & term_set(stated(span))) >= ONE_SPAN * len(wanted) for span in self.excerpt.spans):
+            return self
+        findings = [
+            replace(each, binding=False, contradicts=False) if each.misplaced else each
+            for each in self.inspection.findings
+        ]
+        return replace(self, inspection=replace(self.inspection, findings=tuple(findings)))
 
     @property
     def english(self) -> bool:
@@ -50,7 +67,8 @@ class Case:
         if read_cell(self.claim):  # no sentence, and read badly
             return False
         new = self.excerpt.wanted - term_set(self.excerpt.text)
-        return len(new) <= 1 or any(finding.contradicts for finding in self.inspection.findings)
+        copied = len(new) <= 1 and any(copies(self.claim, stated(span)) for span in self.excerpt.spans)
+        return copied or any(finding.contradicts for finding in self.inspection.findings)
 
     @property
     def score(self) -> float:

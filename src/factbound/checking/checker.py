@@ -77,7 +77,8 @@ class Checker:
         sources, index = Sources(documents), SpanIndex(pool)
         found: list[Judgement | None] = [None] * len(statements)
         if self._judge and not self.weak_judge:
-            found = await self._by_judge(self._judge, [Docket(s, sources, index) for s in statements], stage)
+            dockets = [Docket(statement, sources, index, judged=True) for statement in statements]
+            found = await self._by_judge(self._judge, dockets, stage)
         left = [Docket(s, sources, index) for s, each in zip(statements, found, strict=True) if not each]
         local = iter(await asyncio.to_thread(self._by_local_model, left))
         judgements = [each or next(local) for each in found]

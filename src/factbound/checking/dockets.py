@@ -1,5 +1,6 @@
 """One statement on its way through the checker: the cheap tests, and the cases that can be made for it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -21,6 +22,8 @@ MOST_CITED = 12
 PLAUSIBLE = 0.5
 MOSTLY = 0.6  # of a claim's words
 CLEARLY_MORE = 0.15  # of them, for other spans to be shown to a judge beside the cited ones
+# Names that premises can imply without having them, as China implies "Asian".
+_REGIONAL = re.compile(r"West|East|North|South|Asia|Europe|Africa|[A-Z][a-z]+(?:ian|ean|can|ese|ish|ern)s?")
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Docket:
     statement: Statement
     sources: Sources
     pool: SpanIndex
+    judged: bool = False  # a capable judge will rule, or has ruled, on what the rules leave open
     cases: list[Case] = field(default_factory=list)  # as a fact
     inference: Case | None = None  # as an analysis, or a heading over its section
     narrowed: Case | None = None
@@ -123,7 +127,7 @@ class Docket:
             return []
         excerpt = excerpt_of(self.claim, wide.excerpt.spans[:1], self.sources)
         if excerpt.coverage >= MOSTLY and all(case.excerpt.read != excerpt.read for case in self.cases):
-            self.narrowed = Case.open(self.claim, self.language, excerpt, self.statement.context)
+            self.narrowed = self._case(excerpt)
         return [self.narrowed] if self.narrowed else []
 
     def _as_cited(self) -> list[Case]:
@@ -134,8 +138,12 @@ class Docket:
     def _add(self, excerpt: Excerpt) -> list[Case]:
         if any(case.excerpt.read == excerpt.read for case in self.cases):
             return []
-        self.cases.append(Case.open(self.claim, self.language, excerpt, self.statement.context))
+        self.cases.append(self._case(excerpt))
         return self.cases[-1:]
+
+    def _case(self, excerpt: Excerpt, sums: tuple[str, ...] | None = None) -> Case:
+        case = Case.open(self.claim, self.language, excerpt, self.statement.context, sums)
+        return case.for_judge() if self.judged else case
 
     @cached_property
     def _candidates(self) -> list[Span]:
@@ -179,7 +187,7 @@ class Docket:
         ]
         sources = Sources(self.sources.documents, self.language)
         excerpt = Excerpt(tuple(premises), self.cited[:MOST_CITED], sources, term_set(self.claim))
-        case = Case.open(self.claim, self.language, excerpt, self.statement.context)
+        case = self._case(excerpt, self.statement.workings)
         given = list(map(stated, excerpt.read))
         # Any word of a label may have a capital, so a judge decides on those.
         said = cell.text if (cell := read_cell(self.claim)) else self.claim
@@ -190,8 +198,11 @@ class Docket:
             for name in missing_names(said, known)
             for span in self.pool.search(term_set(name), 1)
         ]
+        new = [
+            name for name in missing_names(said, " ".join([known, *at_hand])) if not _REGIONAL.fullmatch(name)
+        ]
         binds = {
-            "name": bool(missing_names(said, " ".join([known, *at_hand]))),
+            "name": bool(new),
             "cause": not links_cause(self.claim, given),
         }
         findings = [

@@ -51,7 +51,11 @@ def _rechecked(
     report: Report, documents: Mapping[str, Document], broken: Mapping[str, str]
 ) -> Iterator[CheckedClaim]:
     sources = Sources(documents)
-    faults = {claim.id: _fault(claim, sources, f"claim {claim.id}" in broken) for claim in report.claims}
+    claims = {claim.id: claim for claim in report.claims}
+    faults = {
+        name: _miscalculation(claim, claims, sources) or _fault(claim, sources, f"claim {name}" in broken)
+        for name, claim in claims.items()
+    }
     # An analysis stands once all its premises do, and they may be analyses themselves.
     waiting = {claim.id: claim.premises for claim in report.claims if claim.verdict == Verdict.ANALYSIS}
     standing = {claim.id for claim in report.claims if not (faults[claim.id] or claim.verdict.refused)}
@@ -77,7 +81,7 @@ def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] 
         spans = tuple(filter(None, (_span(evidence, sources) for evidence in claim.evidence)))
         if not spans or len(spans) < len(claim.evidence):
             return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
-        docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()))
+        docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()), judged=True)
         docket.open()
         if docket.cases and docket.best.inspection.binding:
             docket.search()
@@ -88,9 +92,36 @@ def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] 
     return (Verdict.UNCHECKED, "it was edited after it had been checked") if edited else None
 
 
+def _miscalculation(
+    claim: Claim, claims: Mapping[str, Claim], sources: Sources
+) -> tuple[Verdict, str] | None:
+    """An analysis with a number that neither its sums give, nor its premises, nor any stored source."""
+    if claim.verdict != Verdict.ANALYSIS or not claim.workings:
+        return None
+    premises = [claims[name] for name in claim.premises if name in claims]
+    cited = (_span(evidence, sources) for premise in premises for evidence in premise.evidence)
+    statement = Statement(
+        claim.text,
+        tuple(filter(None, cited)),
+        "analysis",
+        tuple(premise.text for premise in premises),
+        workings=tuple(claim.workings),
+    )
+    docket = Docket(statement, sources, SpanIndex(()), judged=True)
+    docket.open()
+    found = docket.inference and docket.inference.inspection
+    if not (found and (finding := found.binding)) or finding.rule != "number" or found.workings:
+        return None
+    # It may have cited a passage that no premise cites, and such passages are not stored with it.
+    everything = SpanIndex(span for document in sources.documents.values() for span in document.spans())
+    docket = Docket(Statement(claim.text), sources, everything, judged=True)
+    docket.open()
+    return (finding.verdict, finding.reason) if docket.cases and docket.best.inspection.binding else None
+
+
 def _span(evidence: Evidence, sources: Sources) -> Span | None:
     try:
         span = sources.documents[evidence.source].span(evidence.span)
-    except (IndexError, ValueError):
+    except (LookupError, ValueError):
         return None
     return span if span.text == evidence.quote else None

@@ -99,7 +99,7 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span]) -> Judgeme
     named = [shown[place] for place in answer.relied_on]
     if answer.verdict != "yes":
         verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
-        reason = answer.why or "the judge found that the source doesn't state it"
+        reason = _no_inference(docket) or answer.why or "the judge found that the source doesn't state it"
         return Judgement(verdict, min(case.score, 1 - JUDGED), reason, _real(tuple(named) or case.spans))
     score = max(case.score, JUDGED)
     if case is docket.inference:
@@ -118,9 +118,16 @@ def judged_verdict(docket: Docket, answer: Answer, shown: list[Span]) -> Judgeme
     return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
 
 
+def _no_inference(docket: Docket) -> str:
+    """Why an analysis had to stand as a fact, which is what its writer must mend."""
+    if docket.inference:
+        return finding.reason if (finding := docket.inference.inspection.binding) else ""
+    unfounded = docket.statement.kind == "analysis"
+    return "none of the facts that it follows from stands in the text" if unfounded else ""
+
+
 def _refusal(docket: Docket, case: Case, verdict: Verdict, reason: str) -> Judgement:
-    if docket.inference and (finding := docket.inference.inspection.binding):
-        reason = finding.reason
+    reason = _no_inference(docket) or reason
     findings = case.inspection.findings
     disowned = any(not finding.faint and finding.rule not in ("number", "date") for finding in findings)
     # Rules of wording are sure enough to lower the score only where one sentence carries the claim.

@@ -1,5 +1,6 @@
 """Rules for what entailment models miss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factbound.checking.cells import read_cell
@@ -34,8 +35,13 @@ class Inspection:
         return next((finding for finding in self.findings if finding.binding), None)
 
 
-def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> Inspection:
-    """Numbers are checked in every language, and wording only where claim and source are both English."""
+def inspect(
+    claim: str, language: str, excerpt: Excerpt, context: str = "", sums: Sequence[str] | None = None
+) -> Inspection:
+    """Numbers are checked in every language, and wording only where claim and source are both English.
+
+    `sums` are those that an inference states, and None for any other claim.
+    """
     sources = excerpt.sources
     languages = {language, *map(sources.language, excerpt.read)}
     english = languages == {"en"}
@@ -47,9 +53,8 @@ def inspect(claim: str, language: str, excerpt: Excerpt, context: str = "") -> I
         for span in dict.fromkeys((*excerpt.spans, *excerpt.context))
         for mention in mentions_of(span, sources.language(span))
     ]
-    inferred = any(not span.source for span in excerpt.spans)  # premises have no source
     given += mentions_in(excerpt.settings)
-    numbers = check_numbers(claim, mentions_in(claim, language), given, inferred=inferred)
+    numbers = check_numbers(claim, mentions_in(claim, language), given, sums)
     findings = [*numbers.findings, *check_dates(claim, evidence, english)]
     if len(languages) == 1:
         findings += check_quotes(claim, evidence)

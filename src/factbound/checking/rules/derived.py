@@ -13,7 +13,7 @@ from factbound.checking.rules import cues, operations
 from factbound.checking.rules.matching import comparable, states
 from factbound.checking.rules.mentions import Mention
 from factbound.checking.rules.operations import Derivation
-from factbound.checking.units import NO_UNIT, PERCENT, TIMES
+from factbound.checking.units import NO_UNIT, PERCENT, TIMES, read_unit
 from factbound.checking.wording import term_set
 
 MOST_OPERANDS = 10  # among more, some pair would give any value by chance
@@ -41,7 +41,7 @@ def derive(wanted: Quantity, claim: str, given: Sequence[Mention], own: Own | No
     # The "less than" of "less than half" is a bound, and compares no things.
     claim = re.sub(rf"(?i)\b(?:{re.escape(wanted.qualifier)}) (?={re.escape(wanted.text)})", " ", claim)
     for each in _derivations(wanted, claim, given, own):
-        if _fits(each, wanted):
+        if fits(each, wanted):
             result = (
                 f"{wanted.qualifier} {wanted.text}" if wanted.bound in ("above", "below") else wanted.text
             )
@@ -73,6 +73,9 @@ def _derivations(
     yield from operations.rests(claim, [each for each in amounts if _are_meant(claim, (each, each), given)])
     if not own:
         return
+    for period in re.findall(r"(?i)\b(?:an?|one|each) (day|week|year)\b", claim):
+        unit = read_unit(period.lower())[0]
+        yield from [Derivation(1, unit, (), f"a {period} is {{0}}")] if wanted.unit != NO_UNIT else []
     supposed = own.unexplained if cues.SUPPOSED.search(claim) else ()
     yield from operations.blends(supposed or amounts, amounts)
     for pair in _pairs(claim, [*amounts, *worked, *supposed], given):
@@ -95,7 +98,7 @@ def _pairs(
     )
 
 
-def _fits(found: Derivation, wanted: Quantity) -> bool:
+def fits(found: Derivation, wanted: Quantity) -> bool:
     if found.unit.dimension != wanted.unit.dimension and (wanted.unit != NO_UNIT or found.unit == TIMES):
         return False
     result = Quantity(found.value, 0, found.unit, "", 0, 0)

@@ -29,7 +29,7 @@ def check_edits(claim: str, sentences: Sequence[str], derived: bool = False) -> 
         edits = [([a], [b]) for a, b in zip(ours, theirs, strict=True) if folded(a[0]) != folded(b[0])]
     else:
         aligned = SequenceMatcher(None, said, was, autojunk=False)
-        if sum(block.size for block in aligned.get_matching_blocks()) < NEAR_COPY * len(ours):
+        if not _in_order(aligned, len(ours)):
             return []
         steps = aligned.get_opcodes()
         # Words that the claim leaves out before or after its stretch of the source are no edit.
@@ -46,6 +46,15 @@ def check_edits(claim: str, sentences: Sequence[str], derived: bool = False) -> 
         if len(new) <= 2 and len(old) <= 2
         for finding in _judge(new, old, claim, sentence, edits)
     ]
+
+
+def copies(claim: str, sentence: str) -> bool:
+    said, was = ([folded(token) for token in _TOKEN.findall(text[:3000])] for text in (claim, sentence))
+    return _in_order(SequenceMatcher(None, said, was, autojunk=False), len(said))
+
+
+def _in_order(aligned: SequenceMatcher[str], count: int) -> bool:
+    return sum(block.size for block in aligned.get_matching_blocks()) >= NEAR_COPY * count
 
 
 def _reordered_list(edits: list[tuple[list[Token], list[Token]]], claim: str) -> bool:

@@ -17,6 +17,7 @@ class Finding:
     binding: bool = False  # no judge can overrule it
     span: Span | None = None  # where the source says otherwise
     faint: bool = False  # enough to withhold `supported`, but not to accuse someone else's claim
+    misplaced: bool = False  # the source has the number, but seems to say it of something else
 
     @property
     def verdict(self) -> Verdict:

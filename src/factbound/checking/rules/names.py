@@ -19,6 +19,8 @@ _ALIASES = {
     for shorts, spelt in {
         "US American": "American?, United States, (?-i:USA?)",
         "UK British": "Britain, British, United Kingdom, (?-i:UK)",
+        "Sun": "sun\\w+, solar",
+        "Moon": "lunar",
         "CO2": "carbon.dioxide",
         "H2O": "water",
         "CH4": "methane",

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from factbound.checking.quantities import Quantity
-from factbound.checking.rules.cues import ENDS, FALL
+from factbound.checking.rules.cues import ENDS, FALL, SUPPOSED
 from factbound.checking.rules.derived import Own, derive
 from factbound.checking.rules.findings import Finding
 from factbound.checking.rules.matching import comparable, states
 from factbound.checking.rules.mentions import Mention
 from factbound.checking.rules.operations import Derivation
 from factbound.checking.rules.placement import counts_the_same, misplaced
+from factbound.checking.rules.sums import by_stated_sum
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.core.documents import Span
 
@@ -30,12 +31,13 @@ class NumberCheck:
 
 
 def check_numbers(
-    claim: str, claimed: Sequence[Mention], given: Sequence[Mention], *, inferred: bool = False
+    claim: str, claimed: Sequence[Mention], given: Sequence[Mention], sums: Sequence[str] | None = None
 ) -> NumberCheck:
-    """An `inferred` claim may suppose a number, as long as it goes on to work something out from it."""
-    check = NumberCheck()
+    """Only an inference has `sums`, if none. It may suppose a number that it works something out from."""
+    check, inferred = NumberCheck(), sums is not None
     worked: list[Mention] = []
     absent: list[Mention] = []
+    own = Own(worked, absent) if inferred else None
     for wanted in (_in_points(each, given) for each in claimed):
         matches = _matches(wanted, claim, given)
         objections = [misplaced(wanted, match, given, claimed) for match in matches]
@@ -46,9 +48,7 @@ def check_numbers(
         elif not matches and _refers_back(wanted, claim, given):
             continue
         # What an inference works out may by chance be another thing's value too.
-        elif (inferred or not matches) and (
-            found := derive(wanted.quantity, claim, given, Own(worked, absent) if inferred else None)
-        ):
+        elif (inferred or not matches) and (found := _worked_out(wanted, claim, given, own, sums or ())):
             check.derivations.append(found)
             check.spans += [each.span for each in found.operands if each.span]
             worked.append(wanted)
@@ -56,6 +56,10 @@ def check_numbers(
             check.findings.append(min(filter(None, objections), key=lambda finding: finding.binding))
         else:
             absent.append(wanted)
+    if any(found.stated for found in check.derivations):
+        check.findings.append(
+            Finding("number", "only a capable judge can tell that its sum is apt", faint=True)
+        )
     for each in absent:
         if any(each in found.operands for found in check.derivations):
             check.findings.append(
@@ -66,6 +70,18 @@ def check_numbers(
     return check
 
 
+def _worked_out(
+    wanted: Mention, claim: str, given: Sequence[Mention], own: Own | None, sums: Sequence[str]
+) -> Derivation | None:
+    """A sum that the writer states is the one to show, even where the words alone give the value."""
+    implied = derive(wanted.quantity, claim, given, own)
+    if not own or wanted.quantity.kind not in ("amount", "year"):
+        return implied
+    known = [*given, *own.worked, *(own.unexplained if SUPPOSED.search(claim) else ())]
+    found = by_stated_sum(wanted.quantity, claim, sums, known)
+    return found._replace(stated=not implied) if found else implied
+
+
 def _matches(wanted: Mention, claim: str, given: Sequence[Mention]) -> list[Mention]:
     """The given numbers that bear out its value, the likeliest first."""
     found = (
@@ -74,7 +90,7 @@ def _matches(wanted: Mention, claim: str, given: Sequence[Mention]) -> list[Ment
         if states(each.quantity, wanted.quantity)
         or _in_century(each, wanted)
         or _falls_by(each, wanted)
-        or _names_end(each, wanted, claim)
+        or (_is_end(each, wanted) and each.quantity.bound in _ends_named(wanted, claim))
     )
     value = wanted.quantity.value
     return sorted(
@@ -82,18 +98,18 @@ def _matches(wanted: Mention, claim: str, given: Sequence[Mention]) -> list[Ment
     )
 
 
-def _names_end(given: Mention, wanted: Mention, claim: str) -> bool:
+def _is_end(given: Mention, wanted: Mention) -> bool:
+    return given.quantity.bound in ENDS and states(replace(given.quantity, bound="exact"), wanted.quantity)
+
+
+def _ends_named(wanted: Mention, claim: str) -> list[str]:
     """One end of a range is a value where the words beside it say which: "the cheapest costs $142"."""
-    if given.quantity.bound not in ENDS or not states(
-        replace(given.quantity, bound="exact"), wanted.quantity
-    ):
-        return False
     before, _, after = claim.partition(wanted.quantity.text)
     for count in range(1, END_WORDS + 1):
         near = " ".join([*before.split()[-count:], "|", *after.split()[:count]])
         if named := [end for end, cue in ENDS.items() if cue.search(near)]:
-            return given.quantity.bound in named
-    return False
+            return named
+    return []
 
 
 def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
@@ -153,19 +169,25 @@ def _missing(
     wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention], inferred: bool
 ) -> Finding | None:
     quantity = wanted.quantity
+    if quantity.kind == "label" and _in_formula(quantity, claim):
+        return None  # a formula is a name, and the rule for names reads it
+    if inferred and any(_is_end(each, wanted) for each in given) and not _ends_named(wanted, claim):
+        return Finding("number", f"{wanted.shown} is only one end of a range")
     rivals = [each for each in given if _resembles(each.quantity, quantity) and counts_the_same(each, wanted)]
     unused = [each for each in rivals if not any(states(each.quantity, other.quantity) for other in claimed)]
     rival = max(unused, key=lambda each: _likeness(each, wanted), default=None)
     loose = (
         quantity.spelt
         and quantity.value <= COUNTABLE
-        and (quantity.unit in (NO_UNIT, TIMES) or quantity.value == 1)
-        and not _is_ratio(quantity, claim)
-        and not (inferred and quantity.unit == TIMES and _of_one_kind(given))
+        and (quantity.unit in (NO_UNIT, TIMES) or (quantity.value == 1 and quantity.unit != PERCENT))
+        and not (
+            _compares(quantity, claim) and _of_one_kind(given) if inferred else _is_ratio(quantity, claim)
+        )
     )
     if (
         rival
         and (not loose or (rival.noun == wanted.noun and comparable(rival.quantity, quantity)))
+        and not (loose and inferred and quantity.unit == TIMES)
         and not (loose and quantity.qualifier in ("over", "within"))  # "over a year" may be "in a year"
         and (rival.terms & wanted.terms or len(given) == 1 or not wanted.terms)
     ):
@@ -173,10 +195,10 @@ def _missing(
         return Finding("number", reason, not _within(rival.quantity, quantity), True, rival.span)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
-    if quantity.kind == "label" and _in_formula(quantity, claim):
-        return None  # a formula is a name, and the rule for names reads it
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
-    return Finding("number", reason, binding=not loose, faint=loose)
+    return Finding(
+        "number", reason, binding=not loose, faint=loose and not (inferred and quantity.unit == TIMES)
+    )
 
 
 def _in_formula(quantity: Quantity, claim: str) -> bool:
@@ -190,6 +212,12 @@ def _is_ratio(quantity: Quantity, claim: str) -> bool:
         rf"{re.escape(quantity.text)}(?:(?<=one)| (?:as|that|more|less|\w+er than))\b", claim
     )
     return quantity.unit == TIMES and quantity.bound != "about" and bool(compares)
+
+
+def _compares(quantity: Quantity, claim: str) -> bool:
+    """Any ratio, however rough, but not "counts it twice"."""
+    worded = re.search(rf"{re.escape(quantity.text)} (?:the|its|their|as|that|more|less|\w+er)\b", claim)
+    return quantity.unit == TIMES and bool(worded or quantity.qualifier or quantity.text.endswith("fold"))
 
 
 def _of_one_kind(given: Sequence[Mention]) -> bool:

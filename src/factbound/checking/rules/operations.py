@@ -23,6 +23,7 @@ class Derivation(NamedTuple):
     operands: tuple[Mention, ...]
     working: str  # {0} is the result, and the operands follow
     directed: bool = False  # code has also checked which operand the claim calls the greater
+    stated: bool = False  # only the writer's own sum gives it, and the claim's words name no such operation
 
 
 def comparisons(claim: str, wanted: Quantity, base: Mention, other: Mention) -> Iterator[Derivation]:

@@ -24,7 +24,7 @@ def misplaced(
     if wanted.role and match.role and wanted.role != match.role and "to" in (wanted.role, match.role):
         reason = f"the source says {match.role} {match.shown}, not {wanted.role} {wanted.shown}"
         if wanted.terms & match.terms or match.span is None or len(claimed) > 1:
-            return Finding("number", reason, True, True)
+            return Finding("number", reason, True, True, misplaced=True)
     if (
         wanted.quantity.kind == "amount"
         and len(wanted.years) == len(match.years) == 1
@@ -32,7 +32,7 @@ def misplaced(
     ):
         reason = f"the source gives {match.shown} for {min(match.years)}, not {min(wanted.years)}"
         if wanted.terms & match.terms and len([each for each in given if each.span == match.span]) == 2:
-            return Finding("number", reason, True, True, match.span)
+            return Finding("number", reason, True, True, match.span, misplaced=True)
     for rival in given:
         if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
             continue
@@ -44,7 +44,7 @@ def misplaced(
         if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
             sure = sure and not _placed_elsewhere(rival, wanted, claimed)
             reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
-            return Finding("number", reason, sure, sure, rival.span, faint=not sure)
+            return Finding("number", reason, sure, sure, rival.span, faint=not sure, misplaced=True)
     return None
 
 
