@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.harness.agents.sentences import plain
+from factbound.harness.marks import plain
 from factbound.harness.quotable import quotable_runs
 from factbound.harness.references import leans_on_previous, points_at_visual, points_elsewhere
 from factbound.reading import read_text

@@ -8,7 +8,7 @@ from factbound.checking import Statement
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
-from factbound.harness.marks import names_in, unmark
+from factbound.harness.marks import names_in, unmark, workings_in
 from factbound.harness.visuals.bench import Bench
 from factbound.harness.visuals.judging import judge
 from factbound.harness.visuals.visual import STAGE, Visual
@@ -27,6 +27,7 @@ class Caption:
     cited: Sequence[Span]
     drawn: Mapping[str, str]  # the claims behind a chart or diagram, by id
     seen: Sequence[str]  # what the vision model saw in a picture
+    workings: tuple[str, ...]  # the sums behind its own numbers
 
     @classmethod
     def of(
@@ -44,7 +45,7 @@ class Caption:
         handles = [name for name in names_in(marks) if name.startswith("s")]
         cited = list(dict.fromkeys([*filter(None, map(shelf.span, handles) if shelf else ()), *own]))
         sentences = [text[start:end] for start, end in split_sentences(text)][:MOST_SENTENCES]
-        return cls(figure_id, sentences, cited[:MOST_SPANS], drawn or {}, seen)
+        return cls(figure_id, sentences, cited[:MOST_SPANS], drawn or {}, seen, workings_in(marks))
 
     @property
     def statements(self) -> dict[str, Statement]:
@@ -54,7 +55,9 @@ class Caption:
             before = " ".join(self.sentences[:place])
             statements[f"stated {place}"] = Statement(text, cited, context=before)
             if premises:
-                statements[f"inferred {place}"] = Statement(text, cited, "analysis", premises, before)
+                statements[f"inferred {place}"] = Statement(
+                    text, cited, "analysis", premises, before, workings=self.workings
+                )
         return statements
 
     def put_on(self, visual: Visual, judged: Mapping[str, Claim]) -> GateNote | None:
@@ -99,7 +102,7 @@ class Caption:
             joined.evidence = list(dict.fromkeys([*joined.evidence, *visual.evidence]))
             joined.reason = "It follows from the source's words and what a vision model saw in the picture."
         elif joined.verdict == Verdict.ANALYSIS:
-            joined.premises = list(self.drawn)
+            joined.premises, joined.workings = list(self.drawn), list(self.workings)
         return joined
 
 
