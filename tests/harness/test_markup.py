@@ -59,7 +59,7 @@ def test_a_sentence_with_no_mark_is_never_taken_as_a_cited_fact():
     assert [kind for _, kind, _ in said("Why did it matter? Farms were ruined.")] == ["framing", "analysis"]
 
 
-@pytest.mark.parametrize("text", ["__init__ takes *args and **kwargs", "2*3*4 is row[s1] < 25"])
+@pytest.mark.parametrize("text", ["__init__ takes *args and **kwargs", "2*3*4 is row[s1] < 25", "A (v2) B"])
 def test_names_and_sums_keep_their_signs(text):
     assert plain(text) == text
 

@@ -10,8 +10,10 @@ _NAMES = r"(?:[scv]\d{1,4}[\s,;，、–-]*)"
 _INFER = r"infer(?:red|ence)?(?: from)?:?\s*"
 # A bracket that touches a letter, as in "vector[s1]", is no mark.
 _APART = r"(?:^|\s|(?<=[^\x00-\x7f])|(?<=[.\]*%]))"
+# Some models cite in round brackets, but "(S3)" and "(v2)" are more likely names.
+_OPENING = r"(?:[\[【［]|[(（](?!v|(?-i:[SC])))"
 _MARKUP = re.compile(
-    rf"{_APART}[\[(【（［](?P<mark>(?:{_INFER}{_NAMES}*|{_NAMES}+)(?:=[^\[\]】］]*(?=[\]】］]))?)[\])】）］]"
+    rf"{_APART}{_OPENING}(?P<mark>(?:{_INFER}{_NAMES}*|{_NAMES}+)(?:=[^\[\]】］]*(?=[\]】］]))?)[\])】）］]"
     rf"|{_APART}(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
     r"|\*\*(?P<bold>[^\s*].*?)\*\*"
     r"|(?<![\w*])\*(?P<italic>\w[^*]*)(?<=\w)\*(?![\w*])"
