@@ -91,6 +91,7 @@ def _run(stage: Stage, scale: int, work: Path, text: inputs.Manual) -> dict:
         ChatServer(play, context=32_768) as model,
     ):
         (scratch := Path(folder)).joinpath("models").symlink_to(models)
+        # Only the command line's indexing is timed; the other interfaces search a copy of what it made.
         library = work / f"library-{stage.collection}-{scale}"
         if stage.interface is not CommandLine:
             factbound.Library(library).index(docs)

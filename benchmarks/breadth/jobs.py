@@ -115,7 +115,7 @@ def export(case: Case) -> None:
 def verify_run(case: Case) -> None:
     with case.timed("verify_run"):
         found = case.through.verify_run(case.run)
-    case.require(found["claims"] and not found["problems"], "the run does not pass")
+    case.require(found["sources"] and found["ok"], "the run does not pass")
 
 
 def verify_report(case: Case) -> None:
