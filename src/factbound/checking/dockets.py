@@ -6,7 +6,8 @@ from functools import cached_property
 
 from factbound.checking.cases import Case
 from factbound.checking.cells import read_cell
-from factbound.checking.evidence import Excerpt, Sources, SpanIndex, choose, excerpt_of, stated
+from factbound.checking.choosing import choose
+from factbound.checking.evidence import Excerpt, Sources, SpanIndex, excerpt_of, stated
 from factbound.checking.framing import asserts
 from factbound.checking.quotation import plain, quoted_run
 from factbound.checking.rules import retraction

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from factbound.checking.cases import Case
-from factbound.checking.evidence import choose, stated
+from factbound.checking.choosing import choose
+from factbound.checking.evidence import stated
 from factbound.checking.quantities import find_quantities
 from factbound.checking.quotation import plain
 from factbound.checking.wording import length, term_set, without_connective, words
