@@ -54,11 +54,13 @@ class Finder:
         spans = await asyncio.to_thread(
             lambda: [span for index in indexes for span in index.search(wanted) or index.spans[:1]]
         )
-        for search in [each.matching for each in self.corpora], [each.search for each in self.corpora]:
-            # Keywords are far cheaper than meaning, and usually enough.
-            if not any(_nearly_all(wanted, term_set(stated(span))) for span in spans):
-                for corpus, find in zip(self.corpora, search, strict=True):
-                    spans += await self._spans(await find(query, PASSAGES), corpus)
+        # Keywords are far cheaper than meaning, and find any other source that has a missing number.
+        if not any(_nearly_all(wanted, span) and _has_numbers(wanted, span) for span in spans):
+            for corpus in self.corpora:
+                spans += await self._spans(await corpus.matching(query, PASSAGES), corpus)
+        if not any(_nearly_all(wanted, span) for span in spans):
+            for corpus in self.corpora:
+                spans += await self._spans(await corpus.search(query, PASSAGES), corpus)
         return tuple(spans)
 
     async def _spans(self, passages: Sequence[Passage], corpus: LibraryCorpus) -> list[Span]:
@@ -77,7 +79,9 @@ class Finder:
         return next((link for link in links or sorted(self.failures) if link in self.failures), None)
 
 
-def _nearly_all(wanted: frozenset[str], given: frozenset[str]) -> bool:
-    """With every number: where one differs, another source may have it."""
-    missing = wanted - given
-    return len(missing) <= (1 - NEARLY_ALL) * len(wanted) and not any(term[0].isdigit() for term in missing)
+def _nearly_all(wanted: frozenset[str], span: Span) -> bool:
+    return len(wanted & term_set(stated(span))) >= NEARLY_ALL * len(wanted)
+
+
+def _has_numbers(wanted: frozenset[str], span: Span) -> bool:
+    return not any(term[0].isdigit() for term in wanted - term_set(stated(span)))
