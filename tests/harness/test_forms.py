@@ -5,7 +5,7 @@ import pytest
 import factbound
 from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
 from tests.support.running import scripted_report
-from tests.support.scripted_roles import marked, sentences_in
+from tests.support.scripted_roles import marked, role_of, sentences_in
 
 TABLE = """Table: The eruption
 
@@ -111,3 +111,28 @@ def test_a_worked_value_is_recomputed_from_its_sum(tmp_path, hours, kept):
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert [claim.workings for claim in report.claims if claim.text == worked] == [["41 * 24"]] * kept
     assert factbound.verify(report.folder).ok
+
+
+def test_an_inference_shows_the_passage_that_only_it_recalls(tmp_path):
+    inference = "The eruption lasted 41 days, so farmers should plan for weeks."
+
+    def write(request):
+        handles = {text: name for name, text in sentences_in(request)}
+        if TRUE not in handles:
+            return None
+        facts = " ".join(f"{text} [{name}]" for text, name in handles.items() if text != TRUE)
+        return f"{facts} {inference} [infer {handles[TRUE]}]"
+
+    report, _ = scripted_report(with_roles(write=write), tmp_path)
+    claim = next(claim for claim in report.claims if claim.text == inference)
+    assert (claim.verdict, [each.quote for each in claim.evidence]) == ("analysis", [TRUE])
+    assert claim.premises
+    assert factbound.verify(report.folder).ok
+
+
+def test_a_refused_chart_is_sent_back_once(tmp_path):
+    chart = '{{"kind": "chart", "form": "bar", "measure": "Days", "points": [["Ash", "99", "{handle}"]]}}'
+    script = with_roles(write=ending_with(f"```visual\n{chart}\n```"), mend_visual=lambda _: {"visual": ""})
+    report, requests = scripted_report(script, tmp_path)
+    [asked] = [request.text for request in requests if role_of(request) == "mend_visual"]
+    assert next(note.reason for note in notes(report, "removed") if note.stage == "visuals") in asked

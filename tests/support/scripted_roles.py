@@ -29,6 +29,7 @@ OPENINGS = {
     "You gather the evidence": "research",
     "You write one section": "write",
     "A checker has refused": "repair",
+    "A visual for a report": "mend_visual",
     "You copy-edit": "refine_section",
     "You edit a whole": "refine_report",
 }

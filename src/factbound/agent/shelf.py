@@ -87,7 +87,11 @@ class Shelf:
             labels = (
                 "" if whole or not cell.column_label else f"{_plain(cell.column_label)}: " for cell in row
             )
-            yield " | ".join(label + self._marked(cell) for label, cell in zip(labels, row, strict=True))
+            named = any(cell.text == cell.row_label for cell in row) or not row[0].row_label
+            lead = "" if named else f"{_plain(row[0].row_label)}: "
+            yield lead + " | ".join(
+                label + self._marked(cell) for label, cell in zip(labels, row, strict=True)
+            )
 
     def _marked(self, span: Span) -> str:
         return f"[{self.handle(span)}] {_plain(span.text)}"

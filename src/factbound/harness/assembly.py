@@ -27,7 +27,7 @@ async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]
             continue
         for sentence in draft:
             disputing = sentence.judgement.disputed_by if sentence.judgement else ()
-            await workshop.load([*sentence.evidence, *disputing])
+            await workshop.load([*sentence.evidence, *sentence.spans, *disputing])
         claims = {sentence: _claim(workshop, draft, sentence, ids) for sentence in draft}
         report.claims += claims.values()
         title, parts = draft.name, _parts(report, draft, claims)
@@ -89,6 +89,9 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
     elif claim.verdict is Verdict.ANALYSIS:
         claim.premises = [ids[premise] for premise in sentence.premises]
         claim.workings = list(sentence.workings)
+        # A sentence may recall a fact and reason from it at once. The reader gets that passage too.
+        stated = {span for premise in sentence.premises for span in (*premise.spans, *premise.evidence)}
+        claim.evidence = cited([span for span in sentence.spans if span not in stated])
     elif claim.verdict is not Verdict.FRAMING:
         claim.evidence = cited(sentence.evidence)
     return claim

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-LONGEST_RANGE = 12  # handles in "s3-s9"
+LONGEST_RANGE = 60  # handles in "s3-s9"
 
 _NAMES = r"(?:[scv]\d{1,4}[\s,;，、–-]*)"
 _INFER = r"infer(?:red|ence)?(?: from)?:?\s*"

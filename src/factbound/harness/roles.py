@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from factbound.agent.shelf import Shelf
 from factbound.core.figures import KeyFigure
 from factbound.harness.plan import Plan
+from factbound.harness.visuals import Directive
 from factbound.harness.work import Draft, Edit, Package, Sentence, Synthesis
 from factbound.ranking.corpus import Passage
 
@@ -61,6 +63,8 @@ class Editor(Protocol):
     async def refine_section(self, draft: Draft) -> list[Edit]: ...
 
     async def refine_report(self, drafts: Sequence[Draft]) -> list[Edit]: ...
+
+    async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None: ...
 
 
 class Opinion(NamedTuple):

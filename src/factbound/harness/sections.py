@@ -11,7 +11,7 @@ from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
 from factbound.harness.roles import Opinion, Team
 from factbound.harness.visuals import Directive, SimpleDirective, Visual
-from factbound.harness.visuals.directives import Reference
+from factbound.harness.visuals.directives import Plot, Reference, Sketch
 from factbound.harness.work import Draft, Package, Paragraph, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.ranking.passages import word_count
@@ -55,7 +55,7 @@ async def write(
             )
     if draft:
         feedback, *_ = await asyncio.gather(
-            _review(workshop, team, package, draft), _carry_out(workshop, draft), judge(workshop, draft)
+            _review(workshop, team, package, draft), _carry_out(workshop, team, draft), judge(workshop, draft)
         )
         await pass_writing(
             workshop, team, draft, feedback + _too_short(draft, workshop.effort.words_among(len(packages)))
@@ -119,7 +119,7 @@ def _too_short(draft: Draft, wanted: int) -> list[str]:
     ]
 
 
-async def _carry_out(workshop: Workshop, draft: Draft) -> None:
+async def _carry_out(workshop: Workshop, team: Team, draft: Draft) -> None:
     """A directive that fails leaves a note, and no hole. A picture stands beside what was read from it."""
     if not (shelf := draft.shelf) or not workshop.settings.pictures:
         return
@@ -137,8 +137,12 @@ async def _carry_out(workshop: Workshop, draft: Draft) -> None:
                 wanted.append((paragraph, directive))
     wanted = [*pictures.values(), *wanted]
     made = await asyncio.gather(*(workshop.studio.carry_out(draft.id, each, shelf) for _, each in wanted))
-    for (paragraph, _), visual in zip(wanted, made, strict=True):
+    for (paragraph, directive), visual in zip(wanted, made, strict=True):
         _show(workshop, draft, paragraph, visual)
+        if not visual.id and team.editor and isinstance(directive, Plot | Sketch):
+            mending = team.editor.mend_visual(shelf, directive, visual.notes[0].reason)
+            if mended := await workshop.attempt("visuals", draft.id, mending):
+                _show(workshop, draft, paragraph, await workshop.studio.carry_out(draft.id, mended, shelf))
 
 
 async def _illustrate(workshop: Workshop, package: Package, draft: Draft) -> None:

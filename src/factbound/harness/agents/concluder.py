@@ -56,7 +56,7 @@ class ModelConcluder(Role):
         if not await self.works_in_full():
             summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
             return Ending(summary, [], await workshop.studio.find_key_figures())
-        visuals = [visual for draft in drafts for visual in draft.visuals]
+        visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
 
         def task(part: str) -> Callable[[int], str]:
             values = {"part": part, "synthesis": synthesis, "visuals": visuals}

@@ -7,9 +7,11 @@ from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role, within
+from factbound.harness.agents.markup import read_directive
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
 from factbound.harness.marks import plain, unmark
+from factbound.harness.visuals import Directive
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.ranking.corpus import Passage
 
@@ -22,6 +24,10 @@ class Change(BaseModel):
 
 class Changes(BaseModel):
     edits: list[Change] = Field(max_length=20)
+
+
+class MendedVisual(BaseModel):
+    visual: str
 
 
 class ModelEditor(Role):
@@ -40,27 +46,46 @@ class ModelEditor(Role):
         faults = {name: s.judgement.reason for name, s in names.items() if s in refused and s.judgement}
 
         def task(tokens: int) -> str:
-            evidence = shelf.show(within(shelf, passages, min(tokens, self.workshop.effort.evidence_tokens)))
+            evidence = self._evidence(shelf, passages, tokens)
             values = {"lines": shown([draft], names), "faults": faults, "feedback": feedback}
             return self.text("repair_task", evidence=evidence, **values)
 
         return await self._edits("repair", task, [draft], shelf, "writing")
 
     async def refine_section(self, draft: Draft) -> list[Edit]:
-        return await self._refine("refine_section", [draft], "section_refine")
+        if not (names := named([draft])):
+            return []
+        shelf = draft.shelf or Shelf(self.workshop.corpus)
+
+        def task(tokens: int) -> str:
+            # A reviewer's remark most often asks for a fact.
+            evidence = self._evidence(shelf, shelf.passages if draft.remarks else [], tokens)
+            values = {"lines": shown([draft], names), "faults": {}, "feedback": draft.remarks}
+            return self.text("repair_task", evidence=evidence, **values)
+
+        return await self._edits("refine_section", task, [draft], shelf, "section_refine")
 
     async def refine_report(self, drafts: Sequence[Draft]) -> list[Edit]:
-        return await self._refine("refine_report", drafts, "overall_refine")
-
-    async def _refine(self, instructions: str, drafts: Sequence[Draft], stage: str) -> list[Edit]:
         if not (names := named(drafts)):
             return []
 
         def task(tokens: int) -> str:
-            remarks = drafts[0].remarks if len(drafts) == 1 else []
-            return self.text("refine_task", lines=shown(drafts, names, tokens), remarks=remarks)
+            return self.text("refine_task", lines=shown(drafts, names, tokens))
 
-        return await self._edits(instructions, task, drafts, None, stage)
+        return await self._edits("refine_report", task, drafts, None, "overall_refine")
+
+    async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None:
+        def task(tokens: int) -> str:
+            evidence = self._evidence(shelf, shelf.passages, tokens)
+            refused = directive.model_dump_json(exclude_defaults=True)
+            return self.text("mend_visual_task", evidence=evidence, refused=refused, reason=reason)
+
+        instructions = self.text("mend_visual", visuals=self.workshop.studio.guide())
+        reply = await self.ask(instructions, task, MendedVisual, stage="visuals", max_tokens=700)
+        return read_directive(reply.visual)
+
+    def _evidence(self, shelf: Shelf, passages: Sequence[Passage], tokens: int) -> str:
+        return shelf.show(within(shelf, passages, min(tokens, self.workshop.effort.evidence_tokens)))
 
     async def _edits(
         self,

@@ -42,8 +42,10 @@ def read_markdown(text: str, handles: Handles) -> Manuscript:
     caption = ""
     for node, form in blocks:
         last = written.paragraphs[-1] if written.paragraphs else None
-        if node.type == "fence":
-            waiting += _directives(node.content, written)
+        if node.type == "fence" and (directive := read_directive(node.content)):
+            waiting.append(directive)
+        elif node.type == "fence":
+            written.faults.append((" ".join(node.content.split())[:200], "It is no directive for a visual."))
         elif node.type == "paragraph" and (found := _CAPTION.match(_content(node))):
             caption = _content(node)[found.end() :]
             if last and last.grid and not last.caption:
@@ -108,9 +110,8 @@ def _table(header: list[str], rows: list[list[str]], handles: Handles) -> Paragr
     return Paragraph(cells, "table", grid=grid)
 
 
-def _directives(content: str, written: Manuscript) -> list[Directive]:
+def read_directive(text: str) -> Directive | None:
     try:
-        return [_DIRECTIVE.validate_json(content)]
+        return _DIRECTIVE.validate_json(text)
     except ValidationError:
-        written.faults.append((" ".join(content.split())[:200], "It is not a directive for a visual."))
-        return []
+        return None

@@ -84,7 +84,7 @@ def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[S
     A fact not yet judged counts, so that a section takes one batch. If it fails, the analysis is judged
     again.
     """
-    sharing = [fact for fact in draft if set(fact.spans) & set(analysis.spans)]
+    sharing = [fact for fact in draft if fact.kind == "fact" and set(fact.spans) & set(analysis.spans)]
     if cited := _named_facts(analysis) or sharing:
         return tuple(dict.fromkeys(filter(_holds, cited)))
     around = (paragraph.sentences, _subsection(draft, paragraph))

@@ -16,6 +16,8 @@ from factbound.reading.sentences import split_sentences
 
 MOST_SPANS = 24
 MOST_SENTENCES = 3
+# Without it a judge refuses the key to a chart, since no source speaks of its bars.
+HOW_DRAWN = "The figure shows each value as a bar or dot, a range from low to high, and a link as an arrow."
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Caption:
     def statements(self) -> dict[str, Statement]:
         statements, cited = {}, tuple(self.cited)
         premises = (*self.seen, *(span.text for span in cited)) if self.seen else tuple(self.drawn.values())
+        premises += (HOW_DRAWN,) if self.drawn else ()
         for place, text in enumerate(self.sentences):
             before = " ".join(self.sentences[:place])
             statements[f"stated {place}"] = Statement(text, cited, context=before)

@@ -73,6 +73,8 @@ def measure_name(chart: Chart) -> str:
     name, unit = chart.y_label, chart.unit
     if not unit or f"({unit})" in name or unit in name.split():
         return name
+    if " per " in unit:  # said once
+        name = name.replace(unit[unit.index(" per ") :], "")
     return f"{name} ({unit})" if name else unit
 
 
