@@ -94,6 +94,8 @@ TWINS = [
     (MATTER, "Dark matter outweighs ordinary matter by more than {} to one.", "five", "six"),
     (PLANETS, "Escape velocity on Mars is {} than half that on Earth or Venus.", "less", "more"),
     (PLANETS, "Escape velocity on {} is less than half that on Earth.", "Mars", "Venus"),
+    ("Ice sublimes at less than 0.006 bar.", "{} a pressure of 0.006 bar, ice sublimes.", "Below", "Above"),
+    ("The clouds lie at least 50 kilometers up.", "Clouds begin near {} km.", "50", "30"),
     (PLANETS, "Martian gravity is {} of Earth's.", "38%", "83%"),
     (PLANETS, "Mars has barely {} of Earth's mass.", "a ninth", "a fifth"),
     (PLANETS, "Venus orbits {} closer to the Sun than Earth does.", "28%", "38%"),
@@ -168,6 +170,7 @@ def test_the_true_number_stands_and_its_twin_is_refused(source, claim, true, wro
     [
         (NUCLEAR, "$142 to $222 per megawatt-hour", "$142 to $222 per megawatt-hour"),
         (NUCLEAR, "$142 to $222", "$142 to $222"),
+        ("Dark matter is about an additional 27% of it.", "27%", "≈ 27%"),
         (NUCLEAR, "$142 to $222 per kilowatt-hour", None),
         (MEDIANS, "11 grams per kilowatt-hour", "11 grams"),
     ],

@@ -78,12 +78,13 @@ def test_no_text_breaks_the_reader(text):
         (POWER, "Even 83 grams is about {} of the figure for gas.", ["83 / 490"], "a sixth", "a third"),
         (
             POWER,
-            "A mix of nine-tenths wind and one-tenth gas would average {} grams.",
+            "A mix of nine-tenths wind and one-tenth gas averages {} grams.",
             ["0.9 * 11 + 0.1 * 490"],
             "59",
             "49",
         ),
         (POWER, "A week is 168 hours, so it takes {} four-hour batteries.", ["168 / 4"], "42", "24"),
+        (POWER, "A mix of 70% wind and 30% gas emits {} grams.", ["70% * 11 + 30% * 490"], "155", "135"),
         (POWER, "Each cost {}.", ["30 / 2"], "$15 billion", "$1.5 billion"),
     ],
 )
@@ -117,17 +118,23 @@ def test_loose_words_go_to_the_judge_with_a_note(claim):
 
 
 def test_whose_number_it_is_binds_a_judge_only_in_a_near_copy():
-    read = document("| Planet | Escape velocity (km/s) |\n|---|---|\n| Venus | 10.4 |\n| Mars | 5.0 |")
+    read = document(
+        "| Planet | Escape velocity (km/s) | Mass |\n|---|---|---|\n"
+        "| Venus | 10.4 | 0.82 |\n| Mars | 5.0 | 0.11 |"
+    )
 
     def binding(claim):
         docket = Docket(
-            Statement(claim, tuple(read.spans()[1::2])), Sources(by_id(read)), SpanIndex(()), judged=True
+            Statement(claim, tuple(read.spans())), Sources(by_id(read)), SpanIndex(()), judged=True
         )
         docket.open()
         return docket.cases[0].inspection.binding
 
     assert not binding(
         "Its escape velocity, the speed needed to leave, is 5.0 km/s, less than that of Venus (10.4)."
+    )
+    assert not binding(
+        "With a mass of 0.11, it has an escape velocity of 5.0 km/s, under half of Venus's 10.4."
     )
     assert binding("The escape velocity of Venus is 5.0 km/s.")
 

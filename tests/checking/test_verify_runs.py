@@ -65,7 +65,7 @@ def run(tmp_path, monkeypatch):
             inferred("c5", "Outlook: trade is brisk.", "c3", emphasis="Outlook:"),
             inferred("c6", "Widen the slipway.", "c1"),
             inferred("t1-r1c1", "Prospects (Ferries): Bright.", "c2"),
-            inferred("c7", "At that rate sales gain 24% in two years.", "c1", workings=["12% * 2"]),
+            inferred("c7", "At that rate sales gain 24% by the next count.", "c1", workings=["12% * 2"]),
             Claim(id="t1-caption", section="s1", text="Lines of business", verdict="framing"),
         ],
         tables=[

@@ -23,7 +23,8 @@ BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
         ("below", "(?:less|fewer|lower|smaller) than|under|below|within", "<|不到"),
         (
             "about",
-            "about|around|roughly|approximately|approx\\.|nearly|almost|some|close to|estimated|circa",
+            "(?:about|around|roughly)(?: an additional| an extra| a further| another)?|approximately|"
+            "approx\\.|near(?:ly)?|almost|some|close to|estimated|circa",
             "~|≈|约|近",
         ),
     )
@@ -31,7 +32,8 @@ BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
 # These leave a second reading open, as in "passed 30 laws".
 MAYBE_BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
     ("above", re.compile(r"\b(?:(?:sur)?pass(?:e[sd]|ing)?|top(?:s|ped|ping)|crosse[sd]|past|beyond) $")),
-    ("below", re.compile(r"\b(?:short|shy) of $")),
+    ("above", re.compile(r"(?i)\b(?:above|over|beyond) an? \w+ of $")),
+    ("below", re.compile(r"(?i)\b(?:short|shy|(?:below|under) an? \w+) of $")),
     (
         "below",
         re.compile(

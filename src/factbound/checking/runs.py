@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from factbound.checking.dockets import Docket
+from factbound.checking.dockets import MOST_CITED, Docket
 from factbound.checking.evidence import Sources, SpanIndex
 from factbound.checking.figures import check_visuals
 from factbound.checking.results import CheckedClaim, Problem, Verification
@@ -75,12 +75,13 @@ def _rechecked(
 def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] | None:
     if claim.emphasis not in claim.text:
         return Verdict.UNCHECKED, "its emphasis is no part of its text"
-    if claim.verdict == Verdict.SUPPORTED:
+    if claim.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS):
         if any(evidence.source not in sources.documents for evidence in claim.evidence):
             return Verdict.UNCHECKED, "its source is missing or was changed"
         spans = tuple(filter(None, (_span(evidence, sources) for evidence in claim.evidence)))
-        if not spans or len(spans) < len(claim.evidence):
+        if len(spans) < max(len(claim.evidence), claim.verdict == Verdict.SUPPORTED):
             return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
+    if claim.verdict == Verdict.SUPPORTED:
         docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()), judged=True)
         docket.open()
         if docket.cases and docket.best.inspection.binding:
@@ -95,28 +96,20 @@ def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] 
 def _miscalculation(
     claim: Claim, claims: Mapping[str, Claim], sources: Sources
 ) -> tuple[Verdict, str] | None:
-    """An analysis with a number that neither its sums give, nor its premises, nor any stored source."""
+    """An analysis with a number that neither its sums give, nor its premises, nor what it cites."""
     if claim.verdict != Verdict.ANALYSIS or not claim.workings:
         return None
     premises = [claims[name] for name in claim.premises if name in claims]
-    cited = (_span(evidence, sources) for premise in premises for evidence in premise.evidence)
-    statement = Statement(
-        claim.text,
-        tuple(filter(None, cited)),
-        "analysis",
-        tuple(premise.text for premise in premises),
-        workings=tuple(claim.workings),
-    )
+    evidence = [each for cites in (claim, *premises) for each in cites.evidence]
+    cited = tuple(dict.fromkeys(filter(None, (_span(each, sources) for each in evidence))))
+    if len(cited) > MOST_CITED:  # which of them the checker read can no longer be told
+        return None
+    texts = tuple(premise.text for premise in premises)
+    statement = Statement(claim.text, cited, "analysis", texts, workings=tuple(claim.workings))
     docket = Docket(statement, sources, SpanIndex(()), judged=True)
     docket.open()
-    found = docket.inference and docket.inference.inspection
-    if not (found and (finding := found.binding)) or finding.rule != "number" or found.workings:
-        return None
-    # It may have cited a passage that no premise cites, and such passages are not stored with it.
-    everything = SpanIndex(span for document in sources.documents.values() for span in document.spans())
-    docket = Docket(Statement(claim.text), sources, everything, judged=True)
-    docket.open()
-    return (finding.verdict, finding.reason) if docket.cases and docket.best.inspection.binding else None
+    finding = docket.inference.inspection.binding if docket.inference else None
+    return (finding.verdict, finding.reason) if finding and finding.rule == "number" else None
 
 
 def _span(evidence: Evidence, sources: Sources) -> Span | None:

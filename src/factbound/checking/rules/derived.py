@@ -135,6 +135,8 @@ def _as_operand(found: Derivation) -> Mention:
 def _are_meant(claim: str, operands: Sequence[Mention], given: Sequence[Mention]) -> bool:
     """Whether the claim names no third value in the place of either operand."""
     first, second = operands
+    if all(_is_repeated(each, claim) for each in operands) and first != second:
+        return True
     named = term_set(claim)
     ours = [each.terms | each.years for each in operands]
     years = {each.text for each in find_quantities(claim) if each.kind == "year"}
@@ -157,6 +159,16 @@ def _are_meant(claim: str, operands: Sequence[Mention], given: Sequence[Mention]
     return not any(own - rival and not named & own - rival for rival in rivals for own in ours)
 
 
+def _is_repeated(mention: Mention, claim: str) -> bool:
+    """Whether the claim gives this very value."""
+    given = mention.quantity
+    return any(
+        (each.value, each.kind) == (given.value, "amount")
+        and each.unit.dimension in ("", given.unit.dimension)
+        for each in find_quantities(claim)
+    )
+
+
 def _is_end(mention: Mention) -> bool:
     return mention.quantity.bound in ("from", "to")
 
@@ -175,5 +187,7 @@ def _operands(wanted: Quantity, claim: str, given: Sequence[Mention]) -> list[Me
         if each.quantity.bound not in ("above", "below") or wanted.bound in ("above", "below")
     ]
     named = term_set(claim)
-    nearest = sorted(values, key=lambda each: -len(named & (each.terms | each.years)))[:MOST_OPERANDS]
+    nearest = sorted(
+        values, key=lambda each: (not _is_repeated(each, claim), -len(named & (each.terms | each.years)))
+    )[:MOST_OPERANDS]
     return [each for each in values if each in nearest]

@@ -77,7 +77,8 @@ def _worked_out(
     implied = derive(wanted.quantity, claim, given, own)
     if not own or wanted.quantity.kind not in ("amount", "year"):
         return implied
-    known = [*given, *own.worked, *(own.unexplained if SUPPOSED.search(claim) else ())]
+    supposed = [each for each in own.unexplained if SUPPOSED.search(claim) or each.quantity.unit == PERCENT]
+    known = [*supposed, *own.worked, *given]
     found = by_stated_sum(wanted.quantity, claim, sums, known)
     return found._replace(stated=not implied) if found else implied
 
@@ -192,7 +193,9 @@ def _missing(
         and (rival.terms & wanted.terms or len(given) == 1 or not wanted.terms)
     ):
         reason = f"the source says {rival.shown}, not {wanted.shown}"
-        return Finding("number", reason, not _within(rival.quantity, quantity), True, rival.span)
+        own_order = quantity.spelt and quantity.kind == "ordinal"  # the writer may list things in another
+        contradicts = not _within(rival.quantity, quantity)
+        return Finding("number", reason, contradicts, True, rival.span, misplaced=own_order)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")

@@ -84,7 +84,9 @@ def by_stated_sum(
     """The first sum that gives the claim's value from `known` values, constants and earlier results."""
     results: list[Derivation] = []
     for each in filter(None, map(read_sum, sums[:MOST_SUMS])):
-        origins = list(filter(None, (_origin(number, claim, known, results) for number in each.numbers)))
+        shares = [number.value for number in each.numbers if number.value < 1]
+        supposes = bool(cues.SUPPOSED.search(claim)) or math.isclose(sum(shares), 1)  # an example, or a mix
+        origins = list(filter(None, (_origin(number, known, results, supposes) for number in each.numbers)))
         if len(origins) < len(each.numbers):
             continue
         operands = tuple(dict.fromkeys(mention for origin in origins for mention in origin.operands))
@@ -98,7 +100,7 @@ def by_stated_sum(
 
 
 def _origin(
-    number: Quantity, claim: str, known: Sequence[Mention], results: Sequence[Derivation]
+    number: Quantity, known: Sequence[Mention], results: Sequence[Derivation], supposes: bool
 ) -> Derivation | None:
     """Where an operand comes from, if from anywhere."""
     constant = Derivation(number.value, number.unit, (), "")
@@ -111,8 +113,7 @@ def _origin(
                 return result
     if number.value in CONSTANTS or _same_digits(1, number.value):
         return constant
-    supposed = number.value < 1 and cues.SUPPOSED.search(claim)  # the shares of an example
-    return constant._replace(working=f"supposing {number.value:g}") if supposed else None
+    return constant._replace(working=f"supposing {number.value:g}") if supposes and number.value < 1 else None
 
 
 def _same_digits(first: float, second: float) -> bool:
