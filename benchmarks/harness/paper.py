@@ -10,7 +10,8 @@ from benchmarks.harness.stage import RECORDED
 PAGES_A_SEARCH, PLANNER_SEARCHES = 5, 3
 SECTION_SEARCHES = (2, 2, 2, 2, 1, 1)  # 13 searches in all
 PAGE_TOKENS, SUMMARY_TOKENS, SECTION_TOKENS, STEP_TOKENS = 4000, 300, 670, 60
-PLAN_TOKENS = 1030  # as recorded for a plan with key points, open questions and placed visuals
+# As recorded for a plan with key points, open questions and placed visuals, and for findings in words.
+PLAN_TOKENS, PACKAGE_TOKENS = 1030, 300
 REPORT_TOKENS = SECTION_TOKENS * len(OUTLINE)
 
 
@@ -39,7 +40,7 @@ async def run_schedule(model_url: str, site_url: str) -> None:
 
         async def research(count: int) -> None:
             await searches(count)
-            await verified(count * PAGES_A_SEARCH * SUMMARY_TOKENS, RECORDED["research"])
+            await verified(count * PAGES_A_SEARCH * SUMMARY_TOKENS, PACKAGE_TOKENS)
 
         await searches(PLANNER_SEARCHES)
         await verified(PLANNER_SEARCHES * PAGES_A_SEARCH * SUMMARY_TOKENS, PLAN_TOKENS)

@@ -15,22 +15,22 @@ LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
 # Mean reply tokens of a capable model, in standard reports recorded through a relay.
 RECORDED = {
-    "plan": 600,
-    "review": 20,
-    "research": 300,
-    "select_pictures": 155,
-    "synthesis": 350,
-    "insights": 450,
-    "write": 900,
-    "repair": 55,
-    "refine_section": 30,
-    "conclude": 500,
-    "certainty": 450,
-    "conclusion": 500,
-    "refine_report": 120,
+    "plan": 290,
+    "needs": 92,
+    "review": 27,
+    "research": 89,
+    "synthesis": 400,
+    "insights": 505,
+    "write": 810,
+    "repair": 82,
+    "refine_section": 60,
+    "conclude": 463,
+    "certainty": 372,
+    "conclusion": 428,
+    "refine_report": 293,
     "other": 55,
 }
-RULING_TOKENS = 5
+RULING_TOKENS = 8
 
 
 class Stage:
