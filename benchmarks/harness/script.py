@@ -64,6 +64,15 @@ class Script:
         names = [name for name, _ in sentences_in(request)[:64]]
         return {"findings": [" ".join(names[start : start + 3]) for start in range(0, len(names), 4)]}
 
+    def _eyesight(self, _):
+        return {"logo": 2, "highest": 3, "driest_month": "July"}
+
+    def _select_pictures(self, _):
+        return {"pictures": [{"picture": 1, "point": "It shows the section's point."}]}
+
+    def _read_picture(self, _):
+        return {"shows": "A planet, with its parts labelled.", "unclear": False, "facts": []}
+
     def _write(self, request):
         """No sentence is a quotation, so each costs a whole check. One in each section is false."""
         found = sentences_in(request)
@@ -97,7 +106,7 @@ class Script:
         return _reworded(sentences_in(request, "c")[1:2])
 
     def _refine_report(self, request):
-        return _reworded(sentences_in(request, "c")[10::30])
+        return _reworded(sentences_in(request, "c")[10::20])
 
     def _prose(self, found, words, opening):
         """One sentence in four is an inference."""

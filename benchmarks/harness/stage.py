@@ -15,19 +15,21 @@ LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
 # Mean reply tokens of a capable model, in standard reports recorded through a relay.
 RECORDED = {
-    "plan": 290,
+    "plan": 346,
     "needs": 92,
     "review": 27,
     "research": 89,
-    "synthesis": 400,
-    "insights": 505,
+    "select_pictures": 32,
+    "read_picture": 119,
+    "synthesis": 468,
+    "insights": 441,
     "write": 810,
     "repair": 82,
     "refine_section": 60,
     "conclude": 463,
     "certainty": 372,
     "conclusion": 428,
-    "refine_report": 293,
+    "refine_report": 130,
     "other": 55,
 }
 RULING_TOKENS = 8

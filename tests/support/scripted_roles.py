@@ -22,6 +22,8 @@ ROLES = {
     frozenset({"title", "answer", "key_figures", "table", "figure"}): "conclude",
     frozenset({"sentences"}): "conclude_briefly",
     frozenset({"weaknesses", "score"}): "review",
+    frozenset({"logo", "highest", "driest_month"}): "eyesight",
+    frozenset({"shows", "unclear", "facts"}): "read_picture",
     frozenset({"pictures"}): "select_pictures",
 }
 OPENINGS = {

@@ -1,6 +1,7 @@
 """The six hooks, in order. Each can be switched off by its name in `report.skip_hooks`."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
@@ -20,6 +21,7 @@ from factbound.runtime.run_folder import PREVIEW, write_whole
 
 Inspector = Callable[[str], Awaitable[PageInspection]]
 
+EDITORS = 3
 VISUALS_TO_SPARE_ONE = 3
 LONG_REPORT = 150  # claims
 WIDE_TABLE = 5  # columns
@@ -50,7 +52,12 @@ async def refine_images(workshop: Workshop, draft: Draft) -> None:
 
 async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]) -> None:
     if is_on(workshop, "overall") and team.editor:
-        edits = await workshop.attempt("overall_refine", "", team.editor.refine_report(drafts)) or []
+        # Each editor reads the whole and edits a share, since a long reply is slow.
+        size = math.ceil(len(drafts) / EDITORS)
+        shares = (drafts[start : start + size] for start in range(0, len(drafts), size))
+        editing = (team.editor.refine_report(drafts, own) for own in shares)
+        replies = await asyncio.gather(*(workshop.attempt("overall_refine", "", each) for each in editing))
+        edits = [edit for reply in replies for edit in reply or []]
         targets = dict.fromkeys(edit.target for edit in edits if edit.action != "insert_after")
         staying = [s for draft in drafts for s in draft if s.kind == "fact" and s not in targets]
         for target in targets:

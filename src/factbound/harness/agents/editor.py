@@ -65,14 +65,17 @@ class ModelEditor(Role):
 
         return await self._edits("refine_section", task, [draft], shelf, "section_refine")
 
-    async def refine_report(self, drafts: Sequence[Draft]) -> list[Edit]:
-        if not (names := named(drafts)):
+    async def refine_report(self, drafts: Sequence[Draft], own: Sequence[Draft]) -> list[Edit]:
+        names, wanted = named(drafts), {sentence for draft in own for sentence in draft}
+        if not (handles := [name for name, sentence in names.items() if sentence in wanted]):
             return []
 
         def task(tokens: int) -> str:
-            return self.text("refine_task", lines=shown(drafts, names, tokens))
+            lines = shown(drafts, names, tokens)
+            return self.text("refine_report_task", lines=lines, first=handles[0], last=handles[-1])
 
-        return await self._edits("refine_report", task, drafts, None, "overall_refine")
+        edits = await self._edits("refine_report", task, drafts, None, "overall_refine")
+        return [edit for edit in edits if edit.target in wanted]
 
     async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None:
         def task(tokens: int) -> str:
