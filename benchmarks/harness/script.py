@@ -94,6 +94,9 @@ class Script:
         answer = [f"Above all, {text} [{name}]" for name, text in found[::20][:5]]
         return {"title": "Three atmospheres", "answer": answer, "table": _table(found[12:24])}
 
+    def _review(self, _):
+        return {"weaknesses": ["The pressure could be explained."], "score": 4}
+
     def _repair(self, request):
         refused = re.findall(r"^(c\d+) was refused", request.text, re.M)
         name, text = sentences_in(request)[0]

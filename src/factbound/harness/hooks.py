@@ -52,10 +52,10 @@ async def refine_images(workshop: Workshop, draft: Draft) -> None:
 
 async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]) -> None:
     if is_on(workshop, "overall") and team.editor:
-        # Each editor reads the whole and edits a share, since a long reply is slow.
+        # A long reply is slow, so each editor has a share, and reads all that comes before it.
         size = math.ceil(len(drafts) / EDITORS)
-        shares = (drafts[start : start + size] for start in range(0, len(drafts), size))
-        editing = (team.editor.refine_report(drafts, own) for own in shares)
+        starts = range(0, len(drafts), size)
+        editing = (team.editor.refine_report(drafts[: n + size], drafts[n : n + size]) for n in starts)
         replies = await asyncio.gather(*(workshop.attempt("overall_refine", "", each) for each in editing))
         edits = [edit for reply in replies for edit in reply or []]
         targets = dict.fromkeys(edit.target for edit in edits if edit.action != "insert_after")

@@ -84,15 +84,26 @@ class Pipeline:
 
     async def write_sections(self, packages: list[Package]) -> tuple[Synthesis, list[Draft]]:
         workshop, teams = self.workshop, (self._team, self._fallback)
-        with self._stage("research", "Researching"):
-            if self._team is not self._fallback and not workshop.effort.deliberates:
-                await deal_passages(workshop, packages)
-            tasks = [self._research(package, package.plan.searches) for package in packages]
-            if self._team is not self._fallback and workshop.settings.gates:
-                tasks.append(workshop.checker.prepare())  # while the researchers wait for their model
-            await asyncio.gather(*tasks)
-        with self._stage("synthesis", "Weighing the evidence"):
-            synthesis = await self._synthesise(packages)
+        gathering: list[asyncio.Task[None]] = []
+
+        async def research(package: Package) -> None:
+            await self._research(package, package.plan.searches)
+            if self._team is not self._fallback:
+                gathering.append(asyncio.create_task(sections.gather_visuals(workshop, package)))
+
+        try:
+            with self._stage("research", "Researching"):
+                if self._team is not self._fallback and not workshop.effort.deliberates:
+                    await deal_passages(workshop, packages)
+                tasks = list(map(research, packages))
+                if self._team is not self._fallback and workshop.settings.gates:
+                    tasks.append(workshop.checker.prepare())  # while the researchers wait for their model
+                await asyncio.gather(*tasks)
+            with self._stage("synthesis", "Weighing the evidence"):
+                synthesis = await self._synthesise(packages, gathering)
+        finally:
+            for task in gathering:
+                task.cancel()
         with self._stage("writing", "Writing and checking"):
             work = (sections.write(workshop, *teams, package, packages, synthesis) for package in packages)
             drafts = list(await asyncio.gather(*work))
@@ -152,17 +163,13 @@ class Pipeline:
             await search(await workshop.attempt("plan", "", self._team.planner.rephrase()) or [])
         return survey
 
-    async def _synthesise(self, packages: list[Package]) -> Synthesis:
+    async def _synthesise(self, packages: list[Package], gathering: list[asyncio.Task[None]]) -> Synthesis:
         """The only barrier. It may send researchers out again, and it shares out the visuals."""
         workshop = self.workshop
         weighing = workshop.attempt("synthesis", "", self._team.synthesiser.synthesise(packages))
-        if self._team is self._fallback:
-            # Only afterwards is it known which passages each section quotes.
-            synthesis = await weighing or Synthesis()
-            await self._gather_visuals(packages)
-        else:
-            weighed, _ = await asyncio.gather(weighing, self._gather_visuals(packages))
-            synthesis = weighed or Synthesis()
+        synthesis = await weighing or Synthesis()
+        # With no model, it is known only now which passages each section quotes.
+        await (asyncio.gather(*gathering) if gathering else self._gather_visuals(packages))
         again = [package for package in packages if package.id in synthesis.follow_ups]
         await asyncio.gather(
             *(self._research(package, synthesis.follow_ups[package.id]) for package in again)

@@ -63,7 +63,7 @@ class Editor(Protocol):
     async def refine_section(self, draft: Draft) -> list[Edit]: ...
 
     async def refine_report(self, drafts: Sequence[Draft], own: Sequence[Draft]) -> list[Edit]:
-        """Reads the whole, and edits only `own`."""
+        """Reads `drafts`, and edits only `own`."""
 
     async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None: ...
 

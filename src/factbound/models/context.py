@@ -73,7 +73,9 @@ class Context:
             return False
         # A slight cut hides within the error of our estimate, but it ends on a round number.
         round_number = -counted % 1024 <= 2 or counted % 1000 == 0
-        if round_number and counted < 0.9 * estimate * min(self._ratios, default=0.8):
+        # Before any count is known, a power of two is telling enough: one prompt in a thousand has one.
+        unknown = 1 if any((counted + spare).bit_count() == 1 for spare in range(3)) else 0.8
+        if round_number and counted < 0.9 * estimate * min(self._ratios, default=unknown):
             return True
         self._longest_read = max(self._longest_read, min(estimate, counted))
         self._ratios.add(round(counted / estimate, 2))

@@ -8,7 +8,7 @@ from factbound.agent.loop import run_agent
 from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Observation
-from factbound.core.errors import ReplyError
+from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.core.settings.agent import AgentSettings
 from factbound.harness.agents.markup import Manuscript, read_markdown
 from factbound.harness.agents.sentences import Handles
@@ -21,6 +21,7 @@ from factbound.ranking.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
 FULL_CONTEXT = 6_000
+LEAST_MATERIAL = 400  # tokens
 SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
 # Small models follow a name better than a code.
 LANGUAGE_NAMES = dict(
@@ -81,7 +82,7 @@ class Role:
                     sentence.kind = "fact"
             return written
 
-        messages = _messages(instructions, task)
+        messages = _messages(instructions, task, LEAST_MATERIAL)
         written = await self.model.composed(messages, read, stage=stage, max_tokens=max_tokens)
         for text, reason in written.faults:
             self.workshop.note("visuals", "removed", section, text, reason)
@@ -128,11 +129,13 @@ class Role:
         return trajectory.answer_as(schema)
 
 
-def _messages(instructions: str, task: Callable[[int], str]) -> Prompt:
+def _messages(instructions: str, task: Callable[[int], str], least: int = 0) -> Prompt:
     """The stable instructions come first. `task` is given the tokens that its material may take."""
 
     def messages(tokens: int) -> list[Message]:
         room = tokens - count_tokens(instructions) - count_tokens(task(0))
+        if least and room < least:
+            raise ContextOverflowError("The model's context leaves no room for the evidence.")
         return [Message("system", instructions), Message("user", task(room))]
 
     return messages

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
+from factbound.checking.wording import term_set
 from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import read_directive
 from factbound.harness.agents.sentences import Handle, Handles
@@ -14,6 +15,8 @@ from factbound.harness.marks import plain, unmark
 from factbound.harness.visuals import Directive
 from factbound.harness.work import Draft, Edit, Sentence
 from factbound.ranking.corpus import Passage
+
+REMARK_TOKENS = 1000  # of evidence
 
 
 class Change(BaseModel):
@@ -55,11 +58,12 @@ class ModelEditor(Role):
     async def refine_section(self, draft: Draft) -> list[Edit]:
         if not (names := named([draft])):
             return []
-        shelf = draft.shelf or Shelf(self.workshop.corpus)
+        shelf, asked = draft.shelf or Shelf(self.workshop.corpus), term_set(" ".join(draft.remarks))
+        # A reviewer's remark most often asks for a fact.
+        nearest = sorted(shelf.passages, key=lambda passage: -len(asked & term_set(passage.text)))
 
         def task(tokens: int) -> str:
-            # A reviewer's remark most often asks for a fact.
-            evidence = self._evidence(shelf, shelf.passages if draft.remarks else [], tokens)
+            evidence = self._evidence(shelf, nearest if draft.remarks else [], min(tokens, REMARK_TOKENS))
             values = {"lines": shown([draft], names), "faults": {}, "feedback": draft.remarks}
             return self.text("repair_task", evidence=evidence, **values)
 

@@ -11,7 +11,7 @@ from factbound.harness.work import Finding, Package, Synthesis
 from factbound.models.prompts import clip, fitting
 
 STAGE = "synthesis"
-FINDING_TOKENS = 200
+GIST, DETAIL = 70, 200  # tokens of a finding: to share the findings out, and to argue from them
 DISPUTES = 6
 
 Numbered = dict[int, tuple[Package, Finding]]
@@ -80,26 +80,27 @@ class ModelSynthesiser(Role):
         self, packages: Sequence[Package], numbered: Numbered
     ) -> tuple[list[tuple[Span, Span]], Weighing]:
         disputes = await self._disputes(packages)
-        task = self._task(packages, numbered, disputes)
+        task = self._task(packages, numbered, GIST, disputes)
         tokens = 600 + 100 * len(packages)
         return disputes, await self.ask(
             self.text("synthesis"), task, Weighing, stage=STAGE, max_tokens=tokens
         )
 
     async def _argue(self, packages: Sequence[Package], numbered: Numbered) -> Insights:
-        task = self._task(packages, numbered, [])
+        task = self._task(packages, numbered, DETAIL, [])
         return await self.ask(self.text("insights"), task, Insights, stage=STAGE, max_tokens=1200)
 
     def _task(
         self,
         packages: Sequence[Package],
         numbered: Numbered,
+        each: int,
         disputes: Sequence[tuple[Span, Span]],
     ) -> Callable[[int], str]:
         quoted = [[Finding((span,)).quotation for span in pair] for pair in disputes]
         lines: dict[str, list[str]] = {package.id: [] for package in packages}
         for number, (package, finding) in numbered.items():
-            lines[package.id].append(f"{number}. {clip(finding.quotation, FINDING_TOKENS)}")
+            lines[package.id].append(f"{number}. {clip(finding.quotation, each)}")
 
         def task(tokens: int) -> str:
             findings = {section: fitting(own, tokens // len(packages)) for section, own in lines.items()}

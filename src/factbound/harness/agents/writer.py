@@ -1,12 +1,15 @@
 """A writer that argues from the evidence in its own words, and places its visuals as it goes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
+from factbound.core.errors import ContextOverflowError
 from factbound.harness.agents.base import Role, within
+from factbound.harness.agents.markup import Manuscript
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.extractive.topics import topic_of
 from factbound.harness.references import leans_on_previous
@@ -34,27 +37,33 @@ class ModelWriter(Role):
         workshop, effort = self.workshop, self.workshop.effort
         shelf, passages = Shelf(workshop.corpus), self._passages(package)
         handles = Handles(workshop.language, shelf, picture_facts=package.picture_facts)
-        full = await self.works_in_full()
-        offer = workshop.studio.offer(package.id, shelf, tables=full)
-
         most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
 
-        def task(tokens: int) -> str:
-            evidence = shelf.show(within(shelf, passages, min(tokens, most)))
+        def task(offer: str) -> Callable[[int], str]:
             values = {"package": package, "packages": packages, "synthesis": synthesis, "offer": offer}
-            return self.text("write_task", evidence=evidence, **values)
+            return lambda tokens: self.text(
+                "write_task", evidence=shelf.show(within(shelf, passages, min(tokens, most))), **values
+            )
 
-        if full:
-            words = effort.words_among(len(packages))
+        written = None
+        if await self.works_in_full():
+            words, offer = effort.words_among(len(packages)), workshop.studio.offer(package.id, shelf)
             instructions = self.text("write", visuals=workshop.studio.guide(), words=words)
-            written = await self.compose(instructions, task, handles, STAGE, package.id, 5 * words)
-            title, paragraphs = written.title or package.plan.title, written.paragraphs
-        else:
-            instructions = self.text("write_briefly")
-            brief = await self.ask(instructions, task, BriefSection, stage=STAGE, max_tokens=BRIEF_TOKENS)
-            title, paragraphs = package.plan.title, in_paragraphs(handles, brief.sentences)
-            if offer and brief.picture and paragraphs:
-                paragraphs[0].directives.append(SimpleDirective(handle=brief.picture))
+            # A server may show only now that its context is too small for this prompt.
+            with suppress(ContextOverflowError):
+                written = await self.compose(instructions, task(offer), handles, STAGE, package.id, 5 * words)
+        if not written:
+            offer, instructions = (
+                workshop.studio.offer(package.id, shelf, tables=False),
+                self.text("write_briefly"),
+            )
+            brief = await self.ask(
+                instructions, task(offer), BriefSection, stage=STAGE, max_tokens=BRIEF_TOKENS
+            )
+            written = Manuscript(paragraphs=in_paragraphs(handles, brief.sentences))
+            if offer and brief.picture and written.paragraphs:
+                written.paragraphs[0].directives.append(SimpleDirective(handle=brief.picture))
+        title, paragraphs = written.title or package.plan.title, written.paragraphs
         pool = list(dict.fromkeys([*shelf.spans, *package.retrieved]))
         heading = Sentence(title, kind="framing")
         return Draft(

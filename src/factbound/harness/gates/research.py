@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from factbound.harness.roles import Opinion, Team
 from factbound.harness.work import Package
 from factbound.harness.workshop import Workshop
+from factbound.models.prompts import clip
 from factbound.ranking.relevance import ANSWERS
 
 STAGE = "research"
 MIN_SPANS = 5
+GIST = 60  # tokens of a finding that a reviewer reads
 
 
 async def research_section(
@@ -59,5 +61,5 @@ def _broken_rules(package: Package) -> list[str]:
 def describe(package: Package) -> str:
     lines = [f"Section: {package.plan.title}", f"Goal: {package.plan.goal}"]
     lines += [f"Key point: {point}" for point in package.plan.key_points or package.plan.queries]
-    lines += [f"Finding: {finding.quotation}" for finding in package.findings]
+    lines += [f"Finding: {clip(finding.quotation, GIST)}" for finding in package.findings]
     return "\n".join([*lines, *(f"Reported gap: {gap}" for gap in package.gaps)])
