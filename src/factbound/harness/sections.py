@@ -55,7 +55,9 @@ async def write(
             )
     if draft:
         feedback, *_ = await asyncio.gather(
-            _review(workshop, team, package, draft), _carry_out(workshop, team, draft), judge(workshop, draft)
+            _review(workshop, team, package, draft),
+            _carry_out(workshop, team, draft),
+            judge(workshop, draft, only_new=True),
         )
         await pass_writing(
             workshop, team, draft, feedback + _too_short(draft, workshop.effort.words_among(len(packages)))

@@ -12,12 +12,19 @@ from factbound.harness.work import Draft, Paragraph, Sentence
 from factbound.harness.workshop import Workshop
 
 
-async def judge(workshop: Workshop, draft: Draft) -> None:
-    """Checks what has changed since it was last checked, and then whatever rested on that."""
+async def judge(workshop: Workshop, draft: Draft, *, only_new: bool = False) -> None:
+    """Checks what has changed since it was last checked, and then whatever rested on that.
+
+    Before a repair `only_new` is enough, since what rests on a refused sentence may soon stand again.
+    """
     if not workshop.settings.gates:
         return
     await workshop.load(draft.pool)
-    while stale := [(sentence, now) for sentence, now in _statements(draft) if now != sentence.checked]:
+    while stale := [
+        (sentence, now)
+        for sentence, now in _statements(draft)
+        if now != sentence.checked and not (only_new and sentence.checked)
+    ]:
         for sentence, statement in stale:
             sentence.checked, sentence.judgement = statement, _by_rule(sentence)
         open_ones = [(sentence, statement) for sentence, statement in stale if sentence.judgement is None]

@@ -18,7 +18,7 @@ PASSING_HEADINGS = (Verdict.FRAMING, Verdict.SUPPORTED, Verdict.ANALYSIS)
 
 async def pass_writing(workshop: Workshop, team: Team, draft: Draft, feedback: Sequence[str] = ()) -> None:
     """`feedback` is what else the editor should mend, along with the refused sentences."""
-    await judge(workshop, draft)
+    await judge(workshop, draft, only_new=True)
     for _ in range(workshop.effort.rounds):
         refused = [sentence for sentence in draft if sentence.verdict.refused]
         if not team.editor or not (refused or feedback):
