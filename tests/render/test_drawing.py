@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 from hypothesis import given
@@ -30,7 +30,9 @@ def texts(svg):
 def test_a_chart_writes_its_values_and_unit(name, narrow):
     drawn = sample_charts()[name]
     svg = draw_chart(drawn, narrow=narrow)
-    assert {point.shown for point in drawn.points} <= {text.rstrip("%") for text in texts(svg)}
+    assert {point.shown for point in drawn.points} <= {
+        text.removesuffix(drawn.unit).rstrip("% \xa0") for text in texts(svg)
+    } | set(texts(svg))
     assert not drawn.unit or f"({drawn.unit})" in " ".join(texts(svg))
     assert etree.fromstring(svg).get("width") == str(style.NARROW if narrow else style.WIDE)
 
@@ -149,11 +151,74 @@ LINKS = st.tuples(NAMES, NAMES, st.sampled_from(["", "leads to"])).filter(lambda
 def test_no_two_boxes_overlap(form, links, narrow):
     svg = draw_diagram(diagram(form, *links), narrow=narrow)
     assert {etree.QName(element).localname for element in elements(svg)} <= SHAPES
-    boxes = [
-        [float(box.get(key)) for key in ("x", "y", "width", "height")] for box in elements(svg, "rect")[1:]
-    ]
+    assert_clear(svg)
+
+
+def assert_clear(svg):
+    """No box overlaps another or is cut off."""
+    sheet, *boxes = (
+        [float(box.get(key, 0)) for key in ("x", "y", "width", "height")] for box in elements(svg, "rect")
+    )
+    left, top = map(float, elements(svg, "g")[0].get("transform")[len("translate(") : -1].split())
+    for x, y, width, height in boxes:
+        assert 0 <= left + x <= sheet[2] - width and 0 <= top + y <= sheet[3] - height
     for (x, y, width, height), (x2, y2, width2, height2) in combinations(boxes, 2):
         assert x + width <= x2 or x2 + width2 <= x or y + height <= y2 or y2 + height2 <= y
+
+
+def loop(*names):
+    return [(start, end, "raises") for start, end in zip(names, names[1:] + names[:1], strict=True)]
+
+
+STEPS = ("Warmer air", "Ice melts", "Darker ground", "More sunlight absorbed", "Soil thaws")
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize(
+    ("looped", "others"),
+    [
+        *((loop(*STEPS[:count]), []) for count in (2, 3, 4, 5)),
+        (loop(*STEPS[:4]), [("Emissions", STEPS[0], "trap heat"), (STEPS[2], "Habitat lost", "means")]),
+        (loop(*STEPS[:3]) + loop(STEPS[0], "Soil thaws", "Methane escapes"), []),
+        (loop("地表温度升高", "海洋蒸发加剧", "大气中的水汽增多"), []),
+    ],
+)
+def test_only_the_arrows_of_a_loop_are_coloured(looped, others, narrow):
+    svg = draw_diagram(diagram("cause", *others, *looped), narrow=narrow)
+    heads = [head.get("fill") for head in elements(svg, "polygon")]
+    assert (heads.count(style.SERIES[0]), heads.count(style.MUTED)) == (len(looped), len(others))
+    assert etree.fromstring(svg).get("width") == str(style.NARROW if narrow else style.WIDE)
+    assert_clear(svg)
+
+
+@pytest.mark.parametrize(("names", "clockwise"), [(STEPS, True), (("حرارة", "ذوبان", "امتصاص"), False)])
+def test_a_ring_turns_one_way_which_is_the_readers(names, clockwise):
+    svg = draw_diagram(diagram("cause", *loop(*names)))
+    tips = [
+        complex(*map(float, head.get("points").split()[0].split(","))) for head in elements(svg, "polygon")
+    ]
+    centre = sum(tips) / len(tips)
+    assert {((after - centre) / (tip - centre)).imag > 0 for tip, after in pairwise(tips)} == {clockwise}
+
+
+@given(st.lists(NAMES, min_size=2, max_size=6, unique=True), st.lists(LINKS, max_size=3), st.booleans())
+def test_a_loop_with_any_other_links_is_drawn_whole(names, others, narrow):
+    links = {*loop(*names), *others}
+    svg = draw_diagram(diagram("cause", *sorted(links)), narrow=narrow)
+    assert len(elements(svg, "polygon")) == len(links)
+    assert_clear(svg)
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_diagram_breaks_no_word(closed):
+    links = [(start, end, "counterbalanced") for start, end, _ in loop("Похолодание", "Ice", "Glare")]
+    svg = draw_diagram(diagram("cause", *links[: 2 + closed]), narrow=True)
+    assert set(texts(svg)) == {"Похолодание", "Ice", "Glare", "counterbalanced"}
+
+
+def test_dots_on_a_log_scale_have_their_unit():
+    svg = draw_chart(chart("bar", "Pressure", "bar", [("a", 90), ("b", 0.007)], log_scale=True))
+    assert {"90\xa0bar", "0.007\xa0bar"} <= set(texts(svg))
 
 
 def test_an_empty_diagram_is_refused():

@@ -11,7 +11,7 @@ from factbound.render.labels import label
 from factbound.render.text import embedded, line_count, one_line, text_width, wrap
 
 Spec = dict[str, Any]
-MARGIN = 2
+MARGIN = 1 / 48.5  # of the width, all round. The page's style takes it back, to line up with the caption
 ENDS = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
 
 
@@ -86,18 +86,19 @@ class Canvas:
     """A plot area with a heading and a legend above it. Pixels count from the plot's top left corner."""
 
     def __init__(self, width: int, left: float, right: float) -> None:
-        self.full_width, self.left, self.right = width, round(left) + MARGIN, round(right) + MARGIN
+        self.full_width, self.margin = width, round(width * MARGIN)
+        self.left, self.right = round(left) + self.margin, round(right) + self.margin
         self.width = width - self.left - self.right
         self.layers: list[Spec] = []
-        self._top = float(MARGIN)
+        self._top = float(self.margin)
         self._above: list[Spec] = []
 
     def head(self, title: str, legend: dict[str, str] | None = None) -> None:
-        room, start = self.full_width - 2 * MARGIN, MARGIN - self.left
+        room, start = self.full_width - 2 * self.margin, self.margin - self.left
         if title:
-            title = wrap(title, room * 0.94)
-            row = words(title, start, self._advance(line_count(title), 8))
-            self._above.append(lettering([row | {"colour": style.MUTED}]))
+            title = wrap(title, room * 0.94, style.SMALL_SIZE)
+            row = words(title, start, self._advance(line_count(title), 14))
+            self._above.append(lettering([row | {"colour": style.MUTED}], size=style.SMALL_SIZE))
         if not legend or len(legend) < 2:
             return
         x, y, keys = float(room), 0.0, []
@@ -117,7 +118,7 @@ class Canvas:
         return self._top - gap - height / 2
 
     def finish(self, height: float, *, top: float = 0, bottom: float = 0) -> Spec:
-        top += self._top
+        top, bottom = top + self._top, bottom + self.margin
         for above in self._above:
             above["data"] = {"values": [row | {"y": row["y"] - top} for row in above["data"]["values"]]}
         axis = {
@@ -137,7 +138,7 @@ class Canvas:
             "width": self.width,
             "height": round(height),
             "autosize": "none",
-            "padding": {"left": self.left, "right": self.right, "top": round(top), "bottom": bottom + MARGIN},
+            "padding": {"left": self.left, "right": self.right, "top": round(top), "bottom": bottom},
             "background": style.PAPER,
             "config": {"font": style.FONT, "view": {"stroke": None}, "axis": axis},
             "layer": [drawn for drawn in self.layers + self._above if drawn["data"]["values"]],

@@ -38,7 +38,7 @@ def plot(chart: Chart, width: int, language: str) -> Spec:
     from_zero = chart.form == "area" or 0 <= min(values) < max(values) / 2
     up = scale_for(values, 6, logarithmic=chart.log_scale, zero=from_zero)
     positions, across = _across(chart, width)
-    height = 290 if width > style.NARROW else 230
+    height = 310 if width > style.NARROW else 230
 
     named_ends = len(colours) > 1 and not scattered and width > style.NARROW
     ordered = sorted(zip(positions, chart.points, strict=True), key=lambda pair: pair[0])
@@ -61,7 +61,7 @@ def plot(chart: Chart, width: int, language: str) -> Spec:
             canvas.layers.append(layer({"type": "area", "opacity": 0.16}, rows, **axes, y2=floor))
         if not scattered:
             canvas.layers.append(
-                layer({"type": "line", "strokeWidth": 2.4, "strokeJoin": "round"}, rows, **axes)
+                layer({"type": "line", "strokeWidth": 2.8, "strokeJoin": "round"}, rows, **axes)
             )
         if scattered or len(line) <= 2 * FEW_POINTS:
             size = 100 if scattered else 45
@@ -124,7 +124,7 @@ def _place(
     rows = []
     for dot in wanted:
         text = shown(dot.point) if lines else wrap(dot.point.label, 130, style.SMALL_SIZE)
-        half_width, half_height = text_width(text, style.SMALL_SIZE) / 2 + 1, line_count(text) * 8.5 - 3
+        half_width, half_height = text_width(text, style.SMALL_SIZE) / 2 + 1, line_count(text) * 9 - 3
         for right, down in ((0, -1), (0, 1), (1, 0), (-1, 0), (-0.8, -1), (0.8, -1), (0.8, 1), (-0.8, 1)):
             x, y = dot.x + right * (half_width + 8), dot.y + down * (half_height + 8.5)
             inside = half_width - 4 <= x <= width - half_width + 12 and -16 <= y <= height - half_height

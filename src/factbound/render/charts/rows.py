@@ -23,9 +23,12 @@ from factbound.render.charts.canvas import (
 from factbound.render.charts.scales import numeral, scale_for
 from factbound.render.text import line_count, text_width, wrap
 
-ROW_GAP, BAR = 11, 20
+ROW_GAP = 11
+PLOT_HEIGHT, PITCHES = 230, (24, 54)  # few rows spread out, up to the greater pitch, to fill this height
+DOT = 380  # square pixels
+SHORT_UNIT = 8  # letters
+BARE = re.compile(r"(?:[a-z]+ |[~≈<>] ?)?[\d.,\s×⁻⁰¹²³⁴-⁹]+")
 PERCENT = ("%", "％", "percent")
-BOLD = 1.06  # how much wider bold text is
 
 
 def centres_of(heights: Iterable[float]) -> tuple[list[float], float]:
@@ -35,6 +38,15 @@ def centres_of(heights: Iterable[float]) -> tuple[list[float], float]:
 
 def row_height(*texts: str) -> float:
     return max(map(line_count, texts)) * style.LINE_HEIGHT + ROW_GAP
+
+
+def _pitch(chart: Chart) -> float:
+    """The height that each point gets, and from which the thickness of its bar follows."""
+    return min(max(PLOT_HEIGHT / len(chart.points) - ROW_GAP, PITCHES[0]), PITCHES[1])
+
+
+def _thickness(chart: Chart) -> float:
+    return 8 + _pitch(chart) / 2
 
 
 def _rows(chart: Chart, width: int, step: float) -> tuple[list[Spec], list[tuple[ChartPoint, float]], float]:
@@ -56,12 +68,17 @@ def _rows(chart: Chart, width: int, step: float) -> tuple[list[Spec], list[tuple
 
 
 def _written(chart: Chart, room: float) -> dict[int, str]:
-    """The value of each point, by its id. A unit that sources word unevenly is left to the heading."""
+    """The value of each point, by its id. A unit that sources word unevenly is left to the heading.
+
+    On a log scale, where no length speaks for a value, a short unit is written after each bare number.
+    """
     texts = [shown(point) for point in chart.points]
     if len({re.split(r"\d", text)[-1] for text in texts}) > 1:
         texts = [_bare(point) for point in chart.points]
     if chart.unit.strip() in PERCENT:
         texts = [text + "%" * text[-1].isdigit() for text in texts]
+    elif chart.log_scale and 0 < len(unit := chart.unit.strip()) <= SHORT_UNIT:
+        texts = [f"{text} {unit}" if BARE.fullmatch(text) else text for text in texts]
     return {id(point): wrap(text, room) for point, text in zip(chart.points, texts, strict=True)}
 
 
@@ -73,6 +90,10 @@ def _bare(point: ChartPoint) -> str:
     return (before[1] if before else "") + numeral(point.value)
 
 
+def _thickened(marks: Iterable[Spec], thickness: float) -> list[Spec]:
+    return [mark | {"y": mark["y"] - thickness / 2, "y2": mark["y"] + thickness / 2} for mark in marks]
+
+
 def _widest(rows: Iterable[Spec]) -> float:
     return max(text_width(row["text"]) for row in rows)
 
@@ -82,9 +103,9 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
     colours, values = series_colours(chart), [point.value for point in chart.points]
     scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=True, snug=True)
     written = _written(chart, width * 0.3)
-    step = max(map(line_count, written.values())) * style.LINE_HEIGHT + 6
+    step = max(max(map(line_count, written.values())) * style.LINE_HEIGHT + 6, _pitch(chart))
     names, placed, height = _rows(chart, width, step)
-    canvas = Canvas(width, _widest(names) + 14, max(map(text_width, written.values())) * BOLD + 12)
+    canvas = Canvas(width, _widest(names) + 14, max(map(text_width, written.values())) * style.BOLD + 16)
     canvas.head(axis_name(measure_name(chart), scale, language), colours)
 
     marks: list[Spec] = []
@@ -92,7 +113,7 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
     for point, y in placed:
         marks.append({"value": point.value, "y": y, "colour": colours[point.series]})
         end = scale.fraction(point.value if scale.logarithmic else max(point.value, 0)) * canvas.width
-        numbers.append(words(written[id(point)], end + (12 if scale.logarithmic else 7), y))
+        numbers.append(words(written[id(point)], end + (16 if scale.logarithmic else 8), y))
 
     position = scaled("value", scale, axis=scale.logarithmic)
     if scale.logarithmic:
@@ -101,19 +122,19 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
             for mark in marks
         ]
         canvas.layers += [
-            layer({"type": "rule", "strokeWidth": 1.5, "strokeDash": [2, 3], "opacity": 0.5}, guides, **ENDS),
-            layer({"type": "circle", "size": 220, "opacity": 1}, marks, x=position),
+            layer({"type": "rule", "strokeWidth": 3, "opacity": 0.3}, guides, **ENDS),
+            layer({"type": "circle", "size": DOT, "opacity": 1}, marks, x=position),
         ]
     else:
         origin = scale.fraction(0) * canvas.width
         baseline = {"x": origin, "x2": origin, "y": 0, "y2": height, "colour": style.RULE}
-        marks = [mark | {"y": mark["y"] - BAR / 2, "y2": mark["y"] + BAR / 2} for mark in marks]
+        marks = _thickened(marks, _thickness(chart))
         canvas.layers += [
             layer({"type": "rect"}, marks, x=position, x2={"datum": 0}, y2=ENDS["y2"]),
             layer({"type": "rule"}, [baseline], **ENDS),
         ]
     canvas.layers += [lettering(names, "right"), lettering(numbers, fontWeight=600)]
-    return canvas.finish(height, bottom=22 if scale.logarithmic else 0)
+    return canvas.finish(height, bottom=24 if scale.logarithmic else 0)
 
 
 def ranges(chart: Chart, width: int, language: str) -> Spec:
@@ -121,8 +142,8 @@ def ranges(chart: Chart, width: int, language: str) -> Spec:
     colours, values = series_colours(chart), [end for point in chart.points for end in ends_of(point)]
     from_zero = 0 <= min(values) < max(values) / 2
     scale = scale_for(values, width // 110, logarithmic=chart.log_scale, zero=from_zero)
-    names, placed, height = _rows(chart, width, BAR + 3)
-    room = max(text_width(numeral(value)) for value in values) * BOLD + 14
+    names, placed, height = _rows(chart, width, _pitch(chart))
+    room = max(text_width(numeral(value)) for value in values) * style.BOLD + 16
     # The lowest value is written to the left of its bar, where the names would be.
     inset = max(room - scale.fraction(min(values)) * (width - _widest(names) - 2 * room - 14), 0)
     canvas = Canvas(width, _widest(names) + 14 + inset, room)
@@ -133,20 +154,20 @@ def ranges(chart: Chart, width: int, language: str) -> Spec:
     for point, y in placed:
         low, high = min(ends_of(point)), max(ends_of(point))
         marks.append({"low": low, "high": high, "y": y, "colour": colours[point.series]})
-        gap = 7 if low < high else 12
+        gap = 8 if low < high else 16
         highs.append(words(numeral(high), scale.fraction(high) * canvas.width + gap, y))
         lows += [words(numeral(low), scale.fraction(low) * canvas.width - gap, y)] * (low < high)
-    spans = [mark | {"y": mark["y"] - 8, "y2": mark["y"] + 8} for mark in marks]
+    spans = _thickened(marks, _thickness(chart))
     dots = [mark for mark in marks if mark["low"] == mark["high"]]
     position = scaled("low", scale)
     canvas.layers += [
-        layer({"type": "rect", "cornerRadius": 8}, spans, x=position, x2={"field": "high"}, y2=ENDS["y2"]),
-        layer({"type": "circle", "size": 220, "opacity": 1}, dots, x=position),
+        layer({"type": "rect", "cornerRadius": 4}, spans, x=position, x2={"field": "high"}, y2=ENDS["y2"]),
+        layer({"type": "circle", "size": DOT, "opacity": 1}, dots, x=position),
         lettering(names, "right", dx=-inset),
         lettering(lows, "right", fontWeight=600),
         lettering(highs, fontWeight=600),
     ]
-    return canvas.finish(height, bottom=22)
+    return canvas.finish(height, bottom=24)
 
 
 def share(chart: Chart, width: int, language: str) -> Spec:

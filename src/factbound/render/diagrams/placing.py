@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from factbound.core.figures import DiagramEdge
 from factbound.render import style
 from factbound.render.diagrams.layering import Box, Layers, arrange, position
-from factbound.render.text import line_count, text_width, wrap
+from factbound.render.text import BREAKABLE, line_count, text_width, wrap
 
 PADDING = 10
 FOLD = 3  # steps in a row of a folded chain
@@ -34,11 +34,19 @@ class Drawing:
         return " ".join("{:.1f},{:.1f}".format(*self.point(*point)) for point in points)
 
 
+def longest_word(*texts: str, size: int = style.TEXT_SIZE) -> float:
+    """The width that the texts need, if no word of a sensible length is to be broken."""
+    words = [word.strip() for text in texts for word in BREAKABLE.findall(text)]
+    return min(max((text_width(word, size) for word in words), default=0), TEXT_WIDTHS[2])
+
+
+def wrapped_label(edge: DiagramEdge, room: float) -> str:
+    return wrap(edge.label, max(room, longest_word(edge.label, size=style.SMALL_SIZE)), style.SMALL_SIZE)
+
+
 def fit(edges: list[DiagramEdge], room: float, *, prefer_sideways: bool) -> Drawing:
     """The first layout that fits with no word broken; failing that, the narrowest."""
-    words = [word for edge in edges for word in f"{edge.start} {edge.end}".split() if word.isascii()]
-    longest = min(max(map(text_width, words), default=0), TEXT_WIDTHS[2])
-    drawings = []
+    longest, drawings = longest_word(*(f"{edge.start} {edge.end}" for edge in edges)), []
     for sideways in (True, False) if prefer_sideways else (False, True):
         for text_room in TEXT_WIDTHS:
             drawings.append(_lay_out(edges, max(text_room, longest), room, sideways))
@@ -61,7 +69,7 @@ def _lay_out(edges: list[DiagramEdge], text_room: float, room: float, sideways: 
     for edge, route in zip(edges, layers.routes, strict=True):
         if edge.label.strip():
             box = route[len(route) // 2 | 1]
-            texts[box] = text = wrap(edge.label, min(text_room, 80 if sideways else 160), style.SMALL_SIZE)
+            texts[box] = text = wrapped_label(edge, min(text_room, 80 if sideways else 160))
             sizes[box] = (text_width(text, style.SMALL_SIZE) + 6, line_count(text) * style.LINE_HEIGHT + 2)
     for box, (width, height) in sizes.items():
         box.length, box.breadth = (width, height) if sideways else (height, width)

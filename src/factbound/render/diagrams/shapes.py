@@ -1,14 +1,20 @@
 """A diagram's boxes and arrows as SVG elements."""
 
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import pairwise
 
+from factbound.core.figures import DiagramEdge
 from factbound.render import style
+from factbound.render.diagrams.geometry import Frame, Sheet
 from factbound.render.diagrams.layering import Box, pack
 from factbound.render.diagrams.placing import Drawing
 from factbound.render.text import embedded
 
-ARROW, CORNER = 8, 10
+ARROW, CORNER = 11, 8
+NODE = f'rx="{CORNER}" fill="{style.COOL_WASH}" stroke="{style.SERIES[0]}"'
+ASIDE = f'rx="{CORNER}" fill="{style.PLAIN_WASH}" stroke="{style.RULE}"'
+INK = f'fill="{style.INK}"'
 
 
 def curved_edge(drawing: Drawing, route: list[Box], *, arrow: bool) -> str:
@@ -51,39 +57,68 @@ def _port(box: Box, toward: Box, spread: bool) -> float:
     return edge + ports[side.index(toward)].across
 
 
-def _line(path: str) -> str:
-    return f'<path d="{path}" fill="none" stroke="{style.RULE}" stroke-width="1.5"/>'
+def _line(path: str, colour: str = style.MUTED, width: float = 1.6) -> str:
+    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
 
 
 def _head(drawing: Drawing, neck: complex, heading: complex) -> str:
-    corners = [neck + heading * corner for corner in (ARROW, 4.5j, -4.5j)]
-    points = drawing.coordinates(*((corner.real, corner.imag) for corner in corners))
-    return f'<polygon points="{points}" fill="{style.RULE}"/>'
+    neck, heading = (complex(*drawing.point(one.real, one.imag)) for one in (neck, heading))
+    return _triangle(neck, heading * ARROW, style.MUTED)
 
 
-def node(drawing: Drawing, box: Box, form: str) -> str:
-    fill, stroke = style.PLAIN_WASH, style.RULE
-    # A loop has no first cause, so it is entered at its first layer.
-    if box in drawing.layers.rows[0] or all(route[-1] is not box for route in drawing.layers.routes):
-        fill, stroke = style.COOL_WASH, style.SERIES[0]
-    elif form != "hierarchy" and all(route[0] is not box for route in drawing.layers.routes):
-        fill, stroke = style.WARM_WASH, style.SERIES[1]
-    look = f'rx="{CORNER if form == "cause" else 4}" fill="{fill}" stroke="{stroke}"'
-    return _boxed_text(drawing, box, look, style.TEXT_SIZE, style.INK)
+def _triangle(neck: complex, to_tip: complex, colour: str) -> str:
+    corners = _points(neck + to_tip * corner for corner in (1, 0.5j, -0.5j))
+    return f'<polygon points="{corners}" fill="{colour}"/>'
 
 
-def edge_label(drawing: Drawing, box: Box) -> str:
-    return _boxed_text(drawing, box, f'fill="{style.PAPER}"', style.SMALL_SIZE, style.MUTED)
+def _points(points: Iterable[complex]) -> str:
+    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
-def _boxed_text(drawing: Drawing, box: Box, look: str, size: int, colour: str) -> str:
-    x, y = drawing.point(box.along, box.across)
-    width, height = drawing.point(box.length, box.breadth)
-    lines = drawing.texts[box].split("\n")
-    first = y - (len(lines) - 1) * style.LINE_HEIGHT / 2 + size * 0.35
-    frame = f'x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}"'
-    return f"<rect {frame} {look}/>" + "".join(
+def layered_shapes(drawing: Drawing, *, folded: bool, arrows: bool) -> list[str]:
+    nodes = drawing.layers.nodes.values()
+    shapes = [
+        straight_edge(drawing, route) if folded else curved_edge(drawing, route, arrow=arrows)
+        for route in drawing.layers.routes
+    ]
+    for box, text in drawing.texts.items():
+        centre, size = drawing.point(box.along, box.across), drawing.point(box.length, box.breadth)
+        frame = Frame(text, complex(*centre), complex(*size) / 2)
+        shapes.append(_boxed_text(frame, NODE, INK) if box in nodes else _label(frame))
+    return shapes
+
+
+def ringed_shapes(sheet: Sheet, edges: Sequence[DiagramEdge], *, mirrored: bool) -> list[str]:
+    """What is on a loop is blue and bold, and what leads in or out is grey."""
+    corner, size = sheet.bounds()
+
+    def moved(point: complex) -> complex:
+        return size.real - (point - corner).conjugate() if mirrored else point - corner
+
+    shapes = []
+    for points, label, in_loop in sheet.arrows.values():
+        colour, width, head = (style.SERIES[0], 2.6, 15) if in_loop else (style.MUTED, 1.6, ARROW)
+        tip = moved(points[-1])
+        shaft = [point for point in map(moved, points) if abs(point - tip) >= head - 2]
+        shapes += [_line(f"M{_points(shaft)}", colour, width), _triangle(shaft[-1], tip - shaft[-1], colour)]
+        shapes += [_label(label._replace(centre=moved(label.centre)))] if label else []
+    looped = {edge.start for edge in edges if sheet.arrows[id(edge)].in_loop}
+    for name, frame in sheet.nodes.items():
+        looks = (NODE, f'{INK} font-weight="600"') if name in looped else (ASIDE, INK)
+        shapes.append(_boxed_text(frame._replace(centre=moved(frame.centre)), *looks))
+    return shapes
+
+
+def _label(frame: Frame) -> str:
+    return _boxed_text(frame, f'fill="{style.PAPER}"', INK, style.SMALL_SIZE)
+
+
+def _boxed_text(frame: Frame, look: str, lettering: str, size: int = style.TEXT_SIZE) -> str:
+    corner, whole, lines = frame.centre - frame.half, 2 * frame.half, frame.text.split("\n")
+    x, first = frame.centre.real, frame.centre.imag - (len(lines) - 1) * style.LINE_HEIGHT / 2 + size * 0.35
+    place = f'x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{whole.real:.1f}" height="{whole.imag:.1f}"'
+    return f"<rect {place} {look}/>" + "".join(
         f'<text x="{x:.1f}" y="{first + number * style.LINE_HEIGHT:.1f}" font-size="{size}" '
-        f'fill="{colour}">{escape(embedded(line))}</text>'
+        f"{lettering}>{escape(embedded(line))}</text>"
         for number, line in enumerate(lines)
     )

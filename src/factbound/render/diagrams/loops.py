@@ -1,0 +1,163 @@
+"""A layout for diagrams with feedback: each loop is a ring, and the rest is hung outside it."""
+
+import cmath
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from factbound.core.figures import DiagramEdge
+from factbound.render import style
+from factbound.render.diagrams.geometry import STEP, Arrow, Frame, Sheet, line, outside
+from factbound.render.diagrams.placing import PADDING, longest_word, wrapped_label
+from factbound.render.text import line_count, text_width, wrap
+
+MOST_EDGES = 16  # beyond this, rings are a tangle too
+TEXT_WIDTHS = (160, 120, 92)
+SQUEEZE_COST = 80  # the height that narrower text must save
+RING_HEIGHTS = (115, 145, 185, 240, 320)  # radii
+RING_WIDTH = 180
+SHAFT = 22  # the least that shows of an arrow on each side of its label
+HEADINGS = (1, 1j, -1, -1j, 1 + 1j, -1 + 1j, 1 - 1j, -1 - 1j)
+
+Loop = list[DiagramEdge]
+
+
+def ringed(edges: Sequence[DiagramEdge], room: float) -> Sheet | None:
+    """None if there is no loop, or no way to draw it in the room with nothing crossing."""
+    if len(edges) > MOST_EDGES or not (loop := _longest_loop(edges)):
+        return None
+    options = []
+    for squeeze, text_room in enumerate(TEXT_WIDTHS):
+        plan = Plan(edges, text_room, room)
+        # Any node may lead the ring, at its top or just before it.
+        starts = product(range(len(loop) if len(loop) < len(edges) else 1), (0, 0.5)[: len(loop) - 1])
+        rings = (plan.first_ring(loop[first:] + loop[:first], turn) for first, turn in starts)
+        sheets = [sheet for ring in rings if ring and (sheet := plan.completed(ring))]
+        options += [(plan.cost(sheet) + SQUEEZE_COST * squeeze, sheet) for sheet in sheets]
+    return min(options, key=lambda option: option[0])[1] if options else None
+
+
+def _longest_loop(edges: Sequence[DiagramEdge]) -> Loop:
+    """Of the shortest loops through each edge."""
+    return max((_loop_through(edge, edges) for edge in edges), key=len, default=[])
+
+
+def _loop_through(first: DiagramEdge, edges: Sequence[DiagramEdge]) -> Loop:
+    paths, seen = [[first]], {first.end}
+    for path in paths:
+        if path[-1].end == first.start:
+            return path
+        for edge in edges:
+            if edge.start == path[-1].end and edge.end not in seen:
+                seen.add(edge.end)
+                paths.append([*path, edge])
+    return []
+
+
+@dataclass
+class Plan:
+    edges: Sequence[DiagramEdge]
+    text_room: float
+    room: float
+
+    def first_ring(self, loop: Loop, turn: float) -> Sheet | None:
+        angle = -math.pi / 2 - turn * math.tau / len(loop)
+        return next((ring for ring in self._rings(loop, 0, angle, 1) if self._fits(Sheet(), ring)), None)
+
+    def completed(self, sheet: Sheet) -> Sheet | None:
+        while left := [edge for edge in self.edges if not sheet.has(edge)]:
+            options = (sheet | one for one in self._additions(sheet, left) if self._fits(sheet, one))
+            if not (best := min(options, key=self.cost, default=None)):
+                return None
+            sheet = best
+        return sheet
+
+    def cost(self, sheet: Sheet) -> float:
+        """Low for a short drawing whose other arrows are short, square, uncrowded, and run right or down."""
+        cost = sheet.bounds()[1].imag
+        ports = [arrow.points[end] for arrow in sheet.arrows.values() if arrow.in_loop for end in (0, -1)]
+        for arrow in (arrow for arrow in sheet.arrows.values() if not arrow.in_loop):
+            run = arrow.points[-1] - arrow.points[0]
+            slanted, backward = min(abs(run.real), abs(run.imag)) > 1, min(run.real, run.imag) < -1
+            crowded = sum(abs(arrow.points[end] - port) < SHAFT for end in (0, -1) for port in ports)
+            cost += len(arrow.points) + 90 * slanted + 70 * backward + 60 * crowded
+        return cost
+
+    def _fits(self, sheet: Sheet, addition: Sheet) -> bool:
+        return (sheet | addition).bounds()[1].real <= self.room and sheet.admits(addition)
+
+    def _additions(self, sheet: Sheet, left: Sequence[DiagramEdge]) -> Iterator[Sheet]:
+        """The ways to draw one more loop or, failing that, one more edge."""
+        for edge in left:
+            loop = _loop_through(edge, left)
+            if [one.start for one in loop if one.start in sheet.nodes] == [edge.start]:
+                shared = sheet.nodes[edge.start].centre
+                for heading in HEADINGS[:4]:
+                    # Against the first ring's turn, so that both pass the shared node the same way.
+                    yield from self._rings(loop, shared + 10 * heading, cmath.phase(-heading), -1, sheet)
+                return
+        edge = max(left, key=lambda one: (one.start in sheet.nodes) + (one.end in sheet.nodes))
+        if edge.start in sheet.nodes and edge.end in sheet.nodes:
+            yield from self._joins(edge, sheet, Sheet(), (0, 0.2, -0.2, 0.45, -0.45))
+        elif edge.start in sheet.nodes or edge.end in sheet.nodes:
+            known, new = (edge.start, edge.end) if edge.start in sheet.nodes else (edge.end, edge.start)
+            anchor, label = sheet.nodes[known], self._label(edge, 0)
+            reach = anchor.half + self._node(new, 0).half + (2 * label.half if label else 0)
+            for heading, shaft in product(HEADINGS, (SHAFT + 8, 3 * SHAFT)):
+                far = reach + 2 * shaft * (1 + 1j)
+                centre = anchor.centre + complex(heading.real * far.real, heading.imag * far.imag)
+                yield from self._joins(edge, sheet, Sheet({new: self._node(new, centre)}), (0,))
+
+    def _joins(self, edge: DiagramEdge, sheet: Sheet, new: Sheet, bows: Sequence[float]) -> Iterator[Sheet]:
+        start, end = ((sheet.nodes | new.nodes)[name] for name in (edge.start, edge.end))
+        for bow in bows:
+            points = outside(line(start.centre, end.centre, bow), start, end)
+            if arrow := self._arrow(edge, points, in_loop=bool(_loop_through(edge, self.edges))):
+                yield Sheet(new.nodes, {id(edge): arrow})
+
+    def _rings(
+        self, loop: Loop, first: complex, angle: float, sense: int, sheet: Sheet | None = None
+    ) -> Iterator[Sheet]:
+        """Ever taller ellipses, with the loop's first node at `first`, which is at `angle` on them."""
+        known = sheet.nodes if sheet else {}
+        widest = max(self._node(edge.start, 0).half.real for edge in loop)
+        wide = min(RING_WIDTH, self.room / 2 - widest)
+        for tall in RING_HEIGHTS:
+            count = int(math.tau * max(wide, tall) / STEP / len(loop)) + 1
+            turns = (angle + sense * math.tau * n / count / len(loop) for n in range(count * len(loop) + 1))
+            rim = [complex(wide * math.cos(turn), tall * math.sin(turn)) for turn in turns]
+            centre = first - rim[0]
+            nodes = {
+                edge.start: known.get(edge.start) or self._node(edge.start, centre + rim[place * count])
+                for place, edge in enumerate(loop)
+            }
+            arrows = {}
+            for place, edge in enumerate(loop):
+                arc = [centre + point for point in rim[place * count : (place + 1) * count + 1]]
+                if arrow := self._arrow(edge, outside(arc, nodes[edge.start], nodes[edge.end]), in_loop=True):
+                    arrows[id(edge)] = arrow
+            if len(arrows) == len(loop):
+                new = {name: frame for name, frame in nodes.items() if name not in known}
+                yield Sheet(new, arrows, [Frame("", centre, complex(wide, tall) / 2)])
+
+    def _arrow(self, edge: DiagramEdge, points: list[complex], *, in_loop: bool) -> Arrow | None:
+        """None if too little of it would show."""
+        if not points or abs(points[-1] - points[0]) < 2 * SHAFT:
+            return None
+        label = self._label(edge, points[len(points) // 2])
+        ends = (points[0], points[-1])
+        if label and any(label.holds(end, SHAFT * (1 + 1j) * 0.8) for end in ends):
+            return None
+        return Arrow(points, label, in_loop)
+
+    def _node(self, name: str, centre: complex) -> Frame:
+        text = wrap(name, max(self.text_room, longest_word(name)))
+        size = complex(max(text_width(text) * style.BOLD, 56), line_count(text) * style.LINE_HEIGHT)
+        return Frame(text, centre, size / 2 + PADDING * (1 + 1.2j))
+
+    def _label(self, edge: DiagramEdge, centre: complex) -> Frame | None:
+        if not (text := wrapped_label(edge, self.text_room * 0.75)):
+            return None
+        size = complex(text_width(text, style.SMALL_SIZE) + 6, line_count(text) * style.LINE_HEIGHT + 4)
+        return Frame(text, centre, size / 2)
