@@ -41,7 +41,10 @@ def test_a_subscript_is_typeset_and_its_text_unchanged(report, tmp_path):
     claim.text = "The limit is 1.4 M_Sun in X_train."
     (shown,) = parsed(report, tmp_path).xpath(f"//*[@data-claim='{claim.id}']")
     assert shown.text_content() == claim.text
-    assert [(each.tag, each.text_content()) for each in shown] == [("sub", "_Sun"), ("code", "X_train")]
+    assert [(each.tag, each.text_content()) for each in shown.iter("sub", "code")] == [
+        ("sub", "_Sun"),
+        ("code", "X_train"),
+    ]
 
 
 def test_a_run_holds_the_report_three_ways(report, run):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.core.claims import Claim, Verdict
+from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, Part, Report, Section
 from factbound.render import export
@@ -151,6 +151,16 @@ def test_tiles_that_add_nothing_to_the_overview_are_left_out(essay, values, show
     assert len(Article(essay).key_figures) == shown
     essay.tables = []
     assert len(Article(essay).key_figures) == len(values)
+
+
+@pytest.mark.parametrize(("span", "shown"), [("a.1.0", 2), ("a.2.0", 3)])
+def test_a_tile_that_the_opening_chart_draws_is_left_out(essay, span, shown):
+    figure = next(figure for figure in essay.figures if figure.chart)
+    figure.section, point = SUMMARY, figure.chart.points[0]
+    point.shown, point.evidence = "$32", [Evidence(source="a", quote="32", span="a.1.0")]
+    evidence = [Evidence(source="a", quote="32", span=span)]
+    essay.key_figures = [KeyFigure(value=one, label="", evidence=evidence) for one in ("≈ $32", "771", "772")]
+    assert len(Article(essay).key_figures) == shown
 
 
 def test_the_answer_follows_its_parts_or_else_its_lead_ins():

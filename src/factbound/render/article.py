@@ -8,17 +8,18 @@ from functools import cached_property, partial
 
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source
-from factbound.core.figures import Figure, KeyFigure, ReportTable
+from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report
 from factbound.render.blocks import MARKED, Block, Chapter, NumberedFigure, Prose, Run
 from factbound.render.citations import shown_location, web_address
 from factbound.render.labels import label
 from factbound.render.placement import Placement
 from factbound.render.tables import NumberedTable
-from factbound.render.text import reading_length
+from factbound.render.text import reading_length, text_width
 
 LETTERS_A_MINUTE = 1400
 PARAGRAPH_LETTERS = 900
+HALF_COLUMN = 350  # pixels, as text_width overestimates them
 # A first sentence, which does not end at an initial or a short abbreviation.
 HEADLINE = re.compile(r".{15,140}?(?:(?<![A-Z.]\w)(?<![A-Z])[.!?](?= [A-Z(])|。(?=.))")
 CHANGES = ("repaired", "replaced", "removed")
@@ -32,6 +33,12 @@ def _unnumbered(source: Source) -> Source:
 
 def _numbers_in(text: str) -> list[str]:
     return re.findall(r"\d+(?:[.,]\d+)*", text)
+
+
+def _draws(point: ChartPoint, tile: KeyFigure) -> bool:
+    """The same numbers, read from the same place."""
+    same_place = {item.span for item in point.evidence} & {item.span for item in tile.evidence}
+    return bool(same_place) and _numbers_in(point.shown) == _numbers_in(tile.value) != []
 
 
 class Article:
@@ -57,8 +64,13 @@ class Article:
 
     @cached_property
     def key_figures(self) -> list[KeyFigure]:
-        """None where the opening's table has them all, or where one would stand alone above more data."""
-        tiles = self.report.key_figures
+        """Without those that the opening's chart draws.
+
+        None where the opening's table has them all, or where one would stand alone above more data.
+        """
+        charts = [block.figure.chart for block in self.opening if isinstance(block, NumberedFigure)]
+        points = [point for chart in charts if chart for point in chart.points]
+        tiles = [tile for tile in self.report.key_figures if not any(_draws(one, tile) for one in points)]
         in_table = [_numbers_in(cell.text) for block in self.overview for cell in block.values.values()]
         repeated = all(_numbers_in(tile.value) in filter(None, in_table) for tile in tiles)
         return [] if repeated or (len(tiles) == 1 and self.opening) else tiles
@@ -66,6 +78,11 @@ class Article:
     @property
     def numbered_sources(self) -> list[tuple[int, Source]]:
         return [(number, self.sources[source]) for source, number in self.numbers.items()]
+
+    @property
+    def has_short_titles(self) -> bool:
+        """Whether the contents fit in two columns with no title wrapped."""
+        return all(text_width(chapter.title) <= HALF_COLUMN for chapter in self.chapters)
 
     @property
     def is_brief(self) -> bool:

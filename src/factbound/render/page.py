@@ -35,6 +35,7 @@ CODE = re.compile(
     r"(?<![\w./:-])([A-Za-z_][\w.]*\(\)|(?=[\w.]*_)[A-Za-z_][\w.]*\w|--[a-z][\w-]*|~?(?:/[\w.-]*\w){2,}/?)",
     re.ASCII,
 )
+TAIL = re.compile(r"(?<= )(?=.{,22}$)\S+(?: \S+){1,2}$")
 SYMBOL = re.compile(r"([A-Z])_([A-Z][a-z]+)")  # such as M_Sun, whose subscript Unicode cannot write
 
 
@@ -157,8 +158,17 @@ def _allowance(sizes: Sequence[int]) -> int:
 
 
 def _sentence(claim: Claim) -> Markup:
-    before, bold, after = map(_typeset, emphasised(claim))
-    return Markup("{}<strong>{}</strong>{}").format(before, bold, after) if bold else before
+    before, bold, after = emphasised(claim)
+    if not bold:
+        return _with_tail(before)
+    return Markup("{}<strong>{}</strong>{}").format(_typeset(before), _typeset(bold), _with_tail(after))
+
+
+def _with_tail(text: str) -> Markup:
+    """The last words are marked, so that a paragraph need not end on a line of one."""
+    if not (tail := TAIL.search(text)):
+        return _typeset(text)
+    return Markup('{}<span class="tail">{}</span>').format(_typeset(text[: tail.start()]), _typeset(tail[0]))
 
 
 def _typeset(text: str) -> Markup:

@@ -66,8 +66,12 @@ class NumberedTable:
         return 1 < len(lengths) < 5 and max(lengths) <= 2 * min(lengths)
 
     @property
-    def label_length(self) -> int:
-        return max(map(len, [self.columns[0], *(row[0].text for row in self.rows)]))
+    def label_size(self) -> str:
+        """The rows' names get a wide column only where they are far longer than the cells."""
+        length = max(map(len, [self.columns[0], *(row[0].text for row in self.rows)]))
+        if length > max([24, *(1.5 * len(cell.text) for cell in self.values.values())]):
+            return "long"
+        return "short" if length < 12 else "medium"
 
     @cached_property
     def numeric_columns(self) -> list[int]:
