@@ -184,7 +184,8 @@ class Studio:
 
     def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
         """The charts and diagrams that say no more than another. Sections are written side by side."""
-        return repeats.among(visuals)
+        placed = (pair for section in self._sections.values() for pair in section.placed.items())
+        return repeats.among(visuals, {name: picture.facts for name, picture in placed})
 
     async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
         """The figure that best answers the whole question, for the first screen."""
