@@ -4,6 +4,7 @@ import pytest
 
 import factbound
 from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
+from tests.support.judge import rule
 from tests.support.running import scripted_report
 from tests.support.scripted_roles import marked, role_of, sentences_in
 
@@ -136,3 +137,12 @@ def test_a_refused_chart_is_sent_back_once(tmp_path):
     report, requests = scripted_report(script, tmp_path)
     [asked] = [request.text for request in requests if role_of(request) == "mend_visual"]
     assert next(note.reason for note in notes(report, "removed") if note.stage == "visuals") in asked
+
+
+def test_the_judge_reads_a_subheading_that_seems_only_a_topic(tmp_path):
+    sly = "Officials lied about the eruption"
+    write = ending_with(f"## {sly}\n\nThe eruption went on for 41 days. [{{handle}}]")
+    script = with_roles(write=write, judge=lambda r: rule(r, lambda claim: "no" if claim == sly else "yes"))
+    report, _ = scripted_report(script, tmp_path)
+    assert sly in [note.text for note in notes(report, "removed")]
+    assert sly not in texts(report)

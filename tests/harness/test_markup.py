@@ -30,6 +30,8 @@ def said(text, language="en"):
         "Ash [c1] fell.[c2] Crops died (c3)",
         "Ash fell. [c1][c2]\nCrops died. 【c3】",
         "Ash fell. [c1-c2] Crops *died*. [c3]",
+        "Ash fell[c1 and c2]. Crops died. [c3 copied]",
+        "Ash fell. [c1 c2]\n\n# Title\n\nCrops died. [c3]",
         "[c1 c2] Ash fell. [c3] Crops died.",
         "Sure! Here it is:\n\n# Title\n\n> Ash fell. [c1 c2] [Crops](https://example.org) died. [c3]",
         "```markdown\nAsh fell. [c1 c2] Crops died. [c3]\n```",
@@ -82,6 +84,14 @@ def test_a_table_s_cells_say_their_labels_and_inherit_their_marks(layout):
         ("Risk (Ana): High.", "analysis", "c2"),
         ("Ash (cm) (Bo): 9.", "fact", "c3"),
     ]
+
+
+def test_what_stands_around_a_table_is_kept_apart_from_it():
+    table = "| {} | Cold |\n|-|-|\n| Ana | - 5 °C [c1] |"
+    text = f"{table.format('The 2021 blast')}\nIt froze. [c2]\n\n{table.format('Town')}\n\nTable: Last\n\n"
+    first, prose, second, third = read(text + table.format("Town")).paragraphs
+    assert (first.grid.columns, first.text, prose.text) == (["", "Cold"], "Cold (Ana): - 5 °C.", "It froze.")
+    assert (second.grid.columns[0], second.caption, third.caption.text) == ("Town", None, "Last")
 
 
 def test_a_directive_follows_its_paragraph_and_a_broken_one_is_named():

@@ -55,7 +55,7 @@ def test_a_writer_may_not_point_at_a_figure():
     [
         ("Ice flows [s3, s4].", "Ice flows."),
         ("Ice flows 【s3】.", "Ice flows."),
-        ("- **Ice** flows [1][2].", "Ice flows."),
+        ("**Ice** flows [1][2].", "Ice flows."),
         ("The first item is a[0].", "The first item is a[0]."),
         ("Amazon (S3) stores it.", "Amazon (S3) stores it."),
     ],

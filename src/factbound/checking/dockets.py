@@ -45,6 +45,11 @@ class Docket:
         self._searched = False
 
     @property
+    def seems_a_topic(self) -> bool:
+        """By rules that know few verbs, so a judge, where there is one, reads such a heading too."""
+        return self.statement.kind == "framing" and not asserts(self.claim, self.language)
+
+    @property
     def best(self) -> Case:
         first, last = self.cases[0], self.cases[-1]
         if self.narrowed and self.narrowed.accepted and not last.inspection.binding:
@@ -79,7 +84,7 @@ class Docket:
         if not any(map(str.isalnum, self.claim)):
             verdict = Verdict.FRAMING if self.statement.kind == "framing" else Verdict.UNSUPPORTED
             self.judgement = Judgement(verdict, 0, "it says nothing")
-        elif self.statement.kind == "framing" and not asserts(self.claim, self.language):
+        elif self.seems_a_topic and not (self.judged and self.statement.premises):
             self.judgement = Judgement(Verdict.FRAMING, 1, "it asserts nothing")
         else:
             self.judgement = self._quotation(candidates)
@@ -212,6 +217,7 @@ class Docket:
             if finding.rule != "name" or missing_names(self.claim, known)
         ]
         worded = [replace(each, reason=_of_premises(each.reason)) for each in findings]
+        worded = [] if self.seems_a_topic else worded
         case.inspection = replace(
             case.inspection, findings=tuple(sorted(worded, key=lambda each: not each.binding))
         )

@@ -90,6 +90,8 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
 
 def judged_verdict(docket: Docket, answer: Answer, shown: list[Span]) -> Judgement:
     case = docket.argued
+    if answer.verdict == "absent" and docket.seems_a_topic:
+        return Judgement(Verdict.FRAMING, 1, "it asserts nothing")
     if answer.verdict == "absent":
         return Judgement(
             Verdict.UNCHECKED, case.score, f"no judge could check it. {answer.why}", _real(case.spans)

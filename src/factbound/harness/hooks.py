@@ -34,7 +34,7 @@ def is_on(workshop: Workshop, hook: Hook) -> bool:
 async def refine_section(workshop: Workshop, team: Team, draft: Draft) -> None:
     if is_on(workshop, "section") and team.editor and draft.shelf:
         edits = await workshop.attempt("section_refine", draft.id, team.editor.refine_section(draft))
-        await apply_edits(workshop, draft, edits or [], "section_refine")
+        await apply_edits(workshop, [draft], edits or [], "section_refine")
 
 
 async def refine_images(workshop: Workshop, draft: Draft) -> None:
@@ -62,7 +62,7 @@ async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]
         staying = [s for draft in drafts for s in draft if s.kind == "fact" and s not in targets]
         for target in targets:
             rest_on_too(drafts, target, [s for s in staying if set(s.evidence) & set(target.evidence)])
-        await asyncio.gather(*(apply_edits(workshop, draft, edits, "overall_refine") for draft in drafts))
+        await apply_edits(workshop, drafts, edits, "overall_refine")
 
 
 async def lead_with_a_figure(workshop: Workshop, drafts: Sequence[Draft]) -> None:

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 LONGEST_RANGE = 60  # handles in "s3-s9"
 
-_NAMES = r"(?:[scv]\d{1,4}[\s,;，、–-]*)"
+# A model may echo the words that stood beside a handle when it was shown, as in "[c3 inferred]".
+_NAMES = r"(?:[scv]\d{1,4}(?:[\s,;，、–-]|and\b|inferred|copied)*)"
 _INFER = r"infer(?:red|ence)?(?: from)?:?\s*"
-# A bracket that touches a letter, as in "vector[s1]", is no mark.
-_APART = r"(?:^|\s|(?<=[^\x00-\x7f])|(?<=[.\]*%]))"
+# A bracket that touches a letter, as in "vector[s1] is", is a mark only at the end of a sentence.
+_APART = r"""(?:^|\s|(?<=[^\x00-\x7f])|(?<=[.\]*%)"'])|(?=\[[^\[\]]{2,200}\](?:\.(?:\s|$)|$)))"""
 # Some models cite in round brackets, but "(S3)" and "(v2)" are more likely names.
 _OPENING = r"(?:[\[【［]|[(（](?!v|(?-i:[SC])))"
 _MARKUP = re.compile(
     rf"{_APART}{_OPENING}(?P<mark>(?:{_INFER}{_NAMES}*|{_NAMES}+)(?:=[^\[\]】］]*(?=[\]】］]))?)[\])】）］]"
-    rf"|{_APART}(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
+    r"|(?:\s|(?<=[^\x00-\x7f])|(?<=\.))(?:[\[【［]\d+(?:[,，]\s*\d+)*[\]】］])+(?=[.。,;]|$)"
     r"|\*\*(?P<bold>[^\s*].*?)\*\*"
     r"|(?<![\w*])\*(?P<italic>\w[^*]*)(?<=\w)\*(?![\w*])"
     r"|`(?P<code>[^`]+)`"
@@ -22,7 +23,6 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _NAME_OR_RANGE = re.compile(r"([scv])(\d+)(?:\s*[–-]\s*\1(\d+))?")
-_LIST_MARK = re.compile(r"^(?:[-*•#]+|\d+\.)\s+")
 
 
 class Marked(NamedTuple):
@@ -34,7 +34,7 @@ class Marked(NamedTuple):
 
 
 def unmark(written: str) -> Marked:
-    written = _LIST_MARK.sub("", " ".join(written.split()))
+    written = " ".join(written.split())
     text, done = "", 0
     marks: list[tuple[int, str]] = []
     bold: list[tuple[int, int]] = []

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import TypeAdapter, ValidationError
 
+from factbound.checking.framing import asserts
+from factbound.checking.wording import length
 from factbound.harness.agents.sentences import Handles
 from factbound.harness.marks import plain, unmark
 from factbound.harness.visuals import Directive
 from factbound.harness.work import Form, Grid, Paragraph, Place, Sentence
 
 MOST_ROWS, MOST_COLUMNS = 15, 7
+CORNER_WORDS = 3
 
 # Inline markup is left to `unmark`, which keeps the underscores and stars of names such as __init__.
 _BLOCKS = MarkdownIt("zero").enable(["heading", "list", "fence", "table", "blockquote", "hr"])
@@ -33,14 +37,15 @@ class Manuscript:
 def read_markdown(text: str, handles: Handles) -> Manuscript:
     blocks = list(_blocks(SyntaxTreeNode(_BLOCKS.parse(text)), "paragraph"))
     written = Manuscript()
-    # Whatever comes before the title is addressed to us, and not to the reader.
     for place, (node, _) in enumerate(blocks[:2]):
         if node.type == "heading" and (node.tag == "h1" or (node.tag == "h2" and not place)):
-            written.title, blocks = plain(_content(node)), blocks[place + 1 :]
+            # What comes before the title and cites nothing is addressed to us, and not to the reader.
+            cited = [each for each in blocks[:place] if each[0].type != "paragraph" or _marks(each[0])]
+            written.title, blocks = plain(_content(node)), [*cited, *blocks[place + 1 :]]
             break
     waiting: list[Directive] = []
     caption = ""
-    for node, form in blocks:
+    for (node, form), following in zip_longest(blocks, blocks[1:]):
         last = written.paragraphs[-1] if written.paragraphs else None
         if node.type == "fence" and (directive := read_directive(node.content)):
             waiting.append(directive)
@@ -48,11 +53,13 @@ def read_markdown(text: str, handles: Handles) -> Manuscript:
             written.faults.append((" ".join(node.content.split())[:200], "It is no directive for a visual."))
         elif node.type == "paragraph" and (found := _CAPTION.match(_content(node))):
             caption = _content(node)[found.end() :]
-            if last and last.grid and not last.caption:
+            if last and last.grid and not last.caption and not (following and following[0].type == "table"):
                 last.sentences[:0], caption = _label(caption), ""
-        elif paragraph := _paragraph(node, form, handles, caption, written):
-            written.paragraphs.append(last := paragraph)
-            caption = ""
+        elif found_here := [
+            each for each in _paragraphs(node, form, handles, caption, written) if each.sentences
+        ]:
+            written.paragraphs += found_here
+            last, caption = found_here[-1], ""
         if last and last.form != "heading":
             last.directives += waiting
             waiting = []
@@ -78,28 +85,41 @@ def _label(written: str) -> list[Sentence]:
     return [Sentence(text, kind="framing")] if (text := plain(written).strip("* ")) else []
 
 
-def _paragraph(
+def _marks(node: SyntaxTreeNode) -> bool:
+    return bool(unmark(_content(node)).marks)
+
+
+def _paragraphs(
     node: SyntaxTreeNode, form: Form, handles: Handles, caption: str, written: Manuscript
-) -> Paragraph | None:
+) -> list[Paragraph]:
     if node.type == "heading":
-        paragraph = Paragraph(_label(_content(node)), "heading")
-    elif node.type == "paragraph":
-        paragraph = Paragraph(handles.read(_content(node)), form)
-    else:
-        header, *rows = [list(map(_content, row.children)) for part in node.children for row in part.children]
-        if len(rows) > MOST_ROWS or len(header) > MOST_COLUMNS:
-            fault = f"A table has at most {MOST_ROWS} rows and {MOST_COLUMNS} columns."
-            written.faults.append((" | ".join(map(plain, header)), fault))
-            return None
-        paragraph = _table(header, rows, handles)
-        # A caption straight under a table is parsed as one more row.
-        below = (row[0][found.end() :] for row in rows if (found := _CAPTION.match(row[0])))
-        paragraph.sentences[:0] = _label(next(below, caption))
-    return paragraph if paragraph.sentences else None
+        return [Paragraph(_label(_content(node)), "heading")]
+    if node.type == "paragraph":
+        return [Paragraph(handles.read(_content(node)), form)]
+    header, *rows = [list(map(_content, row.children)) for part in node.children for row in part.children]
+    # A caption or a paragraph straight under a table is parsed as more rows.
+    below: list[str] = []
+    while rows and not any(rows[-1][1:]):
+        below.insert(0, rows.pop()[0])
+    caption = next((line[found.end() :] for line in below if (found := _CAPTION.match(line))), caption)
+    prose = Paragraph(
+        handles.read(" ".join(line for line in below if unmark(line).marks and not _CAPTION.match(line)))
+    )
+    if len(rows) > MOST_ROWS or len(header) > MOST_COLUMNS:
+        fault = f"A table has at most {MOST_ROWS} rows and {MOST_COLUMNS} columns."
+        written.faults.append((" | ".join(map(plain, header)), fault))
+        return [prose]
+    table = _table(header, rows, handles)
+    table.sentences[:0] = _label(caption)
+    return [table, prose]
 
 
 def _table(header: list[str], rows: list[list[str]], handles: Handles) -> Paragraph:
     grid = Grid([plain(column) for column in header], [plain(row[0]) for row in rows])
+    # No cell's claim has the first header, so it may only say what kind of thing the rows are.
+    corner = grid.columns[0]
+    if length(corner) > CORNER_WORDS or asserts(corner, handles.language) or re.search(r"[\d(（]", corner):
+        grid.columns[0] = ""
     cells = []
     for row, (label, *entries) in enumerate(rows):
         for column, entry in enumerate(entries, 1):

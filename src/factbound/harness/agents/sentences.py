@@ -1,5 +1,6 @@
 """Sentences as a model writes them, each followed by the handles of what it rests on."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from factbound.harness.marks import Marked, infers, names_in, unmark, workings_i
 from factbound.harness.visuals import PictureFact
 from factbound.harness.work import Sentence
 from factbound.reading.sentences import split_sentences
+
+_LIST_MARK = re.compile(r"^\s*(?:[*•#]+|-(?! \d)|\d+\.)\s+")
 
 # Only the schema says so: a grammar holds a small model to it, and other replies are read forgivingly.
 Handle = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^[scv][0-9]{1,4}$"})]
@@ -30,7 +33,7 @@ class Handles:
 
     def read(self, written: str, cites: Sequence[str] = ()) -> list[Sentence]:
         """The sentences of a paragraph. Every one of them also rests on `cites`."""
-        marked = unmark(written)
+        marked = unmark(_LIST_MARK.sub("", written))
         text = marked.text
         if text[-1:].isalnum():
             text += "。" if self.language in ("zh", "ja") else "."

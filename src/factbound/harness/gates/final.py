@@ -1,11 +1,11 @@
 """The last gate: on the whole report, and then on exactly what the reader will see."""
 
-import asyncio
 from collections.abc import Sequence
 
 from factbound.checking.figures import check_visuals
 from factbound.core.errors import FactboundError
 from factbound.core.report import SUMMARY, Report
+from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import remove_with_dependants, settle
 from factbound.harness.references import may_lean_on_previous
 from factbound.harness.work import Draft, Sentence
@@ -24,7 +24,9 @@ async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
     # A removal in one draft can undo an analysis in another.
     size = None
     while size != (size := sum(len(list(draft)) for draft in drafts)):
-        await asyncio.gather(*(settle(workshop, draft, STAGE) for draft in drafts))
+        await judge(workshop, *drafts)
+        for draft in drafts:
+            await settle(workshop, draft, STAGE)
 
 
 def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:

@@ -1,7 +1,9 @@
 """Keeps every sentence's judgement true of its present words, evidence and premises."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 from factbound.checking import Judgement, Statement
@@ -12,32 +14,34 @@ from factbound.harness.work import Draft, Paragraph, Sentence
 from factbound.harness.workshop import Workshop
 
 
-async def judge(workshop: Workshop, draft: Draft, *, only_new: bool = False) -> None:
+async def judge(workshop: Workshop, *drafts: Draft, only_new: bool = False) -> None:
     """Checks what has changed since it was last checked, and then whatever rested on that.
 
+    Drafts that rest on one another go in step, or a prompt would depend on which reply came first.
     Before a repair `only_new` is enough, since what rests on a refused sentence may soon stand again.
     """
-    if not workshop.settings.gates:
+
+    def stale(draft: Draft) -> list[tuple[Sentence, Statement]]:
+        changed = ((sentence, now) for sentence, now in _statements(draft) if now != sentence.checked)
+        return [(sentence, now) for sentence, now in changed if not (only_new and sentence.checked)]
+
+    while workshop.settings.gates and any(waiting := list(map(stale, drafts))):
+        await asyncio.gather(*map(partial(_check, workshop), drafts, waiting))
+
+
+async def _check(workshop: Workshop, draft: Draft, stale: list[tuple[Sentence, Statement]]) -> None:
+    for sentence, statement in stale:
+        sentence.checked, sentence.judgement = statement, _by_rule(sentence)
+    if not (open_ones := [(sentence, now) for sentence, now in stale if sentence.judgement is None]):
         return
-    await workshop.load(draft.pool)
-    while stale := [
-        (sentence, now)
-        for sentence, now in _statements(draft)
-        if now != sentence.checked and not (only_new and sentence.checked)
-    ]:
-        for sentence, statement in stale:
-            sentence.checked, sentence.judgement = statement, _by_rule(sentence)
-        open_ones = [(sentence, statement) for sentence, statement in stale if sentence.judgement is None]
-        statements = [statement for _, statement in open_ones]
-        await workshop.load(span for statement in statements for span in statement.cited)
-        judgements = await workshop.checker.check(
-            statements, workshop.documents, pool=draft.pool, stage="check"
-        )
-        for (sentence, statement), judgement in zip(open_ones, judgements, strict=True):
-            sentence.judgement = judgement
-            if sentence.kind == "analysis" and judgement.verdict is Verdict.SUPPORTED:
-                # A source says as much, so it is a fact that other sentences can rest on.
-                sentence.kind, sentence.checked = "fact", replace(statement, kind="fact", premises=())
+    statements = [statement for _, statement in open_ones]
+    await workshop.load([*draft.pool, *(span for statement in statements for span in statement.cited)])
+    judgements = await workshop.checker.check(statements, workshop.documents, pool=draft.pool, stage="check")
+    for (sentence, statement), judgement in zip(open_ones, judgements, strict=True):
+        sentence.judgement = judgement
+        if sentence.kind == "analysis" and judgement.verdict is Verdict.SUPPORTED:
+            # A source says as much, so it is a fact that other sentences can rest on.
+            sentence.kind, sentence.checked = "fact", replace(statement, kind="fact", premises=())
 
 
 def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
@@ -48,7 +52,7 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
         for sentence in paragraph.sentences:
             if not paragraph.is_prose and not sentence.place:
                 under = paragraph.sentences if paragraph.grid else _subsection(draft, paragraph)
-                yield sentence, _heading_statement(sentence, under)
+                yield sentence, _heading_statement(sentence, under if _facts_of(under) else draft)
                 continue
             sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
             premises = tuple(premise.claim for premise in sentence.premises)
@@ -67,13 +71,16 @@ def _subsection(draft: Draft, paragraph: Paragraph) -> list[Sentence]:
 
 def _heading_statement(heading: Sentence, under: Iterable[Sentence]) -> Statement:
     """A heading rests on the facts under it. It is judged again only if it has lost one that it needed."""
-    facts = [fact for each in under for fact in (each, *_named_facts(each)) if _holds(fact)]
-    premises = tuple(dict.fromkeys(fact.claim for fact in facts))
+    premises = tuple(dict.fromkeys(fact.claim for fact in _facts_of(under)))
     if earlier := heading.checked:
         lost = set(earlier.premises) - set(premises)
         if not any(len(term_set(heading.text) & term_set(premise)) > 1 for premise in lost):
             return earlier
     return Statement(heading.text, kind="framing", premises=premises)
+
+
+def _facts_of(sentences: Iterable[Sentence]) -> list[Sentence]:
+    return [fact for each in sentences for fact in (each, *_named_facts(each)) if _holds(fact)]
 
 
 def _holds(fact: Sentence) -> bool:

@@ -26,16 +26,16 @@ async def pass_writing(workshop: Workshop, team: Team, draft: Draft, feedback: S
         edits = await workshop.attempt(STAGE, draft.id, team.editor.repair(draft, refused, feedback))
         if not edits:
             break
-        await apply_edits(workshop, draft, edits, STAGE)
+        await apply_edits(workshop, [draft], edits, STAGE)
         feedback = ()
     await settle(workshop, draft, STAGE)
 
 
-async def apply_edits(workshop: Workshop, draft: Draft, edits: Sequence[Edit], stage: str) -> None:
+async def apply_edits(workshop: Workshop, drafts: Sequence[Draft], edits: Sequence[Edit], stage: str) -> None:
     """Changed text is checked again, and an edit never costs a sentence that had passed."""
-    made = _make(workshop, draft, edits, stage)
-    await judge(workshop, draft)
-    for sentence, earlier in made if workshop.settings.gates else []:
+    made = [(draft, *change) for draft in drafts for change in _make(workshop, draft, edits, stage)]
+    await judge(workshop, *drafts)
+    for draft, sentence, earlier in made if workshop.settings.gates else []:
         reason = sentence.judgement.reason if sentence.judgement else ""
         if not sentence.verdict.refused and sentence.verdict is not Verdict.UNCHECKED:
             if earlier and earlier.judgement and earlier.verdict.refused:
@@ -122,7 +122,7 @@ def _remove_remnants(workshop: Workshop, draft: Draft, stage: str) -> bool:
             following = "visual" if paragraph.visuals else following
             continue
         last = paragraph.sentences[-1]
-        leads_in = paragraph.form == "paragraph" and last.text.endswith((":", "：")) and not last.quoted
+        leads_in = paragraph.form == "paragraph" and last.text.endswith((":", "：")) and last.kind != "fact"
         if (paragraph.form == following == "heading") or (leads_in and following in ("heading", "paragraph")):
             workshop.note(stage, "removed", draft.id, last.text, "Nothing that it announces follows it.")
             draft.remove(last)
@@ -161,7 +161,7 @@ def remove_with_dependants(
     following = sentences[sentences.index(sentence) + 1 :]
     workshop.note(stage, "removed", draft.id, sentence.claim, reason)
     draft.remove(sentence)
-    if following and not sentence.place and needs_antecedent(following[0].text):
+    if following and not following[0].place and needs_antecedent(following[0].text):
         remove_with_dependants(
             workshop, draft, following[0], stage, "It leant on a sentence that was removed."
         )
