@@ -35,7 +35,7 @@ def draw_graph(graph: Hypergraph, folder: DataFolder) -> str:
             elbow = f"M{x - INDENT // 2} {rows[edge.parent] + ROW - GAP}V{y + ROW // 2}H{x}"
             shapes.append(f'<path d="{elbow}" fill="none" stroke="{style.RULE}" stroke-width="1.5"/>')
         rows |= dict.fromkeys(edge.children, y)
-        wash = style.WARM_WASH if nodes[0].kind == "picture" else style.COOL_WASH
+        wash = style.PLAIN_WASH if nodes[0].kind == "picture" else style.COOL_WASH
         shapes.append(f'<rect x="{x}" y="{y}" width="{length}" height="{ROW - GAP}" rx="14" fill="{wash}"/>')
         shapes.append(_text("→", x + STEP + 1.5 * GAP, y + GAP + TILE_HEIGHT / 2 + 5, 16))
         for place, node in enumerate(nodes):
