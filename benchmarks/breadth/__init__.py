@@ -30,6 +30,7 @@ class Stage(NamedTuple):
     scales: Sequence[int] = (1, 10)
 
 
+LEAST_CPU = 0.1  # the system counts CPU time in hundredths of a second, so less gives no ratio
 FIRST = [jobs.report, jobs.ask, jobs.verify_run]
 INDEXED = [jobs.index, jobs.search]
 ON_THE_BOOK = [
@@ -112,5 +113,5 @@ def _compared(scales: list[dict]) -> dict:
     for job, first in scales[0].items():
         compared[job] = {figure: [each[job][figure] for each in scales] for figure in first}
         if len(scales) > 1:
-            compared[job]["growth"] = round(scales[1][job]["cpu"] / max(first["cpu"], 0.01), 1)
+            compared[job]["growth"] = round(scales[1][job]["cpu"] / max(first["cpu"], LEAST_CPU), 1)
     return compared
