@@ -66,6 +66,11 @@ def test_names_and_sums_keep_their_signs(text):
     assert plain(text) == text
 
 
+def test_names_in_backticks_are_code():
+    first, second = read("Call `run()` first. [c1] Then wait. [c2]").paragraphs[0].sentences
+    assert (first.text, first.code, second.code) == ("Call run() first.", ("run()",), ())
+
+
 def test_forms():
     lists = "1. **Crops.** They died. [c2]\n2. Roofs fell. [c3]\n\n- Dust. [c4]"
     written = read(f"# Ash\n\nIt fell. [c1]\n\n## Effects\n\n{lists}")

@@ -205,11 +205,9 @@ def _is_meant(cell: Span, wanted: frozenset[str]) -> bool:
     return cell.text != cell.row_label and bool(row and column) and row | column <= wanted
 
 
-def best_stretch(text: str, wanted: frozenset[str]) -> str:
+def best_stretch(text: str, wanted: frozenset[str], size: int = SPAN_WORDS) -> str:
     pieces = text.split()
-    if len(pieces) <= SPAN_WORDS:
-        return text[: SPAN_WORDS * 12]
-    stretches = (
-        " ".join(pieces[start : start + SPAN_WORDS]) for start in range(0, len(pieces), SPAN_WORDS // 3)
-    )
+    if len(pieces) <= size:
+        return text[: size * 12]
+    stretches = (" ".join(pieces[start : start + size]) for start in range(0, len(pieces), size // 3))
     return max(stretches, key=lambda stretch: len(wanted & term_set(stretch)))

@@ -13,6 +13,7 @@ from factbound.core.documents import Span
 CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
 CARRIES = 0.7  # of a claim's words
 MOST_SHOWN = 40  # cited spans; the local model reads far fewer
+JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
 JUDGED = 0.9  # the score of what a capable judge passes
 
 
@@ -78,7 +79,7 @@ def question_for(docket: Docket) -> tuple[Question, list[Span]]:
         Shown(
             setting(span) if span.source else "",
             span[:3] if span.source else ("", 0, 0),
-            best_stretch(stated(span), wanted),
+            best_stretch(stated(span), wanted, JUDGE_WORDS),
         )
         for span in spans
     ]

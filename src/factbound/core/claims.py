@@ -45,6 +45,7 @@ class Claim(BaseModel):
     premises: list[str] = []  # ids of the claims that an analysis follows from
     workings: list[str] = []  # the sums behind an analysis's new numbers, which code recomputed
     emphasis: str = ""  # a stretch of `text` that is shown in bold
+    code: list[str] = []  # names in `text` that are shown as code
     quoted: bool = False  # the text is the source's own
     reason: str = ""
     figure: str | None = None  # the picture that it was read from

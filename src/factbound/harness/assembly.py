@@ -69,7 +69,7 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
         return [cite(span, workshop.documents[span.source]) for span in spans]
 
     claim = Claim(id=ids[sentence], section=draft.id, text=sentence.claim, verdict=sentence.verdict)
-    claim.emphasis = sentence.emphasis
+    claim.emphasis, claim.code = sentence.emphasis, list(sentence.code)
     if judgement := sentence.judgement:
         claim.quoted, claim.reason, claim.confirmations = (
             judgement.quoted,

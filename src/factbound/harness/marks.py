@@ -22,6 +22,7 @@ _MARKUP = re.compile(
     r"|!?\[(?P<link>[^\[\]]*)\]\((?:https?://|#)[^)\s]*\)",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"`([^`]+)`")
 _NAME_OR_RANGE = re.compile(r"([scv])(\d+)(?:\s*[–-]\s*\1(\d+))?")
 
 
@@ -31,6 +32,7 @@ class Marked(NamedTuple):
     text: str
     marks: list[tuple[int, str]]
     bold: list[tuple[int, int]]
+    code: list[str]
 
 
 def unmark(written: str) -> Marked:
@@ -48,7 +50,7 @@ def unmark(written: str) -> Marked:
             bold.append((len(text), len(text := text + inner.text)))
         else:
             text += found["italic"] or found["code"] or found["link"] or ""
-    return Marked((text + written[done:]).strip(), marks, bold)
+    return Marked((text + written[done:]).strip(), marks, bold, _CODE.findall(written))
 
 
 def plain(written: str) -> str:

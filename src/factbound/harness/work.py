@@ -90,6 +90,7 @@ class Sentence:
     picture: str | None = None  # the handle of the picture that it was read from
     workings: tuple[str, ...] = ()  # the sums behind its new numbers
     emphasis: str = ""
+    code: tuple[str, ...] = ()
     place: Place | None = None  # if it is a table's cell
     premises: tuple["Sentence", ...] = ()
     checked: Statement | None = None  # what `judgement` is a judgement of

@@ -135,5 +135,6 @@ def _read(change: Change, target: Sentence, in_prose: bool, handles: Handles) ->
         others = tuple(base for base in sentence.rests_on if base is not target)
         own = target.premises if target in sentence.rests_on or not others else ()
         sentence.rests_on = (*others, *own) or target.rests_on
+        sentence.code = sentence.code or tuple(name for name in target.code if name in sentence.text)
         sentence.workings = sentence.workings or target.workings
     return [Edit(target, "insert_after" if n else "replace", each) for n, each in enumerate(sentences)]

@@ -42,21 +42,23 @@ class Handles:
             sentence = self._sentence(text[start:end], [*marks, *cites])
             bold = (text[max(first, start) : min(last, end)].strip() for first, last in marked.bold)
             sentence.emphasis = next(filter(None, bold), "")
+            sentence.code = tuple(dict.fromkeys(name for name in marked.code if name in sentence.text))
             sentences += self._readings(sentence, marks) or [sentence]
         return sentences
 
     def read_phrase(self, written: str, inherited: Sequence[str] = ()) -> Sentence | None:
         """A table's cell. One that names nothing itself rests on what its row and column name."""
-        text, marks, _ = unmark(written)
+        text, marks, _, code = unmark(written)
         if not any(map(str.isalnum, text)):
             return None
         phrase = self._sentence(text.removesuffix("."), [mark for _, mark in marks] or inherited)
         phrase.kind = "analysis" if phrase.kind == "framing" else phrase.kind
+        phrase.code = tuple(dict.fromkeys(name for name in code if name in phrase.text))
         return phrase
 
     def _pieces(self, marked: Marked) -> list[tuple[int, int, list[str]]]:
         """Where each sentence starts and ends, and its marks. A lead-in in bold joins what it leads to."""
-        text, marks, bold = marked
+        text, marks, bold, _ = marked
         bounds = split_sentences(text, self.language)
         bounds = tuple((start, end) for start, end in bounds if any(map(str.isalnum, text[start:end])))
         pieces: list[tuple[int, int, list[str]]] = [(start, end, []) for start, end in bounds]

@@ -70,8 +70,9 @@ def _subsection(draft: Draft, paragraph: Paragraph) -> list[Sentence]:
 
 
 def _heading_statement(heading: Sentence, under: Iterable[Sentence]) -> Statement:
-    """A heading rests on the facts under it. It is judged again only if it has lost one that it needed."""
-    premises = tuple(dict.fromkeys(fact.claim for fact in _facts_of(under)))
+    """A heading rests on what stands under it. It is judged again only if it has lost what it needed."""
+    argued = [each for each in under if each.kind == "analysis" and not each.verdict.refused]
+    premises = tuple(dict.fromkeys(each.claim for each in (*_facts_of(under), *argued)))
     if earlier := heading.checked:
         lost = set(earlier.premises) - set(premises)
         if not any(len(term_set(heading.text) & term_set(premise)) > 1 for premise in lost):

@@ -42,7 +42,7 @@ class Caption:
         drawn: Mapping[str, str] | None = None,
         seen: Sequence[str] = (),
     ) -> "Caption":
-        text, marked, _ = unmark(written)
+        text, marked, *_ = unmark(written)
         marks = [mark for _, mark in marked]
         handles = [name for name in names_in(marks) if name.startswith("s")]
         cited = list(dict.fromkeys([*filter(None, map(shelf.span, handles) if shelf else ()), *own]))
