@@ -146,3 +146,9 @@ def test_the_judge_reads_a_subheading_that_seems_only_a_topic(tmp_path):
     report, _ = scripted_report(script, tmp_path)
     assert sly in [note.text for note in notes(report, "removed")]
     assert sly not in texts(report)
+
+
+def test_a_sentence_that_breaks_off_is_not_shipped(tmp_path):
+    report, _ = scripted_report(with_roles(write=ending_with("The eruption lasted, [{handle}]")), tmp_path)
+    assert any("breaks off" in note.reason for note in report.checks)
+    assert "The eruption lasted," not in texts(report)

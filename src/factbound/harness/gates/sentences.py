@@ -112,4 +112,12 @@ def _by_rule(sentence: Sentence) -> Judgement | None:
         return Judgement(Verdict.READ_FROM_IMAGE, 1, "A vision model read it from the picture.")
     if points_at_visual(sentence.text) and not any(span.text == sentence.text for span in sentence.spans):
         return Judgement(Verdict.UNSUPPORTED, 0, "It points at a figure, which may be dropped or moved.")
+    if not sentence.place and _breaks_off(sentence):
+        return Judgement(Verdict.UNSUPPORTED, 0, "It breaks off in the middle.", sentence.spans)
     return None
+
+
+def _breaks_off(sentence: Sentence) -> bool:
+    """A small model that copies a quotation mark into its JSON ends the string there."""
+    start = sentence.text.removesuffix(".")
+    return start.endswith(",") or any(f"{start} {mark}" in s.text for s in sentence.spans for mark in '“"')
