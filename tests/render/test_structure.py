@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factbound.api.verifying.folders import _edits
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, Part, Report, Section
 from factbound.render import export
 from factbound.render.article import Article
 from factbound.render.blocks import paragraphs
+from factbound.render.citations import number_ranges
 from factbound.render.markdown import render_markdown
 from factbound.render.page import render_page, shown_claims
 from factbound.render.text import one_line
@@ -191,3 +193,28 @@ def test_any_emphasis_survives_markdown(before, bold, after):
     page = from_markdown(render_markdown(Report(question="Q", title="", status="complete", claims=claims)))
     assert page[-1].tag == "p" and page[-1].text_content() == one_line(claims[0].text)
     assert any(map(str.isalnum, bold)) <= (len(page[-1]) == 1)
+
+
+def test_listed_names_are_code_in_every_format(essay, tmp_path):
+    text = "Use os.run(): the cost of os is in <b> and a|b."
+    essay.figures, claims = [], {claim.id: claim for claim in essay.claims}
+    claims["m2"].text, claims["m2"].emphasis = text, "Use os.run():"
+    claims["m2"].code = ["os", "os.run()", "<b>", "a|b"]
+    cell = next(cell for table in essay.tables for row in table.rows for cell in row if cell.claim)
+    cell.text, claims[cell.claim].code = "by join", ["join"]
+    markdown = from_markdown(render_markdown(essay))
+    for page in (parsed(essay, tmp_path), markdown):
+        assert set(page.xpath(".//code/text()")) >= {"os.run()", "os", "<b>", "join"}
+        assert page.xpath(".//strong/code/text()") == ["os.run()"] and text in page.text_content()
+        assert page.xpath("count(.//code[. = 'os'])") == 1
+    assert shown_claims(render_page(essay, tmp_path))["m2"] == text
+    assert not [*_edits("report.md", render_markdown(essay), essay)]
+    document = docx.Document(export(essay, tmp_path, "docx"))
+    coded = document.element.xpath("//w:r[w:rPr/w:rFonts/@w:ascii='Consolas']/w:t/text()")
+    assert sorted(coded) == ["<b>", "a|b", "join", "os", "os.run()"]
+    pdf = export(essay, tmp_path, "pdf")
+    assert b"DejaVuSansMono" in pdf.read_bytes() and "os.run()" in text_of(pdf)
+
+
+def test_three_source_numbers_in_a_row_make_a_range():
+    assert number_ranges([1, 2, 3, 5, 7, 8]) == [[1, 2, 3], [5], [7], [8]]

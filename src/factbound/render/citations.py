@@ -1,8 +1,9 @@
 """Evidence as a reader meets it: excerpts in context, and links into the sources."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import PureWindowsPath
 from urllib.parse import quote, unquote
 
@@ -56,6 +57,15 @@ def _shorten(text: str) -> str:
     if len(text) <= CONTEXT_CHARACTERS:
         return text
     return re.sub(r"\s\S{0,20}$", "", text[:CONTEXT_CHARACTERS]) + " …"
+
+
+def number_ranges(numbers: Iterable[int]) -> list[list[int]]:
+    """Three or more numbers in a row go together; the others stand alone."""
+    ranges = []
+    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [number for _, number in pairs]
+        ranges += [run] if len(run) > 2 else [[number] for number in run]
+    return ranges
 
 
 def web_address(location: str) -> str | None:

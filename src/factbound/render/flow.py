@@ -40,6 +40,7 @@ class Words:
     look: Look = "plain"
     link: str | None = None
     source: int | None = None  # the number of the source that it cites, or is
+    code: Sequence[str] = ()  # names in the text to show as code
 
     def __post_init__(self) -> None:
         self.text = " ".join(printable(self.text).replace("\t", " ").splitlines())
@@ -139,15 +140,15 @@ def _kind(block: Prose, lead: bool) -> Kind:
 
 def _run(article: Article, run: Run, *, cited: bool) -> Line:
     opening, closing = article.label("quoted", text="|").split("|") if run.quoted else ("", "")
-    line, plain = [], opening
+    line = []
     for place, claim in enumerate(run.claims):
         before, bold, after = emphasised(claim.model_copy(update={"text": one_line(claim.text)}))
-        plain += "[…] " * run.skips_before(place) + before
+        plain = ("[…] " * run.skips_before(place) if place else opening) + before
         if bold:
-            line += [Words(plain), Words(bold, "bold")]
+            line += [Words(plain, code=claim.code), Words(bold, "bold", code=claim.code)]
             plain = after
-        plain += space_after(claim.text)
-    line.append(Words(plain.removesuffix(" ") + closing))
+        plain += closing if claim is run.claims[-1] else space_after(claim.text)
+        line.append(Words(plain, code=claim.code))
     return line + _citations(article, run.evidence if cited else []) + _marks(article, run.claims)
 
 
@@ -189,7 +190,8 @@ def _caption(article: Article, block: NumberedFigure | NumberedTable, exhibit: F
     if not block.number:
         return []
     name, claim = article.label(block.kind, number=block.number), article.caption_claim(exhibit)
-    return [Words(name, "strong"), Words(f" {exhibit.caption}"), *_marks(article, [claim] if claim else [])]
+    caption = Words(f" {exhibit.caption}", code=claim.code if claim else ())
+    return [Words(name, "strong"), caption, *_marks(article, [claim] if claim else [])]
 
 
 def _figure(article: Article, block: NumberedFigure) -> Element:
@@ -214,7 +216,8 @@ def _table(article: Article, block: NumberedTable) -> Element:
         for column, (cell, own) in enumerate(zip(cells, cited, strict=True)):
             claims = [article.claims[cell.claim]] if cell.claim and cell.claim in article.claims else []
             citations = _citations(article, own if several else [])
-            rows[-1].append([Words(cell.text), *citations, *_marks(article, claims, in_table=column > 0)])
+            words = Words(cell.text, code=claims[0].code if claims else ())
+            rows[-1].append([words, *citations, *_marks(article, claims, in_table=column > 0)])
     for row, column in block.analysis_marks:
         rows[row - HEADER][column].insert(1, Words(SIGNS["analysis"], "sign"))
     note = [] if several else _provenance(article, block.evidence)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from urllib.parse import quote
 
 from factbound.core.figures import Figure
@@ -9,7 +10,7 @@ from factbound.core.report import Report
 from factbound.render.article import Article
 from factbound.render.blocks import LISTED
 from factbound.render.flow import Element, Line, Words, flow
-from factbound.render.text import one_line
+from factbound.render.text import one_line, split_at_names
 
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*$)")
 ENTITY = re.compile(r"&(?=#?\w+;)")
@@ -54,11 +55,23 @@ def _element(element: Element, address: Callable[[Figure], str]) -> str:
 
 
 def _line(line: Line) -> str:
-    return "".join(map(_words, line)).strip()
+    text = ""
+    for place, words in enumerate(line):
+        following = next((one.text for one in line[place + 1 :] if one.text), "")
+        # Bold cannot begin or end on a backtick that touches a word.
+        hemmed_in = words.look == "bold" and (text[-1:].isalnum() or following[:1].isalnum())
+        text += _words(replace(words, code=()) if hemmed_in else words)
+    return text.strip()
+
+
+def _with_code(words: Words) -> str:
+    """Backticks allow no escapes, so a name that would end them, or a table's cell, stays plain."""
+    names = [name for name in words.code if not (re.search("[`|]", name) or ENTITY.search(name))]
+    return "".join(f"`{text}`" if code else escape(text) for text, code in split_at_names(words.text, names))
 
 
 def _words(words: Words) -> str:
-    text = words.text if words.source else escape(words.text)
+    text = words.text if words.source else _with_code(words)
     if words.link:
         return f"[{text}]({words.link})"
     emphasis = {"bold": "**", "strong": "**", "tag": "*"}.get(words.look, "") if text.strip() else ""

@@ -24,7 +24,7 @@ from factbound.render.labels import direction
 from factbound.render.pictures import bitmap, drawing, figure_path
 from factbound.render.tables import HEADER
 from factbound.render.templating import asset, environment
-from factbound.render.text import printable, space_after
+from factbound.render.text import printable, space_after, split_at_names
 
 STYLES = ("page.css", "exhibits.css", "evidence.css", "print.css")
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
@@ -36,6 +36,7 @@ CODE = re.compile(
     re.ASCII,
 )
 TAIL = re.compile(r"(?<= )(?=.{,22}$)\S+(?: \S+){1,2}$")
+SHORT_PREFIX = re.compile(r"(?<![\w-])(\w-[A-Za-z]{1,10})\b")  # "X-ray" should not break at its hyphen
 SYMBOL = re.compile(r"([A-Z])_([A-Z][a-z]+)")  # such as M_Sun, whose subscript Unicode cannot write
 
 
@@ -160,20 +161,39 @@ def _allowance(sizes: Sequence[int]) -> int:
 def _sentence(claim: Claim) -> Markup:
     before, bold, after = emphasised(claim)
     if not bold:
-        return _with_tail(before)
-    return Markup("{}<strong>{}</strong>{}").format(_typeset(before), _typeset(bold), _with_tail(after))
+        return _with_tail(before, claim.code)
+    parts = _typeset(before, claim.code), _typeset(bold, claim.code), _with_tail(after, claim.code)
+    return Markup("{}<strong>{}</strong>{}").format(*parts)
 
 
-def _with_tail(text: str) -> Markup:
+def _with_tail(text: str, names: Sequence[str]) -> Markup:
     """The last words are marked, so that a paragraph need not end on a line of one."""
     if not (tail := TAIL.search(text)):
-        return _typeset(text)
-    return Markup('{}<span class="tail">{}</span>').format(_typeset(text[: tail.start()]), _typeset(tail[0]))
+        return _typeset(text, names)
+    start, end = text[: tail.start()], tail[0]
+    if any(text.count(name) != start.count(name) + end.count(name) for name in names):
+        return _typeset(text, names)  # the tail would cut a name in two
+    return Markup('{}<span class="tail">{}</span>').format(_typeset(start, names), _typeset(end, names))
 
 
-def _typeset(text: str) -> Markup:
+def _typeset(text: str, names: Sequence[str]) -> Markup:
     """Names from programs go in a typewriter face. The text itself is unchanged."""
-    return Markup().join(_name(piece) if odd % 2 else piece for odd, piece in enumerate(CODE.split(text)))
+    pieces = split_at_names(text, names)
+    return Markup().join(
+        Markup("<code>{}</code>").format(one) if code else _guessed(one) for one, code in pieces
+    )
+
+
+def _guessed(text: str) -> Markup:
+    """For the names that no claim lists, as in a quotation."""
+    return Markup().join(
+        _name(piece) if odd % 2 else _unbroken(piece) for odd, piece in enumerate(CODE.split(text))
+    )
+
+
+def _unbroken(text: str) -> Markup:
+    pieces, whole = enumerate(SHORT_PREFIX.split(text)), Markup('<span class="whole">{}</span>')
+    return Markup().join(whole.format(piece) if odd % 2 else piece for odd, piece in pieces)
 
 
 def _name(name: str) -> Markup:
@@ -191,8 +211,10 @@ def _templates() -> Environment:
     templates = environment()
     templates.filters["headline"] = lambda value: number_and_unit(value)[0]
     templates.filters["typeset"] = _sentence
+    templates.filters["with_code"] = _typeset
     templates.globals.update(
         excerpts=citations.excerpts,
+        number_ranges=citations.number_ranges,
         max_shown=citations.MAX_SHOWN,
         shown_location=citations.shown_location,
         web_address=citations.web_address,

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from factbound.core.errors import FactboundError
 from factbound.core.report import Report
@@ -13,6 +14,12 @@ from factbound.render.flow import flow
 from factbound.render.labels import direction, primary
 from factbound.render.pictures import bitmap, drawing_for_print
 from factbound.render.templating import asset
+from factbound.render.text import split_at_names
+
+
+def _with_pieces(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(fields)
+    return values | {"pieces": split_at_names(values["text"], values["code"])} if "code" in values else values
 
 
 def render_pdf(report: Report, folder: Path) -> bytes:
@@ -24,7 +31,7 @@ def render_pdf(report: Report, folder: Path) -> bytes:
     with TemporaryDirectory() as temporary:
         root, blocks = Path(temporary), []
         for number, element in enumerate(elements):
-            blocks.append(block := asdict(replace(element, figure=None)))
+            blocks.append(block := asdict(replace(element, figure=None), dict_factory=_with_pieces))
             if not (figure := element.figure):
                 continue
             if svg := drawing_for_print(figure, report.language):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from factbound.render.style import TEXT_SIZE
 
@@ -18,6 +19,16 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return re.sub(r"[ \t\r\n\x85\u2028\u2029]+", " ", printable(text)).strip()
+
+
+def split_at_names(text: str, names: Iterable[str]) -> list[tuple[str, bool]]:
+    """The text in pieces, and whether each is one of the names. "os" is not found in "cost" or "os.path"."""
+    longest_first = sorted(filter(None, map(one_line, names)), key=len, reverse=True)
+    if not longest_first:
+        return [(text, False)]
+    letter, any_name = rf"[^\W{UNSPACED}]", "|".join(map(re.escape, longest_first))
+    pieces = re.split(rf"((?:(?<!{letter})(?<!{letter}\.)(?:{any_name})(?!\.?{letter}))+)", text)
+    return [(piece, bool(place % 2)) for place, piece in enumerate(pieces) if piece]
 
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:

@@ -18,7 +18,7 @@ from factbound.render.article import Article
 from factbound.render.flow import Element, Line, flow
 from factbound.render.labels import direction, primary
 from factbound.render.pictures import pixels_for_print
-from factbound.render.text import one_line
+from factbound.render.text import one_line, split_at_names
 
 INK, MUTED, ACCENT, NAVY, VIOLET = "1D2430", "59626F", "1F5FA8", "12294A", "6F3A96"
 TEXT_WIDTH_MM = 160
@@ -113,10 +113,13 @@ def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
     paragraph._p.style = STYLES[kind][0].replace(" ", "")
     if runs == "rtl":
         paragraph._p.get_or_add_pPr().append(_node("bidi"))
-    for words in line:
-        run = paragraph.add_run(words.text)
+    pieces = [(words, *piece) for words in line for piece in split_at_names(words.text, words.code)]
+    for words, text, code in pieces:
+        run = paragraph.add_run(text)
+        if code:
+            run.font.name = "Consolas"
         if runs == "rtl":
-            run.font.rtl = direction(words.text, "ar") == "rtl"
+            run.font.rtl = direction(text, "ar") == "rtl"
         if colour := ACCENT if words.link else LOOKS.get(words.look):
             run.font.color.rgb = RGBColor.from_string(colour)
         if words.look in ("citation", "tag"):

@@ -68,5 +68,5 @@ def _cell_text(page: str) -> str:
 
 
 def _letters(text: str) -> str:
-    """Without what Markdown adds for escapes and emphasis."""
-    return re.sub(r"[\s\\*]", "", text)
+    """Without what Markdown adds for escapes, emphasis and code."""
+    return re.sub(r"[\s\\*`]", "", text).replace("&lt;", "<")

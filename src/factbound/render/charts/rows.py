@@ -26,6 +26,7 @@ from factbound.render.text import line_count, text_width, wrap
 ROW_GAP = 11
 PLOT_HEIGHT, PITCHES = 230, (24, 54)  # few rows spread out, up to the greater pitch, to fill this height
 DOT = 380  # square pixels
+STUB = 3  # pixels: enough of a bar to show its series' colour
 SHORT_UNIT = 8  # letters
 BARE = re.compile(r"(?:[a-z]+ |[~≈<>] ?)?[\d.,\s×⁻⁰¹²³⁴-⁹]+")
 PERCENT = ("%", "％", "percent")
@@ -133,6 +134,12 @@ def bars(chart: Chart, width: int, language: str) -> Spec:
             layer({"type": "rect"}, marks, x=position, x2={"datum": 0}, y2=ENDS["y2"]),
             layer({"type": "rule"}, [baseline], **ENDS),
         ]
+        stubs = [
+            mark | {"x": origin, "x2": origin + (-STUB if mark["value"] < 0 else STUB)}
+            for mark in marks
+            if len(colours) > 1 and abs(scale.fraction(mark["value"]) * canvas.width - origin) < STUB
+        ]
+        canvas.layers += [layer({"type": "rect"}, stubs, **ENDS)] * bool(stubs)
     canvas.layers += [lettering(names, "right"), lettering(numbers, fontWeight=600)]
     return canvas.finish(height, bottom=24 if scale.logarithmic else 0)
 

@@ -2,6 +2,7 @@
 #let (ink, muted, rule, wash) = ("#1d2430", "#59626f", "#d5dae1", "#f4f6f9").map(rgb)
 #let (accent, navy, amber, violet) = ("#1f5fa8", "#12294a", "#855400", "#6f3a96").map(rgb)
 #let sans(size, ..options) = text.with(font: report.sans, size: size, ..options)
+#let mono = text.with(font: ("DejaVu Sans Mono", ..report.sans), size: 0.88em, hyphenate: false) // Typst brings it
 #let directions = (ltr: ltr, rtl: rtl)
 #let title = report.blocks.first().words.first().text
 
@@ -23,7 +24,7 @@
     muted: text.with(fill: muted),
     citation: text.with(font: report.sans, size: 0.8em, fill: accent),
     tag: text.with(font: report.sans, size: 0.8em, fill: violet),
-  ).at(piece.look)(piece.text)
+  ).at(piece.look)(piece.pieces.map(((part, is-code)) => if is-code { mono(part) } else { part }).join())
   if piece.link != none {
     link(piece.link, text(fill: accent, body))
   } else if piece.look == "citation" {
@@ -67,11 +68,16 @@
 #let tabular(it) = block(width: 100%, breakable: it.rows.len() > 10, above: 18pt, below: 18pt, {
   let (header, ..rows) = it.rows
   let length(column) = calc.max(..it.rows.map(row => row.at(column).map(piece => piece.text.len()).sum(default: 0)))
+  let longest-word(column) = calc.max(..it.rows.map(row => {
+    row.at(column).map(piece => piece.text).sum(default: "").split(" ").map(word => word.matches(regex("[!-~]")).len())
+  }).flatten())
+  // A column grows slowly with its text, but must hold its longest word.
+  let share(column) = calc.max(calc.sqrt(calc.clamp(length(column), 6, 90)), calc.min(longest-word(column), 36) / 3.6)
   if it.words.len() > 0 { headline(it) }
   set text(font: report.sans, size: if header.len() > 6 { 7pt } else { 8.5pt }, hyphenate: header.len() > 5)
   set par(leading: 0.55em)
   table(
-    columns: range(header.len()).map(column => calc.sqrt(calc.clamp(length(column), 6, 90)) * 1fr),
+    columns: range(header.len()).map(column => share(column) * 1fr),
     align: (x, y) => if x in it.numeric { right } else { start },
     inset: (x, y) => (x: 4pt, y: 6pt) + if x - 1 in it.numeric and x not in it.numeric { (left: 14pt) },
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + muted } else { 0.4pt + rule }),
