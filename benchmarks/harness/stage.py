@@ -13,23 +13,23 @@ from tests.support.scripted_roles import role_of
 
 LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
-# Mean reply tokens of a capable model, in standard reports recorded through a relay.
+# Mean reply tokens of a capable model in four standard reports. The plan's are scaled to six sections.
 RECORDED = {
-    "plan": 346,
-    "needs": 92,
-    "review": 27,
-    "research": 89,
-    "select_pictures": 32,
-    "read_picture": 119,
-    "synthesis": 468,
-    "insights": 441,
-    "write": 810,
-    "repair": 82,
-    "refine_section": 60,
-    "conclude": 463,
-    "certainty": 372,
-    "conclusion": 428,
-    "refine_report": 130,
+    "plan": 380,
+    "needs": 93,
+    "review": 25,
+    "research": 90,
+    "select_pictures": 25,
+    "read_picture": 90,
+    "synthesis": 337,
+    "insights": 490,
+    "write": 864,
+    "repair": 55,
+    "refine_section": 42,
+    "conclude": 433,
+    "certainty": 390,
+    "conclusion": 415,
+    "refine_report": 69,
     "other": 55,
 }
 RULING_TOKENS = 8

@@ -145,7 +145,8 @@ def _refers_back(wanted: Mention, claim: str, given: Sequence[Mention]) -> bool:
         and quantity.unit == NO_UNIT
         and quantity.value <= COUNTABLE
     )
-    definite = re.search(rf"(?i)\b(?:the|these|those|all) {re.escape(quantity.text)}\b", claim)
+    pointing = r"(?:the|these|those|all)(?: (?:other|last|same))?"
+    definite = re.search(rf"(?i)\b{pointing} {re.escape(quantity.text)}\b", claim)
     return bool(small and definite) and not (wanted.noun and wanted.noun in {each.noun for each in given})
 
 
