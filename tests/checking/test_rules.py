@@ -100,6 +100,7 @@ def test_shared_words_are_not_enough(source, claim, rule):
         ("One in five adults smokes.", "20% of adults smoke."),
         ("The air is mostly CO₂.", "CO2 makes up most of the air."),
         ("Venus is dry, and so is Mars.", "The two planets are dry."),
+        ("Earth is wet. Venus is dry, and so is Mars.", "The other two are dry."),
         ("Oslo has 60 trams and Bergen has 25 trams.", "Oslo has 35 more trams than Bergen."),
         ("Venus does not have a moon.", "Venus lacks a moon."),
         ("The drug may reduce pain.", "The drug could reduce pain."),
