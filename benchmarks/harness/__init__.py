@@ -18,7 +18,7 @@ from benchmarks.reports import new_home, timed
 from tests.support.chat_server import ChatServer
 from tests.support.web_server import WebServer
 
-RUNS = ("ours", "paper", "serial")
+RUNS = ("ours", "paper", "serial", "instant")
 
 
 def main(argv: list[str]) -> dict:
@@ -29,19 +29,22 @@ def main(argv: list[str]) -> dict:
     work = workspace("harness")
     if options.only:
         return kept(work, options.only, lambda: _measure(options.only), again=True)
-    ours, paper, serial = (
+    ours, paper, serial, instant = (
         kept(work, run, lambda run=run: _measure(run), again=not options.resume) for run in RUNS
     )
     return ours | {
         "paper_seconds": paper["seconds"],
         "serial_seconds": serial["seconds"],
+        # At most: all the local work, as if none of it overlapped a wait.
+        "local_seconds": instant["seconds"],
+        "local_share": round(instant["seconds"] / (ours["seconds"] - instant["seconds"]), 2),
         "vs_paper_schedule": round(paper["seconds"] / ours["seconds"], 2),
         "vs_serial": round(serial["seconds"] / ours["seconds"], 2),
     }
 
 
 def _measure(run: str) -> dict:
-    stage = Stage()
+    stage = Stage(instant=run == "instant")
     with ChatServer(stage, context=64_000) as model, WebServer(stage.delay_page) as site:
         serve_book(site)
         if run == "paper":
@@ -49,7 +52,7 @@ def _measure(run: str) -> dict:
             asyncio.run(run_schedule(model.url, site.url))
             return {"seconds": round(time.monotonic() - start, 1), "tokens": stage.tokens}
         with tempfile.TemporaryDirectory() as scratch:
-            return _report(stage, model, site, Path(scratch), SLOTS if run == "ours" else 1)
+            return _report(stage, model, site, Path(scratch), 1 if run == "serial" else SLOTS)
 
 
 def _report(stage: Stage, model: ChatServer, site: WebServer, scratch: Path, concurrency: int) -> dict:
@@ -63,7 +66,6 @@ def _report(stage: Stage, model: ChatServer, site: WebServer, scratch: Path, con
     report = factbound.open_report(scratch / "run")
     return {
         "seconds": seconds,
-        "local_share": round(seconds / stage.seconds_waited() - 1, 2),
         "tokens": stage.tokens,
         "model_calls": report.usage.model_calls,
         "sections": len(report.sections),

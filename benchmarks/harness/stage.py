@@ -4,7 +4,6 @@ import json
 import re
 import threading
 import time
-from contextlib import contextmanager
 
 from benchmarks.harness.script import Script
 from tests.support.chat_server import Say
@@ -36,21 +35,14 @@ RULING_TOKENS = 8
 
 
 class Stage:
-    def __init__(self):
+    def __init__(self, *, instant=False):
+        self._pace = 0 if instant else 1
         self._slots = threading.Semaphore(SLOTS)
         self._script = Script()
-        self.waits = []  # when a request was being answered
         self.tokens = 0
 
-    @contextmanager
-    def _waiting(self):
-        start = time.monotonic()
-        yield
-        self.waits.append((start, time.monotonic()))
-
     def delay_page(self, request):
-        with self._waiting():
-            time.sleep(PAGE_SECONDS)
+        time.sleep(self._pace * PAGE_SECONDS)
 
     def __call__(self, request):
         if told := re.match(r"Write (\d+) tokens", request.text):
@@ -63,16 +55,8 @@ class Stage:
                 else RECORDED.get(role, RECORDED["other"])
             )
         read = request.tokens + PICTURE_TOKENS * len(request.pictures)
-        with self._waiting(), self._slots:
-            time.sleep(LATENCY + read / PROMPT_RATE + written / OUTPUT_RATE)
+        with self._slots:
+            time.sleep(self._pace * (LATENCY + read / PROMPT_RATE + written / OUTPUT_RATE))
             self.tokens += read + written
         text = reply if isinstance(reply, str) else json.dumps(reply)
         return Say(text, prompt_tokens=read, completion_tokens=written)
-
-    def seconds_waited(self):
-        """The time in which the model or a page was being waited for."""
-        total = reached = 0
-        for start, end in sorted(self.waits):
-            total += max(end - max(start, reached), 0)
-            reached = max(reached, end)
-        return total
