@@ -47,13 +47,13 @@ def main(argv: list[str]) -> dict:
     options = parser.parse_args(argv)
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
+        if options.only != "content":  # first, since a child's peak memory starts at its parent's
+            figures |= _speed(Path(scratch))
         if options.only != "speed":
             runs = options.keep or Path(scratch)
             figures["astronomy"] = _content(ASTRONOMY, BOOK, runs / "astronomy")
             if options.python_docs:
                 figures["python"] = _content(PYTHON, options.python_docs, runs / "python")
-        if options.only != "content":
-            figures |= _speed(Path(scratch))
     return figures
 
 
