@@ -78,8 +78,10 @@ class ModelConcluder(Role):
             summary.opening = visuals[reply.figure - 1] if 0 < reply.figure <= len(visuals) else None
             return Ending(summary, [], await self._key_figures(reply.key_figures, names))
 
+        # The closing sections are nearly all inference, which only a capable judge can pass.
+        parts = () if workshop.checker.weak_judge else CLOSING
         ending, closing = await asyncio.gather(
-            workshop.attempt(STAGE, SUMMARY, begin()), asyncio.gather(*map(close, CLOSING))
+            workshop.attempt(STAGE, SUMMARY, begin()), asyncio.gather(*map(close, parts))
         )
         ending = ending or Ending(Draft(SUMMARY, workshop.question, []))
         ending.closing = list(filter(None, closing))

@@ -1,8 +1,9 @@
 """A researcher with its own tool loop. It picks spans by their handles, and never types a quotation."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema
 
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role
@@ -12,11 +13,14 @@ from factbound.harness.work import Finding, Package
 
 STAGE = "research"
 
+# The handles of one finding. Without a grammar to hold it, a small model writes words here.
+Cited = Annotated[str, WithJsonSchema({"type": "string", "pattern": "^s[0-9]{1,4}([ -]s[0-9]{1,4}){0,9}$"})]
+
 
 class Evidence(BaseModel):
     advice: str = ""
     gaps: list[str] = Field(default=[], max_length=2)
-    findings: list[str] = Field(max_length=24)  # each the handles of one
+    findings: list[Cited] = Field(max_length=24)
 
 
 class Selection(BaseModel):
