@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
+import os
 import secrets
 import shutil
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,7 @@ class Runs:
         self.offer, self.uploads = offer, Uploads(offer.runs / OWN_FOLDER / "uploads")
         self._queue, self._closing = queue, False
         self._entries: dict[str, Entry] = {}
-        self._unknown: dict[Path, int] = {}  # folders that held no run, and when each had last changed
+        self._unknown: set[Path] = set()  # folders that held no run
         self._scanned = 0
         self._scan()
         self.uploads.prune(self.uploads_in_use())
@@ -192,7 +192,8 @@ class Runs:
     def _scan(self) -> None:
         """Notices runs that came or went. When none did, it costs a `stat` of each folder that holds none."""
         parent = self.offer.runs
-        if (changed := parent.stat().st_mtime_ns if parent.exists() else 0) != self._scanned:
+        changed = parent.stat().st_mtime_ns if parent.exists() else 0
+        if anew := changed != self._scanned:
             self._scanned = changed
             records = list(parent.glob(f"{OWN_FOLDER}/*.json"))
             names = {path.name for path in parent.glob("[!.]*") if path.name.isprintable()}
@@ -201,11 +202,9 @@ class Runs:
                     path.unlink(missing_ok=True)
             self._entries = {name: each for name, each in self._entries.items() if name in names or each.busy}
             unknown = (parent / name for name in names - set(self._entries))
-            self._unknown = {folder: 0 for folder in unknown if folder.is_dir() and not folder.is_symlink()}
+            self._unknown = {folder for folder in unknown if folder.is_dir() and not folder.is_symlink()}
         # A folder is seen before its files are, when a run starts or is copied in.
-        for folder, seen in list(self._unknown.items()):
-            with suppress(OSError):
-                self._unknown[folder] = folder.stat().st_mtime_ns
-            if self._unknown[folder] != seen and (record := read_record(folder)):
-                del self._unknown[folder]
+        for folder in sorted(self._unknown):
+            if (anew or os.path.isfile(folder / REQUEST)) and (record := read_record(folder)):
+                self._unknown.remove(folder)
                 self._entries.setdefault(folder.name, Entry(folder, record)).read_heading()
