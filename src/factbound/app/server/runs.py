@@ -205,6 +205,6 @@ class Runs:
             self._unknown = {folder for folder in unknown if folder.is_dir() and not folder.is_symlink()}
         # A folder is seen before its files are, when a run starts or is copied in.
         for folder in sorted(self._unknown):
-            if (anew or os.path.isfile(folder / REQUEST)) and (record := read_record(folder)):
+            if (anew or os.access(folder / REQUEST, os.R_OK)) and (record := read_record(folder)):
                 self._unknown.remove(folder)
                 self._entries.setdefault(folder.name, Entry(folder, record)).read_heading()
