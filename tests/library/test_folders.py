@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 import subprocess
@@ -63,8 +62,8 @@ async def test_a_cache_with_a_history_gives_what_a_new_one_gives(tmp_path, monke
     await found(await open_folders([docs]), "mark")
     (docs / "old.txt").unlink()
     write(docs, files)
-    warm = await found(await open_folders([docs]), "the Moon, a loaf, a hive, petrol", 30)
-    gc.collect()  # SQLite deletes its own files when a forgotten connection closes
+    kept = await open_folders([docs])  # or SQLite would delete its own files while the folder goes
+    warm = await found(kept, "the Moon, a loaf, a hive, petrol", 30)
     shutil.rmtree(home() / "folders")
     assert len(warm) == 30
     assert await found(await open_folders([docs]), "the Moon, a loaf, a hive, petrol", 30) == warm

@@ -1,4 +1,3 @@
-import gc
 import shutil
 from dataclasses import replace
 from importlib.util import find_spec
@@ -78,7 +77,6 @@ def test_a_graph_of_the_web_keeps_its_pages_as_a_library(work, tmp_path):
         settings = Settings(web=site.settings(), library=LibrarySettings(look_at_pictures=False))
         web = Workspace(tmp_path / "web", None, work.recipe, settings)
         graph = grow_graph(web, web=True)
-        gc.collect()  # SQLite deletes its own files when a forgotten connection closes
         shutil.rmtree(web.folder.library)
         assert grow_graph(web, web=True) == graph
     assert {"reverse_search", "related_page"} <= {node.route for node in graph.nodes.values()}
