@@ -16,7 +16,8 @@ from factbound.render.browser import (
     page_inspector,
     screenshot_html,
 )
-from tests.support.reports import HOSTILE, MARS, VENUS, rewritten
+from tests.support.hostile import HOSTILE, rewritten
+from tests.support.reports import MARS, VENUS
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect = pytest.importorskip("playwright.async_api").expect

@@ -11,7 +11,8 @@ from factbound.render.charts import FORMS, draw_chart
 from factbound.render.charts.scales import numeral, scale_for
 from factbound.render.diagrams import draw_diagram
 from factbound.render.text import one_line, text_width, wrap
-from tests.support.reports import HOSTILE, chart, diagram, sample_charts, sample_diagrams
+from tests.support.hostile import HOSTILE
+from tests.support.reports import chart, diagram, sample_charts, sample_diagrams
 
 SHAPES = {"svg", "style", "g", "rect", "path", "line", "polygon", "text", "tspan"}
 NUMBERS = st.floats(-1e30, 1e30).filter(lambda number: not 0 < abs(number) < 1e-30)

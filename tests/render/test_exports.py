@@ -14,7 +14,7 @@ from factbound.core.report import SUMMARY, Report
 from factbound.render import export, fonts
 from factbound.render.markdown import render_markdown
 from factbound.render.text import one_line
-from tests.support.reports import HOSTILE, rewritten
+from tests.support.hostile import HOSTILE, rewritten
 
 MARKDOWN = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
 

@@ -50,10 +50,14 @@ def with_model(settings: Settings | None, name: str | None, base_url: str | None
     named = {"name": name, "base_url": base_url}
     if not settings:
         return load_settings(model=named)
-    result = changed(settings, model=named)
-    if settings.model.base_url not in (None, result.model.base_url):
-        result.model.api_key = None
-    return result
+    return without_stray_key(changed(settings, model=named), settings)
+
+
+def without_stray_key(settings: Settings, origin: Settings) -> Settings:
+    """The key that came with `origin` belongs to its server, if it names one."""
+    if origin.model.base_url not in (None, settings.model.base_url):
+        settings.model.api_key = None
+    return settings
 
 
 def _given(value: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings, with_model
+from factbound.api.configuration import changed, load_settings, with_model, without_stray_key
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
 from factbound.api.results import FinishedReport
 from factbound.api.wiring import Paths, Place, existing_paths, open_sources
@@ -136,9 +136,7 @@ def recall(
     earlier = (stored.settings if stored else {}) | {"report": request.report.model_dump()}
     now = settings or load_settings()
     recalled = changed(changed(now, **earlier), **(changes or {}))
-    if now.model.base_url not in (None, recalled.model.base_url):
-        recalled.model.api_key = None  # Today's key belongs to today's server.
-    return request, setup, recalled
+    return request, setup, without_stray_key(recalled, now)
 
 
 @asynccontextmanager

@@ -27,10 +27,6 @@ def spelt_out(edge: DiagramEdge) -> str:
     return f"{edge.start} {edge.label or '→'} {edge.end}."
 
 
-def names_ends(edge: DiagramEdge, sentence: str) -> bool:
-    return all(set() < set(terms(name)) <= set(terms(sentence)) for name in (edge.start, edge.end))
-
-
 def check_edge(edge: DiagramEdge, sentence: str) -> None:
     if sentence.casefold() == spelt_out(edge).casefold() and edge.start != edge.end:
         return

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,7 +9,7 @@ from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role, within
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.roles import Survey
-from factbound.harness.visuals import VisualNeed
+from factbound.harness.visuals.directives import VisualForm, VisualNeed
 
 STAGE = "plan"
 SAMPLE_TOKENS = 1000  # enough to show the sources' language and terms
@@ -21,7 +20,7 @@ class Rephrasings(BaseModel):
 
 
 class WantedVisual(BaseModel):
-    form: Literal["chart", "table", "diagram", "photo", "screenshot"]
+    form: VisualForm
     subject: str
 
 

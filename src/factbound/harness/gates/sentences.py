@@ -57,8 +57,8 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
             sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
             premises = tuple(premise.claim for premise in sentence.premises)
             context = before if paragraph.is_prose and leans_on_previous(sentence.text) else ""
-            statement = Statement(sentence.claim, sentence.spans, sentence.kind, premises, context)
-            yield sentence, replace(statement, workings=sentence.workings)
+            claim, spans, kind = sentence.claim, sentence.spans, sentence.kind
+            yield sentence, Statement(claim, spans, kind, premises, context, workings=sentence.workings)
             before = sentence.text if paragraph.is_prose else before
 
 

@@ -49,8 +49,11 @@ def _flat(item: object) -> str:
     return " ".join(map(str, item)) if isinstance(item, list) else "" if item is None else str(item)
 
 
+VisualForm = Literal["chart", "table", "diagram", "photo", "screenshot"]
+
+
 class VisualNeed(BaseModel):
-    form: Literal["chart", "table", "diagram", "photo", "screenshot"]
+    form: VisualForm
     subject: str
     role: str = ""
     placement: str = ""
