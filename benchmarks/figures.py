@@ -16,8 +16,8 @@ from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.core.documents import Table
 from factbound.core.figures import Chart
 from factbound.core.settings import Settings
-from factbound.harness.visuals.points import from_cells
-from factbound.harness.visuals.visual import RefusedError
+from factbound.harness.figures.points import from_cells
+from factbound.harness.figures.visual import RefusedError
 from factbound.reading import read_bytes
 
 BOOK, EXAMPLES = DATA / "astronomy" / "docs", Path(__file__).resolve().parents[1] / "examples" / "library"

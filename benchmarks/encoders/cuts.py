@@ -9,11 +9,11 @@ import numpy as np
 
 from benchmarks import DATA
 from benchmarks.search.datasets import astronomy_exercises, cranfield, xquad
-from factbound.ranking.corpus import Passage
-from factbound.ranking.keywords import keyword_scores
-from factbound.ranking.passages import split_passages, with_headings
-from factbound.ranking.relevance import ANSWERS, BEARS_ON, best_first, rank_passages, relevance, similarity
 from factbound.reading import read_bytes, read_record
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.keywords import keyword_scores
+from factbound.retrieval.passages import split_passages, with_headings
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, rank_passages, relevance, similarity
 
 # The language of the questions, and that of the passages.
 PAIRS = [

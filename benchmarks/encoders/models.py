@@ -21,8 +21,8 @@ from factbound.models.local import (
 )
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.texts import LocalTextEncoder
-from factbound.ranking.keywords import keyword_scores
-from factbound.ranking.relevance import best_first
+from factbound.retrieval.keywords import keyword_scores
+from factbound.retrieval.relevance import best_first
 
 RERANKED = 8
 

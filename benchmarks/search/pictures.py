@@ -14,9 +14,9 @@ from PIL import Image
 
 from benchmarks import DATA
 from benchmarks._stages import kept
-from factbound.library import Library, open_folders
-from factbound.library.pictures import SAME
 from factbound.reading.sentences import split_sentences
+from factbound.retrieval.library import Library, open_folders
+from factbound.retrieval.library.pictures import SAME
 
 BOOK = DATA / "astronomy"
 K = 5

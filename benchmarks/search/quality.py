@@ -7,9 +7,9 @@ from contextlib import closing
 from benchmarks import DATA
 from benchmarks.search import baseline, datasets
 from benchmarks.search.workbench import Workbench, stored_vectors
-from factbound.library import Library, open_folders
-from factbound.library.database import connect
 from factbound.models.local import E5_ENCODER
+from factbound.retrieval.library import Library, open_folders
+from factbound.retrieval.library.database import connect
 
 # Each query of a report's search is reranked, so these take every nth question.
 EXERCISE_STEP, XQUAD_STEP = 8, 30

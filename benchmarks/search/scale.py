@@ -10,16 +10,16 @@ from statistics import fmean, median
 import numpy as np
 
 from benchmarks.search.workbench import Workbench, seconds, stored_vectors
-from factbound.library import vectors
-from factbound.library.texts import CANDIDATES
 from factbound.models.local import text_encoder
+from factbound.retrieval.library import vectors
+from factbound.retrieval.library.texts import CANDIDATES
 
 MILLION, WIKIPEDIA = 1_000_000, 21_000_000
 QUERIES = 500
 # The memory of a whole process that searches, Python included, but for mapped files that the system can drop.
 RESIDENT = r"""
 import re, sys, numpy, pathlib
-from factbound.library import vectors
+from factbound.retrieval.library import vectors
 place, count, width = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 index = vectors.VectorIndex(vectors.map_rows(place, count, width), place / vectors.CODES, count)
 index.vectors(index.nearest(numpy.ones((1, width), "float32"), 50)[0])

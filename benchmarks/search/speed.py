@@ -15,8 +15,8 @@ from benchmarks import DATA
 from benchmarks.search import baseline, datasets, load
 from benchmarks.search.workbench import Workbench, seconds
 from factbound.core.settings import home
-from factbound.library import Library, open_folders
 from factbound.models.local import E5_ENCODER, ENGLISH_ENCODER, text_encoder
+from factbound.retrieval.library import Library, open_folders
 
 BATCH, ROUNDS = 64, 3
 SLOW_QUERIES = 100  # what a side with e5 is asked over HTTP

@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmarks.search import baseline, datasets
 from factbound.core.settings import LibrarySettings
-from factbound.library import Library
-from factbound.library.database import connect
-from factbound.library.embedding import Embedding
-from factbound.library.vectors import map_rows
+from factbound.retrieval.library import Library
+from factbound.retrieval.library.database import connect
+from factbound.retrieval.library.embedding import Embedding
+from factbound.retrieval.library.vectors import map_rows
 
 
 class PausedError(Exception):

@@ -6,7 +6,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.models.chat import ChatModel
-from factbound.ranking.passages import split_passages
+from factbound.retrieval.passages import split_passages
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer
 from tests.support.small_corpus import MARS, PLANETS, SmallCorpus, document, paragraph, png

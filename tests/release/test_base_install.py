@@ -17,7 +17,7 @@ from factbound.api.training.questions import make_questions
 from factbound.api.training.solving import make_demonstrations
 from factbound.api.training.workspace import Workspace
 from factbound.core.settings import LibrarySettings, Settings
-from factbound.library import Library
+from factbound.retrieval.library import Library
 from factbound.training.policy.card import Card
 from factbound.training.recipe import load_recipe
 from tests.support import lessons

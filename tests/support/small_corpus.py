@@ -8,8 +8,8 @@ from PIL import Image
 
 from factbound.core.documents import Document, Paragraph, Picture, Source, Table
 from factbound.core.errors import OutageError
-from factbound.ranking.corpus import PictureHit
-from factbound.ranking.passages import split_passages
+from factbound.retrieval.corpus import PictureHit
+from factbound.retrieval.passages import split_passages
 
 
 def png(colour, size=(64, 48)):

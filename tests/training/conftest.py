@@ -9,7 +9,7 @@ from factbound.api.training.solving import make_demonstrations
 from factbound.api.training.workspace import Workspace
 from factbound.core.errors import MissingExtraError
 from factbound.core.settings import LibrarySettings, Settings
-from factbound.library import Library
+from factbound.retrieval.library import Library
 from factbound.training.policy.card import require_extra
 from factbound.training.recipe import load_recipe
 from tests.support import lessons

@@ -20,10 +20,10 @@ from factbound.core.errors import OutageError
 from factbound.core.report import Status
 from factbound.models.messages import Model
 from factbound.models.prompts import prompt
-from factbound.ranking.corpus import Corpus, Passage, PictureHit
-from factbound.ranking.passages import with_headings, word_count
-from factbound.ranking.relevance import ANSWERS, BEARS_ON, relevance
 from factbound.reading.language import detect_language
+from factbound.retrieval.corpus import Corpus, Passage, PictureHit
+from factbound.retrieval.passages import with_headings, word_count
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance
 
 STAGE = "ask"
 NOT_FOUND = "NOT_FOUND"

@@ -12,8 +12,8 @@ from factbound.core.settings.agent import AgentSettings
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
 from factbound.models.wire import as_jpeg
-from factbound.ranking.corpus import Passage, PictureHit
-from factbound.ranking.passages import split_passages
+from factbound.retrieval.corpus import Passage, PictureHit
+from factbound.retrieval.passages import split_passages
 
 FOUND_PICTURE_PIXELS = 448 * 448
 AUXILIARY_TOKENS = 300

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from factbound.core.documents import Span
 from factbound.models.prompts import clip, data
-from factbound.ranking.corpus import Corpus, Passage
+from factbound.retrieval.corpus import Corpus, Passage
 
 TITLE_TOKENS = 40
 _HANDLE = re.compile(r"[\W_]*(?:s[\s_-]?)?(\d{1,9})[\W_]*")

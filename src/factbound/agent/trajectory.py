@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from factbound.core.errors import ReplyError
 from factbound.core.settings.agent import DialectName
 from factbound.models.messages import Schema, ToolCall
-from factbound.ranking.corpus import Passage, PictureHit
+from factbound.retrieval.corpus import Passage, PictureHit
 
 Ending = Literal["answered", "rejected", "no_answer", "outage", "budget"]
 

@@ -20,9 +20,9 @@ from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Settings
-from factbound.library import Library
 from factbound.models.cast import Cast
 from factbound.reading.files import read_within
+from factbound.retrieval.library import Library
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 

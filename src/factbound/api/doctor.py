@@ -25,10 +25,10 @@ from factbound.models.local import entailment
 from factbound.models.messages import Message
 from factbound.render.browser import open_browser
 from factbound.render.fonts import SERIF, families_for
+from factbound.retrieval.web.providers import PROVIDERS, chosen_names
+from factbound.retrieval.web.providers.protocol import Query
+from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.run import Run
-from factbound.web.providers import PROVIDERS, chosen_names
-from factbound.web.providers.protocol import Query
-from factbound.web.searcher import Searcher
 
 # "absent" is something optional that is not there, and "untried" something that was not contacted.
 State = Literal["ok", "absent", "untried", "broken"]

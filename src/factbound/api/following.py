@@ -21,10 +21,10 @@ from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
 from factbound.harness.extension import Said, UnusedCorpus, add_section
 from factbound.harness.stored import StoredCorpus
-from factbound.library import Library
 from factbound.models.cast import Cast
-from factbound.ranking.corpus import Corpus
 from factbound.render.citations import web_address
+from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.library import Library
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REPORT, load_document, load_report

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from factbound import library
 from factbound.api.configuration import load_settings
 from factbound.core.settings import Settings
 from factbound.core.settings.library import LibrarySettings
+from factbound.retrieval import library
 
 
 class Library(library.Library):

@@ -11,12 +11,12 @@ from factbound.api.blocking import blocking
 from factbound.core.documents import Document, Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError, UsageError
 from factbound.core.settings import Settings, home
-from factbound.library import Fetched, IndexSummary, Library
 from factbound.reading.characters import decode
+from factbound.retrieval.library import Fetched, IndexSummary, Library
+from factbound.retrieval.web import WebCorpus
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
-from factbound.web import WebCorpus
 
 QUERIES_A_BATCH = 16
 PICTURES_A_QUERY = 3

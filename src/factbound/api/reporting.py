@@ -18,14 +18,14 @@ from factbound.core.report import Status
 from factbound.core.settings import Settings
 from factbound.core.settings.report import Depth
 from factbound.harness.effort import EFFORTS
+from factbound.harness.figures import Studio
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import Plan
-from factbound.harness.visuals import Studio
 from factbound.harness.workshop import Workshop
-from factbound.library import Library
 from factbound.models.cast import Cast
-from factbound.ranking.combined import CombinedCorpus
 from factbound.reading.language import detect_language
+from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.library import Library
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
-from factbound.library import Library, open_folders
-from factbound.ranking.combined import CombinedCorpus
-from factbound.ranking.corpus import Corpus
+from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.library import Library, open_folders
 from factbound.runtime.run import Run
 
 Place = str | os.PathLike[str]
@@ -53,7 +53,7 @@ async def open_sources(
     if not web and (private or stored_pages):
         yield CombinedCorpus([*private, *stored_pages])
         return
-    from factbound.web import QueryGuard, WebCorpus
+    from factbound.retrieval.web import QueryGuard, WebCorpus
 
     guard = QueryGuard(question) if private else None
     async with WebCorpus(settings.web, run, guard) as searched:

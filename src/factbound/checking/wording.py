@@ -5,8 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from factbound.ranking.terms import terms
 from factbound.reading.language import detect_language
+from factbound.reading.terms import terms
 
 _MARK = r"(?:(?:\^?\d{1,3}|[A-Za-z]{1,2}\d{1,5})(?:[†:][^\]】]{0,30})?)"
 CITATION_MARKS = re.compile(

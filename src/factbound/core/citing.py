@@ -24,4 +24,8 @@ def cite(span: Span, document: Document) -> Evidence:
         after=after,
         row_label=span.row_label,
         column_label=span.column_label,
+        lead_in=span.lead_in,
+        row_group=span.row_group,
+        value=span.value,
+        boxes=span.boxes,
     )

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+from factbound.core.documents import Box
+from factbound.core.values import Value
+
 
 class Verdict(StrEnum):
     SUPPORTED = "supported"
@@ -32,6 +35,10 @@ class Evidence(BaseModel, frozen=True):
     after: str = ""
     row_label: str = ""
     column_label: str = ""
+    lead_in: str = ""
+    row_group: str = ""
+    value: Value | None = None
+    boxes: tuple[Box, ...] = ()
 
 
 class Claim(BaseModel):

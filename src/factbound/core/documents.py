@@ -4,7 +4,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from factbound.core.values import Value
+
 SOURCE_ID_LENGTH = 12
+
+# Left, top, right and bottom, as fractions of the page as it is shown, from its top left corner.
+Box = tuple[float, float, float, float]
 
 
 class Source(BaseModel, frozen=True):
@@ -19,6 +24,14 @@ class Source(BaseModel, frozen=True):
     publisher: str | None = None
     language: str = "en"
     media_type: str = "text/plain"
+    subject: str = ""  # whom it is by or about, and so who "we" and "the Company" are
+    period: str = ""  # the time that it covers: "fiscal year ended August 29, 2021"
+
+    @property
+    def identity(self) -> str:
+        """The title, with the subject and the period or date where the title doesn't give them."""
+        more = (self.subject, self.period or (self.published or "")[:10])
+        return ", ".join([self.title, *(each for each in more if each.lower() not in self.title.lower())])
 
 
 class Span(NamedTuple):
@@ -33,6 +46,10 @@ class Span(NamedTuple):
     page: int | None = None
     row_label: str = ""
     column_label: str = ""
+    lead_in: str = ""  # what introduces a list item, or a table's caption
+    row_group: str = ""  # the label above a group of rows: "Current assets"
+    value: Value | None = None  # of a cell that holds one number
+    boxes: tuple[Box, ...] = ()  # on `page`
 
     @property
     def id(self) -> str:
@@ -45,6 +62,10 @@ class _Block(BaseModel, frozen=True):
     anchor: str | None = None  # the nearest HTML id
     # Navigation, learning objectives, exercises, reading lists and the like: never worth quoting.
     furniture: bool = False
+    boxes: tuple[tuple[Box, ...], ...] = ()  # of each span, in a PDF
+
+    def boxes_of(self, place: int) -> tuple[Box, ...]:
+        return self.boxes[place] if place < len(self.boxes) else ()
 
 
 class Paragraph(_Block, frozen=True):
@@ -52,6 +73,7 @@ class Paragraph(_Block, frozen=True):
     text: str
     sentences: tuple[tuple[int, int], ...]  # offsets into `text`
     style: Literal["prose", "list_item", "definition", "code", "formula"] = "prose"
+    lead_in: str = ""  # of a list item: the sentence, and the outer items, that introduce it
 
 
 class Table(_Block, frozen=True):
@@ -91,8 +113,19 @@ class Document(BaseModel, frozen=True):
         if isinstance(block, Table):
             return [span for row in range(len(block.rows)) for span in self.row_spans(number, row)]
         kind: Literal["sentence", "caption"] = "caption" if isinstance(block, Picture) else "sentence"
+        lead_in = block.lead_in if isinstance(block, Paragraph) else ""
         return [
-            Span(source, number, place, kind, block.text[start:end], block.headings, block.page)
+            Span(
+                source,
+                number,
+                place,
+                kind,
+                block.text[start:end],
+                block.headings,
+                block.page,
+                lead_in=lead_in,
+                boxes=block.boxes_of(place),
+            )
             for place, (start, end) in enumerate(block.sentences)
         ]
 
@@ -102,7 +135,19 @@ class Document(BaseModel, frozen=True):
         assert isinstance(table, Table)
         cells, first = table.rows[row], row * len(table.columns)
         return [
-            Span(source, number, place, "cell", text, table.headings, table.page, cells[0], label)
+            Span(
+                source,
+                number,
+                place,
+                "cell",
+                text,
+                table.headings,
+                table.page,
+                cells[0],
+                label,
+                lead_in=table.caption,
+                boxes=table.boxes_of(place),
+            )
             for place, (text, label) in enumerate(zip(cells, table.columns, strict=True), first)
         ]
 

@@ -18,8 +18,8 @@ from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import count_tokens, fitting, prompt
-from factbound.ranking.keywords import keyword_scores
-from factbound.ranking.passages import split_passages, with_headings
+from factbound.retrieval.keywords import keyword_scores
+from factbound.retrieval.passages import split_passages, with_headings
 
 Label = Literal["supported", "unsupported", "unknown"]
 ReadSource = Callable[[str, Path], Awaitable[Document]]  # given an address, and the task's folder

@@ -17,9 +17,9 @@ from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import PlannedSection
 from factbound.harness.work import CLOSING, Draft, Package, Paragraph, Sentence
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Corpus, Passage, PictureHit
-from factbound.ranking.relevance import ANSWERS, rerank
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
+from factbound.retrieval.corpus import Corpus, Passage, PictureHit
+from factbound.retrieval.relevance import ANSWERS, rerank
 from factbound.runtime.events import Event
 
 MIN_TERMS = 4  # fewer can recur by chance

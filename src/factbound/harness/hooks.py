@@ -8,10 +8,10 @@ from pathlib import Path
 
 from factbound.core.report import SUMMARY, Layout, Report
 from factbound.core.settings.report import Hook
+from factbound.harness.figures import refine_layout
 from factbound.harness.gates.final import rest_on_too
 from factbound.harness.gates.writing import apply_edits
 from factbound.harness.roles import Team
-from factbound.harness.visuals import refine_layout
 from factbound.harness.work import Draft
 from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from factbound.checking.figures.sheets import bare
 from factbound.checking.wording import term_set
-from factbound.harness.visuals.points import is_time
-from factbound.harness.visuals.records import ASKS_FOR_SUM, ASKS_FOR_TIME
-from factbound.ranking.corpus import Passage
+from factbound.harness.figures.points import is_time
+from factbound.harness.figures.records import ASKS_FOR_SUM, ASKS_FOR_TIME
+from factbound.retrieval.corpus import Passage
 
 NAMED = 0.8  # the score of rows from such a table
 _PARTICULAR = re.compile(r"(?<=\w )[A-Z]\w+|\d+")

@@ -23,10 +23,10 @@ from factbound.harness.sharing import deal_passages
 from factbound.harness.work import Draft, Package, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.models.cast import Cast
-from factbound.ranking.relevance import ANSWERS, BEARS_ON
 from factbound.render import write_report
 from factbound.render.labels import label
 from factbound.render.page import render_page
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON
 from factbound.runtime.events import Event
 from factbound.runtime.run_folder import PLAN, write_whole
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from factbound.harness.visuals import VisualNeed
+from factbound.harness.figures import VisualNeed
 
 MAX_SECTIONS = 20
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from factbound.ranking.terms import terms
 from factbound.reading.sentences import split_sentences
+from factbound.reading.terms import terms
 
 MAX_PARTS = 6
 MAX_ITEM_WORDS = 3

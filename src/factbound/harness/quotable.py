@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from factbound.core.documents import Document, Paragraph, Span
 from factbound.harness.references import leans_on_previous, may_lean_on_previous, points_elsewhere
 from factbound.models.prompts import count_tokens
-from factbound.ranking.english import is_english
+from factbound.retrieval.english import is_english
 
 MIN_TOKENS, SHORT_TOKENS, MAX_TOKENS = 6, 22, 130
 

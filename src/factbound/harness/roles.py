@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from factbound.agent.shelf import Shelf
 from factbound.core.figures import KeyFigure
+from factbound.harness.figures import Directive
 from factbound.harness.plan import Plan
-from factbound.harness.visuals import Directive
 from factbound.harness.work import Draft, Edit, Package, Sentence, Synthesis
-from factbound.ranking.corpus import Passage
+from factbound.retrieval.corpus import Passage
 
 Rubric = Literal["plan", "research", "writing"]
 

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from factbound.core.claims import Verdict
 from factbound.harness import hooks
 from factbound.harness.agents.showing import as_written
+from factbound.harness.figures import Directive, SimpleDirective, Visual
+from factbound.harness.figures.directives import Plot, Reference, Sketch
 from factbound.harness.gates.research import describe
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import STAGE, pass_writing
 from factbound.harness.roles import Opinion, Team
-from factbound.harness.visuals import Directive, SimpleDirective, Visual
-from factbound.harness.visuals.directives import Plot, Reference, Sketch
 from factbound.harness.work import Draft, Package, Paragraph, Synthesis
 from factbound.harness.workshop import Workshop
-from factbound.ranking.passages import word_count
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
+from factbound.retrieval.passages import word_count
 from factbound.runtime.events import Event
 
 MIN_FACTS = 4

@@ -8,8 +8,8 @@ from factbound.core.documents import Span
 from factbound.harness.extractive.topics import topic_of
 from factbound.harness.work import Package
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import BEARS_ON, rerank
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.relevance import BEARS_ON, rerank
 
 PASSAGES = 4  # about what one quick prompt holds
 

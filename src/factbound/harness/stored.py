@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from factbound.core.documents import Document, Picture, Unread
-from factbound.ranking.corpus import Passage, PictureHit
-from factbound.ranking.passages import split_passages
-from factbound.ranking.relevance import rank_passages
 from factbound.reading import load_picture
+from factbound.retrieval.corpus import Passage, PictureHit
+from factbound.retrieval.passages import split_passages
+from factbound.retrieval.relevance import rank_passages
 from factbound.runtime.run_folder import original_path
 
 

@@ -10,9 +10,9 @@ from factbound.checking.cells import cell_claim
 from factbound.checking.statements import Kind
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
+from factbound.harness.figures import Directive, PictureFact, SimpleDirective, Visual
 from factbound.harness.plan import PlannedSection
-from factbound.harness.visuals import Directive, PictureFact, SimpleDirective, Visual
-from factbound.ranking.corpus import Passage
+from factbound.retrieval.corpus import Passage
 
 Form = Literal["paragraph", "heading", "item", "step", "table"]
 CLOSING = ("certainty", "conclusion")  # the ids of the sections that are written last

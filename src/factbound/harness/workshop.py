@@ -11,10 +11,10 @@ from factbound.core.errors import BudgetSpentError, ContextOverflowError, Outage
 from factbound.core.report import Action, GateNote
 from factbound.core.settings.report import ReportSettings
 from factbound.harness.effort import EFFORTS, Effort
+from factbound.harness.figures import Studio
 from factbound.harness.named_tables import with_named_tables
-from factbound.harness.visuals import Studio
-from factbound.ranking.combined import CombinedCorpus
-from factbound.ranking.corpus import Passage
+from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.corpus import Passage
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 

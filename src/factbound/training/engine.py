@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from factbound.core.documents import Document, Unread
-from factbound.library import Library
-from factbound.ranking.corpus import Passage, PictureHit
-from factbound.ranking.passages import split_passages
+from factbound.retrieval.corpus import Passage, PictureHit
+from factbound.retrieval.library import Library
+from factbound.retrieval.passages import split_passages
 from factbound.runtime.journal import digest
 
 REMEMBERED_CALLS, REMEMBERED_DOCUMENTS = 50_000, 2_000

@@ -24,8 +24,8 @@ from factbound.evals.results import Attempt, Summary, Task
 from factbound.evals.sets import QUESTION_SETS, load_tasks
 from factbound.models.cast import Cast
 from factbound.models.prompts import prompt
-from factbound.ranking.combined import CombinedCorpus
 from factbound.reading.files import read_within
+from factbound.retrieval.combined import CombinedCorpus
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import write_whole
 

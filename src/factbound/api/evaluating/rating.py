@@ -55,7 +55,7 @@ async def open_fetch(trial: Trial, allowed: bool) -> AsyncIterator[Fetch | None]
     if not allowed:
         yield None
         return
-    from factbound.web.fetcher import Fetcher
+    from factbound.retrieval.web.fetcher import Fetcher
 
     async with Fetcher(trial.settings.web) as fetcher:
 

@@ -134,7 +134,7 @@ async def _fact(bench: Bench, stack: AsyncExitStack, *, stored: bool) -> Scorer:
         return fact_scorer(
             bench.judge, lambda address, folder: asyncio.to_thread(_stored, address, folder / RUN)
         )
-    from factbound.web import WebCorpus
+    from factbound.retrieval.web import WebCorpus
 
     web = await stack.enter_async_context(WebCorpus(bench.trial.settings.web, bench.run))
     return fact_scorer(bench.judge, lambda address, folder: web.read(address))

@@ -13,7 +13,7 @@ from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.models.cast import Cast
 from factbound.models.messages import Model
-from factbound.ranking.corpus import Corpus
+from factbound.retrieval.corpus import Corpus
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.run import Run
 from factbound.training.arena import Outcome

@@ -9,10 +9,10 @@ from factbound.api.blocking import blocking
 from factbound.api.training.workspace import Workspace
 from factbound.api.wiring import Paths, existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.library import Fetched, Library
 from factbound.models.cast import Cast
-from factbound.ranking.corpus import Corpus
 from factbound.reading.files import read_within
+from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.library import Fetched, Library
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run

@@ -16,8 +16,8 @@ from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.core.settings.agent import AgentSettings, ToolName
 from factbound.core.settings.chat import ModelSettings
-from factbound.library.workers import ThisProcess, ray_cluster
 from factbound.models.chat import ChatModel
+from factbound.retrieval.library.workers import ThisProcess, ray_cluster
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run

@@ -11,11 +11,11 @@ from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.core.settings.chat import Role
-from factbound.library import Library
 from factbound.models.cast import Cast
 from factbound.models.messages import Model
-from factbound.ranking.corpus import Corpus
-from factbound.ranking.relevance import ANSWERS
+from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.library import Library
+from factbound.retrieval.relevance import ANSWERS
 from factbound.runtime.run import Run
 from factbound.training.arena import Arena
 from factbound.training.engine import Engine

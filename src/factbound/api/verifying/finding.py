@@ -8,9 +8,9 @@ from factbound.checking.wording import term_set
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError
 from factbound.core.settings import Settings
-from factbound.library import LibraryCorpus
-from factbound.ranking.corpus import Passage
 from factbound.render.annotated import TITLE_PREFIX
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.library import LibraryCorpus
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
@@ -28,7 +28,7 @@ class Finder:
         self._all_pages = SpanIndex()
 
     async def fetch(self, links: Sequence[str], settings: Settings, run: Run) -> None:
-        from factbound.web import WebCorpus
+        from factbound.retrieval.web import WebCorpus
 
         async def read(link: str) -> None:
             try:

@@ -19,8 +19,8 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
-from factbound.library import Library, open_folders
 from factbound.render.annotated import is_annotated_copy, render_annotated
+from factbound.retrieval.library import Library, open_folders
 from factbound.runtime.events import Event, Listener
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole

@@ -20,7 +20,7 @@ from factbound.app.server.retrieval import retrieval_router
 from factbound.app.server.run_routes import run_router
 from factbound.app.server.runs import ConflictError, MissingError, Runs
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
-from factbound.library import Library
+from factbound.retrieval.library import Library
 from factbound.runtime.mistakes import first_mistake
 
 STATIC = Path(__file__).with_name("static")

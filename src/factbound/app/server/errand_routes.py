@@ -19,7 +19,7 @@ from factbound.app.server.runs import Runs
 from factbound.app.server.streams import EVENT_STREAM, event_stream
 from factbound.app.server.uploads import MOST_FILES
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.library import Hit, Library
+from factbound.retrieval.library import Hit, Library
 from factbound.runtime.events import Listener
 
 STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {}}}}

@@ -11,8 +11,8 @@ from pydantic_core import to_json
 
 from factbound.app.server.batching import Batcher
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
-from factbound.library import Hit, Library
 from factbound.reading.pictures import picture_type
+from factbound.retrieval.library import Hit, Library
 from factbound.runtime.mistakes import first_mistake
 
 DEFAULT_RESULTS = 3

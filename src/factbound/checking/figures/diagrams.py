@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from factbound.checking.figures.stored import MismatchError
 from factbound.core.claims import Claim
 from factbound.core.figures import Diagram, DiagramEdge
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
 
 _POINTS_BACK = re.compile(
     r"(?i)\b(?:because|due to|owing to|(?:result|stem|come|came|arise|arose)\w* (?:from|of)|follows|after"

@@ -16,8 +16,8 @@ from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message, Prompt, Reply, Schema
 from factbound.models.prompts import clip, count_tokens, fitting, prompt
-from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import BEARS_ON
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.relevance import BEARS_ON
 
 QUESTION_TOKENS = 800
 FULL_CONTEXT = 6_000

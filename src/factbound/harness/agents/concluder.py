@@ -16,15 +16,15 @@ from factbound.harness.agents.markup import read_markdown
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
 from factbound.harness.agents.writer import STAGE, BriefSentence, in_paragraphs
+from factbound.harness.figures import KeyFigurePick
 from factbound.harness.marks import plain
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Ending
-from factbound.harness.visuals import KeyFigurePick
 from factbound.harness.work import CLOSING, Draft, Paragraph, Sentence, Synthesis
 from factbound.models.prompts import data, fitting
-from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import best_first, relevance
 from factbound.render.labels import label
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.relevance import best_first, relevance
 
 ANSWER_MATERIAL = 6  # sentences
 CLOSING_TOKENS = 1500

@@ -11,10 +11,10 @@ from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import read_directive
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
+from factbound.harness.figures import Directive
 from factbound.harness.marks import plain, unmark
-from factbound.harness.visuals import Directive
 from factbound.harness.work import Draft, Edit, Sentence
-from factbound.ranking.corpus import Passage
+from factbound.retrieval.corpus import Passage
 
 REMARK_TOKENS = 1000  # of evidence
 

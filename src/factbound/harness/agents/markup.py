@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from factbound.checking.framing import asserts
 from factbound.checking.wording import length
 from factbound.harness.agents.sentences import Handles
+from factbound.harness.figures import Directive
 from factbound.harness.marks import plain, unmark
-from factbound.harness.visuals import Directive
 from factbound.harness.work import Form, Grid, Paragraph, Place, Sentence
 
 MOST_ROWS, MOST_COLUMNS = 15, 7

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role, within
+from factbound.harness.figures.directives import VisualForm, VisualNeed
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.roles import Survey
-from factbound.harness.visuals.directives import VisualForm, VisualNeed
 
 STAGE = "plan"
 SAMPLE_TOKENS = 1000  # enough to show the sources' language and terms

@@ -11,8 +11,8 @@ from pydantic import WithJsonSchema
 from factbound.agent.shelf import Shelf
 from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
+from factbound.harness.figures import PictureFact
 from factbound.harness.marks import Marked, infers, names_in, unmark, workings_in
-from factbound.harness.visuals import PictureFact
 from factbound.harness.work import Sentence
 from factbound.reading.sentences import split_sentences
 

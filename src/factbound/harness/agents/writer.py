@@ -12,10 +12,10 @@ from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import Manuscript
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.extractive.topics import topic_of
+from factbound.harness.figures import SimpleDirective
 from factbound.harness.references import leans_on_previous
-from factbound.harness.visuals import SimpleDirective
 from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
-from factbound.ranking.corpus import Passage
+from factbound.retrieval.corpus import Passage
 
 STAGE = "writing"
 BRIEF_TOKENS = 520

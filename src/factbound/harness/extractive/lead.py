@@ -13,9 +13,9 @@ from factbound.harness.question import question_parts
 from factbound.harness.quotable import is_untranslated, quotable_runs, readability
 from factbound.harness.work import Finding
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Passage
-from factbound.ranking.passages import split_passages
-from factbound.ranking.relevance import BEARS_ON, best_first, relevance
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.passages import split_passages
+from factbound.retrieval.relevance import BEARS_ON, best_first, relevance
 
 SENTENCES = 4
 PASSAGES = 12

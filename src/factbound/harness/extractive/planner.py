@@ -12,16 +12,16 @@ from factbound.harness.extractive.topics import (
     topic_of,
     with_neighbouring_topics,
 )
+from factbound.harness.figures import VisualNeed
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.question import question_parts
 from factbound.harness.roles import Survey
-from factbound.harness.visuals import VisualNeed
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Passage
-from factbound.ranking.passages import with_headings
-from factbound.ranking.relevance import BEARS_ON
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
 from factbound.render.labels import label
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.passages import with_headings
+from factbound.retrieval.relevance import BEARS_ON
 
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4

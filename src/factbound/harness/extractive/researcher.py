@@ -19,8 +19,8 @@ from factbound.harness.quotable import is_untranslated, quotable_runs, readabili
 from factbound.harness.references import points_elsewhere
 from factbound.harness.work import Finding, Package
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Passage
-from factbound.ranking.relevance import ANSWERS, BEARS_ON, relevance
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance
 
 RUN_SENTENCES = 4
 PASSAGES = 20

@@ -8,9 +8,9 @@ import numpy as np
 from factbound.harness.extractive.lead import lead_findings
 from factbound.harness.work import Finding, Package, Synthesis
 from factbound.harness.workshop import Workshop
-from factbound.ranking.relevance import embed
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
 from factbound.render.labels import label
+from factbound.retrieval.relevance import embed
 
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at

@@ -9,9 +9,9 @@ import numpy as np
 from factbound.core.documents import Document, Source
 from factbound.harness.quotable import is_signature
 from factbound.harness.workshop import Workshop
-from factbound.ranking.corpus import Passage
-from factbound.ranking.passages import split_passages, with_headings
-from factbound.ranking.relevance import BEARS_ON, best_first, embed, rerank, similarity
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.passages import split_passages, with_headings
+from factbound.retrieval.relevance import BEARS_ON, best_first, embed, rerank, similarity
 
 TITLE_CHARACTERS = 90
 CENTRAL_PASSAGES = 8

@@ -10,7 +10,7 @@ from factbound.harness.gates.writing import remove_with_dependants, settle
 from factbound.harness.references import may_lean_on_previous
 from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
 from factbound.render.page import shown_claims
 from factbound.render.text import printable
 

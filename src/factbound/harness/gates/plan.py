@@ -3,7 +3,7 @@
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Opinion, Survey, Team
 from factbound.harness.workshop import Workshop
-from factbound.ranking.relevance import BEARS_ON
+from factbound.retrieval.relevance import BEARS_ON
 
 STAGE = "plan"
 MIN_SECTIONS = 4

@@ -6,7 +6,7 @@ from factbound.harness.roles import Opinion, Team
 from factbound.harness.work import Package
 from factbound.harness.workshop import Workshop
 from factbound.models.prompts import clip
-from factbound.ranking.relevance import ANSWERS
+from factbound.retrieval.relevance import ANSWERS
 
 STAGE = "research"
 MIN_SPANS = 5

@@ -12,9 +12,9 @@ from factbound.core.documents import SOURCE_ID_LENGTH, Document, Paragraph, Pict
 from factbound.core.errors import UnreadableError
 from factbound.models.prompts import clip
 from factbound.models.wire import as_jpeg
-from factbound.ranking.corpus import Corpus, PictureHit
-from factbound.ranking.fingerprints import fingerprint, same_picture
 from factbound.reading.pictures import open_picture
+from factbound.retrieval.corpus import Corpus, PictureHit
+from factbound.retrieval.fingerprints import fingerprint, same_picture
 from factbound.runtime.run_folder import original_path, store_source, write_whole
 from factbound.training.folder import DataFolder
 from factbound.training.graph.hypergraph import Node, Route

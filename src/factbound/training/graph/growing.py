@@ -8,7 +8,7 @@ import numpy as np
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
-from factbound.ranking.fingerprints import same_picture
+from factbound.retrieval.fingerprints import same_picture
 from factbound.runtime.events import Listener
 from factbound.runtime.together import each
 from factbound.training.folder import DataFolder

@@ -13,8 +13,8 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import count_tokens, prompt
-from factbound.ranking.passages import word_count
-from factbound.ranking.terms import terms
+from factbound.reading.terms import terms
+from factbound.retrieval.passages import word_count
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.together import each
 from factbound.training.folder import DataFolder

@@ -13,9 +13,9 @@ from factbound.core.documents import Span
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import fitting, prompt
-from factbound.ranking.corpus import Passage
-from factbound.ranking.keywords import keyword_scores
-from factbound.ranking.passages import split_passages
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.keywords import keyword_scores
+from factbound.retrieval.passages import split_passages
 from factbound.training.engine import NoSources
 from factbound.training.folder import DataFolder
 from factbound.training.graph.hypergraph import Hyperedge, Hypergraph, Node

@@ -14,8 +14,8 @@ from factbound.agent.lookups import FOUND_PICTURE_PIXELS, for_model
 from factbound.agent.tools import LENS
 from factbound.core.errors import UnreadableError
 from factbound.models.prompts import data
-from factbound.ranking.relevance import ANSWERS
 from factbound.reading.pictures import open_picture
+from factbound.retrieval.relevance import ANSWERS
 from factbound.training.engine import DEEPER
 from factbound.training.verl.reward import OUTAGE
 

@@ -1,0 +1,127 @@
+"""A model's caption is used as far as it passes the checker. Otherwise the present one stays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from factbound.agent.shelf import Shelf
+from factbound.checking import Statement
+from factbound.core.claims import Claim, Verdict
+from factbound.core.documents import Span
+from factbound.core.report import GateNote
+from factbound.harness.figures.bench import Bench
+from factbound.harness.figures.judging import judge
+from factbound.harness.figures.visual import STAGE, Visual
+from factbound.harness.marks import names_in, unmark, workings_in
+from factbound.reading.sentences import split_sentences
+
+MOST_SPANS = 24
+MOST_SENTENCES = 3
+# Without it a judge refuses the key to a chart, since no source speaks of its bars.
+HOW_DRAWN = "The figure shows each value as a bar or dot, a range from low to high, and a link as an arrow."
+
+
+@dataclass
+class Caption:
+    """Each sentence must be stated by the sources, or else follow from what the figure shows."""
+
+    figure_id: str
+    sentences: list[str]
+    cited: Sequence[Span]
+    drawn: Mapping[str, str]  # the claims behind a chart or diagram, by id
+    seen: Sequence[str]  # what the vision model saw in a picture
+    workings: tuple[str, ...]  # the sums behind its own numbers
+
+    @classmethod
+    def of(
+        cls,
+        figure_id: str,
+        written: str,
+        own: Sequence[Span],
+        shelf: Shelf | None,
+        *,
+        drawn: Mapping[str, str] | None = None,
+        seen: Sequence[str] = (),
+    ) -> "Caption":
+        text, marked, *_ = unmark(written)
+        marks = [mark for _, mark in marked]
+        handles = [name for name in names_in(marks) if name.startswith("s")]
+        cited = list(dict.fromkeys([*filter(None, map(shelf.span, handles) if shelf else ()), *own]))
+        sentences = [text[start:end] for start, end in split_sentences(text)][:MOST_SENTENCES]
+        return cls(figure_id, sentences, cited[:MOST_SPANS], drawn or {}, seen, workings_in(marks))
+
+    @property
+    def statements(self) -> dict[str, Statement]:
+        statements, cited = {}, tuple(self.cited)
+        premises = (*self.seen, *(span.text for span in cited)) if self.seen else tuple(self.drawn.values())
+        premises += (HOW_DRAWN,) if self.drawn else ()
+        for place, text in enumerate(self.sentences):
+            before = " ".join(self.sentences[:place])
+            statements[f"stated {place}"] = Statement(text, cited, context=before)
+            if premises:
+                statements[f"inferred {place}"] = Statement(
+                    text, cited, "analysis", premises, before, workings=self.workings
+                )
+        return statements
+
+    def put_on(self, visual: Visual, judged: Mapping[str, Claim]) -> GateNote | None:
+        """The note says what was refused. Without its first sentence, which makes its point, all is."""
+        shown = visual.figure or visual.table
+        assert shown
+        claims = [self._claim(place, visual, judged) for place in range(len(self.sentences))]
+        refused = [each for each in claims if each.verdict.refused or each.verdict == Verdict.UNCHECKED]
+        if claims and claims[0] not in refused:
+            joined = self._joined([each for each in claims if each not in refused], visual)
+            visual.claims = [each for each in visual.claims if each.id != joined.id] + [joined]
+            shown.caption = joined.text
+        if not refused:
+            return None
+        return GateNote(
+            stage=STAGE,
+            action="quoted",
+            section=shown.section,
+            text=" ".join(self.sentences),
+            reason=refused[0].reason,
+            replacement=shown.caption,
+        )
+
+    def _claim(self, place: int, visual: Visual, judged: Mapping[str, Claim]) -> Claim:
+        stated, inferred = judged[f"stated {place}"], judged.get(f"inferred {place}")
+        # What a model saw never overrules a source, whereas the values drawn are checked claims.
+        doubted = stated.verdict.refused if self.drawn else stated.verdict == Verdict.UNSUPPORTED
+        standing = set(self.drawn) <= {claim.id for claim in visual.claims}
+        if doubted and standing and inferred and inferred.verdict == Verdict.ANALYSIS:
+            return inferred
+        return stated
+
+    def _joined(self, claims: Sequence[Claim], visual: Visual) -> Claim:
+        """One claim, as sure as its least sure sentence."""
+        joined = max(claims, key=lambda claim: claim.verdict == Verdict.ANALYSIS).model_copy()
+        gap = "" if claims[0].text.endswith("。") else " "
+        joined.id, joined.text = f"{self.figure_id}-caption", gap.join(claim.text for claim in claims)
+        joined.evidence = list(dict.fromkeys(each for claim in claims for each in claim.evidence))
+        joined.quoted = joined.quoted and len(claims) == 1
+        if joined.verdict == Verdict.ANALYSIS and self.seen:
+            joined.verdict, joined.figure = Verdict.READ_FROM_IMAGE, self.figure_id
+            joined.evidence = list(dict.fromkeys([*joined.evidence, *visual.evidence]))
+            joined.reason = "It follows from the source's words and what a vision model saw in the picture."
+        elif joined.verdict == Verdict.ANALYSIS:
+            joined.premises, joined.workings = list(self.drawn), list(self.workings)
+        return joined
+
+
+async def recaption(
+    bench: Bench,
+    visual: Visual,
+    written: str,
+    pool: Sequence[Span],
+    shelf: Shelf | None = None,
+    seen: Sequence[str] = (),
+) -> GateNote | None:
+    """Checks a caption for a figure that is already made, and puts it on."""
+    figure = visual.figure
+    if figure is None or written.strip() in ("", figure.caption):
+        return None
+    own = [(await bench.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
+    drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
+    caption = Caption.of(figure.id, written, own, shelf, drawn=drawn, seen=seen)
+    return caption.put_on(visual, await judge(bench, figure.section, caption.statements, pool))

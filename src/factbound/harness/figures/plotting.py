@@ -1,0 +1,128 @@
+"""The charts that a writer asks for. A point that it labelled itself is a checked claim."""
+
+import asyncio
+from collections.abc import Sequence
+
+from factbound.agent.shelf import Shelf
+from factbound.checking import Statement
+from factbound.checking.cells import cell_claim
+from factbound.checking.figures.charts import point_claim
+from factbound.checking.figures.stored import Stored
+from factbound.checking.figures.tables import with_unit
+from factbound.checking.wording import term_set
+from factbound.core.claims import Claim, Verdict
+from factbound.core.documents import Span
+from factbound.core.figures import Chart
+from factbound.harness.figures import charts, points
+from factbound.harness.figures.bench import Bench
+from factbound.harness.figures.captions import Caption
+from factbound.harness.figures.directives import Aggregate, Plot
+from factbound.harness.figures.judging import judge, removal, span_for
+from factbound.harness.figures.visual import RefusedError, Visual
+
+MOST_PREMISES = 12
+
+
+async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shelf: Shelf) -> Visual:
+    cited = [[span_for(handle, shelf) for handle in point.handles or [""]] for point in directive.points]
+    if len(cited) < 2:
+        raise RefusedError("A chart needs several points.")
+    stored = Stored(await bench.documents([span for spans in cited for span in spans]))
+    chart, left_out = _read(directive, cited, stored)
+    statements = {}
+    for number, point in enumerate(chart.points, 1):
+        if point.claim is not None:
+            point.claim = f"{figure_id}-p{number}"
+            statements[point.claim] = Statement(
+                point_claim(chart, point), tuple(stored.spans(point.evidence))
+            )
+    cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
+    own = [span for point in chart.points for span in stored.spans(point.evidence)]
+    drawn = {name: each.text for name, each in (statements or cells).items()}
+    caption = Caption.of(figure_id, directive.caption, own, shelf, drawn=drawn)
+    judged = await judge(bench, section, statements | caption.statements, shelf.spans)
+
+    doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
+    left_out += [(p.label, doubted[p.claim].reason) for p in chart.points if p.claim in doubted]
+    chart.points = [point for point in chart.points if point.claim not in doubted]
+    lost = term_set(" ".join(name for name, _ in left_out)) - term_set(
+        " ".join(p.label for p in chart.points)
+    )
+    # Without a point that its caption speaks of, a chart no longer shows what it was asked for.
+    if left_out and (len(chart.points) <= max(len(left_out), 1) or lost & term_set(directive.caption)):
+        raise RefusedError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
+    claims = [judged[name] for name in statements if name not in doubted]
+    visual = await charts.draw(
+        bench, section, figure_id, charts.styled(chart, directive.form), stored, claims
+    )
+    visual.notes = [removal(section, text, reason) for text, reason in left_out]
+    visual.claims += cells.values()
+    visual.notes += filter(None, [caption.put_on(visual, judged)])
+    if not any(claim.premises for claim in visual.claims):
+        visual.claims = [claim for claim in visual.claims if claim.id not in cells]
+    return visual
+
+
+def _read(
+    directive: Plot, cited: Sequence[Sequence[Span]], stored: Stored
+) -> tuple[Chart, list[tuple[str, str]]]:
+    """The chart, and each point that it leaves out, with the reason."""
+    spans = [each[0] for each in cited]
+    named = [(point.label.strip(), span) for point, span in zip(directive.points, spans, strict=True)]
+    if directive.form == "timeline":
+        chart = points.timeline(named, stored)
+        labels, dated = {p.label for p in chart.points}, {p.evidence[0].span for p in chart.points}
+        undated = [
+            n for n, span in named if n not in labels and (span.kind != "cell" or span.id not in dated)
+        ]
+        return chart, [(name, "Its span gives it no one year.") for name in undated]
+    if directive.form == "scatter":
+        return points.scattered([(each[0], each[-1]) for each in cited], stored), []
+    measure = directive.measure.strip()
+    # One table names its own values. Across tables, or for ranges, the writer's names must serve.
+    unnamed = not (measure and all(name for name, _ in named))
+    if all(span.kind == "cell" for span in spans) and (unnamed or _are_one_tables_numbers(spans, stored)):
+        return points.from_cells(spans, stored), []
+    picks = [
+        points.Pick(span, name, point.value, point.series)
+        for point, (name, span) in zip(directive.points, named, strict=True)
+    ]
+    return points.labelled(picks, measure, stored)
+
+
+def _are_one_tables_numbers(cells: Sequence[Span], stored: Stored) -> bool:
+    sheet = stored.sheet(cells[0])
+    return all(cell[:2] == cells[0][:2] and sheet.value(*sheet.locate(cell)) for cell in cells)
+
+
+def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> dict[str, Claim]:
+    """A small chart's cells as claims, so that its caption can be an inference from them."""
+    if chart.form != "bar" or len(chart.points) > MOST_PREMISES:
+        return {}
+    claims = []
+    for number, point in enumerate(chart.points, 1):
+        (cell,) = stored.spans(point.evidence)
+        sheet, name = stored.sheet(cell), ", ".join(filter(None, (point.label, point.series)))
+        claims.append(
+            Claim(
+                id=f"{figure_id}-p{number}",
+                section=section,
+                text=cell_claim(name, chart.y_label or sheet.title, with_unit(sheet, cell)),
+                verdict=Verdict.SUPPORTED,
+                evidence=point.evidence,
+                reason="it is the source's own cell",
+            )
+        )
+    return {claim.id: claim for claim in claims}
+
+
+async def aggregate(bench: Bench, section: str, figure_id: str, directive: Aggregate, shelf: Shelf) -> Visual:
+    of, by = span_for(directive.of, shelf), span_for(directive.by, shelf)
+    if of.kind != "cell" or of[:2] != by[:2]:
+        raise RefusedError("A sum or mean needs two cells of one table.")
+    stored = Stored(await bench.documents([of]))
+    sheet = stored.sheet(of)
+    chart = await asyncio.to_thread(
+        points.from_groups, sheet, directive.kind, sheet.locate(of)[1], sheet.locate(by)[1], stored
+    )
+    return await charts.draw(bench, section, figure_id, charts.styled(chart, directive.form), stored)

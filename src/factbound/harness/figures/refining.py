@@ -1,0 +1,154 @@
+"""Hook 2: each of a section's visuals is kept, deleted or edited, now that its text is final."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from factbound.checking.figures.stored import Stored
+from factbound.core.errors import UnreadableError
+from factbound.core.report import GateNote
+from factbound.harness.figures import charts
+from factbound.harness.figures.bench import MODEL_FAULTS, VISUAL_FAULTS, Bench, look
+from factbound.harness.figures.captions import recaption
+from factbound.harness.figures.illustrations import paint
+from factbound.harness.figures.memory import SectionMemory
+from factbound.harness.figures.pictures import for_model
+from factbound.harness.figures.references import place
+from factbound.harness.figures.visual import RefusedError, Visual
+from factbound.models.prompts import clip
+from factbound.reading.pictures import open_picture
+from factbound.retrieval.relevance import embed
+
+STAGE = "image_refine"
+UNRELATED = 0.2  # the cosine below which a visual has nothing to do with any paragraph
+LEAST_CROP = 0.25  # of the picture's area
+
+
+class Edit(BaseModel):
+    picture: int
+    reason: str
+    action: Literal["keep", "delete", "crop", "restyle", "recaption"]
+    box: list[int] = []
+    change: str = ""
+
+
+class Edits(BaseModel):
+    edits: list[Edit]
+
+
+async def refine(
+    bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+) -> tuple[list[Visual], list[GateNote]]:
+    def note(action: Literal["removed", "repaired", "skipped"], about: str, reason: str) -> None:
+        notes.append(
+            GateNote(stage=STAGE, action=action, section=memory.id, text=clip(about, 60), reason=reason)
+        )
+
+    def must_stay(visual: Visual) -> bool:
+        candidate = memory.placed.get(visual.id or "")
+        return visual.pinned or (candidate is not None and candidate.given)
+
+    notes: list[GateNote] = []
+    kept, made = [], [visual for visual in visuals if visual.id]
+    for visual, related in zip(
+        made, await asyncio.to_thread(_related, text, made, memory.language), strict=True
+    ):
+        if related or must_stay(visual):
+            kept.append(visual)
+        else:
+            note("removed", visual.caption, "The section's text no longer speaks of it.")
+    try:
+        edits = await _edits(bench, memory, text, [visual for visual in kept if visual.figure])
+    except (*MODEL_FAULTS, UnreadableError) as cause:
+        note("skipped", "The vision model's look at the figures", str(cause))
+        return kept, notes
+
+    edits = [(v, e) for v, e in edits if not (e.action in ("delete", "crop") and must_stay(v))]
+    captions = [visual.caption for visual, _ in edits]
+    faults = await asyncio.gather(*(_attempt(bench, memory, visual, edit) for visual, edit in edits))
+    for (visual, edit), before, fault in zip(edits, captions, faults, strict=True):
+        if edit.action == "delete":
+            kept.remove(visual)
+            note("removed", before, edit.reason)
+        elif fault:
+            note("skipped", before, f"{edit.action.capitalize()} was not applied. {fault}")
+        else:
+            note("repaired", before, f"{edit.action.capitalize()}: {edit.reason}")
+    return kept, notes
+
+
+def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
+    paragraphs = [line for line in text.splitlines() if line.strip()]
+    if not paragraphs or not visuals:
+        # A section about a sheet may consist of its chart or table alone.
+        return [bool(each.table or (each.figure and each.figure.chart)) for each in visuals]
+    likeness = embed([clip(each.text, 90) for each in visuals], language) @ embed(paragraphs, language).T
+    return [bool(row.max() >= UNRELATED) for row in likeness]
+
+
+async def _edits(
+    bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+) -> list[tuple[Visual, Edit]]:
+    figures = [visual.figure for visual in visuals if visual.figure]
+    if not figures or not (vision := await bench.trusted_vision()):
+        return []
+    files = [bench.folder / figure.file for figure in figures]
+    pictures = await asyncio.to_thread(
+        lambda: [for_model(open_picture(file.read_bytes()), 1024) for file in files]
+    )
+    paragraphs = [clip(visual.beside or text, 600) for visual in visuals]
+    originals = [each.caption if (each := memory.placed.get(figure.id)) else "" for figure in figures]
+    shown = list(zip(figures, paragraphs, originals, strict=True))
+    reply = await look(
+        vision, "refine", pictures, Edits, max_tokens=150 * len(figures), stage=STAGE, figures=shown
+    )
+    said = {edit.picture: edit for edit in reply.edits if edit.action != "keep"}
+    return [(visual, said[number]) for number, visual in enumerate(visuals, 1) if number in said]
+
+
+async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> str:
+    """Why the edit could not be made, if it could not."""
+    try:
+        if edit.action != "delete":
+            await _apply(bench, memory, visual, edit)
+    except VISUAL_FAULTS as cause:
+        return str(cause)
+    return ""
+
+
+async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> None:
+    figure = visual.figure
+    assert figure
+    candidate = memory.placed.get(figure.id)
+    if edit.action == "recaption":
+        before, seen = figure.caption, candidate.seen if candidate else []
+        refusal = await recaption(bench, visual, edit.change, memory.spans, seen=seen)
+        if refusal and figure.caption == before:
+            raise RefusedError(refusal.reason)
+    elif edit.action == "crop" and candidate and candidate.image:
+        left, top, right, bottom = edit.box if len(edit.box) == 4 else (0, 0, 0, 0)
+        if not (0 <= left < right <= 100 and 0 <= top < bottom <= 100):
+            raise RefusedError("The box is not within the picture.")
+        if not LEAST_CROP <= (right - left) * (bottom - top) / 100**2 < 1:
+            raise RefusedError("A crop must keep a quarter of the picture, and less than all of it.")
+        x, y = (side / 100 for side in candidate.image.size)
+        cropped = replace(candidate, image=candidate.image.crop((left * x, top * y, right * x, bottom * y)))
+        redone = await place(bench, memory, figure.id, cropped)
+        figure.file, figure.cropped = redone.file, True
+    elif edit.action == "restyle" and figure.chart:
+        chart = charts.styled(figure.chart, edit.change.strip().lower())
+        if chart == figure.chart:
+            raise RefusedError(f"These values cannot be drawn as “{edit.change}”.")
+        stored = Stored({source: await bench.corpus.document(source) for source in visual.sources})
+        figure.file, figure.chart = (
+            (await charts.draw(bench, memory.id, figure.id, chart, stored, visual.claims)).file,
+            chart,
+        )
+    elif edit.action == "restyle" and figure.kind == "generated":
+        original = await asyncio.to_thread((bench.folder / figure.file).read_bytes)
+        figure.file = (await paint(bench, memory, figure.id, edit.change, original)).file
+    else:
+        raise RefusedError("A source's figure is never redrawn, and a drawing is never cropped.")

@@ -1,0 +1,198 @@
+"""One report's visuals, from the working memory to the stored figure.
+
+Each section works only on its own memory, and sections are compared only at the barrier, so no result
+depends on which section finishes first.
+"""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from factbound.agent.shelf import Shelf
+from factbound.checking import Checker
+from factbound.core.claims import Evidence
+from factbound.core.documents import Span
+from factbound.core.figures import Figure, KeyFigure
+from factbound.core.report import GateNote
+from factbound.core.settings.visuals import VisualSettings
+from factbound.harness.figures import (
+    diagrams,
+    directives,
+    gathering,
+    illustrations,
+    looking,
+    offers,
+    plotting,
+    references,
+    refining,
+    repeats,
+    screenshots,
+    tiles,
+    topping,
+)
+from factbound.harness.figures.bench import PROMPTS, VISUAL_FAULTS, Bench
+from factbound.harness.figures.captions import recaption
+from factbound.harness.figures.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
+from factbound.harness.figures.judging import removal, span_for
+from factbound.harness.figures.memory import Candidate, SectionMemory, allot
+from factbound.harness.figures.visual import PictureFact, RefusedError, Visual
+from factbound.models.chat import ChatModel
+from factbound.models.prompts import prompt
+from factbound.retrieval.corpus import Corpus
+from factbound.runtime.run import Run
+
+
+class Studio:
+    def __init__(
+        self,
+        corpus: Corpus,
+        run: Run,
+        folder: Path,
+        settings: VisualSettings,
+        checker: Checker,
+        vision: ChatModel | None,
+        language: str,
+        question: str,
+    ) -> None:
+        self._bench = Bench(corpus, run, folder, settings, checker, vision, language, question)
+        self._sections: dict[str, SectionMemory] = {}
+        self._allotted: list[SectionMemory] = []
+        self._given: list[Candidate] = []
+
+    def _memory(self, section_id: str) -> SectionMemory:
+        return self._sections.setdefault(section_id, SectionMemory(section_id, language=self._bench.language))
+
+    @property
+    def notes(self) -> list[GateNote]:
+        """The steps that could not be taken, such as a search or a look by the vision model."""
+        notes = (note for _, memory in sorted(self._sections.items()) for note in memory.notes)
+        return [note for _, note in sorted({(note.text, note.reason): note for note in notes}.items())]
+
+    async def add_user_pictures(self, files: Sequence[Path]) -> list[str]:
+        """What the user's pictures show: leads for the planner, never evidence."""
+        leads = []
+        for file in files:
+            picture, found = await looking.user_picture(
+                self._bench, self._memory(""), len(self._given), Path(file)
+            )
+            self._given.append(picture)
+            leads += found
+        return leads
+
+    async def gather(
+        self, section_id: str, topic: str, needs: Sequence[VisualNeed], spans: Sequence[Span]
+    ) -> None:
+        """Fill a section's memory after its research. A later call adds to it."""
+        await gathering.gather(self._bench, self._memory(section_id), topic, needs, spans, self._given)
+
+    def allot(self, section_ids: Sequence[str]) -> None:
+        self._allotted = [self._memory(each) for each in section_ids]
+        allot(self._allotted)
+
+    def picture_facts(self, section_id: str) -> list[PictureFact]:
+        pictures = self._memory(section_id).pictures
+        return [PictureFact(fact, handle) for handle, each in pictures.items() for fact in each.facts]
+
+    def figure_id(self, section_id: str, handle: str) -> str:
+        return self._memory(section_id).id_for(handle)
+
+    def picture_evidence(self, section_id: str, handle: str) -> list[Evidence]:
+        return self._memory(section_id).pictures[handle].evidence
+
+    def guide(self) -> str:
+        """How directives work, for the writer's prompt."""
+        return prompt(PROMPTS, "directives", illustrations=bool(self._bench.settings.images))
+
+    def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
+        others = [memory for memory in self._allotted if memory.id != section_id]
+        return offers.offer(self._memory(section_id), others, shelf, tables)
+
+    async def carry_out(
+        self, section_id: str, directive: Directive | SimpleDirective, shelf: Shelf
+    ) -> Visual:
+        """Safe to call for many directives at once: each takes its id before it first waits."""
+        memory = self._memory(section_id)
+        try:
+            visual = await self._make(memory, directive, shelf)
+        except VISUAL_FAULTS as cause:
+            what = getattr(directive, "caption", "") or getattr(directive, "kind", "reference").capitalize()
+            return Visual(notes=[removal(section_id, what, str(cause))])
+        # What the writer drew from a source's table is not drawn again unasked.
+        memory.used.update(visual.blocks & {table.key for table in memory.tables})
+        return visual
+
+    async def _make(
+        self, memory: SectionMemory, directive: Directive | SimpleDirective, shelf: Shelf
+    ) -> Visual:
+        bench = self._bench
+        if isinstance(directive, directives.Reference | SimpleDirective):
+            handle = "P" + re.sub(r"^\W*[Pp]?|\W+$", "", directive.handle)
+            if (picture := memory.pictures.get(handle)) is None or picture.key in memory.used:
+                raise RefusedError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
+            visual = await references.place(bench, memory, memory.id_for(handle), picture)
+            caption = directive.caption if isinstance(directive, directives.Reference) else ""
+            visual.notes += filter(
+                None, [await recaption(bench, visual, caption, shelf.spans, shelf, picture.seen)]
+            )
+            return visual
+        name = memory.id_for()
+        match directive:
+            case directives.Search():
+                async with memory.searching:
+                    picture = await gathering.search(bench, memory, self._allotted, directive.query)
+                    return await references.place(bench, memory, name, picture)
+            case directives.Plot():
+                return await plotting.plot(bench, memory.id, name, directive, shelf)
+            case directives.Aggregate():
+                return await plotting.aggregate(bench, memory.id, name, directive, shelf)
+            case directives.Sketch():
+                return await diagrams.sketch(bench, memory.id, name, directive, shelf)
+            case directives.Screenshot():
+                return await screenshots.screenshot(bench, memory, name, span_for(directive.handle, shelf))
+            case directives.Illustration():
+                return await illustrations.paint(bench, memory, name, directive.subject)
+
+    async def illustrate(
+        self, section_id: str, topic: str, spans: Sequence[Span], limit: int
+    ) -> list[Visual]:
+        """The best of what a section remembers and hasn't shown. In doubt, nothing."""
+        memory = self._memory(section_id)
+        if not memory.topic:
+            await self.gather(section_id, topic, (), spans)
+        return await offers.unasked(self._bench, memory, limit)
+
+    async def top_up(
+        self, shown: Mapping[str, Sequence[Visual]], per_section: int, paragraphs: Mapping[str, int]
+    ) -> list[Visual]:
+        """More visuals for a report that has too few, given the visuals of each section that has text."""
+        return await topping.top_up(self._bench, self._sections, shown, per_section, paragraphs)
+
+    async def key_figures(
+        self, picks: Sequence[KeyFigurePick], shelf: Shelf
+    ) -> tuple[list[KeyFigure], list[GateNote]]:
+        return await tiles.picked(self._bench, picks, shelf)
+
+    async def find_key_figures(self) -> list[KeyFigure]:
+        remembered = [table for memory in self._allotted for table in memory.tables]
+        return await asyncio.to_thread(tiles.found, self._bench, remembered)
+
+    async def refine_images(
+        self, section_id: str, text: str, visuals: Sequence[Visual]
+    ) -> tuple[list[Visual], list[GateNote]]:
+        return await refining.refine(self._bench, self._memory(section_id), text, visuals)
+
+    def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
+        """The charts and diagrams that say no more than another. Sections are written side by side."""
+        placed = (pair for section in self._sections.values() for pair in section.placed.items())
+        return repeats.among(visuals, {name: picture.facts for name, picture in placed})
+
+    async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
+        """The figure that best answers the whole question, for the first screen."""
+        memory = {name: each for section in self._sections.values() for name, each in section.placed.items()}
+        return await asyncio.to_thread(offers.most_telling, self._bench, visuals, memory)
+
+    def sweep(self, figures: Sequence[Figure]) -> None:
+        """Delete the files that the studio wrote and the report doesn't use."""
+        for file in self._bench.written - {figure.file for figure in figures}:
+            (self._bench.folder / file).unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""Passages scored against a query."""

@@ -1,0 +1,81 @@
+"""What is kept of a picture's pixels, and searches over it."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from factbound.core.errors import UnreadableError
+from factbound.models.local import cores, picture_encoder
+from factbound.reading.pictures import open_picture
+from factbound.retrieval.fingerprints import FINGERPRINT_BYTES, crop_likeness, fingerprint
+from factbound.retrieval.memo import Memo
+from factbound.retrieval.queries import query_windows
+from factbound.retrieval.relevance import best_first
+
+# Stored features are made again when this changes.
+FEATURES_VERSION = 1
+ENOUGH_PIXELS = 672  # three times what SigLIP sees
+QUERY_WINDOWS = 4
+
+# A score by picture from here up means the same picture; below it, one of the same subject.
+SAME = 0.9
+COPY_LIKENESS = 0.65
+SIMILAR_COSINE = 0.78
+
+_descriptions = Memo(4096)
+
+
+def picture_features(datas: Sequence[bytes], encode: bool = True) -> list[bytes | None]:
+    """Each picture's fingerprint and SigLIP vector, or None if it cannot be opened.
+
+    Without `encode` it is fifty times faster, and the features find only copies.
+    """
+
+    def features(data: bytes) -> bytes | None:
+        try:
+            image = open_picture(data, ENOUGH_PIXELS)
+        except UnreadableError:
+            return None
+        vector = picture_encoder().encode_pictures([image]).astype("<f2").tobytes() if encode else b""
+        return fingerprint(image) + vector
+
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(features, datas))
+
+
+class PictureIndex:
+    """Exact search in memory, at 5.5 KB a picture."""
+
+    def __init__(self, ids: Sequence[int], features: Sequence[bytes]) -> None:
+        self.ids = list(ids)
+        self._rows = {id_: row for row, id_ in enumerate(ids)}
+        prints = b"".join(feature[:FINGERPRINT_BYTES] for feature in features)
+        self._fingerprints = np.frombuffer(prints, np.uint8).reshape(-1, FINGERPRINT_BYTES)
+        self.encoded = bool(features) and all(len(feature) > FINGERPRINT_BYTES for feature in features)
+        if self.encoded:
+            vectors = b"".join(feature[FINGERPRINT_BYTES:] for feature in features)
+            self._vectors = np.frombuffer(vectors, "<f2").reshape(len(features), -1).astype(np.float32)
+
+    def text_cosines(self, query: str, k: int, including: Iterable[int] = ()) -> dict[int, float]:
+        """SigLIP's cosine with the nearest `k` pictures and those named, by id. Empty if it cannot tell."""
+        # SigLIP's vocabulary has Latin letters only.
+        if not self.encoded or 2 * sum(map(str.isascii, query)) <= len(query):
+            return {}
+        windows = query_windows(query, QUERY_WINDOWS)
+        vector = _descriptions.rows("", windows, picture_encoder().encode_texts).sum(axis=0)
+        cosines = self._vectors @ (vector / np.linalg.norm(vector))
+        rows = best_first(cosines)[:k] + [self._rows[id_] for id_ in including if id_ in self._rows]
+        return {self.ids[row]: float(cosines[row]) for row in rows}
+
+    def by_picture(self, data: bytes, k: int) -> list[tuple[int, float]]:
+        """Copies of the picture, then pictures like it. Unrelated ones are left out."""
+        image = open_picture(data, ENOUGH_PIXELS)
+        scores = np.zeros(len(self.ids))
+        if self.encoded:
+            cosines = self._vectors @ picture_encoder().encode_pictures([image])[0]
+            scores = np.interp(cosines, (SIMILAR_COSINE, 1), (0.5, SAME - 0.01), left=0)
+        for row, likeness in crop_likeness(fingerprint(image), self._fingerprints).items():
+            if likeness >= COPY_LIKENESS:
+                scores[row] = np.interp(likeness, (COPY_LIKENESS, 1), (SAME, 1))
+        return [(self.ids[row], float(scores[row])) for row in best_first(scores)[:k] if scores[row]]

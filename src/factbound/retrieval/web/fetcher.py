@@ -1,0 +1,128 @@
+"""The one way to a page, picture or PDF on the web."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import Self
+
+import httpx2
+from protego import Protego
+
+from factbound.core.errors import UnreadableError
+from factbound.core.settings.web import WebSettings
+from factbound.retrieval.web.addresses import web_url
+from factbound.retrieval.web.cache import Cache, Download
+from factbound.retrieval.web.http import AGENT, CONNECTIONS, Reply, TransientError, exchange, page_client
+from factbound.retrieval.web.pacing import Pacer
+from factbound.runtime.limits import Limiter, retry_after
+
+PER_HOST = 2
+MOST_REDIRECTS = 6
+ROBOTS_BYTES = 500 * 1024  # as much as RFC 9309 asks a crawler to read
+REDIRECTS = (301, 302, 303, 307, 308)
+
+
+@dataclass
+class _Site:
+    pacer: Pacer
+    rules: Protego | None = None
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    failure: tuple[float, str] = (0, "")  # when robots.txt last failed, and why
+    crawl_delay: float = 0
+    turns: Limiter = field(default_factory=lambda: Limiter(PER_HOST))
+    waiting: int = 0
+
+
+class Fetcher:
+    """Raises `UnreadableError` for what will not change, and `OutageError` for what may."""
+
+    def __init__(self, settings: WebSettings) -> None:
+        self._settings = settings
+        self.cache = Cache(settings)
+        self._client = page_client(settings)
+        self._sites: dict[tuple[str, bytes], _Site] = {}
+        # Waiting for a connection must not count against a request's time limit.
+        self._connections = asyncio.Semaphore(CONNECTIONS)
+
+    async def __aenter__(self) -> Self:
+        await asyncio.to_thread(self.cache.prune)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.aclose()
+
+    async def fetch(self, address: str, *, ask_robots: bool = True) -> tuple[Download, bytes]:
+        url = first = web_url(address)
+        if cached := await asyncio.to_thread(self.cache.fresh, str(first)):
+            return cached
+        for _ in range(MOST_REDIRECTS + 1):
+            reply = await (self._polite_get(url) if ask_robots else self._get(url))
+            if reply.status not in REDIRECTS:
+                break
+            try:
+                url = web_url(str(url.join(reply.headers["location"])))
+            except (KeyError, ValueError, httpx2.InvalidURL):
+                raise UnreadableError("it redirects to no valid address") from None
+        else:
+            raise UnreadableError(f"it redirects more than {MOST_REDIRECTS} times")
+        if reply.status in (200, 203):
+            return await asyncio.to_thread(
+                self.cache.store, str(first), str(url), reply.media_type, reply.body
+            )
+        refused = ": the site refuses automated readers" if reply.status in (202, 401, 403) else ""
+        raise UnreadableError(f"HTTP {reply.status}{refused}")
+
+    def _site(self, url: httpx2.URL) -> _Site:
+        if (origin := (url.scheme, url.netloc)) not in self._sites:
+            self._sites[origin] = _Site(Pacer(self._settings, PER_HOST, self._settings.host_delay_seconds))
+        return self._sites[origin]
+
+    async def _polite_get(self, url: httpx2.URL) -> Reply:
+        site = self._site(url)
+        if not (await self._rules(site, url)).can_fetch(str(url), AGENT):
+            raise UnreadableError("the site's robots.txt forbids it")
+        if site.crawl_delay > 1 and site.waiting * site.crawl_delay > self._settings.timeout_seconds:
+            raise TransientError(f"the site allows only one request in {site.crawl_delay:g} s")
+        site.waiting += 1
+        try:
+            async with site.turns:
+                return await self._get(url)
+        finally:
+            # The request holds its place until the delay after it has passed.
+            asyncio.get_running_loop().call_later(site.crawl_delay, _leave, site)
+
+    async def _get(self, url: httpx2.URL) -> Reply:
+        async def request() -> Reply:
+            async with self._connections:
+                reply = await exchange(self._client, "GET", url, self._settings)
+            if reply.status in (408, 429) or reply.status >= 500:
+                wait = retry_after(reply.headers)
+                raise TransientError(f"HTTP {reply.status}", wait=wait, crowded=reply.status == 429)
+            return reply
+
+        return await self._site(url).pacer.call(request)
+
+    async def _rules(self, site: _Site, url: httpx2.URL) -> Protego:
+        """By RFC 9309: a robots.txt that is absent allows everything, and one that is down, nothing."""
+        asked = time.monotonic()
+        async with site.asking:
+            if site.rules is None:
+                if site.failure[0] > asked:
+                    raise TransientError(site.failure[1])
+                try:
+                    _, text = await self.fetch(str(url.copy_with(raw_path=b"/robots.txt")), ask_robots=False)
+                except UnreadableError:
+                    text = b""
+                except TransientError as error:
+                    site.failure = (time.monotonic(), f"{error} (asking for robots.txt)")
+                    raise TransientError(site.failure[1]) from None
+                rules = await asyncio.to_thread(
+                    Protego.parse, text[:ROBOTS_BYTES].decode("utf-8-sig", "replace")
+                )
+                site.crawl_delay = min(max(rules.crawl_delay(AGENT) or 0, 0), 86400)
+                site.rules, site.turns = rules, Limiter(PER_HOST, site.crawl_delay)
+            return site.rules
+
+
+def _leave(site: _Site) -> None:
+    site.waiting -= 1

@@ -1,0 +1,108 @@
+"""What the providers that speak HTTP share."""
+
+import json
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, ClassVar
+
+import httpx2
+
+from factbound.core.errors import OutageError, UnreadableError
+from factbound.core.settings.web import WebSettings
+from factbound.retrieval.web.http import Reply, TransientError, exchange
+from factbound.retrieval.web.providers.protocol import Kind, Query, RefusedError, Result
+from factbound.runtime.limits import retry_after
+
+EARLIEST = date(1991, 1, 1)
+
+
+class Service:
+    name: str
+    usual_address: ClassVar[str] = ""
+    key_variable: ClassVar[str] = ""
+    kinds: ClassVar[tuple[Kind, ...]] = ("pages", "pictures")
+    refusals: ClassVar[tuple[int, ...]] = (401, 402, 403)
+    archive = False
+    parallel = 4
+    interval = 0.0
+
+    def __init__(self, client: httpx2.AsyncClient, settings: WebSettings, address: str, key: str) -> None:
+        self.client, self.settings, self.key = client, settings, key
+        self.address = (address or self.usual_address).rstrip("/")
+
+    def answers(self, query: Query) -> bool:
+        return query.kind in self.kinds
+
+    async def ask(self, method: str, url: str, **details: Any) -> Reply:
+        if "params" in details:
+            details["params"] = {name: value for name, value in details["params"].items() if value}
+        try:
+            reply = await exchange(self.client, method, url, self.settings, **details)
+        except UnreadableError as error:
+            raise TransientError(f"its reply cannot be read: {error}") from None
+        if reply.status != 200:
+            raise self.failure(reply)
+        return reply
+
+    async def ask_json(self, method: str, path: str, **details: Any) -> Any:
+        reply = await self.ask(method, path if "://" in path else self.address + path, **details)
+        try:
+            return json.loads(reply.body)
+        except (ValueError, RecursionError):
+            raise TransientError("it answered with something other than JSON") from None
+
+    def failure(self, reply: Reply) -> OutageError:
+        cause = f"HTTP {reply.status} {self.quote(_message(reply))}".strip()
+        if reply.status in self.refusals:
+            return RefusedError(f"{cause}; check {self.key_variable}" if self.key_variable else cause)
+        if 300 <= reply.status < 400:
+            # Following it would hand the key and the query to another address.
+            return OutageError(f"{cause}, a redirect, which is not followed; check its address")
+        if reply.status in (202, 408, 429) or reply.status >= 500:
+            return TransientError(cause, wait=retry_after(reply.headers), crowded=reply.status in (202, 429))
+        return OutageError(cause)
+
+    def quote(self, said: object) -> str:
+        """The provider's own words, short and without our key, which some of them echo."""
+        text = str(said).replace(self.key, "[key]") if self.key else str(said)
+        return " ".join(text.encode(errors="replace").decode().split())[:160]
+
+    def with_sites(self, query: Query) -> str:
+        """The query with the domain filters as operators. Results are filtered again afterwards."""
+        wanted = " OR ".join(f"site:{domain}" for domain in self.settings.domains[:5])
+        unwanted = [f"-site:{domain}" for domain in self.settings.exclude_domains[:3]]
+        operators = [wanted] if 0 < len(self.settings.domains) <= 5 else []
+        return " ".join([query.text, *operators, *unwanted])
+
+    def dates(self, pattern: str) -> str:
+        """The date range put into `pattern` as {0} and {1}; empty when none is set."""
+        since, until = self.settings.since, self.settings.until
+        return pattern.format(since or EARLIEST, until or date.today()) if since or until else ""
+
+
+def results_of(rows: Any, **fields: str) -> list[Result]:
+    """`fields` names the provider's key for each field of a `Result`; "a.b" lies in a nested object."""
+    if not isinstance(rows, list):
+        raise TypeError("the results are not a list")
+    return [Result(**{name: dig(row, path) for name, path in fields.items()}) for row in rows]
+
+
+def dig(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def recency(settings: WebSettings) -> str:
+    """The shortest of "day", "month" and "year" that reaches back to `since`, for those with no dates."""
+    days = (date.today() - (settings.since or EARLIEST)).days
+    return next((name for name, most in (("day", 0), ("month", 28), ("year", 364)) if days <= most), "")
+
+
+def _message(reply: Reply) -> str:
+    try:
+        body = json.loads(reply.body)
+    except (ValueError, RecursionError):
+        return ""
+    said = (dig(body, path) for path in ("detail.error", "error.detail", "error.code", "error", "message"))
+    return next((text for text in said if isinstance(text, str)), "")
