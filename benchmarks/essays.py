@@ -15,10 +15,8 @@ from factbound.api.results import FinishedReport
 from factbound.core.claims import Verdict
 from factbound.core.documents import Table
 from factbound.core.errors import OutageError
-from factbound.core.settings import Settings
-from factbound.core.settings.chat import ModelSettings
-from factbound.evals.pairwise import Standing, compare_reports
-from factbound.evals.race import DIMENSIONS
+from factbound.core.settings import ModelSettings, Settings
+from factbound.evals.reference import DIMENSIONS, Standing, compare_reports
 from factbound.evals.results import load_evaluation
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message

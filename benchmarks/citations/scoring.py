@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from factbound.evals.statistics import wilson
+from factbound.evals.comparison import wilson
 from factbound.runtime.journal import digest
 from factbound.runtime.run_folder import write_whole
 

@@ -6,8 +6,8 @@ from itertools import cycle
 
 from factbound.api.training.workspace import Workspace
 from factbound.models.messages import Message
+from factbound.runtime.concurrency import each
 from factbound.runtime.run import Run
-from factbound.runtime.together import each
 from factbound.training.arena import Arena
 from factbound.training.policy.card import card_of, require_extra
 from factbound.training.questions.filters import holds

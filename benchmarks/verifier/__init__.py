@@ -11,7 +11,7 @@ from benchmarks.verifier import accuracy, errors, judged, speed
 from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
 from benchmarks.verifier.fitting import Fitter
 from factbound.checking import calibration
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings
 
 PARTS = ("accuracy", "errors", "speed", "judge")
 REPORTED_SEED = 1

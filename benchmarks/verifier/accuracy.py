@@ -14,7 +14,7 @@ from factbound.checking.calibration import Calibration
 from factbound.checking.claim_rows import claim_row
 from factbound.checking.local import LocalModel
 from factbound.checking.memory import Memory, key_of
-from factbound.core.settings.checking import CheckingSettings
+from factbound.core.settings import CheckingSettings
 
 
 def checker_with(calibration: Calibration, **options: Any) -> Checker:

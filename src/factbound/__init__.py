@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from factbound.api.asking import ask, ask_async
-    from factbound.api.configuration import load_settings
     from factbound.api.exporting import export, export_async
     from factbound.api.following import extend, extend_async
     from factbound.api.indexing import Library
@@ -20,11 +19,12 @@ if TYPE_CHECKING:
     )
     from factbound.api.verifying import verify, verify_async
     from factbound.core.errors import FactboundError
+    from factbound.runtime.configuration import load_settings
 
 # Each is imported on first use, so that a program loads only what it calls.
 _HOMES = {
     "api.asking": ("ask", "ask_async"),
-    "api.configuration": ("load_settings",),
+    "runtime.configuration": ("load_settings",),
     "api.exporting": ("export", "export_async"),
     "api.following": ("extend", "extend_async"),
     "api.indexing": ("Library",),

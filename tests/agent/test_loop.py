@@ -9,7 +9,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import OutageError
-from factbound.core.settings.agent import AgentSettings
+from factbound.core.settings import AgentSettings
 from factbound.models.chat import ChatModel
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer, Fail, Say

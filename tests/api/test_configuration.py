@@ -1,7 +1,7 @@
 import pytest
 
-from factbound.api.configuration import changed, load_settings, with_model
 from factbound.core.errors import UsageError
+from factbound.runtime.configuration import changed, load_settings, with_model
 
 
 @pytest.fixture

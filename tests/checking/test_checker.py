@@ -1,7 +1,7 @@
 import pytest
 
 from factbound.checking import Checker, Statement
-from factbound.core.settings.checking import CheckingSettings
+from factbound.core.settings import CheckingSettings
 from factbound.models.local import entailment
 from tests.support.claims import by_id, document, judged
 

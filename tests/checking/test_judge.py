@@ -4,8 +4,7 @@ import pytest
 
 from factbound.checking import Checker, Statement
 from factbound.checking.questions import ADDITIONS, Question, Rulings, Shown, control_for
-from factbound.core.settings.chat import BudgetSettings
-from factbound.core.settings.checking import CheckingSettings
+from factbound.core.settings import BudgetSettings, CheckingSettings
 from factbound.models.chat import ChatModel
 from factbound.models.local import entailment
 from factbound.models.prompts import count_tokens

@@ -6,8 +6,7 @@ import pytest
 import factbound
 from factbound.app.cli import main
 from factbound.checking.seal import seal_run
-from factbound.core.citing import cite
-from factbound.core.claims import Claim
+from factbound.core.claims import Claim, cite
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import Part, Report, Section
 from factbound.models.local import entailment

@@ -5,10 +5,10 @@ import json
 import pytest
 from PIL import Image
 
-from factbound.api.configuration import load_settings
 from factbound.api.evaluating import Trial, evaluate_answers
 from factbound.app.cli import main
 from factbound.evals.results import load_evaluation
+from factbound.runtime.configuration import load_settings
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question
 from tests.support.chat_server import ChatServer, Say

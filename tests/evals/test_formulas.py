@@ -7,12 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.evals.answers import matches
-from factbound.evals.articles import split_references, without_citations
+from factbound.evals.comparison import difference, measure, wilson
 from factbound.evals.fact import ACCURACY, EFFECTIVE, fact_scores
-from factbound.evals.pairwise import Preference, standing
-from factbound.evals.race import Criterion, Grade, Rubric, race_scores
+from factbound.evals.reference import (
+    Criterion,
+    Grade,
+    Preference,
+    Rubric,
+    race_scores,
+    split_references,
+    standing,
+    without_citations,
+)
 from factbound.evals.results import Score, Task
-from factbound.evals.statistics import difference, measure, wilson
 
 
 def test_race():

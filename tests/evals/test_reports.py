@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from factbound.app.cli import main
-from factbound.evals.race import DIMENSIONS
+from factbound.evals.reference import DIMENSIONS
 from factbound.evals.results import load_evaluation
 from factbound.evals.showing import interleaved, whole_page
 from factbound.runtime.run_folder import load_report

@@ -7,10 +7,16 @@ import pytest
 
 from factbound.core.errors import UsageError
 from factbound.evals.answers import matches
-from factbound.evals.race import DIMENSIONS, load_rubrics
+from factbound.evals.reference import DIMENSIONS, load_rubrics
 from factbound.evals.results import Task
-from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, QUESTION_SETS, load_tasks, with_articles
-from factbound.evals.tables import hub_rows
+from factbound.evals.sets import (
+    DEEP_CONSULT,
+    DEEP_RESEARCH_BENCH,
+    QUESTION_SETS,
+    hub_rows,
+    load_tasks,
+    with_articles,
+)
 
 PICTURE = bytes(range(200))
 ENCODED = base64.b64encode(PICTURE).decode()
@@ -79,7 +85,7 @@ def test_parquet(name, tmp_path):
 
 
 def test_the_hub_needs_the_extra(monkeypatch):
-    monkeypatch.setattr("factbound.evals.tables.find_spec", lambda name: None)
+    monkeypatch.setattr("factbound.evals.sets.find_spec", lambda name: None)
     with pytest.raises(Exception, match="needs the eval extra"):
         next(hub_rows("a/set", None, None))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from factbound.checking.figures.charts import check_chart
 from factbound.checking.figures.sheets import Sheet, split_unit
 from factbound.checking.figures.stored import MismatchError, Stored
-from factbound.core.citing import cite
+from factbound.core.claims import cite
 from factbound.core.figures import ChartPoint
 from factbound.harness.figures import points
 from factbound.harness.figures.charts import styled

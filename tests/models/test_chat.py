@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from factbound.core.errors import BudgetSpentError, FactboundError, OutageError, ReplyError, UsageError
-from factbound.core.settings.chat import BudgetSettings, ModelSettings
+from factbound.core.settings import BudgetSettings, ModelSettings
 from factbound.models import connection
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message

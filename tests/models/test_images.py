@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from factbound.core.errors import BudgetSpentError, ReplyError
-from factbound.core.settings.chat import BudgetSettings
+from factbound.core.settings import BudgetSettings
 from factbound.models.images import ImageModel
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer, Fail

@@ -9,8 +9,7 @@ import pytest
 from factbound.core.errors import FactboundError, MissingExtraError, UsageError
 from factbound.models.local import ENGLISH_ENCODER, ENGLISH_RERANKER, reranker, text_encoder
 from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.hub import fetch
-from factbound.models.local.preparing import prepared_folder
+from factbound.models.local.preparing import fetch, prepared_folder
 from factbound.models.local.texts import LocalTextEncoder
 from tests.support.embedding_server import EmbeddingServer
 

@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 
 from factbound.core.errors import ReplyError
 from factbound.models.messages import Reply
-from factbound.models.replies import read_structured, split_thought
-from factbound.models.schemas import is_strict, outline, strict_schema
+from factbound.models.replies import is_strict, outline, read_structured, split_thought, strict_schema
 
 
 class Finding(BaseModel):

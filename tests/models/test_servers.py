@@ -13,7 +13,7 @@ from factbound.core.errors import ContextOverflowError
 from factbound.models.chat import ChatModel, TextOnlyError
 from factbound.models.messages import Message
 from factbound.models.prompts import clip
-from factbound.models.refusals import Refusal
+from factbound.models.transport import Refusal
 from factbound.models.wire import Received
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer, Fail, Say

@@ -7,7 +7,7 @@ import shutil
 
 import docx
 
-from factbound.evals.race import DIMENSIONS
+from factbound.evals.reference import DIMENSIONS
 from tests.support import lessons
 from tests.support.drawings import saved, scene
 from tests.support.pdfs import typeset

@@ -12,8 +12,8 @@ from factbound.core.errors import UnreadableError
 from factbound.core.figures import Figure
 from factbound.core.report import Layout, Part, Report, Section
 from factbound.render.citations import excerpts, link_to, shown_location, web_address
-from factbound.render.labels import LOCALES, direction, label
 from factbound.render.page import render_page, shown_claims
+from factbound.render.templating import LOCALES, direction, label
 from tests.support.reports import BOOK, MARS, VENUS, WEB, cell, mars, source, venus
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.core.errors import BudgetSpentError
-from factbound.core.settings.chat import BudgetSettings
+from factbound.core.settings import BudgetSettings
 from factbound.runtime.budget import Budget, Charge, Prices
 
 PRICES = Prices(0.001, 0.004)

@@ -2,7 +2,7 @@ import asyncio
 import time
 from email.utils import formatdate
 
-from factbound.runtime.limits import Limiter, retry_after
+from factbound.runtime.concurrency import Limiter, retry_after
 
 
 async def peak(limiter):

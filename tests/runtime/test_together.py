@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from factbound.core.errors import OutageError
-from factbound.runtime.together import each
+from factbound.runtime.concurrency import each
 
 
 async def test_results_keep_their_order_and_the_limit_holds():

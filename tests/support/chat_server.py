@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings
 from tests.support.loopback import LoopbackServer, QuietHandler
 
 HANG, DROP, ENDLESS = object(), object(), object()

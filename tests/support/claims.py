@@ -3,7 +3,7 @@
 from factbound.checking import Checker, Statement
 from factbound.checking.evidence import Sources, excerpt_of
 from factbound.checking.rules import inspect
-from factbound.core.settings.checking import CheckingSettings
+from factbound.core.settings import CheckingSettings
 from factbound.reading import read_bytes
 
 

@@ -20,7 +20,7 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from PIL import Image
 
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.reading.terms import terms
 from tests.support.chat_server import DROP, ENDLESS, HANG
 from tests.support.loopback import LoopbackServer, QuietHandler

@@ -5,11 +5,11 @@ from importlib.util import find_spec
 import pytest
 from lxml import etree
 
-from factbound.api.configuration import changed
 from factbound.api.training.graph import grow_graph
 from factbound.api.training.workspace import Workspace
 from factbound.app.cli import main
 from factbound.core.settings import LibrarySettings, Settings
+from factbound.runtime.configuration import changed
 from factbound.training.engine import Engine
 from tests.support.chat_server import ChatServer
 from tests.support.drawings import saved, scene, worn

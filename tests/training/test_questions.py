@@ -5,10 +5,10 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.api.configuration import changed
 from factbound.api.training.questions import make_questions
 from factbound.checking import Checker
-from factbound.training.graph.hypergraph import Hypergraph, Node
+from factbound.runtime.configuration import changed
+from factbound.training.hypergraph import Hypergraph, Node
 from factbound.training.questions.filters import Filters, holds
 from factbound.training.questions.question import Question
 from factbound.training.questions.splitting import held_out, placed, split

@@ -8,11 +8,11 @@ from importlib.util import find_spec
 import pytest
 
 from factbound.agent.scoring import format_reward
-from factbound.api.configuration import changed
 from factbound.api.training.solving import make_demonstrations, search_trees
 from factbound.core.errors import OutageError, ReplyError
 from factbound.models.messages import Reply
 from factbound.retrieval.library import Library
+from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run
 from factbound.training.demonstrations import scripted
 from factbound.training.engine import NoSources

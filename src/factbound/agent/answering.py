@@ -13,8 +13,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.checking import Checker, Judgement, Statement
-from factbound.core.citing import cite
-from factbound.core.claims import Claim, Verdict
+from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Document
 from factbound.core.errors import OutageError
 from factbound.core.report import Status

@@ -10,7 +10,7 @@ from factbound.agent.tags import tool_call, tool_response
 from factbound.agent.trajectory import Observation, Step, Trajectory
 from factbound.models.messages import Message, ToolSpec
 from factbound.models.prompts import clip, count_tokens, data, fitting, prompt
-from factbound.models.schemas import outline, strict_schema
+from factbound.models.replies import outline, strict_schema
 from factbound.models.wire import message_tokens, picture_tokens
 
 LAST_TURN = "No more tools can be called. Give the final answer now, from the sources above."

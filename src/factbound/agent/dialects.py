@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from factbound.agent.tags import read_tags
 from factbound.agent.trajectory import Step
 from factbound.core.errors import ReplyError
-from factbound.core.settings.agent import AgentSettings, DialectName
+from factbound.core.settings import AgentSettings, DialectName
 from factbound.models.messages import Model, Prompt, Reply, ToolCall, ToolSpec
 from factbound.models.replies import read_structured
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from factbound.agent.shelf import Shelf
 from factbound.core.errors import ContextOverflowError, ReplyError, UnreadableError
-from factbound.core.settings.agent import AgentSettings
+from factbound.core.settings import AgentSettings
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
 from factbound.models.wire import as_jpeg

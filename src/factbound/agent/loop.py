@@ -12,7 +12,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Ending, Observation, Step, Trajectory
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
-from factbound.core.settings.agent import AgentSettings
+from factbound.core.settings import AgentSettings
 from factbound.models.chat import TextOnlyError, ToolsRefusedError, ToolsUnknownError
 from factbound.models.messages import Message, Model
 

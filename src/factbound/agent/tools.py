@@ -12,7 +12,7 @@ from factbound.agent.scoring import normalise
 from factbound.agent.shelf import Shelf
 from factbound.agent.trajectory import Observation, Trajectory
 from factbound.core.errors import OutageError
-from factbound.core.settings.agent import AgentSettings, ToolName
+from factbound.core.settings import AgentSettings, ToolName
 from factbound.models.messages import Model, ToolCall, ToolSpec
 from factbound.models.prompts import clip, data, fitting
 from factbound.runtime.events import Event, Listener, ignore

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.errors import ReplyError
-from factbound.core.settings.agent import DialectName
+from factbound.core.settings import DialectName
 from factbound.models.messages import Schema, ToolCall
 from factbound.retrieval.corpus import Passage, PictureHit
 

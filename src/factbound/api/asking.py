@@ -11,18 +11,18 @@ from factbound.agent.answering import STAGE, Asking
 from factbound.agent.answers import Answer
 from factbound.agent.lookups import for_model
 from factbound.agent.tools import Toolbox
-from factbound.api.blocking import blocking
-from factbound.api.configuration import with_model
 from factbound.api.requests import clean_question
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import Paths, Place, existing_paths, open_sources
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Settings
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.reading.files import read_within
 from factbound.retrieval.library import Library
+from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 
@@ -63,7 +63,7 @@ async def ask_async(
         stored = stored_sources(folder, await asyncio.to_thread(stored_documents, folder))
     sources = open_sources(settings, work, docs=docs, library=library, web=web, question=question, **stored)
     trained, card = await open_trained(settings, work) or (None, None)
-    async with Cast(served_only(settings), work) as models:
+    async with RoleModels(served_only(settings), work) as models:
         served = None if trained else models.get("agent")
         if served:
             await served.context_tokens()  # an unreachable server is named before any indexing

@@ -12,15 +12,10 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from factbound.api.blocking import blocking
-from factbound.api.configuration import load_settings
 from factbound.core.errors import FactboundError, MissingExtraError
-from factbound.core.settings import Settings, home
-from factbound.core.settings.chat import BudgetSettings, Role
-from factbound.core.settings.web import ProviderName, WebSettings
+from factbound.core.settings import BudgetSettings, ProviderName, Role, Settings, WebSettings, home
 from factbound.models import local
-from factbound.models.cast import Cast
-from factbound.models.chat import ChatModel
+from factbound.models.chat import ChatModel, RoleModels
 from factbound.models.local import entailment
 from factbound.models.messages import Message
 from factbound.render.browser import open_browser
@@ -28,6 +23,8 @@ from factbound.render.fonts import SERIF, families_for
 from factbound.retrieval.web.providers import PROVIDERS, chosen_names
 from factbound.retrieval.web.providers.protocol import Query
 from factbound.retrieval.web.searcher import Searcher
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import load_settings
 from factbound.runtime.run import Run
 
 # "absent" is something optional that is not there, and "untried" something that was not contacted.
@@ -63,7 +60,7 @@ async def doctor_async(
 ) -> list[Finding]:
     """Calls each named model once. Providers are asked only with `web`; encoders fetched with `download`."""
     settings = settings or load_settings()
-    async with Cast(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as cast:
+    async with RoleModels(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as cast:
         checks = [
             _check("storage", str(home()), partial(asyncio.to_thread, _storage)),
             *_models(settings, cast),
@@ -108,7 +105,7 @@ def _storage() -> Outcome:
     return "ok", "caches can be written"
 
 
-def _models(settings: Settings, cast: Cast) -> Iterable[Awaitable[Finding]]:
+def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Finding]]:
     roles: dict[tuple[str, str | None], Role] = {}
     for role in get_args(Role):
         if name := (model := settings.model_for(role)).name:

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from factbound import render
-from factbound.api.blocking import blocking
+from factbound.runtime.concurrency import blocking
 from factbound.runtime.run_folder import REPORT, load_report
 
 

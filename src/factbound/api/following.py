@@ -7,13 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings
 from factbound.api.reporting import open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
-from factbound.api.wiring import Paths, Place, open_sources
 from factbound.checking.seal import SEAL, seal_run
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
@@ -21,10 +18,13 @@ from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
 from factbound.harness.extension import Said, UnusedCorpus, add_section
 from factbound.harness.stored import StoredCorpus
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library
+from factbound.retrieval.opening import Paths, Place, open_sources
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REPORT, load_document, load_report
@@ -79,7 +79,7 @@ async def extend_async(
             **stored_sources(folder, said.documents, lambda corpus: UnusedCorpus(corpus, said)),
         )
         with _working_copy(folder) as copy:
-            async with sources as corpus, Cast(settings, work) as cast:
+            async with sources as corpus, RoleModels(settings, work) as cast:
                 pipeline = pipeline_on(corpus, cast, topic, report.language, settings, work, copy)
                 await add_section(pipeline, said, copy)
             seal_run(copy)

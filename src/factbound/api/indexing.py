@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from factbound.api.configuration import load_settings
-from factbound.core.settings import Settings
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings, Settings
 from factbound.retrieval import library
+from factbound.runtime.configuration import load_settings
 
 
 class Library(library.Library):

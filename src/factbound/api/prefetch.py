@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from factbound.api.blocking import blocking
 from factbound.core.documents import Document, Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError, UsageError
 from factbound.core.settings import Settings, home
 from factbound.reading.characters import decode
 from factbound.retrieval.library import Fetched, IndexSummary, Library
 from factbound.retrieval.web import WebCorpus
+from factbound.runtime.concurrency import blocking
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run

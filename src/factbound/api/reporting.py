@@ -6,26 +6,25 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from factbound.api.blocking import blocking
-from factbound.api.configuration import changed, load_settings, with_model, without_stray_key
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
 from factbound.api.results import FinishedReport
-from factbound.api.wiring import Paths, Place, existing_paths, open_sources
 from factbound.checking import Checker
 from factbound.checking.seal import seal_run
 from factbound.core.errors import UsageError
 from factbound.core.report import Status
-from factbound.core.settings import Settings
-from factbound.core.settings.report import Depth
+from factbound.core.settings import Depth, Settings
 from factbound.harness.effort import EFFORTS
 from factbound.harness.figures import Studio
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import Plan
 from factbound.harness.workshop import Workshop
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.reading.language import detect_language
 from factbound.retrieval.combined import CombinedCorpus
 from factbound.retrieval.library import Library
+from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import changed, load_settings, with_model, without_stray_key
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
@@ -147,13 +146,13 @@ async def _open_pipeline(
         settings, run, docs=setup.docs, library=setup.library, web=setup.web, question=question
     )
     language = settings.report.language or detect_language(question)
-    async with sources as corpus, Cast(settings, run) as cast:
+    async with sources as corpus, RoleModels(settings, run) as cast:
         yield pipeline_on(corpus, cast, question, language, settings, run, folder, looks=bool(setup.images))
 
 
 def pipeline_on(
     corpus: CombinedCorpus,
-    cast: Cast,
+    cast: RoleModels,
     question: str,
     language: str,
     settings: Settings,

@@ -9,8 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from factbound.core.errors import UsageError
-from factbound.core.settings import Settings, home
-from factbound.core.settings.report import ReportSettings
+from factbound.core.settings import ReportSettings, Settings, home
 from factbound.runtime.run_folder import REQUEST, load, write_whole
 
 MAX_QUESTION_CHARACTERS = 20_000

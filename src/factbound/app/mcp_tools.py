@@ -13,11 +13,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 import factbound
-from factbound.api.wiring import existing_paths
 from factbound.app.jobs import Queue, Result, Work
 from factbound.app.offer import Offer
 from factbound.core.errors import FactboundError, UsageError
-from factbound.core.settings.report import Depth
+from factbound.core.settings import Depth
+from factbound.retrieval.opening import existing_paths
 from factbound.runtime.events import Listener
 from factbound.runtime.run_folder import new_folder
 

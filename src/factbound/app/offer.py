@@ -7,8 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from factbound.app.options import add_model_options, add_source_options, settings_from
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.options import (
+    add_model_options,
+    add_source_options,
+    add_web_options,
+    settings_from,
+    web_settings,
+)
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -35,7 +40,7 @@ class Offer:
     folders: dict[str, Path] = field(init=False)  # `docs`, by the names that requests use
 
     def __post_init__(self) -> None:
-        from factbound.api.wiring import existing_paths
+        from factbound.retrieval.opening import existing_paths
 
         self.runs = self.runs.expanduser().resolve()
         if self.runs.is_file():
@@ -59,8 +64,8 @@ class Offer:
 
     def settings_for(self, model: str | None) -> "Settings":
         """None is the server's own choice, and "" is no model at all."""
-        from factbound.api.configuration import changed
-        from factbound.core.settings.chat import ModelSettings
+        from factbound.core.settings import ModelSettings
+        from factbound.runtime.configuration import changed
 
         if model == "":
             return self.settings.model_copy(update={"model": ModelSettings(), "roles": {}})

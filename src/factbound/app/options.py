@@ -1,7 +1,11 @@
 """Options and exit statuses that several commands share."""
 
+import calendar
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +49,7 @@ def add_source_options(parser: ArgumentParser) -> None:
 
 def settings_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Settings":
     """The settings that the shared options give, with the command's own in `groups`."""
-    from factbound.api.configuration import load_settings
+    from factbound.runtime.configuration import load_settings
 
     return load_settings(vars(arguments).get("config"), **changes_from(arguments), **groups)
 
@@ -60,3 +64,87 @@ def changes_from(arguments: Namespace) -> dict[str, dict[str, Any]]:
         },
         "budget": {"seconds": given("max_seconds"), "tokens": given("max_tokens"), "cost": given("max_cost")},
     }
+
+
+# Each option's name in the parsed arguments is this and the setting that it gives.
+PREFIX = "web."
+
+
+def add_web_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("web")
+
+    def add(option: str, setting: str, **details: Any) -> None:
+        group.add_argument(option, dest=PREFIX + setting, default=None, **details)
+
+    names = "searxng, brave, tavily, serper, serpapi, ddgs, wikipedia, commons or arxiv"
+    add("--provider", "providers", action="append", metavar="NAME", help=f"{names}; repeat for more")
+    add("--searxng", "searxng", metavar="URL", help="the address of a SearXNG server")
+    add("--since", "since", type=_day, metavar="DATE", help="no page older than 2024, 2024-03 or 2024-03-09")
+    add("--until", "until", type=partial(_day, last=True), metavar="DATE", help="no page newer than this")
+    add("--domain", "domains", action="append", metavar="NAME", help="only pages of this domain")
+    add("--exclude-domain", "exclude_domains", action="append", metavar="NAME", help="no page of this domain")
+    add("--intranet-host", "intranet_hosts", action="append", metavar="HOST", help="allow this private host")
+    add("--send-pictures", "send_pictures", action="store_true", help="let reverse image search upload them")
+    add(
+        "--send-document-text",
+        "send_document_text",
+        action="store_true",
+        help="let words of your documents go into web queries",
+    )
+
+
+def web_settings(arguments: Namespace) -> dict[str, Any]:
+    """The [web] settings that the options give."""
+    return {
+        name.removeprefix(PREFIX): value
+        for name, value in vars(arguments).items()
+        if name.startswith(PREFIX) and value is not None
+    }
+
+
+def _day(text: str, last: bool = False) -> date:
+    """The first day of a year or month, or its last. The year leads: 03/04/2024 has two readings."""
+    if not (match := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?", text.strip())):
+        raise ArgumentTypeError(f"write {text!r} with the year first: 2024, 2024-03 or 2024-03-09")
+    year, month = int(match[1]), int(match[2] or (12 if last else 1))
+    try:
+        return date(year, month, int(match[3] or (calendar.monthrange(year, month)[1] if last else 1)))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a date") from None
+
+
+if TYPE_CHECKING:
+    from factbound.api.training.workspace import Workspace
+
+
+def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> ArgumentParser:
+    """A subcommand with the name and docstring of its function."""
+    parser: ArgumentParser = stages.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(stage=run)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the pipeline's folder")
+    if library:
+        parser.add_argument("--library", type=Path, metavar="DIR", help="the library to search")
+    parser.add_argument(
+        "--recipe", default="cpu", metavar="NAME", help="cpu (the default), paper or a TOML file"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change the recipe, as in sft.steps=20",
+    )
+    add_model_options(parser)
+    return parser
+
+
+def workspace_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Workspace":
+    from factbound.api.training.workspace import Workspace
+    from factbound.training.recipe import load_recipe
+
+    recipe, settings = load_recipe(arguments.recipe, arguments.set), settings_from(arguments, **groups)
+    return Workspace(arguments.data, vars(arguments).get("library"), recipe, settings)
+
+
+def run_stage(arguments: Namespace) -> int:
+    return int(arguments.stage(arguments))

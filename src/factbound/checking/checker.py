@@ -21,7 +21,7 @@ from factbound.checking.wording import term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
 from factbound.core.errors import FactboundError
-from factbound.core.settings.checking import CheckingSettings
+from factbound.core.settings import CheckingSettings
 
 if TYPE_CHECKING:
     from factbound.models.chat import ChatModel

@@ -13,7 +13,7 @@ from pydantic import BaseModel, create_model
 from factbound.agent.scoring import normalise
 from factbound.core.documents import Document
 from factbound.core.errors import OutageError, UnreadableError
-from factbound.evals.articles import split_references
+from factbound.evals.reference import split_references
 from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
 from factbound.models.messages import Message, Model

@@ -9,13 +9,13 @@ from pathlib import Path
 from factbound.core.errors import FactboundError, MissingExtraError, UsageError
 from factbound.core.report import StageUsage
 from factbound.evals import results
+from factbound.evals.comparison import measure
 from factbound.evals.page import summary_page
 from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task
-from factbound.evals.statistics import measure
+from factbound.runtime.concurrency import each
 from factbound.runtime.journal import JOURNAL_FILE, digest
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import load, write_whole
-from factbound.runtime.together import each
 
 Solve = Callable[[Task, Path], Awaitable[Attempt]]  # given the task's own folder
 MOST_GROUPS = 40

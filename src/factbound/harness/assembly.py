@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from factbound.core.citing import cite
-from factbound.core.claims import Claim, Evidence, Verdict
+from factbound.core.claims import Claim, Evidence, Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import SUMMARY, Part, Report, Section, Status
 from factbound.harness import tables
 from factbound.harness.work import Draft, Sentence
 from factbound.harness.workshop import Workshop
-from factbound.render.labels import label
+from factbound.render.templating import label
 from factbound.runtime.run_folder import store_source
 
 STAGES = ["plan", "research", "synthesis", "writing", "visuals", "section_refine"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from factbound.core.settings.report import Depth
+from factbound.core.settings import Depth
 
 
 @dataclass(frozen=True)

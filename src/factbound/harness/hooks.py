@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from factbound.core.report import SUMMARY, Layout, Report
-from factbound.core.settings.report import Hook
+from factbound.core.settings import Hook
 from factbound.harness.figures import refine_layout
 from factbound.harness.gates.final import rest_on_too
 from factbound.harness.gates.writing import apply_edits

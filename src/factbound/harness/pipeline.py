@@ -22,10 +22,10 @@ from factbound.harness.roles import Ending, Survey
 from factbound.harness.sharing import deal_passages
 from factbound.harness.work import Draft, Package, Synthesis
 from factbound.harness.workshop import Workshop
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.render import write_report
-from factbound.render.labels import label
 from factbound.render.page import render_page
+from factbound.render.templating import label
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON
 from factbound.runtime.events import Event
 from factbound.runtime.run_folder import PLAN, write_whole
@@ -37,7 +37,7 @@ SURE = 0.75
 @dataclass
 class Pipeline:
     workshop: Workshop
-    cast: Cast
+    cast: RoleModels
 
     def __post_init__(self) -> None:
         # The extractive roles also stand in wherever a model's work fails.

@@ -9,7 +9,7 @@ from factbound.checking import Checker
 from factbound.core.documents import Document, Span
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.report import Action, GateNote
-from factbound.core.settings.report import ReportSettings
+from factbound.core.settings import ReportSettings
 from factbound.harness.effort import EFFORTS, Effort
 from factbound.harness.figures import Studio
 from factbound.harness.named_tables import with_named_tables

@@ -9,14 +9,13 @@ from typing import Any, Literal
 from pydantic import Field
 
 from factbound.core.errors import UsageError
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings
 from factbound.models.connection import Connection
-from factbound.models.context import Context
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
-from factbound.models.refusals import Refusal
-from factbound.models.schemas import JsonSchema, outline
-from factbound.models.servers import REASONING_TOKENS, Quirks, ServerFacts
+from factbound.models.replies import JsonSchema, outline
+from factbound.models.servers import REASONING_TOKENS, Context, Quirks, ServerFacts
+from factbound.models.transport import Refusal
 from factbound.models.wire import Received, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Charged, Run

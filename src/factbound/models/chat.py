@@ -1,16 +1,16 @@
-"""A chat model on any OpenAI-compatible server, with every call journaled and held to the budget."""
+"""Chat models on any OpenAI-compatible server, one for each role, journaled and held to the budget."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Self, TypeVar
 
 from factbound.core.errors import ContextOverflowError, ReplyError
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings, Role, Settings
 from factbound.models.calls import Caller, Request, with_note
 from factbound.models.messages import Prompt, Reply, Schema, ToolSpec
 from factbound.models.prompts import clip, count_tokens
-from factbound.models.replies import read_structured, read_text
-from factbound.models.schemas import strict_schema
+from factbound.models.replies import read_structured, read_text, strict_schema
 from factbound.runtime.run import Run
 
 ASKS = 4
@@ -127,3 +127,34 @@ class ChatModel:
             f"A prompt does not fit the context of {self.name}, about {context.tokens:,} tokens. "
             "Serve the model with a larger one."
         )
+
+
+class RoleModels:
+    """Roles with the same settings share one model, so that its limits hold across them."""
+
+    def __init__(self, settings: Settings, run: Run) -> None:
+        self._settings, self._run = settings, run
+        self._models: list[tuple[ModelSettings, ChatModel]] = []
+        self._open = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._open.aclose()
+
+    @property
+    def addresses(self) -> list[str]:
+        return [settings.base_url for settings, _ in self._models if settings.base_url]
+
+    def get(self, role: Role) -> ChatModel | None:
+        wanted = self._settings.model_for(role)
+        if not wanted.name:
+            return None
+        for settings, model in self._models:
+            if vars(settings) == vars(wanted):
+                return model
+        model = ChatModel(wanted, self._run)
+        self._open.push_async_exit(model)
+        self._models.append((wanted, model))
+        return model

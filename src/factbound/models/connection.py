@@ -7,11 +7,10 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from factbound.core.errors import FactboundError, OutageError, ReplyError, UsageError
-from factbound.core.settings.chat import ModelSettings
-from factbound.models.refusals import Refusal, Silence, Unreachable
+from factbound.core.settings import ModelSettings
 from factbound.models.servers import DEFAULT_BASE_URL, ServerFacts, describe_server
-from factbound.models.transport import Transport
-from factbound.runtime.limits import Limiter
+from factbound.models.transport import Refusal, Silence, Transport, Unreachable
+from factbound.runtime.concurrency import Limiter
 
 ATTEMPTS = 7
 GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30

@@ -5,9 +5,9 @@ import base64
 from typing import Any, Self
 
 from factbound.core.errors import ReplyError, UsageError
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings
 from factbound.models.connection import Connection
-from factbound.models.refusals import Refusal
+from factbound.models.transport import Refusal
 from factbound.models.wire import scaled_down
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Charged, Run

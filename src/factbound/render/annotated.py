@@ -6,8 +6,7 @@ from pathlib import Path
 from factbound.checking.manuscripts import Manuscript
 from factbound.checking.results import Verification
 from factbound.render import citations
-from factbound.render.labels import direction
-from factbound.render.templating import environment
+from factbound.render.templating import direction, environment
 from factbound.render.text import printable
 
 TITLE_PREFIX = "Checked by Factbound: "

@@ -10,11 +10,10 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report
-from factbound.render.blocks import MARKED, Block, Chapter, NumberedFigure, Prose, Run
+from factbound.render.blocks import MARKED, Block, Chapter, NumberedFigure, Placement, Prose, Run
 from factbound.render.citations import shown_location, web_address
-from factbound.render.labels import label
-from factbound.render.placement import Placement
 from factbound.render.tables import NumberedTable
+from factbound.render.templating import label
 from factbound.render.text import reading_length, text_width
 
 LETTERS_A_MINUTE = 1400

@@ -20,8 +20,8 @@ from factbound.render.blocks import (
     together,
 )
 from factbound.render.citations import link_to, web_address
-from factbound.render.labels import direction
 from factbound.render.tables import HEADER, NumberedTable
+from factbound.render.templating import direction
 from factbound.render.text import one_line, printable, space_after, starts_right_to_left
 
 # Text taken from a PDF may hold these. They mean something only in that file's own font.

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from factbound.core.errors import FactboundError
-from factbound.render.labels import primary
+from factbound.render.templating import primary
 
 if TYPE_CHECKING:
     import typst

@@ -20,10 +20,9 @@ from factbound.render.article import Article
 from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, shown
 from factbound.render.charts.scales import numeral
-from factbound.render.labels import direction
 from factbound.render.pictures import bitmap, drawing, figure_path
 from factbound.render.tables import HEADER
-from factbound.render.templating import asset, environment
+from factbound.render.templating import asset, direction, environment
 from factbound.render.text import printable, space_after, split_at_names
 
 STYLES = ("page.css", "exhibits.css", "evidence.css", "print.css")

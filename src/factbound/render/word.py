@@ -16,8 +16,8 @@ from docx.text.paragraph import Paragraph
 from factbound.core.report import Report
 from factbound.render.article import Article
 from factbound.render.flow import Element, Line, flow
-from factbound.render.labels import direction, primary
 from factbound.render.pictures import pixels_for_print
+from factbound.render.templating import direction, primary
 from factbound.render.text import one_line, split_at_names
 
 INK, MUTED, ACCENT, NAVY, VIOLET = "1D2430", "59626F", "1F5FA8", "12294A", "6F3A96"

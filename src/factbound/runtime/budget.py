@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from factbound.core.errors import BudgetSpentError
-from factbound.core.settings.chat import BudgetSettings
+from factbound.core.settings import BudgetSettings
 
 
 class Charge(BaseModel, frozen=True):

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from pydantic import BaseModel
 
 from factbound.core.report import StageUsage, Usage
-from factbound.core.settings.chat import BudgetSettings
+from factbound.core.settings import BudgetSettings
 from factbound.runtime.budget import Budget, Charge
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import Journal

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
+from factbound.runtime.configuration import first_mistake
 from factbound.runtime.journal import JOURNAL_FILE
-from factbound.runtime.mistakes import first_mistake
 
 Stored = TypeVar("Stored", bound=BaseModel)
 

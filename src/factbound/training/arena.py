@@ -12,7 +12,7 @@ from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.models.messages import Model
 from factbound.retrieval.corpus import Corpus
-from factbound.runtime.together import each
+from factbound.runtime.concurrency import each
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question
 

@@ -7,7 +7,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tags import tool_call
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import ReplyError
-from factbound.core.settings.agent import ToolName
+from factbound.core.settings import ToolName
 from factbound.models.messages import Model, Prompt, Reply, Schema, ToolCall, ToolSpec
 from factbound.training.arena import Arena
 from factbound.training.engine import NoSources

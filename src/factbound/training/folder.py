@@ -11,8 +11,8 @@ from factbound.agent.trajectory import Trajectory
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.runtime import run_folder
-from factbound.runtime.mistakes import first_mistake
-from factbound.training.graph.hypergraph import Hypergraph
+from factbound.runtime.configuration import first_mistake
+from factbound.training.hypergraph import Hypergraph
 from factbound.training.questions.question import Question, QuestionSummary, Split
 
 Row = TypeVar("Row", bound=BaseModel)

@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, JsonValue, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
 from factbound.core.errors import UsageError
-from factbound.core.settings.agent import AgentSettings, ToolName
-from factbound.core.settings.base import SettingsGroup
-from factbound.runtime.mistakes import first_mistake
+from factbound.core.settings import AgentSettings, SettingsGroup, ToolName
+from factbound.runtime.configuration import first_mistake
 
 RECIPES = Path(__file__).with_name("recipes")
 Template = Literal["definition", "table", "title", "described", "blank", "bridge"]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from factbound.agent.scoring import normalise, well_formed
 from factbound.agent.trajectory import Trajectory
-from factbound.core.settings.agent import ToolName
+from factbound.core.settings import ToolName
 from factbound.models.messages import Model
-from factbound.runtime.together import each
+from factbound.runtime.concurrency import each
 from factbound.training.arena import Arena
 from factbound.training.demonstrations import handles
 from factbound.training.questions.question import Question

@@ -6,7 +6,7 @@ import pytest
 from fastapi import FastAPI
 
 from factbound.app.server import retrieval
-from factbound.app.server.batching import Batcher
+from factbound.app.server.retrieval import Batcher
 from factbound.core.errors import OutageError
 from tests.support.drawings import saved, scene
 from tests.support.shelves import illustrated, jsonl, numbered, write

@@ -3,8 +3,7 @@ from datetime import date
 
 import pytest
 
-from factbound.app.options import settings_from
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.options import add_web_options, settings_from, web_settings
 from factbound.core.errors import UsageError
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from factbound.core.errors import OutageError, UsageError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web import providers
 from factbound.retrieval.web.providers import chosen_names
 from factbound.retrieval.web.providers.archives import Arxiv

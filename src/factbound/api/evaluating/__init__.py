@@ -6,10 +6,10 @@ from factbound.api.evaluating.answers import evaluate_answers, evaluate_answers_
 from factbound.api.evaluating.rating import rate_reports, rate_reports_async
 from factbound.api.evaluating.reports import evaluate_reports, evaluate_reports_async
 from factbound.api.evaluating.trial import Trial
-from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
 from factbound.evals.comparison import Comparison, compare
 from factbound.evals.page import comparison_page
+from factbound.retrieval.opening import Place
 from factbound.runtime.run_folder import write_whole
 
 __all__ = [

@@ -12,20 +12,20 @@ from factbound.agent.loop import Agent
 from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.api.asking import PICTURE_PIXELS
-from factbound.api.blocking import blocking
 from factbound.api.evaluating.trial import Trial
 from factbound.api.training.trained import open_trained, served_only
-from factbound.api.wiring import Place, existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.settings.agent import ToolName
+from factbound.core.settings import ToolName
 from factbound.evals.answers import answer_scorers
 from factbound.evals.page import trajectory_page
 from factbound.evals.results import Attempt, Summary, Task
 from factbound.evals.sets import QUESTION_SETS, load_tasks
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.models.prompts import prompt
 from factbound.reading.files import read_within
 from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.opening import Place, existing_paths, open_sources
+from factbound.runtime.concurrency import blocking
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import write_whole
 
@@ -55,7 +55,7 @@ async def evaluate_answers_async(
     )
     instructions = card.instructions if card else prompt("factbound.evals", "answer")
     if not trained:
-        async with Cast(settings, Run()) as models:
+        async with RoleModels(settings, Run()) as models:
             served = models.get("agent")
             assert served
             await served.context_tokens()  # or every task would fail, one by one
@@ -70,7 +70,7 @@ async def evaluate_answers_async(
 
         async def solve(task: Task, folder: Path) -> Attempt:
             pictures, run = await asyncio.to_thread(_pictures, task), Run(None, settings.budget)
-            async with Cast(served_only(settings), run) as models, AsyncExitStack() as own:
+            async with RoleModels(served_only(settings), run) as models, AsyncExitStack() as own:
                 model = replace(trained, run=run) if trained else models.get("agent")
                 assert model
                 toolbox = Toolbox(

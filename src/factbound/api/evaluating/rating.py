@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from factbound.api.blocking import blocking
 from factbound.api.evaluating.trial import Trial
-from factbound.api.wiring import Paths, existing_paths
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.evals.ptah import ptah_scorers
 from factbound.evals.results import Attempt, Setup, Summary, Task
 from factbound.evals.showing import HTML, MARKDOWN, Fetch, markdown_page, text_of, whole_page
+from factbound.retrieval.opening import Paths, existing_paths
+from factbound.runtime.concurrency import blocking
 from factbound.runtime.run_folder import REPORT, load_report
 
 

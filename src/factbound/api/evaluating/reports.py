@@ -12,25 +12,24 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import unquote
 
-from factbound.api.blocking import blocking
-from factbound.api.configuration import changed
 from factbound.api.evaluating.rating import open_fetch
 from factbound.api.evaluating.trial import Bench, Trial
 from factbound.api.reporting import report_async, resume_async
-from factbound.api.wiring import Place, existing_paths
 from factbound.core.documents import Document
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
-from factbound.core.settings.report import Hook
+from factbound.core.settings import Hook
 from factbound.evals.fact import fact_scorer
-from factbound.evals.pairwise import consult_scorer
 from factbound.evals.ptah import ptah_scorers
-from factbound.evals.race import load_rubrics, race_scorer
+from factbound.evals.reference import consult_scorer, load_rubrics, race_scorer
 from factbound.evals.results import Attempt, Setup, Summary, Task, load_evaluation
 from factbound.evals.runner import Scorer
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, with_articles
 from factbound.evals.showing import markdown_page, text_of, whole_page
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
+from factbound.retrieval.opening import Place, existing_paths
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REQUEST, load_document, load_report, write_whole
 
@@ -92,7 +91,7 @@ async def evaluate_reports_async(
 
 
 async def _setup(benchmark: str, trial: Trial) -> Setup:
-    async with Cast(trial.settings, Run()) as cast:
+    async with RoleModels(trial.settings, Run()) as cast:
         if writer := cast.get("writer"):
             await writer.context_tokens()  # or every task would fail, one by one
     report = trial.settings.report

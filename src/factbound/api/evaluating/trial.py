@@ -9,15 +9,14 @@ from typing import Any, get_args
 
 from pydantic import SecretStr
 
-from factbound.api.configuration import changed, load_settings
-from factbound.api.wiring import Paths, Place, existing_paths
 from factbound.core.errors import UsageError
-from factbound.core.settings import Settings
-from factbound.core.settings.chat import ModelSettings, Role
+from factbound.core.settings import ModelSettings, Role, Settings
 from factbound.evals.ptah import SCREENSHOT_PIXELS
 from factbound.evals.results import Setup, Summary, Task
 from factbound.evals.runner import Evaluation, Scorer, Solve
 from factbound.models.chat import ChatModel
+from factbound.retrieval.opening import Paths, Place, existing_paths
+from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 

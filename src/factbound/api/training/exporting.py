@@ -5,8 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import Place
 from factbound.core.errors import MissingExtraError, UsageError
+from factbound.retrieval.opening import Place
 
 
 def export_verl(work: Workspace, out: Place, *, url: str, sees: bool = True) -> list[Path]:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.api.blocking import wait_for
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
 from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.opening import Place
+from factbound.runtime.concurrency import wait_for
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.run import Run
 from factbound.training.arena import Outcome
@@ -137,7 +137,7 @@ def _solutions(work: Workspace, examples: Sequence[Examples]) -> list[Solution]:
 def _sft(work: Workspace, fitting: "Fitting", solutions: Sequence[Solution]) -> "Trained":
     from factbound.training import sft
 
-    toolbox = work.toolbox(Cast(work.settings, Run()))
+    toolbox = work.toolbox(RoleModels(work.settings, Run()))
     return sft.train_sft(fitting, toolbox, [solution.trajectory for solution in solutions])
 
 

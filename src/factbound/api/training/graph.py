@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from factbound.api.blocking import blocking
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import Paths, existing_paths, open_sources
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 from factbound.reading.files import read_within
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Fetched, Library
+from factbound.retrieval.opening import Paths, existing_paths, open_sources
+from factbound.runtime.concurrency import blocking
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
@@ -22,7 +22,7 @@ from factbound.training.folder import DataFolder
 from factbound.training.graph.drawing import draw_graph
 from factbound.training.graph.expanding import Candidate, Expander
 from factbound.training.graph.growing import Growth, describe
-from factbound.training.graph.hypergraph import Hypergraph
+from factbound.training.hypergraph import Hypergraph
 
 
 async def grow_graph_async(
@@ -63,7 +63,7 @@ async def _grown(work: Workspace, files: Sequence[Path], corpus: Corpus, run: Ru
         key = [version, parent.node.id, parent.node.text, parent.node.places]
         return await run.journal.remember("expansion", key, partial(expander.expand, parent), list[Candidate])
 
-    async with Cast(work.settings, run) as models:
+    async with RoleModels(work.settings, run) as models:
         described = partial(describe, folder=folder, writer=models.get("writer"), viewer=models.get("vision"))
         return await Growth(recipe, run.emit).grow(seeds, expander.expand if web else remembered, described)
 

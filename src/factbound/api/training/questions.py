@@ -4,13 +4,12 @@ import asyncio
 
 from pydantic import BaseModel
 
-from factbound.api.blocking import blocking
 from factbound.api.training.workspace import Workspace
 from factbound.checking import Checker
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
+from factbound.runtime.concurrency import blocking, each
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
-from factbound.runtime.together import each
 from factbound.training.questions.filters import Filters
 from factbound.training.questions.question import Question, QuestionSummary
 from factbound.training.questions.splitting import held_out, placed, split
@@ -30,7 +29,7 @@ async def make_questions_async(
     folder, recipe = work.folder, work.recipe.questions
     graph = folder.graph()
     with Run(folder.journal("questions"), work.settings.budget, listener) as run:
-        async with Cast(work.settings, run) as models:
+        async with RoleModels(work.settings, run) as models:
             made: list[Question | None]
             if writer := None if templates else models.get("writer"):
                 write = Writer(graph, folder, writer).write

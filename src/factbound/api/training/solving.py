@@ -10,18 +10,16 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from factbound.api.blocking import wait_for
 from factbound.api.training.workspace import Workspace
-from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
-from factbound.core.settings.agent import AgentSettings, ToolName
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import AgentSettings, ModelSettings, ToolName
 from factbound.models.chat import ChatModel
 from factbound.retrieval.library.workers import ThisProcess, ray_cluster
+from factbound.retrieval.opening import Place
+from factbound.runtime.concurrency import each, wait_for
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
-from factbound.runtime.together import each
 from factbound.training.arena import Arena
 from factbound.training.demonstrations import scripted, taught
 from factbound.training.engine import Engine

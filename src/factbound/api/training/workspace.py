@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from factbound.agent.tools import Toolbox
-from factbound.api.configuration import load_settings
-from factbound.api.wiring import Place
 from factbound.core.errors import UsageError
-from factbound.core.settings import Settings
-from factbound.core.settings.chat import Role
-from factbound.models.cast import Cast
+from factbound.core.settings import Role, Settings
+from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library
+from factbound.retrieval.opening import Place
 from factbound.retrieval.relevance import ANSWERS
+from factbound.runtime.configuration import load_settings
 from factbound.runtime.run import Run
 from factbound.training.arena import Arena
 from factbound.training.engine import Engine
@@ -54,14 +53,14 @@ class Workspace:
             raise UsageError(f"{self.folder.path} has no {split} questions. Grow a larger graph.")
         return questions[:most]
 
-    def toolbox(self, models: Cast) -> Toolbox:
+    def toolbox(self, models: RoleModels) -> Toolbox:
         return Toolbox(self.recipe.tools, self.recipe.agent, expert=self._named(models, "expert"))
 
     @asynccontextmanager
-    async def arena(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Arena, Cast]]:
-        async with Cast(self.settings, run) as models:
+    async def arena(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Arena, RoleModels]]:
+        async with RoleModels(self.settings, run) as models:
             toolbox = self.toolbox(models)
             yield Arena(self.folder, corpus, toolbox, self.recipe.instructions, models.get("judge")), models
 
-    def _named(self, models: Cast, role: Role) -> Model | None:
+    def _named(self, models: RoleModels, role: Role) -> Model | None:
         return models.get(role) if role in self.settings.roles else None

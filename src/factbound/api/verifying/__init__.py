@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from factbound.api.blocking import blocking
-from factbound.api.configuration import with_model
 from factbound.checking.results import Verification
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run_folder import REPORT
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from factbound.checking import Checker, Judgement
 from factbound.checking.results import CheckedClaim
-from factbound.core.citing import cite
+from factbound.core.claims import cite
 from factbound.core.documents import Document
 from factbound.core.settings import Settings, home
 from factbound.runtime.run import Run

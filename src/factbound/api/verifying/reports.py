@@ -9,7 +9,6 @@ from pathlib import Path
 
 from factbound.api.verifying.auditing import CLAIMS_AT_ONCE, checked, open_auditor
 from factbound.api.verifying.finding import Finder
-from factbound.api.wiring import Paths, existing_paths
 from factbound.checking import Checker, Judgement, Statement
 from factbound.checking.framing import asserts
 from factbound.checking.manuscripts import Manuscript, Sentence, read_manuscript
@@ -21,6 +20,7 @@ from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.render.annotated import is_annotated_copy, render_annotated
 from factbound.retrieval.library import Library, open_folders
+from factbound.retrieval.opening import Paths, existing_paths
 from factbound.runtime.events import Event, Listener
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole

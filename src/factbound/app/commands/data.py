@@ -7,9 +7,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.app.options import DONE, INCOMPLETE
-from factbound.app.training_options import add_stage, run_stage, workspace_from
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.options import (
+    DONE,
+    INCOMPLETE,
+    add_stage,
+    add_web_options,
+    run_stage,
+    web_settings,
+    workspace_from,
+)
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -57,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def graph(arguments: Namespace) -> int:
     """Grow a hypergraph of pictures and pages, and draw it."""
     from factbound.api.training.graph import grow_graph
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     work = workspace_from(arguments, web=web_settings(arguments))
     work.recipe.graph.topics = arguments.topic or work.recipe.graph.topics
@@ -74,7 +80,7 @@ def graph(arguments: Namespace) -> int:
 def questions(arguments: Namespace) -> int:
     """Make questions from the graph, filter them, and split them by source."""
     from factbound.api.training.questions import make_questions
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         summary = make_questions(workspace_from(arguments), templates=arguments.templates, listener=listener)
@@ -94,7 +100,7 @@ def questions(arguments: Namespace) -> int:
 def demonstrations(arguments: Namespace) -> int:
     """Solve training questions with a teacher model or, with none, by script."""
     from factbound.api.training.solving import make_demonstrations
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         solved = make_demonstrations(
@@ -106,7 +112,7 @@ def demonstrations(arguments: Namespace) -> int:
 def trajectories(arguments: Namespace) -> int:
     """Solve training questions by tree search among the experts."""
     from factbound.api.training.solving import experts_in, search_trees
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     experts = experts_in(arguments.experts) if arguments.experts else {}
     for tool, _, model in (given.partition("=") for given in arguments.expert):

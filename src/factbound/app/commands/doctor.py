@@ -7,9 +7,15 @@ import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from factbound.app.options import DONE, FAILED, add_model_options, settings_from
+from factbound.app.options import (
+    DONE,
+    FAILED,
+    add_model_options,
+    add_web_options,
+    settings_from,
+    web_settings,
+)
 from factbound.app.terminal import printable
-from factbound.app.web_options import add_web_options, web_settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

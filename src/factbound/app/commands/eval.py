@@ -11,9 +11,10 @@ from factbound.app.options import (
     add_model_options,
     add_settings_option,
     add_source_options,
+    add_web_options,
     settings_from,
+    web_settings,
 )
-from factbound.app.web_options import add_web_options, web_settings
 
 if TYPE_CHECKING:
     from factbound.api.evaluating import Trial
@@ -77,7 +78,7 @@ def _add_trial_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.evaluating import Trial
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     if arguments.kind == "compare":
         return _compare(arguments)

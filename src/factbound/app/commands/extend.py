@@ -12,11 +12,12 @@ from factbound.app.options import (
     INCOMPLETE,
     add_model_options,
     add_source_options,
+    add_web_options,
     changes_from,
     settings_from,
+    web_settings,
 )
-from factbound.app.outcome import announce
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.terminal import announce
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.following import extend
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
     from factbound.harness.extension import NothingToAddError
 
     try:

@@ -7,9 +7,15 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from factbound.app.options import DONE, INCOMPLETE, add_settings_option, settings_from
+from factbound.app.options import (
+    DONE,
+    INCOMPLETE,
+    add_settings_option,
+    add_web_options,
+    settings_from,
+    web_settings,
+)
 from factbound.app.terminal import printable
-from factbound.app.web_options import add_web_options, web_settings
 from factbound.core.errors import UsageError
 
 
@@ -42,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.indexing import Library
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     if not arguments.paths and (arguments.remove or not arguments.web_queries):
         raise UsageError("Name a file or folder of documents.")

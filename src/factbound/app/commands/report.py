@@ -8,9 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
-from factbound.app.outcome import announce
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.options import (
+    DONE,
+    INCOMPLETE,
+    add_model_options,
+    add_source_options,
+    add_web_options,
+    settings_from,
+    web_settings,
+)
+from factbound.app.terminal import announce
 from factbound.core.errors import OutageError, UsageError
 
 HOOKS = ["section", "image", "overall", "html_generate", "html_refine", "render"]
@@ -39,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.reporting import plan, report
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     chosen = {"depth": arguments.depth, "language": arguments.language, "skip_hooks": arguments.skip_hook}
     given = {

@@ -6,9 +6,15 @@ It runs as it was started. Options override that: raise a cap, or name sources t
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from factbound.app.options import add_model_options, add_source_options, changes_from, settings_from
-from factbound.app.outcome import announce
-from factbound.app.web_options import add_web_options, web_settings
+from factbound.app.options import (
+    add_model_options,
+    add_source_options,
+    add_web_options,
+    changes_from,
+    settings_from,
+    web_settings,
+)
+from factbound.app.terminal import announce
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.reporting import resume
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         finished = resume(

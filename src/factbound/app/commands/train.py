@@ -11,8 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from factbound.app.options import DONE, INCOMPLETE
-from factbound.app.training_options import add_stage, run_stage, workspace_from
+from factbound.app.options import DONE, INCOMPLETE, add_stage, run_stage, workspace_from
 
 if TYPE_CHECKING:
     from factbound.training.fitting import Trained
@@ -79,7 +78,7 @@ def score(arguments: Namespace) -> int:
 
 
 def _trained(train: Callable[..., Any], arguments: Namespace, **options: Any) -> Any:
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     work = workspace_from(arguments)
     with terminal_progress() as listener:

@@ -9,9 +9,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.app.options import DONE, INCOMPLETE, add_model_options, add_source_options, settings_from
+from factbound.app.options import (
+    DONE,
+    INCOMPLETE,
+    add_model_options,
+    add_source_options,
+    add_web_options,
+    settings_from,
+    web_settings,
+)
 from factbound.app.terminal import printable
-from factbound.app.web_options import add_web_options, web_settings
 
 if TYPE_CHECKING:
     from factbound.checking.results import Verification
@@ -31,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.verifying import verify
-    from factbound.app.progress import terminal_progress
+    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         found = verify(

@@ -13,15 +13,15 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from factbound.app.jobs import BusyError, Queue
 from factbound.app.offer import Offer
+from factbound.app.server.answer_routes import errand_router
 from factbound.app.server.bodies import Problem
-from factbound.app.server.errand_routes import errand_router
 from factbound.app.server.guard import Access, Guard
 from factbound.app.server.retrieval import retrieval_router
 from factbound.app.server.run_routes import run_router
 from factbound.app.server.runs import ConflictError, MissingError, Runs
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
 from factbound.retrieval.library import Library
-from factbound.runtime.mistakes import first_mistake
+from factbound.runtime.configuration import first_mistake
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -9,7 +9,7 @@ from factbound.api.following import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
 from factbound.core.report import Status
-from factbound.core.settings.report import Depth
+from factbound.core.settings import Depth
 from factbound.harness.plan import Plan
 
 State = Literal["queued", "running", "review", "finished", "failed", "cancelled", "interrupted"]

@@ -9,10 +9,10 @@ from factbound.harness.agents.synthesiser import ModelSynthesiser
 from factbound.harness.agents.writer import ModelWriter
 from factbound.harness.roles import Team
 from factbound.harness.workshop import Workshop
-from factbound.models.cast import Cast
+from factbound.models.chat import RoleModels
 
 
-def model_team(workshop: Workshop, cast: Cast, fallback: Team) -> Team:
+def model_team(workshop: Workshop, cast: RoleModels, fallback: Team) -> Team:
     """`fallback` plays each role that has no model, and is the team itself if none has."""
     planner, researcher, writer = cast.get("planner"), cast.get("researcher"), cast.get("writer")
     if not (planner or researcher or writer):

@@ -9,7 +9,7 @@ from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Observation
 from factbound.core.errors import ContextOverflowError, ReplyError
-from factbound.core.settings.agent import AgentSettings
+from factbound.core.settings import AgentSettings
 from factbound.harness.agents.markup import Manuscript, read_markdown
 from factbound.harness.agents.sentences import Handles
 from factbound.harness.workshop import Workshop

@@ -22,7 +22,7 @@ from factbound.harness.plan import Plan
 from factbound.harness.roles import Ending
 from factbound.harness.work import CLOSING, Draft, Paragraph, Sentence, Synthesis
 from factbound.models.prompts import data, fitting
-from factbound.render.labels import label
+from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.relevance import best_first, relevance
 

@@ -18,7 +18,7 @@ from factbound.harness.question import question_parts
 from factbound.harness.roles import Survey
 from factbound.harness.workshop import Workshop
 from factbound.reading.terms import terms
-from factbound.render.labels import label
+from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import with_headings
 from factbound.retrieval.relevance import BEARS_ON

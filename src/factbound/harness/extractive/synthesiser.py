@@ -9,7 +9,7 @@ from factbound.harness.extractive.lead import lead_findings
 from factbound.harness.work import Finding, Package, Synthesis
 from factbound.harness.workshop import Workshop
 from factbound.reading.terms import terms
-from factbound.render.labels import label
+from factbound.render.templating import label
 from factbound.retrieval.relevance import embed
 
 THIN_SENTENCES = 3

@@ -19,7 +19,7 @@ from factbound.core.errors import (
     UnreadableError,
     UsageError,
 )
-from factbound.core.settings.visuals import VisualSettings
+from factbound.core.settings import VisualSettings
 from factbound.harness.figures.eyesight import Eyesight, examination
 from factbound.harness.figures.visual import Reading, RefusedError
 from factbound.models.chat import ChatModel

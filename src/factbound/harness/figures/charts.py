@@ -12,7 +12,7 @@ from factbound.harness.figures import points
 from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.visual import RefusedError, Visual
 from factbound.render.charts import draw_chart
-from factbound.render.labels import label
+from factbound.render.templating import label
 
 # The ratio of extremes that makes a scale logarithmic. Bars carry their numbers, and a line shows a shape.
 WIDE_RANGE = {"scatter": 100, "bar": 1000, "range": 1000, "line": 10_000}

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.core.citing import cite
-from factbound.core.claims import Claim
+from factbound.core.claims import Claim, cite
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
 from factbound.harness.figures.bench import Bench

@@ -10,8 +10,7 @@ from PIL.Image import Image
 
 from factbound.checking.figures.sheets import Sheet, unnumbered
 from factbound.checking.wording import term_set
-from factbound.core.citing import cite
-from factbound.core.claims import Evidence
+from factbound.core.claims import Evidence, cite
 from factbound.core.documents import Document, Picture, Span
 from factbound.core.report import GateNote
 from factbound.harness.figures.visual import STAGE

@@ -9,7 +9,7 @@ from factbound.checking.figures.charts import computed, position_of, totals_amon
 from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
 from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.figures.stored import Stored
-from factbound.core.citing import cite
+from factbound.core.claims import cite
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint
 from factbound.harness.figures.visual import RefusedError

@@ -13,7 +13,7 @@ from factbound.harness.figures.pictures import encode
 from factbound.harness.figures.scoring import description, own_words
 from factbound.harness.figures.visual import Visual
 from factbound.models.prompts import clip
-from factbound.render.labels import label
+from factbound.render.templating import label
 
 CAPTION_WORDS = 50
 ALT_WORDS = range(5, 70)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from charset_normalizer import from_bytes
 
-from factbound.core.citing import cite
+from factbound.core.claims import cite
 from factbound.core.documents import Picture, Span
 from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.memory import Candidate, SectionMemory

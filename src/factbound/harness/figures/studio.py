@@ -15,7 +15,7 @@ from factbound.core.claims import Evidence
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
-from factbound.core.settings.visuals import VisualSettings
+from factbound.core.settings import VisualSettings
 from factbound.harness.figures import (
     diagrams,
     directives,

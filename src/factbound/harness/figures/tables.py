@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from factbound.checking.figures.sheets import Sheet, without_footnote
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import check_table
-from factbound.core.citing import cite
+from factbound.core.claims import cite
 from factbound.core.figures import Cell, ReportTable
 from factbound.harness.figures.visual import Visual
 

@@ -12,8 +12,7 @@ from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import names_cell, tile_value, with_unit
 from factbound.checking.quantities import Quantity, find_quantities
 from factbound.checking.wording import term_set
-from factbound.core.citing import cite
-from factbound.core.claims import Verdict
+from factbound.core.claims import Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, GateNote

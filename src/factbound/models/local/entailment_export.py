@@ -14,7 +14,7 @@ from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_p
 
 from factbound.models.local.entailment import CLAIM_TOKENS, SPEC, STATES_LAYER
 from factbound.models.local.export import MAX_TOKENS, linear, weightless_graph
-from factbound.models.local.hub import fetch
+from factbound.models.local.preparing import fetch
 
 
 class _Deberta(torch.nn.Module):

@@ -21,7 +21,7 @@ from safetensors import safe_open
 
 from factbound.core.errors import UsageError
 from factbound.models.local.catalogue import LINEAR_DOMAIN, Kind, ModelSpec, usual_prefixes
-from factbound.models.local.hub import fetch
+from factbound.models.local.preparing import fetch
 
 FUSED_ATTENTION = "onnx_runtime"
 BERT_FAMILY = ("bert", "roberta", "xlm-roberta")

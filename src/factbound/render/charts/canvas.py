@@ -7,7 +7,7 @@ from typing import Any
 from factbound.core.figures import Chart, ChartPoint
 from factbound.render import style
 from factbound.render.charts.scales import Scale, numeral
-from factbound.render.labels import label
+from factbound.render.templating import label
 from factbound.render.text import embedded, line_count, one_line, text_width, wrap
 
 Spec = dict[str, Any]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, SecretStr
 
 from factbound.core.errors import UsageError
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextEncoder, text_encoder
 from factbound.retrieval.library import vectors
 from factbound.retrieval.library.database import DamagedError, Database

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings
 from factbound.reading.files import read_within
 from factbound.retrieval.library import store
 from factbound.retrieval.library.contents import Contents

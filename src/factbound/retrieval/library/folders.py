@@ -13,8 +13,7 @@ from filelock import Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
-from factbound.core.settings import home
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings, home
 from factbound.reading import FoundFile, find_files
 from factbound.retrieval.library import store
 from factbound.retrieval.library.contents import Contents

@@ -11,7 +11,7 @@ import numpy as np
 from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings
 from factbound.models.local import MULTILINGUAL_ENCODER
 from factbound.retrieval.english import is_english
 from factbound.retrieval.fingerprints import FINGERPRINT_BYTES

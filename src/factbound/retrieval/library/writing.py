@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
-from factbound.core.settings.library import LibrarySettings
+from factbound.core.settings import LibrarySettings
 from factbound.reading import FoundFile, find_files
 from factbound.retrieval.library import store
 from factbound.retrieval.library.database import DATABASE, connect, explained

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from factbound.core.settings import home
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings, home
 from factbound.runtime.run_folder import write_whole
 
 KEPT_DAYS = 30

@@ -11,7 +11,7 @@ from typing import Self
 from factbound import reading
 from factbound.core.documents import Document, Picture, Unread
 from factbound.core.errors import UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.reading.language import detect_language
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.corpus import Passage, PictureHit

@@ -9,12 +9,12 @@ import httpx2
 from protego import Protego
 
 from factbound.core.errors import UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web.addresses import web_url
 from factbound.retrieval.web.cache import Cache, Download
 from factbound.retrieval.web.http import AGENT, CONNECTIONS, Reply, TransientError, exchange, page_client
 from factbound.retrieval.web.pacing import Pacer
-from factbound.runtime.limits import Limiter, retry_after
+from factbound.runtime.concurrency import Limiter, retry_after
 
 PER_HOST = 2
 MOST_REDIRECTS = 6

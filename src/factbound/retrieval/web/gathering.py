@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from factbound.core.documents import Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, rank_passages, relevance
 from factbound.retrieval.web.providers.protocol import Result
 from factbound.retrieval.web.searcher import left_out

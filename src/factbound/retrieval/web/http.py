@@ -16,7 +16,7 @@ import httpcore2
 import httpx2
 
 from factbound.core.errors import OutageError, UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web.addresses import checked_addresses
 
 AGENT = "Factbound"

@@ -5,9 +5,9 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web.http import NoReplyError, TransientError
-from factbound.runtime.limits import Limiter
+from factbound.runtime.concurrency import Limiter
 
 Value = TypeVar("Value")
 

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Self
 
 from factbound.core.errors import OutageError, UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.reading.terms import terms
 from factbound.retrieval.web.addresses import host_of, web_url, within
 from factbound.retrieval.web.http import TransientError, service_client

@@ -8,7 +8,7 @@ from factbound.models.wire import data_url
 from factbound.render import style
 from factbound.render.text import one_line, wrap
 from factbound.training.folder import DataFolder
-from factbound.training.graph.hypergraph import Hyperedge, Hypergraph, Node
+from factbound.training.hypergraph import Hyperedge, Hypergraph, Node
 
 MOST_EDGES, MOST_CHILDREN = 40, 10
 TILE_WIDTH, TILE_HEIGHT, GAP, INDENT, TOP = 104, 70, 8, 36, 64

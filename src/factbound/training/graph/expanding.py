@@ -17,7 +17,7 @@ from factbound.retrieval.corpus import Corpus, PictureHit
 from factbound.retrieval.fingerprints import fingerprint, same_picture
 from factbound.runtime.run_folder import original_path, store_source, write_whole
 from factbound.training.folder import DataFolder
-from factbound.training.graph.hypergraph import Node, Route
+from factbound.training.hypergraph import Node, Route
 
 PICTURE_PIXELS = 640 * 640
 SMALLEST_SIDE = 64

@@ -9,11 +9,11 @@ from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
 from factbound.retrieval.fingerprints import same_picture
+from factbound.runtime.concurrency import each
 from factbound.runtime.events import Listener
-from factbound.runtime.together import each
 from factbound.training.folder import DataFolder
 from factbound.training.graph.expanding import Candidate, prose_of
-from factbound.training.graph.hypergraph import Hyperedge, Hypergraph, Node
+from factbound.training.hypergraph import Hyperedge, Hypergraph, Node
 from factbound.training.recipe import GraphRecipe
 
 PAGE_TOKENS, DESCRIPTION_TOKENS = 2000, 120

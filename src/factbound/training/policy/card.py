@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.errors import MissingExtraError, UsageError
-from factbound.core.settings.agent import AgentSettings, ToolName
+from factbound.core.settings import AgentSettings, ToolName
 from factbound.runtime.run_folder import load, write_whole
 
 CARD, SETUP = "factbound-model.json", "training.json"

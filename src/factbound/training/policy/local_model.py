@@ -11,8 +11,7 @@ import torch
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.models.calls import with_note
 from factbound.models.messages import Message, Prompt, Reply, Schema, ToolSpec
-from factbound.models.replies import read_structured
-from factbound.models.schemas import outline, strict_schema
+from factbound.models.replies import outline, read_structured, strict_schema
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Run
 from factbound.training.policy.encoding import Encoded

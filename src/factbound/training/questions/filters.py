@@ -15,8 +15,8 @@ from factbound.models.messages import Message, Model
 from factbound.models.prompts import count_tokens, prompt
 from factbound.reading.terms import terms
 from factbound.retrieval.passages import word_count
+from factbound.runtime.concurrency import each
 from factbound.runtime.events import Listener, ignore
-from factbound.runtime.together import each
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, computed_field
 
 from factbound.core.documents import Span
-from factbound.core.settings.agent import ToolName
+from factbound.core.settings import ToolName
 from factbound.runtime.journal import digest
 
 Split = Literal["train", "test"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from factbound.runtime.journal import digest
-from factbound.training.graph.hypergraph import Hypergraph
+from factbound.training.hypergraph import Hypergraph
 from factbound.training.questions.question import Question
 
 

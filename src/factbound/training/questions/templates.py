@@ -10,7 +10,7 @@ from factbound.agent.definitions import defined_term, definition
 from factbound.agent.scoring import normalise
 from factbound.core.documents import Span, Table
 from factbound.training.folder import DataFolder
-from factbound.training.graph.hypergraph import Hypergraph, Node
+from factbound.training.hypergraph import Hypergraph, Node
 from factbound.training.questions.question import Hop, Question
 from factbound.training.recipe import QuestionRecipe, Template
 

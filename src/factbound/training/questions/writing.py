@@ -18,7 +18,7 @@ from factbound.retrieval.keywords import keyword_scores
 from factbound.retrieval.passages import split_passages
 from factbound.training.engine import NoSources
 from factbound.training.folder import DataFolder
-from factbound.training.graph.hypergraph import Hyperedge, Hypergraph, Node
+from factbound.training.hypergraph import Hyperedge, Hypergraph, Node
 from factbound.training.questions.question import Hop, Question
 from factbound.training.questions.templates import caption_of, lens_hop
 

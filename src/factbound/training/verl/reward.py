@@ -10,7 +10,7 @@ from factbound.agent.judging import is_correct
 from factbound.agent.scoring import well_formed
 from factbound.agent.tags import read_tags
 from factbound.core.errors import OutageError
-from factbound.core.settings.chat import ModelSettings
+from factbound.core.settings import ModelSettings
 from factbound.models.chat import ChatModel
 from factbound.runtime.run import Run
 from factbound.training.arena import ACCURACY_WEIGHT, FORMAT_WEIGHT

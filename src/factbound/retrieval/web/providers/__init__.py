@@ -7,7 +7,7 @@ from typing import cast
 import httpx2
 
 from factbound.core.errors import MissingExtraError, UsageError
-from factbound.core.settings.web import ProviderName, WebSettings
+from factbound.core.settings import ProviderName, WebSettings
 from factbound.retrieval.web.providers.archives import Arxiv, Commons, Wikipedia
 from factbound.retrieval.web.providers.ddgs import Ddgs
 from factbound.retrieval.web.providers.engines import Brave, Searxng, SerpApi, Serper, Tavily

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import httpx2
 
 from factbound.core.errors import OutageError, UnreadableError
-from factbound.core.settings.web import WebSettings
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web.http import Reply, TransientError, exchange
 from factbound.retrieval.web.providers.protocol import Kind, Query, RefusedError, Result
-from factbound.runtime.limits import retry_after
+from factbound.runtime.concurrency import retry_after
 
 EARLIEST = date(1991, 1, 1)
 

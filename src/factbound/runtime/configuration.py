@@ -9,9 +9,18 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
-from factbound.core.settings import Settings
-from factbound.core.settings.chat import ModelSettings
-from factbound.runtime.mistakes import first_mistake
+from factbound.core.settings import ModelSettings, Settings
+
+PLAINER = {"extra_forbidden": "there is no such key", "model_type": "it should hold keys and values"}
+
+
+def first_mistake(error: Any, whole: str = "", *, skip: int = 0) -> str:
+    """As `model.timeout: why`, of pydantic's or FastAPI's error. `whole` stands for a place with no name."""
+    first = error.errors()[0]
+    place = ".".join(str(step) for step in first["loc"][skip:] if step != "[key]") or whole
+    reason = PLAINER.get(first["type"]) or first["msg"].removeprefix("Value error, ")
+    return f"{place}: {reason}" if place else reason
+
 
 SETTINGS_FILE = "factbound.toml"
 MODEL_VARIABLES = {"name": "FACTBOUND_MODEL", "base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}

@@ -15,8 +15,8 @@ from factbound.api.verifying import verify_async
 from factbound.app.jobs import Queue, Work
 from factbound.app.server.bodies import Ask, Check, Checked, Found, Offered, Problem, Search, Upload
 from factbound.app.server.guard import UPLOAD_BYTES
+from factbound.app.server.run_routes import EVENT_STREAM, event_stream
 from factbound.app.server.runs import Runs
-from factbound.app.server.streams import EVENT_STREAM, event_stream
 from factbound.app.server.uploads import MOST_FILES
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.retrieval.library import Hit, Library

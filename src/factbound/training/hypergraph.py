@@ -1,4 +1,4 @@
-"""Pictures and pages, and the hyperedges that join each to the new ones that it led to."""
+"""The hypergraph of pictures and pages, and its drawing."""
 
 from typing import Literal
 
