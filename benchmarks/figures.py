@@ -16,8 +16,8 @@ from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.core.documents import Table
 from factbound.core.figures import Chart
 from factbound.core.settings import Settings
-from factbound.harness.figures.points import from_cells
-from factbound.harness.figures.visual import RefusedError
+from factbound.harness.figures.charts import from_cells
+from factbound.harness.figures.visual import VisualError
 from factbound.reading import read_bytes
 
 BOOK, EXAMPLES = DATA / "astronomy" / "docs", Path(__file__).resolve().parents[1] / "examples" / "library"
@@ -66,7 +66,7 @@ def _charts(sheet: Sheet, stored: Stored) -> Iterator[Chart]:
         try:
             if len(cells) > 2:
                 yield from_cells(cells, stored)
-        except RefusedError:
+        except VisualError:
             yield Chart(form="bar", points=[])
 
 

@@ -10,7 +10,7 @@ from factbound.agent.shelf import Shelf
 from factbound.checking import Checker
 from factbound.core.report import Report
 from factbound.core.settings import Settings
-from factbound.harness.figures import Studio
+from factbound.harness.figures import FigureService
 from factbound.models.chat import ChatModel
 from factbound.reading import read_bytes
 from factbound.retrieval.library import open_folders
@@ -104,7 +104,9 @@ async def scene(folder, files=FILES, *, question=QUESTION, vision=None, judge=No
             return chat and await stack.enter_async_context(chat)
 
         checker = Checker(settings.checking, await model(judge))
-        studio = Studio(corpus, run, folder, settings.visuals, checker, await model(vision), "en", question)
+        studio = FigureService(
+            corpus, run, folder, settings.visuals, checker, await model(vision), "en", question
+        )
         yield Scene(studio, corpus, read_bytes((docs / first).read_bytes(), first), folder)
 
 

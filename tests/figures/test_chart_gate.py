@@ -9,9 +9,9 @@ from factbound.checking.figures.sheets import Sheet, split_unit
 from factbound.checking.figures.stored import MismatchError, Stored
 from factbound.core.claims import cite
 from factbound.core.figures import ChartPoint
-from factbound.harness.figures import points
+from factbound.harness.figures import charts
 from factbound.harness.figures.charts import styled
-from factbound.harness.figures.visual import RefusedError
+from factbound.harness.figures.visual import VisualError
 from factbound.reading import read_bytes, read_text
 
 NAMES = ["Alder", "Birch", "Cedar", "Elm", "Fir", "Hazel"]
@@ -29,7 +29,7 @@ def sheet_of(text):
 
 def chart_of(text, places, form="bar"):
     sheet, stored = sheet_of(text)
-    chart = styled(points.from_cells([sheet.span(*place) for place in places], stored), form)
+    chart = styled(charts.from_cells([sheet.span(*place) for place in places], stored), form)
     check_chart(chart, stored)
     return chart, stored
 
@@ -42,9 +42,11 @@ def from_sentences(text, labels, places=None):
     document = read_text(text)
     spans, stored = document.spans(), Stored({document.source.id: document})
     named = [(label, spans[place]) for label, place in zip(labels, places or [0] * len(labels), strict=True)]
-    chart, left_out = points.labelled([points.Pick(span, label) for label, span in named], "Height", stored)
+    chart, left_out = charts.labelled(
+        [charts.PickedValue(span, label) for label, span in named], "Height", stored
+    )
     if left_out:
-        raise RefusedError(left_out)
+        raise VisualError(left_out)
     for point in chart.points:
         point.claim = None  # so that the rules alone must bind it
     check_chart(chart, stored)
@@ -56,7 +58,7 @@ def values(chart):
 
 
 @st.composite
-def charts(draw):
+def true_charts(draw):
     """A true chart from a table, from its transpose or from a sentence; and two of its points."""
     numbers = draw(st.lists(st.integers(-9999, 9999), min_size=3, max_size=6, unique=True))
     texts, names = [f"{number / 100:.2f}" for number in numbers], NAMES[: len(numbers)]
@@ -79,7 +81,7 @@ def charts(draw):
     return *made, first, second
 
 
-@given(charts(), st.sampled_from([0.01, -0.01, 1, 100]))
+@given(true_charts(), st.sampled_from([0.01, -0.01, 1, 100]))
 def test_one_altered_value_fails(made, change):
     chart, stored, point, _ = made
     point.value += change
@@ -88,7 +90,7 @@ def test_one_altered_value_fails(made, change):
         check_chart(chart, stored)
 
 
-@given(charts())
+@given(true_charts())
 def test_two_swapped_labels_fail(made):
     chart, stored, first, second = made
     first.label, second.label = second.label, first.label
@@ -96,7 +98,7 @@ def test_two_swapped_labels_fail(made):
         check_chart(chart, stored)
 
 
-@given(charts(), st.sampled_from(["km", "", "%"]))
+@given(true_charts(), st.sampled_from(["km", "", "%"]))
 def test_another_unit_fails(made, unit):
     chart, stored, *_ = made
     with pytest.raises(MismatchError):
@@ -164,7 +166,7 @@ def test_a_total_is_left_out_and_fails_beside_its_parts(name):
 
 @pytest.mark.parametrize("cell", ["3–5", "> 40", "about half", "2020-01-03", "v2", "(5)"])
 def test_a_cell_that_is_not_one_number_is_no_point(cell):
-    with pytest.raises(RefusedError, match="not one number"):
+    with pytest.raises(VisualError, match="not one number"):
         chart_of(f"Name,Size\nA,1\nB,{cell}\nC,3", column(1))
 
 
@@ -200,10 +202,10 @@ def test_the_form_and_scale_follow_the_values():
 
 def test_a_scatter_takes_both_values_from_one_row():
     sheet, stored = sheet_of(PLANETS)
-    chart = points.scattered([(sheet.span(row, 2), sheet.span(row, 1)) for row in range(3)], stored)
+    chart = charts.scattered([(sheet.span(row, 2), sheet.span(row, 1)) for row in range(3)], stored)
     check_chart(chart, stored)
     assert (chart.x_label, chart.points[2].x, chart.points[2].value) == ("Diameter (km)", 6779, 6.4)
-    crossed = points.scattered([(sheet.span(row, 2), sheet.span(2 - row, 1)) for row in range(3)], stored)
+    crossed = charts.scattered([(sheet.span(row, 2), sheet.span(2 - row, 1)) for row in range(3)], stored)
     with pytest.raises(MismatchError):
         check_chart(crossed, stored)
 
@@ -216,7 +218,7 @@ def test_sums_and_means_are_computed_over_exactly_their_rows(extra, how):
     rows = [("North", 7), ("South", 1003), ("North", 5), *extra]
     lines = ["Region,Sales (EUR)", *(f"{name},{value}" for name, value in rows), "South,n/a", "Total,99999"]
     sheet, stored = sheet_of("\n".join(lines))
-    chart = points.from_groups(sheet, how, 1, 0, stored)
+    chart = charts.from_groups(sheet, how, 1, 0, stored)
     check_chart(chart, stored)
     north = [value for name, value in rows if name != "South"]
     assert values(chart)[0] == ("North", pytest.approx(sum(north) / (len(north) if how == "mean" else 1)))
@@ -228,7 +230,7 @@ def test_sums_and_means_are_computed_over_exactly_their_rows(extra, how):
 def test_many_dates_are_grouped_by_month():
     days = [f"2024-{month:02}-{day:02},1" for month in (1, 2, 3) for day in range(1, 21)]
     sheet, stored = sheet_of("\n".join(["Date,Orders", *days]))
-    chart = points.from_groups(sheet, "sum", 1, 0, stored)
+    chart = charts.from_groups(sheet, "sum", 1, 0, stored)
     check_chart(chart, stored)
     assert values(chart) == [("2024-01", 20), ("2024-02", 20), ("2024-03", 20)]
 
@@ -257,7 +259,7 @@ def test_a_sentence_gives_each_label_its_own_number(text, labels, places, expect
     ],
 )
 def test_a_sentence_that_leaves_doubt_gives_no_point(text, places):
-    with pytest.raises(RefusedError):
+    with pytest.raises(VisualError):
         from_sentences(text, ["Elm", "Fir"], places)
 
 
@@ -267,7 +269,7 @@ def test_a_decade_is_no_year_on_a_timeline():
     )
     first, second, third = document.spans()
     named = [("Alder", first), ("Birch", second), ("Elm", third), ("Cedar", third)]
-    chart = points.timeline(named, Stored({document.source.id: document}))
+    chart = charts.timeline(named, Stored({document.source.id: document}))
     assert values(chart) == [("Alder", 1901), ("Cedar", 1925), ("Elm", 1940)]
 
 

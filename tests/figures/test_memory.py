@@ -12,7 +12,7 @@ from factbound.checking.figures import check_visuals
 from factbound.core.errors import OutageError, UsageError
 from factbound.harness.figures import SimpleDirective
 from factbound.harness.figures.directives import Search
-from factbound.harness.figures.pictures import encode, flaw
+from factbound.harness.figures.pixels import encode, flaw
 from factbound.reading.pictures import open_picture
 from tests.figures.library import FILES, PLANETS, picture, report_of, scene
 from tests.support.drawings import saved

@@ -1,7 +1,7 @@
 import pytest
 
 from factbound.core.figures import Figure
-from factbound.harness.figures.repeats import among
+from factbound.harness.figures.placement import among
 from factbound.harness.figures.visual import Visual
 from tests.support.reports import chart
 

@@ -8,7 +8,7 @@ from lxml import etree
 from factbound.core.errors import UsageError
 from factbound.render import style
 from factbound.render.charts import FORMS, draw_chart
-from factbound.render.charts.scales import numeral, scale_for
+from factbound.render.charts.canvas import numeral, scale_for
 from factbound.render.diagrams import draw_diagram
 from factbound.render.text import one_line, text_width, wrap
 from tests.support.hostile import HOSTILE

@@ -14,7 +14,7 @@ from factbound.core.errors import UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Depth, Settings
 from factbound.harness.effort import EFFORTS
-from factbound.harness.figures import Studio
+from factbound.harness.figures import FigureService
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import Plan
 from factbound.harness.workshop import Workshop
@@ -164,7 +164,7 @@ def pipeline_on(
     """`looks` uses the vision model even at a depth that otherwise spares it."""
     checker = Checker(settings.checking, cast.get("judge"))
     vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
-    studio = Studio(corpus, run, folder, settings.visuals, checker, vision, language, question)
+    studio = FigureService(corpus, run, folder, settings.visuals, checker, vision, language, question)
     return Pipeline(Workshop(question, language, settings.report, corpus, run, checker, studio), cast)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from factbound.checking.figures.sheets import bare
 from factbound.checking.wording import term_set
-from factbound.harness.figures.points import is_time
+from factbound.harness.figures.charts import is_time
 from factbound.harness.figures.records import ASKS_FOR_SUM, ASKS_FOR_TIME
 from factbound.retrieval.corpus import Passage
 

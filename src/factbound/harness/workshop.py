@@ -11,7 +11,7 @@ from factbound.core.errors import BudgetSpentError, ContextOverflowError, Outage
 from factbound.core.report import Action, GateNote
 from factbound.core.settings import ReportSettings
 from factbound.harness.effort import EFFORTS, Effort
-from factbound.harness.figures import Studio
+from factbound.harness.figures import FigureService
 from factbound.harness.named_tables import with_named_tables
 from factbound.retrieval.combined import CombinedCorpus
 from factbound.retrieval.corpus import Passage
@@ -31,7 +31,7 @@ class Workshop:
     corpus: CombinedCorpus
     run: Run
     checker: Checker
-    studio: Studio
+    studio: FigureService
     documents: dict[str, Document] = field(default_factory=dict)
     notes: list[GateNote] = field(default_factory=list)
     gaps: set[str] = field(default_factory=set)  # what the sources don't say

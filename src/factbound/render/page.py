@@ -18,8 +18,7 @@ from factbound.core.report import Report
 from factbound.render import citations
 from factbound.render.article import Article
 from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
-from factbound.render.charts.canvas import measure_name, shown
-from factbound.render.charts.scales import numeral
+from factbound.render.charts.canvas import measure_name, numeral, shown
 from factbound.render.pictures import bitmap, drawing, figure_path
 from factbound.render.tables import HEADER
 from factbound.render.templating import asset, direction, environment

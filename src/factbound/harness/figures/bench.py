@@ -4,38 +4,23 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from factbound.checking import Checker
 from factbound.checking.figures.stored import MismatchError
 from factbound.core.documents import Document, Span
 from factbound.core.errors import (
-    BudgetSpentError,
-    ContextOverflowError,
-    OutageError,
-    ReplyError,
     UnreadableError,
-    UsageError,
 )
 from factbound.core.settings import VisualSettings
-from factbound.harness.figures.eyesight import Eyesight, examination
-from factbound.harness.figures.visual import Reading, RefusedError
+from factbound.harness.figures.vision import MODEL_FAULTS, PictureReading, probe, seeing
+from factbound.harness.figures.visual import VisualError
 from factbound.models.chat import ChatModel
-from factbound.models.messages import Message
-from factbound.models.prompts import prompt
 from factbound.render.browser import NoBrowserError
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.runtime.run import Run
 
-PROMPTS = "factbound.harness.figures"
-# None of these fails a report: the step goes on as it would with no model, and leaves a note.
-MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError, UsageError)
-# And these cost only the one visual.
-VISUAL_FAULTS = (*MODEL_FAULTS, RefusedError, MismatchError, UnreadableError, NoBrowserError)
-
-Answer = TypeVar("Answer", bound=BaseModel)
+# These cost only the one visual.
+VISUAL_FAULTS = (*MODEL_FAULTS, VisualError, MismatchError, UnreadableError, NoBrowserError)
 
 
 @dataclass
@@ -50,17 +35,17 @@ class Bench:
     question: str
     searches: dict[str, asyncio.Task[list[PictureHit]]] = field(default_factory=dict)
     answers: asyncio.Task[list[Passage]] | None = None  # to the question itself
-    readings: dict[tuple[str, int], asyncio.Task[Reading]] = field(default_factory=dict)  # by picture
+    readings: dict[tuple[str, int], asyncio.Task[PictureReading]] = field(default_factory=dict)  # by picture
     written: set[str] = field(default_factory=set)
 
-    _examination: asyncio.Task[None] | None = None
+    _probe: asyncio.Task[None] | None = None
 
     async def trusted_vision(self) -> ChatModel | None:
         """The vision model, if it may choose, read and delete pictures. It is examined once."""
         vision = await seeing(self.vision)
         if vision and self.settings.examine_vision:
-            self._examination = self._examination or asyncio.create_task(examine(vision))
-            await self._examination
+            self._probe = self._probe or asyncio.create_task(probe(vision))
+            await self._probe
         return vision
 
     async def documents(self, spans: Sequence[Span]) -> dict[str, Document]:
@@ -75,29 +60,3 @@ class Bench:
         (self.folder / file).write_bytes(data)
         self.written.add(file)
         return file
-
-
-async def look(
-    vision: ChatModel,
-    template: str,
-    pictures: Sequence[bytes],
-    answer: type[Answer],
-    *,
-    max_tokens: int,
-    stage: str = "visuals",
-    **values: object,
-) -> Answer:
-    message = Message("user", prompt(PROMPTS, template, **values), tuple(pictures))
-    return await vision.structured([message], answer, stage=stage, max_tokens=max_tokens)
-
-
-async def seeing(vision: ChatModel | None) -> ChatModel | None:
-    """One model serves every role by default, so the vision role may be blind."""
-    return vision if vision and await vision.sees_pictures() else None
-
-
-async def examine(vision: ChatModel) -> None:
-    if not (await look(vision, "eyesight", [examination()], Eyesight, max_tokens=60)).is_right:
-        raise ReplyError(
-            f"The vision model {vision.name} misread a simple chart, so its judgement is not used."
-        )

@@ -1,18 +1,51 @@
-"""A model's caption is used as far as it passes the checker. Otherwise the present one stays."""
+"""Checks what a model wrote for a visual. A caption is used as far as it passes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.core.claims import Claim, Verdict
+from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
 from factbound.harness.figures.bench import Bench
-from factbound.harness.figures.judging import judge
-from factbound.harness.figures.visual import STAGE, Visual
+from factbound.harness.figures.visual import STAGE, Visual, VisualError
 from factbound.harness.marks import names_in, unmark, workings_in
 from factbound.reading.sentences import split_sentences
+
+
+def span_for(handle: str, shelf: Shelf) -> Span:
+    if span := shelf.span(handle):
+        return span
+    raise VisualError(f"There is no sentence or cell with the handle “{handle}”.")
+
+
+async def judge(
+    bench: Bench, section: str, statements: dict[str, Statement], pool: Sequence[Span] = ()
+) -> dict[str, Claim]:
+    """A claim for each statement, under the same id."""
+    if not statements:
+        return {}
+    documents = await bench.documents([*(span for each in statements.values() for span in each.cited), *pool])
+    judgements = await bench.checker.check(list(statements.values()), documents, pool=pool, stage=STAGE)
+    return {
+        name: Claim(
+            id=name,
+            section=section,
+            text=statement.text,
+            verdict=judgement.verdict,
+            evidence=[cite(span, documents[span.source]) for span in judgement.spans],
+            reason=judgement.reason,
+            quoted=judgement.quoted,
+            confirmations=judgement.confirmations,
+        )
+        for (name, statement), judgement in zip(statements.items(), judgements, strict=True)
+    }
+
+
+def removal(section: str, text: str, reason: str) -> GateNote:
+    return GateNote(stage=STAGE, action="removed", section=section, text=text, reason=reason)
+
 
 MOST_SPANS = 24
 MOST_SENTENCES = 3
@@ -21,7 +54,7 @@ HOW_DRAWN = "The figure shows each value as a bar or dot, a range from low to hi
 
 
 @dataclass
-class Caption:
+class DraftCaption:
     """Each sentence must be stated by the sources, or else follow from what the figure shows."""
 
     figure_id: str
@@ -41,7 +74,7 @@ class Caption:
         *,
         drawn: Mapping[str, str] | None = None,
         seen: Sequence[str] = (),
-    ) -> "Caption":
+    ) -> "DraftCaption":
         text, marked, *_ = unmark(written)
         marks = [mark for _, mark in marked]
         handles = [name for name in names_in(marks) if name.startswith("s")]
@@ -123,5 +156,5 @@ async def recaption(
         return None
     own = [(await bench.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
     drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
-    caption = Caption.of(figure.id, written, own, shelf, drawn=drawn, seen=seen)
+    caption = DraftCaption.of(figure.id, written, own, shelf, drawn=drawn, seen=seen)
     return caption.put_on(visual, await judge(bench, figure.section, caption.statements, pool))

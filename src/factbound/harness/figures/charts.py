@@ -1,18 +1,216 @@
-"""Charts: the form and scale that the values allow, the gate, and the drawing."""
+"""Builds charts from cells and sentences, chooses their form and scale, and checks and draws them."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from factbound.checking.figures.charts import check_chart, position_of
+from factbound.checking.figures.amounts import Amount, amount_named
+from factbound.checking.figures.charts import check_chart, computed, position_of, totals_among
+from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
+from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.figures.stored import Stored
 from factbound.checking.wording import term_set
-from factbound.core.claims import Claim
-from factbound.core.figures import Chart, Figure
-from factbound.harness.figures import points
+from factbound.core.claims import Claim, cite
+from factbound.core.documents import Span
+from factbound.core.figures import Chart, ChartPoint, Figure
 from factbound.harness.figures.bench import Bench
-from factbound.harness.figures.visual import RefusedError, Visual
+from factbound.harness.figures.visual import Visual, VisualError
 from factbound.render.charts import draw_chart
-from factbound.render.templating import label
+from factbound.render.templating import label as localised
+
+MOST_GROUPS = 40
+MOST_ROWS = 50_000  # each is cited, so that `verify` can add them up again
+
+
+def _point(label: str, value: Value, spans: Sequence[Span], stored: Stored, series: str = "") -> ChartPoint:
+    evidence = [cite(span, stored.documents[span.source]) for span in spans]
+    return ChartPoint(label=label, value=value.number, series=series, shown=value.shown, evidence=evidence)
+
+
+def _value(cell: Span, stored: Stored) -> Value:
+    sheet = stored.sheet(cell)
+    if value := sheet.value(*sheet.locate(cell)):
+        return value
+    raise VisualError(f"The cell “{cell.text}” is not one number.")
+
+
+def _row(cell: Span, stored: Stored) -> list[str]:
+    sheet = stored.sheet(cell)
+    return [bare(text) for text in sheet.rows[sheet.locate(cell)[0]]]
+
+
+def _row_name(cell: Span, stored: Stored) -> str:
+    return _row(cell, stored)[stored.sheet(cell).name_column]
+
+
+def from_cells(cells: Sequence[Span], stored: Stored) -> Chart:
+    """A bar chart. Which way the cells lie in their table decides what is label, series and measure."""
+    totals = totals_among(cells, stored)
+    cells = [cell for cell in dict.fromkeys(cells) if cell not in totals]
+    if len(cells) < 2:
+        raise VisualError("A chart needs several values that are not totals.")
+    sheet, values = stored.sheet(cells[0]), [_value(cell, stored) for cell in cells]
+    headers, names = [bare(cell.column_label) for cell in cells], [_row_name(cell, stored) for cell in cells]
+    shortest, series = min(headers, key=len), [""] * len(cells)
+    x_label = sheet.columns[sheet.name_column]
+    if all(header.casefold().endswith(shortest.casefold()) for header in headers) and (
+        len(set(headers)) == 1 or len({cell[:2] for cell in cells}) > 1
+    ):
+        labels, measure = names, shortest
+        if len(set(names)) < len(names):
+            x_label, labels, series = _long_form(cells, stored)
+    elif len(set(names)) == 1:
+        labels, measure, x_label = headers, names[0], ""
+    else:
+        labels, series, measure = names, headers, bare(sheet.table.caption)
+        if all(map(is_year, headers)):
+            labels, series, x_label = headers, names, ""
+    points = [
+        _point(label, value, [cell], stored, name)
+        for label, value, cell, name in zip(labels, values, cells, series, strict=True)
+    ]
+    return Chart(form="bar", x_label=x_label, y_label=measure, unit=values[0].unit, points=points)
+
+
+def _long_form(cells: Sequence[Span], stored: Stored) -> tuple[str, list[str], list[str]]:
+    """The axis, labels and series of a sheet that has a row for each thing and year."""
+    sheet = stored.sheet(cells[0])
+    if any(cell[:2] != cells[0][:2] for cell in cells):
+        raise VisualError("Two points have the same label.")
+    columns = [list(texts) for texts in zip(*(_row(cell, stored) for cell in cells), strict=True)]
+    varying = [n for n in sheet.label_columns if len(set(columns[n])) > 1 and n != sheet.locate(cells[0])[1]]
+    varying.sort(key=lambda n: not all(map(is_time, columns[n])))
+    for n in varying:
+        for series in ([""] * len(cells), *(columns[other] for other in varying if other != n)):
+            if len(set(zip(columns[n], series, strict=True))) == len(cells):
+                return sheet.columns[n], columns[n], series
+    raise VisualError("Two points have the same label: chart their sum or mean.")
+
+
+def scattered(pairs: Sequence[tuple[Span, Span]], stored: Stored) -> Chart:
+    if any(up == across or {up.kind, across.kind} != {"cell"} for up, across in pairs):
+        raise VisualError("A scatter needs two cells for each point.")
+    across, chart = dict(pairs), from_cells([up for up, _ in pairs], stored)
+    for point in chart.points:
+        up = stored.spans(point.evidence)[0]
+        other = across[up]
+        point.x = _value(other, stored).number
+        point.evidence.append(cite(other, stored.documents[other.source]))
+        chart.x_label = other.row_label if other.column_label == up.column_label else other.column_label
+    return chart.model_copy(update={"form": "scatter"})
+
+
+class PickedValue(NamedTuple):
+    """A value that a writer found in a sentence or a cell, and what it calls it."""
+
+    span: Span
+    label: str
+    words: str = ""
+    series: str = ""
+
+
+def labelled(
+    picks: Sequence[PickedValue], measure: str, stored: Stored
+) -> tuple[Chart, list[tuple[str, str]]]:
+    """A chart in the unit that most picks have, and each pick that is left out, with the reason.
+
+    Only the checker can tell that a value is of this measure, so every point awaits its claim.
+    """
+    if not measure or not all(pick.label for pick in picks):
+        raise VisualError("A chart from sentences, or from several tables, needs a measure and labels.")
+    readings = [_readings(pick, [each.label for each in picks], stored) for pick in picks]
+
+    def in_unit_of(model: Amount) -> list[Amount | None]:
+        return [next((each for each in found if each.shares_unit(model)), None) for found in readings]
+
+    options = (in_unit_of(each) for found in readings for each in found)
+    chosen = max(options, key=lambda amounts: sum(map(bool, amounts)), default=[None] * len(picks))
+    units = (each.full_unit for each in chosen if each)
+    unit = max(units, key=lambda name: ("/" in name, len(name)), default="")
+    points, left_out = [], []
+    for pick, found, amount in zip(picks, readings, chosen, strict=True):
+        if amount:
+            value = Value(amount.low, unit, amount.shown, amount.step)
+            point = _point(pick.label, value, [pick.span], stored, pick.series)
+            points.append(point.model_copy(update={"high": amount.high, "claim": ""}))
+        elif found:
+            left_out.append((pick.label, f"{found[0].shown} is not in the unit of the others."))
+        else:
+            wanted = f"does not give it “{pick.words}” as" if pick.words else "does not give it"
+            left_out.append((pick.label, f"“{pick.span.text}” {wanted} one number or range."))
+    return Chart(form="bar", y_label=measure, unit=unit, points=points), left_out
+
+
+def _readings(pick: PickedValue, labels: Sequence[str], stored: Stored) -> list[Amount]:
+    """The amount that the words name or, with no words, the label's own number in each unit."""
+    span, document = pick.span, stored.documents[pick.span.source]
+    if pick.words or span.kind == "cell":
+        return list(filter(None, [amount_named(pick.words, span, stored)]))
+    units = dict.fromkeys(each.unit.name for each in amounts(span, document))
+    bound = (amount_for(pick.label, labels, unit, span, document) for unit in units)
+    return list(filter(None, (amount_named(each.text, span, stored) for each in bound if each)))
+
+
+def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:
+    """Events whose span gives them no one year are left out."""
+    points = []
+    for label, span in named:
+        if span.kind == "cell":
+            others = [text for text in _row(span, stored) if text and text != span.text]
+            label = label if label in others else next(iter(others), "")
+            year = only_year(span)
+        else:
+            year = year_for(label, span)
+        if year is None:
+            continue
+        value = Value(year.value, "", span.text if span.kind == "cell" else year.text, 1)
+        points.append(_point(label, value, [span], stored).model_copy(update={"x": year.value}))
+    if len(points) < 3:
+        raise VisualError("A timeline needs three events, each named in the words of a span with its year.")
+    return Chart(form="timeline", points=sorted(points, key=lambda point: point.value))
+
+
+def from_groups(sheet: Sheet, how: Literal["sum", "mean"], of: int, by: int, stored: Stored) -> Chart:
+    """The sum or mean of one column for each value of another. Dates are grouped by month or year."""
+    rows = [
+        number
+        for number, row in enumerate(sheet.rows)
+        if row[by].strip() and number not in sheet.total_rows and not is_missing(row[of])
+    ]
+    if len(rows) > MOST_ROWS:
+        raise VisualError(f"The sheet has more than the limit of {MOST_ROWS:,} rows for a computed chart.")
+    for level in range(3):
+        groups: dict[str, list[int]] = defaultdict(list)
+        for row in rows:
+            keys = groups_of(sheet.rows[row][by])
+            groups[keys[min(level, len(keys) - 1)]].append(row)
+        if len(groups) <= MOST_GROUPS:
+            break
+    if not 2 <= len(groups) <= MOST_GROUPS:
+        raise VisualError(
+            f"A chart needs from 2 to {MOST_GROUPS} groups, and {sheet.columns[by]} has {len(groups)}."
+        )
+    points, unit = [], ""
+    for key, members in groups.items():
+        cells, first = [sheet.span(row, of) for row in members], sheet.rows[members[0]][by]
+        value = computed(how, [_value(cell, stored) for cell in cells])
+        point = _point(first if groups_of(first)[0] == key else key, value, cells, stored)
+        points.append(point.model_copy(update={"computed": how}))
+        unit = value.unit
+    return Chart(
+        form="bar", x_label=sheet.columns[by], y_label=bare(sheet.columns[of]), unit=unit, points=points
+    )
+
+
+def is_time(text: str) -> bool:
+    return is_year(text) or len(groups_of(text)) > 1
+
+
+def is_sequence(labels: Sequence[str]) -> bool:
+    """Whether labels are years, dates or numbers, so that a line between them means something."""
+    return all(position_of(label) is not None or label[:4].isdigit() for label in labels)
+
 
 # The ratio of extremes that makes a scale logarithmic. Bars carry their numbers, and a line shows a shape.
 WIDE_RANGE = {"scatter": 100, "bar": 1000, "range": 1000, "line": 10_000}
@@ -26,7 +224,7 @@ def styled(chart: Chart, wanted: str) -> Chart:
     """The chart in the form that was asked for where that is honest, and as bars where it isn't."""
     chart = chart.model_copy(update={"points": [point.model_copy() for point in chart.points]})
     values, labels = [point.value for point in chart.points], [point.label for point in chart.points]
-    ordered, series = points.is_sequence(labels), {point.series for point in chart.points}
+    ordered, series = is_sequence(labels), {point.series for point in chart.points}
     if chart.form not in ("scatter", "timeline"):
         whole = chart.points[0].computed == "sum" or (chart.unit == "%" and 90 <= sum(values) <= 102)
         chart.form = "bar"
@@ -45,7 +243,7 @@ def styled(chart: Chart, wanted: str) -> Chart:
     wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
     chart.log_scale = wide and chart.unit not in LINEAR_UNITS
     if len(series) > MOST_SERIES or (chart.form in ("bar", "range") and len(values) > MOST_BARS):
-        raise RefusedError(f"A chart can show at most {MOST_SERIES} series, or {MOST_BARS} bars.")
+        raise VisualError(f"A chart can show at most {MOST_SERIES} series, or {MOST_BARS} bars.")
     return chart
 
 
@@ -83,9 +281,9 @@ def _caption(language: str, chart: Chart, stored: Stored) -> str:
         else ""
     )
     if how := chart.points[0].computed:
-        grouped = label(language, "grouped", measure=chart.y_label, group=chart.x_label)
+        grouped = localised(language, "grouped", measure=chart.y_label, group=chart.x_label)
         named = stored.sheet(span).table.caption.rstrip(".。")  # a file's name is in the source line
-        return f"{': '.join(filter(None, (named, grouped)))} ({label(language, how)})"
+        return f"{': '.join(filter(None, (named, grouped)))} ({localised(language, how)})"
     parts: Sequence[str] = [
         title.rstrip(".。"),
         "" if term_set(chart.y_label) <= term_set(title) else chart.y_label,

@@ -1,4 +1,4 @@
-"""What a planner or writer may ask of the studio. A directive names handles; code fills in the values.
+"""The visuals that a planner or writer may ask for. A directive names handles; code fills in the values.
 
 A writer sees examples and no schema, so whatever has one plain meaning is accepted.
 """

@@ -1,18 +1,89 @@
-"""Filling a section's memory after its research, and the writer's own searches."""
+"""Fills a section's memory with the pictures and tables that lie near its evidence or that a search finds."""
 
 import asyncio
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import mode
 
-from factbound.core.documents import Span
-from factbound.harness.figures import finding, looking, scoring, selection, source_tables
+from factbound.checking.figures.sheets import Sheet
+from factbound.core.documents import Picture, Span, Table
+from factbound.core.errors import BudgetSpentError, OutageError
+from factbound.harness.figures import scoring, selection, source_tables
 from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.directives import VisualNeed
-from factbound.harness.figures.memory import Asked, Candidate, SectionMemory
-from factbound.harness.figures.visual import RefusedError
+from factbound.harness.figures.memory import PictureCandidate, SectionMemory, SectionQuery
+from factbound.harness.figures.visual import VisualError
 from factbound.models.prompts import clip
+from factbound.retrieval.relevance import BEARS_ON
 from factbound.runtime.events import Event
+
+REACH = 8  # blocks between a piece of evidence and a figure that may belong to it
+HITS = 10
+ANSWERS_READ = 20
+
+
+async def near_evidence(
+    bench: Bench, spans: Sequence[Span]
+) -> tuple[list[PictureCandidate], list[tuple[Sheet, float]]]:
+    """The pictures within reach of the evidence, and every table of its sources, each with its nearness."""
+    by_source: dict[str, dict[int, list[Span]]] = defaultdict(lambda: defaultdict(list))
+    for span in spans:
+        by_source[span.source][span.block].append(span)
+    pictures, tables = [], []
+    for source, document in (await bench.documents(spans)).items():
+        for number, block in enumerate(document.blocks):
+            if block.furniture or not isinstance(block, Picture | Table):
+                continue
+            nearness = max(_nearness(number, block, each) for each in by_source[source].values())
+            if isinstance(block, Table):
+                tables.append((Sheet(document, number), nearness))
+            elif nearness:
+                pictures.append(PictureCandidate(document, number, block, nearness=nearness))
+    return pictures, tables
+
+
+def _nearness(number: int, block: Picture | Table, spans: Sequence[Span]) -> float:
+    """To the evidence in one other block."""
+    label, first = block.label.rstrip(".:"), spans[0]
+    named = label and any(re.search(rf"{re.escape(label)}(?!\.?\d)", span.text) for span in spans)
+    if number == first.block or named:
+        return 1
+    closeness = max(1 - abs(number - first.block) / (REACH + 1), 0)
+    return closeness if block.headings == first.headings else closeness / 2
+
+
+async def tables_for_question(bench: Bench, known: Collection[str]) -> list[tuple[Sheet, float]]:
+    """The tables of other sources that answer the question, since no prose near them may be cited."""
+    if bench.answers is None:
+        bench.answers = asyncio.create_task(bench.corpus.search(bench.question, ANSWERS_READ))
+    try:
+        sources = dict.fromkeys(each.source.id for each in await bench.answers if each.score >= BEARS_ON)
+    except (OutageError, BudgetSpentError):
+        return []  # the planner made the same search, and has reported its failure
+    documents = [await bench.corpus.document(source) for source in sources if source not in known]
+    return [
+        (Sheet(document, number), 0)
+        for document in documents
+        for number, block in enumerate(document.blocks)
+        if isinstance(block, Table) and not block.furniture
+    ]
+
+
+async def by_search(bench: Bench, memory: SectionMemory, query: str) -> list[PictureCandidate]:
+    if query not in bench.searches:
+        bench.searches[query] = asyncio.create_task(bench.corpus.search_pictures(query, HITS))
+    try:
+        return [
+            PictureCandidate(await bench.corpus.document(hit.source.id), hit.block, hit.picture, "search")
+            for hit in await bench.searches[query]
+            if not hit.picture.furniture
+        ]
+    except (OutageError, BudgetSpentError) as cause:
+        memory.skip(f"Picture search for “{query}”", cause)
+        return []
+
 
 SEARCHES = 2  # for each section
 
@@ -23,20 +94,20 @@ async def gather(
     topic: str,
     needs: Sequence[VisualNeed],
     spans: Sequence[Span],
-    given: Sequence[Candidate],
+    given: Sequence[PictureCandidate],
 ) -> None:
     memory.topic, memory.spans = topic, list(dict.fromkeys([*memory.spans, *spans]))
-    near, sheets = await finding.near_evidence(bench, memory.spans)
+    near, sheets = await near_evidence(bench, memory.spans)
     spoken = [each.source.language for each in (await bench.documents(memory.spans)).values()]
     memory.language = mode(spoken or ["en"]).partition("-")[0] if bench.language == "en" else bench.language
     # "What is this?" means nothing without the picture that came with it.
     question = " ".join([bench.question, *(clip(each.leads, 30) for each in given)])
-    asked = Asked(question, topic, memory.spans, memory.language)
-    sheets += await finding.tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
+    asked = SectionQuery(question, topic, memory.spans, memory.language)
+    sheets += await tables_for_question(bench, {sheet.document.source.id for sheet, _ in sheets})
     memory.weighed_tables = await asyncio.to_thread(source_tables.bearing, asked, sheets)
     memory.tables = list(memory.weighed_tables)
 
-    async def weighed(found: Sequence[Candidate]) -> list[Candidate]:
+    async def weighed(found: Sequence[PictureCandidate]) -> list[PictureCandidate]:
         fresh = [each for each in found if each.key not in memory.seen]
         memory.seen.update(each.key for each in fresh)
         return await asyncio.to_thread(scoring.weigh, asked, fresh)
@@ -47,13 +118,13 @@ async def gather(
     for query in dict.fromkeys([bench.question, *(subjects[:SEARCHES] or [topic])] if spans else []):
         provided = any(each.nearness and each.score >= selection.WORTH_A_PLACE for each in ranked)
         if query == bench.question or bench.vision or not provided:
-            ranked += await weighed(await finding.by_search(bench, memory, query))
+            ranked += await weighed(await by_search(bench, memory, query))
     ranked.sort(key=lambda each: (not each.given, -each.score))
     memory.weighed += ranked
     limit = bench.settings.pictures_per_section + sum(each.given for each in ranked)
     await asyncio.to_thread(scoring.mark_charts, ranked, memory.tables, memory.language)
     chosen = await selection.select(bench, memory, topic, needs, ranked, limit)
-    kept = await looking.read_closely(bench, memory, chosen)
+    kept = await selection.read_closely(bench, memory, chosen)
     for candidate in kept:
         memory.keep(candidate)
     new_tables = [table for table in memory.tables if table.key not in memory.seen]
@@ -64,7 +135,7 @@ async def gather(
 
 async def search(
     bench: Bench, memory: SectionMemory, allotted: Sequence[SectionMemory], query: str
-) -> Candidate:
+) -> PictureCandidate:
     """A new picture belongs to the section that it suits best, so no two sections find the same."""
     await asyncio.sleep(0)  # the section's other directives first take the pictures that they name
     others = [each for each in allotted if each is not memory]
@@ -72,8 +143,8 @@ async def search(
     # One that facts were read from is shown under the id that those facts point at.
     read = [each for each in memory.pictures.values() if each.facts]
     excluded = memory.used | {each.key for each in [*taken, *read]}
-    found = [each for each in await finding.by_search(bench, memory, query) if each.key not in excluded]
-    ranked = await asyncio.to_thread(scoring.weigh, Asked(query, query, (), memory.language), found)
+    found = [each for each in await by_search(bench, memory, query) if each.key not in excluded]
+    ranked = await asyncio.to_thread(scoring.weigh, SectionQuery(query, query, (), memory.language), found)
     topics = {each.id: each.topic for each in [*allotted, memory]}
     ours = await asyncio.to_thread(scoring.suiting, memory.id, topics, ranked[:4])
     offered = {each.key: each for each in memory.pictures.values()}
@@ -83,4 +154,4 @@ async def search(
     for candidate in await selection.select(bench, memory, query, (), ours, 2):
         if not any(map(candidate.repeats, taken)):
             return candidate
-    raise RefusedError(f"No picture of “{query}” was found that this section could use.")
+    raise VisualError(f"No picture of “{query}” was found that this section could use.")

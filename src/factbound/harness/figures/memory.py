@@ -26,7 +26,7 @@ Key = tuple[str, int]  # a source's id and a block's number
 Place = tuple[int, int]  # a row and a column
 
 
-class Asked(NamedTuple):
+class SectionQuery(NamedTuple):
     """What a section's visuals must bear on."""
 
     question: str
@@ -46,7 +46,7 @@ class Asked(NamedTuple):
 
 
 @dataclass(eq=False)
-class Candidate:
+class PictureCandidate:
     """A picture that may earn a place. One of the user's own has no document."""
 
     document: Document | None
@@ -92,7 +92,7 @@ class Candidate:
         document = self.document
         return [cite(span, document) for span in document.spans_of(self.block)] if document else []
 
-    def repeats(self, other: "Candidate") -> bool:
+    def repeats(self, other: "PictureCandidate") -> bool:
         """The same picture, or another part of the same figure, which would read as the same."""
         names = {(each.key[0], each.picture.label or each.picture.text) for each in (self, other)}
         one_figure = len(names) == 1 and all(names.pop()) and abs(self.block - other.block) <= MOST_PANELS
@@ -130,20 +130,20 @@ class SectionMemory:
     id: str
     topic: str = ""
     language: str = "en"  # "en" only if the report and the evidence both are, since it picks the encoder
-    pictures: dict[str, Candidate] = field(default_factory=dict)  # by handle
+    pictures: dict[str, PictureCandidate] = field(default_factory=dict)  # by handle
     tables: list[SourceTable] = field(default_factory=list)
     seen: set[Key] = field(default_factory=set)  # every block that was considered
     weighed_tables: list[SourceTable] = field(default_factory=list)  # as they were before the allotting
-    weighed: list[Candidate] = field(default_factory=list)
+    weighed: list[PictureCandidate] = field(default_factory=list)
     used: set[Key] = field(default_factory=set)
-    placed: dict[str, Candidate] = field(default_factory=dict)  # by figure id
+    placed: dict[str, PictureCandidate] = field(default_factory=dict)  # by figure id
     notes: list[GateNote] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     searching: asyncio.Lock = field(default_factory=asyncio.Lock)
     _handles: int = 0
     _ids: dict[object, str] = field(default_factory=dict)
 
-    def keep(self, candidate: Candidate) -> None:
+    def keep(self, candidate: PictureCandidate) -> None:
         self._handles += 1
         self.pictures[f"P{self._handles}"] = candidate
 
@@ -160,7 +160,7 @@ class SectionMemory:
 def allot(sections: Sequence[SectionMemory]) -> None:
     """Leave each picture and table with the one section that it suits best; the earlier one wins a tie."""
     offers = [(section, handle, each) for section in sections for handle, each in section.pictures.items()]
-    kept: list[Candidate] = []
+    kept: list[PictureCandidate] = []
     offers.sort(key=lambda offer: (not offer[2].given, -offer[2].claim))
     for section, handle, candidate in offers:
         if any(map(candidate.repeats, kept)):

@@ -1,85 +1,136 @@
-"""Pixels: the filters, the stored file and the contact sheet."""
+"""Pictures as figures: a source's own, a screenshot of a page, or a generated illustration."""
 
-from collections.abc import Sequence
-from io import BytesIO
-from math import ceil
+import asyncio
+import re
+from contextlib import closing
+from itertools import pairwise
 
-from PIL import Image, ImageDraw, ImageFont, ImageStat
+from charset_normalizer import from_bytes
 
-SHORTEST_SIDE = 200
-LONGEST_RATIO = 3
-LEAST_BYTES = 5 * 1024
-# A captioned figure is often a wide diagram, or a drawing that compresses to almost nothing.
-CAPTIONED_SHORTEST_SIDE = 80
-CAPTIONED_LONGEST_RATIO = 8
+from factbound.checking.quantities import find_quantities
+from factbound.checking.wording import length, without_marks
+from factbound.core.claims import cite
+from factbound.core.documents import Picture, Span
+from factbound.core.figures import Figure
+from factbound.harness.figures.bench import Bench
+from factbound.harness.figures.memory import PictureCandidate, SectionMemory
+from factbound.harness.figures.pixels import encode
+from factbound.harness.figures.scoring import description, own_words
+from factbound.harness.figures.vision import PROMPTS
+from factbound.harness.figures.visual import STAGE, Visual, VisualError
+from factbound.models.images import ImageModel
+from factbound.models.prompts import clip, prompt
+from factbound.reading.pictures import open_picture
+from factbound.render.browser import screenshot_html
+from factbound.render.templating import label
 
-
-def flaw(image: Image.Image, data: bytes, *, captioned: bool) -> str | None:
-    """Why a picture can't be a figure, whatever it shows."""
-    short, long = sorted(image.size)
-    lenient = captioned or b"<svg" in data[:2000]
-    if short < (CAPTIONED_SHORTEST_SIDE if lenient else SHORTEST_SIDE) or short * long < SHORTEST_SIDE**2:
-        return "too small"
-    if long > short * (CAPTIONED_LONGEST_RATIO if lenient else LONGEST_RATIO):
-        return "a banner or a rule"
-    if len(data) < LEAST_BYTES and not lenient:
-        return "too little detail"
-    if max(ImageStat.Stat(image.reduce(ceil(short / 100))).stddev) < 1.5:
-        return "blank"
-    return None
-
-
-def fitted(image: Image.Image, side: int) -> Image.Image:
-    if max(image.size) <= side:
-        return image
-    scale = side / max(image.size)
-    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
-    return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+CAPTION_WORDS = 50
+ALT_WORDS = range(5, 70)
+_ELSEWHERE = re.compile(r"\b(?:Figure|Fig\.|Table|Chapter) \d")
+_PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
 
-def encode(image: Image.Image, side: int, kilobytes: int) -> tuple[bytes, str]:
-    """A picture's file and its suffix: PNG for a drawing that fits, or else JPEG. No metadata is kept."""
-    image, limit = fitted(image, side), kilobytes * 1024
-    if is_drawing(image):
-        few_colours = image.getcolors(256) is not None
-        method = Image.Quantize.MEDIANCUT if few_colours else Image.Quantize.MAXCOVERAGE
-        if len(data := _saved(image.quantize(256, method, dither=Image.Dither.NONE), "PNG")) <= limit:
-            return data, "png"
-    while True:
-        for quality in (85, 72):
-            if len(data := _saved(image, "JPEG", quality=quality, optimize=True)) <= limit:
-                return data, "jpg"
-        image = fitted(image, int(max(image.size) * min((limit / len(data)) ** 0.5, 0.9)))
+async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: PictureCandidate) -> Visual:
+    assert candidate.image
+    memory.used.add(candidate.key)
+    memory.placed[figure_id] = candidate
+    settings, picture = bench.settings, candidate.picture
+    data, suffix = await asyncio.to_thread(
+        encode, candidate.image, settings.picture_pixels, settings.picture_kilobytes
+    )
+    figure = Figure(
+        id=figure_id,
+        section=memory.id,
+        kind=candidate.origin,
+        file=bench.store(f"{figure_id}.{suffix}", data),
+        caption=without_marks(_opening(picture))
+        or clip(own_words(candidate), 50)
+        or candidate.context
+        or picture.credit,
+        alt=_alt(candidate, bench.language),
+        source=candidate.key[0] or None,
+        location=picture.location,
+        page=picture.page,
+        credit=picture.credit,
+        licence=picture.licence,
+        evidence=candidate.evidence,
+    )
+    figure.alt = figure.alt or figure.caption
+    return Visual(figure=figure, text=description(candidate))
 
 
-def for_model(image: Image.Image, side: int = 1024) -> bytes:
-    return _saved(fitted(image, side), "JPEG", quality=88)
+def _alt(candidate: PictureCandidate, language: str) -> str:
+    """The source's own, unless that says too little, or far more than a listener can hold."""
+    own = candidate.picture.alt if own_words(candidate) else ""
+    if candidate.shows and (length(own) not in ALT_WORDS or own == candidate.picture.text):
+        return f"{candidate.shows} ({label(language, 'read_from_image')})"
+    return own
 
 
-def contact_sheet(images: Sequence[Image.Image], tile: int = 448) -> bytes:
-    """Numbered thumbnails in one picture, which suits even a server that takes one picture a request."""
-    across, strip, gap = min(len(images), 2 if len(images) == 4 else 3), 36, 12
-    images = [fitted(image, tile) for image in images]
-    width, height = tile + gap, max(image.height for image in images) + strip + gap
-    sheet = Image.new("RGB", (across * width, ceil(len(images) / across) * height), "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(26)
-    for number, image in enumerate(images):
-        left, top = number % across * width, number // across * height
-        pen.rectangle((left, top, left + tile - 1, top + strip - 3), "black")
-        pen.text((left + 8, top + 2), f"Picture {number + 1}", "white", font)
-        sheet.paste(image, (left, top + strip))
-    return _saved(sheet, "JPEG", quality=88)
+def _opening(picture: Picture) -> str:
+    """A caption's first sentences, up to one that names another figure. No panel is left unexplained."""
+    ends = [end for _, end in picture.sentences]
+    for end, following in pairwise(ends):
+        enough = length(picture.text[:end]) >= 12 and length(picture.text[:following]) > CAPTION_WORDS
+        points_away = _ELSEWHERE.search(without_marks(picture.text[end:following]))
+        if (enough or points_away) and not _PANEL.search(picture.text, end):
+            return picture.text[:end]
+    return picture.text
 
 
-def is_drawing(image: Image.Image) -> bool:
-    """Whether a few flat colours cover nearly all of it."""
-    sample = image.resize((96, 96), Image.Resampling.NEAREST)
-    counts = sorted((count for count, _ in sample.getcolors(96 * 96) or []), reverse=True)
-    return len(counts) <= 256 or (len(counts) < 700 and sum(counts[:8]) > 0.8 * 96 * 96)
+ABOVE, BELOW = 130, 210  # points of the page that are shown around a span's first words
 
 
-def _saved(image: Image.Image, kind: str, **options: object) -> bytes:
-    file = BytesIO()
-    image.info = {}
-    image.save(file, kind, **options)
-    return file.getvalue()
+async def screenshot(bench: Bench, memory: SectionMemory, figure_id: str, span: Span) -> Visual:
+    document, original = await bench.corpus.document(span.source), await bench.corpus.original(span.source)
+    source = document.source
+    if source.media_type == "application/pdf" and span.page:
+        data = await asyncio.to_thread(_region, original, span.page, span.text)
+    elif "html" in source.media_type:
+        data = await screenshot_html(await asyncio.to_thread(lambda: str(from_bytes(original).best() or "")))
+    else:
+        raise VisualError("Only a PDF or a web page has a screenshot.")
+    picture = Picture(text=source.title or source.location, page=span.page, credit=source.publisher or "")
+    image = await asyncio.to_thread(open_picture, data)
+    visual = await place(bench, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
+    assert visual.figure
+    visual.figure.source, visual.text = source.id, span.text
+    visual.figure.evidence = [cite(span, document)] if span.page else []  # a web page's top may not show it
+    return visual
+
+
+def _region(data: bytes, number: int, text: str) -> bytes:
+    """The band of the page around the text, or the whole page if the text isn't found there once."""
+    from factbound.reading.pdf.engine import LOCK, opened, page_picture
+
+    with opened(data) as pdf, LOCK, closing(pdf[number - 1]) as page, closing(page.get_textpage()) as words:
+        with closing(words.search(" ".join(text.split()[:5]))) as search:
+            found = search.get_next()
+            if not found or search.get_next() or page.get_rotation():
+                return page_picture(data, number)
+        (width, height), line = page.get_size(), page.get_bbox()[3] - words.get_charbox(found[0])[3]
+    return page_picture(data, number, (0, max(line - ABOVE, 0), width, min(line + BELOW, height)))
+
+
+async def paint(
+    bench: Bench, memory: SectionMemory, figure_id: str, subject: str, original: bytes | None = None
+) -> Visual:
+    """A new illustration of the subject or, given the `original`, an edit that the subject describes."""
+    if bench.settings.images is None:
+        raise VisualError("No images endpoint is configured.")
+    if any(each.kind == "amount" and not each.spelt for each in find_quantities(subject)):
+        raise VisualError("A generated picture cannot show data: chart it instead.")
+    request = prompt(PROMPTS, "illustration", subject=subject, edit=original is not None)
+    async with ImageModel(bench.settings.images, bench.run) as painter:
+        data = await (
+            painter.edit(original, request, stage=STAGE)
+            if original
+            else painter.generate(request, stage=STAGE)
+        )
+    # The subject is unchecked text, so the caption is the section's topic until a checked one replaces it.
+    picture = Picture(text=memory.topic, credit=painter.name)
+    image = await asyncio.to_thread(open_picture, data)
+    visual = await place(bench, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
+    assert visual.figure
+    visual.figure.kind, visual.text = "generated", subject
+    return visual

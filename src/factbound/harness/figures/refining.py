@@ -1,4 +1,4 @@
-"""Hook 2: each of a section's visuals is kept, deleted or edited, now that its text is final."""
+"""The hooks that refine finished work: each figure once its text is final, and then the page's layout."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,17 +9,19 @@ from pydantic import BaseModel
 
 from factbound.checking.figures.stored import Stored
 from factbound.core.errors import UnreadableError
-from factbound.core.report import GateNote
+from factbound.core.report import GateNote, Layout
 from factbound.harness.figures import charts
-from factbound.harness.figures.bench import MODEL_FAULTS, VISUAL_FAULTS, Bench, look
+from factbound.harness.figures.bench import VISUAL_FAULTS, Bench
 from factbound.harness.figures.captions import recaption
-from factbound.harness.figures.illustrations import paint
 from factbound.harness.figures.memory import SectionMemory
-from factbound.harness.figures.pictures import for_model
-from factbound.harness.figures.references import place
-from factbound.harness.figures.visual import RefusedError, Visual
+from factbound.harness.figures.pictures import paint, place
+from factbound.harness.figures.pixels import for_model
+from factbound.harness.figures.vision import MODEL_FAULTS, look, probe, seeing
+from factbound.harness.figures.visual import Visual, VisualError
+from factbound.models.chat import ChatModel
 from factbound.models.prompts import clip
 from factbound.reading.pictures import open_picture
+from factbound.render.browser import PageInspection
 from factbound.retrieval.relevance import embed
 
 STAGE = "image_refine"
@@ -27,7 +29,7 @@ UNRELATED = 0.2  # the cosine below which a visual has nothing to do with any pa
 LEAST_CROP = 0.25  # of the picture's area
 
 
-class Edit(BaseModel):
+class FigureEdit(BaseModel):
     picture: int
     reason: str
     action: Literal["keep", "delete", "crop", "restyle", "recaption"]
@@ -35,8 +37,8 @@ class Edit(BaseModel):
     change: str = ""
 
 
-class Edits(BaseModel):
-    edits: list[Edit]
+class FigureEdits(BaseModel):
+    edits: list[FigureEdit]
 
 
 async def refine(
@@ -91,7 +93,7 @@ def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
 
 async def _edits(
     bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
-) -> list[tuple[Visual, Edit]]:
+) -> list[tuple[Visual, FigureEdit]]:
     figures = [visual.figure for visual in visuals if visual.figure]
     if not figures or not (vision := await bench.trusted_vision()):
         return []
@@ -103,13 +105,13 @@ async def _edits(
     originals = [each.caption if (each := memory.placed.get(figure.id)) else "" for figure in figures]
     shown = list(zip(figures, paragraphs, originals, strict=True))
     reply = await look(
-        vision, "refine", pictures, Edits, max_tokens=150 * len(figures), stage=STAGE, figures=shown
+        vision, "refine", pictures, FigureEdits, max_tokens=150 * len(figures), stage=STAGE, figures=shown
     )
     said = {edit.picture: edit for edit in reply.edits if edit.action != "keep"}
     return [(visual, said[number]) for number, visual in enumerate(visuals, 1) if number in said]
 
 
-async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> str:
+async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> str:
     """Why the edit could not be made, if it could not."""
     try:
         if edit.action != "delete":
@@ -119,7 +121,7 @@ async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: Ed
     return ""
 
 
-async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit) -> None:
+async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> None:
     figure = visual.figure
     assert figure
     candidate = memory.placed.get(figure.id)
@@ -127,13 +129,13 @@ async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit
         before, seen = figure.caption, candidate.seen if candidate else []
         refusal = await recaption(bench, visual, edit.change, memory.spans, seen=seen)
         if refusal and figure.caption == before:
-            raise RefusedError(refusal.reason)
+            raise VisualError(refusal.reason)
     elif edit.action == "crop" and candidate and candidate.image:
         left, top, right, bottom = edit.box if len(edit.box) == 4 else (0, 0, 0, 0)
         if not (0 <= left < right <= 100 and 0 <= top < bottom <= 100):
-            raise RefusedError("The box is not within the picture.")
+            raise VisualError("The box is not within the picture.")
         if not LEAST_CROP <= (right - left) * (bottom - top) / 100**2 < 1:
-            raise RefusedError("A crop must keep a quarter of the picture, and less than all of it.")
+            raise VisualError("A crop must keep a quarter of the picture, and less than all of it.")
         x, y = (side / 100 for side in candidate.image.size)
         cropped = replace(candidate, image=candidate.image.crop((left * x, top * y, right * x, bottom * y)))
         redone = await place(bench, memory, figure.id, cropped)
@@ -141,7 +143,7 @@ async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit
     elif edit.action == "restyle" and figure.chart:
         chart = charts.styled(figure.chart, edit.change.strip().lower())
         if chart == figure.chart:
-            raise RefusedError(f"These values cannot be drawn as “{edit.change}”.")
+            raise VisualError(f"These values cannot be drawn as “{edit.change}”.")
         stored = Stored({source: await bench.corpus.document(source) for source in visual.sources})
         figure.file, figure.chart = (
             (await charts.draw(bench, memory.id, figure.id, chart, stored, visual.claims)).file,
@@ -151,4 +153,83 @@ async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Edit
         original = await asyncio.to_thread((bench.folder / figure.file).read_bytes)
         figure.file = (await paint(bench, memory, figure.id, edit.change, original)).file
     else:
-        raise RefusedError("A source's figure is never redrawn, and a drawing is never cropped.")
+        raise VisualError("A source's figure is never redrawn, and a drawing is never cropped.")
+
+
+LAYOUT_STAGE = "html_refine"
+SHORT_PARAGRAPH = 5  # sentences
+
+
+class LayoutAdvice(BaseModel):
+    observation: str
+    spacing: Literal["fine", "cramped", "sparse"]
+    figures: Literal["fine", "too_small"]
+    paragraphs: Literal["fine", "too_long"]
+
+
+async def refine_layout(
+    page: PageInspection, layout: Layout, vision: ChatModel | None
+) -> tuple[Layout, list[GateNote]]:
+    """Only the layout can change, so no checked word is at risk."""
+    changes, notes = _measured(page)
+    try:
+        if model := await seeing(vision):
+            advice = await look(
+                model, "layout", [page.screenshot], LayoutAdvice, max_tokens=200, stage=LAYOUT_STAGE
+            )
+            if advised := _advised(advice):
+                await probe(model)  # a weak model finds fault at random
+            changes = advised | changes
+    except MODEL_FAULTS as cause:
+        notes.append(
+            GateNote(stage=LAYOUT_STAGE, action="skipped", text="A look at the page", reason=str(cause))
+        )
+
+    before = layout.model_dump()
+    changes = {name: change for name, change in changes.items() if change[0] != before[name]}
+    notes += [
+        GateNote(
+            stage=LAYOUT_STAGE,
+            action="repaired",
+            text=f"{name}: {before[name]}",
+            replacement=f"{name}: {value}",
+            reason=why,
+        )
+        for name, (value, why) in changes.items()
+    ]
+    layout = layout.model_copy(update={name: value for name, (value, _) in changes.items()})
+    return layout, notes or [GateNote(stage=LAYOUT_STAGE, action="accepted", text="Page check")]
+
+
+Changes = dict[str, tuple[object, str]]  # a new value and its reason, by the name of the choice
+
+
+def _measured(page: PageInspection) -> tuple[Changes, list[GateNote]]:
+    changes: Changes = {}
+    if page.walls_of_text:
+        changes["sentences_per_paragraph"] = SHORT_PARAGRAPH, "The page has walls of text."
+    if page.tiny_figures:
+        changes["figure_width"] = "wide", "Figures are too small to read."
+    if page.overflow:
+        changes["figure_width"] = "text", "Something is wider than the page."
+    faults = {"Something is wider than the page.": page.overflow, "Text has low contrast.": page.low_contrast}
+    return changes, [
+        GateNote(stage=LAYOUT_STAGE, action="rejected", text="; ".join(where[:5]), reason=fault)
+        for fault, where in faults.items()
+        if where
+    ]
+
+
+def _advised(advice: LayoutAdvice) -> Changes:
+    changes: Changes = {}
+    if advice.spacing != "fine":
+        density = "airy" if advice.spacing == "cramped" else "compact"
+        changes["density"] = density, f"The vision model found the page {advice.spacing}."
+    if advice.figures == "too_small":
+        changes["figure_width"] = "wide", "The vision model found the figures too small."
+    if advice.paragraphs == "too_long":
+        changes["sentences_per_paragraph"] = (
+            SHORT_PARAGRAPH,
+            "The vision model found the paragraphs too long.",
+        )
+    return changes

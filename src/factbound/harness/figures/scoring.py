@@ -7,7 +7,7 @@ import numpy as np
 
 from factbound.checking.wording import length, term_set
 from factbound.core.documents import Paragraph
-from factbound.harness.figures.memory import Asked, Candidate, SourceTable
+from factbound.harness.figures.memory import PictureCandidate, SectionQuery, SourceTable
 from factbound.models.prompts import clip
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, embed, relevance
 
@@ -36,21 +36,21 @@ _ANNOUNCES = re.compile(rf"(?i)\bfollowing {_DRAWING}\b|\b{_DRAWING} below\b|下
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)|\S*[/_]\S*", re.IGNORECASE)
 
 
-def own_words(candidate: Candidate) -> str:
+def own_words(candidate: PictureCandidate) -> str:
     """Its caption or alternative text, unless that is only a file's name."""
     return "" if _FILE_NAME.fullmatch(candidate.caption) else candidate.caption
 
 
-def is_weak(candidate: Candidate) -> bool:
+def is_weak(candidate: PictureCandidate) -> bool:
     """Whether neither its own words nor the text before it tell what it shows."""
     return _is_wordless(candidate) and not _ANNOUNCES.search(_lead(candidate))
 
 
-def _is_wordless(candidate: Candidate) -> bool:
+def _is_wordless(candidate: PictureCandidate) -> bool:
     return length(own_words(candidate)) < (1 if candidate.picture.text else 3)
 
 
-def _lead(candidate: Candidate) -> str:
+def _lead(candidate: PictureCandidate) -> str:
     """The paragraph that leads up to a picture, under the same heading."""
     blocks = candidate.document.blocks if candidate.document else []
     before = reversed(blocks[max(candidate.block - 3, 0) : candidate.block])
@@ -58,7 +58,7 @@ def _lead(candidate: Candidate) -> str:
     return next((each.text for each in prose if each.headings == candidate.picture.headings), "")
 
 
-def description(candidate: Candidate) -> str:
+def description(candidate: PictureCandidate) -> str:
     """A short caption borrows from its heading, and from the paragraph that leads up to the picture."""
     words = candidate.leads if candidate.document is None else own_words(candidate)
     if candidate.document and length(words) < TELLING_WORDS:
@@ -67,7 +67,7 @@ def description(candidate: Candidate) -> str:
     return clip(words, DESCRIPTION_TOKENS)
 
 
-def fit(asked: Asked, texts: Sequence[str], nearness: Sequence[float]) -> list[float]:
+def fit(asked: SectionQuery, texts: Sequence[str], nearness: Sequence[float]) -> list[float]:
     """How well each text suits a section. A heading says little, so the evidence itself counts most."""
     vectors = embed(texts, asked.language)
     question, topic, *paragraphs = embed([asked.question, asked.topic, *asked.paragraphs], asked.language)
@@ -83,10 +83,10 @@ def fit(asked: Asked, texts: Sequence[str], nearness: Sequence[float]) -> list[f
     ]
 
 
-def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
+def weigh(asked: SectionQuery, found: Sequence[PictureCandidate]) -> list[PictureCandidate]:
     """Scores the likeliest candidates, and returns them best first."""
 
-    def promise(candidate: Candidate) -> float:
+    def promise(candidate: PictureCandidate) -> float:
         shared = len(asked.terms & term_set(description(candidate))) / max(len(asked.terms), 1)
         return shared + candidate.nearness + 2 * candidate.given
 
@@ -104,7 +104,7 @@ def weigh(asked: Asked, found: Sequence[Candidate]) -> list[Candidate]:
     return sorted(shortlist, key=lambda candidate: -candidate.score)
 
 
-def _strayed(asked: Asked, candidate: Candidate) -> float:
+def _strayed(asked: SectionQuery, candidate: PictureCandidate) -> float:
     """What a picture loses if it illustrates a heading that the section never mentions."""
     if (
         candidate.given
@@ -120,25 +120,25 @@ def _strayed(asked: Asked, candidate: Candidate) -> float:
     return OTHER_TOPIC * all(3 * len(name & spoken) < 2 * len(name) for name in (heading, caption) if name)
 
 
-def shows_the_subject(question: str, candidate: Candidate) -> bool:
+def shows_the_subject(question: str, candidate: PictureCandidate) -> bool:
     """Whether a picture is about the question as a whole, and not an instance or a detail of it."""
     asked, (heading, caption) = term_set(question), _names(candidate)
     named = 2 * len(caption & asked) > len(caption) or 3 * len((heading | caption) & asked) >= 2 * len(asked)
     return named or candidate.given or bool(candidate.approved)
 
 
-def _names(candidate: Candidate) -> tuple[frozenset[str], frozenset[str]]:
+def _names(candidate: PictureCandidate) -> tuple[frozenset[str], frozenset[str]]:
     """The terms of its heading, and of its caption's first sentence."""
     return term_set(candidate.context), term_set(re.split(r"\. |。", own_words(candidate))[0])
 
 
-def explains(candidate: Candidate) -> bool:
+def explains(candidate: PictureCandidate) -> bool:
     words = f"{candidate.picture.text}\n{candidate.picture.alt[:120]}"[:150]
     announced = _is_wordless(candidate) and not is_weak(candidate)
     return announced or bool(_EXPLAINS.search(words))
 
 
-def _kind(candidate: Candidate) -> float:
+def _kind(candidate: PictureCandidate) -> float:
     """What explains is worth more than what merely depicts, and a portrait or logo explains nothing."""
     words = f"{candidate.picture.text[:500]}\n{candidate.picture.alt[:120]}"
     named = candidate.caption[:60] or re.sub(r"[\W_]", " ", candidate.picture.location or "")
@@ -147,7 +147,9 @@ def _kind(candidate: Candidate) -> float:
     return -0.25 if _PORTRAIT.search(words) or _EMBLEM.search(named) else 0
 
 
-def suiting(section: str, topics: dict[str, str], found: Sequence[Candidate]) -> list[Candidate]:
+def suiting(
+    section: str, topics: dict[str, str], found: Sequence[PictureCandidate]
+) -> list[PictureCandidate]:
     """The candidates that suit this section's topic better than any other's."""
     if not found:
         return []
@@ -157,7 +159,7 @@ def suiting(section: str, topics: dict[str, str], found: Sequence[Candidate]) ->
     ]
 
 
-def mark_charts(pictures: Sequence[Candidate], tables: Sequence[SourceTable], language: str) -> None:
+def mark_charts(pictures: Sequence[PictureCandidate], tables: Sequence[SourceTable], language: str) -> None:
     """Finds the pictures that are a source's own chart of a table. One of checked cells says it better."""
     plotted = [table for table in tables if table.plotted and table.plot_bears]
     if plotted and pictures:

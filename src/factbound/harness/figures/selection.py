@@ -1,21 +1,27 @@
-"""Which pictures enter a section's memory: by the vision model, or else by their captions and SigLIP."""
+"""Loads pictures and chooses those for a section's memory: by the vision model, or by captions and SigLIP."""
 
 import asyncio
 from collections.abc import Sequence
 from itertools import compress
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from factbound.core.errors import OutageError
-from factbound.harness.figures.bench import MODEL_FAULTS, Bench, look
+from factbound.checking.wording import length, term_set
+from factbound.core.documents import Picture
+from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError, UsageError
+from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.directives import VisualNeed
-from factbound.harness.figures.finding import load
-from factbound.harness.figures.memory import Candidate, SectionMemory
-from factbound.harness.figures.pictures import contact_sheet, is_drawing
-from factbound.harness.figures.scoring import description, is_weak
+from factbound.harness.figures.memory import PictureCandidate, SectionMemory
+from factbound.harness.figures.pixels import contact_sheet, fitted, flaw, for_model, is_drawing
+from factbound.harness.figures.scoring import description, is_weak, own_words
+from factbound.harness.figures.vision import MODEL_FAULTS, PictureReading, look, seeing
 from factbound.models.chat import ChatModel
 from factbound.models.local import picture_encoder
 from factbound.models.prompts import clip
+from factbound.reading.files import read_within
+from factbound.reading.pictures import open_picture
+from factbound.retrieval.fingerprints import fingerprint, same_picture
 
 WORTH_A_LOOK = 0.38
 WORTH_A_PLACE = 0.55
@@ -26,13 +32,13 @@ ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
 DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
 
 
-class Choice(BaseModel):
+class PictureChoice(BaseModel):
     picture: int
     point: str = ""
 
 
-class Choices(BaseModel):
-    pictures: list[Choice]
+class PictureChoices(BaseModel):
+    pictures: list[PictureChoice]
 
 
 async def select(
@@ -40,9 +46,9 @@ async def select(
     memory: SectionMemory,
     topic: str,
     needs: Sequence[VisualNeed],
-    ranked: Sequence[Candidate],
+    ranked: Sequence[PictureCandidate],
     limit: int,
-) -> list[Candidate]:
+) -> list[PictureCandidate]:
     """The best of some scored candidates, loaded and filtered."""
     try:
         if limit and ranked and (vision := await bench.trusted_vision()):
@@ -60,10 +66,10 @@ async def select(
 
 
 async def _loaded(
-    bench: Bench, memory: SectionMemory, ranked: Sequence[Candidate], least: float, limit: int
-) -> list[Candidate]:
+    bench: Bench, memory: SectionMemory, ranked: Sequence[PictureCandidate], least: float, limit: int
+) -> list[PictureCandidate]:
     waiting = [each for each in ranked if each.given or each.score >= least]
-    loaded: list[Candidate] = []
+    loaded: list[PictureCandidate] = []
     while waiting and len(loaded) < limit:
         batch, waiting = waiting[: limit - len(loaded)], waiting[limit - len(loaded) :]
         usable = await asyncio.gather(*(load(bench, memory, candidate) for candidate in batch))
@@ -79,14 +85,14 @@ async def _chosen(
     memory: SectionMemory,
     topic: str,
     needs: Sequence[VisualNeed],
-    shown: Sequence[Candidate],
-) -> list[Candidate]:
+    shown: Sequence[PictureCandidate],
+) -> list[PictureCandidate]:
     sheet = await asyncio.to_thread(contact_sheet, [each.image for each in shown if each.image])
     reply = await look(
         vision,
         "select",
         [sheet],
-        Choices,
+        PictureChoices,
         max_tokens=50 * len(shown) + 20,
         question=bench.question,
         topic=topic,
@@ -102,8 +108,8 @@ async def _chosen(
 
 
 async def _by_pixels(
-    bench: Bench, memory: SectionMemory, topic: str, weak: Sequence[Candidate]
-) -> list[Candidate]:
+    bench: Bench, memory: SectionMemory, topic: str, weak: Sequence[PictureCandidate]
+) -> list[PictureCandidate]:
     """Pictures with no words of their own: the text beside them must fit, and so must what a photo shows.
 
     SigLIP cannot tell one plot from another, so a drawing must stand right by the evidence instead.
@@ -119,10 +125,126 @@ async def _by_pixels(
         return []
 
 
-def _showing(topic: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+def _showing(topic: str, candidates: Sequence[PictureCandidate]) -> list[PictureCandidate]:
     encoder = picture_encoder()
     likeness = (
         encoder.encode_pictures([each.image for each in candidates if each.image])
         @ encoder.encode_texts([topic, *DECORATIONS]).T
     )
     return [each for each, row in zip(candidates, likeness, strict=True) if row.argmax() == 0]
+
+
+MOST_FACTS = 2
+MATCHES = 3
+
+
+class PictureDescription(BaseModel):
+    shows: str
+
+
+async def read_closely(
+    bench: Bench, memory: SectionMemory, chosen: Sequence[PictureCandidate]
+) -> list[PictureCandidate]:
+    """The pictures that still earn a place when seen at full size, each with what was read in it."""
+
+    async def is_clear(candidate: PictureCandidate) -> bool:
+        try:
+            # With no opinion on a source's picture, the model is absent or has just failed.
+            vision = await bench.trusted_vision() if candidate.approved or candidate.given else None
+            if not vision:
+                return True
+            if candidate.key not in bench.readings:
+                bench.readings[candidate.key] = asyncio.create_task(_reading(bench, vision, candidate))
+            reading = await bench.readings[candidate.key]
+        except MODEL_FAULTS as cause:
+            memory.skip("A close look at the pictures", cause)
+            return True
+        facts = (" ".join(fact.split()) for fact in dict.fromkeys(reading.facts))
+        candidate.facts = [f for f in facts if _is_new(f, candidate.picture.text, bench.question)][
+            :MOST_FACTS
+        ]
+        candidate.shows, candidate.approved = clip(" ".join(reading.shows.split()), 110), not reading.unclear
+        return candidate.approved or candidate.given
+
+    return list(compress(chosen, await asyncio.gather(*map(is_clear, chosen))))
+
+
+async def _reading(bench: Bench, vision: ChatModel, candidate: PictureCandidate) -> PictureReading:
+    assert candidate.image
+    picture = await asyncio.to_thread(for_model, candidate.image, 1400)
+    caption = clip(candidate.picture.text, 200)
+    return await look(
+        vision, "read", [picture], PictureReading, max_tokens=300, question=bench.question, caption=caption
+    )
+
+
+def _is_new(fact: str, caption: str, question: str) -> bool:
+    """A whole statement, that is no echo of the prompt."""
+    return (
+        length(fact) >= 4
+        and not fact.rstrip().endswith("?")
+        and bool(term_set(fact) - term_set(f"{caption} {question}"))
+    )
+
+
+async def user_picture(
+    bench: Bench, memory: SectionMemory, number: int, file: Path
+) -> tuple[PictureCandidate, list[str]]:
+    """The picture, and what it shows. A copy in the sources lends it a caption and a credit."""
+    try:
+        data = await asyncio.to_thread(read_within, file.resolve(), file.resolve().parent)
+        image = fitted(
+            await asyncio.to_thread(open_picture, data, bench.settings.picture_pixels),
+            bench.settings.picture_pixels,
+        )
+    except UnreadableError as error:
+        raise UsageError(f"The picture {file.name} cannot be read: {error}") from error
+    candidate = PictureCandidate(
+        None, number, Picture(credit=file.name), image=image, fingerprint=fingerprint(image)
+    )
+    leads = []
+    try:
+        for hit in await bench.corpus.search_by_picture(data, MATCHES):
+            match = PictureCandidate(await bench.corpus.document(hit.source.id), hit.block, hit.picture)
+            leads.append(description(match) if own_words(match) else hit.source.title)
+            if (
+                not candidate.document
+                and await load(bench, memory, match)
+                and same_picture(match.fingerprint, candidate.fingerprint)
+            ):
+                candidate, leads = match, leads[-1:]
+                break
+    except (OutageError, BudgetSpentError) as cause:
+        memory.skip(f"The search for pictures like {file.name}", cause)
+    try:
+        if vision := await seeing(bench.vision):
+            picture = await asyncio.to_thread(for_model, image)
+            sight = await look(
+                vision, "describe", [picture], PictureDescription, max_tokens=150, question=bench.question
+            )
+            leads.append(clip(" ".join(sight.shows.split()), 100))
+    except MODEL_FAULTS as cause:
+        memory.skip(f"A look at {file.name}", cause)
+    candidate.given, candidate.leads = True, " ".join(reversed(leads))
+    return candidate, [lead for lead in dict.fromkeys(leads) if lead]
+
+
+async def load(bench: Bench, memory: SectionMemory, candidate: PictureCandidate) -> bool:
+    """Fetch and filter a picture. Its pixels are kept, so a host that goes away later loses nothing."""
+    if candidate.image:
+        return True
+    try:
+        data = await bench.corpus.picture(*candidate.key)
+        return await asyncio.to_thread(_open, candidate, data, bench.settings.picture_pixels)
+    except (UnreadableError, OutageError, BudgetSpentError) as cause:
+        memory.skip(f"The picture “{candidate.picture.location or candidate.caption[:80]}”", cause)
+        return False
+
+
+def _open(candidate: PictureCandidate, data: bytes, side: int) -> bool:
+    image = open_picture(data, side)
+    if flaw(image, data, captioned=bool(candidate.picture.text)):
+        return False
+    candidate.image = fitted(image, side)
+    candidate.fingerprint = fingerprint(candidate.image)
+    return True

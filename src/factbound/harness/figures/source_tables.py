@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
-from factbound.harness.figures import lookups
-from factbound.harness.figures.memory import Asked, Place, SourceTable
+from factbound.harness.figures import records
+from factbound.harness.figures.memory import Place, SectionQuery, SourceTable
 from factbound.harness.figures.records import grouping, holds_records, names_column, rows_in_time
 from factbound.harness.figures.scoring import ANSWERING, fit
 from factbound.models.prompts import clip
@@ -48,7 +48,7 @@ class Grid:
         return value.unit if value else ""
 
 
-def bearing(asked: Asked, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceTable]:
+def bearing(asked: SectionQuery, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceTable]:
     """The tables that bear on a section, best first. Each sheet comes with its nearness to the evidence."""
 
     def promise(offer: tuple[Sheet, float]) -> float:
@@ -70,13 +70,13 @@ def bearing(asked: Asked, sheets: Sequence[tuple[Sheet, float]]) -> list[SourceT
     return sorted((t for t in tables if t and t.score >= WORTH_OFFERING), key=lambda table: -table.score)
 
 
-def _or_rows_asked_for(asked: Asked, sheet: Sheet, table: SourceTable | None) -> SourceTable | None:
+def _or_rows_asked_for(asked: SectionQuery, sheet: Sheet, table: SourceTable | None) -> SourceTable | None:
     """The table as it was trimmed, unless that would leave out rows that the question asks for."""
     shown = table if table and table.score >= WORTH_A_PLACE else None
-    rows, columns = lookups.named_rows(asked, sheet)
+    rows, columns = records.named_rows(asked, sheet)
     listed = set(shown.rows) if shown and not shown.sample else set()
     if not (rows or listed or asked.paragraphs):
-        rows, columns = lookups.likeliest_rows(asked, sheet)
+        rows, columns = records.likeliest_rows(asked, sheet)
     charted = {row for row, _ in shown.plotted} if shown and len(rows) > 2 else set()
     if set(rows) <= charted | listed:
         return table
@@ -107,7 +107,7 @@ def _grid(sheet: Sheet, question: str) -> Grid:
     return Grid(sheet, turned, *((across, down) if turned else (down, across)))
 
 
-def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
+def _trimmed(asked: SectionQuery, grid: Grid, nearness: float) -> SourceTable | None:
     if len(grid.things) < 2 or not grid.measures:
         return None
     sheet, named = grid.sheet, _named(grid.things, asked.question)
@@ -142,7 +142,7 @@ def _trimmed(asked: Asked, grid: Grid, nearness: float) -> SourceTable | None:
     return table
 
 
-def _of_records(table: SourceTable, asked: Asked, numeric: Sequence[int], named: bool) -> SourceTable:
+def _of_records(table: SourceTable, asked: SectionQuery, numeric: Sequence[int], named: bool) -> SourceTable:
     """A few records say nothing of the rest, so they are charted in time or in groups."""
     sheet = table.sheet
     table.sample = not named or len(table.rows) == MOST_ROWS < len(sheet.rows)
@@ -176,7 +176,7 @@ def _touched(grid: Grid, text: str) -> list[int]:
     return touched if len(touched) <= MOST_SERIES else []
 
 
-def _things(asked: Asked, grid: Grid, named: list[int]) -> list[int]:
+def _things(asked: SectionQuery, grid: Grid, named: list[int]) -> list[int]:
     """Those that the question names; else all of a short table; else those that the section speaks of."""
     things, room = list(grid.things), MOST_COLUMNS if grid.turned else MOST_ROWS
     if len(named) > 1:
@@ -195,7 +195,7 @@ def _things(asked: Asked, grid: Grid, named: list[int]) -> list[int]:
     return sorted([number for number in chosen if number in grid.things][:room])
 
 
-def _weights(asked: Asked, grid: Grid, named: Sequence[int]) -> dict[int, float]:
+def _weights(asked: SectionQuery, grid: Grid, named: Sequence[int]) -> dict[int, float]:
     names = frozenset[str]().union(*(term_set(grid.things[number]) for number in named))
     rest = " ".join(word for word in f"{asked.question} {asked.topic}".split() if not term_set(word) & names)
     likely = sorted(grid.measures, key=lambda number: not asked.terms & term_set(grid.measures[number]))[:24]

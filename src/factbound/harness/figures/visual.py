@@ -1,9 +1,7 @@
-"""What the studio hands back."""
+"""A finished figure or table, with its claims and the notes of its gate."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-from pydantic import BaseModel
 
 from factbound.core.claims import Claim, Evidence
 from factbound.core.figures import Figure, ReportTable
@@ -57,18 +55,10 @@ class Visual:
         return list(dict.fromkeys(own + [each.source for each in cited]))
 
 
-class Reading(BaseModel):
-    """What the vision model saw in a picture at full size."""
-
-    shows: str
-    unclear: bool = False
-    facts: list[str] = []
-
-
 class PictureFact(NamedTuple):
     text: str
     handle: str
 
 
-class RefusedError(Exception):
+class VisualError(Exception):
     """A visual cannot be made as asked. The message says why, in words that a writer can act on."""

@@ -7,8 +7,7 @@ from functools import lru_cache
 from factbound.core.errors import UsageError
 from factbound.core.figures import Chart
 from factbound.render.charts.plots import plot
-from factbound.render.charts.rows import bars, ranges, share
-from factbound.render.charts.timelines import timeline
+from factbound.render.charts.rows import bars, ranges, share, timeline
 from factbound.render.style import NARROW, WIDE, themed
 
 MAX_POINTS = 2000

@@ -8,17 +8,19 @@ from factbound.core.figures import Chart, ChartPoint
 from factbound.render import style
 from factbound.render.charts.canvas import (
     Canvas,
+    Scale,
     Spec,
     axis_name,
     layer,
     lettering,
     measure_name,
+    numeral,
+    scale_for,
     scaled,
     series_colours,
     shown,
     words,
 )
-from factbound.render.charts.scales import Scale, numeral, scale_for
 from factbound.render.text import line_count, one_line, text_width, wrap
 
 FEW_POINTS = 12  # up to here, a line's every point is labelled

@@ -1,16 +1,108 @@
-"""A layout for diagrams with feedback: each loop is a ring, and the rest is hung outside it."""
+"""A layout for diagrams with feedback: each loop is a ring, and the rest is hung outside it.
+
+Points are complex numbers.
+"""
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
 from factbound.core.figures import DiagramEdge
 from factbound.render import style
-from factbound.render.diagrams.geometry import STEP, Arrow, Frame, Sheet, line, outside
-from factbound.render.diagrams.placing import PADDING, longest_word, wrapped_label
+from factbound.render.diagrams.layering import PADDING, longest_word, wrapped_label
 from factbound.render.text import line_count, text_width, wrap
+
+STEP = 4  # pixels between the points of an arrow, at most
+CLEARANCE = 5
+
+
+class Frame(NamedTuple):
+    text: str
+    centre: complex
+    half: complex  # from the centre to a corner
+
+    def holds(self, point: complex, margin: complex) -> bool:
+        apart, reach = point - self.centre, self.half + margin
+        return abs(apart.real) < reach.real and abs(apart.imag) < reach.imag
+
+    def meets(self, other: "Frame") -> bool:
+        return self.holds(other.centre, other.half + 2 * CLEARANCE * (1 + 1j))
+
+    def is_crossed(self, points: Iterable[complex]) -> bool:
+        return any(self.holds(point, CLEARANCE * (1 + 1j) / 2) for point in points)
+
+
+class Arrow(NamedTuple):
+    points: list[complex]
+    label: Frame | None
+    in_loop: bool
+
+
+@dataclass
+class RingLayout:
+    """What has been drawn so far."""
+
+    nodes: dict[str, Frame] = field(default_factory=dict)
+    arrows: dict[int, Arrow] = field(default_factory=dict)  # by the id of the edge
+    rings: list[Frame] = field(default_factory=list)  # the inside of each, where no node may lie
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [*self.nodes.values(), *(arrow.label for arrow in self.arrows.values() if arrow.label)]
+
+    def has(self, edge: DiagramEdge) -> bool:
+        return id(edge) in self.arrows
+
+    def bounds(self) -> tuple[complex, complex]:
+        """The top left corner, and the size."""
+        points = [frame.centre + side * frame.half for frame in self.frames for side in (1, -1)]
+        points += [point for arrow in self.arrows.values() for point in arrow.points[::STEP]]
+        xs, ys = [point.real for point in points], [point.imag for point in points]
+        return complex(min(xs), min(ys)), complex(max(xs) - min(xs), max(ys) - min(ys))
+
+    def __or__(self, other: "RingLayout") -> "RingLayout":
+        return RingLayout(self.nodes | other.nodes, self.arrows | other.arrows, self.rings + other.rings)
+
+    def admits(self, addition: "RingLayout") -> bool:
+        """Whether nothing in the addition touches anything else."""
+        frames, arrows = self.frames, list(self.arrows.values())
+        if any(ring.meets(node) for ring in self.rings for node in addition.nodes.values()):
+            return False
+        for frame in addition.frames:
+            if any(map(frame.meets, frames)):
+                return False
+            frames.append(frame)
+        if any(frame.is_crossed(arrow.points) for frame in addition.frames for arrow in arrows):
+            return False
+        taken = {_square(point) for arrow in arrows for point in arrow.points}
+        for arrow in addition.arrows.values():
+            squares = set(map(_square, arrow.points))
+            if any(square + side in taken for square in squares for side in (0, 1, -1, 1j, -1j)):
+                return False
+            if any(frame.is_crossed(arrow.points) for frame in frames if frame is not arrow.label):
+                return False
+            taken |= squares
+        return True
+
+
+def _square(point: complex) -> complex:
+    return complex(point.real // CLEARANCE, point.imag // CLEARANCE)
+
+
+def outside(points: Sequence[complex], *frames: Frame) -> list[complex]:
+    margin = CLEARANCE * (1 + 1j) * 0.6
+    return [point for point in points if not any(frame.holds(point, margin) for frame in frames)]
+
+
+def line(start: complex, end: complex, bow: float = 0) -> list[complex]:
+    """`bow` bends it aside, by that share of its length."""
+    count = int(abs(end - start) * (1 + 2 * abs(bow)) / STEP) + 1
+    shares = (number / count for number in range(count + 1))
+    return [start + (end - start) * (share + 4j * bow * share * (1 - share)) for share in shares]
+
 
 MOST_EDGES = 16  # beyond this, rings are a tangle too
 TEXT_WIDTHS = (160, 120, 92)
@@ -23,18 +115,18 @@ HEADINGS = (1, 1j, -1, -1j, 1 + 1j, -1 + 1j, 1 - 1j, -1 - 1j)
 Loop = list[DiagramEdge]
 
 
-def ringed(edges: Sequence[DiagramEdge], room: float) -> Sheet | None:
+def ringed(edges: Sequence[DiagramEdge], room: float) -> RingLayout | None:
     """None if there is no loop, or no way to draw it in the room with nothing crossing."""
     if len(edges) > MOST_EDGES or not (loop := _longest_loop(edges)):
         return None
     options = []
     for squeeze, text_room in enumerate(TEXT_WIDTHS):
-        plan = Plan(edges, text_room, room)
+        plan = RingPlanner(edges, text_room, room)
         # Any node may lead the ring, at its top or just before it.
         starts = product(range(len(loop) if len(loop) < len(edges) else 1), (0, 0.5)[: len(loop) - 1])
         rings = (plan.first_ring(loop[first:] + loop[:first], turn) for first, turn in starts)
-        sheets = [sheet for ring in rings if ring and (sheet := plan.completed(ring))]
-        options += [(plan.cost(sheet) + SQUEEZE_COST * squeeze, sheet) for sheet in sheets]
+        layouts = [layout for ring in rings if ring and (layout := plan.completed(ring))]
+        options += [(plan.cost(layout) + SQUEEZE_COST * squeeze, layout) for layout in layouts]
     return min(options, key=lambda option: option[0])[1] if options else None
 
 
@@ -56,71 +148,73 @@ def _loop_through(first: DiagramEdge, edges: Sequence[DiagramEdge]) -> Loop:
 
 
 @dataclass
-class Plan:
+class RingPlanner:
     edges: Sequence[DiagramEdge]
     text_room: float
     room: float
 
-    def first_ring(self, loop: Loop, turn: float) -> Sheet | None:
+    def first_ring(self, loop: Loop, turn: float) -> RingLayout | None:
         angle = -math.pi / 2 - turn * math.tau / len(loop)
-        return next((ring for ring in self._rings(loop, 0, angle, 1) if self._fits(Sheet(), ring)), None)
+        return next((ring for ring in self._rings(loop, 0, angle, 1) if self._fits(RingLayout(), ring)), None)
 
-    def completed(self, sheet: Sheet) -> Sheet | None:
-        while left := [edge for edge in self.edges if not sheet.has(edge)]:
-            options = (sheet | one for one in self._additions(sheet, left) if self._fits(sheet, one))
+    def completed(self, layout: RingLayout) -> RingLayout | None:
+        while left := [edge for edge in self.edges if not layout.has(edge)]:
+            options = (layout | one for one in self._additions(layout, left) if self._fits(layout, one))
             if not (best := min(options, key=self.cost, default=None)):
                 return None
-            sheet = best
-        return sheet
+            layout = best
+        return layout
 
-    def cost(self, sheet: Sheet) -> float:
+    def cost(self, layout: RingLayout) -> float:
         """Low for a short drawing whose other arrows are short, square, uncrowded, and run right or down."""
-        cost = sheet.bounds()[1].imag
-        ports = [arrow.points[end] for arrow in sheet.arrows.values() if arrow.in_loop for end in (0, -1)]
-        for arrow in (arrow for arrow in sheet.arrows.values() if not arrow.in_loop):
+        cost = layout.bounds()[1].imag
+        ports = [arrow.points[end] for arrow in layout.arrows.values() if arrow.in_loop for end in (0, -1)]
+        for arrow in (arrow for arrow in layout.arrows.values() if not arrow.in_loop):
             run = arrow.points[-1] - arrow.points[0]
             slanted, backward = min(abs(run.real), abs(run.imag)) > 1, min(run.real, run.imag) < -1
             crowded = sum(abs(arrow.points[end] - port) < SHAFT for end in (0, -1) for port in ports)
             cost += len(arrow.points) + 90 * slanted + 70 * backward + 60 * crowded
         return cost
 
-    def _fits(self, sheet: Sheet, addition: Sheet) -> bool:
-        return (sheet | addition).bounds()[1].real <= self.room and sheet.admits(addition)
+    def _fits(self, layout: RingLayout, addition: RingLayout) -> bool:
+        return (layout | addition).bounds()[1].real <= self.room and layout.admits(addition)
 
-    def _additions(self, sheet: Sheet, left: Sequence[DiagramEdge]) -> Iterator[Sheet]:
+    def _additions(self, layout: RingLayout, left: Sequence[DiagramEdge]) -> Iterator[RingLayout]:
         """The ways to draw one more loop or, failing that, one more edge."""
         for edge in left:
             loop = _loop_through(edge, left)
-            if [one.start for one in loop if one.start in sheet.nodes] == [edge.start]:
-                shared = sheet.nodes[edge.start].centre
+            if [one.start for one in loop if one.start in layout.nodes] == [edge.start]:
+                shared = layout.nodes[edge.start].centre
                 for heading in HEADINGS[:4]:
                     # Against the first ring's turn, so that both pass the shared node the same way.
-                    yield from self._rings(loop, shared + 10 * heading, cmath.phase(-heading), -1, sheet)
+                    yield from self._rings(loop, shared + 10 * heading, cmath.phase(-heading), -1, layout)
                 return
-        edge = max(left, key=lambda one: (one.start in sheet.nodes) + (one.end in sheet.nodes))
-        if edge.start in sheet.nodes and edge.end in sheet.nodes:
-            yield from self._joins(edge, sheet, Sheet(), (0, 0.2, -0.2, 0.45, -0.45))
-        elif edge.start in sheet.nodes or edge.end in sheet.nodes:
-            known, new = (edge.start, edge.end) if edge.start in sheet.nodes else (edge.end, edge.start)
-            anchor, label = sheet.nodes[known], self._label(edge, 0)
+        edge = max(left, key=lambda one: (one.start in layout.nodes) + (one.end in layout.nodes))
+        if edge.start in layout.nodes and edge.end in layout.nodes:
+            yield from self._joins(edge, layout, RingLayout(), (0, 0.2, -0.2, 0.45, -0.45))
+        elif edge.start in layout.nodes or edge.end in layout.nodes:
+            known, new = (edge.start, edge.end) if edge.start in layout.nodes else (edge.end, edge.start)
+            anchor, label = layout.nodes[known], self._label(edge, 0)
             reach = anchor.half + self._node(new, 0).half + (2 * label.half if label else 0)
             for heading, shaft in product(HEADINGS, (SHAFT + 8, 3 * SHAFT)):
                 far = reach + 2 * shaft * (1 + 1j)
                 centre = anchor.centre + complex(heading.real * far.real, heading.imag * far.imag)
-                yield from self._joins(edge, sheet, Sheet({new: self._node(new, centre)}), (0,))
+                yield from self._joins(edge, layout, RingLayout({new: self._node(new, centre)}), (0,))
 
-    def _joins(self, edge: DiagramEdge, sheet: Sheet, new: Sheet, bows: Sequence[float]) -> Iterator[Sheet]:
-        start, end = ((sheet.nodes | new.nodes)[name] for name in (edge.start, edge.end))
+    def _joins(
+        self, edge: DiagramEdge, layout: RingLayout, new: RingLayout, bows: Sequence[float]
+    ) -> Iterator[RingLayout]:
+        start, end = ((layout.nodes | new.nodes)[name] for name in (edge.start, edge.end))
         for bow in bows:
             points = outside(line(start.centre, end.centre, bow), start, end)
             if arrow := self._arrow(edge, points, in_loop=bool(_loop_through(edge, self.edges))):
-                yield Sheet(new.nodes, {id(edge): arrow})
+                yield RingLayout(new.nodes, {id(edge): arrow})
 
     def _rings(
-        self, loop: Loop, first: complex, angle: float, sense: int, sheet: Sheet | None = None
-    ) -> Iterator[Sheet]:
+        self, loop: Loop, first: complex, angle: float, sense: int, layout: RingLayout | None = None
+    ) -> Iterator[RingLayout]:
         """Ever taller ellipses, with the loop's first node at `first`, which is at `angle` on them."""
-        known = sheet.nodes if sheet else {}
+        known = layout.nodes if layout else {}
         widest = max(self._node(edge.start, 0).half.real for edge in loop)
         wide = min(RING_WIDTH, self.room / 2 - widest)
         for tall in RING_HEIGHTS:
@@ -139,7 +233,7 @@ class Plan:
                     arrows[id(edge)] = arrow
             if len(arrows) == len(loop):
                 new = {name: frame for name, frame in nodes.items() if name not in known}
-                yield Sheet(new, arrows, [Frame("", centre, complex(wide, tall) / 2)])
+                yield RingLayout(new, arrows, [Frame("", centre, complex(wide, tall) / 2)])
 
     def _arrow(self, edge: DiagramEdge, points: list[complex], *, in_loop: bool) -> Arrow | None:
         """None if too little of it would show."""

@@ -17,33 +17,28 @@ from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
 from factbound.core.settings import VisualSettings
 from factbound.harness.figures import (
-    diagrams,
     directives,
+    drawings,
     gathering,
-    illustrations,
-    looking,
-    offers,
-    plotting,
-    references,
+    key_figures,
+    pictures,
+    placement,
     refining,
-    repeats,
-    screenshots,
-    tiles,
-    topping,
+    selection,
 )
-from factbound.harness.figures.bench import PROMPTS, VISUAL_FAULTS, Bench
-from factbound.harness.figures.captions import recaption
+from factbound.harness.figures.bench import VISUAL_FAULTS, Bench
+from factbound.harness.figures.captions import recaption, removal, span_for
 from factbound.harness.figures.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
-from factbound.harness.figures.judging import removal, span_for
-from factbound.harness.figures.memory import Candidate, SectionMemory, allot
-from factbound.harness.figures.visual import PictureFact, RefusedError, Visual
+from factbound.harness.figures.memory import PictureCandidate, SectionMemory, allot
+from factbound.harness.figures.vision import PROMPTS
+from factbound.harness.figures.visual import PictureFact, Visual, VisualError
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.retrieval.corpus import Corpus
 from factbound.runtime.run import Run
 
 
-class Studio:
+class FigureService:
     def __init__(
         self,
         corpus: Corpus,
@@ -58,7 +53,7 @@ class Studio:
         self._bench = Bench(corpus, run, folder, settings, checker, vision, language, question)
         self._sections: dict[str, SectionMemory] = {}
         self._allotted: list[SectionMemory] = []
-        self._given: list[Candidate] = []
+        self._given: list[PictureCandidate] = []
 
     def _memory(self, section_id: str) -> SectionMemory:
         return self._sections.setdefault(section_id, SectionMemory(section_id, language=self._bench.language))
@@ -73,7 +68,7 @@ class Studio:
         """What the user's pictures show: leads for the planner, never evidence."""
         leads = []
         for file in files:
-            picture, found = await looking.user_picture(
+            picture, found = await selection.user_picture(
                 self._bench, self._memory(""), len(self._given), Path(file)
             )
             self._given.append(picture)
@@ -106,7 +101,7 @@ class Studio:
 
     def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
         others = [memory for memory in self._allotted if memory.id != section_id]
-        return offers.offer(self._memory(section_id), others, shelf, tables)
+        return placement.offer(self._memory(section_id), others, shelf, tables)
 
     async def carry_out(
         self, section_id: str, directive: Directive | SimpleDirective, shelf: Shelf
@@ -129,8 +124,8 @@ class Studio:
         if isinstance(directive, directives.Reference | SimpleDirective):
             handle = "P" + re.sub(r"^\W*[Pp]?|\W+$", "", directive.handle)
             if (picture := memory.pictures.get(handle)) is None or picture.key in memory.used:
-                raise RefusedError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
-            visual = await references.place(bench, memory, memory.id_for(handle), picture)
+                raise VisualError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
+            visual = await pictures.place(bench, memory, memory.id_for(handle), picture)
             caption = directive.caption if isinstance(directive, directives.Reference) else ""
             visual.notes += filter(
                 None, [await recaption(bench, visual, caption, shelf.spans, shelf, picture.seen)]
@@ -141,17 +136,17 @@ class Studio:
             case directives.Search():
                 async with memory.searching:
                     picture = await gathering.search(bench, memory, self._allotted, directive.query)
-                    return await references.place(bench, memory, name, picture)
+                    return await pictures.place(bench, memory, name, picture)
             case directives.Plot():
-                return await plotting.plot(bench, memory.id, name, directive, shelf)
+                return await drawings.plot(bench, memory.id, name, directive, shelf)
             case directives.Aggregate():
-                return await plotting.aggregate(bench, memory.id, name, directive, shelf)
+                return await drawings.aggregate(bench, memory.id, name, directive, shelf)
             case directives.Sketch():
-                return await diagrams.sketch(bench, memory.id, name, directive, shelf)
+                return await drawings.sketch(bench, memory.id, name, directive, shelf)
             case directives.Screenshot():
-                return await screenshots.screenshot(bench, memory, name, span_for(directive.handle, shelf))
+                return await pictures.screenshot(bench, memory, name, span_for(directive.handle, shelf))
             case directives.Illustration():
-                return await illustrations.paint(bench, memory, name, directive.subject)
+                return await pictures.paint(bench, memory, name, directive.subject)
 
     async def illustrate(
         self, section_id: str, topic: str, spans: Sequence[Span], limit: int
@@ -160,22 +155,22 @@ class Studio:
         memory = self._memory(section_id)
         if not memory.topic:
             await self.gather(section_id, topic, (), spans)
-        return await offers.unasked(self._bench, memory, limit)
+        return await placement.unasked(self._bench, memory, limit)
 
     async def top_up(
         self, shown: Mapping[str, Sequence[Visual]], per_section: int, paragraphs: Mapping[str, int]
     ) -> list[Visual]:
         """More visuals for a report that has too few, given the visuals of each section that has text."""
-        return await topping.top_up(self._bench, self._sections, shown, per_section, paragraphs)
+        return await placement.backfill(self._bench, self._sections, shown, per_section, paragraphs)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], shelf: Shelf
     ) -> tuple[list[KeyFigure], list[GateNote]]:
-        return await tiles.picked(self._bench, picks, shelf)
+        return await key_figures.picked(self._bench, picks, shelf)
 
     async def find_key_figures(self) -> list[KeyFigure]:
         remembered = [table for memory in self._allotted for table in memory.tables]
-        return await asyncio.to_thread(tiles.found, self._bench, remembered)
+        return await asyncio.to_thread(key_figures.found, self._bench, remembered)
 
     async def refine_images(
         self, section_id: str, text: str, visuals: Sequence[Visual]
@@ -185,14 +180,14 @@ class Studio:
     def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
         """The charts and diagrams that say no more than another. Sections are written side by side."""
         placed = (pair for section in self._sections.values() for pair in section.placed.items())
-        return repeats.among(visuals, {name: picture.facts for name, picture in placed})
+        return placement.among(visuals, {name: picture.facts for name, picture in placed})
 
     async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
         """The figure that best answers the whole question, for the first screen."""
         memory = {name: each for section in self._sections.values() for name, each in section.placed.items()}
-        return await asyncio.to_thread(offers.most_telling, self._bench, visuals, memory)
+        return await asyncio.to_thread(placement.most_telling, self._bench, visuals, memory)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
-        """Delete the files that the studio wrote and the report doesn't use."""
+        """Delete the files that were written and the report doesn't use."""
         for file in self._bench.written - {figure.file for figure in figures}:
             (self._bench.folder / file).unlink(missing_ok=True)

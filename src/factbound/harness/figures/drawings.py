@@ -1,4 +1,4 @@
-"""The charts that a writer asks for. A point that it labelled itself is a checked claim."""
+"""The charts and diagrams that a writer asks for. Each edge or point that it labelled is a checked claim."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,18 +7,19 @@ from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
 from factbound.checking.cells import cell_claim
 from factbound.checking.figures.charts import point_claim
+from factbound.checking.figures.diagrams import spelt_out
 from factbound.checking.figures.stored import Stored
 from factbound.checking.figures.tables import with_unit
-from factbound.checking.wording import term_set
+from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
-from factbound.core.figures import Chart
-from factbound.harness.figures import charts, points
+from factbound.core.figures import Chart, Diagram, DiagramEdge, Figure
+from factbound.harness.figures import charts
 from factbound.harness.figures.bench import Bench
-from factbound.harness.figures.captions import Caption
-from factbound.harness.figures.directives import Aggregate, Plot
-from factbound.harness.figures.judging import judge, removal, span_for
-from factbound.harness.figures.visual import RefusedError, Visual
+from factbound.harness.figures.captions import DraftCaption, judge, removal, span_for
+from factbound.harness.figures.directives import Aggregate, Plot, Sketch
+from factbound.harness.figures.visual import Visual, VisualError
+from factbound.render.diagrams import draw_diagram
 
 MOST_PREMISES = 12
 
@@ -26,9 +27,9 @@ MOST_PREMISES = 12
 async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shelf: Shelf) -> Visual:
     cited = [[span_for(handle, shelf) for handle in point.handles or [""]] for point in directive.points]
     if len(cited) < 2:
-        raise RefusedError("A chart needs several points.")
+        raise VisualError("A chart needs several points.")
     stored = Stored(await bench.documents([span for spans in cited for span in spans]))
-    chart, left_out = _read(directive, cited, stored)
+    chart, left_out = _chart(directive, cited, stored)
     statements = {}
     for number, point in enumerate(chart.points, 1):
         if point.claim is not None:
@@ -39,7 +40,7 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
     own = [span for point in chart.points for span in stored.spans(point.evidence)]
     drawn = {name: each.text for name, each in (statements or cells).items()}
-    caption = Caption.of(figure_id, directive.caption, own, shelf, drawn=drawn)
+    caption = DraftCaption.of(figure_id, directive.caption, own, shelf, drawn=drawn)
     judged = await judge(bench, section, statements | caption.statements, shelf.spans)
 
     doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
@@ -50,7 +51,7 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     )
     # Without a point that its caption speaks of, a chart no longer shows what it was asked for.
     if left_out and (len(chart.points) <= max(len(left_out), 1) or lost & term_set(directive.caption)):
-        raise RefusedError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
+        raise VisualError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
     claims = [judged[name] for name in statements if name not in doubted]
     visual = await charts.draw(
         bench, section, figure_id, charts.styled(chart, directive.form), stored, claims
@@ -63,31 +64,31 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     return visual
 
 
-def _read(
+def _chart(
     directive: Plot, cited: Sequence[Sequence[Span]], stored: Stored
 ) -> tuple[Chart, list[tuple[str, str]]]:
     """The chart, and each point that it leaves out, with the reason."""
     spans = [each[0] for each in cited]
     named = [(point.label.strip(), span) for point, span in zip(directive.points, spans, strict=True)]
     if directive.form == "timeline":
-        chart = points.timeline(named, stored)
+        chart = charts.timeline(named, stored)
         labels, dated = {p.label for p in chart.points}, {p.evidence[0].span for p in chart.points}
         undated = [
             n for n, span in named if n not in labels and (span.kind != "cell" or span.id not in dated)
         ]
         return chart, [(name, "Its span gives it no one year.") for name in undated]
     if directive.form == "scatter":
-        return points.scattered([(each[0], each[-1]) for each in cited], stored), []
+        return charts.scattered([(each[0], each[-1]) for each in cited], stored), []
     measure = directive.measure.strip()
     # One table names its own values. Across tables, or for ranges, the writer's names must serve.
     unnamed = not (measure and all(name for name, _ in named))
     if all(span.kind == "cell" for span in spans) and (unnamed or _are_one_tables_numbers(spans, stored)):
-        return points.from_cells(spans, stored), []
+        return charts.from_cells(spans, stored), []
     picks = [
-        points.Pick(span, name, point.value, point.series)
+        charts.PickedValue(span, name, point.value, point.series)
         for point, (name, span) in zip(directive.points, named, strict=True)
     ]
-    return points.labelled(picks, measure, stored)
+    return charts.labelled(picks, measure, stored)
 
 
 def _are_one_tables_numbers(cells: Sequence[Span], stored: Stored) -> bool:
@@ -119,10 +120,85 @@ def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> 
 async def aggregate(bench: Bench, section: str, figure_id: str, directive: Aggregate, shelf: Shelf) -> Visual:
     of, by = span_for(directive.of, shelf), span_for(directive.by, shelf)
     if of.kind != "cell" or of[:2] != by[:2]:
-        raise RefusedError("A sum or mean needs two cells of one table.")
+        raise VisualError("A sum or mean needs two cells of one table.")
     stored = Stored(await bench.documents([of]))
     sheet = stored.sheet(of)
     chart = await asyncio.to_thread(
-        points.from_groups, sheet, directive.kind, sheet.locate(of)[1], sheet.locate(by)[1], stored
+        charts.from_groups, sheet, directive.kind, sheet.locate(of)[1], sheet.locate(by)[1], stored
     )
     return await charts.draw(bench, section, figure_id, charts.styled(chart, directive.form), stored)
+
+
+MOST_EDGES = 14
+LINKS = {"flow": "is followed by", "cause": "leads to", "hierarchy": "includes"}
+
+
+async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, shelf: Shelf) -> Visual:
+    if len(directive.edges) > MOST_EDGES:
+        raise VisualError(f"A diagram has at most {MOST_EDGES} edges.")
+    edges, statements = _edges(directive, figure_id, shelf, bench.language)
+    cited = [span for each in statements.values() for span in each.cited]
+    drawn = {name: each.text for name, each in statements.items()}
+    caption = DraftCaption.of(figure_id, directive.caption, cited, shelf, drawn=drawn)
+    judged = await judge(bench, section, statements | caption.statements, shelf.spans)
+    doubted = [judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED]
+    if not (kept := _joined([edge for edge in edges if judged[edge.claim] not in doubted])):
+        reasons = (f"“{claim.text}”: {claim.reason}" for claim in doubted[:3])
+        raise VisualError(" ".join(["A diagram needs two supported edges that meet.", *reasons]))
+
+    diagram, claims = Diagram(form=directive.form, edges=kept), [judged[edge.claim] for edge in kept]
+    drawing = await asyncio.to_thread(draw_diagram, diagram)
+    figure = Figure(
+        id=figure_id,
+        section=section,
+        kind="diagram",
+        file=bench.store(f"{figure_id}.svg", drawing.encode()),
+        caption=_ends(kept),
+        alt=" ".join(claim.text for claim in claims),
+        evidence=list(dict.fromkeys(each for claim in claims for each in claim.evidence)),
+        diagram=diagram,
+    )
+    visual = Visual(figure=figure, claims=claims, text=figure.alt)
+    visual.notes = [removal(section, claim.text, claim.reason) for claim in doubted]
+    visual.notes += filter(None, [caption.put_on(visual, judged)])
+    return visual
+
+
+def _edges(
+    directive: Sketch, figure_id: str, shelf: Shelf, language: str
+) -> tuple[list[DiagramEdge], dict[str, Statement]]:
+    """The reader sees an edge's own words, so it is they that are checked."""
+    spellings: dict[str, str] = {}
+    edges: dict[tuple[str, str], DiagramEdge] = {}
+    statements = {}
+    for number, link in enumerate(directive.edges, 1):
+        start, end = (spellings.setdefault(folded(name), name.strip()) for name in (link.start, link.end))
+        if not (start and end) or start == end or (start, end) in edges:
+            continue
+        verb = link.label.strip() or (LINKS[directive.form] if language == "en" else "")
+        edge = edges[start, end] = DiagramEdge(
+            start=start, end=end, label=verb, claim=f"{figure_id}-e{number}"
+        )
+        cited = tuple(filter(None, map(shelf.span, link.handles)))
+        # Within a sentence, a capital would make a name of a common word.
+        first = end.partition(" ")[0]
+        is_name = not first[1:].islower() or any(f" {first}" in span.text for span in shelf.spans)
+        worded = edge.model_copy(update={"end": end if is_name else end[0].lower() + end[1:]})
+        statements[edge.claim] = Statement(spelt_out(worded), cited)
+    return list(edges.values()), statements
+
+
+def _joined(edges: list[DiagramEdge]) -> list[DiagramEdge]:
+    """Without the edges that touch no other: a lone arrow says less than its sentence."""
+    return [
+        edge
+        for edge in edges
+        if any(other is not edge and {edge.start, edge.end} & {other.start, other.end} for other in edges)
+    ]
+
+
+def _ends(edges: list[DiagramEdge]) -> str:
+    """Where the diagram starts and ends or, for a loop, all its nodes."""
+    starts, ends = dict.fromkeys(edge.start for edge in edges), dict.fromkeys(edge.end for edge in edges)
+    first, last = [n for n in starts if n not in ends], [n for n in ends if n not in starts]
+    return f"{', '.join(first)} → {', '.join(last)}" if first and last else " · ".join(starts | ends)

@@ -17,8 +17,8 @@ from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, GateNote
 from factbound.harness.figures.bench import Bench
+from factbound.harness.figures.captions import judge, removal
 from factbound.harness.figures.directives import KeyFigurePick
-from factbound.harness.figures.judging import judge, removal
 from factbound.harness.figures.memory import SourceTable
 from factbound.harness.figures.source_tables import WORTH_A_PLACE
 from factbound.retrieval.relevance import embed
