@@ -11,8 +11,7 @@ from pathlib import Path
 import factbound
 from benchmarks import DATA
 from factbound.checking.figures.charts import check_chart
-from factbound.checking.figures.sheets import Sheet
-from factbound.checking.figures.stored import MismatchError, Stored
+from factbound.checking.figures.sheets import MismatchError, Sheet, Stored
 from factbound.core.documents import Table
 from factbound.core.figures import Chart
 from factbound.core.settings import Settings

@@ -2,8 +2,8 @@
 
 import pytest
 
-from factbound.checking.figures.stored import Stored
-from factbound.checking.figures.tables import tile_value
+from factbound.checking.figures import tile_value
+from factbound.checking.figures.sheets import Stored
 from tests.support.claims import by_id, document, inspection
 
 NUCLEAR = "New nuclear power cost $142 to $222 per megawatt-hour."

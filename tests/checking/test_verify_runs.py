@@ -5,7 +5,7 @@ import pytest
 
 import factbound
 from factbound.app.cli import main
-from factbound.checking.seal import seal_run
+from factbound.checking.runs import seal_run
 from factbound.core.claims import Claim, cite
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import Part, Report, Section

@@ -5,8 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from factbound.checking.figures.charts import check_chart
-from factbound.checking.figures.sheets import Sheet, split_unit
-from factbound.checking.figures.stored import MismatchError, Stored
+from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, split_unit
 from factbound.core.claims import cite
 from factbound.core.figures import ChartPoint
 from factbound.harness.figures import charts

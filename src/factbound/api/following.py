@@ -11,7 +11,7 @@ from factbound.api.reporting import open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
-from factbound.checking.seal import SEAL, seal_run
+from factbound.checking.runs import SEAL, seal_run
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report, StageUsage, Status, Usage

@@ -9,7 +9,7 @@ from typing import Any
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
 from factbound.api.results import FinishedReport
 from factbound.checking import Checker
-from factbound.checking.seal import seal_run
+from factbound.checking.runs import seal_run
 from factbound.core.errors import UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Depth, Settings

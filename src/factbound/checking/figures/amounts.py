@@ -1,16 +1,99 @@
-"""The number or range that a writer picks from a sentence or a cell. Whose it is, a checked claim says."""
+"""The numbers, ranges and years that a sentence or cell gives for a label."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from factbound.checking.figures.sentences import amounts
-from factbound.checking.figures.stored import Stored
-from factbound.checking.figures.tables import with_unit
+from factbound.checking.figures.sheets import Stored, with_unit
 from factbound.checking.quantities import Quantity, find_quantities, label_measure
 from factbound.checking.units import NO_UNIT, Unit
-from factbound.core.documents import Span
+from factbound.checking.wording import term_set
+from factbound.core.documents import Document, Span
+
+_CLAUSE_BREAK = re.compile(r"[;，；、]|, (?!\d{4}\b)| (?:and|but|while|whereas|versus|against|than|to) ")
+
+
+_NO_ONE_YEAR = re.compile(r"['’]?s\b| ?B\.?C|\s*年代")
+_SETS_ASIDE = re.compile(r"(?i)\b(?:unlike|than|except|not|compared (?:with|to))(?: \w+){0,3} $")
+
+
+def mention(label: str, text: str) -> int | None:
+    """Where the text has the label, as whole words."""
+    words = r"\s+".join(map(re.escape, label.split()))
+    found = re.search(rf"(?<![a-zÀ-ɏ\d]){words}(?![a-zÀ-ɏ\d])", text, re.IGNORECASE) if words else None
+    return found.start() if found else None
+
+
+def amounts(span: Span, document: Document) -> list[Quantity]:
+    """The numbers of a sentence that can be a point: not years, nor bounds, nor the ends of a range."""
+    found = find_quantities(span.text, document.source.language.partition("-")[0])
+    return [each for each in found if each.kind == "amount" and each.bound in ("exact", "about")]
+
+
+def amount_for(
+    label: str, labels: Collection[str], unit: str, span: Span, document: Document
+) -> Quantity | None:
+    """The label's number, given all the labels of its chart. None where the sentence leaves a doubt."""
+    numbers = [each for each in amounts(span, document) if each.unit.name == unit]
+    named = sorted((at, name) for name in set(labels) if (at := mention(name, span.text)) is not None)
+    numbers = [n for n in numbers if not any(at <= n.start < at + len(name) for at, name in named)]
+    order = [name for _, name in named]
+    if not order and len(numbers) == 1:
+        return numbers[0] if _subject(labels, span, document) == label else None
+    if label not in order or (
+        _SETS_ASIDE.search(span.text, 0, named[order.index(label)][0]) and len(order) == 1
+    ):
+        return None
+    if len(order) == len(numbers):
+        return numbers[order.index(label)]
+    start, end = _clause(span.text, named[order.index(label)][0], numbers)
+    within = [each for each in numbers if start <= each.start < end]
+    rivals = [name for at, name in named if start <= at < end]
+    return within[0] if len(within) == 1 and rivals[0] == label else None
+
+
+def year_for(label: str, span: Span) -> Quantity | None:
+    """The year of the event that the label names in the sentence's words."""
+    years = _years(span)
+    wanted = term_set(label)
+    if not wanted or not wanted <= term_set(span.text):
+        return None
+    if len(years) > 1:
+        years = [
+            y for y in years if wanted <= term_set(span.text[slice(*_clause(span.text, y.start, years))])
+        ]
+    return _exact(years, span)
+
+
+def only_year(span: Span) -> Quantity | None:
+    return _exact(_years(span), span)
+
+
+def _years(span: Span) -> list[Quantity]:
+    return [each for each in find_quantities(span.text) if each.kind == "year"]
+
+
+def _exact(years: Sequence[Quantity], span: Span) -> Quantity | None:
+    """One year of our era: "the late 1970s" is not 1970."""
+    return years[0] if len(years) == 1 and not _NO_ONE_YEAR.match(span.text, years[0].end) else None
+
+
+def _subject(labels: Collection[str], span: Span, document: Document) -> str | None:
+    """The one label that the sentence before names, or else the nearest heading that names any."""
+    before = [document.spans_of(span.block)[span.place - 1].text] if span.place else []
+    for text in (*before, *reversed(span.headings), document.source.title):
+        if named := {label for label in labels if mention(label, text) is not None}:
+            return named.pop() if len(named) == 1 else None
+    return None
+
+
+def _clause(text: str, position: int, numbers: Sequence[Quantity]) -> tuple[int, int]:
+    breaks = [found.start() for found in _CLAUSE_BREAK.finditer(text)]
+    breaks = [at for at in breaks if not any(each.start <= at < each.end for each in numbers)]
+    start = max((at for at in breaks if at < position), default=0)
+    return start, min((at for at in breaks if at >= position), default=len(text))
+
 
 # What a number is given for, where that is no part of its unit's name: "$27 per megawatt-hour".
 _RATE = re.compile(

@@ -7,11 +7,19 @@ from itertools import combinations
 from statistics import median
 
 from factbound.checking.cells import cell_claim
-from factbound.checking.figures.amounts import Amount, amount_named
-from factbound.checking.figures.sentences import amount_for, only_year, year_for
-from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_sum, is_year
-from factbound.checking.figures.stored import MismatchError, Stored
-from factbound.checking.figures.tables import check_claim
+from factbound.checking.figures.amounts import Amount, amount_for, amount_named, only_year, year_for
+from factbound.checking.figures.sheets import (
+    MismatchError,
+    Sheet,
+    Stored,
+    Value,
+    bare,
+    check_claim,
+    groups_of,
+    is_missing,
+    is_sum,
+    is_year,
+)
 from factbound.checking.quantities import parse_quantity
 from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim

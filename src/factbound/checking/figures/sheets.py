@@ -1,14 +1,15 @@
-"""A source table read as data: each cell's number, unit and names, and which rows are totals."""
+"""Stored evidence looked up again, and a source table as data: numbers, units, names and totals."""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from factbound.checking.quantities import find_quantities, label_measure
 from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import folded
+from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Span, Table
 
 _NOTE = re.compile(r"\s*(?:[(（]([^()（）]+)[)）]|\[([^\[\]]+)\]|(?:, | in )([^,()]+))\.?\s*$")
@@ -206,3 +207,52 @@ def _sum_at_an_end(lines: Sequence[Sequence[Value | None]], offset: int) -> froz
         for end in ends
         if sum(is_sum(line[end], line[:end] + line[end + 1 :]) for line in full) > len(full) / 2
     )
+
+
+def with_unit(sheet: Sheet, span: Span) -> str:
+    """A cell as it reads away from its headers."""
+    value, stated = sheet.value(*sheet.locate(span)), sheet.stated_unit(*sheet.locate(span))
+    if not value:
+        return f"{span.text} ({stated})" if stated and any(map(str.isdigit, span.text)) else span.text
+    if not stated or value.unit != stated or not value.shown[-1].isdigit():
+        return value.shown
+    if stated in ("%", "°"):
+        return value.shown + stated
+    if stated.startswith("10") and not stated[2:3].isdecimal():
+        return f"{value.shown} × {stated}"
+    return f"{value.shown} ({stated})" if "=" in stated or stated[0].isdigit() else f"{value.shown} {stated}"
+
+
+class MismatchError(Exception):
+    """A visual says something that its evidence does not."""
+
+
+class Stored:
+    def __init__(self, documents: Mapping[str, Document]) -> None:
+        self.documents = documents
+        self._sheets: dict[tuple[str, int], Sheet] = {}
+
+    def spans(self, evidence: Sequence[Evidence]) -> list[Span]:
+        return [self._span(each) for each in evidence]
+
+    def sheet(self, cell: Span) -> Sheet:
+        if cell[:2] not in self._sheets:
+            self._sheets[cell[:2]] = Sheet(self.documents[cell.source], cell.block)
+        return self._sheets[cell[:2]]
+
+    def _span(self, evidence: Evidence) -> Span:
+        try:
+            span = self.documents[evidence.source].span(evidence.span)
+        except (LookupError, ValueError) as error:
+            raise MismatchError(f"“{evidence.quote}” is in no stored source.") from error
+        if span.text != evidence.quote:
+            raise MismatchError(f"The source says “{span.text}”, not “{evidence.quote}”.")
+        return span
+
+
+def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> None:
+    claim = claims.get(name or "")
+    if not claim or claim.verdict.refused or claim.text != text:
+        raise MismatchError(f"No checked claim says “{text}”")
+    if claim.verdict == Verdict.ANALYSIS and not (claim.premises and claims.keys() >= set(claim.premises)):
+        raise MismatchError(f"“{text}” lacks its premises.")

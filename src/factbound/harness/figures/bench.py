@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from factbound.checking import Checker
-from factbound.checking.figures.stored import MismatchError
+from factbound.checking.figures.sheets import MismatchError
 from factbound.core.documents import Document, Span
 from factbound.core.errors import (
     UnreadableError,

@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from factbound.checking.figures.amounts import Amount, amount_named
+from factbound.checking.figures.amounts import Amount, amount_for, amount_named, amounts, only_year, year_for
 from factbound.checking.figures.charts import check_chart, computed, position_of, totals_among
-from factbound.checking.figures.sentences import amount_for, amounts, only_year, year_for
-from factbound.checking.figures.sheets import Sheet, Value, bare, groups_of, is_missing, is_year
-from factbound.checking.figures.stored import Stored
+from factbound.checking.figures.sheets import Sheet, Stored, Value, bare, groups_of, is_missing, is_year
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, cite
 from factbound.core.documents import Span

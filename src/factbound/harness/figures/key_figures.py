@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from factbound.agent.shelf import Shelf
 from factbound.checking import Statement
-from factbound.checking.figures.sentences import mention
-from factbound.checking.figures.sheets import Sheet, bare, is_year
-from factbound.checking.figures.stored import Stored
-from factbound.checking.figures.tables import names_cell, tile_value, with_unit
+from factbound.checking.figures import names_cell, tile_value
+from factbound.checking.figures.amounts import mention
+from factbound.checking.figures.sheets import Sheet, Stored, bare, is_year, with_unit
 from factbound.checking.quantities import Quantity, find_quantities
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict, cite

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from factbound.agent.shelf import Shelf
-from factbound.checking.figures.sheets import Sheet, bare, without_footnote
-from factbound.checking.figures.stored import MismatchError, Stored
-from factbound.checking.figures.tables import check_table
+from factbound.checking.figures import check_table
+from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, bare, without_footnote
 from factbound.core.claims import cite
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import GateNote

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from factbound.checking.figures.stored import Stored
+from factbound.checking.figures.sheets import Stored
 from factbound.core.errors import UnreadableError
 from factbound.core.report import GateNote, Layout
 from factbound.harness.figures import charts
