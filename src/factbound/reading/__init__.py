@@ -1,9 +1,9 @@
 """Bytes to documents."""
 
-from factbound.reading.files import FoundFile, find_files, read_file
+from factbound.reading.files import FoundFile, find_files
 from factbound.reading.pictures import load_picture
-from factbound.reading.reader import READER_VERSION, read_bytes, read_text
-from factbound.reading.records import read_record, read_rows
+from factbound.reading.plain import read_record, read_rows
+from factbound.reading.reader import READER_VERSION, read_bytes, read_file, read_text
 
 __all__ = [
     "READER_VERSION",

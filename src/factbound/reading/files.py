@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from factbound.core.documents import Document, Unread
+from factbound.core.documents import Unread
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.reading.formats import RECORDS, type_by_name
 from factbound.reading.limits import MAX_FILE_BYTES, check_size
-from factbound.reading.reader import read_bytes
 
 _TOOL_FOLDERS = frozenset(
     ("node_modules", "__pycache__", "__MACOSX", "_static", "_sources", "Common_Content")
@@ -72,10 +71,6 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
             locations = [f"{locations[0]} and {len(locations) - 1:,} more"]
         unread += [Unread(location=location, cause=cause) for location in locations]
     return list(found.values()), unread
-
-
-def read_file(file: FoundFile) -> Document:
-    return read_bytes(read_within(file.path, file.root), file.location)
 
 
 def read_within(path: Path, root: Path) -> bytes:

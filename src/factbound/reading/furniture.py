@@ -1,10 +1,67 @@
-"""Parts that no report should quote: objectives, exercises, references, contents and lists of links."""
+"""Marks the blocks that no report should quote: objectives, exercises, references, contents and links."""
 
 import re
+from functools import lru_cache
 from itertools import groupby, takewhile
+from typing import Literal
 
-from factbound.reading.heading_kinds import heading_kind
-from factbound.reading.parts import Part
+from factbound.reading.blocks import RawBlock
+
+_NUMBERING = re.compile(
+    r"^(?:(?:appendix|chapter|section) )?(?:[\d.]+|[a-z]\.[\d.]*|[ivx]+\.)[\s:)]*|[\s:：.]+$"
+)
+_OBJECTIVES = re.compile(
+    r"(?:learning|chapter|lesson|section) (?:objectives?|outcomes?|goals?)|what you(?: will|'ll|’ll) learn|"
+    r"lernziele|objectifs d.apprentissage|objetivos de aprendiza\w+|学习目标|学習目標|mục tiêu học tập|"
+    r"أهداف التعلم"
+)
+_CONTENTS = re.compile(
+    r"(?:table of )?contents|on this page|navigation|inhalt(?:sverzeichnis)?|table des matières|sommaire|"
+    r"tabla de contenidos?|оглавление|содержание|目录|目次|목차|mục lục|المحتويات"
+)
+_CERTAIN = re.compile(
+    r"(?:review|thought|discussion|study|practice|conceptual|critical[ -]thinking|self[ -]\w+|comprehension|"
+    r"challenge|homework|end.of.chapter|multiple.choice|test prep|\w+ connection) (?:questions?|problems|"
+    r"exercises?|activities|quiz)|(?:\w+ )?group activities|questions for \w+|"
+    r"(?:\w+ (?:and|&) )?exercises(?: (?:and|&) \w+)?|exercise [\d.]+|multiple choice|"
+    r"answer key|(?:check|test) your(?:self| \w+)|\w+ for yourself|try it|self.check|"
+    r"(?:for )?(?:further|additional|suggested|recommended|related) (?:readings?|exploration|resources|"
+    r"links|articles|stories|posts|topics|pages)|suggestions for further \w+|(?:selected )?bibliography|"
+    r"works cited|literature cited|reference list|notes and references|external links|see also|"
+    r"(?:chapter|section) outline|list of (?:figures|tables|examples)|"
+    r"(?:general|subject|author|module) index|indices and tables|acknowledge?ments?|"
+    r"about the authors?|author contributions|(?:competing|conflicts? of) interests?|colophon|übungen|"
+    r"übungsaufgaben|kontrollfragen|(?:literatur|abbildungs|stichwort|quellen)verzeichnis|"
+    r"einzelnachweise|weblinks|siehe auch|weiterführende \w+|danksagung|exercices|bibliogra(?:ph|f)[ií][ae]|"
+    r"voir aussi|liens externes|notes et références|pour aller plus loin|remerciements|"
+    r"ejercicios|preguntas de repaso|véase también|enlaces externos|exercícios|"
+    r"ver também|esercizi|voci correlate|collegamenti esterni|упражнения|список литературы|см\. также|"
+    r"参考文献|參考文獻|参考资料|习题|练习题?|思考题|延伸阅读|外部链接|参见|致谢|"
+    r"演習問題|練習問題|関連項目|外部リンク|참고 ?문헌|tài liệu tham khảo|bài tập|xem thêm|"
+    r"liên kết ngoài|المراجع|مراجع|تمارين|انظر أيضًا|وصلات خارجية"
+)
+# These also head real content ("Sources" of methane, an "Index" in a database), so what follows decides.
+_DOUBTFUL = re.compile(
+    r"homework|quiz|"
+    r"references?|sources|notes|footnotes|endnotes|citations|literature|resources|links|websites|videos|"
+    r"articles|books|readings|problems|questions|activities|index(?: [–-] .{1,8})?|literatur|"
+    r"quellen|aufgaben|références|referencias|referências|[ií]ndice|литература|"
+    r"примечания|ссылки|索引|脚注"
+)
+HeadingKind = Literal["objectives", "contents", "certain", "doubtful"]
+_KINDS: dict[HeadingKind, re.Pattern[str]] = {
+    "objectives": _OBJECTIVES,
+    "contents": _CONTENTS,
+    "certain": _CERTAIN,
+    "doubtful": _DOUBTFUL,
+}
+
+
+@lru_cache(maxsize=4096)
+def _heading_kind(heading: str) -> HeadingKind | None:
+    name = _NUMBERING.sub("", heading.lower())
+    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(name)), None)
+
 
 _ENTRY = re.compile(
     r"https?://|www\.|\bdoi\b|ISBN|arXiv|\(\D{0,20}(?:1[89]|20)\d\d[a-z]?\)|[.,] (?:19|20)\d\d[a-z]?[.;,]|"
@@ -33,57 +90,57 @@ _LINKED_SHARE = 0.7
 _PROSE_LENGTH = 400
 
 
-def mark_furniture(parts: list[Part]) -> None:
-    for outline, group in groupby(parts, key=lambda part: part.outline):
+def mark_furniture(blocks: list[RawBlock]) -> None:
+    for outline, group in groupby(blocks, key=lambda block: block.outline):
         section = list(group)
-        *outer, own = [heading_kind(text) for _, text in outline] or [None]
+        *outer, own = [_heading_kind(text) for _, text in outline] or [None]
         # Heading levels are often careless, so an outer heading alone does not condemn running prose.
-        is_brief = "certain" in outer and all(len(part.text) < _PROSE_LENGTH for part in section)
+        is_brief = "certain" in outer and all(len(block.text) < _PROSE_LENGTH for block in section)
         is_suspect = own == "doubtful" or "doubtful" in outer or "certain" in outer
         if own == "certain" or is_brief or (is_suspect and _mostly_entries(section)):
-            for part in section:
-                part.furniture = True
+            for block in section:
+                block.furniture = True
             continue
         if own == "objectives":
             # Where only headings give structure, the chapter's first prose follows the list directly.
-            for part in section[_mark_list(section, 0) :]:
-                part.outline = outline[:-1]
+            for block in section[_mark_list(section, 0) :]:
+                block.outline = outline[:-1]
         elif own == "contents":
-            for part in takewhile(lambda part: not part.text.endswith((".", "。")), section):
-                part.furniture = True
-        _mark_single_parts(section)
+            for block in takewhile(lambda block: not block.text.endswith((".", "。")), section):
+                block.furniture = True
+        _mark_single_blocks(section)
 
 
-def _mostly_entries(section: list[Part]) -> bool:
+def _mostly_entries(section: list[RawBlock]) -> bool:
     entries = sum(
-        part.furniture or part.linked * 3 > len(part.text) or bool(_ENTRY.search(part.text))
-        for part in section
-        if part.kind != "table"
+        block.furniture or block.linked * 3 > len(block.text) or bool(_ENTRY.search(block.text))
+        for block in section
+        if block.kind != "table"
     )
     return entries * 2 > len(section)
 
 
-def _mark_list(section: list[Part], start: int) -> int:
+def _mark_list(section: list[RawBlock], start: int) -> int:
     """Mark a lead-in and the list after it, and return where they end."""
     end = start + 1
     while end < len(section) and section[end].style == "list_item":
         end += 1
-    for part in section[start:end]:
-        part.furniture = True
+    for block in section[start:end]:
+        block.furniture = True
     return end
 
 
-def _mark_single_parts(section: list[Part]) -> None:
-    for place, part in enumerate(section):
-        if part.kind != "paragraph" or part.style == "code":
+def _mark_single_blocks(section: list[RawBlock]) -> None:
+    for place, block in enumerate(section):
+        if block.kind != "paragraph" or block.style == "code":
             continue
-        text = part.text
+        text = block.text
         if _PROMISE.match(text):
             _mark_list(section, place)
         elif (
-            part.linked > len(text) * _LINKED_SHARE
-            or (part.linked and len(text) < 400 and _POINTER.match(text))
+            block.linked > len(text) * _LINKED_SHARE
+            or (block.linked and len(text) < 400 and _POINTER.match(text))
             or (len(text) < 600 and (_CITATION.match(text) or _IMPRINT.match(text)))
             or ((". . ." in text or "....." in text) and _LEADERS.search(text))
         ):
-            part.furniture = True
+            block.furniture = True

@@ -27,9 +27,9 @@ def check_cells(count: int) -> None:
         raise UnreadableError(f"it has a table of more than {MAX_CELLS:,} cells")
 
 
-def _check_unpacked(packed: int, unpacked: int, limit: int) -> None:
+def _check_unpacked(packed: int, size: int, limit: int) -> None:
     allowed = _allowance(packed, limit)
-    if unpacked > allowed:
+    if size > allowed:
         raise UnreadableError(f"it unpacks to more than the limit of {allowed // MEGABYTE} MB for its size")
 
 
@@ -46,10 +46,13 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def unpack_gzip(data: bytes) -> bytes:
+def unpacked(data: bytes) -> bytes:
+    """The content of a gzip file; any other bytes as they are."""
+    if not data.startswith(b"\x1f\x8b"):
+        return data
     try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_allowance(len(data), MAX_TEXT_BYTES) + 1)
+        content = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_allowance(len(data), MAX_TEXT_BYTES) + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise UnreadableError(f"the gzip file is damaged ({error})") from error
-    _check_unpacked(len(data), len(unpacked), MAX_TEXT_BYTES)
-    return unpacked
+    _check_unpacked(len(data), len(content), MAX_TEXT_BYTES)
+    return content

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
-from factbound.reading.draft import Draft
+from factbound.reading.builder import DocumentBuilder
 
 _DEFAULT_TITLE = re.compile(
     r"(?i)\s*(?:(?:powerpoint[ -])?pr[äe]sentation ?\d*|word document|untitled|slide 1)?\s*"
@@ -33,7 +33,7 @@ def related(archive: ZipFile, member: str) -> dict[str, str]:
     return {key: target for key, target in targets.items() if target in archive.NameToInfo}
 
 
-def describe(draft: Draft, archive: ZipFile) -> None:
+def describe(builder: DocumentBuilder, archive: ZipFile) -> None:
     title = member_tree(archive, "docProps/core.xml").findtext("{*}title") or ""
     if not _DEFAULT_TITLE.fullmatch(title):
-        draft.title = title
+        builder.title = title

@@ -13,13 +13,12 @@ from lxml import etree
 
 from factbound.core.documents import Picture
 from factbound.core.errors import UnreadableError
-from factbound.reading.draft import Draft
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.files import read_within
 from factbound.reading.formats import SVG, picture_type
 from factbound.reading.html.images import MEMBER, is_url
 from factbound.reading.html.tree import EMBEDDED
-from factbound.reading.limits import MAX_PIXELS, open_archive
-from factbound.reading.reader import unpacked
+from factbound.reading.limits import MAX_PIXELS, open_archive, unpacked
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -82,16 +81,16 @@ def open_picture(data: bytes, enough: int | None = None) -> "Image":
         raise UnreadableError(f"the picture is damaged ({error})") from error
 
 
-def read_picture(data: bytes, location: str) -> Draft:
+def read_picture(data: bytes, location: str) -> DocumentBuilder:
     """A lone picture as a document. Its name stands in for alternative text."""
     alt = re.sub(r"[_\W]+", " ", posixpath.splitext(posixpath.basename(location))[0])
     if picture_type(data) == SVG:
         alt = _svg(data).findtext("{*}title") or alt
     else:
         _header(data)
-    draft = Draft(language="en")
-    draft.picture(alt=alt, location=location, locator=_WHOLE)
-    return draft
+    builder = DocumentBuilder(language="en")
+    builder.picture(alt=alt, location=location, locator=_WHOLE)
+    return builder
 
 
 def _header(data: bytes) -> "Image":

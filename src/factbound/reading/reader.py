@@ -10,19 +10,20 @@ from zipfile import BadZipFile
 from factbound.core.documents import Document
 from factbound.core.errors import UnreadableError
 from factbound.reading import formats
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode
-from factbound.reading.draft import Draft
+from factbound.reading.files import FoundFile, read_within
 from factbound.reading.html.images import is_url
-from factbound.reading.html.page import read_html
-from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpack_gzip
-from factbound.reading.markdown import read_markdown
+from factbound.reading.html.page import read_epub, read_html, read_markdown
+from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpacked
+from factbound.reading.pictures import read_picture
 from factbound.reading.plain import read_plain
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
 # Installing the ocr extra changes it too.
 READER_VERSION = 30 + formats.can_read_scans()
 
-# Each of these modules has `read(data) -> Draft`, and is imported only when it is needed.
+# Each of these modules has `read(data) -> DocumentBuilder`, and is imported only when it is needed.
 _BINARY_READERS = {
     formats.PDF: "pdf",
     formats.WORD: "word",
@@ -30,7 +31,6 @@ _BINARY_READERS = {
     formats.SHEETS: "sheets",
     formats.OLD_SHEETS: "sheets",
     formats.OPEN_SHEETS: "sheets",
-    formats.EPUB: "epub",
 }
 
 
@@ -49,27 +49,27 @@ def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web
     name = unquote(urlsplit(location).path) if is_url(location) else location
     try:
         found = formats.sniff(content, name, header.get_content_type() if media_type else None)
-        draft = _read(content, location, found, header.get_content_charset(), web)
+        builder = _read(content, location, found, header.get_content_charset(), web)
     except _DAMAGE as error:
         raise UnreadableError(f"it is damaged ({error})") from error
     except RecursionError as error:
         raise UnreadableError("its content is nested too deeply") from error
-    if not draft.parts and not draft.title:
+    if not builder.blocks and not builder.title:
         raise UnreadableError("it holds no text or pictures")
     stem = posixpath.splitext(posixpath.basename(name.rstrip("/")))[0]
-    return draft.finish(data, location, found, stem or location)
+    return builder.finish(data, location, found, stem or location)
 
 
 def read_text(text: str, *, location: str = "", title: str = "") -> Document:
     data = text.encode(errors="replace")
-    return read_plain(text, Draft(title)).finish(data, location, formats.TEXT, location)
+    return read_plain(text, DocumentBuilder(title)).finish(data, location, formats.TEXT, location)
 
 
-def unpacked(data: bytes) -> bytes:
-    return unpack_gzip(data) if data.startswith(b"\x1f\x8b") else data
+def read_file(file: FoundFile) -> Document:
+    return read_bytes(read_within(file.path, file.root), file.location)
 
 
-def _read(data: bytes, location: str, media_type: str, charset: str | None, web: bool) -> Draft:
+def _read(data: bytes, location: str, media_type: str, charset: str | None, web: bool) -> DocumentBuilder:
     match media_type:
         case formats.HTML if web:
             from factbound.reading.html.article import read_article
@@ -79,17 +79,19 @@ def _read(data: bytes, location: str, media_type: str, charset: str | None, web:
             return read_html(data, location, charset)
         case formats.MARKDOWN:
             return read_markdown(data, location, charset)
+        case formats.EPUB:
+            return read_epub(data)
         case formats.TEXT:
             return read_plain(decode(data, charset))
         case formats.CSV:
-            from factbound.reading.delimited import read_delimited
+            from factbound.reading.sheets import read_delimited
 
             return read_delimited(decode(data, charset))
         case formats.RECORDS:
             raise UnreadableError("it is a collection of records; add it to a library with `factbound index`")
     if media_type in _BINARY_READERS:
-        draft: Draft = import_module(f"factbound.reading.{_BINARY_READERS[media_type]}").read(data)
-        return draft
-    from factbound.reading.pictures import read_picture
-
+        builder: DocumentBuilder = import_module(f"factbound.reading.{_BINARY_READERS[media_type]}").read(
+            data
+        )
+        return builder
     return read_picture(data, location)

@@ -1,20 +1,22 @@
-"""Spreadsheets: each sheet's tables, with values as the sheet shows them."""
+"""Spreadsheets and CSV files: each table, with values as the sheet shows them."""
 
+import csv
 import io
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, time
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 from zipfile import ZipFile
 
 from factbound.core.errors import UnreadableError
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import tidy
-from factbound.reading.draft import Draft
 from factbound.reading.grids import is_blank, is_number, shape_grid
 from factbound.reading.html.images import MEMBER
-from factbound.reading.limits import check_cells, open_archive
+from factbound.reading.limits import MAX_TEXT_BYTES, check_cells, open_archive
 from factbound.reading.office import describe, member_tree, related
 
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?')
@@ -23,35 +25,35 @@ _CURRENCY = re.compile(r"[€£¥₹]|(?<!\[)\$")
 _FORMAT_WORDS = re.compile(r'"[^"]*"|\\.')
 
 
-def read(data: bytes) -> Draft:
+def read(data: bytes) -> DocumentBuilder:
     import python_calamine as calamine
 
-    draft = Draft()
+    builder = DocumentBuilder()
     archive = open_archive(data) if data.startswith(b"PK") else None
     members = _sheet_members(archive) if archive else {}
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in workbook.sheets_metadata:
             if about.visible != calamine.SheetVisibleEnum.Visible:
-                draft.skipped.append(f"sheet {about.name}: it is hidden")
+                builder.skipped.append(f"sheet {about.name}: it is hidden")
             elif about.typ == calamine.SheetTypeEnum.WorkSheet:
-                draft.heading(1, about.name)
+                builder.heading(1, about.name)
                 member = members.get(about.name)
                 formats = _formats(archive, member) if archive and member else {}
                 # calamine knows no merged cells in OpenDocument files.
                 sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=bool(member or not archive))
                 for rows in _side_by_side(_cells(sheet, formats)):
-                    write_tables(draft, rows)
+                    write_tables(builder, rows)
                 for picture in _pictures(archive, member) if archive and member else ():
-                    draft.picture(locator=MEMBER + picture)
+                    builder.picture(locator=MEMBER + picture)
     except calamine.PasswordError as error:
         raise UnreadableError("it is protected by a password; save a copy without one") from error
     except calamine.CalamineError as error:
         raise UnreadableError(f"the spreadsheet is damaged ({error})") from error
     if archive:
-        describe(draft, archive)
-    draft.titled_by_heading = False
-    return draft
+        describe(builder, archive)
+    builder.titled_by_heading = False
+    return builder
 
 
 def _side_by_side(rows: list[list[str]]) -> Iterator[list[list[str]]]:
@@ -66,7 +68,7 @@ def _side_by_side(rows: list[list[str]]) -> Iterator[list[list[str]]]:
     yield [row[start:] for row in rows]
 
 
-def write_tables(draft: Draft, rows: list[list[str]]) -> None:
+def write_tables(builder: DocumentBuilder, rows: list[list[str]]) -> None:
     """Empty rows part two tables only where a new header follows them."""
     tables: list[list[list[str]]] = []
     for has_text, group in groupby(rows, key=any):
@@ -76,7 +78,7 @@ def write_tables(draft: Draft, rows: list[list[str]]) -> None:
                 tables.append([])
             tables[-1] += block
     for table in tables:
-        draft.table(shape_grid(table))
+        builder.table(shape_grid(table))
 
 
 def _starts_table(block: list[list[str]], above: list[list[str]]) -> bool:
@@ -162,3 +164,57 @@ def _pictures(archive: ZipFile, member: str) -> Iterator[str]:
         for target in related(archive, drawing).values():
             if posixpath.splitext(target)[1].lower() in (".png", ".jpg", ".jpeg", ".gif"):
                 yield target
+
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses: it is also a decimal mark
+_STATED_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*\r?$\n?", re.MULTILINE)
+csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
+
+
+def read_delimited(text: str) -> DocumentBuilder:
+    text = _FENCE.sub("", text)
+    stated = _STATED_SEPARATOR.match(text)
+    text = text[stated.end() if stated else 0 :].rstrip("\x1a")
+    separator = stated[1] if stated else max(_SEPARATORS, key=lambda mark: _evenness(text[:65536], mark))
+    rows = [[tidy(cell) for cell in row] for row in _reader(text, separator)]
+    _check(rows, text, separator)
+    builder = DocumentBuilder()
+    write_tables(builder, rows)
+    builder.title = next((block.text for block in builder.blocks if block.grid), "")
+    return builder
+
+
+def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
+    return csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+
+
+def _evenness(sample: str, separator: str) -> int:
+    """How many rows split alike. csv.Sniffer is misled by a title above the header."""
+    widths = Counter(len(row) for row in islice(_reader(sample, separator), 200) if len(row) > 1)
+    rarer = separator != ","  # one that occurs throughout is no accident, even if rows are uneven
+    return widths.total() if rarer else max(widths.values(), default=0)
+
+
+def _check(rows: list[list[str]], text: str, separator: str) -> None:
+    """Refuse the two slips that would put values under the wrong heading, or swallow rows."""
+    if text.count('"') % 2:
+        reader, line = _reader(text, separator, strict=True), 0
+        try:
+            for _ in reader:
+                line = reader.line_num
+        except csv.Error as error:
+            raise UnreadableError(f"line {line + 1} opens a quotation mark that is never closed") from error
+    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
+    header = next((row for row in rows if sum(map(bool, row)) > 2), None)
+    header = (
+        header if header and widths[len(header)] > widths[2] else next((r for r in rows if len(r) > 1), [])
+    )
+    for number, row in enumerate(rows, 1):
+        if header and any(row[len(header) :]):
+            raise UnreadableError(
+                f"row {number} has {len(row)} cells but the header has {len(header)}; "
+                f"put quotation marks around values that contain {separator!r}"
+            )

@@ -10,8 +10,8 @@ from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
 from factbound.core.errors import UnreadableError
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import subscript, superscript, tidy
-from factbound.reading.draft import Draft
 from factbound.reading.formats import picture_type
 from factbound.reading.grids import shape_grid
 from factbound.reading.html.images import MEMBER
@@ -24,32 +24,32 @@ _REPEATED_ON_SLIDES = ("sldNum", "ftr", "dt")
 _NOT_UNDERSTOOD = (KeyError, ValueError, AttributeError, IndexError, NotImplementedError, PythonPptxError)
 
 
-def read(data: bytes) -> Draft:
-    draft = Draft()
+def read(data: bytes) -> DocumentBuilder:
+    builder = DocumentBuilder()
     try:
         slides = list(Presentation(io.BytesIO(data)).slides)
     except _NOT_UNDERSTOOD as error:
         raise UnreadableError(f"the presentation is damaged ({error})") from error
-    for draft.page, slide in enumerate(slides, 1):
+    for builder.page, slide in enumerate(slides, 1):
         title = slide.shapes.title
-        draft.outline = ()
+        builder.outline = ()
         heading = "" if title is None else " ".join(_paragraphs(title.element))
-        draft.heading(1, heading)
+        builder.heading(1, heading)
         if len(heading.split()) > 5:  # on slides, the title is often the finding itself
-            draft.paragraph(heading)
+            builder.paragraph(heading)
         for shape in _shapes(slide.shapes):
             try:
                 if shape != title:
-                    _write(shape, draft)
+                    _write(shape, builder)
             except _NOT_UNDERSTOOD:
-                draft.skipped.append(
-                    f"slide {draft.page}: {shape.name} is damaged, or linked from another file"
+                builder.skipped.append(
+                    f"slide {builder.page}: {shape.name} is damaged, or linked from another file"
                 )
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_placeholder) is not None:
             for text in _paragraphs(notes.element):
-                draft.paragraph(text)
-    describe(draft, open_archive(data))
-    return draft
+                builder.paragraph(text)
+    describe(builder, open_archive(data))
+    return builder
 
 
 def _shapes(shapes: Any) -> Iterator[Any]:
@@ -57,7 +57,7 @@ def _shapes(shapes: Any) -> Iterator[Any]:
         yield from _shapes(shape.shapes) if isinstance(shape, GroupShape) else [shape]
 
 
-def _write(shape: Any, draft: Draft) -> None:
+def _write(shape: Any, builder: DocumentBuilder) -> None:
     placeholder = shape.element.find(".//{*}ph")
     if placeholder is not None and placeholder.get("type") in _REPEATED_ON_SLIDES:
         return
@@ -65,14 +65,14 @@ def _write(shape: Any, draft: Draft) -> None:
         image = shape.part.related_part(shape.element.blip_rId or "")
         if picture_type(image.blob):
             alt = shape.element.find(".//{*}cNvPr").get("descr", "")
-            draft.picture(alt=alt, locator=MEMBER + image.partname.lstrip("/"))
+            builder.picture(alt=alt, locator=MEMBER + image.partname.lstrip("/"))
     elif getattr(shape, "has_table", False):
-        draft.table(shape_grid(_table_cells(shape.table)))
+        builder.table(shape_grid(_table_cells(shape.table)))
     elif getattr(shape, "has_chart", False):
-        _write_chart(shape.chart.element, draft)
+        _write_chart(shape.chart.element, builder)
     else:
         for text in _paragraphs(shape.element):
-            draft.paragraph(text, "prose" if placeholder is None else "list_item")
+            builder.paragraph(text, "prose" if placeholder is None else "list_item")
 
 
 def _paragraphs(element: Any) -> list[str]:
@@ -96,7 +96,7 @@ def _table_cells(table: Any) -> list[list[str]]:
     return cells
 
 
-def _write_chart(chart: Any, draft: Draft) -> None:
+def _write_chart(chart: Any, builder: DocumentBuilder) -> None:
     """A chart is read as the table of the values that it stores."""
     header: list[str] = [""]
     rows: dict[tuple[int, str], dict[int, str]] = {}
@@ -109,7 +109,7 @@ def _write_chart(chart: Any, draft: Draft) -> None:
         header.append(series.findtext("{*}tx//{*}v") or "")
     body = [[label, *(row.get(x, "") for x in range(1, len(header)))] for (_, label), row in rows.items()]
     title = chart.find("{*}chart/{*}title")
-    draft.table(shape_grid([header, *body], 1), "" if title is None else " ".join(_paragraphs(title)))
+    builder.table(shape_grid([header, *body], 1), "" if title is None else " ".join(_paragraphs(title)))
 
 
 def _points(series: Any, name: str) -> dict[int, str]:

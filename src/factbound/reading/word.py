@@ -10,8 +10,8 @@ import mammoth
 from lxml import etree
 
 from factbound.core.errors import UnreadableError
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import bracketed, subscript, superscript
-from factbound.reading.draft import Draft
 from factbound.reading.formats import picture_type
 from factbound.reading.html.images import MEMBER
 from factbound.reading.html.page import read_markup
@@ -33,18 +33,18 @@ _STYLES = "\n".join(
 )
 
 
-def read(data: bytes) -> Draft:
+def read(data: bytes) -> DocumentBuilder:
     archive = open_archive(data)
     media = [name for name in archive.namelist() if "media/" in name]
     members = {hashlib.sha256(archive.read(name)).digest(): name for name in media}
-    draft = Draft()
+    builder = DocumentBuilder()
 
     def locate(image: Any) -> list[Any]:
         with image.open() as stream:
             content = stream.read()
         member = members.get(hashlib.sha256(content).digest())
         if member is None or picture_type(content) is None:
-            draft.skipped.append(f"a picture of type {image.content_type}: that format is not read")
+            builder.skipped.append(f"a picture of type {image.content_type}: that format is not read")
             return []
         return [mammoth.html.element("img", {"src": MEMBER + member, "alt": image.alt_text or ""})]
 
@@ -52,9 +52,9 @@ def read(data: bytes) -> Draft:
         html = mammoth.convert_to_html(_prepared(archive), style_map=_STYLES, convert_image=locate)
     except (KeyError, ValueError, OSError, AttributeError, TypeError, ExpatError) as error:
         raise UnreadableError(f"the Word document is damaged ({error})") from error
-    read_markup(html.value.replace("<table>", "<table data-headed>").replace("↑</a>", "</a>"), "", draft)
-    describe(draft, archive)
-    return draft
+    read_markup(html.value.replace("<table>", "<table data-headed>").replace("↑</a>", "</a>"), "", builder)
+    describe(builder, archive)
+    return builder
 
 
 def _prepared(archive: ZipFile) -> io.BytesIO:

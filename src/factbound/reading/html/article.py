@@ -12,11 +12,11 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from factbound.core.errors import UnreadableError
+from factbound.reading.blocks import RawBlock
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode, tidy
-from factbound.reading.draft import Draft
 from factbound.reading.html.page import iso_date, read_tree
 from factbound.reading.html.tree import flatten_inline, mark_embedded, parse
-from factbound.reading.parts import Part
 
 with warnings.catch_warnings(action="ignore"):  # about a SOCKS package that only its own fetcher would use
     import trafilatura
@@ -41,23 +41,23 @@ _STRUCTURED = {
 }
 
 
-def read_article(data: bytes, location: str, charset: str | None) -> Draft:
+def read_article(data: bytes, location: str, charset: str | None) -> DocumentBuilder:
     markup = decode(mark_embedded(data), charset)
     root = parse(markup)
     flatten_inline(root, markup)
-    draft = Draft()
-    read_tree(root, _base(root, location), draft)
-    draft.skipped.clear()
-    _refuse_stand_ins(draft, has_script="<script" in markup.lower())
+    builder = DocumentBuilder()
+    read_tree(root, _base(root, location), builder)
+    builder.skipped.clear()
+    _refuse_stand_ins(builder, has_script="<script" in markup.lower())
     stated = {name: found[1] for name, pattern in _STRUCTURED.items() if (found := pattern.search(markup))}
     times = root.xpath("//*[@itemprop='datePublished']/@content | //time/@datetime")
-    draft.published = draft.published or iso_date(stated.get("published") or next(iter(times), ""))
-    draft.publisher = draft.publisher or tidy(stated.get("publisher", "")) or None
+    builder.published = builder.published or iso_date(stated.get("published") or next(iter(times), ""))
+    builder.publisher = builder.publisher or tidy(stated.get("publisher", "")) or None
     etree.strip_tags(root, "math")
     etree.strip_elements(root, *_NO_MAIN_TEXT, with_tail=False)
     main = trafilatura.extract(root, fast=True, favor_recall=True, include_comments=False) or ""
-    draft.parts = _main_parts(draft.parts, _letters(main)) or draft.parts
-    return draft
+    builder.blocks = _main_blocks(builder.blocks, _letters(main)) or builder.blocks
+    return builder
 
 
 def _base(root: HtmlElement, location: str) -> str:
@@ -67,13 +67,13 @@ def _base(root: HtmlElement, location: str) -> str:
         return location
 
 
-def _refuse_stand_ins(draft: Draft, *, has_script: bool) -> None:
-    text = " ".join(part.text for part in draft.parts if part.linked * 2 < len(part.text))
-    if len(text) > _SHORT_PAGE or any(part.grid for part in draft.parts):
+def _refuse_stand_ins(builder: DocumentBuilder, *, has_script: bool) -> None:
+    text = " ".join(block.text for block in builder.blocks if block.linked * 2 < len(block.text))
+    if len(text) > _SHORT_PAGE or any(block.grid for block in builder.blocks):
         return
-    if _CHALLENGE.search(f"{draft.title} {text}"):
+    if _CHALLENGE.search(f"{builder.title} {text}"):
         raise UnreadableError("the site sent a bot challenge in place of the page")
-    has_content = any(part.kind != "heading" for part in draft.parts)
+    has_content = any(block.kind != "heading" for block in builder.blocks)
     if _NEEDS_SCRIPT.search(text) or (has_script and not has_content):
         raise UnreadableError("the page shows its content only by running scripts")
     if not has_content:
@@ -84,14 +84,14 @@ def _letters(text: str) -> str:
     return _NOT_A_WORD.sub("", text)
 
 
-def _main_parts(parts: list[Part], main: str) -> list[Part]:
+def _main_blocks(blocks: list[RawBlock], main: str) -> list[RawBlock]:
     """Paragraphs that the main text holds, and the tables and pictures that stand among them."""
     kept: set[int] = set()
     anchors: list[int] = []
     cursor = 0
-    for place, part in enumerate(parts):
-        letters = _letters(" ".join(part.grid.rows[-1]) if part.grid else part.text)
-        if part.kind == "picture" or not letters:
+    for place, block in enumerate(blocks):
+        letters = _letters(" ".join(block.grid.rows[-1]) if block.grid else block.text)
+        if block.kind == "picture" or not letters:
             continue
         if len(letters) < 30:  # "Share" occurs somewhere in any long text, so it must come next
             found = main.find(letters, cursor, cursor + len(letters) + 30)
@@ -100,18 +100,20 @@ def _main_parts(parts: list[Part], main: str) -> list[Part]:
         if found >= 0:
             kept.add(place)
             cursor = found + len(letters)
-            anchors += [place] if len(letters) >= 30 or part.grid else []
+            anchors += [place] if len(letters) >= 30 or block.grid else []
     if not anchors:
         return []
     titles = [
         place
         for place in range(anchors[0])
-        if parts[place].kind == "heading" and parts[place].outline[-1][0] == 1
+        if blocks[place].kind == "heading" and blocks[place].outline[-1][0] == 1
     ]
     first, last = (titles[-1] if titles else max(anchors[0] - 1, 0)), max(kept)
-    for place, part in enumerate(parts):
-        captioned = bool(part.text) and first <= place <= last + 2
+    for place, block in enumerate(blocks):
+        captioned = bool(block.text) and first <= place <= last + 2
         among = first <= place <= last + 1 and bool(kept & {place - 2, place - 1, place + 1, place + 2})
-        if (part.kind in ("picture", "table") or part.style in ("code", "formula")) and (captioned or among):
+        if (block.kind in ("picture", "table") or block.style in ("code", "formula")) and (
+            captioned or among
+        ):
             kept.add(place)
-    return [part for place, part in enumerate(parts) if place in kept]
+    return [block for place, block in enumerate(blocks) if place in kept]

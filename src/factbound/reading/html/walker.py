@@ -1,4 +1,4 @@
-"""One pass over a flattened tree, in reading order, that writes its blocks into a draft."""
+"""One pass over a flattened tree, in reading order, that writes its blocks into a builder."""
 
 from itertools import islice
 from typing import NamedTuple
@@ -6,13 +6,11 @@ from typing import NamedTuple
 from lxml import etree
 from lxml.html import HtmlElement
 
-from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL
-from factbound.reading.draft import Draft
+from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, Style
+from factbound.reading.builder import DocumentBuilder
+from factbound.reading.html.elements import ElementRole, is_unseen, line_of, read_table, role_of
 from factbound.reading.html.images import image_source, is_ornament, is_url, resolve
-from factbound.reading.html.roles import Role, role_of
-from factbound.reading.html.tables import is_unseen, line_of, read_table
 from factbound.reading.html.tree import text_of
-from factbound.reading.parts import Style
 
 _INLINE = frozenset(("a", "em", "i", "b", "strong", "small", "big", "cite", "q", "dfn", "s", "time", "math"))
 _INLINE |= {"label", "bdi", "bdo", "ruby", "nobr", "data", "picture", "source", "img", "br", "strike"}
@@ -29,16 +27,16 @@ class _Context(NamedTuple):
     """What held before an element began."""
 
     element: HtmlElement
-    role: Role | None
+    role: ElementRole | None
     style: Style
     furniture: bool
     outline: tuple[tuple[int, str], ...]
-    parts: int
+    blocks: int
 
 
 class Walker:
-    def __init__(self, draft: Draft, base: str) -> None:
-        self._draft, self._base = draft, base
+    def __init__(self, builder: DocumentBuilder, base: str) -> None:
+        self._builder, self._base = builder, base
         self._pieces: list[str] = []
         self._linked = 0
         self._images: list[HtmlElement] = []
@@ -53,8 +51,8 @@ class Walker:
             for source in {image_source(image), image.get("src", ""), image.getparent().get("href", "")}:
                 address = resolve(source, self._base) if source else None
                 if address and address.location and not is_url(address.location):
-                    self._draft.shows.append(address.location)
-        self._draft.shows.sort()
+                    self._builder.shows.append(address.location)
+        self._builder.shows.sort()
         walker = etree.iterwalk(root, events=("start", "end"))
         for event, element in walker:
             if event == "end":
@@ -73,7 +71,7 @@ class Walker:
         tag = element.tag
         if tag == "a":
             if element.get("href") is None:
-                self._draft.anchor = element.get("id") or element.get("name") or self._draft.anchor
+                self._builder.anchor = element.get("id") or element.get("name") or self._builder.anchor
             elif is_unseen(element):
                 return False
             else:
@@ -88,16 +86,16 @@ class Walker:
             elif not ((element.tail or "").strip() and "".join(self._pieces[-3:]).strip()):
                 self._images.append(element)  # but not an icon in the middle of a sentence
         elif tag in ("b", "strong") and self._is_run_in_title(element):
-            self._draft.heading(_MINOR_HEADING + 2 * self._term_depth, line_of(element))
+            self._builder.heading(_MINOR_HEADING + 2 * self._term_depth, line_of(element))
             return False
         elif tag in ("em", "i") and self._is_italic_caption(element):
             self._flush()
             if (
-                self._draft.parts
-                and self._draft.parts[-1].kind == "picture"
-                and not self._draft.parts[-1].text
+                self._builder.blocks
+                and self._builder.blocks[-1].kind == "picture"
+                and not self._builder.blocks[-1].text
             ):
-                self._draft.parts[-1].text = line_of(element)
+                self._builder.blocks[-1].text = line_of(element)
                 return False
         return True
 
@@ -118,7 +116,7 @@ class Walker:
         return (alone or own_line) and _could_be_title(title) and element.find("a") is None
 
     def _enter(self, element: HtmlElement) -> bool:
-        draft, tag, role = self._draft, element.tag, role_of(element)
+        builder, tag, role = self._builder, element.tag, role_of(element)
         if tag == "title" or element is self._used:
             return False
         if role in ("chrome", "furniture") and (tag in ("html", "body") or _MAIN(element)):
@@ -126,20 +124,20 @@ class Walker:
         self._flush()
         if role == "chrome":
             return False
-        draft.anchor = element.get("id") or draft.anchor
+        builder.anchor = element.get("id") or builder.anchor
         self._open.append(
-            _Context(element, role, self._style, draft.furniture, draft.outline, len(draft.parts))
+            _Context(element, role, self._style, builder.furniture, builder.outline, len(builder.blocks))
         )
-        draft.furniture |= role == "furniture"
+        builder.furniture |= role == "furniture"
         if tag in _HEADINGS or (role == "title" and tag == "p" and _could_be_title(line_of(element))):
             named = element.find("a[@id]")
-            draft.anchor = draft.anchor if named is None else named.get("id")
-            draft.heading(_HEADINGS.get(tag, _MINOR_HEADING + 2 * self._term_depth), line_of(element))
+            builder.anchor = builder.anchor if named is None else named.get("id")
+            builder.heading(_HEADINGS.get(tag, _MINOR_HEADING + 2 * self._term_depth), line_of(element))
             return False
         if tag == "pre":
             for line_break in element.iter("br"):
                 line_break.text = "\n"
-            draft.paragraph(text_of(element), "code")
+            builder.paragraph(text_of(element), "code")
             return False
         if tag == "dt":
             return self._term(element)
@@ -158,23 +156,23 @@ class Walker:
 
     def _leave(self) -> None:
         self._flush()
-        draft, before = self._draft, self._open.pop()
+        builder, before = self._builder, self._open.pop()
         tag = before.element.tag
         self._term_depth -= tag == "dd" and before.role not in ("figure", "table")
         if tag in ("li", "dd") or self._style == "formula":
             self._style = before.style
-        draft.furniture = before.furniture
-        has_content = len(draft.parts) > before.parts and draft.parts[-1].kind != "heading"
+        builder.furniture = before.furniture
+        has_content = len(builder.blocks) > before.blocks and builder.blocks[-1].kind != "heading"
         if tag == "dl" or (has_content and before.role in ("scope", "furniture")):
             # The page's own title outlives the section that it stands in.
-            title = draft.outline[:1] if draft.outline and draft.outline[0][0] == 1 else ()
-            draft.outline = before.outline if before.outline[:1] == title or not title else title
+            title = builder.outline[:1] if builder.outline and builder.outline[0][0] == 1 else ()
+            builder.outline = before.outline if before.outline[:1] == title or not title else title
 
     def _flush(self) -> None:
         text = "".join(self._pieces)
         self._pieces.clear()
         if text and not text.isspace():
-            self._draft.paragraph(text, self._style, self._linked)
+            self._builder.paragraph(text, self._style, self._linked)
             if self._style == "definition":
                 self._style = "prose"
         self._linked = 0
@@ -185,26 +183,26 @@ class Walker:
 
     def _term(self, term: HtmlElement) -> bool:
         """A definition's term heads its description; several terms may share one."""
-        if not any(after.tag == "dd" for after in islice(term.itersiblings(), 50)) or self._draft.furniture:
+        if not any(after.tag == "dd" for after in islice(term.itersiblings(), 50)) or self._builder.furniture:
             return True
         names, previous = [line_of(term)], term.getprevious()
-        if previous is not None and previous.tag == "dt" and self._draft.outline:
-            names.insert(0, self._draft.outline[-1][1])
-        self._draft.heading(_MINOR_HEADING + 1 + 2 * self._term_depth, "; ".join(names))
+        if previous is not None and previous.tag == "dt" and self._builder.outline:
+            names.insert(0, self._builder.outline[-1][1])
+        self._builder.heading(_MINOR_HEADING + 1 + 2 * self._term_depth, "; ".join(names))
         return False
 
     def _table(self, table: HtmlElement) -> bool:
         grid = read_table(table)
         caption, self._table_caption = self._table_caption, ""
         if grid is None:
-            self._draft.paragraph(caption)
+            self._builder.paragraph(caption)
             return True
         own = table.find("caption")
-        self._draft.table(grid, caption if own is None else line_of(own))
+        self._builder.table(grid, caption if own is None else line_of(own))
         self._images += table.iter("img")
         return False
 
-    def _figure(self, figure: HtmlElement, role: Role) -> bool:
+    def _figure(self, figure: HtmlElement, role: ElementRole) -> bool:
         found = (inner for inner in figure.iterdescendants() if role_of(inner) in ("caption", "title"))
         caption = next(
             (inner for inner in found if inner.find(".//img") is None or inner.tag == "figcaption"), None
@@ -232,11 +230,11 @@ class Walker:
             return
         if address := resolve(source, self._base):
             alt = image.get("alt", "")
-            self._draft.picture(caption, alt="" if alt == source else alt, **address._asdict())
-            self._draft.parts[-1].linked = int(image.getparent().tag == "a")
+            self._builder.picture(caption, alt="" if alt == source else alt, **address._asdict())
+            self._builder.blocks[-1].linked = int(image.getparent().tag == "a")
         else:
-            self._draft.skipped.append(f"picture {source[:200]}: it lies outside the folder")
-            self._draft.paragraph(caption)
+            self._builder.skipped.append(f"picture {source[:200]}: it lies outside the folder")
+            self._builder.paragraph(caption)
 
 
 def _with_panel(caption: HtmlElement, image: HtmlElement, figure: HtmlElement) -> str:

@@ -6,8 +6,8 @@ from contextlib import closing
 import pypdfium2 as pdfium
 
 from factbound.core.errors import MissingExtraError, UnreadableError
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import RIGHT_TO_LEFT
-from factbound.reading.draft import Draft
 from factbound.reading.formats import can_read_scans
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.engine import LOCK, draw, locator_of, opened
@@ -28,8 +28,8 @@ MAX_PAGES = 20_000
 _MADE_UP_TITLE = re.compile(r"(?i)untitled|^microsoft \w+ -|^\(?anonymous|presentation$|\.\w{2,4}$|^\S*$")
 
 
-def read(data: bytes) -> Draft:
-    draft = Draft()
+def read(data: bytes) -> DocumentBuilder:
+    draft = DocumentBuilder()
     with opened(data) as document:
         with LOCK:
             count, stated_title = len(document), document.get_metadata_value("Title")
@@ -43,15 +43,15 @@ def read(data: bytes) -> Draft:
     flow = Flow(draft, [region for _, region in laid_out], body)
     for draft.page, region in laid_out:
         flow.write(region)
-    if not draft.parts:
+    if not draft.blocks:
         raise UnreadableError("; ".join(draft.skipped) or "it holds no text or pictures")
-    opening = [part for part in draft.parts if part.kind == "heading" and part.page == pages[0].number]
+    opening = [part for part in draft.blocks if part.kind == "heading" and part.page == pages[0].number]
     largest = min(opening, key=lambda part: part.outline[-1][0]).text if opening else ""
     draft.title = largest if _MADE_UP_TITLE.search(stated_title) else stated_title
     return draft
 
 
-def _pages(document: pdfium.PdfDocument, count: int, draft: Draft) -> list[Page]:
+def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> list[Page]:
     pages = []
     damaged: list[int] = []
     scanned: list[int] = []

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
 from factbound.reading.pdf.engine import locator_of
 from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
 from factbound.reading.pdf.layout import is_any_caption, paragraphs

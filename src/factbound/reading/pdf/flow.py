@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from factbound.reading.blocks import RawBlock
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import tidy
-from factbound.reading.draft import Draft
-from factbound.reading.parts import Part
 from factbound.reading.pdf.geometry import HYPHEN, Line, Region
 from factbound.reading.pdf.layout import SENTENCE_END
 from factbound.reading.plain import BULLET
@@ -20,13 +20,13 @@ _NARROW = 150  # points
 
 
 class Flow:
-    def __init__(self, draft: Draft, regions: list[Region], body: float) -> None:
+    def __init__(self, draft: DocumentBuilder, regions: list[Region], body: float) -> None:
         self._draft, self._body = draft, body
         text = " ".join(line.text for region in regions for line in region.lines).lower()
         self._words = set(re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", text) if HYPHEN in text else text))
         sizes = {round(region.lines[0].size) for region in regions if self._is_heading(region)}
         self._sizes = sorted(sizes, reverse=True)
-        self._unfinished: tuple[Part, Region] | None = None
+        self._unfinished: tuple[RawBlock, Region] | None = None
 
     def write(self, region: Region) -> None:
         draft, text = self._draft, self._join(line.text for line in region.lines)
@@ -67,7 +67,7 @@ class Flow:
             # A footnote may stand between the halves of a sentence.
             if region.lines[-1].size > self._body * 0.93 or not self._unfinished:
                 is_prose = len(text) > 25 and len(region.lines[-1].segments) < 3
-                self._unfinished = (draft.parts[-1], region) if is_open and is_prose else None
+                self._unfinished = (draft.blocks[-1], region) if is_open and is_prose else None
 
     def _join(self, lines: Iterable[str]) -> str:
         text = _SPACE_IN_CHINESE.sub("", "\n".join(lines)).replace("\n", " ")

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from factbound.reading.captions import FIGURE_LABEL
+from factbound.reading.blocks import FIGURE_LABEL
 from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
 from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Page, Segment
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import groupby, pairwise
 
-from factbound.reading.captions import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
 from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 

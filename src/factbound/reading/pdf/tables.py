@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from factbound.reading.captions import TABLE_LABEL, is_caption
+from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid, is_number, shape_grid
 from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Region, Segment, around

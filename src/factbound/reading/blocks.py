@@ -1,7 +1,29 @@
-"""A caption's label, text, credit and licence."""
+"""A block while it is still being read, and its caption: label, text, credit and licence."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from factbound.reading.grids import Grid
+
+Style = Literal["prose", "list_item", "definition", "code", "formula"]
+
+
+@dataclass(slots=True)
+class RawBlock:
+    kind: Literal["heading", "paragraph", "table", "picture"]
+    text: str  # of a table or picture, its whole caption
+    outline: tuple[tuple[int, str], ...]  # the headings above it, each with its level
+    page: int | None
+    anchor: str | None
+    furniture: bool
+    style: Style = "prose"
+    linked: int = 0
+    grid: Grid | None = None
+    alt: str = ""
+    location: str | None = None
+    locator: str | None = None
+
 
 _NUMBER = r"\.?\s*(?:[A-Z][.-]?)?(?:\d+(?:[.\-–]\d+)*[a-z]?|[IVX]+)(?![0-9A-Za-z])"
 _FIGURE = "figure|fig|figura|figuur|abbildung|abb|bild|image|illustration|chart|exhibit|plate|diagram|hình|"
@@ -23,7 +45,7 @@ _MAX_CREDIT_LENGTH = 1000
 _LICENCE = re.compile(r"CC[ -]BY(?:[ -](?:NC|SA|ND))*(?: \d\.\d)?|CC0|(?i:public domain)")
 
 
-class Caption(NamedTuple):
+class CaptionParts(NamedTuple):
     label: str
     text: str
     credit: str
@@ -46,10 +68,30 @@ def is_caption(text: str, pattern: re.Pattern[str]) -> bool:
     )
 
 
-def split_caption(caption: str) -> Caption:
+def split_caption(caption: str) -> CaptionParts:
     label, text = split_label(caption, FIGURE_LABEL)
     credit = ""
     if found := _CREDIT.search(text, max(0, len(text) - _MAX_CREDIT_LENGTH)):
         text, credit = text[: found.start()].rstrip(" |"), (found["enclosed"] or found["open"]).strip()
     licence = _LICENCE.search(credit)
-    return Caption(label, text, credit, licence[0] if licence else "")
+    return CaptionParts(label, text, credit, licence[0] if licence else "")
+
+
+def attach_captions(blocks: list[RawBlock]) -> list[RawBlock]:
+    """Give a picture or table that has no caption the labelled paragraph beside it."""
+    taken: set[int] = set()
+    for place, block in enumerate(blocks):
+        if block.kind == "paragraph" or (block.text and block.kind == "picture"):
+            continue
+        pattern = FIGURE_LABEL if block.kind == "picture" else TABLE_LABEL
+        if pattern.match(block.text):
+            continue
+        # A caption above that the block before did not take shows that captions stand above.
+        for beside in (place - 1, place + 1):
+            if 0 <= beside < len(blocks) and beside not in taken:
+                other = blocks[beside]
+                if other.kind == "paragraph" and other.page == block.page and is_caption(other.text, pattern):
+                    block.text = f"{other.text} {block.text}".strip()
+                    taken.add(beside)
+                    break
+    return [block for place, block in enumerate(blocks) if place not in taken]
