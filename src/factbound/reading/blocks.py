@@ -1,9 +1,10 @@
 """A block while it is still being read, and its caption: label, text, credit and licence."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from factbound.core.documents import Box
 from factbound.reading.grids import Grid
 
 Style = Literal["prose", "list_item", "definition", "code", "formula"]
@@ -23,6 +24,10 @@ class RawBlock:
     alt: str = ""
     location: str | None = None
     locator: str | None = None
+    depth: int = 0  # of a list item; any measure that grows with nesting, such as its indent
+    lead_in: str = ""  # of a list item; worked out from the blocks above it where empty
+    lines: list[tuple[str, Box]] = field(default_factory=list)  # the pieces of `text` on the page, in order
+    boxes: tuple[tuple[Box, ...], ...] = ()  # of each span, where the reader knows them itself
 
 
 _NUMBER = r"\.?\s*(?:[A-Z][.-]?)?(?:\d+(?:[.\-–]\d+)*[a-z]?|[IVX]+)(?![0-9A-Za-z])"
@@ -92,6 +97,7 @@ def attach_captions(blocks: list[RawBlock]) -> list[RawBlock]:
                 other = blocks[beside]
                 if other.kind == "paragraph" and other.page == block.page and is_caption(other.text, pattern):
                     block.text = f"{other.text} {block.text}".strip()
+                    block.lines = other.lines + block.lines
                     taken.add(beside)
                     break
     return [block for place, block in enumerate(blocks) if place not in taken]

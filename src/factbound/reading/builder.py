@@ -1,12 +1,15 @@
 """What every reader writes into: blocks in reading order, which `finish` turns into a Document."""
 
 import hashlib
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, Literal
 
-from factbound.core.documents import SOURCE_ID_LENGTH, Block, Document, Paragraph, Picture, Source, Table
+from factbound.core.documents import SOURCE_ID_LENGTH, Block, Box, Document, Paragraph, Picture, Source, Table
 from factbound.reading.blocks import (
     TABLE_LABEL,
     RawBlock,
@@ -23,6 +26,11 @@ from factbound.reading.sentences import cut_to_length, split_sentences
 
 MAX_HEADING_LENGTH = 200
 _LANGUAGE_SAMPLE_BLOCKS = 12
+_MAX_LEAD_IN_LENGTH = 400
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_POINTS_ON = re.compile(r"(?i)follow|below|folgend|suivant|siguiente|seguent|以下|如下")
+
+Lines = Sequence[tuple[str, Box]]
 
 
 @dataclass
@@ -49,26 +57,36 @@ class DocumentBuilder:
             if name != text:  # prose in a heading's style, or after a heading that was never closed
                 self._add("paragraph", text)
 
-    def paragraph(self, text: str, style: Style = "prose", linked: int = 0) -> None:
-        """`linked` counts the characters that lie in links."""
+    def paragraph(
+        self, text: str, style: Style = "prose", linked: int = 0, *, depth: int = 0, lines: Lines = ()
+    ) -> None:
+        """`linked` counts the characters that lie in links. Each sentence gets its boxes from `lines`."""
         if text := text.strip("\n").rstrip() if style == "code" else tidy(text):
             block = self._add("paragraph", text)
-            block.style, block.linked = style, linked
+            block.style, block.linked, block.depth, block.lines = style, linked, depth, list(lines)
 
-    def table(self, grid: Grid, caption: str = "") -> None:
-        self._add("table", tidy(f"{caption} {grid.title}")).grid = grid
-        if not grid.rows:
-            self.blocks.pop()
+    def table(self, grid: Grid, caption: str = "", *, boxes: Iterable[tuple[Box, ...]] = ()) -> None:
+        """`boxes` holds those of each cell of `grid.rows`, row by row."""
+        if grid.rows:
+            block = self._add("table", tidy(f"{caption} {grid.title}"))
+            block.grid, block.boxes = grid, tuple(boxes)
+        else:
             self.paragraph(f"{caption} {grid.title}")
             self.paragraph(" | ".join(filter(None, grid.columns)))
         for note in grid.notes:
             self.paragraph(note)
 
     def picture(
-        self, caption: str = "", *, alt: str = "", location: str | None = None, locator: str | None = None
+        self,
+        caption: str = "",
+        *,
+        alt: str = "",
+        location: str | None = None,
+        locator: str | None = None,
+        lines: Lines = (),
     ) -> None:
         block = self._add("picture", tidy(caption))
-        block.alt, block.location, block.locator = tidy(alt), location, locator
+        block.alt, block.location, block.locator, block.lines = tidy(alt), location, locator, list(lines)
 
     def _add(self, kind: Literal["heading", "paragraph", "table", "picture"], text: str) -> RawBlock:
         block = RawBlock(kind, text, self.outline, self.page, self.anchor, self.furniture)
@@ -82,6 +100,7 @@ class DocumentBuilder:
         mark_furniture(blocks)
         title = tidy(self.title) or (first_heading if self.titled_by_heading else "") or fallback_title
         language = detect_language(_language_sample(blocks) or title, self.language)
+        _give_lead_ins(blocks, language)
         digest = hashlib.sha256(data).hexdigest()
         source = Source(
             id=digest[:SOURCE_ID_LENGTH],
@@ -115,28 +134,76 @@ def _language_sample(blocks: list[RawBlock]) -> str:
     return " ".join(text[: 1500 // len(texts)] for text in texts)
 
 
+def _give_lead_ins(blocks: list[RawBlock], language: str) -> None:
+    """Give each list item the sentence that introduces its list, and the items that it is nested in."""
+    above: RawBlock | None = None
+    opening = ""
+    outer: list[RawBlock] = []
+    for block in blocks:
+        if block.furniture or block.kind == "picture" or block.style in ("code", "formula"):
+            continue
+        if block.style != "list_item":
+            above, outer = block, []
+            continue
+        if not outer or outer[-1].outline != block.outline:
+            introduces = above and above.kind == "paragraph" and above.outline == block.outline
+            opening, outer = _introduction(above.text, language) if above and introduces else "", []
+        while outer and outer[-1].depth >= block.depth:
+            outer.pop()
+        leads = [opening, *(item.text[:_MAX_LEAD_IN_LENGTH] for item in outer)]
+        block.lead_in = block.lead_in or " ".join(filter(None, leads))
+        outer.append(block)
+
+
+def _introduction(paragraph: str, language: str) -> str:
+    """A paragraph's last sentence, unless it only closes a longer thought."""
+    sentences = split_sentences(paragraph, language)
+    last = paragraph[sentences[-1][0] :]
+    leads_on = len(sentences) == 1 or not last.endswith((".", "。")) or _POINTS_ON.search(last)
+    return last if leads_on else ""
+
+
 def _finished(block: RawBlock, language: str) -> Block:
     where: dict[str, Any] = {
         "headings": [text for _, text in block.outline],
         "page": block.page,
         "anchor": block.anchor,
         "furniture": block.furniture,
+        "boxes": block.boxes,
     }
     if block.grid:
         label, title = split_label(block.text, TABLE_LABEL)
         return Table(label=label, caption=title, columns=block.grid.columns, rows=block.grid.rows, **where)
-    if block.kind == "picture":
-        caption = split_caption(block.text)
-        return Picture(
-            **caption._asdict(),
-            sentences=split_sentences(caption.text, language),
-            alt=block.alt,
-            location=block.location,
-            locator=block.locator,
-            **where,
-        )
-    if block.style in ("code", "formula"):
-        sentences = tuple(cut_to_length(block.text, 0, len(block.text)))
-    else:
-        sentences = split_sentences(block.text, language)
-    return Paragraph(text=block.text, sentences=sentences, style=block.style, **where)
+    caption = split_caption(block.text) if block.kind == "picture" else None
+    text = caption.text if caption else block.text
+    is_verbatim = block.style in ("code", "formula")
+    sentences = tuple(cut_to_length(text, 0, len(text))) if is_verbatim else split_sentences(text, language)
+    if block.lines and not block.boxes:
+        where["boxes"] = tuple(_sentence_boxes((text[start:end] for start, end in sentences), block.lines))
+    if caption:
+        address: dict[str, Any] = {"location": block.location, "locator": block.locator}
+        return Picture(**caption._asdict(), sentences=sentences, alt=block.alt, **address, **where)
+    return Paragraph(text=text, sentences=sentences, style=block.style, lead_in=block.lead_in, **where)
+
+
+def _sentence_boxes(sentences: Iterable[str], lines: Lines) -> Iterator[tuple[Box, ...]]:
+    """The part of each line that each sentence covers.
+
+    Only letters and digits are matched, since joining lines changes spaces, hyphens and bullets.
+    """
+    letters = [_NOT_A_LETTER.sub("", text) for text, _ in lines]
+    whole, ends, cursor = "".join(letters), list(accumulate(map(len, letters))), 0
+    for sentence in sentences:
+        own = _NOT_A_LETTER.sub("", sentence)
+        start = max(whole.find(own[:30], cursor), cursor)
+        cursor = min(start + len(own), len(whole))
+        boxes = []
+        for place in range(bisect_right(ends, start), bisect_right(ends, cursor - 1) + 1 if own else 0):
+            if place < len(lines) and (length := len(letters[place])):
+                left, top, right, bottom = lines[place][1]
+                first, last = (
+                    left + (right - left) * min(max(1 - (ends[place] - at) / length, 0), 1)
+                    for at in (start, cursor)
+                )
+                boxes.append((round(first, 4), round(top, 4), round(last, 4), round(bottom, 4)))
+        yield tuple(boxes)
