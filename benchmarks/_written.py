@@ -15,7 +15,7 @@ from factbound.core.report import Report
 from factbound.core.settings import Settings
 from factbound.harness.agents.concluder import ModelConcluder
 from factbound.harness.agents.writer import ModelWriter
-from factbound.harness.work import Draft
+from factbound.harness.blocks import Draft
 from factbound.runtime.events import Event
 from factbound.runtime.run_folder import REPORT, REQUEST, write_whole
 

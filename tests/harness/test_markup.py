@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from factbound.harness.agents.markup import read_markdown
 from factbound.harness.agents.sentences import Handles
+from factbound.harness.blocks import Sentence
 from factbound.harness.marks import plain
-from factbound.harness.work import Sentence
 
 CHECKED = {f"c{number}": Sentence(f"Fact {number}.") for number in range(1, 10)}
 NAMES = {sentence: name for name, sentence in CHECKED.items()}

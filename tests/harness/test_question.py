@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.harness.question import MAX_PARTS, question_parts
+from factbound.harness.strategies.extractive.outline import MAX_PARTS, question_parts
 
 
 @pytest.mark.parametrize(

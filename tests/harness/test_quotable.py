@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factbound.checking.anaphora import leans_on_previous, points_at_visual, points_elsewhere
 from factbound.harness.marks import plain
-from factbound.harness.quotable import quotable_runs
-from factbound.harness.references import leans_on_previous, points_at_visual, points_elsewhere
+from factbound.harness.strategies.extractive.quotable import quotable_runs
 from factbound.reading import read_text
 
 STANDING = [

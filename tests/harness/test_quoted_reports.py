@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 import factbound
-from factbound.harness.references import leans_on_previous, points_elsewhere
+from factbound.checking.anaphora import leans_on_previous, points_elsewhere
 from factbound.runtime.run_folder import load_document
 from tests.support.running import EXAMPLES, QUESTION, VOLCANO_QUESTION, quoted_report, volcano_folder
 

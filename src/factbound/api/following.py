@@ -17,12 +17,12 @@ from factbound.core.errors import UsageError
 from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
 from factbound.harness.extension import Said, UnusedCorpus, add_section
-from factbound.harness.stored import StoredCorpus
 from factbound.models.chat import RoleModels
 from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, open_sources
+from factbound.retrieval.stored import StoredCorpus
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore

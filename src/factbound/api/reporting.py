@@ -13,11 +13,10 @@ from factbound.checking.runs import seal_run
 from factbound.core.errors import UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Depth, Settings
-from factbound.harness.effort import EFFORTS
+from factbound.harness.context import EFFORTS, RunContext
 from factbound.harness.figures import FigureService
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import Plan
-from factbound.harness.workshop import Workshop
 from factbound.models.chat import RoleModels
 from factbound.reading.language import detect_language
 from factbound.retrieval.combined import CombinedCorpus
@@ -165,7 +164,7 @@ def pipeline_on(
     checker = Checker(settings.checking, cast.get("judge"))
     vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
     studio = FigureService(corpus, run, folder, settings.visuals, checker, vision, language, question)
-    return Pipeline(Workshop(question, language, settings.report, corpus, run, checker, studio), cast)
+    return Pipeline(RunContext(question, language, settings.report, corpus, run, checker, studio), cast)
 
 
 async def _run(

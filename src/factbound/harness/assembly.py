@@ -7,27 +7,26 @@ from factbound.core.claims import Claim, Evidence, Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import SUMMARY, Part, Report, Section, Status
-from factbound.harness import tables
-from factbound.harness.work import Draft, Sentence
-from factbound.harness.workshop import Workshop
+from factbound.harness.blocks import Draft, Sentence, as_table, claim_ids
+from factbound.harness.context import RunContext
 from factbound.render.templating import label
 from factbound.runtime.run_folder import store_source
 
 STAGES = ["plan", "research", "synthesis", "writing", "visuals", "section_refine"]
 
 
-async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]) -> None:
+async def add_drafts(context: RunContext, report: Report, drafts: Sequence[Draft]) -> None:
     ids = {s: f"{draft.id}-c{number}" for draft in drafts for number, s in enumerate(draft, 1)}
     for draft in drafts:
         for table in draft.tables:
-            ids |= tables.claim_ids(draft, table)
+            ids |= claim_ids(draft, table)
     for draft in drafts:
         if all(sentence.verdict is Verdict.FRAMING for sentence in draft) and not draft.visuals:
             continue
         for sentence in draft:
             disputing = sentence.judgement.disputed_by if sentence.judgement else ()
-            await workshop.load([*sentence.evidence, *sentence.spans, *disputing])
-        claims = {sentence: _claim(workshop, draft, sentence, ids) for sentence in draft}
+            await context.load([*sentence.evidence, *sentence.spans, *disputing])
+        claims = {sentence: _claim(context, draft, sentence, ids) for sentence in draft}
         report.claims += claims.values()
         title, parts = draft.name, _parts(report, draft, claims)
         if draft.id == SUMMARY:
@@ -41,14 +40,14 @@ async def add_drafts(workshop: Workshop, report: Report, drafts: Sequence[Draft]
         else:
             report.sections.append(Section(id=draft.id, title=title, parts=parts))
     for source in cited_sources(report):
-        await workshop.document(source)
+        await context.document(source)
 
 
 def _parts(report: Report, draft: Draft, claims: dict[Sentence, Claim]) -> list[Part]:
     parts = []
     for paragraph in draft.paragraphs:
         if paragraph in draft.tables:
-            report.tables.append(tables.as_table(draft, paragraph, claims))
+            report.tables.append(as_table(draft, paragraph, claims))
             parts.append(Part(kind="table", ids=[report.tables[-1].id]))
         elif paragraph.sentences:
             parts.append(Part(kind=paragraph.form, ids=[claims[each].id for each in paragraph.sentences]))
@@ -63,9 +62,9 @@ def _parts(report: Report, draft: Draft, claims: dict[Sentence, Claim]) -> list[
     return parts
 
 
-def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sentence, str]) -> Claim:
+def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sentence, str]) -> Claim:
     def cited(spans: Sequence[Span]) -> list[Evidence]:
-        return [cite(span, workshop.documents[span.source]) for span in spans]
+        return [cite(span, context.documents[span.source]) for span in spans]
 
     claim = Claim(id=ids[sentence], section=draft.id, text=sentence.claim, verdict=sentence.verdict)
     claim.emphasis, claim.code = sentence.emphasis, list(sentence.code)
@@ -79,12 +78,12 @@ def _claim(workshop: Workshop, draft: Draft, sentence: Sentence, ids: dict[Sente
             [
                 other
                 for other in judgement.disputed_by
-                if not any(frozenset((span, other)) in workshop.dismissed for span in sentence.evidence)
+                if not any(frozenset((span, other)) in context.dismissed for span in sentence.evidence)
             ]
         )
     if sentence.picture:
-        claim.figure = workshop.studio.figure_id(draft.id, sentence.picture)
-        claim.evidence = workshop.studio.picture_evidence(draft.id, sentence.picture)
+        claim.figure = context.studio.figure_id(draft.id, sentence.picture)
+        claim.evidence = context.studio.picture_evidence(draft.id, sentence.picture)
     elif claim.verdict is Verdict.ANALYSIS:
         claim.premises = [ids[premise] for premise in sentence.premises]
         claim.workings = list(sentence.workings)
@@ -106,35 +105,35 @@ def cited_sources(report: Report) -> list[str]:
     return list(dict.fromkeys(cited + [figure.source for figure in report.figures if figure.source]))
 
 
-async def store_sources(workshop: Workshop, report: Report, folder: Path) -> None:
+async def store_sources(context: RunContext, report: Report, folder: Path) -> None:
     stored = {source.id: source for source in report.sources}
     for source in cited_sources(report):
         if source not in stored:
-            store_source(folder, workshop.documents[source], await workshop.corpus.original(source))
-            report.sources.append(workshop.documents[source].source)
+            store_source(folder, context.documents[source], await context.corpus.original(source))
+            report.sources.append(context.documents[source].source)
 
 
-def add_record(workshop: Workshop, report: Report) -> None:
+def add_record(context: RunContext, report: Report) -> None:
     """What was searched, what went wrong, and hence the status. Their order doesn't depend on timing."""
-    shortfalls = set(workshop.shortfalls)
-    shortfalls |= {f"Outage: {cause}" for cause in workshop.corpus.outages.values()}
-    shortfalls |= {workshop.run.budget.stopped} if workshop.run.budget.stopped else set()
+    shortfalls = set(context.shortfalls)
+    shortfalls |= {f"Outage: {cause}" for cause in context.corpus.outages.values()}
+    shortfalls |= {context.run.budget.stopped} if context.run.budget.stopped else set()
     if unchecked := sum(claim.verdict is Verdict.UNCHECKED for claim in report.claims):
         shortfalls.add(label(report.language, "gap_unchecked", count=unchecked))
-    report.gaps = sorted(shortfalls) + sorted(workshop.gaps)
+    report.gaps = sorted(shortfalls) + sorted(context.gaps)
     if shortfalls:
         report.status = Status.PARTIAL
     elif report.claims or report.sections:
         report.status = Status.COMPLETE
     else:
         report.status = Status.NO_EVIDENCE
-    report.searched = sorted(workshop.corpus.searched, key=lambda query: (query != report.question, query))
-    report.unread = sorted(set(workshop.corpus.unread), key=lambda unread: (unread.location, unread.cause))
+    report.searched = sorted(context.corpus.searched, key=lambda query: (query != report.question, query))
+    report.unread = sorted(set(context.corpus.unread), key=lambda unread: (unread.location, unread.cause))
     report.checks = sorted(
-        [*workshop.notes, *workshop.studio.notes],
+        [*context.notes, *context.studio.notes],
         key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
     )
-    report.usage = workshop.run.usage()
+    report.usage = context.run.usage()
 
 
 def hide_addresses(report: Report, addresses: Iterable[str]) -> None:

@@ -11,12 +11,13 @@ from factbound.core.documents import Document, Picture, Span, Unread
 from factbound.core.errors import FactboundError
 from factbound.core.report import Report, Status
 from factbound.harness import assembly, hooks
+from factbound.harness.blocks import CLOSING, Draft, DraftBlock, Sentence
+from factbound.harness.context import RunContext
+from factbound.harness.evidence import SectionEvidence
 from factbound.harness.gates import final
 from factbound.harness.gates.writing import remove_with_dependants
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import PlannedSection
-from factbound.harness.work import CLOSING, Draft, Package, Paragraph, Sentence
-from factbound.harness.workshop import Workshop
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.relevance import ANSWERS, rerank
@@ -111,22 +112,22 @@ class UnusedCorpus:
 
 
 async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
-    """Researches the workshop's question, and writes the longer report into `folder`, a copy of the run."""
-    workshop, report = pipeline.workshop, said.report
-    workshop.documents.update(said.documents)
-    workshop.notes += report.checks
-    workshop.gaps.update(report.gaps)
-    workshop.corpus.searched.update(report.searched)
+    """Researches the context's question, and writes the longer report into `folder`, a copy of the run."""
+    context, report = pipeline.context, said.report
+    context.documents.update(said.documents)
+    context.notes += report.checks
+    context.gaps.update(report.gaps)
+    context.corpus.searched.update(report.searched)
     if writer := pipeline.cast.get("writer"):
         report.model = report.model or writer.name
-    async with hooks.browser(workshop) as inspect:
+    async with hooks.browser(context) as inspect:
         draft = await _write(pipeline, report)
-        _remove_said(workshop, draft, said)
-        await final.pass_final(workshop, [draft])
-        _require_no_shortfall(workshop)
+        _remove_said(context, draft, said)
+        await final.pass_final(context, [draft])
+        _require_no_shortfall(context)
         if not draft.visuals and all(sentence.verdict is Verdict.FRAMING for sentence in draft):
-            raise NothingToAddError(workshop.question)
-        await assembly.add_drafts(workshop, report, [draft])
+            raise NothingToAddError(context.question)
+        await assembly.add_drafts(context, report, [draft])
         report.sections.sort(key=lambda section: section.id in CLOSING)
         await pipeline.publish(report, [], folder, inspect)
     if report.status is not Status.COMPLETE:
@@ -134,41 +135,41 @@ async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
 
 
 async def _write(pipeline: Pipeline, report: Report) -> Draft:
-    workshop, topic = pipeline.workshop, pipeline.workshop.question
+    context, topic = pipeline.context, pipeline.context.question
     used = [section.id for section in report.sections] + [claim.id for claim in report.claims]
     used += [figure.id for figure in report.figures] + [table.id for table in report.tables]
     used += [note.section for note in report.checks]
     number = 1 + max((int(found[1]) for name in used if (found := re.match(r"s(\d+)", name))), default=0)
     goal = f"{topic} (one more section of a report on: {report.question})"
-    package = Package(f"s{number}", PlannedSection(title=topic[0].upper() + topic[1:], goal=goal))
+    package = SectionEvidence(f"s{number}", PlannedSection(title=topic[0].upper() + topic[1:], goal=goal))
     package.plan.queries = [topic]
-    workshop.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
-    [passages] = await workshop.search([topic], package.id)
+    context.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
+    [passages] = await context.search([topic], package.id)
     if not any(passage.score >= ANSWERS for passage in passages):
-        _require_no_shortfall(workshop)
+        _require_no_shortfall(context)
         raise NothingToAddError(topic)
     synthesis, [draft] = await pipeline.write_sections([package])
     # With no model, the best sentences were kept back for a summary. Here they open the section.
     draft.paragraphs[:0] = [
-        Paragraph([Sentence(span.text, (span,)) for span in finding.spans]) for finding in synthesis.lead
+        DraftBlock([Sentence(span.text, (span,)) for span in finding.spans]) for finding in synthesis.lead
     ]
     draft.title = package.plan.title
     return draft
 
 
-def _remove_said(workshop: Workshop, draft: Draft, said: Said) -> None:
-    earlier = [set(terms(text, workshop.language)) for text in said.texts]
+def _remove_said(context: RunContext, draft: Draft, said: Said) -> None:
+    earlier = [set(terms(text, context.language)) for text in said.texts]
     for sentence in draft.prose:
-        words, spans = set(terms(sentence.text, workshop.language)), {span.id for span in sentence.evidence}
+        words, spans = set(terms(sentence.text, context.language)), {span.id for span in sentence.evidence}
         repeats = (
             sentence.text.casefold() in said.texts
             or (sentence.kind == "fact" and bool(spans) and spans <= said.spans)
             or (len(words) >= MIN_TERMS and any(words <= each for each in earlier))
         )
         if repeats and not sentence.removed:
-            remove_with_dependants(workshop, draft, sentence, final.STAGE, "The report says it already.")
+            remove_with_dependants(context, draft, sentence, final.STAGE, "The report says it already.")
 
 
-def _require_no_shortfall(workshop: Workshop) -> None:
-    if causes := sorted({*workshop.shortfalls, *workshop.corpus.outages.values()}):
+def _require_no_shortfall(context: RunContext) -> None:
+    if causes := sorted({*context.shortfalls, *context.corpus.outages.values()}):
         raise FactboundError(f"The section was not added. {causes[0]}")

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from factbound.core.report import SUMMARY, Layout, Report
 from factbound.core.settings import Hook
+from factbound.harness.blocks import Draft
+from factbound.harness.context import RunContext
 from factbound.harness.figures import refine_layout
 from factbound.harness.gates.final import rest_on_too
 from factbound.harness.gates.writing import apply_edits
 from factbound.harness.roles import Team
-from factbound.harness.work import Draft
-from factbound.harness.workshop import Workshop
 from factbound.models.chat import ChatModel
 from factbound.render.browser import NoBrowserError, PageInspection, page_inspector
 from factbound.render.page import render_page
@@ -27,54 +27,54 @@ LONG_REPORT = 150  # claims
 WIDE_TABLE = 5  # columns
 
 
-def is_on(workshop: Workshop, hook: Hook) -> bool:
-    return hook not in workshop.settings.skip_hooks
+def is_on(context: RunContext, hook: Hook) -> bool:
+    return hook not in context.settings.skip_hooks
 
 
-async def refine_section(workshop: Workshop, team: Team, draft: Draft) -> None:
-    if is_on(workshop, "section") and team.editor and draft.shelf:
-        edits = await workshop.attempt("section_refine", draft.id, team.editor.refine_section(draft))
-        await apply_edits(workshop, [draft], edits or [], "section_refine")
+async def refine_section(context: RunContext, team: Team, draft: Draft) -> None:
+    if is_on(context, "section") and team.editor and draft.shelf:
+        edits = await context.attempt("section_refine", draft.id, team.editor.refine_section(draft))
+        await apply_edits(context, [draft], edits or [], "section_refine")
 
 
-async def refine_images(workshop: Workshop, draft: Draft) -> None:
-    if is_on(workshop, "image") and draft.visuals:
-        read = {workshop.studio.figure_id(draft.id, each.picture) for each in draft if each.picture}
+async def refine_images(context: RunContext, draft: Draft) -> None:
+    if is_on(context, "image") and draft.visuals:
+        read = {context.studio.figure_id(draft.id, each.picture) for each in draft if each.picture}
         for paragraph in draft.paragraphs:
             for visual in paragraph.visuals:
                 visual.beside, visual.pinned = paragraph.text, visual.id in read
-        kept, notes = await workshop.studio.refine_images(draft.id, draft.text, draft.visuals)
-        workshop.notes += notes
+        kept, notes = await context.studio.refine_images(draft.id, draft.text, draft.visuals)
+        context.notes += notes
         by_id = {visual.id: visual for visual in kept}
         for paragraph in draft.paragraphs:
             paragraph.visuals = [by_id[visual.id] for visual in paragraph.visuals if visual.id in by_id]
 
 
-async def refine_overall(workshop: Workshop, team: Team, drafts: Sequence[Draft]) -> None:
-    if is_on(workshop, "overall") and team.editor:
+async def refine_overall(context: RunContext, team: Team, drafts: Sequence[Draft]) -> None:
+    if is_on(context, "overall") and team.editor:
         # A long reply is slow, so each editor has a share, and reads all that comes before it.
         size = math.ceil(len(drafts) / EDITORS)
         starts = range(0, len(drafts), size)
         editing = (team.editor.refine_report(drafts[: n + size], drafts[n : n + size]) for n in starts)
-        replies = await asyncio.gather(*(workshop.attempt("overall_refine", "", each) for each in editing))
+        replies = await asyncio.gather(*(context.attempt("overall_refine", "", each) for each in editing))
         edits = [edit for reply in replies for edit in reply or []]
         targets = dict.fromkeys(edit.target for edit in edits if edit.action != "insert_after")
         staying = [s for draft in drafts for s in draft if s.kind == "fact" and s not in targets]
         for target in targets:
             rest_on_too(drafts, target, [s for s in staying if set(s.evidence) & set(target.evidence)])
-        await apply_edits(workshop, drafts, edits, "overall_refine")
+        await apply_edits(context, drafts, edits, "overall_refine")
 
 
-async def lead_with_a_figure(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+async def lead_with_a_figure(context: RunContext, drafts: Sequence[Draft]) -> None:
     """The figure that best answers the question goes under the answer, if the sections can spare it."""
     visuals = [visual for draft in drafts if draft.text.strip() for visual in draft.visuals]
     summary = next((draft for draft in drafts if draft.id == SUMMARY and draft.text.strip()), None)
-    if not is_on(workshop, "html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
+    if not is_on(context, "html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
         return
     # A writer who gave the report its title has also chosen this, or chosen none.
-    best = summary.opening if summary.heading else await workshop.studio.opening(visuals)
+    best = summary.opening if summary.heading else await context.studio.opening(visuals)
     beside_text = {
-        workshop.studio.figure_id(draft.id, sentence.picture)
+        context.studio.figure_id(draft.id, sentence.picture)
         for draft in drafts
         for sentence in draft
         if sentence.picture
@@ -86,8 +86,8 @@ async def lead_with_a_figure(workshop: Workshop, drafts: Sequence[Draft]) -> Non
         summary.paragraphs[-1].visuals.append(best)
 
 
-def generate_layout(workshop: Workshop, report: Report) -> None:
-    if is_on(workshop, "html_generate"):
+def generate_layout(context: RunContext, report: Report) -> None:
+    if is_on(context, "html_generate"):
         wide = any(len(table.columns) > WIDE_TABLE for table in report.tables)
         report.layout = Layout(
             density="compact" if len(report.claims) > LONG_REPORT else "regular",
@@ -95,13 +95,13 @@ def generate_layout(workshop: Workshop, report: Report) -> None:
         )
 
 
-def browser(workshop: Workshop) -> AbstractAsyncContextManager[Inspector | None]:
+def browser(context: RunContext) -> AbstractAsyncContextManager[Inspector | None]:
     """Chromium, starting in the background while the report is written."""
-    return page_inspector() if is_on(workshop, "html_refine") or is_on(workshop, "render") else nullcontext()
+    return page_inspector() if is_on(context, "html_refine") or is_on(context, "render") else nullcontext()
 
 
 async def refine_and_render_page(
-    workshop: Workshop, report: Report, folder: Path, inspect: Inspector, vision: ChatModel | None
+    context: RunContext, report: Report, folder: Path, inspect: Inspector, vision: ChatModel | None
 ) -> None:
     """Hooks 5 and 6 share one look in Chromium, unless the layout changes."""
 
@@ -110,13 +110,13 @@ async def refine_and_render_page(
 
     page: PageInspection | None = None
     try:
-        if is_on(workshop, "html_refine"):
+        if is_on(context, "html_refine"):
             page = await look()
             layout, notes = await refine_layout(page, report.layout, vision)
-            workshop.notes += notes
+            context.notes += notes
             if layout != report.layout:
                 report.layout, page = layout, None
-        if is_on(workshop, "render"):
+        if is_on(context, "render"):
             write_whole(folder / PREVIEW, (page or await look()).screenshot)
     except NoBrowserError as cause:
-        workshop.note("html_refine", "skipped", text="Page check", reason=str(cause))
+        context.note("html_refine", "skipped", text="Page check", reason=str(cause))

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from factbound.agent.shelf import Shelf
 from factbound.core.figures import KeyFigure
+from factbound.harness.blocks import Draft, Edit, Sentence
+from factbound.harness.evidence import SectionEvidence, Synthesis
 from factbound.harness.figures import Directive
 from factbound.harness.plan import Plan
-from factbound.harness.work import Draft, Edit, Package, Sentence, Synthesis
 from factbound.retrieval.corpus import Passage
 
 Rubric = Literal["plan", "research", "writing"]
@@ -39,16 +40,20 @@ class Planner(Protocol):
 
 
 class Researcher(Protocol):
-    async def research(self, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> None:
+    async def research(
+        self, package: SectionEvidence, queries: Sequence[str], feedback: Sequence[str]
+    ) -> None:
         """Adds to the package."""
 
 
 class Synthesiser(Protocol):
-    async def synthesise(self, packages: Sequence[Package]) -> Synthesis: ...
+    async def synthesise(self, packages: Sequence[SectionEvidence]) -> Synthesis: ...
 
 
 class Writer(Protocol):
-    async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft: ...
+    async def write(
+        self, package: SectionEvidence, packages: Sequence[SectionEvidence], synthesis: Synthesis
+    ) -> Draft: ...
 
 
 class Concluder(Protocol):

@@ -12,7 +12,7 @@ from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.core.settings import AgentSettings
 from factbound.harness.agents.markup import Manuscript, read_markdown
 from factbound.harness.agents.sentences import Handles
-from factbound.harness.workshop import Workshop
+from factbound.harness.context import RunContext
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message, Prompt, Reply, Schema
 from factbound.models.prompts import clip, count_tokens, fitting, prompt
@@ -34,19 +34,19 @@ LANGUAGE_NAMES = dict(
 
 @dataclass
 class Role:
-    workshop: Workshop
+    context: RunContext
     model: ChatModel
 
     def text(self, name: str, **values: object) -> str:
-        workshop = self.workshop
-        question = clip(workshop.question, QUESTION_TOKENS)
-        language = LANGUAGE_NAMES.get(workshop.language, f"ISO 639 code {workshop.language}")
-        shared = {"question": question, "language": language, "effort": workshop.effort}
+        context = self.context
+        question = clip(context.question, QUESTION_TOKENS)
+        language = LANGUAGE_NAMES.get(context.language, f"ISO 639 code {context.language}")
+        shared = {"question": question, "language": language, "effort": context.effort}
         return prompt(__package__, name, **shared, **values)
 
     async def works_in_full(self) -> bool:
         """In a very small context the full prompts would leave no room for evidence."""
-        return self.workshop.effort.deliberates and await self.model.context_tokens() >= FULL_CONTEXT
+        return self.context.effort.deliberates and await self.model.context_tokens() >= FULL_CONTEXT
 
     async def ask(
         self,
@@ -85,7 +85,7 @@ class Role:
         messages = _messages(instructions, task, LEAST_MATERIAL)
         written = await self.model.composed(messages, read, stage=stage, max_tokens=max_tokens)
         for text, reason in written.faults:
-            self.workshop.note("visuals", "removed", section, text, reason)
+            self.context.note("visuals", "removed", section, text, reason)
         return written
 
     async def investigate(
@@ -101,7 +101,7 @@ class Role:
         evidence_tokens: int,
     ) -> Schema:
         """A tool loop that starts from searches already made, so that one call can be enough."""
-        effort = self.workshop.effort
+        effort = self.context.effort
         by_rank = chain.from_iterable(
             zip_longest(*(passages[: effort.passages] for passages in found.values()))
         )
@@ -114,7 +114,7 @@ class Role:
             names=("text_search", "read"),
             settings=AgentSettings(turns=effort.turns, retries=0, reply_tokens=max_tokens),
             survives_outages=True,
-            listener=self.workshop.run.emit,
+            listener=self.context.run.emit,
         )
         trajectory = await run_agent(
             self.model,

@@ -16,11 +16,12 @@ from factbound.harness.agents.markup import read_markdown
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
 from factbound.harness.agents.writer import STAGE, BriefSentence, in_paragraphs
+from factbound.harness.blocks import CLOSING, Draft, DraftBlock, Sentence
+from factbound.harness.evidence import Synthesis
 from factbound.harness.figures import KeyFigurePick
 from factbound.harness.marks import plain
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Ending
-from factbound.harness.work import CLOSING, Draft, Paragraph, Sentence, Synthesis
 from factbound.models.prompts import data, fitting
 from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
@@ -50,12 +51,12 @@ class Opening(BaseModel):
 
 class ModelConcluder(Role):
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
-        workshop, names = self.workshop, named(drafts)
-        handles = Handles(workshop.language, sentences=names)
+        context, names = self.context, named(drafts)
+        handles = Handles(context.language, sentences=names)
         pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
         if not await self.works_in_full():
-            summary = Draft(SUMMARY, workshop.question, await self._brief_answer(handles), pool)
-            return Ending(summary, [], await workshop.studio.find_key_figures())
+            summary = Draft(SUMMARY, context.question, await self._brief_answer(handles), pool)
+            return Ending(summary, [], await context.studio.find_key_figures())
         visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
 
         def task(part: str) -> Callable[[int], str]:
@@ -64,33 +65,33 @@ class ModelConcluder(Role):
 
         async def close(part: str) -> Draft | None:
             writing = self.compose(self.text(part), task(part), handles, STAGE, part, CLOSING_TOKENS)
-            if not (written := await workshop.attempt(STAGE, part, writing)):
+            if not (written := await context.attempt(STAGE, part, writing)):
                 return None
             heading = Sentence(written.title, kind="framing") if written.title else None
-            return Draft(part, label(workshop.language, "conclusion"), written.paragraphs, pool, heading)
+            return Draft(part, label(context.language, "conclusion"), written.paragraphs, pool, heading)
 
         async def begin() -> Ending:
             reply = await self.ask(self.text("opening"), task(SUMMARY), Opening, stage=STAGE, max_tokens=1800)
-            answer = Paragraph([sentence for each in reply.answer for sentence in handles.read(each)])
+            answer = DraftBlock([sentence for each in reply.answer for sentence in handles.read(each)])
             table = [each for each in read_markdown(reply.table, handles).paragraphs if each.grid][:1]
             title = Sentence(plain(reply.title) or plan.title, kind="framing")
-            summary = Draft(SUMMARY, workshop.question, [answer, *table], pool, title, plan.title)
+            summary = Draft(SUMMARY, context.question, [answer, *table], pool, title, plan.title)
             summary.opening = visuals[reply.figure - 1] if 0 < reply.figure <= len(visuals) else None
             return Ending(summary, [], await self._key_figures(reply.key_figures, names))
 
         # The closing sections are nearly all inference, which only a capable judge can pass.
-        parts = () if workshop.checker.weak_judge else CLOSING
+        parts = () if context.checker.weak_judge else CLOSING
         ending, closing = await asyncio.gather(
-            workshop.attempt(STAGE, SUMMARY, begin()), asyncio.gather(*map(close, parts))
+            context.attempt(STAGE, SUMMARY, begin()), asyncio.gather(*map(close, parts))
         )
-        ending = ending or Ending(Draft(SUMMARY, workshop.question, []))
+        ending = ending or Ending(Draft(SUMMARY, context.question, []))
         ending.closing = list(filter(None, closing))
         return ending
 
-    async def _brief_answer(self, handles: Handles) -> list[Paragraph]:
+    async def _brief_answer(self, handles: Handles) -> list[DraftBlock]:
         """A small model takes what it sees first, so it sees the sentences nearest to the question."""
         lines = [f"[{name}] {data(sentence.text)}" for name, sentence in handles.sentences.items()]
-        order = best_first(await asyncio.to_thread(relevance, self.workshop.question, lines))
+        order = best_first(await asyncio.to_thread(relevance, self.context.question, lines))
         nearest = [lines[number] for number in order[:ANSWER_MATERIAL]]
         brief = await self.ask(
             self.text("conclude_briefly"),
@@ -103,16 +104,16 @@ class ModelConcluder(Role):
 
     async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
         """A tile names a checked sentence; its evidence is that sentence's span with the number."""
-        shelf, picks = Shelf(self.workshop.corpus), []
+        shelf, picks = Shelf(self.context.corpus), []
         for tile in tiles:
             sentence = names.get(tile.cite.strip("[] ").lower())
             if not sentence or not sentence.evidence:
                 reason = "It cites no supported sentence."
-                self.workshop.note(STAGE, "removed", SUMMARY, f"{tile.label}: {tile.value}", reason)
+                self.context.note(STAGE, "removed", SUMMARY, f"{tile.label}: {tile.value}", reason)
                 continue
             span = _stating(tile.value, sentence.evidence)
             for each in sentence.evidence:
-                shelf.add(Passage((await self.workshop.document(each.source)).source, (each,), each.text))
+                shelf.add(Passage((await self.context.document(each.source)).source, (each,), each.text))
             # A tile shows the bare quantity, so a rate's "per hour" goes with its label.
             rate = re.search(r" per .+", tile.value)
             caption = f"{tile.label},{rate.group()}" if rate and " per " not in tile.label else tile.label
@@ -121,8 +122,8 @@ class ModelConcluder(Role):
                     label=caption, handle=shelf.handle(span), value=tile.value, sentence=sentence.claim
                 )
             )
-        figures, notes = await self.workshop.studio.key_figures(picks, shelf)
-        self.workshop.notes += notes
+        figures, notes = await self.context.studio.key_figures(picks, shelf)
+        self.context.notes += notes
         return figures
 
 

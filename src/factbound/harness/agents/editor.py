@@ -11,9 +11,9 @@ from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import read_directive
 from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
+from factbound.harness.blocks import Draft, Edit, Sentence
 from factbound.harness.figures import Directive
 from factbound.harness.marks import plain, unmark
-from factbound.harness.work import Draft, Edit, Sentence
 from factbound.retrieval.corpus import Passage
 
 REMARK_TOKENS = 1000  # of evidence
@@ -35,10 +35,10 @@ class MendedVisual(BaseModel):
 
 class ModelEditor(Role):
     async def repair(self, draft: Draft, refused: Sequence[Sentence], feedback: Sequence[str]) -> list[Edit]:
-        shelf, names = draft.shelf or Shelf(self.workshop.corpus), named([draft])
+        shelf, names = draft.shelf or Shelf(self.context.corpus), named([draft])
         # What the checker found nearest comes first, then the rest of what the writer saw.
         nearest = [
-            Passage(self.workshop.documents[span.source].source, (span,), span.text)
+            Passage(self.context.documents[span.source].source, (span,), span.text)
             for sentence in refused
             for span in dict.fromkeys([*sentence.evidence, *sentence.spans])
         ]
@@ -58,7 +58,7 @@ class ModelEditor(Role):
     async def refine_section(self, draft: Draft) -> list[Edit]:
         if not (names := named([draft])):
             return []
-        shelf, asked = draft.shelf or Shelf(self.workshop.corpus), term_set(" ".join(draft.remarks))
+        shelf, asked = draft.shelf or Shelf(self.context.corpus), term_set(" ".join(draft.remarks))
         # A reviewer's remark most often asks for a fact.
         nearest = sorted(shelf.passages, key=lambda passage: -len(asked & term_set(passage.text)))
 
@@ -87,12 +87,12 @@ class ModelEditor(Role):
             refused = directive.model_dump_json(exclude_defaults=True)
             return self.text("mend_visual_task", evidence=evidence, refused=refused, reason=reason)
 
-        instructions = self.text("mend_visual", visuals=self.workshop.studio.guide())
+        instructions = self.text("mend_visual", visuals=self.context.studio.guide())
         reply = await self.ask(instructions, task, MendedVisual, stage="visuals", max_tokens=700)
         return read_directive(reply.visual)
 
     def _evidence(self, shelf: Shelf, passages: Sequence[Passage], tokens: int) -> str:
-        return shelf.show(within(shelf, passages, min(tokens, self.workshop.effort.evidence_tokens)))
+        return shelf.show(within(shelf, passages, min(tokens, self.context.effort.evidence_tokens)))
 
     async def _edits(
         self,
@@ -103,7 +103,7 @@ class ModelEditor(Role):
         stage: str,
     ) -> list[Edit]:
         reply = await self.ask(self.text(instructions), task, Changes, stage=stage, max_tokens=1500)
-        handles = Handles(self.workshop.language, shelf, named(drafts))
+        handles = Handles(self.context.language, shelf, named(drafts))
         prose = {sentence for draft in drafts for sentence in draft.prose}
         return [
             edit

@@ -12,9 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from factbound.checking.framing import asserts
 from factbound.checking.wording import length
 from factbound.harness.agents.sentences import Handles
+from factbound.harness.blocks import CellPosition, DraftBlock, Form, Sentence, TableLabels
 from factbound.harness.figures import Directive
 from factbound.harness.marks import plain, unmark
-from factbound.harness.work import Form, Grid, Paragraph, Place, Sentence
 
 MOST_ROWS, MOST_COLUMNS = 15, 7
 CORNER_WORDS = 3
@@ -30,7 +30,7 @@ _LISTS: dict[str, Form] = {"bullet_list": "item", "ordered_list": "step"}
 @dataclass
 class Manuscript:
     title: str = ""
-    paragraphs: list[Paragraph] = field(default_factory=list)
+    paragraphs: list[DraftBlock] = field(default_factory=list)
     faults: list[tuple[str, str]] = field(default_factory=list)  # what could not be read, and why
 
 
@@ -91,18 +91,18 @@ def _marks(node: SyntaxTreeNode) -> bool:
 
 def _paragraphs(
     node: SyntaxTreeNode, form: Form, handles: Handles, caption: str, written: Manuscript
-) -> list[Paragraph]:
+) -> list[DraftBlock]:
     if node.type == "heading":
-        return [Paragraph(_label(_content(node)), "heading")]
+        return [DraftBlock(_label(_content(node)), "heading")]
     if node.type == "paragraph":
-        return [Paragraph(handles.read(_content(node)), form)]
+        return [DraftBlock(handles.read(_content(node)), form)]
     header, *rows = [list(map(_content, row.children)) for part in node.children for row in part.children]
     # A caption or a paragraph straight under a table is parsed as more rows.
     below: list[str] = []
     while rows and not any(rows[-1][1:]):
         below.insert(0, rows.pop()[0])
     caption = next((line[found.end() :] for line in below if (found := _CAPTION.match(line))), caption)
-    prose = Paragraph(
+    prose = DraftBlock(
         handles.read(" ".join(line for line in below if unmark(line).marks and not _CAPTION.match(line)))
     )
     if len(rows) > MOST_ROWS or len(header) > MOST_COLUMNS:
@@ -114,8 +114,8 @@ def _paragraphs(
     return [table, prose]
 
 
-def _table(header: list[str], rows: list[list[str]], handles: Handles) -> Paragraph:
-    grid = Grid([plain(column) for column in header], [plain(row[0]) for row in rows])
+def _table(header: list[str], rows: list[list[str]], handles: Handles) -> DraftBlock:
+    grid = TableLabels([plain(column) for column in header], [plain(row[0]) for row in rows])
     # No cell's claim has the first header, so it may only say what kind of thing the rows are.
     corner = grid.columns[0]
     if length(corner) > CORNER_WORDS or asserts(corner, handles.language) or re.search(r"[\d(（]", corner):
@@ -125,9 +125,9 @@ def _table(header: list[str], rows: list[list[str]], handles: Handles) -> Paragr
         for column, entry in enumerate(entries, 1):
             inherited = [mark for each in (label, header[column]) for _, mark in unmark(each).marks]
             if (cell := handles.read_phrase(entry, inherited)) and not _BLANK.fullmatch(cell.text):
-                cell.place = Place(grid, row, column)
+                cell.place = CellPosition(grid, row, column)
                 cells.append(cell)
-    return Paragraph(cells, "table", grid=grid)
+    return DraftBlock(cells, "table", grid=grid)
 
 
 def read_directive(text: str) -> Directive | None:

@@ -58,7 +58,7 @@ class ModelPlanner(Role):
         return [query for query in dict.fromkeys(reply.queries) if query.strip()]
 
     async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
-        effort, shelf = self.workshop.effort, Shelf(self.workshop.corpus)
+        effort, shelf = self.context.effort, Shelf(self.context.corpus)
         task = self.text("plan_task", leads=survey.leads, rejected=rejected, feedback=feedback)
         if not await self.works_in_full():
             brief = await self.investigate(
@@ -71,7 +71,7 @@ class ModelPlanner(Role):
                 max_tokens=250,
                 evidence_tokens=effort.evidence_tokens // 2,
             )
-            return Plan(title=self.workshop.question, sections=list(map(_expanded, brief.sections)))
+            return Plan(title=self.context.question, sections=list(map(_expanded, brief.sections)))
         outline = await self.investigate(
             shelf,
             self.text("plan"),
@@ -97,7 +97,7 @@ class ModelPlanner(Role):
             return self.text("needs_task", outline=outline, section=section, sample=sample, feedback=feedback)
 
         asking = self.ask(self.text("needs"), task, SectionNeeds, stage=STAGE, max_tokens=300)
-        needs = await self.workshop.attempt(STAGE, "", asking)
+        needs = await self.context.attempt(STAGE, "", asking)
         wanted = needs.model_dump() if needs else {"queries": [section.goal]}
         return PlannedSection(title=section.title, goal=section.goal, **wanted)
 

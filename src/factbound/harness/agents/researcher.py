@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, WithJsonSchema
 from factbound.agent.shelf import Shelf
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.sentences import Handle
+from factbound.harness.evidence import Finding, SectionEvidence
 from factbound.harness.marks import names_in
-from factbound.harness.work import Finding, Package
 
 STAGE = "research"
 
@@ -28,11 +28,13 @@ class Selection(BaseModel):
 
 
 class ModelResearcher(Role):
-    async def research(self, package: Package, queries: Sequence[str], feedback: Sequence[str]) -> None:
-        effort, shelf, known = self.workshop.effort, Shelf(self.workshop.corpus), set(package.spans)
+    async def research(
+        self, package: SectionEvidence, queries: Sequence[str], feedback: Sequence[str]
+    ) -> None:
+        effort, shelf, known = self.context.effort, Shelf(self.context.corpus), set(package.spans)
         if effort.deliberates:
             # A second visit is shown what the first one left.
-            results = await self.workshop.search(queries, package.id)
+            results = await self.context.search(queries, package.id)
             fresh = {
                 query: [passage for passage in passages if not known & set(passage.spans)]
                 for query, passages in zip(queries, results, strict=True)
@@ -63,6 +65,6 @@ class ModelResearcher(Role):
             spans = tuple(dict.fromkeys(filter(None, map(shelf.span, names))))
             if not spans:
                 reason = "It cites nothing that was retrieved."
-                self.workshop.note(STAGE, "removed", package.id, " ".join(names), reason)
+                self.context.note(STAGE, "removed", package.id, " ".join(names), reason)
             elif all(spans != finding.spans for finding in package.findings):
                 package.findings.append(Finding(spans))

@@ -11,9 +11,9 @@ from pydantic import WithJsonSchema
 from factbound.agent.shelf import Shelf
 from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
+from factbound.harness.blocks import Sentence
 from factbound.harness.figures import PictureFact
 from factbound.harness.marks import Marked, infers, names_in, unmark, workings_in
-from factbound.harness.work import Sentence
 from factbound.reading.sentences import split_sentences
 
 _LIST_MARK = re.compile(r"^\s*(?:[*•#]+|-(?! \d)|\d+\.)\s+")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from factbound.core.claims import Verdict
-from factbound.harness.work import Draft, Paragraph, Sentence
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
 from factbound.models.prompts import data, fitting
 
 _OPENINGS = {"heading": "### ", "item": "- ", "step": "1. "}
@@ -38,7 +38,7 @@ def shown(drafts: Sequence[Draft], names: Mapping[str, Sentence], tokens: int = 
     return [line for draft in drafts for line in lines_of(draft, tokens * 9 // 10 // len(drafts))]
 
 
-def as_written(paragraph: Paragraph, texts: Mapping[Sentence, str]) -> str:
+def as_written(paragraph: DraftBlock, texts: Mapping[Sentence, str]) -> str:
     """In Markdown, with those of its sentences that are in `texts`."""
     prose = " ".join(texts[each] for each in paragraph.sentences if each in texts and not each.place)
     cells = {each.place[1:]: texts[each] for each in paragraph.sentences if each in texts and each.place}

@@ -7,14 +7,14 @@ from pydantic import BaseModel, Field
 
 from factbound.core.documents import Span
 from factbound.harness.agents.base import Role
-from factbound.harness.work import Finding, Package, Synthesis
+from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
 from factbound.models.prompts import clip, fitting
 
 STAGE = "synthesis"
 GIST, DETAIL = 70, 200  # tokens of a finding: to share the findings out, and to argue from them
 DISPUTES = 6
 
-Numbered = dict[int, tuple[Package, Finding]]
+Numbered = dict[int, tuple[SectionEvidence, Finding]]
 
 
 class Charge(BaseModel):
@@ -42,14 +42,14 @@ class Weighing(BaseModel):
 
 
 class ModelSynthesiser(Role):
-    async def synthesise(self, packages: Sequence[Package]) -> Synthesis:
-        effort = self.workshop.effort
+    async def synthesise(self, packages: Sequence[SectionEvidence]) -> Synthesis:
+        effort = self.context.effort
         if not effort.deliberates:
             return Synthesis()  # The evidence was dealt out before the research.
         numbered = dict(enumerate(((p, finding) for p in packages for finding in p.findings), 1))
         # Two short replies at once take half the time of one long one.
         (disputes, reply), found = await asyncio.gather(
-            self._weigh(packages, numbered), self.workshop.attempt(STAGE, "", self._argue(packages, numbered))
+            self._weigh(packages, numbered), self.context.attempt(STAGE, "", self._argue(packages, numbered))
         )
         closing = []
         for insight in found.insights if found else []:
@@ -61,7 +61,7 @@ class ModelSynthesiser(Role):
             if number in reply.real_disputes:
                 _share_both_sides(packages, pair)
             else:
-                self.workshop.dismissed.add(frozenset(pair))
+                self.context.dismissed.add(frozenset(pair))
         ids = {number: package.id for number, package in enumerate(packages, 1)}
         charges = [charge for charge in reply.sections if charge.section in ids]
         again = [charge for charge in charges if any(map(str.strip, charge.search_again))][
@@ -77,7 +77,7 @@ class ModelSynthesiser(Role):
         )
 
     async def _weigh(
-        self, packages: Sequence[Package], numbered: Numbered
+        self, packages: Sequence[SectionEvidence], numbered: Numbered
     ) -> tuple[list[tuple[Span, Span]], Weighing]:
         disputes = await self._disputes(packages)
         task = self._task(packages, numbered, GIST, disputes)
@@ -86,13 +86,13 @@ class ModelSynthesiser(Role):
             self.text("synthesis"), task, Weighing, stage=STAGE, max_tokens=tokens
         )
 
-    async def _argue(self, packages: Sequence[Package], numbered: Numbered) -> Insights:
+    async def _argue(self, packages: Sequence[SectionEvidence], numbered: Numbered) -> Insights:
         task = self._task(packages, numbered, DETAIL, [])
         return await self.ask(self.text("insights"), task, Insights, stage=STAGE, max_tokens=1200)
 
     def _task(
         self,
-        packages: Sequence[Package],
+        packages: Sequence[SectionEvidence],
         numbered: Numbered,
         each: int,
         disputes: Sequence[tuple[Span, Span]],
@@ -108,14 +108,14 @@ class ModelSynthesiser(Role):
 
         return task
 
-    async def _disputes(self, packages: Sequence[Package]) -> list[tuple[Span, Span]]:
+    async def _disputes(self, packages: Sequence[SectionEvidence]) -> list[tuple[Span, Span]]:
         spans = list(dict.fromkeys(span for package in packages for span in package.spans))
-        agreements = await self.workshop.checker.compare(spans, self.workshop.documents)
+        agreements = await self.context.checker.compare(spans, self.context.documents)
         pairs = ((each.span, other) for each in agreements for other in each.disputed_by)
         return list({frozenset(pair): pair for pair in pairs}.values())[:DISPUTES]
 
 
-def _hand_over(package: Package, insight: Insight, numbered: Numbered) -> None:
+def _hand_over(package: SectionEvidence, insight: Insight, numbered: Numbered) -> None:
     """An argument that crosses sections goes to one writer, with all the evidence that it needs."""
     package.arguments.append(insight.argument)
     for owner, finding in (numbered[number] for number in insight.findings if number in numbered):
@@ -124,7 +124,7 @@ def _hand_over(package: Package, insight: Insight, numbered: Numbered) -> None:
             package.passages += [p for p in owner.passages if set(p.spans) & set(finding.spans)]
 
 
-def _share_both_sides(packages: Sequence[Package], sides: tuple[Span, Span]) -> None:
+def _share_both_sides(packages: Sequence[SectionEvidence], sides: tuple[Span, Span]) -> None:
     """A section that has one side of a disagreement gets the other, so that it can cite it."""
     for package in packages:
         if len(missing := [span for span in sides if span not in package.spans]) == 1:

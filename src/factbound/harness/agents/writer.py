@@ -7,14 +7,15 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from factbound.agent.shelf import Shelf
+from factbound.checking.anaphora import leans_on_previous
 from factbound.core.errors import ContextOverflowError
 from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import Manuscript
 from factbound.harness.agents.sentences import Handle, Handles
-from factbound.harness.extractive.topics import topic_of
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
+from factbound.harness.evidence import SectionEvidence, Synthesis
 from factbound.harness.figures import SimpleDirective
-from factbound.harness.references import leans_on_previous
-from factbound.harness.work import Draft, Package, Paragraph, Sentence, Synthesis
+from factbound.harness.strategies.extractive.topics import topic_of
 from factbound.retrieval.corpus import Passage
 
 STAGE = "writing"
@@ -33,10 +34,12 @@ class BriefSection(BaseModel):
 
 
 class ModelWriter(Role):
-    async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft:
-        workshop, effort = self.workshop, self.workshop.effort
-        shelf, passages = Shelf(workshop.corpus), self._passages(package)
-        handles = Handles(workshop.language, shelf, picture_facts=package.picture_facts)
+    async def write(
+        self, package: SectionEvidence, packages: Sequence[SectionEvidence], synthesis: Synthesis
+    ) -> Draft:
+        context, effort = self.context, self.context.effort
+        shelf, passages = Shelf(context.corpus), self._passages(package)
+        handles = Handles(context.language, shelf, picture_facts=package.picture_facts)
         most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
 
         def task(offer: str) -> Callable[[int], str]:
@@ -47,14 +50,14 @@ class ModelWriter(Role):
 
         written = None
         if await self.works_in_full():
-            words, offer = effort.words_among(len(packages)), workshop.studio.offer(package.id, shelf)
-            instructions = self.text("write", visuals=workshop.studio.guide(), words=words)
+            words, offer = effort.words_among(len(packages)), context.studio.offer(package.id, shelf)
+            instructions = self.text("write", visuals=context.studio.guide(), words=words)
             # A server may show only now that its context is too small for this prompt.
             with suppress(ContextOverflowError):
                 written = await self.compose(instructions, task(offer), handles, STAGE, package.id, 5 * words)
         if not written:
             offer, instructions = (
-                workshop.studio.offer(package.id, shelf, tables=False),
+                context.studio.offer(package.id, shelf, tables=False),
                 self.text("write_briefly"),
             )
             brief = await self.ask(
@@ -70,16 +73,16 @@ class ModelWriter(Role):
             package.id, topic_of(passages[0]), paragraphs, pool, heading, package.plan.title, shelf=shelf
         )
 
-    def _passages(self, package: Package) -> list[Passage]:
+    def _passages(self, package: SectionEvidence) -> list[Passage]:
         """The passages that the findings lie in. A tight budget gets only the chosen sentences."""
         chosen = set(package.spans)
         passages: dict[tuple[object, ...], Passage] = {}
         for finding in package.findings:
             holding = [passage for passage in package.passages if set(passage.spans) & set(finding.spans)]
-            source = self.workshop.documents[finding.spans[0].source].source
+            source = self.context.documents[finding.spans[0].source].source
             for passage in holding or [Passage(source, finding.spans, finding.quotation)]:
                 passages.setdefault(passage.spans, passage)
-        if self.workshop.effort.deliberates:
+        if self.context.effort.deliberates:
             return list(passages.values())
 
         def narrowed(passage: Passage) -> Passage:
@@ -96,6 +99,6 @@ class ModelWriter(Role):
         return list(map(narrowed, passages.values()))
 
 
-def in_paragraphs(handles: Handles, brief: Sequence[BriefSentence]) -> list[Paragraph]:
+def in_paragraphs(handles: Handles, brief: Sequence[BriefSentence]) -> list[DraftBlock]:
     sentences = [sentence for each in brief for sentence in handles.read(each.text, each.cites)]
-    return [Paragraph(sentences[n : n + BRIEF_PARAGRAPH]) for n in range(0, len(sentences), BRIEF_PARAGRAPH)]
+    return [DraftBlock(sentences[n : n + BRIEF_PARAGRAPH]) for n in range(0, len(sentences), BRIEF_PARAGRAPH)]

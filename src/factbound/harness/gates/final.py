@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from factbound.checking.anaphora import may_lean_on_previous
 from factbound.checking.figures import check_visuals
 from factbound.core.errors import FactboundError
 from factbound.core.report import SUMMARY, Report
+from factbound.harness.blocks import Draft, Sentence
+from factbound.harness.context import RunContext
 from factbound.harness.gates.sentences import judge
 from factbound.harness.gates.writing import remove_with_dependants, settle
-from factbound.harness.references import may_lean_on_previous
-from factbound.harness.work import Draft, Sentence
-from factbound.harness.workshop import Workshop
 from factbound.reading.terms import terms
 from factbound.render.page import shown_claims
 from factbound.render.text import printable
@@ -18,25 +18,25 @@ STAGE = "final"
 NEW_WORDS = 0.2  # the share that a repeat may have
 
 
-async def pass_final(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+async def pass_final(context: RunContext, drafts: Sequence[Draft]) -> None:
     """No repeats, and every sentence judged as it now stands, on premises that still stand."""
-    _remove_repeats(workshop, drafts)
+    _remove_repeats(context, drafts)
     # A removal in one draft can undo an analysis in another.
     size = None
     while size != (size := sum(len(list(draft)) for draft in drafts)):
-        await judge(workshop, *drafts)
+        await judge(context, *drafts)
         for draft in drafts:
-            await settle(workshop, draft, STAGE)
+            await settle(context, draft, STAGE)
 
 
-def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
+def _remove_repeats(context: RunContext, drafts: Sequence[Draft]) -> None:
     """The answer and the conclusion may restate the sections, but not in the same words."""
     by_letters: dict[str, Sentence] = {}
     in_sections: dict[Sentence, frozenset[str]] = {}
     for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
         said = in_sections if draft.shelf else {}
         for sentence in draft.prose:
-            words = frozenset(terms(sentence.text, workshop.language))
+            words = frozenset(terms(sentence.text, context.language))
             letters = "".join(filter(str.isalnum, sentence.text.casefold()))
             restated = (other for other, theirs in said.items() if _restates(sentence, words, other, theirs))
             if sentence.removed:
@@ -44,7 +44,7 @@ def _remove_repeats(workshop: Workshop, drafts: Sequence[Draft]) -> None:
             if earlier := by_letters.get(letters) or (
                 None if _is_needed(draft, sentence) else next(restated, None)
             ):
-                remove_with_dependants(workshop, draft, sentence, STAGE, "It repeats an earlier sentence.")
+                remove_with_dependants(context, draft, sentence, STAGE, "It repeats an earlier sentence.")
                 rest_on_too(drafts, sentence, [earlier])
             else:
                 by_letters[letters], said[sentence] = sentence, words
@@ -78,9 +78,9 @@ def rest_on_too(drafts: Sequence[Draft], repeat: Sentence, others: Sequence[Sent
         sentence.premises = sentence.rests_on = (*sentence.premises, *others)
 
 
-def drop_unsound_visuals(workshop: Workshop, report: Report) -> None:
-    for problem in check_visuals(report, workshop.documents):
-        workshop.note(STAGE, "removed", text=problem.id, reason=problem.reason)
+def drop_unsound_visuals(context: RunContext, report: Report) -> None:
+    for problem in check_visuals(report, context.documents):
+        context.note(STAGE, "removed", text=problem.id, reason=problem.reason)
         report.figures = [figure for figure in report.figures if figure.id != problem.id]
         report.tables = [table for table in report.tables if table.id != problem.id]
         report.claims = [claim for claim in report.claims if not claim.id.startswith(f"{problem.id}-")]

@@ -1,8 +1,8 @@
 """The gate after planning."""
 
+from factbound.harness.context import RunContext
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Opinion, Survey, Team
-from factbound.harness.workshop import Workshop
 from factbound.retrieval.relevance import BEARS_ON
 
 STAGE = "plan"
@@ -10,31 +10,31 @@ MIN_SECTIONS = 4
 PASSAGES_A_SECTION = 3
 
 
-async def accepted_plan(workshop: Workshop, team: Team, fallback: Team, survey: Survey) -> Plan:
+async def accepted_plan(context: RunContext, team: Team, fallback: Team, survey: Survey) -> Plan:
     """A plan that broke the rules is never used; one that the reviewer still doubts is a stated gap."""
     plan: Plan | None = None
     lawful: Plan | None = None
     feedback: list[str] = []
     doubts: list[str] = []
-    for _ in range(workshop.effort.rounds if team is not fallback else 0):
-        plan = await workshop.attempt(STAGE, "", team.planner.plan(survey, plan, feedback))
+    for _ in range(context.effort.rounds if team is not fallback else 0):
+        plan = await context.attempt(STAGE, "", team.planner.plan(survey, plan, feedback))
         if plan is None:
             break
-        if not (feedback := broken_rules(plan, survey) if workshop.settings.gates else []):
+        if not (feedback := broken_rules(plan, survey) if context.settings.gates else []):
             lawful = plan
             if team.reviewer:
                 review = team.reviewer.review("plan", plan.model_dump_json(exclude_defaults=True))
-                feedback = doubts = (await workshop.attempt(STAGE, "", review) or Opinion()).objections
+                feedback = doubts = (await context.attempt(STAGE, "", review) or Opinion()).objections
         if not feedback:
             break
-        workshop.note(STAGE, "rejected", text=plan.title, reason=" ".join(feedback))
+        context.note(STAGE, "rejected", text=plan.title, reason=" ".join(feedback))
     if lawful and doubts:
-        workshop.gaps.add(f"The plan was not accepted in full: {' '.join(doubts)}")
+        context.gaps.add(f"The plan was not accepted in full: {' '.join(doubts)}")
         return lawful
     plan = lawful or await fallback.planner.plan(survey, None, [])
     if team is not fallback:
-        del plan.sections[workshop.effort.sections :]  # Spare sections cost a model's tokens.
-    workshop.note(STAGE, "accepted", text=plan.title)
+        del plan.sections[context.effort.sections :]  # Spare sections cost a model's tokens.
+    context.note(STAGE, "accepted", text=plan.title)
     return plan
 
 

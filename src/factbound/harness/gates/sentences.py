@@ -7,14 +7,14 @@ from functools import partial
 from itertools import accumulate
 
 from factbound.checking import Judgement, Statement
+from factbound.checking.anaphora import leans_on_previous, points_at_visual
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
-from factbound.harness.references import leans_on_previous, points_at_visual
-from factbound.harness.work import Draft, Paragraph, Sentence
-from factbound.harness.workshop import Workshop
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
+from factbound.harness.context import RunContext
 
 
-async def judge(workshop: Workshop, *drafts: Draft, only_new: bool = False) -> None:
+async def judge(context: RunContext, *drafts: Draft, only_new: bool = False) -> None:
     """Checks what has changed since it was last checked, and then whatever rested on that.
 
     Drafts that rest on one another go in step, or a prompt would depend on which reply came first.
@@ -25,18 +25,18 @@ async def judge(workshop: Workshop, *drafts: Draft, only_new: bool = False) -> N
         changed = ((sentence, now) for sentence, now in _statements(draft) if now != sentence.checked)
         return [(sentence, now) for sentence, now in changed if not (only_new and sentence.checked)]
 
-    while workshop.settings.gates and any(waiting := list(map(stale, drafts))):
-        await asyncio.gather(*map(partial(_check, workshop), drafts, waiting))
+    while context.settings.gates and any(waiting := list(map(stale, drafts))):
+        await asyncio.gather(*map(partial(_check, context), drafts, waiting))
 
 
-async def _check(workshop: Workshop, draft: Draft, stale: list[tuple[Sentence, Statement]]) -> None:
+async def _check(context: RunContext, draft: Draft, stale: list[tuple[Sentence, Statement]]) -> None:
     for sentence, statement in stale:
         sentence.checked, sentence.judgement = statement, _by_rule(sentence)
     if not (open_ones := [(sentence, now) for sentence, now in stale if sentence.judgement is None]):
         return
     statements = [statement for _, statement in open_ones]
-    await workshop.load([*draft.pool, *(span for statement in statements for span in statement.cited)])
-    judgements = await workshop.checker.check(statements, workshop.documents, pool=draft.pool, stage="check")
+    await context.load([*draft.pool, *(span for statement in statements for span in statement.cited)])
+    judgements = await context.checker.check(statements, context.documents, pool=draft.pool, stage="check")
     for (sentence, statement), judgement in zip(open_ones, judgements, strict=True):
         sentence.judgement = judgement
         if sentence.kind == "analysis" and judgement.verdict is Verdict.SUPPORTED:
@@ -56,13 +56,13 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
                 continue
             sentence.premises = _premises(draft, paragraph, sentence) if sentence.kind == "analysis" else ()
             premises = tuple(premise.claim for premise in sentence.premises)
-            context = before if paragraph.is_prose and leans_on_previous(sentence.text) else ""
+            antecedent = before if paragraph.is_prose and leans_on_previous(sentence.text) else ""
             claim, spans, kind = sentence.claim, sentence.spans, sentence.kind
-            yield sentence, Statement(claim, spans, kind, premises, context, workings=sentence.workings)
+            yield sentence, Statement(claim, spans, kind, premises, antecedent, workings=sentence.workings)
             before = sentence.text if paragraph.is_prose else before
 
 
-def _subsection(draft: Draft, paragraph: Paragraph) -> list[Sentence]:
+def _subsection(draft: Draft, paragraph: DraftBlock) -> list[Sentence]:
     """All that stands under the same subheading."""
     numbers = list(accumulate(each.form == "heading" for each in draft.paragraphs))
     own = numbers[draft.paragraphs.index(paragraph)]
@@ -93,7 +93,7 @@ def _named_facts(sentence: Sentence) -> list[Sentence]:
     return [fact for base in sentence.rests_on for fact in (base, *base.premises)]
 
 
-def _premises(draft: Draft, paragraph: Paragraph, analysis: Sentence) -> tuple[Sentence, ...]:
+def _premises(draft: Draft, paragraph: DraftBlock, analysis: Sentence) -> tuple[Sentence, ...]:
     """The facts that it names, or that cite what it cites, or else the nearest that there are.
 
     A fact not yet judged counts, so that a section takes one batch. If it fails, the analysis is judged

@@ -5,36 +5,38 @@ from itertools import accumulate
 
 from factbound.core.documents import Span
 from factbound.core.report import SUMMARY
-from factbound.harness.extractive.lead import lead_findings
-from factbound.harness.extractive.researcher import RUN_SENTENCES
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
+from factbound.harness.context import RunContext
+from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
 from factbound.harness.plan import Plan
-from factbound.harness.quotable import quotable_runs
 from factbound.harness.roles import Ending
-from factbound.harness.work import Draft, Finding, Package, Paragraph, Sentence, Synthesis
-from factbound.harness.workshop import Workshop
+from factbound.harness.strategies.extractive.findings import RUN_SENTENCES, lead_findings
+from factbound.harness.strategies.extractive.quotable import quotable_runs
 
 PARAGRAPH_SENTENCES = 6
 
 
 class ExtractiveWriter:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
 
-    async def write(self, package: Package, packages: Sequence[Package], synthesis: Synthesis) -> Draft:
-        runs = [run for finding in package.findings for run in await self._runs(finding)]
-        # A model's package was not shared out, and may hold far more than one section should quote.
+    async def write(
+        self, section: SectionEvidence, sections: Sequence[SectionEvidence], synthesis: Synthesis
+    ) -> Draft:
+        runs = [run for finding in section.findings for run in await self._runs(finding)]
+        # A model's section was not shared out, and may hold far more than one section should quote.
         before = accumulate(map(len, runs), initial=0)
         runs = [
             run
             for run, count in zip(runs, before, strict=False)
-            if count < 2 * self._workshop.effort.quotations
+            if count < 2 * self._context.effort.quotations
         ]
-        return Draft(package.id, package.plan.title, _paragraphs(runs))
+        return Draft(section.id, section.plan.title, _paragraphs(runs))
 
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
-        lead = synthesis.lead or await lead_findings(self._workshop)
-        summary = Draft(SUMMARY, self._workshop.question, _paragraphs(finding.spans for finding in lead))
-        return Ending(summary, [], await self._workshop.studio.find_key_figures())
+        lead = synthesis.lead or await lead_findings(self._context)
+        summary = Draft(SUMMARY, self._context.question, _paragraphs(finding.spans for finding in lead))
+        return Ending(summary, [], await self._context.studio.find_key_figures())
 
     async def _runs(self, finding: Finding) -> list[tuple[Span, ...]]:
         """A model's finding may be scattered sentences, which are quoted with what they lean on."""
@@ -43,15 +45,15 @@ class ExtractiveWriter:
         return [
             run
             for source, block in dict.fromkeys((span.source, span.block) for span in finding.spans)
-            for run in quotable_runs(await self._workshop.document(source), block, RUN_SENTENCES)
+            for run in quotable_runs(await self._context.document(source), block, RUN_SENTENCES)
             if set(run) & set(finding.spans)
         ]
 
 
-def _paragraphs(best_first: Iterable[tuple[Span, ...]]) -> list[Paragraph]:
+def _paragraphs(best_first: Iterable[tuple[Span, ...]]) -> list[DraftBlock]:
     runs = list(dict.fromkeys(best_first))
     sources = list(dict.fromkeys(run[0].source for run in runs))
-    paragraphs: list[Paragraph] = []
+    paragraphs: list[DraftBlock] = []
     last: Span | None = None
     for run in sorted(runs, key=lambda run: (sources.index(run[0].source), run[0].block, run[0].place)):
         sentences = [Sentence(span.text, (span,)) for span in run]
@@ -59,6 +61,6 @@ def _paragraphs(best_first: Iterable[tuple[Span, ...]]) -> list[Paragraph]:
         if runs_on and len(paragraphs[-1].sentences) + len(run) <= PARAGRAPH_SENTENCES:
             paragraphs[-1].sentences += sentences
         else:
-            paragraphs.append(Paragraph(sentences))
+            paragraphs.append(DraftBlock(sentences))
         last = run[-1]
     return paragraphs

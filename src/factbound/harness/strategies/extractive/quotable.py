@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from factbound.checking.anaphora import leans_on_previous, may_lean_on_previous, points_elsewhere
 from factbound.core.documents import Document, Paragraph, Span
-from factbound.harness.references import leans_on_previous, may_lean_on_previous, points_elsewhere
 from factbound.models.prompts import count_tokens
 from factbound.retrieval.english import is_english
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from factbound.core.documents import Document, Source
-from factbound.harness.quotable import is_signature
-from factbound.harness.workshop import Workshop
+from factbound.harness.context import RunContext
+from factbound.harness.strategies.extractive.quotable import is_signature
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, with_headings
 from factbound.retrieval.relevance import BEARS_ON, best_first, embed, rerank, similarity
@@ -47,15 +47,15 @@ def place_of(passage: Passage) -> str:
     return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
 
 
-async def best_sources(workshop: Workshop, query: str, passages: Sequence[Passage]) -> list[Document]:
+async def best_sources(context: RunContext, query: str, passages: Sequence[Passage]) -> list[Document]:
     """Those that are most about the query, by their titles as well as by the passages found in them."""
     titles = await asyncio.to_thread(nearness, query, [passage.source.title for passage in passages])
     ranked = dict.fromkeys(passages[n].source.id for n in best_first(titles + [p.score for p in passages]))
-    return [await workshop.document(source) for source in list(ranked)[:BEST_SOURCES]]
+    return [await context.document(source) for source in list(ranked)[:BEST_SOURCES]]
 
 
 async def with_neighbouring_topics(
-    workshop: Workshop, query: str, passages: Sequence[Passage]
+    context: RunContext, query: str, passages: Sequence[Passage]
 ) -> list[Passage]:
     """The passages that bear on the query, and the openings of the other topics in the best sources.
 
@@ -63,7 +63,7 @@ async def with_neighbouring_topics(
     """
     bearing = [passage for passage in passages if passage.score >= BEARS_ON]
     seen = {(passage.source.id, topic_of(passage)) for passage in bearing}
-    documents = await best_sources(workshop, query, bearing)
+    documents = await best_sources(context, query, bearing)
 
     def openings() -> list[Passage]:
         firsts: dict[tuple[str, str], Passage] = {}

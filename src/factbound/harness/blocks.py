@@ -1,6 +1,6 @@
-"""What passes from one stage to the next."""
+"""A draft: typed blocks of sentences, each with its evidence and its judgement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -8,75 +8,25 @@ from factbound.agent.shelf import Shelf
 from factbound.checking import Judgement, Statement
 from factbound.checking.cells import cell_claim
 from factbound.checking.statements import Kind
-from factbound.core.claims import Verdict
+from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
-from factbound.harness.figures import Directive, PictureFact, SimpleDirective, Visual
-from factbound.harness.plan import PlannedSection
-from factbound.retrieval.corpus import Passage
+from factbound.core.figures import Cell, ReportTable
+from factbound.harness.figures import Directive, SimpleDirective, Visual
 
 Form = Literal["paragraph", "heading", "item", "step", "table"]
 CLOSING = ("certainty", "conclusion")  # the ids of the sections that are written last
 
 
-@dataclass(frozen=True)
-class Finding:
-    """Spans that belong together."""
-
-    spans: tuple[Span, ...]
-    score: float = 0
-
-    @property
-    def quotation(self) -> str:
-        """A cell means nothing without its labels."""
-        return " ".join(
-            f"{span.row_label}, {span.column_label}: {span.text};" if span.kind == "cell" else span.text
-            for span in self.spans
-        )
-
-
-@dataclass
-class Package:
-    """One section's evidence, with its researcher's word to the writer."""
-
-    id: str
-    plan: PlannedSection
-    findings: list[Finding] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)  # all that was retrieved
-    picture_facts: list[PictureFact] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    advice: str = ""
-    arguments: list[str] = field(default_factory=list)  # that the synthesis wants made here
-
-    @property
-    def spans(self) -> list[Span]:
-        return list(dict.fromkeys(span for finding in self.findings for span in finding.spans))
-
-    @property
-    def retrieved(self) -> list[Span]:
-        return list(dict.fromkeys([*self.spans, *(span for found in self.passages for span in found.spans)]))
-
-
-@dataclass
-class Synthesis:
-    thesis: str = ""
-    owns: dict[str, str] = field(default_factory=dict)  # by section id
-    conflicts: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-    follow_ups: dict[str, list[str]] = field(default_factory=dict)  # queries, by section id
-    arguments: list[str] = field(default_factory=list)  # that are left to the conclusion
-    lead: list[Finding] = field(default_factory=list)  # kept out of the sections, for a quoted summary
-
-
 @dataclass(eq=False)
-class Grid:
+class TableLabels:
     """The labels of a table. The first column heads those of the rows."""
 
     columns: list[str]
     rows: list[str]
 
 
-class Place(NamedTuple):
-    grid: Grid
+class CellPosition(NamedTuple):
+    grid: TableLabels
     row: int
     column: int
 
@@ -91,7 +41,7 @@ class Sentence:
     workings: tuple[str, ...] = ()  # the sums behind its new numbers
     emphasis: str = ""
     code: tuple[str, ...] = ()
-    place: Place | None = None  # if it is a table's cell
+    place: CellPosition | None = None  # if it is a table's cell
     premises: tuple["Sentence", ...] = ()
     checked: Statement | None = None  # what `judgement` is a judgement of
     judgement: Judgement | None = None
@@ -123,10 +73,10 @@ class Sentence:
 
 
 @dataclass(eq=False)
-class Paragraph:
+class DraftBlock:
     sentences: list[Sentence]
     form: Form = "paragraph"
-    grid: Grid | None = None
+    grid: TableLabels | None = None
     directives: list[Directive | SimpleDirective] = field(default_factory=list)
     visuals: list[Visual] = field(default_factory=list)  # shown after it
 
@@ -149,7 +99,7 @@ class Draft:
 
     id: str
     title: str
-    paragraphs: list[Paragraph]
+    paragraphs: list[DraftBlock]
     pool: list[Span] = field(default_factory=list)  # where a miscited sentence's span may be found
     heading: Sentence | None = None  # a model's wording, which stands in for `title` once it has passed
     spare_heading: str = ""  # tried next, if that fails
@@ -169,7 +119,7 @@ class Draft:
         return [each for paragraph in self.paragraphs if paragraph.is_prose for each in paragraph.sentences]
 
     @property
-    def tables(self) -> list[Paragraph]:
+    def tables(self) -> list[DraftBlock]:
         return [paragraph for paragraph in self.paragraphs if paragraph.grid and paragraph.sentences]
 
     @property
@@ -180,7 +130,7 @@ class Draft:
     def text(self) -> str:
         return "\n\n".join(paragraph.text for paragraph in self.paragraphs)
 
-    def paragraph_of(self, sentence: Sentence) -> Paragraph:
+    def paragraph_of(self, sentence: Sentence) -> DraftBlock:
         return next(paragraph for paragraph in self.paragraphs if sentence in paragraph.sentences)
 
     def remove(self, sentence: Sentence) -> None:
@@ -195,3 +145,53 @@ class Edit:
     target: Sentence
     action: Literal["replace", "insert_after", "delete"]
     sentence: Sentence | None = None
+
+
+LEAST_FILLED = 0.7
+
+
+def is_too_thin(table: DraftBlock) -> bool:
+    """Empty rows and columns are left out, and don't count."""
+    rows, columns = _filled(table)
+    cells = sum(bool(sentence.place) for sentence in table.sentences)
+    return len(rows) < 2 or cells < LEAST_FILLED * len(rows) * len(columns)
+
+
+def claim_ids(draft: Draft, table: DraftBlock) -> dict[Sentence, str]:
+    name = _table_id(draft, table)
+    return {
+        each: f"{name}-r{each.place.row + 1}c{each.place.column}" if each.place else f"{name}-caption"
+        for each in table.sentences
+    }
+
+
+def as_table(draft: Draft, table: DraftBlock, claims: Mapping[Sentence, Claim]) -> ReportTable:
+    assert table.grid
+    rows, columns = _filled(table)
+    cells = {
+        each.place[1:]: Cell(text=each.text, evidence=claims[each].evidence, claim=claims[each].id)
+        for each in table.sentences
+        if each.place
+    }
+    return ReportTable(
+        id=_table_id(draft, table),
+        section=draft.id,
+        caption=table.caption.text if table.caption else "",
+        columns=[table.grid.columns[column] for column in (0, *columns)],
+        rows=[
+            [
+                Cell(text=table.grid.rows[row]),
+                *(cells.get((row, column), Cell(text="")) for column in columns),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def _table_id(draft: Draft, table: DraftBlock) -> str:
+    return f"{draft.id}-t{draft.tables.index(table) + 1}"
+
+
+def _filled(table: DraftBlock) -> tuple[list[int], list[int]]:
+    places = [sentence.place for sentence in table.sentences if sentence.place]
+    return sorted({place.row for place in places}), sorted({place.column for place in places})

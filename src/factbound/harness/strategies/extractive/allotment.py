@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factbound.harness.extractive.lead import lead_findings
-from factbound.harness.work import Finding, Package, Synthesis
-from factbound.harness.workshop import Workshop
+from factbound.harness.context import RunContext
+from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
+from factbound.harness.strategies.extractive.findings import lead_findings
 from factbound.reading.terms import terms
 from factbound.render.templating import label
 from factbound.retrieval.relevance import embed
@@ -19,45 +19,47 @@ SAME_MEANING = 0.88
 
 
 class ExtractiveSynthesiser:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
 
-    async def synthesise(self, packages: Sequence[Package]) -> Synthesis:
-        lead = await lead_findings(self._workshop)
-        everything = [*lead, *(finding for package in packages for finding in package.findings)]
+    async def synthesise(self, sections: Sequence[SectionEvidence]) -> Synthesis:
+        lead = await lead_findings(self._context)
+        everything = [*lead, *(finding for section in sections for finding in section.findings)]
         texts = list(dict.fromkeys(span.text for finding in everything for span in finding.spans))
-        embedded = await asyncio.to_thread(embed, texts, self._workshop.language) if texts else ()
+        embedded = await asyncio.to_thread(embed, texts, self._context.language) if texts else ()
         vectors: dict[str, np.ndarray] = dict(zip(texts, embedded, strict=True))
 
-        kept = list(packages)
+        kept = list(sections)
         shares = self._share_out(kept, lead, vectors)
         while len(kept) > 1 and (extra := self._least_needed(kept, shares)):
             kept.remove(extra)
             shares = self._share_out(kept, lead, vectors)
         if len(kept) == 1 and self._takes_the_rest(kept[0]):
-            kept[0].plan.title = label(self._workshop.language, "overview")
-        for package in packages:
-            package.findings = shares.get(package.id, [])
+            kept[0].plan.title = label(self._context.language, "overview")
+        for section in sections:
+            section.findings = shares.get(section.id, [])
         return Synthesis(lead=lead)
 
-    def _takes_the_rest(self, package: Package) -> bool:
-        return package.plan.title == label(self._workshop.language, "details")
+    def _takes_the_rest(self, section: SectionEvidence) -> bool:
+        return section.plan.title == label(self._context.language, "details")
 
-    def _least_needed(self, packages: list[Package], shares: dict[str, list[Finding]]) -> Package | None:
+    def _least_needed(
+        self, sections: list[SectionEvidence], shares: dict[str, list[Finding]]
+    ) -> SectionEvidence | None:
         """A section that is too thin, or one too many. The question's own parts are never one too many."""
-        optional = [package for package in packages if package.plan.goal == self._workshop.question]
+        optional = [section for section in sections if section.plan.goal == self._context.question]
         if not optional:
             return None
-        effort = self._workshop.effort
+        effort = self._context.effort
 
-        def worth(package: Package) -> float:
+        def worth(section: SectionEvidence) -> float:
             """What its best few runs score. The plan has the likelier topics first."""
-            best = sum(finding.score for finding in shares[package.id][:3])
-            return -1 if self._takes_the_rest(package) else best * LATER_TOPIC ** optional.index(package)
+            best = sum(finding.score for finding in shares[section.id][:3])
+            return -1 if self._takes_the_rest(section) else best * LATER_TOPIC ** optional.index(section)
 
         weakest = min(optional, key=worth)
         rest = sum(_sentences(share) for section, share in shares.items() if section != weakest.id)
-        spare = len(packages) > effort.sections or self._takes_the_rest(weakest)
+        spare = len(sections) > effort.sections or self._takes_the_rest(weakest)
         if spare and rest >= ENOUGH * effort.sections * effort.quotations:
             return weakest
         thin = [
@@ -66,16 +68,16 @@ class ExtractiveSynthesiser:
         return thin[-1] if thin else None
 
     def _share_out(
-        self, packages: list[Package], lead: list[Finding], vectors: dict[str, np.ndarray]
+        self, sections: list[SectionEvidence], lead: list[Finding], vectors: dict[str, np.ndarray]
     ) -> dict[str, list[Finding]]:
         """Sections take turns at their best run that says something new."""
-        effort = self._workshop.effort
-        quota = effort.quotations * max(1, min(effort.sections / max(len(packages), 1), 2))
+        effort = self._context.effort
+        quota = effort.quotations * max(1, min(effort.sections / max(len(sections), 1), 2))
         said = _Said(vectors)
         for finding in lead:
             said.add(finding)
-        queues = {package.id: iter(self._preferences(package, packages)) for package in packages}
-        shares: dict[str, list[Finding]] = {package.id: [] for package in packages}
+        queues = {section.id: iter(self._preferences(section, sections)) for section in sections}
+        shares: dict[str, list[Finding]] = {section.id: [] for section in sections}
         while queues:
             for section, queue in list(queues.items()):
                 choice = next((finding for finding in queue if said.add(finding)), None)
@@ -85,27 +87,27 @@ class ExtractiveSynthesiser:
                     del queues[section]
         return shares
 
-    def _preferences(self, package: Package, packages: list[Package]) -> list[Finding]:
+    def _preferences(self, section: SectionEvidence, sections: list[SectionEvidence]) -> list[Finding]:
         """A run about Mars is not for the section on Venus, however well it scores there."""
-        if self._takes_the_rest(package):
-            theirs = {f.spans for other in packages if other is not package for f in other.findings}
-            return [finding for finding in package.findings if finding.spans not in theirs]
-        language = self._workshop.language
-        asked = set(terms(self._workshop.question, language))
-        titles = {other.id: set(terms(other.plan.title, language)) for other in packages}
+        if self._takes_the_rest(section):
+            theirs = {f.spans for other in sections if other is not section for f in other.findings}
+            return [finding for finding in section.findings if finding.spans not in theirs]
+        language = self._context.language
+        asked = set(terms(self._context.question, language))
+        titles = {other.id: set(terms(other.plan.title, language)) for other in sections}
         rivals = [title for title in titles.values() if title and title < asked and len(title) <= 2]
-        if titles[package.id] not in rivals:
-            return package.findings
+        if titles[section.id] not in rivals:
+            return section.findings
 
         def shares(finding: Finding) -> tuple[float, float]:
             """Its mentions of this thing, as a share of the most mentioned thing's, and of all things'."""
             words = terms(" ".join([*finding.spans[0].headings, finding.quotation]), language)
-            own, *all_things = (min(map(words.count, title)) for title in (titles[package.id], *rivals))
+            own, *all_things = (min(map(words.count, title)) for title in (titles[section.id], *rivals))
             return own / max(*all_things, 1), own / max(sum(all_things), 1)
 
-        weighed = [(finding, *shares(finding)) for finding in package.findings]
+        weighed = [(finding, *shares(finding)) for finding in section.findings]
         weighed.sort(key=lambda entry: -entry[0].score * (1 + entry[2]))
-        return [finding for finding, of_most, _ in weighed if of_most >= 0.5] or package.findings
+        return [finding for finding, of_most, _ in weighed if of_most >= 0.5] or section.findings
 
 
 def _sentences(findings: Sequence[Finding]) -> int:

@@ -1,0 +1,1 @@
+"""The three ways to make a report: extractive, compact and full."""

@@ -1,0 +1,198 @@
+"""Evidence as runs of sentences that can be quoted, each scored against what the section asks."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from factbound.checking.anaphora import points_elsewhere
+from factbound.core.documents import Document, Span
+from factbound.harness.context import RunContext
+from factbound.harness.evidence import Finding, SectionEvidence
+from factbound.harness.strategies.extractive.outline import question_parts
+from factbound.harness.strategies.extractive.quotable import is_untranslated, quotable_runs, readability
+from factbound.harness.strategies.extractive.topics import (
+    best_sources,
+    centrality,
+    nearness,
+    place_of,
+    sums_up,
+    topic_of,
+    topic_under,
+    with_neighbouring_topics,
+)
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.passages import split_passages
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, relevance
+
+RUN_SENTENCES = 4
+PASSAGES = 20
+LEAST_SCORE = 0.2
+WEAK_RUN = 0.45  # of the best one's score
+FEW = 4  # passages
+BLOCKS = 14  # read under one heading
+
+
+class ExtractiveResearcher:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+
+    async def research(
+        self, section: SectionEvidence, queries: Sequence[str], feedback: Sequence[str]
+    ) -> None:
+        results = await self._context.search(queries, section.id)
+        known = {finding.spans for finding in section.findings}
+        for query, passages in zip(queries, results, strict=True):
+            bearing = [passage for passage in passages if passage.score >= BEARS_ON]
+            if query == self._context.question and section.plan.title not in map(topic_of, bearing):
+                bearing = await with_neighbouring_topics(self._context, query, bearing)
+            under_title = [passage for passage in bearing if topic_of(passage) == section.plan.title]
+            # A section that is named after a heading reads on under it, in the source where it ranks best.
+            is_heading = bool(under_title) and section.plan.goal == self._context.question
+            chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else bearing
+            section.passages += chosen[:PASSAGES]
+            findings = await quotable_findings(self._context, query, chosen[:PASSAGES], read_on=is_heading)
+            for finding in findings or ([] if is_heading and len(bearing) > FEW else as_they_stand(chosen)):
+                if finding.spans not in known:
+                    known.add(finding.spans)
+                    section.findings.append(finding)
+        section.findings.sort(key=lambda finding: -finding.score)
+
+
+async def quotable_findings(
+    context: RunContext, query: str, passages: Sequence[Passage], *, read_on: bool = False
+) -> list[Finding]:
+    """The runs that bear on the query, best first: in the passages, or anywhere under their one heading."""
+    runs: dict[tuple[Span, ...], Passage] = {}
+    for passage in passages:
+        document = await context.document(passage.source.id)
+        blocks = list(dict.fromkeys(span.block for span in passage.spans))
+        for block in blocks + (_blocks_under(document, passage) if read_on and not runs else []):
+            for run in quotable_runs(document, block, RUN_SENTENCES):
+                if read_on or set(run) & set(passage.spans):
+                    runs.setdefault(run, passage)
+    if not runs:
+        return []
+    own = {run: passage for run, passage in runs.items() if not is_untranslated(run[0], context.language)}
+    runs = own if len(own) > FEW else runs
+    texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
+
+    [found] = await context.search([query])
+
+    def scores() -> np.ndarray:
+        places = nearness(query, list(map(place_of, runs.values())))
+        central = centrality(found, texts, context.language)
+        answering = 0.35 * relevance(query, texts) + 0.25 * nearness(query, texts)
+        return np.asarray(answering + 0.2 * (central + places))
+
+    findings = [
+        Finding(
+            run, score=float(score) * readability(run, context.documents[run[0].source], context.language)
+        )
+        for run, score in zip(runs, await asyncio.to_thread(scores), strict=True)
+    ]
+    findings.sort(key=lambda finding: -finding.score)
+    # Under a heading that was chosen whole, a run needs less merit of its own.
+    least = max(LEAST_SCORE, WEAK_RUN * findings[0].score) * (0.8 if read_on else 1)
+    return [finding for finding in findings if finding.score >= least]
+
+
+def _blocks_under(document: Document, passage: Passage) -> list[int]:
+    """The opening of a passage's topic, and what lies nearest to the passage."""
+    topic, hit = topic_of(passage), passage.spans[0].block
+    under = {hit}
+    for numbers in (range(hit - 1, -1, -1), range(hit + 1, len(document.blocks))):
+        under.update(
+            takewhile(lambda n: topic_under(document.blocks[n].headings, document.source) == topic, numbers)
+        )
+    nearest = sorted(under, key=lambda number: (abs(number - hit), number))
+    return sorted({*sorted(under)[: BLOCKS // 2], *nearest[:BLOCKS]})
+
+
+def as_they_stand(passages: Sequence[Passage]) -> list[Finding]:
+    """Slides and notes have no well-made sentences, and may answer all the same."""
+    return [
+        Finding(run[: 2 * RUN_SENTENCES], score=passage.score)
+        for passage in passages[:PASSAGES]
+        if passage.score >= ANSWERS
+        and (run := tuple(s for s in passage.spans if s.kind != "cell" and not points_elsewhere(s.text)))
+    ]
+
+
+LEAD_SENTENCES = 4
+LEAD_PASSAGES = 12
+NEARLY_AS_GOOD = 0.2
+UNTRANSLATED = 0.7
+HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
+_ASKS_TO_COMPARE = re.compile(r"\b(?:compare|differ)\?", re.I)  # no new subject
+
+
+async def lead_findings(context: RunContext) -> list[Finding]:
+    """A question that asks two things gets an answer to each."""
+    parts = question_parts(context.question, context.language)
+    if len(parts) == 2 and not any(part.item or _ASKS_TO_COMPARE.search(part.title) for part in parts):
+        first, second = [
+            await _answer(context, part.query, LEAD_SENTENCES // 2, LEAD_PASSAGES // 2) for part in parts
+        ]
+        both = first[:1] + second[:1]
+        starts = [finding.spans[0] for finding in both]
+        if len({span[:2] for span in starts}) == 2 and not any(
+            is_untranslated(s, context.language) for s in starts
+        ):
+            return both
+    return await _answer(context, context.question, LEAD_SENTENCES, LEAD_PASSAGES)
+
+
+async def _answer(context: RunContext, question: str, sentences: int, passages: int) -> list[Finding]:
+    language = context.language
+    [found] = await context.search([question])
+    found = [passage for passage in found if passage.score >= BEARS_ON]
+    runs: dict[tuple[Span, ...], Passage] = {}
+    for passage in [*found[:passages], *await _summaries(context, question, found)]:
+        document = await context.document(passage.source.id)
+        for block in dict.fromkeys(span.block for span in passage.spans):
+            for run in quotable_runs(document, block, min(sentences, RUN_SENTENCES)):
+                if set(run) & set(passage.spans):
+                    runs.setdefault(run, passage)
+    ease = {run: readability(run, context.documents[run[0].source], language) for run in runs}
+    runs = {run: passage for run, passage in runs.items() if ease[run] > HARD_TO_READ} or runs
+    if not runs:
+        return []
+    texts = [Finding(run).quotation for run in runs]
+
+    def merits() -> tuple[np.ndarray, np.ndarray]:
+        answering = np.clip(relevance(question, texts), 0.001, 0.999)
+        places = nearness(question, list(map(place_of, runs.values())))
+        subject = nearness(question, texts) + 1.5 * places + centrality(found, texts, language)
+        # A source's own summary was written to stand first, and a lone sentence seldom is an answer.
+        form = [
+            ease[run]
+            + 0.25 * sums_up(run[0].headings)
+            + min(len(run), 3) / 6
+            - UNTRANSLATED * is_untranslated(run[0], language)
+            for run in runs
+        ]
+        return answering, np.log(answering / (1 - answering)) / 4 + subject / 2 + form
+
+    answering, merit = await asyncio.to_thread(merits)
+    lead: list[Finding] = []
+    for number in best_first(merit):
+        run = list(runs)[number]
+        room = sentences - sum(len(finding.spans) for finding in lead)
+        good = merit[number] >= merit.max() - NEARLY_AS_GOOD and ease[run] > STANDS_ALONE
+        fits = not lead or (len(run) <= room and good)
+        if fits and answering[number] >= BEARS_ON:
+            lead.append(Finding(run, score=float(answering[number])))
+    return lead
+
+
+async def _summaries(context: RunContext, question: str, found: Sequence[Passage]) -> list[Passage]:
+    """What the sources that are most about the question say in their own summaries."""
+    summaries: list[Passage] = []
+    for document in await best_sources(context, question, found):
+        if any(sums_up(block.headings) for block in document.blocks):
+            passages = await asyncio.to_thread(split_passages, document, tables=False)
+            summaries += [passage for passage in passages if sums_up(passage.spans[0].headings)][:2]
+    return summaries
