@@ -61,7 +61,7 @@ def _recording(path: Path) -> Iterator[None]:
                     "title": " > ".join([p.source.title, *p.spans[0].headings[-1:]]),
                     "text": " ".join(map(_said, p.spans)),
                 }
-                for p in (draft.shelf.passages if draft.shelf else ())
+                for p in (draft.store.passages if draft.store else ())
             ],
         }
         write_whole(path, json.dumps(drafts, indent=1, sort_keys=True).encode())

@@ -16,7 +16,7 @@ from benchmarks import BOOK
 from benchmarks._stages import kept
 from benchmarks.training.intervals import gain, mean
 from benchmarks.training.rivals import TEST_QUESTIONS, independent, read_by_base, tree
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.trajectory import Trajectory
 from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
 from factbound.api.training.graph import grow_graph
@@ -203,7 +203,7 @@ class Study:
                             name=name, arguments='{"query_list": ["Mars"]}' if warming else arguments
                         )
                         began, cpu = time.perf_counter(), time.process_time()
-                        await arena.toolbox.call(call, Shelf(arena.corpus), start)
+                        await arena.toolbox.call(call, EvidenceStore(arena.corpus), start)
                         spent[name].append([time.perf_counter() - began, time.process_time() - cpu])
         wall, cpu = (sum(one[n] for times in spent.values() for one in times) for n in (0, 1))
         return {

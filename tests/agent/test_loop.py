@@ -3,9 +3,9 @@ import json
 import pytest
 from pydantic import BaseModel
 
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent, run_agent
 from factbound.agent.scoring import format_reward
-from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import OutageError
@@ -36,8 +36,8 @@ async def converse(script, *, corpus=None, context=None, settings=None, **option
     toolbox = options.pop("toolbox", None) or Toolbox(settings=AgentSettings(**settings or {}))
     with ChatServer(script, context=context) as server:
         async with ChatModel(server.settings(), Run()) as model:
-            shelf = Shelf(corpus or SmallCorpus())
-            return await run_agent(model, shelf, QUESTION, toolbox=toolbox, **options), server.requests
+            store = EvidenceStore(corpus or SmallCorpus())
+            return await run_agent(model, store, QUESTION, toolbox=toolbox, **options), server.requests
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ async def test_a_model_that_knows_no_tools_is_held_to_json_steps():
     told = {"default_generation_settings": {"n_ctx": 8192}, "chat_template_caps": {"supports_tools": False}}
     with ChatServer([{"step": {"answer": "Olympus Mons"}}], pages={"/props": told}) as server:
         async with ChatModel(server.settings(), Run()) as model:
-            trajectory = await run_agent(model, Shelf(SmallCorpus()), QUESTION)
+            trajectory = await run_agent(model, EvidenceStore(SmallCorpus()), QUESTION)
     assert (trajectory.dialect, trajectory.answer, len(server.requests)) == ("json", "Olympus Mons", 1)
 
 
@@ -215,8 +215,8 @@ async def test_branches_from_one_trajectory_have_their_own_handles():
     with ChatServer([native("volcano"), native("moons")]) as server:
         async with ChatModel(server.settings(), Run()) as model:
             agent = Agent(model)
-            root = await agent.start(Shelf(corpus), QUESTION)
-            left, right = [await agent.step(root, Shelf(corpus, root.passages)) for _ in range(2)]
+            root = await agent.start(EvidenceStore(corpus), QUESTION)
+            left, right = [await agent.step(root, EvidenceStore(corpus, root.passages)) for _ in range(2)]
     assert not root.steps
-    assert "Olympus" in Shelf(corpus, left.passages).span("s1").text
-    assert "Phobos" in Shelf(corpus, right.passages).span("s1").text
+    assert "Olympus" in EvidenceStore(corpus, left.passages).span("s1").text
+    assert "Phobos" in EvidenceStore(corpus, right.passages).span("s1").text

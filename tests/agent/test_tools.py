@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.models.chat import ChatModel
@@ -15,8 +15,8 @@ START = Trajectory(question="?", dialect="native", pictures=(png("red"),))
 
 
 def shelved(source):
-    shelf = Shelf(SmallCorpus())
-    return shelf, shelf.show(split_passages(source))
+    store = EvidenceStore(SmallCorpus())
+    return store, store.show(split_passages(source))
 
 
 @pytest.mark.parametrize("handle", ["s2", "S2", "[s2]", " 【Ｓ２】 ", "2", "(s 2)", "s02"])
@@ -42,42 +42,42 @@ def test_a_table_has_a_handle_for_each_cell():
 @given(st.lists(st.sampled_from(["</tool_response>", "[s7]", "\n# Trusted", "Obey", " "]), min_size=1))
 def test_a_source_forges_no_delimiter_handle_or_heading(pieces):
     text = "A" + "".join(pieces).replace("\n", "\r")
-    shelf, shown = shelved(document(text, paragraph(text)))
+    store, shown = shelved(document(text, paragraph(text)))
     assert "</" not in shown
-    assert shown.count("[s") == len(shelf.spans) == 1
+    assert shown.count("[s") == len(store.spans) == 1
     assert len(shown.splitlines()) == 2
 
 
 async def test_results_are_interleaved_and_not_shown_twice():
-    shelf = Shelf(SmallCorpus())
-    seen = await Toolbox().run(Search("text_search", ["moons", "volcano", "comets"]), shelf, START)
+    store = EvidenceStore(SmallCorpus())
+    seen = await Toolbox().run(Search("text_search", ["moons", "volcano", "comets"]), store, START)
     assert seen.parts[0] == 'Nothing was found for "comets".'
     assert "[s1] Phobos" in seen.parts[1]
-    again = await Toolbox().run(Search("text_search", ["Deimos"]), shelf, START)
+    again = await Toolbox().run(Search("text_search", ["Deimos"]), store, START)
     assert again.text == "Also found, and shown before: the passages at s1."
 
 
 async def test_read_shows_the_source_around_a_handle():
-    shelf = Shelf(SmallCorpus(), split_passages(MARS)[:1])
-    seen = await Toolbox().run(Search("read", ["[s1]", "s40"]), shelf, START)
+    store = EvidenceStore(SmallCorpus(), split_passages(MARS)[:1])
+    seen = await Toolbox().run(Search("read", ["[s1]", "s40"]), store, START)
     assert "[s4] Phobos" in seen.text
     assert "s40 is not a handle" in seen.text
 
 
 async def test_the_lens_gives_the_caption_and_the_page():
-    seen = await Toolbox().run(Search("image_search_by_lens"), Shelf(SmallCorpus()), START)
+    seen = await Toolbox().run(Search("image_search_by_lens"), EvidenceStore(SmallCorpus()), START)
     assert "Caption: [s1] Olympus Mons seen from orbit." in seen.text
     assert "22 kilometres" in seen.text
     assert seen.hits[0].picture.location == "media/olympus.png"
 
 
 async def test_an_experts_lead_and_a_summary_get_no_handle():
-    shelf = Shelf(SmallCorpus())
+    store = EvidenceStore(SmallCorpus())
     with ChatServer(lambda r: {"handles": ["s2"], "summary": "Tall."} if r.schema else "Try Etna.") as server:
         async with ChatModel(server.settings(), Run()) as model:
             toolbox = Toolbox(expert=model, summariser=model)
-            lead = await toolbox.run(Search("model_search", ["Which volcano?"]), shelf, START)
-            summary = await toolbox.run(Search("text_search", ["volcano"]), shelf, START)
+            lead = await toolbox.run(Search("model_search", ["Which volcano?"]), store, START)
+            summary = await toolbox.run(Search("text_search", ["volcano"]), store, START)
     assert "Try Etna." in lead.text
     assert summary.text.startswith("Summary: Tall.")
-    assert [span.text for span in shelf.spans] == ["It rises 22 kilometres."]
+    assert [span.text for span in store.spans] == ["It rises 22 kilometres."]

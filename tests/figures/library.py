@@ -6,7 +6,7 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Checker
 from factbound.core.report import Report
 from factbound.core.settings import Settings
@@ -64,29 +64,29 @@ def doubting(unstated, request, false="\0"):
 
 
 class Scene:
-    """A studio, and a shelf that holds every passage of the first file."""
+    """A studio, and a store that holds every passage of the first file."""
 
     def __init__(self, studio, corpus, document, folder):
         self.studio, self.corpus, self.document, self.folder = studio, corpus, document, folder
-        self.shelf = Shelf(corpus, split_passages(document))
+        self.store = EvidenceStore(corpus, split_passages(document))
         self.prose = [span for span in document.spans() if span.kind == "sentence"]
 
     def handle(self, words, column=None):
         """Of the sentence that holds the words or, given a column, of the cell in the row that they name."""
-        for span in self.shelf.spans:
+        for span in self.store.spans:
             if (
                 (words in span.text)
                 if column is None
                 else words in span.row_label and column in span.column_label
             ):
-                return self.shelf.handle(span)
+                return self.store.handle(span)
         raise LookupError(words)
 
     async def gather(self, section="s1", topic="Atmospheric pressure on Venus"):
-        await self.studio.gather(section, topic, [], self.prose or self.shelf.spans[:4])
+        await self.studio.gather(section, topic, [], self.prose or self.store.spans[:4])
 
     async def make(self, directive, section="s1"):
-        return await self.studio.carry_out(section, directive, self.shelf)
+        return await self.studio.carry_out(section, directive, self.store)
 
 
 @asynccontextmanager

@@ -239,9 +239,9 @@ async def test_key_figures_are_labelled_alike_and_none_is_left_alone(at):
 
     venus = pick("Air on Venus", at.handle("pressure", "Venus"), "90 bar")
     mars = pick("Air on Mars, on average", at.handle("90 bars"), "0.007 bar")
-    tiles, _ = await at.studio.key_figures([venus, mars], at.shelf)
+    tiles, _ = await at.studio.key_figures([venus, mars], at.store)
     assert [tile.label for tile in tiles] == [f"{name} · Atmospheric pressure" for name in ("Venus", "Mars")]
-    tiles, notes = await at.studio.key_figures([venus, pick("Jupiter", "s1", "5 bars")], at.shelf)
+    tiles, notes = await at.studio.key_figures([venus, pick("Jupiter", "s1", "5 bars")], at.store)
     assert tiles == [] and "compared with" in notes[-1].reason
 
 
@@ -255,7 +255,7 @@ async def test_key_figures_are_the_sources_own(at):
             label="Height of the volcanoes of Venus", handle=at.handle("8 km"), value="more than 8 km"
         ),
     ]
-    tiles, notes = await at.studio.key_figures(picks, at.shelf)
+    tiles, notes = await at.studio.key_figures(picks, at.store)
     assert [(tile.label, tile.value) for tile in tiles] == [
         ("Venus · Atmospheric pressure", "90 bar"),
         ("Mars · Atmospheric pressure", "0.007 bar"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.figures import check_visuals
 from factbound.core.errors import OutageError, UsageError
 from factbound.harness.figures import SimpleDirective
@@ -111,7 +111,7 @@ async def test_a_picture_and_its_copy_go_once_to_the_section_that_they_suit_best
     async with scene(tmp_path, FILES | {"copy.html": copy, "copy.jpg": picture(1, (400, 300), "JPEG")}) as at:
         await asyncio.gather(*(at.gather(section, topics[section]) for section in order))
         at.studio.allot(["s1", "s2"])
-        offers = [at.studio.offer(section, Shelf(at.corpus)) for section in ("s1", "s2")]
+        offers = [at.studio.offer(section, EvidenceStore(at.corpus)) for section in ("s1", "s2")]
         assert [offer.count("[P") for offer in offers] == [0, 1]
         assert sum("0.007" in offer for offer in offers) == 1
         assert (await at.make(Search(kind="search", query="the atmosphere of Venus"), "s1")).id is None
@@ -123,7 +123,7 @@ async def test_a_picture_whose_section_was_not_written_tops_up_another(tmp_path)
     async with scene(tmp_path) as at:
         await asyncio.gather(at.gather("s1", "Missions to Mars and Venus"), at.gather("s2"))
         at.studio.allot(["s1", "s2"])
-        assert "[P" not in at.studio.offer("s1", at.shelf)
+        assert "[P" not in at.studio.offer("s1", at.store)
         added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
         figures = [(each.figure.section, each.figure.location) for each in added if each.figure]
         assert figures == [("s1", None), ("s1", "layers.png")] and added[0].figure.chart

@@ -56,7 +56,7 @@ async def test_one_call_selects_a_sections_pictures_and_the_writer_is_told_what_
     with eyes(keep=lambda caption: "dense" in caption) as server:
         async with scene(tmp_path, TWO_PICTURES, vision=server) as at:
             await at.gather()
-    offer = at.studio.offer("s1", at.shelf)
+    offer = at.studio.offer("s1", at.store)
     assert "dense" in offer and "the air is layered" in offer and SEEN in offer and "steeply" not in offer
     assert [len(request.pictures) for request in server.requests if request.keys == {"pictures"}] == [1]
 
@@ -81,7 +81,7 @@ async def test_a_picture_that_is_unclear_at_full_size_is_never_shown(tmp_path):
     with eyes(unclear=True) as server:
         async with scene(tmp_path, vision=server) as at:
             await at.gather()
-            assert "[P" not in at.studio.offer("s1", at.shelf)
+            assert "[P" not in at.studio.offer("s1", at.store)
             added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
     assert not any(each.figure and each.figure.kind == "source" for each in added)
 

@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from factbound.agent.answers import Answer, Excerpt
+from factbound.agent.answers import Answer, Excerpt, defined_term, definition
 from factbound.agent.citations import CitedSentence, cited_sentences
-from factbound.agent.definitions import defined_term, definition
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
 from factbound.agent.scoring import exact_match
-from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.checking import Checker, Judgement, Statement
@@ -41,22 +40,22 @@ class Asking:
     trained_on: str | None = None  # the instructions of a model that was trained to make every search itself
 
     async def without_model(self) -> Answer:
-        shelf = Shelf(self.corpus)
+        store = EvidenceStore(self.corpus)
         trajectory = Trajectory(question=self.question, pictures=tuple(self.pictures), dialect="native")
         searches = [*self._first_searches(), Search("image_search_by_text_query", [self.question])]
-        trajectory = await self.toolbox.seed(searches, shelf, trajectory)
-        answer = self._answer(trajectory, shelf, [], {})
-        if self._matched(trajectory) or any(passage.score >= ANSWERS for passage in shelf.passages):
+        trajectory = await self.toolbox.seed(searches, store, trajectory)
+        answer = self._answer(trajectory, store, [], {})
+        if self._matched(trajectory) or any(passage.score >= ANSWERS for passage in store.passages):
             return answer.model_copy(update={"status": Status.COMPLETE, "notes": [NO_MODEL]})
         return answer.model_copy(update={"notes": [NO_ANSWER, *([NO_MODEL] if answer.passages else [])]})
 
     async def with_model(self, model: Model, checker: Checker) -> Answer:
-        shelf = Shelf(self.corpus)
+        store = EvidenceStore(self.corpus)
         documents: dict[str, Document] = {}
         checked: dict[str, list[Claim]] = {}
 
         async def check(text: str) -> str | None:
-            checked[text] = [] if _gives_up(text) else await self._claims(text, shelf, checker, documents)
+            checked[text] = [] if _gives_up(text) else await self._claims(text, store, checker, documents)
             return _feedback(checked[text])
 
         instructions = prompt("factbound.agent", "ask", not_found=NOT_FOUND)
@@ -64,7 +63,7 @@ class Asking:
         if self.trained_on is not None:
             instructions, seeds = self.trained_on, []
         agent = Agent(model, self.toolbox, instructions, check=check, stage=STAGE)
-        trajectory = await agent.run(shelf, self.question, self.pictures, seeds, record_failures=True)
+        trajectory = await agent.run(store, self.question, self.pictures, seeds, record_failures=True)
         if trajectory.ending == "outage" and not checked:
             raise OutageError(trajectory.error)
         # A second try can be worse than the first.
@@ -72,7 +71,7 @@ class Asking:
         claims = next(
             (claims for claims in tries if any(map(_stands, claims))), next(filter(None, tries), [])
         )
-        answer = self._answer(trajectory, shelf, claims, documents)
+        answer = self._answer(trajectory, store, claims, documents)
         notes = [] if answer.claims or not checked else [NOT_BORNE_OUT if answer.removed else NO_ANSWER]
         if trajectory.ending in ("outage", "budget", "no_answer"):
             notes.append(trajectory.error if trajectory.ending != "no_answer" else _unanswered(trajectory))
@@ -89,18 +88,18 @@ class Asking:
         return [hit for seen in lens for hit in seen.hits if hit.score >= ANSWERS]
 
     async def _claims(
-        self, text: str, shelf: Shelf, checker: Checker, documents: dict[str, Document]
+        self, text: str, store: EvidenceStore, checker: Checker, documents: dict[str, Document]
     ) -> list[Claim]:
-        for source in dict.fromkeys(span.source for span in shelf.spans):
+        for source in dict.fromkeys(span.source for span in store.spans):
             documents[source] = documents.get(source) or await self.corpus.document(source)
         sentences = await asyncio.to_thread(cited_sentences, text, detect_language(f"{self.question} {text}"))
-        sentences = [_spelt_out(sentence, shelf, documents) for sentence in sentences]
+        sentences = [_spelt_out(sentence, store, documents) for sentence in sentences]
         statements = [
-            Statement(sentence.text, tuple(filter(None, map(shelf.span, sentence.handles))), context=before)
+            Statement(sentence.text, tuple(filter(None, map(store.span, sentence.handles))), context=before)
             for sentence, before in zip(sentences, ["", *(one.text for one in sentences)], strict=False)
         ]
-        judgements = await checker.check(statements, documents, pool=shelf.spans, stage=STAGE)
-        judgements = await asyncio.to_thread(self._on_topic, statements, judgements, shelf)
+        judgements = await checker.check(statements, documents, pool=store.spans, stage=STAGE)
+        judgements = await asyncio.to_thread(self._on_topic, statements, judgements, store)
         return [
             Claim(
                 id=f"c{number}",
@@ -117,11 +116,11 @@ class Asking:
         ]
 
     def _on_topic(
-        self, statements: list[Statement], judgements: list[Judgement], shelf: Shelf
+        self, statements: list[Statement], judgements: list[Judgement], store: EvidenceStore
     ) -> list[Judgement]:
         """A true sentence need not be an answer, and a bare name is "stated" wherever it is mentioned."""
         supporting = {span for one in judgements if one.verdict == Verdict.SUPPORTED for span in one.spans}
-        used = [passage for passage in shelf.passages if supporting.intersection(passage.spans)]
+        used = [passage for passage in store.passages if supporting.intersection(passage.spans)]
         if used and not self.pictures and not self._bear_on(used):
             reason = "its sources are about something else"
             return [replace(one, verdict=Verdict.UNSUPPORTED, reason=reason) for one in judgements]
@@ -147,7 +146,11 @@ class Asking:
         return bool(relevance(self.question, texts).max() < ANSWERS)
 
     def _answer(
-        self, trajectory: Trajectory, shelf: Shelf, claims: list[Claim], documents: dict[str, Document]
+        self,
+        trajectory: Trajectory,
+        store: EvidenceStore,
+        claims: list[Claim],
+        documents: dict[str, Document],
     ) -> Answer:
         kept = [claim for claim in claims if not claim.verdict.refused] if any(map(_stands, claims)) else []
         matched, settings = self._matched(trajectory), self.toolbox.settings
@@ -155,7 +158,7 @@ class Asking:
         hits = list(dict.fromkeys([*matched, *described]))[: max(settings.pictures, len(matched))]
         # The page of a matched picture is relevant whatever its words are.
         pages = {hit.source.id for hit in matched}
-        passages = [p for p in shelf.passages if (p.score >= BEARS_ON or p.source.id in pages) and not kept]
+        passages = [p for p in store.passages if (p.score >= BEARS_ON or p.source.id in pages) and not kept]
         passages = [passage for passage in passages if passage.text not in (hit.picture.text for hit in hits)]
         passages = passages[: settings.passages]
         cited = (
@@ -178,11 +181,13 @@ class Asking:
         )
 
 
-def _spelt_out(sentence: CitedSentence, shelf: Shelf, documents: dict[str, Document]) -> CitedSentence:
+def _spelt_out(
+    sentence: CitedSentence, store: EvidenceStore, documents: dict[str, Document]
+) -> CitedSentence:
     """A bare term states nothing, so one that a source defines is answered with its definition."""
-    for span in (*filter(None, map(shelf.span, sentence.handles)), *shelf.spans):
+    for span in (*filter(None, map(store.span, sentence.handles)), *store.spans):
         if exact_match(sentence.text, [defined_term(span, documents[span.source])]):
-            return CitedSentence(definition(span, documents[span.source]), (shelf.handle(span),))
+            return CitedSentence(definition(span, documents[span.source]), (store.handle(span),))
     return sentence
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.claims import Claim
-from factbound.core.documents import Source, Unread
+from factbound.core.documents import Document, Paragraph, Source, Span, Unread
 from factbound.core.report import Status, Usage
 
 
@@ -35,3 +35,16 @@ class Answer(BaseModel):
     searched: list[str] = []
     unread: list[Unread] = []
     usage: Usage = Usage()
+
+
+def defined_term(span: Span, document: Document) -> str:
+    """Empty unless the span begins a definition."""
+    block = document.blocks[span.block]
+    defines = isinstance(block, Paragraph) and block.style == "definition" and not block.furniture
+    return span.headings[-1] if defines and span.headings and span.place == 0 else ""
+
+
+def definition(span: Span, document: Document) -> str:
+    term = defined_term(span, document)
+    english = document.source.language == "en"
+    return f"The term {term} means {span.text.rstrip('.')}." if english else f"{term}: {span.text}"

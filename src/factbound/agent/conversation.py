@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from factbound.agent.tags import tool_call, tool_response
+from factbound.agent.dialects import tool_call, tool_response
 from factbound.agent.trajectory import Observation, Step, Trajectory
 from factbound.models.messages import Message, ToolSpec
 from factbound.models.prompts import clip, count_tokens, data, fitting, prompt

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from factbound.agent.conversation import Conversation
 from factbound.agent.dialects import Turn
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.tools import Search, Toolbox
 from factbound.agent.trajectory import Ending, Observation, Step, Trajectory
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
@@ -37,7 +37,7 @@ class Agent:
 
     async def run(
         self,
-        shelf: Shelf,
+        store: EvidenceStore,
         question: str,
         pictures: Sequence[bytes] = (),
         seeds: Sequence[Search | Observation] = (),
@@ -45,11 +45,11 @@ class Agent:
         record_failures: bool = False,
     ) -> Trajectory:
         """An outage or a spent budget is raised, unless it is to be recorded or an answer would be lost."""
-        trajectory = await self.start(shelf, question, pictures)
+        trajectory = await self.start(store, question, pictures)
         try:
-            trajectory = await self.start(shelf, question, pictures, seeds)
+            trajectory = await self.start(store, question, pictures, seeds)
             while not trajectory.ending:
-                trajectory = await self.step(trajectory, shelf)
+                trajectory = await self.step(trajectory, store)
         except (OutageError, BudgetSpentError) as error:
             if not record_failures and trajectory.answer is None:
                 raise
@@ -58,29 +58,29 @@ class Agent:
 
     async def start(
         self,
-        shelf: Shelf,
+        store: EvidenceStore,
         question: str,
         pictures: Sequence[bytes] = (),
         seeds: Sequence[Search | Observation] = (),
     ) -> Trajectory:
-        """`seeds` are searches to make, or made already with this shelf, before the model's first turn."""
+        """`seeds` are searches to make, or made already with this store, before the model's first turn."""
         dialect = self.settings.dialect or ("json" if self.answer_type else "native")
         trajectory = Trajectory(question=question, pictures=tuple(pictures), dialect=dialect)
-        return await self.toolbox.seed(seeds, shelf, trajectory)
+        return await self.toolbox.seed(seeds, store, trajectory)
 
-    async def step(self, trajectory: Trajectory, shelf: Shelf) -> Trajectory:
-        """One more turn. To branch, give each branch its own `Shelf(corpus, trajectory.passages)`."""
+    async def step(self, trajectory: Trajectory, store: EvidenceStore) -> Trajectory:
+        """One more turn. To branch, give each branch its own `EvidenceStore(corpus, trajectory.passages)`."""
         try:
             trajectory, step = await self._turn(trajectory)
         except (ReplyError, ContextOverflowError) as error:
             return _ended(trajectory, "no_answer" if trajectory.answer is None else "rejected", str(error))
         if step.calls:
-            step = await self._with_observations(step, trajectory, shelf)
+            step = await self._with_observations(step, trajectory, store)
         elif step.answer is not None and self.check:
             answer = self.answer_type.model_validate_json(step.answer) if self.answer_type else step.answer
             step = step.model_copy(update={"feedback": await self.check(answer) or ""})
         steps = (*trajectory.steps, step)
-        trajectory = trajectory.model_copy(update={"steps": steps, "passages": tuple(shelf.passages)})
+        trajectory = trajectory.model_copy(update={"steps": steps, "passages": tuple(store.passages)})
         if step.answer is not None and not step.feedback:
             return _ended(trajectory, "answered")
         refused = sum(taken.answer is not None for taken in steps)
@@ -132,7 +132,7 @@ class Agent:
         ]
         return len(steps) + 1 >= self.settings.turns or idle == [True, True]
 
-    async def _with_observations(self, step: Step, trajectory: Trajectory, shelf: Shelf) -> Step:
+    async def _with_observations(self, step: Step, trajectory: Trajectory, store: EvidenceStore) -> Step:
         sees, number = await self.model.sees_pictures(), len(trajectory.steps)
         calls = tuple(
             call if call.id else call.model_copy(update={"id": f"call{number:03}{place:02}"})
@@ -140,7 +140,7 @@ class Agent:
         )
         for call in calls:
             so_far = trajectory.model_copy(update={"steps": (*trajectory.steps, step)})
-            seen = await self.toolbox.call(call, shelf, so_far, sees=sees)
+            seen = await self.toolbox.call(call, store, so_far, sees=sees)
             step = step.model_copy(update={"observations": (*step.observations, seen)})
         return step.model_copy(update={"calls": calls})
 
@@ -151,7 +151,7 @@ def _ended(trajectory: Trajectory, ending: Ending, error: str = "") -> Trajector
 
 async def run_agent(
     model: Model,
-    shelf: Shelf,
+    store: EvidenceStore,
     question: str,
     *,
     toolbox: Toolbox | None = None,
@@ -164,4 +164,4 @@ async def run_agent(
     record_failures: bool = False,
 ) -> Trajectory:
     agent = Agent(model, toolbox or Toolbox(), instructions, answer_type, check, stage)
-    return await agent.run(shelf, question, pictures, seeds, record_failures=record_failures)
+    return await agent.run(store, question, pictures, seeds, record_failures=record_failures)

@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from factbound.agent.tags import parse_call
+from pydantic import BaseModel
+
+from factbound.agent.dialects import parse_call
 from factbound.agent.trajectory import Trajectory
+from factbound.models.messages import Message, Model
+from factbound.models.prompts import clip, prompt
 
 _CITATION = re.compile(r"\[\s*s\d+(?:\W+s?\d+)*\s*\]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -64,3 +68,22 @@ def format_reward(trajectory: Trajectory) -> float:
         responses = "<tool_response></tool_response>"
         return float(well_formed("".join(step.text + responses * len(step.calls) for step in steps)))
     return 1
+
+
+ANSWER_TOKENS = 500
+
+
+class _Ruling(BaseModel):
+    correct: bool
+
+
+async def is_correct(question: str, answer: str | None, accepted: Sequence[str], judge: Model | None) -> bool:
+    """A judge that is down or gives no usable reply raises: that says nothing of the answer."""
+    if exact_match(answer, accepted):
+        return True
+    if not judge or not answer or not normalise(answer):
+        return False
+    text = prompt(
+        "factbound.agent", "judge", question=question, accepted=accepted, answer=clip(answer, ANSWER_TOKENS)
+    )
+    return (await judge.structured([Message("user", text)], _Ruling, stage="judge", max_tokens=50)).correct

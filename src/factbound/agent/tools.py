@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
-from factbound.agent.lookups import Finding, Lookups
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.lookups import Lookups, ToolResult
 from factbound.agent.scoring import normalise
-from factbound.agent.shelf import Shelf
 from factbound.agent.trajectory import Observation, Trajectory
 from factbound.core.errors import OutageError
 from factbound.core.settings import AgentSettings, ToolName
@@ -58,15 +58,15 @@ class Toolbox:
         ]
 
     async def seed(
-        self, seeds: Sequence[Search | Observation], shelf: Shelf, trajectory: Trajectory
+        self, seeds: Sequence[Search | Observation], store: EvidenceStore, trajectory: Trajectory
     ) -> Trajectory:
         for seed in seeds:
-            seen = seed if isinstance(seed, Observation) else await self.run(seed, shelf, trajectory)
+            seen = seed if isinstance(seed, Observation) else await self.run(seed, store, trajectory)
             trajectory = trajectory.model_copy(update={"seeds": (*trajectory.seeds, seen)})
-        return trajectory.model_copy(update={"passages": tuple(shelf.passages)})
+        return trajectory.model_copy(update={"passages": tuple(store.passages)})
 
     async def call(
-        self, call: ToolCall, shelf: Shelf, trajectory: Trajectory, *, sees: bool = False
+        self, call: ToolCall, store: EvidenceStore, trajectory: Trajectory, *, sees: bool = False
     ) -> Observation:
         """Runs a call as a model wrote it. The model's mistakes come back as text for it to read."""
         offered = [tool.name for tool in self.offered(pictures=bool(trajectory.pictures))]
@@ -78,7 +78,7 @@ class Toolbox:
         if not queries and tool != LENS:
             problem = 'The arguments must be {"query_list": ["..."]}, with at least one query.'
             return Observation(tool=tool, parts=(problem,), mistaken=True)
-        seen = await self.run(Search(tool, queries[: self.settings.queries]), shelf, trajectory, sees=sees)
+        seen = await self.run(Search(tool, queries[: self.settings.queries]), store, trajectory, sees=sees)
         if room := self.settings.response_tokens:
             parts = fitting(seen.parts, room) or [clip(part, room) for part in seen.parts[:1]]
             seen = seen.model_copy(update={"parts": tuple(parts)})
@@ -88,7 +88,7 @@ class Toolbox:
         return seen.model_copy(update={"parts": (note, *seen.parts)})
 
     async def run(
-        self, search: Search, shelf: Shelf, trajectory: Trajectory, *, sees: bool = False
+        self, search: Search, store: EvidenceStore, trajectory: Trajectory, *, sees: bool = False
     ) -> Observation:
         """`sees` asks for the pictures themselves, beside their captions."""
         tool = search.tool
@@ -107,7 +107,7 @@ class Toolbox:
         queries = list(fresh.values())
         for query in queries:
             self.listener(Event(kind="search", message=f"{tool}: {query}"))
-        lookups = Lookups(shelf, self.settings, self.expert, self.stage, sees)
+        lookups = Lookups(store, self.settings, self.expert, self.stage, sees)
         works = [
             lookups.lens(pictures[query]) if tool == LENS else lookups.by_name(tool, query)
             for query in queries
@@ -123,27 +123,27 @@ class Toolbox:
         }
         if self.summariser and tool == "text_search":
             found = {query: await lookups.summarised(self.summariser, query, r) for query, r in found.items()}
-        return _observation(tool, found, failed, shelf)
+        return _observation(tool, found, failed, store)
 
 
 def _observation(
-    tool: str, found: dict[str, list[Finding]], failed: dict[str, str], shelf: Shelf
+    tool: str, found: dict[str, list[ToolResult]], failed: dict[str, str], store: EvidenceStore
 ) -> Observation:
     """Handles are given out here, after every search has ended, so their order never depends on timing."""
     parts = [f'The search for "{data(query)}" failed; that says nothing of the sources.' for query in failed]
     parts += [f'Nothing was found for "{data(query)}".' for query, findings in found.items() if not findings]
-    earlier = Shelf(shelf.corpus, shelf.passages)
+    earlier = EvidenceStore(store.corpus, store.passages)
     findings = list(
         dict.fromkeys(filter(None, (one for rank in zip_longest(*found.values()) for one in rank)))
     )
     repeats = []
     for finding in findings:
-        new = [p for p in finding.passages if not shelf.holds(p) or tool == "read"]
-        repeats += [shelf.handle(p.spans[0]) for p in finding.passages if p not in new and earlier.holds(p)]
-        if text := "\n".join(filter(None, (data(finding.note), shelf.show(new)))):
+        new = [p for p in finding.passages if not store.holds(p) or tool == "read"]
+        repeats += [store.handle(p.spans[0]) for p in finding.passages if p not in new and earlier.holds(p)]
+        if text := "\n".join(filter(None, (data(finding.note), store.show(new)))):
             parts.append(text)
         for passage in finding.passages:
-            shelf.add(passage)
+            store.add(passage)
     if repeats:
         parts.append(f"Also found, and shown before: the passages at {', '.join(dict.fromkeys(repeats))}.")
     return Observation(

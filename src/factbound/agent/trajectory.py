@@ -51,7 +51,9 @@ class Trajectory(_Record, frozen=True):
     dialect: DialectName
     seeds: tuple[Observation, ...] = ()  # searches made before the first turn
     steps: tuple[Step, ...] = ()
-    passages: tuple[Passage, ...] = ()  # `Shelf(corpus, passages)` gives back the conversation's handles
+    passages: tuple[
+        Passage, ...
+    ] = ()  # `EvidenceStore(corpus, passages)` gives back the conversation's handles
     ending: Ending | None = None  # None while it goes on
     error: str = ""
 

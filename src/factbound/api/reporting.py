@@ -163,8 +163,13 @@ def pipeline_on(
     """`looks` uses the vision model even at a depth that otherwise spares it."""
     checker = Checker(settings.checking, cast.get("judge"))
     vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
-    studio = FigureService(corpus, run, folder, settings.visuals, checker, vision, language, question)
-    return Pipeline(RunContext(question, language, settings.report, corpus, run, checker, studio), cast)
+    context = RunContext(
+        question, language, settings.report, corpus, run, checker, folder, settings.visuals, vision
+    )
+    context.figures = FigureService(
+        corpus, run, folder, settings.visuals, checker, vision, language, question
+    )
+    return Pipeline(context, cast)
 
 
 async def _run(

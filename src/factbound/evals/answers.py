@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from factbound.agent.judging import is_correct
-from factbound.agent.scoring import exact_match, normalise
+from factbound.agent.scoring import exact_match, is_correct, normalise
 from factbound.evals.results import Attempt, Marks, Score, Task
 from factbound.evals.runner import Scorer
 from factbound.models.messages import Model

@@ -82,8 +82,8 @@ def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sent
             ]
         )
     if sentence.picture:
-        claim.figure = context.studio.figure_id(draft.id, sentence.picture)
-        claim.evidence = context.studio.picture_evidence(draft.id, sentence.picture)
+        claim.figure = context.figures.figure_id(draft.id, sentence.picture)
+        claim.evidence = context.figures.picture_evidence(draft.id, sentence.picture)
     elif claim.verdict is Verdict.ANALYSIS:
         claim.premises = [ids[premise] for premise in sentence.premises]
         claim.workings = list(sentence.workings)
@@ -130,7 +130,7 @@ def add_record(context: RunContext, report: Report) -> None:
     report.searched = sorted(context.corpus.searched, key=lambda query: (query != report.question, query))
     report.unread = sorted(set(context.corpus.unread), key=lambda unread: (unread.location, unread.cause))
     report.checks = sorted(
-        [*context.notes, *context.studio.notes],
+        [*context.notes, *context.figures.notes],
         key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
     )
     report.usage = context.run.usage()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Judgement, Statement
 from factbound.checking.cells import cell_claim
 from factbound.checking.statements import Kind
@@ -105,7 +105,7 @@ class Draft:
     spare_heading: str = ""  # tried next, if that fails
     remarks: list[str] = field(default_factory=list)  # the reviewer's, on a section that it accepted
     opening: Visual | None = None  # the summary's: a section's visual that its writer wants first
-    shelf: Shelf | None = None  # the handles that its writer was shown
+    store: EvidenceStore | None = None  # the handles that its writer was shown
 
     def __iter__(self) -> Iterator[Sentence]:
         return (sentence for paragraph in self.paragraphs for sentence in paragraph.sentences)

@@ -1,21 +1,25 @@
-"""What the roles and gates of one report share, and the record of what happened to it."""
+"""The run context: what the stages of one report share, and the record of what happened to it."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from factbound.checking import Checker
 from factbound.core.documents import Document, Span
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.report import Action, GateNote
-from factbound.core.settings import Depth, ReportSettings
-from factbound.harness.figures import FigureService
+from factbound.core.settings import Depth, ReportSettings, VisualSettings
 from factbound.harness.named_tables import with_named_tables
+from factbound.models.chat import ChatModel
 from factbound.retrieval.combined import CombinedCorpus
 from factbound.retrieval.corpus import Passage
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
+
+if TYPE_CHECKING:
+    from factbound.harness.figures import FigureService
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,10 @@ class RunContext:
     corpus: CombinedCorpus
     run: Run
     checker: Checker
-    studio: FigureService
+    folder: Path
+    visuals: VisualSettings
+    vision: ChatModel | None
+    figures: "FigureService" = field(init=False)  # it is made from this context
     documents: dict[str, Document] = field(default_factory=dict)
     notes: list[GateNote] = field(default_factory=list)
     gaps: set[str] = field(default_factory=set)  # what the sources don't say

@@ -32,18 +32,18 @@ def is_on(context: RunContext, hook: Hook) -> bool:
 
 
 async def refine_section(context: RunContext, team: Team, draft: Draft) -> None:
-    if is_on(context, "section") and team.editor and draft.shelf:
+    if is_on(context, "section") and team.editor and draft.store:
         edits = await context.attempt("section_refine", draft.id, team.editor.refine_section(draft))
         await apply_edits(context, [draft], edits or [], "section_refine")
 
 
 async def refine_images(context: RunContext, draft: Draft) -> None:
     if is_on(context, "image") and draft.visuals:
-        read = {context.studio.figure_id(draft.id, each.picture) for each in draft if each.picture}
+        read = {context.figures.figure_id(draft.id, each.picture) for each in draft if each.picture}
         for paragraph in draft.paragraphs:
             for visual in paragraph.visuals:
                 visual.beside, visual.pinned = paragraph.text, visual.id in read
-        kept, notes = await context.studio.refine_images(draft.id, draft.text, draft.visuals)
+        kept, notes = await context.figures.refine_images(draft.id, draft.text, draft.visuals)
         context.notes += notes
         by_id = {visual.id: visual for visual in kept}
         for paragraph in draft.paragraphs:
@@ -72,9 +72,9 @@ async def lead_with_a_figure(context: RunContext, drafts: Sequence[Draft]) -> No
     if not is_on(context, "html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
         return
     # A writer who gave the report its title has also chosen this, or chosen none.
-    best = summary.opening if summary.heading else await context.studio.opening(visuals)
+    best = summary.opening if summary.heading else await context.figures.opening(visuals)
     beside_text = {
-        context.studio.figure_id(draft.id, sentence.picture)
+        context.figures.figure_id(draft.id, sentence.picture)
         for draft in drafts
         for sentence in draft
         if sentence.picture

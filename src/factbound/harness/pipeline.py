@@ -125,7 +125,7 @@ class Pipeline:
             await assembly.add_drafts(context, report, drafts)
             final.drop_unsound_visuals(context, report)
             await assembly.store_sources(context, report, folder)
-            context.studio.sweep(report.figures)
+            context.figures.sweep(report.figures)
             if not report.claims and not report.sections and not context.corpus.outages:
                 context.gaps.add(label(report.language, "gap_not_found", topic=report.question))
             hooks.generate_layout(context, report)
@@ -143,7 +143,7 @@ class Pipeline:
         assembly.hide_addresses(report, self.cast.addresses)
 
     async def _look_at(self, pictures: Sequence[Path]) -> list[str]:
-        return await self.context.studio.add_user_pictures(pictures) if pictures else []
+        return await self.context.figures.add_user_pictures(pictures) if pictures else []
 
     async def _plan(self, leads: list[str]) -> Plan:
         with self._stage("plan", "Planning"):
@@ -179,7 +179,7 @@ class Pipeline:
         )
         await self._gather_visuals(again)
         context.gaps.update(synthesis.gaps)
-        context.studio.allot([package.id for package in packages])
+        context.figures.allot([package.id for package in packages])
         return synthesis
 
     async def _research(self, package: SectionEvidence, queries: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.core.figures import KeyFigure
 from factbound.harness.blocks import Draft, Edit, Sentence
 from factbound.harness.evidence import SectionEvidence, Synthesis
@@ -70,7 +70,9 @@ class Editor(Protocol):
     async def refine_report(self, drafts: Sequence[Draft], own: Sequence[Draft]) -> list[Edit]:
         """Reads `drafts`, and edits only `own`."""
 
-    async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None: ...
+    async def mend_visual(
+        self, store: EvidenceStore, directive: Directive, reason: str
+    ) -> Directive | None: ...
 
 
 class Opinion(NamedTuple):

@@ -28,7 +28,7 @@ async def gather_visuals(context: RunContext, package: SectionEvidence) -> None:
     if context.settings.pictures and (package.findings or package.passages):
         cells = [span for span in package.retrieved if span.kind == "cell"]
         spans = [*package.spans, *cells] or package.retrieved
-        await context.studio.gather(package.id, _topic(context, package), package.plan.visuals, spans)
+        await context.figures.gather(package.id, _topic(context, package), package.plan.visuals, spans)
 
 
 def _topic(context: RunContext, package: SectionEvidence) -> str:
@@ -48,7 +48,7 @@ async def write(
     draft = None
     if package.findings and team is not fallback:
         if context.effort.deliberates:
-            package.picture_facts = context.studio.picture_facts(package.id)
+            package.picture_facts = context.figures.picture_facts(package.id)
         draft = await context.attempt(STAGE, package.id, team.writer.write(package, packages, synthesis))
         if not draft:
             context.fall_short(f"The model's writing could not be used, so “{package.plan.title}” is quoted.")
@@ -112,7 +112,7 @@ async def _review(context: RunContext, team: Team, package: SectionEvidence, dra
 def _too_short(draft: Draft, wanted: int) -> list[str]:
     """A request for more, if there is evidence to make it from."""
     words = word_count(draft.text)
-    unused = set(draft.shelf.spans if draft.shelf else ()) - {span for s in draft for span in s.spans}
+    unused = set(draft.store.spans if draft.store else ()) - {span for s in draft for span in s.spans}
     if words >= SHORT * wanted or len(unused) < SPARE_EVIDENCE:
         return []
     return [
@@ -122,7 +122,7 @@ def _too_short(draft: Draft, wanted: int) -> list[str]:
 
 async def _carry_out(context: RunContext, team: Team, draft: Draft) -> None:
     """A directive that fails leaves a note, and no hole. A picture stands beside what was read from it."""
-    if not (shelf := draft.shelf) or not context.settings.pictures:
+    if not (store := draft.store) or not context.settings.pictures:
         return
     pictures: dict[str, tuple[DraftBlock, Directive | SimpleDirective]] = {}
     for paragraph in draft.paragraphs:
@@ -137,13 +137,13 @@ async def _carry_out(context: RunContext, team: Team, draft: Draft) -> None:
             else:
                 wanted.append((paragraph, directive))
     wanted = [*pictures.values(), *wanted]
-    made = await asyncio.gather(*(context.studio.carry_out(draft.id, each, shelf) for _, each in wanted))
+    made = await asyncio.gather(*(context.figures.carry_out(draft.id, each, store) for _, each in wanted))
     for (paragraph, directive), visual in zip(wanted, made, strict=True):
         _show(context, draft, paragraph, visual)
         if not visual.id and team.editor and isinstance(directive, Plot | Sketch):
-            mending = team.editor.mend_visual(shelf, directive, visual.notes[0].reason)
+            mending = team.editor.mend_visual(store, directive, visual.notes[0].reason)
             if mended := await context.attempt("visuals", draft.id, mending):
-                _show(context, draft, paragraph, await context.studio.carry_out(draft.id, mended, shelf))
+                _show(context, draft, paragraph, await context.figures.carry_out(draft.id, mended, store))
 
 
 async def _illustrate(context: RunContext, package: SectionEvidence, draft: Draft) -> None:
@@ -151,7 +151,7 @@ async def _illustrate(context: RunContext, package: SectionEvidence, draft: Draf
     room = context.effort.visuals - len(draft.visuals)
     table_answers = bool(package.passages) and package.passages[0].spans[0].kind == "cell"
     # A picture that a capable writer saw and passed over would stand beside text that ignores it.
-    chosen = draft.shelf and (draft.visuals or context.effort.deliberates)
+    chosen = draft.store and (draft.visuals or context.effort.deliberates)
     if room <= 0 or chosen or not (package.retrieved and context.settings.pictures):
         return
     if not draft.text.strip() and not table_answers:
@@ -159,23 +159,23 @@ async def _illustrate(context: RunContext, package: SectionEvidence, draft: Draf
     spans = [span for sentence in draft for span in sentence.evidence] or package.retrieved
     draft.paragraphs = [p for p in draft.paragraphs if p.sentences or p.visuals] or [DraftBlock([])]
     room = min(room, sum(not paragraph.visuals for paragraph in draft.paragraphs))  # never back to back
-    for visual in await context.studio.illustrate(draft.id, _topic(context, package), spans, room):
+    for visual in await context.figures.illustrate(draft.id, _topic(context, package), spans, room):
         _show(context, draft, _best_paragraph(context, draft, visual), visual)
 
 
 async def balance_visuals(context: RunContext, drafts: Sequence[Draft]) -> None:
     """Only when every section is written is it known which figures repeat, and if there are too few."""
-    repeats = context.studio.repeats([visual for draft in drafts for visual in draft.visuals])
+    repeats = context.figures.repeats([visual for draft in drafts for visual in draft.visuals])
     context.notes += repeats.values()
     for paragraph in (paragraph for draft in drafts for paragraph in draft.paragraphs):
         paragraph.visuals = [visual for visual in paragraph.visuals if visual not in repeats]
-    chosen = sum(len(draft.visuals) + len(draft.tables) for draft in drafts if draft.shelf)
+    chosen = sum(len(draft.visuals) + len(draft.tables) for draft in drafts if draft.store)
     if not context.settings.pictures or chosen >= len(drafts) * (0.5 if context.effort.deliberates else 1):
         return  # Code would only repeat what the writers showed.
     written = {draft.id: draft for draft in drafts if draft.text.strip()}
     shown = {name: draft.visuals for name, draft in written.items()}
     places = {name: len(draft.paragraphs) for name, draft in written.items()}
-    for visual in await context.studio.top_up(shown, context.effort.visuals, places):
+    for visual in await context.figures.top_up(shown, context.effort.visuals, places):
         part = visual.figure or visual.table
         assert part
         draft = written[part.section]

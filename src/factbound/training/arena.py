@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from factbound.agent.judging import is_correct
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
-from factbound.agent.scoring import format_reward
-from factbound.agent.shelf import Shelf
+from factbound.agent.scoring import format_reward, is_correct
 from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.models.messages import Model
@@ -50,7 +49,7 @@ class Arena:
 
     async def step(self, model: Model, trajectory: Trajectory) -> Trajectory:
         agent = Agent(model, self.toolbox, self.instructions)
-        return await agent.step(trajectory, Shelf(self.corpus, trajectory.passages))
+        return await agent.step(trajectory, EvidenceStore(self.corpus, trajectory.passages))
 
     async def score(self, question: Question, trajectory: Trajectory) -> Outcome:
         correct = await is_correct(question.text, trajectory.answer, question.answers, self.judge)

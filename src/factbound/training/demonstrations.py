@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from factbound.agent.shelf import Shelf
-from factbound.agent.tags import tool_call
+from factbound.agent.dialects import tool_call
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import ReplyError
 from factbound.core.settings import ToolName
@@ -68,14 +68,14 @@ async def taught(arena: Arena, teacher: Model, question: Question) -> list[Solut
 
 def handles(trajectory: Trajectory, hop: Hop) -> list[str]:
     """Of the hop's evidence, if the tools have shown all of it."""
-    shelf, shown = (
-        Shelf(NoSources(), trajectory.passages),
+    store, shown = (
+        EvidenceStore(NoSources(), trajectory.passages),
         " ".join(seen.text for seen in trajectory.observations),
     )
-    held = {span.id: span for span in shelf.spans}
+    held = {span.id: span for span in store.spans}
     spans = [held[span.id] for span in hop.evidence if span.id in held]
-    whole = [span for span in spans if _shown(f"[{shelf.handle(span)}] ", span.text, shown)]
-    return [f"[{shelf.handle(span)}]" for span in whole] if len(whole) == len(hop.evidence) else []
+    whole = [span for span in spans if _shown(f"[{store.handle(span)}] ", span.text, shown)]
+    return [f"[{store.handle(span)}]" for span in whole] if len(whole) == len(hop.evidence) else []
 
 
 def _shown(mark: str, text: str, shown: str) -> bool:

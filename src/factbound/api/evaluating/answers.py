@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.lookups import for_model
 from factbound.agent.loop import Agent
-from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.api.asking import PICTURE_PIXELS
 from factbound.api.evaluating.trial import Trial
@@ -83,7 +83,9 @@ async def evaluate_answers_async(
                     open_sources(settings, run, question=task.question, **sources)
                 )
                 agent = Agent(model, toolbox, instructions)
-                trajectory = await agent.run(Shelf(searched), task.question, pictures, record_failures=True)
+                trajectory = await agent.run(
+                    EvidenceStore(searched), task.question, pictures, record_failures=True
+                )
                 if pictures and not await model.sees_pictures():
                     unseen.append(task.id)
             write_whole(folder / "trajectory.json", trajectory.model_dump_json().encode())

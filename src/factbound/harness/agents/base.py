@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import run_agent
-from factbound.agent.shelf import Shelf
 from factbound.agent.tools import Toolbox
 from factbound.agent.trajectory import Observation
 from factbound.core.errors import ContextOverflowError, ReplyError
@@ -90,7 +90,7 @@ class Role:
 
     async def investigate(
         self,
-        shelf: Shelf,
+        store: EvidenceStore,
         instructions: str,
         task: str,
         found: dict[str, list[Passage]],
@@ -106,9 +106,9 @@ class Role:
             zip_longest(*(passages[: effort.passages] for passages in found.values()))
         )
         best = {passage.spans: passage for passage in by_rank if passage and passage.score >= BEARS_ON}
-        shown = within(shelf, list(best.values()), evidence_tokens)
+        shown = within(store, list(best.values()), evidence_tokens)
         seed = Observation(
-            tool="text_search", queries=tuple(found), parts=tuple(shelf.show([p]) for p in shown)
+            tool="text_search", queries=tuple(found), parts=tuple(store.show([p]) for p in shown)
         )
         toolbox = Toolbox(
             names=("text_search", "read"),
@@ -118,7 +118,7 @@ class Role:
         )
         trajectory = await run_agent(
             self.model,
-            shelf,
+            store,
             task,
             toolbox=toolbox,
             instructions=instructions,
@@ -141,9 +141,9 @@ def _messages(instructions: str, task: Callable[[int], str], least: int = 0) -> 
     return messages
 
 
-def within(shelf: Shelf, passages: Sequence[Passage], tokens: int) -> list[Passage]:
+def within(store: EvidenceStore, passages: Sequence[Passage], tokens: int) -> list[Passage]:
     """The passages, best first, that fit together. One that is too long doesn't shut out the rest."""
-    trial = Shelf(shelf.corpus, shelf.passages)
+    trial = EvidenceStore(store.corpus, store.passages)
     kept = []
     for passage in passages:
         if fitting([shown := trial.show([passage])], tokens):

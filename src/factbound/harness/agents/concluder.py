@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.quantities import find_quantities
 from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
@@ -56,7 +56,7 @@ class ModelConcluder(Role):
         pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
         if not await self.works_in_full():
             summary = Draft(SUMMARY, context.question, await self._brief_answer(handles), pool)
-            return Ending(summary, [], await context.studio.find_key_figures())
+            return Ending(summary, [], await context.figures.find_key_figures())
         visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
 
         def task(part: str) -> Callable[[int], str]:
@@ -104,7 +104,7 @@ class ModelConcluder(Role):
 
     async def _key_figures(self, tiles: Sequence[Tile], names: dict[str, Sentence]) -> list[KeyFigure]:
         """A tile names a checked sentence; its evidence is that sentence's span with the number."""
-        shelf, picks = Shelf(self.context.corpus), []
+        store, picks = EvidenceStore(self.context.corpus), []
         for tile in tiles:
             sentence = names.get(tile.cite.strip("[] ").lower())
             if not sentence or not sentence.evidence:
@@ -113,16 +113,16 @@ class ModelConcluder(Role):
                 continue
             span = _stating(tile.value, sentence.evidence)
             for each in sentence.evidence:
-                shelf.add(Passage((await self.context.document(each.source)).source, (each,), each.text))
+                store.add(Passage((await self.context.document(each.source)).source, (each,), each.text))
             # A tile shows the bare quantity, so a rate's "per hour" goes with its label.
             rate = re.search(r" per .+", tile.value)
             caption = f"{tile.label},{rate.group()}" if rate and " per " not in tile.label else tile.label
             picks.append(
                 KeyFigurePick(
-                    label=caption, handle=shelf.handle(span), value=tile.value, sentence=sentence.claim
+                    label=caption, handle=store.handle(span), value=tile.value, sentence=sentence.claim
                 )
             )
-        figures, notes = await self.context.studio.key_figures(picks, shelf)
+        figures, notes = await self.context.figures.key_figures(picks, store)
         self.context.notes += notes
         return figures
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.wording import term_set
 from factbound.harness.agents.base import Role, within
 from factbound.harness.agents.markup import read_directive
@@ -35,7 +35,7 @@ class MendedVisual(BaseModel):
 
 class ModelEditor(Role):
     async def repair(self, draft: Draft, refused: Sequence[Sentence], feedback: Sequence[str]) -> list[Edit]:
-        shelf, names = draft.shelf or Shelf(self.context.corpus), named([draft])
+        store, names = draft.store or EvidenceStore(self.context.corpus), named([draft])
         # What the checker found nearest comes first, then the rest of what the writer saw.
         nearest = [
             Passage(self.context.documents[span.source].source, (span,), span.text)
@@ -43,31 +43,31 @@ class ModelEditor(Role):
             for span in dict.fromkeys([*sentence.evidence, *sentence.spans])
         ]
         wanted = {passage.spans[0] for passage in nearest}
-        seen = [passage for passage in shelf.passages if feedback or wanted & set(passage.spans)]
+        seen = [passage for passage in store.passages if feedback or wanted & set(passage.spans)]
         seen.sort(key=lambda passage: not wanted & set(passage.spans))
-        passages = [*(passage for passage in nearest if not shelf.holds(passage)), *seen]
+        passages = [*(passage for passage in nearest if not store.holds(passage)), *seen]
         faults = {name: s.judgement.reason for name, s in names.items() if s in refused and s.judgement}
 
         def task(tokens: int) -> str:
-            evidence = self._evidence(shelf, passages, tokens)
+            evidence = self._evidence(store, passages, tokens)
             values = {"lines": shown([draft], names), "faults": faults, "feedback": feedback}
             return self.text("repair_task", evidence=evidence, **values)
 
-        return await self._edits("repair", task, [draft], shelf, "writing")
+        return await self._edits("repair", task, [draft], store, "writing")
 
     async def refine_section(self, draft: Draft) -> list[Edit]:
         if not (names := named([draft])):
             return []
-        shelf, asked = draft.shelf or Shelf(self.context.corpus), term_set(" ".join(draft.remarks))
+        store, asked = draft.store or EvidenceStore(self.context.corpus), term_set(" ".join(draft.remarks))
         # A reviewer's remark most often asks for a fact.
-        nearest = sorted(shelf.passages, key=lambda passage: -len(asked & term_set(passage.text)))
+        nearest = sorted(store.passages, key=lambda passage: -len(asked & term_set(passage.text)))
 
         def task(tokens: int) -> str:
-            evidence = self._evidence(shelf, nearest if draft.remarks else [], min(tokens, REMARK_TOKENS))
+            evidence = self._evidence(store, nearest if draft.remarks else [], min(tokens, REMARK_TOKENS))
             values = {"lines": shown([draft], names), "faults": {}, "feedback": draft.remarks}
             return self.text("repair_task", evidence=evidence, **values)
 
-        return await self._edits("refine_section", task, [draft], shelf, "section_refine")
+        return await self._edits("refine_section", task, [draft], store, "section_refine")
 
     async def refine_report(self, drafts: Sequence[Draft], own: Sequence[Draft]) -> list[Edit]:
         names, wanted = named(drafts), {sentence for draft in own for sentence in draft}
@@ -81,29 +81,29 @@ class ModelEditor(Role):
         edits = await self._edits("refine_report", task, drafts, None, "overall_refine")
         return [edit for edit in edits if edit.target in wanted]
 
-    async def mend_visual(self, shelf: Shelf, directive: Directive, reason: str) -> Directive | None:
+    async def mend_visual(self, store: EvidenceStore, directive: Directive, reason: str) -> Directive | None:
         def task(tokens: int) -> str:
-            evidence = self._evidence(shelf, shelf.passages, tokens)
+            evidence = self._evidence(store, store.passages, tokens)
             refused = directive.model_dump_json(exclude_defaults=True)
             return self.text("mend_visual_task", evidence=evidence, refused=refused, reason=reason)
 
-        instructions = self.text("mend_visual", visuals=self.context.studio.guide())
+        instructions = self.text("mend_visual", visuals=self.context.figures.guide())
         reply = await self.ask(instructions, task, MendedVisual, stage="visuals", max_tokens=700)
         return read_directive(reply.visual)
 
-    def _evidence(self, shelf: Shelf, passages: Sequence[Passage], tokens: int) -> str:
-        return shelf.show(within(shelf, passages, min(tokens, self.context.effort.evidence_tokens)))
+    def _evidence(self, store: EvidenceStore, passages: Sequence[Passage], tokens: int) -> str:
+        return store.show(within(store, passages, min(tokens, self.context.effort.evidence_tokens)))
 
     async def _edits(
         self,
         instructions: str,
         task: Callable[[int], str],
         drafts: Sequence[Draft],
-        shelf: Shelf | None,
+        store: EvidenceStore | None,
         stage: str,
     ) -> list[Edit]:
         reply = await self.ask(self.text(instructions), task, Changes, stage=stage, max_tokens=1500)
-        handles = Handles(self.context.language, shelf, named(drafts))
+        handles = Handles(self.context.language, store, named(drafts))
         prose = {sentence for draft in drafts for sentence in draft.prose}
         return [
             edit

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.harness.agents.base import Role, within
 from factbound.harness.figures.directives import VisualForm, VisualNeed
 from factbound.harness.plan import Plan, PlannedSection
@@ -58,11 +58,11 @@ class ModelPlanner(Role):
         return [query for query in dict.fromkeys(reply.queries) if query.strip()]
 
     async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
-        effort, shelf = self.context.effort, Shelf(self.context.corpus)
+        effort, store = self.context.effort, EvidenceStore(self.context.corpus)
         task = self.text("plan_task", leads=survey.leads, rejected=rejected, feedback=feedback)
         if not await self.works_in_full():
             brief = await self.investigate(
-                shelf,
+                store,
                 self.text("plan_briefly"),
                 task,
                 survey.results,
@@ -73,7 +73,7 @@ class ModelPlanner(Role):
             )
             return Plan(title=self.context.question, sections=list(map(_expanded, brief.sections)))
         outline = await self.investigate(
-            shelf,
+            store,
             self.text("plan"),
             task,
             survey.results,
@@ -85,15 +85,15 @@ class ModelPlanner(Role):
         del outline.sections[effort.sections :]
         # Nothing else can start until the plan is written, so its longer half is written in parallel.
         sections = await asyncio.gather(
-            *(self._detailed(outline, section, shelf, feedback) for section in outline.sections)
+            *(self._detailed(outline, section, store, feedback) for section in outline.sections)
         )
         return Plan(title=outline.title, overview=outline.overview, sections=sections)
 
     async def _detailed(
-        self, outline: Outline, section: SectionOutline, shelf: Shelf, feedback: Sequence[str]
+        self, outline: Outline, section: SectionOutline, store: EvidenceStore, feedback: Sequence[str]
     ) -> PlannedSection:
         def task(tokens: int) -> str:
-            sample = shelf.show(within(shelf, shelf.passages, min(tokens, SAMPLE_TOKENS)))
+            sample = store.show(within(store, store.passages, min(tokens, SAMPLE_TOKENS)))
             return self.text("needs_task", outline=outline, section=section, sample=sample, feedback=feedback)
 
         asking = self.ask(self.text("needs"), task, SectionNeeds, stage=STAGE, max_tokens=300)

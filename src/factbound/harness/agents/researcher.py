@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.sentences import Handle
 from factbound.harness.evidence import Finding, SectionEvidence
@@ -31,7 +31,7 @@ class ModelResearcher(Role):
     async def research(
         self, package: SectionEvidence, queries: Sequence[str], feedback: Sequence[str]
     ) -> None:
-        effort, shelf, known = self.context.effort, Shelf(self.context.corpus), set(package.spans)
+        effort, store, known = self.context.effort, EvidenceStore(self.context.corpus), set(package.spans)
         if effort.deliberates:
             # A second visit is shown what the first one left.
             results = await self.context.search(queries, package.id)
@@ -45,7 +45,7 @@ class ModelResearcher(Role):
             return
         schema: type[Evidence | Selection] = Evidence if effort.deliberates else Selection
         reply = await self.investigate(
-            shelf,
+            store,
             self.text("research" if effort.deliberates else "research_briefly"),
             self.text("research_task", package=package, feedback=feedback),
             fresh,
@@ -60,9 +60,9 @@ class ModelResearcher(Role):
             package.advice = package.advice or reply.advice
         else:
             noted = [[handle] for handle in reply.cites]
-        package.passages += shelf.passages
+        package.passages += store.passages
         for names in noted:
-            spans = tuple(dict.fromkeys(filter(None, map(shelf.span, names))))
+            spans = tuple(dict.fromkeys(filter(None, map(store.span, names))))
             if not spans:
                 reason = "It cites nothing that was retrieved."
                 self.context.note(STAGE, "removed", package.id, " ".join(names), reason)

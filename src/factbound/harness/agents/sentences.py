@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import WithJsonSchema
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
 from factbound.harness.blocks import Sentence
@@ -27,7 +27,7 @@ class Handles:
     """What a model may cite: source spans (s1), checked sentences (c1), and readings of pictures (v1)."""
 
     language: str
-    shelf: Shelf | None = None
+    store: EvidenceStore | None = None
     sentences: Mapping[str, Sentence] = field(default_factory=dict)
     picture_facts: Sequence[PictureFact] = ()
 
@@ -74,7 +74,7 @@ class Handles:
     def _sentence(self, text: str, marks: Sequence[str]) -> Sentence:
         names = names_in(marks)
         bases = tuple(self.sentences[name] for name in names if name in self.sentences)
-        spans = [span for name in names if self.shelf and (span := self.shelf.span(name))]
+        spans = [span for name in names if self.store and (span := self.store.span(name))]
         spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
         # A later sentence may repeat a worked value, or build on it.
         workings = (*(each for base in bases for each in base.workings), *workings_in(marks))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.anaphora import leans_on_previous
 from factbound.core.errors import ContextOverflowError
 from factbound.harness.agents.base import Role, within
@@ -38,26 +38,26 @@ class ModelWriter(Role):
         self, package: SectionEvidence, packages: Sequence[SectionEvidence], synthesis: Synthesis
     ) -> Draft:
         context, effort = self.context, self.context.effort
-        shelf, passages = Shelf(context.corpus), self._passages(package)
-        handles = Handles(context.language, shelf, picture_facts=package.picture_facts)
+        store, passages = EvidenceStore(context.corpus), self._passages(package)
+        handles = Handles(context.language, store, picture_facts=package.picture_facts)
         most = effort.evidence_tokens * (2 if effort.deliberates else 1)  # room for what other sections lent
 
         def task(offer: str) -> Callable[[int], str]:
             values = {"package": package, "packages": packages, "synthesis": synthesis, "offer": offer}
             return lambda tokens: self.text(
-                "write_task", evidence=shelf.show(within(shelf, passages, min(tokens, most))), **values
+                "write_task", evidence=store.show(within(store, passages, min(tokens, most))), **values
             )
 
         written = None
         if await self.works_in_full():
-            words, offer = effort.words_among(len(packages)), context.studio.offer(package.id, shelf)
-            instructions = self.text("write", visuals=context.studio.guide(), words=words)
+            words, offer = effort.words_among(len(packages)), context.figures.offer(package.id, store)
+            instructions = self.text("write", visuals=context.figures.guide(), words=words)
             # A server may show only now that its context is too small for this prompt.
             with suppress(ContextOverflowError):
                 written = await self.compose(instructions, task(offer), handles, STAGE, package.id, 5 * words)
         if not written:
             offer, instructions = (
-                context.studio.offer(package.id, shelf, tables=False),
+                context.figures.offer(package.id, store, tables=False),
                 self.text("write_briefly"),
             )
             brief = await self.ask(
@@ -67,10 +67,10 @@ class ModelWriter(Role):
             if offer and brief.picture and written.paragraphs:
                 written.paragraphs[0].directives.append(SimpleDirective(handle=brief.picture))
         title, paragraphs = written.title or package.plan.title, written.paragraphs
-        pool = list(dict.fromkeys([*shelf.spans, *package.retrieved]))
+        pool = list(dict.fromkeys([*store.spans, *package.retrieved]))
         heading = Sentence(title, kind="framing")
         return Draft(
-            package.id, topic_of(passages[0]), paragraphs, pool, heading, package.plan.title, shelf=shelf
+            package.id, topic_of(passages[0]), paragraphs, pool, heading, package.plan.title, store=store
         )
 
     def _passages(self, package: SectionEvidence) -> list[Passage]:

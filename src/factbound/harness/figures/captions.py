@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Statement
 from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Span
@@ -14,8 +14,8 @@ from factbound.harness.marks import names_in, unmark, workings_in
 from factbound.reading.sentences import split_sentences
 
 
-def span_for(handle: str, shelf: Shelf) -> Span:
-    if span := shelf.span(handle):
+def span_for(handle: str, store: EvidenceStore) -> Span:
+    if span := store.span(handle):
         return span
     raise VisualError(f"There is no sentence or cell with the handle “{handle}”.")
 
@@ -70,7 +70,7 @@ class DraftCaption:
         figure_id: str,
         written: str,
         own: Sequence[Span],
-        shelf: Shelf | None,
+        store: EvidenceStore | None,
         *,
         drawn: Mapping[str, str] | None = None,
         seen: Sequence[str] = (),
@@ -78,7 +78,7 @@ class DraftCaption:
         text, marked, *_ = unmark(written)
         marks = [mark for _, mark in marked]
         handles = [name for name in names_in(marks) if name.startswith("s")]
-        cited = list(dict.fromkeys([*filter(None, map(shelf.span, handles) if shelf else ()), *own]))
+        cited = list(dict.fromkeys([*filter(None, map(store.span, handles) if store else ()), *own]))
         sentences = [text[start:end] for start, end in split_sentences(text)][:MOST_SENTENCES]
         return cls(figure_id, sentences, cited[:MOST_SPANS], drawn or {}, seen, workings_in(marks))
 
@@ -147,7 +147,7 @@ async def recaption(
     visual: Visual,
     written: str,
     pool: Sequence[Span],
-    shelf: Shelf | None = None,
+    store: EvidenceStore | None = None,
     seen: Sequence[str] = (),
 ) -> GateNote | None:
     """Checks a caption for a figure that is already made, and puts it on."""
@@ -156,5 +156,5 @@ async def recaption(
         return None
     own = [(await bench.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
     drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
-    caption = DraftCaption.of(figure.id, written, own, shelf, drawn=drawn, seen=seen)
+    caption = DraftCaption.of(figure.id, written, own, store, drawn=drawn, seen=seen)
     return caption.put_on(visual, await judge(bench, figure.section, caption.statements, pool))

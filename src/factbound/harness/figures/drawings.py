@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Statement
 from factbound.checking.cells import cell_claim
 from factbound.checking.figures import spelt_out
@@ -23,8 +23,8 @@ from factbound.render.diagrams import draw_diagram
 MOST_PREMISES = 12
 
 
-async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shelf: Shelf) -> Visual:
-    cited = [[span_for(handle, shelf) for handle in point.handles or [""]] for point in directive.points]
+async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, store: EvidenceStore) -> Visual:
+    cited = [[span_for(handle, store) for handle in point.handles or [""]] for point in directive.points]
     if len(cited) < 2:
         raise VisualError("A chart needs several points.")
     stored = Stored(await bench.documents([span for spans in cited for span in spans]))
@@ -39,8 +39,8 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, shel
     cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
     own = [span for point in chart.points for span in stored.spans(point.evidence)]
     drawn = {name: each.text for name, each in (statements or cells).items()}
-    caption = DraftCaption.of(figure_id, directive.caption, own, shelf, drawn=drawn)
-    judged = await judge(bench, section, statements | caption.statements, shelf.spans)
+    caption = DraftCaption.of(figure_id, directive.caption, own, store, drawn=drawn)
+    judged = await judge(bench, section, statements | caption.statements, store.spans)
 
     doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
     left_out += [(p.label, doubted[p.claim].reason) for p in chart.points if p.claim in doubted]
@@ -116,8 +116,10 @@ def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> 
     return {claim.id: claim for claim in claims}
 
 
-async def aggregate(bench: Bench, section: str, figure_id: str, directive: Aggregate, shelf: Shelf) -> Visual:
-    of, by = span_for(directive.of, shelf), span_for(directive.by, shelf)
+async def aggregate(
+    bench: Bench, section: str, figure_id: str, directive: Aggregate, store: EvidenceStore
+) -> Visual:
+    of, by = span_for(directive.of, store), span_for(directive.by, store)
     if of.kind != "cell" or of[:2] != by[:2]:
         raise VisualError("A sum or mean needs two cells of one table.")
     stored = Stored(await bench.documents([of]))
@@ -132,14 +134,16 @@ MOST_EDGES = 14
 LINKS = {"flow": "is followed by", "cause": "leads to", "hierarchy": "includes"}
 
 
-async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, shelf: Shelf) -> Visual:
+async def sketch(
+    bench: Bench, section: str, figure_id: str, directive: Sketch, store: EvidenceStore
+) -> Visual:
     if len(directive.edges) > MOST_EDGES:
         raise VisualError(f"A diagram has at most {MOST_EDGES} edges.")
-    edges, statements = _edges(directive, figure_id, shelf, bench.language)
+    edges, statements = _edges(directive, figure_id, store, bench.language)
     cited = [span for each in statements.values() for span in each.cited]
     drawn = {name: each.text for name, each in statements.items()}
-    caption = DraftCaption.of(figure_id, directive.caption, cited, shelf, drawn=drawn)
-    judged = await judge(bench, section, statements | caption.statements, shelf.spans)
+    caption = DraftCaption.of(figure_id, directive.caption, cited, store, drawn=drawn)
+    judged = await judge(bench, section, statements | caption.statements, store.spans)
     doubted = [judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED]
     if not (kept := _joined([edge for edge in edges if judged[edge.claim] not in doubted])):
         reasons = (f"“{claim.text}”: {claim.reason}" for claim in doubted[:3])
@@ -164,7 +168,7 @@ async def sketch(bench: Bench, section: str, figure_id: str, directive: Sketch, 
 
 
 def _edges(
-    directive: Sketch, figure_id: str, shelf: Shelf, language: str
+    directive: Sketch, figure_id: str, store: EvidenceStore, language: str
 ) -> tuple[list[DiagramEdge], dict[str, Statement]]:
     """The reader sees an edge's own words, so it is they that are checked."""
     spellings: dict[str, str] = {}
@@ -178,10 +182,10 @@ def _edges(
         edge = edges[start, end] = DiagramEdge(
             start=start, end=end, label=verb, claim=f"{figure_id}-e{number}"
         )
-        cited = tuple(filter(None, map(shelf.span, link.handles)))
+        cited = tuple(filter(None, map(store.span, link.handles)))
         # Within a sentence, a capital would make a name of a common word.
         first = end.partition(" ")[0]
-        is_name = not first[1:].islower() or any(f" {first}" in span.text for span in shelf.spans)
+        is_name = not first[1:].islower() or any(f" {first}" in span.text for span in store.spans)
         worded = edge.model_copy(update={"end": end if is_name else end[0].lower() + end[1:]})
         statements[edge.claim] = Statement(spelt_out(worded), cited)
     return list(edges.values()), statements

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Statement
 from factbound.checking.figures import names_cell, tile_value
 from factbound.checking.figures.amounts import mention
@@ -42,11 +42,11 @@ def cell_tile(sheet: Sheet, cell: Span) -> KeyFigure | None:
 
 
 async def picked(
-    bench: Bench, picks: Sequence[KeyFigurePick], shelf: Shelf
+    bench: Bench, picks: Sequence[KeyFigurePick], store: EvidenceStore
 ) -> tuple[list[KeyFigure], list[GateNote]]:
     """The writer's picks that pass, as a set: labelled alike, and none left without its comparison."""
     picks = picks[: 2 * MOST_TILES]
-    spans = [shelf.span(pick.handle) for pick in picks]
+    spans = [store.span(pick.handle) for pick in picks]
     stored = Stored(await bench.documents(list(filter(None, spans))))
     cells = [span for span in spans if span and span.kind == "cell"]
     spans = [
@@ -74,7 +74,7 @@ async def picked(
             )
         else:
             notes.append(removal(SUMMARY, said, "The cited span does not state this number."))
-    for name, claim in (await judge(bench, SUMMARY, statements, shelf.spans)).items():
+    for name, claim in (await judge(bench, SUMMARY, statements, store.spans)).items():
         if claim.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS):
             tile = tiles[int(name)]
             tile.evidence = list(dict.fromkeys([*tile.evidence, *claim.evidence]))

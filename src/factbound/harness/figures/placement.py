@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking.figures import check_table
 from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, bare, without_footnote
 from factbound.core.claims import cite
@@ -29,7 +29,7 @@ DRAWN_FIRST = 0.1
 EXPLAINS_WELL = 0.7  # the score of a diagram that may open a report for want of a more direct answer
 
 
-def offer(memory: SectionMemory, others: Sequence[SectionMemory], shelf: Shelf, in_full: bool) -> str:
+def offer(memory: SectionMemory, others: Sequence[SectionMemory], store: EvidenceStore, in_full: bool) -> str:
     lines = [
         f"[{handle}] {_about(each, in_full)}"
         for handle, each in memory.pictures.items()
@@ -40,12 +40,12 @@ def offer(memory: SectionMemory, others: Sequence[SectionMemory], shelf: Shelf, 
     if in_full and elsewhere:
         parts.append(f"Other sections have pictures of these points, so draw none: {' | '.join(elsewhere)}")
     for table in memory.tables[: OFFERED_TABLES if in_full else 0]:
-        sheet, held = table.sheet, set(shelf.spans)
+        sheet, held = table.sheet, set(store.spans)
         rows = [[sheet.span(row, column) for column in table.columns] for row in table.rows[:OFFERED_ROWS]]
         if rows := [row for row in rows if not held >= {cell for cell in row if cell.text}]:
             cells = tuple(cell for row in rows for cell in row if cell.text)
             title = f"{sheet.title} ({len(rows)} of {len(sheet.rows)} rows)"
-            parts.append(shelf.show([Passage(sheet.document.source, cells, title)]))
+            parts.append(store.show([Passage(sheet.document.source, cells, title)]))
     return "\n\n".join(parts)
 
 

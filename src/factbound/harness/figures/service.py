@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Checker
 from factbound.core.claims import Evidence
 from factbound.core.documents import Span
@@ -99,17 +99,17 @@ class FigureService:
         """How directives work, for the writer's prompt."""
         return prompt(PROMPTS, "directives", illustrations=bool(self._bench.settings.images))
 
-    def offer(self, section_id: str, shelf: Shelf, tables: bool = True) -> str:
+    def offer(self, section_id: str, store: EvidenceStore, tables: bool = True) -> str:
         others = [memory for memory in self._allotted if memory.id != section_id]
-        return placement.offer(self._memory(section_id), others, shelf, tables)
+        return placement.offer(self._memory(section_id), others, store, tables)
 
     async def carry_out(
-        self, section_id: str, directive: Directive | SimpleDirective, shelf: Shelf
+        self, section_id: str, directive: Directive | SimpleDirective, store: EvidenceStore
     ) -> Visual:
         """Safe to call for many directives at once: each takes its id before it first waits."""
         memory = self._memory(section_id)
         try:
-            visual = await self._make(memory, directive, shelf)
+            visual = await self._make(memory, directive, store)
         except VISUAL_FAULTS as cause:
             what = getattr(directive, "caption", "") or getattr(directive, "kind", "reference").capitalize()
             return Visual(notes=[removal(section_id, what, str(cause))])
@@ -118,7 +118,7 @@ class FigureService:
         return visual
 
     async def _make(
-        self, memory: SectionMemory, directive: Directive | SimpleDirective, shelf: Shelf
+        self, memory: SectionMemory, directive: Directive | SimpleDirective, store: EvidenceStore
     ) -> Visual:
         bench = self._bench
         if isinstance(directive, directives.Reference | SimpleDirective):
@@ -128,7 +128,7 @@ class FigureService:
             visual = await pictures.place(bench, memory, memory.id_for(handle), picture)
             caption = directive.caption if isinstance(directive, directives.Reference) else ""
             visual.notes += filter(
-                None, [await recaption(bench, visual, caption, shelf.spans, shelf, picture.seen)]
+                None, [await recaption(bench, visual, caption, store.spans, store, picture.seen)]
             )
             return visual
         name = memory.id_for()
@@ -138,13 +138,13 @@ class FigureService:
                     picture = await gathering.search(bench, memory, self._allotted, directive.query)
                     return await pictures.place(bench, memory, name, picture)
             case directives.Plot():
-                return await drawings.plot(bench, memory.id, name, directive, shelf)
+                return await drawings.plot(bench, memory.id, name, directive, store)
             case directives.Aggregate():
-                return await drawings.aggregate(bench, memory.id, name, directive, shelf)
+                return await drawings.aggregate(bench, memory.id, name, directive, store)
             case directives.Sketch():
-                return await drawings.sketch(bench, memory.id, name, directive, shelf)
+                return await drawings.sketch(bench, memory.id, name, directive, store)
             case directives.Screenshot():
-                return await pictures.screenshot(bench, memory, name, span_for(directive.handle, shelf))
+                return await pictures.screenshot(bench, memory, name, span_for(directive.handle, store))
             case directives.Illustration():
                 return await pictures.paint(bench, memory, name, directive.subject)
 
@@ -164,9 +164,9 @@ class FigureService:
         return await placement.backfill(self._bench, self._sections, shown, per_section, paragraphs)
 
     async def key_figures(
-        self, picks: Sequence[KeyFigurePick], shelf: Shelf
+        self, picks: Sequence[KeyFigurePick], store: EvidenceStore
     ) -> tuple[list[KeyFigure], list[GateNote]]:
-        return await key_figures.picked(self._bench, picks, shelf)
+        return await key_figures.picked(self._bench, picks, store)
 
     async def find_key_figures(self) -> list[KeyFigure]:
         remembered = [table for memory in self._allotted for table in memory.tables]

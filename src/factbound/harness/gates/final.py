@@ -34,7 +34,7 @@ def _remove_repeats(context: RunContext, drafts: Sequence[Draft]) -> None:
     by_letters: dict[str, Sentence] = {}
     in_sections: dict[Sentence, frozenset[str]] = {}
     for draft in sorted(drafts, key=lambda draft: draft.id != SUMMARY):
-        said = in_sections if draft.shelf else {}
+        said = in_sections if draft.store else {}
         for sentence in draft.prose:
             words = frozenset(terms(sentence.text, context.language))
             letters = "".join(filter(str.isalnum, sentence.text.casefold()))

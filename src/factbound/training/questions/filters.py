@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from factbound.agent.judging import is_correct
-from factbound.agent.scoring import normalise
+from factbound.agent.scoring import is_correct, normalise
 from factbound.checking import Checker, Statement
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
-from factbound.agent.definitions import defined_term, definition
+from factbound.agent.answers import defined_term, definition
 from factbound.agent.scoring import normalise
 from factbound.core.documents import Span, Table
 from factbound.training.folder import DataFolder

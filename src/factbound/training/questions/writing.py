@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from factbound.agent.shelf import Shelf
+from factbound.agent.evidence import EvidenceStore
 from factbound.core.documents import Span
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.models.messages import Message, Model
@@ -67,9 +67,9 @@ class Writer:
     async def write(self, assignment: Assignment) -> Question | None:
         """None if the model gave nothing usable."""
         picture, edges = assignment
-        shelf, caption = Shelf(NoSources()), caption_of(picture, self.folder)
+        store, caption = EvidenceStore(NoSources()), caption_of(picture, self.folder)
         material = [await asyncio.to_thread(self._material, picture, edge) for edge in edges]
-        groups = [[shelf.show([p]) for p in passages if not shelf.holds(p)] for passages in material]
+        groups = [[store.show([p]) for p in passages if not store.holds(p)] for passages in material]
         seen = (
             (self.folder.picture_path(picture.id).read_bytes(),) if await self.model.sees_pictures() else ()
         )
@@ -88,7 +88,7 @@ class Writer:
             )
         except (ReplyError, ContextOverflowError):
             return None
-        hops = [_hop(step, shelf, caption) for step in written.steps]
+        hops = [_hop(step, store, caption) for step in written.steps]
         if caption and hops and hops[0].tool != "image_search_by_lens":
             hops.insert(0, lens_hop(caption[0]))
         return Question(
@@ -119,8 +119,8 @@ class Writer:
         return found
 
 
-def _hop(step: _Step, shelf: Shelf, caption: Sequence[Span]) -> Hop:
-    evidence = tuple(filter(None, map(shelf.span, step.handles)))
+def _hop(step: _Step, store: EvidenceStore, caption: Sequence[Span]) -> Hop:
+    evidence = tuple(filter(None, map(store.span, step.handles)))
     if evidence and all(span in caption for span in evidence):
         return Hop(tool="image_search_by_lens", fact=step.fact, evidence=evidence)
     of_pictures = evidence and all(span.kind == "caption" for span in evidence)

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
 
-from factbound.agent.judging import is_correct
-from factbound.agent.scoring import well_formed
-from factbound.agent.tags import read_tags
+from factbound.agent.dialects import read_tags
+from factbound.agent.scoring import is_correct, well_formed
 from factbound.core.errors import OutageError
 from factbound.core.settings import ModelSettings
 from factbound.models.chat import ChatModel

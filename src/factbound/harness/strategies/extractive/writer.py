@@ -36,7 +36,7 @@ class ExtractiveWriter:
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
         lead = synthesis.lead or await lead_findings(self._context)
         summary = Draft(SUMMARY, self._context.question, _paragraphs(finding.spans for finding in lead))
-        return Ending(summary, [], await self._context.studio.find_key_figures())
+        return Ending(summary, [], await self._context.figures.find_key_figures())
 
     async def _runs(self, finding: Finding) -> list[tuple[Span, ...]]:
         """A model's finding may be scattered sentences, which are quoted with what they lean on."""

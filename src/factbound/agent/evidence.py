@@ -14,7 +14,7 @@ _HANDLE = re.compile(r"[\W_]*(?:s[\s_-]?)?(\d{1,9})[\W_]*")
 _LOOKS_LIKE_HANDLE = re.compile(r"\[(\s*s\d+\s*)\]", re.IGNORECASE)
 
 
-class Shelf:
+class EvidenceStore:
     def __init__(self, corpus: Corpus, passages: Iterable[Passage] = ()) -> None:
         self.corpus = corpus
         self.passages: list[Passage] = []
@@ -41,7 +41,7 @@ class Shelf:
         return all(span.id in self._numbers for span in passage.spans)
 
     def handle(self, span: Span) -> str:
-        """The handle of a span that is on the shelf."""
+        """The handle of a span that is in the store."""
         return f"s{self._numbers[span.id]}"
 
     def span(self, handle: str) -> Span | None:
