@@ -124,7 +124,7 @@ def _is_mark(link: HtmlElement) -> bool:
 def _pdf_links(data: bytes) -> list[tuple[int, str, str]]:
     from pypdfium2 import raw
 
-    from factbound.reading.pdf.engine import LOCK, opened
+    from factbound.reading.pdf.page import LOCK, opened
 
     found = []
     with opened(data) as document, LOCK:

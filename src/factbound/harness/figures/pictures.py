@@ -101,7 +101,7 @@ async def screenshot(bench: Bench, memory: SectionMemory, figure_id: str, span: 
 
 def _region(data: bytes, number: int, text: str) -> bytes:
     """The band of the page around the text, or the whole page if the text isn't found there once."""
-    from factbound.reading.pdf.engine import LOCK, opened, page_picture
+    from factbound.reading.pdf.page import LOCK, opened, page_picture
 
     with opened(data) as pdf, LOCK, closing(pdf[number - 1]) as page, closing(page.get_textpage()) as words:
         with closing(words.search(" ".join(text.split()[:5]))) as search:

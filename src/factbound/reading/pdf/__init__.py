@@ -1,6 +1,6 @@
 """PDFs."""
 
 from factbound.reading.pdf.document import read
-from factbound.reading.pdf.engine import located_picture, page_picture
+from factbound.reading.pdf.page import located_picture, page_picture
 
 __all__ = ["located_picture", "page_picture", "read"]

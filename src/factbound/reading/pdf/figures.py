@@ -3,9 +3,8 @@
 from collections import Counter
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
-from factbound.reading.pdf.engine import locator_of
-from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
 from factbound.reading.pdf.layout import is_any_caption, paragraphs
+from factbound.reading.pdf.page import Box, Line, Page, Region, around, locator_of
 
 _MIN_SIDE = 30
 _MIN_UNCAPTIONED_SIDE = 70

@@ -15,7 +15,7 @@ from pypdfium2 import raw
 
 from factbound.reading.blocks import FIGURE_LABEL
 from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
-from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Page, Segment
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Segment
 
 _WORD = re.compile(f"[^\\s{HYPHEN}]+{HYPHEN}?")
 _MAY_HIDE_SHIFT = re.compile(r"[\d\u3000-\u9fff]")

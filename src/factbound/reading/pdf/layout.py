@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import groupby, pairwise
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
-from factbound.reading.pdf.geometry import Box, Line, Page, Region, around
+from factbound.reading.pdf.page import Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 
 SENTENCE_END = re.compile(r"[.!?:。！？؟][\"”’)\]⁰¹²³⁴⁵⁶⁷⁸⁹]*$")

@@ -6,7 +6,7 @@ from functools import cache
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from factbound.reading.pdf.geometry import Box, Line, Page, Segment
+from factbound.reading.pdf.page import Box, Line, Page, Segment
 
 if TYPE_CHECKING:
     from PIL.Image import Image

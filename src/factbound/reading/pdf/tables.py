@@ -6,8 +6,8 @@ from collections import Counter
 from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid, is_number, shape_grid
-from factbound.reading.pdf.geometry import HYPHEN, Box, Line, Region, Segment, around
 from factbound.reading.pdf.layout import is_any_caption
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Region, Segment, around
 
 _MARKER = re.compile(r"[^\w\s]|\[\w+\]|\(?\w{1,2}[.)]|\d\.[\d.]+\.|\d")
 _CODE = re.compile(r"[={}\x01\x03-\x1f]|;$|^[¹²³],|\. \. \.|^\[\w+\]$")

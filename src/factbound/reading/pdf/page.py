@@ -1,0 +1,142 @@
+"""PDF pages: what stands on one, in points from the top left of the upright page, and drawing them."""
+
+import io
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from factbound.core.errors import UnreadableError
+from factbound.reading.grids import Grid
+
+HYPHEN = "\x02"  # pdfium's mark for a hyphen at the end of a line
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def shares_columns(self, other: "Box") -> bool:
+        return self.left < other.right and other.left < self.right
+
+    def holds_centre_of(self, other: "Box") -> bool:
+        x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def grown(self, margin: float) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+class Segment(NamedTuple):
+    """Words of one line with no wide gap between them."""
+
+    text: str
+    box: Box
+
+
+@dataclass(slots=True)
+class Line:
+    segments: list[Segment]
+    size: float
+    face: Literal["plain", "bold", "fixed"] = "plain"
+    text: str = field(init=False)
+    box: Box = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.text = " ".join(segment.text for segment in self.segments)
+        self.box = around(segment.box for segment in self.segments)
+
+
+@dataclass(slots=True)
+class Region:
+    """Lines that belong together; or, with `grid` or `locator`, a table or figure and its caption's lines."""
+
+    lines: list[Line]
+    box: Box
+    grid: Grid | None = None
+    locator: str | None = None
+
+
+@dataclass(slots=True)
+class Page:
+    number: int
+    box: Box
+    lines: list[Line]
+    images: list[Box] = field(default_factory=list)
+    drawings: list[Box] = field(default_factory=list)
+    is_upright: bool = True  # false where the text runs sideways on the page as it is shown
+    is_scan: bool = False
+
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+LOCK = threading.RLock()
+_PICTURE_SIDE = 1600
+_MAX_SCALE = 4
+
+
+@contextmanager
+def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
+    with LOCK:
+        try:
+            document = pdfium.PdfDocument(data)
+        except pdfium.PdfiumError as error:
+            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise UnreadableError("it is encrypted with a password; save a copy without one") from error
+            raise UnreadableError("the PDF is damaged") from error
+    try:
+        yield document
+    finally:
+        with LOCK:
+            document.close()
+
+
+def draw(page: pdfium.PdfPage, box: Box | None = None, side: int = _PICTURE_SIDE) -> "Image":
+    width, height = page.get_size()
+    left, top, right, bottom = box or (0, 0, width, height)
+    margins = [max(margin, 0) for margin in (left, height - bottom, width - right, top)]
+    scale = min(side / max(right - left, bottom - top, 1), _MAX_SCALE)
+    with closing(page.render(scale=scale, crop=margins)) as bitmap:
+        image: Image = bitmap.to_pil().convert("RGB")
+    return image
+
+
+def page_picture(data: bytes, page: int, box: tuple[float, float, float, float] | None = None) -> bytes:
+    """A page (counted from 1) as a PNG. `box` is left, top, right and bottom, in points from its top left."""
+    with opened(data) as document, LOCK:
+        try:
+            with closing(document[page - 1]) as loaded:
+                image = draw(loaded, box and Box(*box))
+        except (pdfium.PdfiumError, ValueError) as error:
+            raise UnreadableError(f"page {page} of the PDF cannot be drawn") from error
+    image.save(buffer := io.BytesIO(), "PNG", compress_level=3)
+    return buffer.getvalue()
+
+
+def locator_of(page: int, box: Box | None) -> str:
+    return f"page:{page}" + (":" + ",".join(f"{side:.0f}" for side in box) if box else "")
+
+
+def located_picture(data: bytes, locator: str) -> bytes:
+    _, page, *box = locator.split(":")
+    return page_picture(data, int(page), Box(*map(float, box[0].split(","))) if box else None)
