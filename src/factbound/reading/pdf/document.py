@@ -22,7 +22,7 @@ from factbound.reading.pdf.layout import (
     reading_order,
     separate_columns,
 )
-from factbound.reading.pdf.page import HYPHEN, LOCK, Box, Line, Page, Region, draw, locator_of, opened
+from factbound.reading.pdf.page import HYPHEN, LOCK, Line, Page, PageFrame, Region, draw, locator_of, opened
 from factbound.reading.pdf.tables import take_tables
 from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
@@ -68,7 +68,7 @@ def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> 
             damaged.append(number)
             continue
         if image:
-            page = Page(number, Box(0, 0, *size), scans.read_scan(image, size[0]), is_scan=True)
+            page = Page(number, PageFrame(0, 0, *size), scans.read_scan(image, size[0]), is_scan=True)
         if is_scan and not image:
             scanned.append(number)
         else:

@@ -1,4 +1,4 @@
-"""A page's text and graphics with their places, as pdfium gives them."""
+"""A page's words and lines with their places, from the characters that pdfium gives."""
 
 import ctypes
 import math
@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from factbound.reading.blocks import FIGURE_LABEL
 from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
-from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Segment
+from factbound.reading.pdf.graphics import read_graphics
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, PageFrame, Segment
 
 _WORD = re.compile(f"[^\\s{HYPHEN}]+{HYPHEN}?")
 _MAY_HIDE_SHIFT = re.compile(r"[\d\u3000-\u9fff]")
@@ -24,7 +24,6 @@ _LOOSE_MARK = re.compile(" ([\u064b-\u0652]+) ?")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|medi\b|-medi|cmbx|sfbx|-bd")
 _FIXED = re.compile(rb"(?i)mono|courier|consol|cmtt|sftt|menlo|nimbusmon")
 _WIDE_GAP = 0.85  # of the font size
-_MAX_OBJECTS = 50_000
 
 
 class _Run(NamedTuple):
@@ -39,36 +38,13 @@ class _Run(NamedTuple):
     place: int
 
 
-class _Frame:
-    """Maps the PDF's coordinates to those of the page turned so that its text is upright."""
-
-    def __init__(self, page: pdfium.PdfPage, turns: int) -> None:
-        self._bounds, self.turns = page.get_bbox(), turns
-
-    def point(self, x: float, y: float) -> tuple[float, float]:
-        left, bottom, right, top = self._bounds
-        if self.turns == 0:
-            return x - left, top - y
-        return ((y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[self.turns - 1]
-
-    def box(self, left: float, bottom: float, right: float, top: float) -> Box:
-        (x0, y0), (x1, y1) = self.point(left, bottom), self.point(right, top)
-        return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
-
-
-def read_page(page: pdfium.PdfPage, number: int) -> Page:
-    with closing(page.get_textpage()) as text_page:
-        glyphs = _Glyphs(page, text_page)
+def read_page(loaded: pdfium.PdfPage, number: int) -> Page:
+    with closing(loaded.get_textpage()) as text_page:
+        glyphs = _Glyphs(loaded, text_page)
         lines = [glyphs.line(runs) for runs in _by_line(glyphs.runs())]
-    frame = glyphs.frame
-    found = Page(
-        number, frame.box(*page.get_bbox()), lines, is_upright=frame.turns * 90 == page.get_rotation()
-    )
-    # Drawings matter only beside a caption, or where they may be text turned into outlines.
-    wants_drawings = not lines or any(FIGURE_LABEL.match(line.text) for line in lines)
-    for kind, bounds in _graphics(page, wants_drawings):
-        (found.images if kind == raw.FPDF_PAGEOBJ_IMAGE else found.drawings).append(frame.box(*bounds))
-    return found
+    page = Page(number, glyphs.frame, lines)
+    read_graphics(loaded, page)
+    return page
 
 
 class _Glyphs:
@@ -84,7 +60,7 @@ class _Glyphs:
         self._name = ctypes.create_string_buffer(128)
         sampled = [word.start() for word in _WORD.finditer(self._text)]
         turns = Counter(self._shape(place)[1] for place in sampled[:: len(sampled) // 15 + 1])
-        self.frame = _Frame(page, turns.most_common(1)[0][0] if turns else page.get_rotation() // 90)
+        self.frame = PageFrame.of(page, turns.most_common(1)[0][0] if turns else None)
 
     def _shape(self, place: int) -> tuple[float, int]:
         """A character's size, and by how many quarter turns it is rotated (-1 if it is slanted between)."""
@@ -162,17 +138,16 @@ class _Glyphs:
                 groups.append([])
             groups[-1].append(run)
         top, bottom = main.baseline - main.size * 0.8, main.baseline + main.size * 0.2
-        segments = [
-            Segment(
-                _leftward_text(group) if leftward else _text(group, main),
-                Box(min(run.left for run in group), top, max(run.right for run in group), bottom),
-            )
-            for group in (groups[::-1] if leftward else groups)
-        ]
+        segments, words = [], []
+        for group in groups[::-1] if leftward else groups:
+            box = Box(min(run.left for run in group), top, max(run.right for run in group), bottom)
+            own = [Segment(_leftward_text(group), box)] if leftward else _words(group, main, top, bottom)
+            segments.append(Segment(" ".join([word.text for word in own]), box))
+            words += own
         face = self._face(main.place)
         if face != "plain" and {self._face(runs[0].place), self._face(runs[-1].place)} != {face}:
             face = "plain"
-        return Line(segments, round(main.size, 1), face)
+        return Line(segments, round(main.size, 1), face, words)
 
 
 def _by_line(runs: Iterator[_Run]) -> Iterator[list[_Run]]:
@@ -192,23 +167,21 @@ def _by_line(runs: Iterator[_Run]) -> Iterator[list[_Run]]:
         yield line
 
 
-def _text(runs: list[_Run], main: _Run) -> str:
-    if all(run.baseline == main.baseline and run.spaced for run in runs):
-        return " ".join([run.text for run in runs])
-    pieces: list[tuple[int, str]] = []
+def _words(runs: list[_Run], main: _Run, top: float, bottom: float) -> list[Segment]:
+    """Runs joined into words, with raised and lowered characters written as such."""
+    words: list[Segment] = []
     for before, run in zip([runs[0], *runs], runs, strict=False):
-        rise = (main.baseline - run.baseline) / main.size if run.size < main.size * 0.92 else 0
-        level = 1 if rise > 0.15 else -1 if rise < -0.04 else 0
+        text, left = run.text, run.left
+        if run.size < main.size * 0.92:
+            rise = (main.baseline - run.baseline) / main.size
+            text = superscript(text) if rise > 0.15 else subscript(text) if rise < -0.04 else text
         # pdfium invents a space at a change of baseline.
-        touches = run.baseline != before.baseline and run.left - before.right < main.size * 0.12
-        space = " " if run.spaced and run is not before and not touches else ""
-        if pieces and pieces[-1][0] == level:
-            pieces[-1] = level, pieces[-1][1] + space + run.text
-        else:
-            pieces += [(0, space), (level, run.text)]
-    return "".join(
-        text if not level else (superscript if level > 0 else subscript)(text) for level, text in pieces
-    )
+        touches = run.baseline != before.baseline and left - before.right < main.size * 0.12
+        if words and (touches or not run.spaced):
+            start = words.pop()
+            text, left = start.text + text, min(left, start.box.left)
+        words.append(Segment(text, Box(left, top, run.right, bottom)))
+    return words
 
 
 def _leftward_text(runs: list[_Run]) -> str:
@@ -220,26 +193,3 @@ def _leftward_text(runs: list[_Run]) -> str:
         words.insert(len(words) - latin if is_latin else len(words), run.text)
         latin = latin + 1 if is_latin else 0
     return _LOOSE_MARK.sub(r"\1", " ".join(words))
-
-
-def _graphics(page: pdfium.PdfPage, wants_drawings: bool) -> Iterator[tuple[int, Any]]:
-    sides = [ctypes.c_float() for _ in range(4)]
-    count = min(raw.FPDFPage_CountObjects(page), _MAX_OBJECTS)
-    unmoved = pdfium.PdfMatrix()
-    pending = [(raw.FPDFPage_GetObject(page.raw, place), unmoved) for place in range(count)]
-    area = math.prod(page.get_size())
-    for item, matrix in pending:
-        kind = raw.FPDFPageObj_GetType(item)
-        if kind == raw.FPDF_PAGEOBJ_TEXT or (kind == raw.FPDF_PAGEOBJ_PATH and not wants_drawings):
-            continue
-        raw.FPDFPageObj_GetBounds(item, *sides)
-        bounds = matrix.on_rect(*(side.value for side in sides))
-        inner = raw.FPDFFormObj_CountObjects(item) if kind == raw.FPDF_PAGEOBJ_FORM else 0
-        # A form is one drawing, unless it only wraps an image or the whole page.
-        if inner and (inner < 3 or Box(*bounds).width * Box(*bounds).height > area * 0.5):
-            raw.FPDFPageObj_GetMatrix(item, own := raw.FS_MATRIX())
-            placed = pdfium.PdfMatrix.from_raw(own).multiply(matrix)
-            room = min(inner, _MAX_OBJECTS - len(pending))
-            pending += [(raw.FPDFFormObj_GetObject(item, place), placed) for place in range(room)]
-        else:
-            yield kind, bounds

@@ -67,9 +67,7 @@ def separate_columns(lines: list[Line]) -> list[Line]:
     result: list[Line] = []
     for count, group in groupby(lines, key=lambda line: len(line.segments)):
         rows = list(group)
-        columns = [
-            [Line([row.segments[x]], row.size, row.face) for row in rows] for x in range(min(count, 4))
-        ]
+        columns = [[row.part(row.segments[x]) for row in rows] for x in range(min(count, 4))]
         if 1 < count < 5 and len(rows) > 3 and all(map(_is_prose, columns)):
             rows = [line for column in columns for line in column]
         result += rows

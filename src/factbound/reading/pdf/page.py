@@ -47,7 +47,7 @@ def around(boxes: Iterable[Box]) -> Box:
 
 
 class Segment(NamedTuple):
-    """Words of one line with no wide gap between them."""
+    """A word, or words of one line with no wide gap between them."""
 
     text: str
     box: Box
@@ -58,12 +58,19 @@ class Line:
     segments: list[Segment]
     size: float
     face: Literal["plain", "bold", "fixed"] = "plain"
+    words: list[Segment] = field(default_factory=list)  # its segments, if none are given
     text: str = field(init=False)
     box: Box = field(init=False)
 
     def __post_init__(self) -> None:
+        self.words = self.words or self.segments
         self.text = " ".join(segment.text for segment in self.segments)
         self.box = around(segment.box for segment in self.segments)
+
+    def part(self, *segments: Segment) -> "Line":
+        """A line of some of its segments."""
+        words = [word for word in self.words if any(own.box.holds_centre_of(word.box) for own in segments)]
+        return Line(list(segments), self.size, self.face, words)
 
 
 @dataclass(slots=True)
@@ -74,23 +81,65 @@ class Region:
     box: Box
     grid: Grid | None = None
     locator: str | None = None
+    cells: list[Box | None] = field(default_factory=list)  # of the grid's body, row by row
+
+
+class PageFrame(NamedTuple):
+    """Maps the PDF's coordinates to those of the page turned so that its text is upright."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+    turns: int = 0  # clockwise quarter turns that make the text upright
+    shown_turns: int = 0  # those with which a viewer shows the page
+
+    @classmethod
+    def of(cls, page: pdfium.PdfPage, turns: int | None = None) -> "PageFrame":
+        shown = page.get_rotation() // 90
+        return cls(*page.get_bbox(), shown if turns is None or turns < 0 else turns, shown)
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        left, bottom, right, top, turns, _ = self
+        if turns == 0:
+            return x - left, top - y
+        return ((y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[turns - 1]
+
+    def box(self, left: float, bottom: float, right: float, top: float) -> Box:
+        (x0, y0), (x1, y1) = self.point(left, bottom), self.point(right, top)
+        return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
 
 @dataclass(slots=True)
 class Page:
     number: int
-    box: Box
+    frame: PageFrame
     lines: list[Line]
     images: list[Box] = field(default_factory=list)
-    drawings: list[Box] = field(default_factory=list)
-    is_upright: bool = True  # false where the text runs sideways on the page as it is shown
+    rules: list[Box] = field(default_factory=list)  # level and upright strokes, and thin rectangles
+    fills: list[Box] = field(default_factory=list)  # other filled rectangles, such as shading and bars
+    colours: list[tuple[int, int, int]] = field(default_factory=list)  # of each fill
+    shapes: list[Box] = field(default_factory=list)  # curves, slanted lines and gradients
     is_scan: bool = False
+    box: Box = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.box = self.frame.box(*self.frame[:4])
+
+    @property
+    def drawings(self) -> list[Box]:
+        return self.rules + self.fills + self.shapes
+
+    @property
+    def is_upright(self) -> bool:
+        """False where the text runs sideways on the page as it is shown."""
+        return self.frame.turns == self.frame.shown_turns
 
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-LOCK = threading.RLock()
+LOCK = threading.RLock()  # pdfium is not thread-safe, so every use of it holds this
 _PICTURE_SIDE = 1600
 _MAX_SCALE = 4
 
