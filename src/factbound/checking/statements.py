@@ -18,6 +18,7 @@ class Statement:
     context: str = ""  # the sentence before, for pronouns
     pool: tuple[Span, ...] = ()  # where else to look for this statement alone
     workings: tuple[str, ...] = ()  # the arithmetic behind an analysis's new numbers, such as "3.5% * 90"
+    headings: tuple[str, ...] = ()  # that it stands under in its own text, from the title inwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +30,4 @@ class Judgement:
     confirmations: int = 1  # independent sources that state it
     disputed_by: tuple[Span, ...] = ()
     quoted: bool = False  # the text is the source's own
+    correction: str = ""  # the sentence with the source's values, where only a value is wrong
