@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.verifier import accuracy, errors, judged, speed
 from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
 from benchmarks.verifier.fitting import Fitter
-from factbound.checking import calibration
+from factbound.checking import entailment
 from factbound.core.settings import ModelSettings
 
 PARTS = ("accuracy", "errors", "speed", "judge")
@@ -32,11 +32,11 @@ def main(argv: list[str]) -> dict[str, Any]:
     if options.fit or "accuracy" in options.only:
         fitter = Fitter(examples())
         if options.fit:
-            calibration.FILE.write_text(fitter.fit().model_dump_json() + "\n")
+            entailment.FILE.write_text(fitter.fit().model_dump_json() + "\n")
         figures |= accuracy.measure(fitter) if "accuracy" in options.only else {}
     if "errors" in options.only:
         seed, table = (DEVELOPMENT_SEED, "development") if options.develop else (REPORTED_SEED, "held_out")
-        figures |= errors.measure(accuracy.checker_with(calibration.shipped()), seed, table, options.develop)
+        figures |= errors.measure(accuracy.checker_with(entailment.shipped()), seed, table, options.develop)
     if "speed" in options.only:
         figures |= speed.measure()
     if "judge" in options.only and options.model:

@@ -10,16 +10,17 @@ from sklearn.metrics import balanced_accuracy_score
 from benchmarks.verifier import labelled
 from benchmarks.verifier.fitting import FOLDS, Fitter
 from factbound.checking import Checker, Judgement
-from factbound.checking.calibration import Calibration
+from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.claim_rows import claim_row
-from factbound.checking.local import LocalModel
-from factbound.checking.memory import Memory, key_of
+from factbound.checking.entailment import Calibration, EntailmentScorer
 from factbound.core.settings import CheckingSettings
 
 
 def checker_with(calibration: Calibration, **options: Any) -> Checker:
     return Checker(
-        CheckingSettings(), local=LocalModel(Memory(), calibration, labelled.kept_entail), **options
+        CheckingSettings(),
+        local=EntailmentScorer(AnswerCache(), calibration, labelled.kept_entail),
+        **options,
     )
 
 

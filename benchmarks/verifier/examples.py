@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.verifier import labelled, planting, textbook
 from factbound.checking import Statement
-from factbound.checking.cases import Case
+from factbound.checking.cache import key_of
+from factbound.checking.cases import Candidate
 from factbound.checking.claim_rows import claim_row
-from factbound.checking.dockets import Docket
-from factbound.checking.evidence import Sources, SpanIndex
-from factbound.checking.features import Pair, pairs_of, word_features
-from factbound.checking.memory import key_of
+from factbound.checking.entailment import Pair, pairs_of, word_features
+from factbound.checking.evidence import DocumentSet, SpanIndex
+from factbound.checking.verdicts import ClaimCheck
 from factbound.checking.wording import words
 from factbound.core.documents import Document
 from factbound.models.local.entailment import Entailment
@@ -28,7 +28,7 @@ class Example:
     subset: str
     supported: bool
     group: int  # claims on one piece of evidence share a fold
-    case: Case
+    case: Candidate
     pairs: list[Pair]
     readings: list[Entailment]
     words: dict[str, float]
@@ -38,8 +38,8 @@ class Example:
 def examples() -> list[Example]:
     opened = []
     for name, subset, supported, statement, document in _claims():
-        docket = Docket(statement, Sources({document.source.id: document}), SpanIndex(()))
-        for case in docket.open():
+        check = ClaimCheck(statement, DocumentSet({document.source.id: document}), SpanIndex(()))
+        for case in check.open():
             if case.english and case.excerpt.spans:
                 origin = statement.cited[0].text if statement.cited else document.source.id
                 opened.append((name, subset, supported, int(key_of(origin), 16), case, pairs_of(case)))

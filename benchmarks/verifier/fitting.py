@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.verifier.examples import Example
-from factbound.checking.calibration import Calibration, Logistic, confidence
-from factbound.checking.features import features_of
+from factbound.checking.entailment import Calibration, Logistic, confidence, features_of
 
 FOLDS = 5
 # ExpertQA's labels are the noisiest. No person labelled the astronomy claims.

@@ -6,7 +6,7 @@ from typing import Any
 from benchmarks.verifier import labelled
 from benchmarks.verifier.accuracy import checker_with, judge_rows, rates
 from benchmarks.verifier.fitting import STRICT_SETS
-from factbound.checking.calibration import shipped
+from factbound.checking.entailment import shipped
 from factbound.core.settings import ModelSettings
 from factbound.models.chat import ChatModel
 from factbound.runtime.run import Run

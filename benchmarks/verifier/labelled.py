@@ -9,8 +9,8 @@ from contextlib import closing
 from typing import Any
 
 from benchmarks import DATA, workspace
-from factbound.checking.memory import key_of
-from factbound.models.local.entailment import SPEC, STATES_LAYER, Entailment, entail
+from factbound.checking.cache import key_of
+from factbound.models.local.entailment import BASE, STATES_LAYERS, Entailment, entail
 
 FILES = {"wice": "wice-dev", "attributionbench": "attributionbench-dev", "expertqa": "expertqa-val"}
 
@@ -32,7 +32,7 @@ def kept_entail(pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
         database.execute("CREATE TABLE IF NOT EXISTS readings (key TEXT PRIMARY KEY, reading BLOB)")
         for start in range(0, len(pairs), 32):
             batch = pairs[start : start + 32]
-            keys = {pair: key_of(SPEC, STATES_LAYER, *pair) for pair in batch}
+            keys = {pair: key_of(BASE, STATES_LAYERS[BASE], *pair) for pair in batch}
             query = "SELECT reading FROM readings WHERE key = ?"
             kept = {pair: row[0] for pair in keys for row in database.execute(query, [keys[pair]])}
             if new := [pair for pair in keys if pair not in kept]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks import DATA
 from benchmarks.verifier import labelled, textbook
-from factbound.models.local.entailment import SPEC, entail
+from factbound.models.local.entailment import BASE, entail
 
 CLAIMS = 150  # of each set
 REPORT_SIZES = (100, 500)
@@ -63,8 +63,8 @@ def _beside_transformers(rows: list[dict[str, Any]]) -> dict[str, float]:
     import transformers
 
     pairs = [(" ".join(row["evidence"].split()[:110]), row["claim"]) for row in rows]
-    tokenizer = transformers.AutoTokenizer.from_pretrained(SPEC.name)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(SPEC.name, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(BASE.name)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(BASE.name, dtype=torch.float32)
 
     def theirs(some: list[tuple[str, str]]) -> None:
         with torch.inference_mode():

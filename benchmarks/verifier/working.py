@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from benchmarks.verifier.planting import Planted
 from benchmarks.verifier.textbook import pages
 from factbound.checking import Statement
-from factbound.checking.cells import cell_claim
+from factbound.checking.statements import cell_claim
 from factbound.core.documents import Document, Span
 
 PREMISES = 6  # rows: two that are used, and others whose values may fit by chance

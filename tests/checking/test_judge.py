@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from factbound.checking import Checker, Statement
-from factbound.checking.questions import ADDITIONS, Question, Rulings, Shown, control_for
+from factbound.checking.judge import ADDITIONS, JudgePassage, JudgeQuestion, Rulings, control_for
 from factbound.core.settings import BudgetSettings, CheckingSettings
 from factbound.models.chat import ChatModel
 from factbound.models.local import entailment
@@ -239,6 +239,9 @@ async def test_it_is_shown_every_cited_span_however_many():
 
 @pytest.mark.parametrize("addition", ADDITIONS)
 def test_the_hidden_false_claim_adds_nothing_that_a_passage_says(addition):
-    passages = (Shown("", ("", 0, 0), "The dam leaked."), Shown("", ("", 0, 1), f"It failed, {addition}"))
+    passages = (
+        JudgePassage("", ("", 0, 0), "The dam leaked."),
+        JudgePassage("", ("", 0, 1), f"It failed, {addition}"),
+    )
     for number in range(12):
-        assert addition not in control_for([Question(f"Claim {number}.", passages)])[1].claim
+        assert addition not in control_for([JudgeQuestion(f"Claim {number}.", passages)])[1].claim

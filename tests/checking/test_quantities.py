@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from factbound.checking.quantities import find_quantities, label_measure, parse_quantity
 from factbound.checking.rules.dates import find_dates
-from factbound.checking.rules.matching import states
+from factbound.checking.rules.mentions import states
 
 
 @pytest.mark.parametrize(

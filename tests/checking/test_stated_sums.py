@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.checking import Statement
-from factbound.checking.dockets import Docket
-from factbound.checking.evidence import Sources, SpanIndex
-from factbound.checking.rules.sums import read_sum
+from factbound.checking.evidence import DocumentSet, SpanIndex
+from factbound.checking.rules.arithmetic import read_sum
+from factbound.checking.verdicts import ClaimCheck
 from tests.support.claims import by_id, document, judged
 
 AIR = (
@@ -25,9 +25,9 @@ POWER = (
 
 def inspection(claim, premises, *sums):
     statement = Statement(claim, kind="analysis", premises=premises, workings=sums)
-    docket = Docket(statement, Sources({}), SpanIndex(()), judged=True)
-    docket.open()
-    return docket.inference.inspection
+    check = ClaimCheck(statement, DocumentSet({}), SpanIndex(()), judged=True)
+    check.open()
+    return check.inference.inspection
 
 
 @pytest.mark.parametrize(
@@ -124,11 +124,11 @@ def test_whose_number_it_is_binds_a_judge_only_in_a_near_copy():
     )
 
     def binding(claim):
-        docket = Docket(
-            Statement(claim, tuple(read.spans())), Sources(by_id(read)), SpanIndex(()), judged=True
+        check = ClaimCheck(
+            Statement(claim, tuple(read.spans())), DocumentSet(by_id(read)), SpanIndex(()), judged=True
         )
-        docket.open()
-        return docket.cases[0].inspection.binding
+        check.open()
+        return check.cases[0].inspection.binding
 
     assert not binding(
         "Its escape velocity, the speed needed to leave, is 5.0 km/s, less than that of Venus (10.4)."

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.checking import Statement
-from factbound.checking.cells import cell_claim, read_cell
-from factbound.checking.dockets import Docket
-from factbound.checking.evidence import Sources, SpanIndex
+from factbound.checking.evidence import DocumentSet, SpanIndex
+from factbound.checking.statements import cell_claim, read_cell
+from factbound.checking.verdicts import ClaimCheck
 from tests.support.claims import inspection
 
 
@@ -16,9 +16,11 @@ def cells(column, **texts):
 
 
 def objection(claim, premises):
-    docket = Docket(Statement(claim, kind="analysis", premises=tuple(premises)), Sources({}), SpanIndex(()))
-    docket.open()
-    return docket.inference.inspection.binding
+    check = ClaimCheck(
+        Statement(claim, kind="analysis", premises=tuple(premises)), DocumentSet({}), SpanIndex(())
+    )
+    check.open()
+    return check.inference.inspection.binding
 
 
 COSTS = (
@@ -320,6 +322,8 @@ SENTENCES = st.lists(NUMBERS | CUES, min_size=1, max_size=6).map(lambda parts: "
 @settings(derandomize=True, deadline=None)
 @given(SENTENCES, st.lists(SENTENCES, min_size=1, max_size=3))
 def test_no_values_break_the_arithmetic(claim, premises):
-    docket = Docket(Statement(claim, kind="analysis", premises=tuple(premises)), Sources({}), SpanIndex(()))
-    docket.open()
-    assert docket.judgement or docket.inference
+    check = ClaimCheck(
+        Statement(claim, kind="analysis", premises=tuple(premises)), DocumentSet({}), SpanIndex(())
+    )
+    check.open()
+    assert check.judgement or check.inference

@@ -1,7 +1,7 @@
 """Short ways to put claims to the checker."""
 
 from factbound.checking import Checker, Statement
-from factbound.checking.evidence import Sources, excerpt_of
+from factbound.checking.evidence import DocumentSet, excerpt_of
 from factbound.checking.rules import inspect
 from factbound.core.settings import CheckingSettings
 from factbound.reading import read_bytes
@@ -20,7 +20,7 @@ def inspection(claim, text, context=""):
     """What the rules make of a claim that cites all of `text`."""
     read = document(text)
     return inspect(
-        claim, read.source.language, excerpt_of(claim, read.spans(), Sources(by_id(read))), context
+        claim, read.source.language, excerpt_of(claim, read.spans(), DocumentSet(by_id(read))), context
     )
 
 

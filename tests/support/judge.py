@@ -2,7 +2,7 @@
 
 import re
 
-from factbound.checking.questions import ADDITIONS, EXAMINATION
+from factbound.checking.judge import ADDITIONS, EXAMINATION
 
 KNOWN = {question.claim: true for question, true in EXAMINATION.items()}
 

@@ -5,21 +5,50 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isclose
 from statistics import mean
+from urllib.parse import urlsplit
 
-from factbound.checking.evidence import Sources, SpanIndex, stated
-from factbound.checking.features import Look, Pair
-from factbound.checking.independence import Independence
+from factbound.checking.entailment import Pair, PairScores
+from factbound.checking.evidence import DocumentSet, SpanIndex, plain, stated
 from factbound.checking.quantities import Quantity
-from factbound.checking.quotation import plain
 from factbound.checking.rules.dates import check_dates
-from factbound.checking.rules.matching import comparable, states
-from factbound.checking.rules.mentions import Mention, mentions_of
+from factbound.checking.rules.mentions import Mention, comparable, mentions_of, states
 from factbound.checking.rules.names import missing_names
 from factbound.checking.rules.stance import check_stance
 from factbound.checking.wording import term_set, vocabulary
-from factbound.core.documents import Span
+from factbound.core.documents import Source, Span
 
-Reader = Callable[[Sequence[Pair]], list[Look]]
+COPIED = 0.8  # of a source's sentences, in another that only reprints it
+
+
+class Independence:
+    def __init__(self, sources: DocumentSet) -> None:
+        self._sources = sources
+        self._sentences: dict[str, frozenset[str]] = {}
+
+    def between(self, first: str, second: str) -> bool:
+        """Not so for one site, one publisher, or a reprint."""
+        documents = self._sources.documents
+        if first == second or first not in documents or second not in documents:
+            return first != second
+        if _origins(documents[first].source) & _origins(documents[second].source):
+            return False
+        fewer, more = sorted(map(self._sentences_of, (first, second)), key=len)
+        return len(fewer) < 2 or len(fewer & more) < COPIED * len(fewer)
+
+    def _sentences_of(self, source: str) -> frozenset[str]:
+        if source not in self._sentences:
+            blocks = range(len(self._sources.documents[source].blocks))
+            spans = (span for number in blocks for span in self._sources.block(source, number))
+            self._sentences[source] = frozenset(span.text for span in spans)
+        return self._sentences[source]
+
+
+def _origins(source: Source) -> set[str]:
+    site = urlsplit(source.location).netloc if source.location.startswith(("http://", "https://")) else ""
+    return {site.removeprefix("www."), source.publisher or ""} - {""}
+
+
+Reader = Callable[[Sequence[Pair]], list[PairScores]]
 
 ALIKE = 0.4  # the share of words that two sentences on one fact have in common, at least
 ALIKE_ENOUGH = 0.55  # of a sentence's words, in one that is worth asking the model about
@@ -44,7 +73,7 @@ class Agreement:
 
 
 class Comparer:
-    def __init__(self, pool: SpanIndex, sources: Sources) -> None:
+    def __init__(self, pool: SpanIndex, sources: DocumentSet) -> None:
         self._pool, self._sources = pool, sources
         self._independence = Independence(sources)
         self._present = {span.source for span in pool.spans}

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from factbound.checking.cells import read_cell
-from factbound.checking.evidence import Excerpt, stated
-from factbound.checking.rules import Inspection, inspect
+from factbound.checking.evidence import Premise, stated
+from factbound.checking.rules import RuleResults, inspect
 from factbound.checking.rules.edits import copies
+from factbound.checking.statements import read_cell
 from factbound.checking.wording import term_set
 from factbound.core.documents import Span
 
@@ -14,7 +14,7 @@ ONE_SPAN = 0.8  # of a claim's words
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ModelScore:
     """The local model's view."""
 
     score: float  # calibrated: at 0.5, support is as likely as not
@@ -24,20 +24,20 @@ class Reading:
 
 
 @dataclass(slots=True)
-class Case:
+class Candidate:
     claim: str
     language: str
-    excerpt: Excerpt
-    inspection: Inspection
-    reading: Reading | None = None  # None if it is contradicted, not in English, or left to a judge
+    excerpt: Premise
+    inspection: RuleResults
+    reading: ModelScore | None = None  # None if it is contradicted, not in English, or left to a judge
 
     @classmethod
     def open(
-        cls, claim: str, language: str, excerpt: Excerpt, context: str = "", sums: Sequence[str] | None = None
-    ) -> "Case":
+        cls, claim: str, language: str, excerpt: Premise, context: str = "", sums: Sequence[str] | None = None
+    ) -> "Candidate":
         return cls(claim, language, excerpt, inspect(claim, language, excerpt, context, sums))
 
-    def for_judge(self) -> "Case":
+    def for_judge(self) -> "Candidate":
         """Whose number it is, words tell for sure only where one span has nearly all of the claim's."""
         wanted = self.excerpt.wanted
         if any(len(wanted & term_set(stated(span))) >= ONE_SPAN * len(wanted) for span in self.excerpt.spans):

@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factbound.checking.agreement import Agreement, Comparer
-from factbound.checking.dockets import Docket
-from factbound.checking.evidence import Sources, SpanIndex
-from factbound.checking.judge import Judge
-from factbound.checking.local import LocalModel, may_refute
-from factbound.checking.memory import Memory
-from factbound.checking.questions import Question
+from factbound.checking.cache import AnswerCache
+from factbound.checking.entailment import EntailmentScorer, may_refute
+from factbound.checking.evidence import DocumentSet, SpanIndex
+from factbound.checking.judge import Judge, JudgeQuestion
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.verdicts import judged_verdict, local_verdict, question_for, ruled_out
+from factbound.checking.verdicts import ClaimCheck, judged_verdict, local_verdict, question_for, ruled_out
 from factbound.checking.wording import term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
@@ -45,10 +43,10 @@ class Checker:
         *,
         auditing: bool = False,
         cache: Path | None = None,
-        local: LocalModel | None = None,
+        local: EntailmentScorer | None = None,
     ) -> None:
-        memory = Memory(cache)
-        self._local = local or LocalModel(memory)
+        memory = AnswerCache(cache)
+        self._local = local or EntailmentScorer(memory)
         calls = AUDIT_CALLS if auditing else SECTION_CALLS
         self._judge = Judge(judge, memory, settings.claims_per_call, calls) if judge else None
         self._auditing = auditing
@@ -74,12 +72,12 @@ class Checker:
         pool: Sequence[Span] = (),
         stage: str = "check",
     ) -> list[Judgement]:
-        sources, index = Sources(documents), SpanIndex(pool)
+        sources, index = DocumentSet(documents), SpanIndex(pool)
         found: list[Judgement | None] = [None] * len(statements)
         if self._judge and not self.weak_judge:
-            dockets = [Docket(statement, sources, index, judged=True) for statement in statements]
-            found = await self._by_judge(self._judge, dockets, stage)
-        left = [Docket(s, sources, index) for s, each in zip(statements, found, strict=True) if not each]
+            checks = [ClaimCheck(statement, sources, index, judged=True) for statement in statements]
+            found = await self._by_judge(self._judge, checks, stage)
+        left = [ClaimCheck(s, sources, index) for s, each in zip(statements, found, strict=True) if not each]
         local = iter(await asyncio.to_thread(self._by_local_model, left))
         judgements = [each or next(local) for each in found]
         return await asyncio.to_thread(self._conclude, statements, judgements, sources, index)
@@ -87,39 +85,43 @@ class Checker:
     async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
         """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
         index = SpanIndex(spans)
-        compare = partial(Comparer(index, Sources(documents)).compare, read=self._local.look)
+        compare = partial(Comparer(index, DocumentSet(documents)).compare, read=self._local.look)
         found: list[Agreement] = await asyncio.to_thread(list, map(compare, index.spans))
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
-    def _by_local_model(self, dockets: list[Docket]) -> list[Judgement]:
-        for step in (Docket.open, Docket.search, Docket.narrow):
-            self._local.read([case for docket in dockets for case in step(docket)])
-        return [docket.judgement or local_verdict(docket, self._auditing) for docket in dockets]
+    def _by_local_model(self, checks: list[ClaimCheck]) -> list[Judgement]:
+        for step in (ClaimCheck.open, ClaimCheck.search, ClaimCheck.narrow):
+            self._local.read([case for check in checks for case in step(check)])
+        return [check.judgement or local_verdict(check, self._auditing) for check in checks]
 
-    async def _by_judge(self, judge: Judge, dockets: list[Docket], stage: str) -> list[Judgement | None]:
+    async def _by_judge(self, judge: Judge, checks: list[ClaimCheck], stage: str) -> list[Judgement | None]:
         """None where the judge proved weak. Meanwhile the local model reads what it might refute."""
-        asked = await asyncio.to_thread(self._questions, dockets)
-        near_copies = (docket.argued for docket, *_ in asked if may_refute(docket.argued))
+        asked = await asyncio.to_thread(self._questions, checks)
+        near_copies = (check.argued for check, *_ in asked if may_refute(check.argued))
         answers, _ = await asyncio.gather(
             judge.answer([question for _, question, _ in asked], stage),
             asyncio.to_thread(lambda: self._local.read(list(near_copies))),
         )
 
         def rule() -> list[Judgement | None]:
-            for (docket, _, shown), answer in zip(asked, answers, strict=True):
-                docket.judgement = None if answer.verdict == "weak" else judged_verdict(docket, answer, shown)
-            return [docket.judgement for docket in dockets]
+            for (check, _, shown), answer in zip(asked, answers, strict=True):
+                check.judgement = None if answer.verdict == "weak" else judged_verdict(check, answer, shown)
+            return [check.judgement for check in checks]
 
         return await asyncio.to_thread(rule)
 
-    def _questions(self, dockets: list[Docket]) -> list[tuple[Docket, Question, list[Span]]]:
-        self._local.read([case for docket in dockets for case in docket.open_for_judge()])
-        for docket in dockets:
-            docket.judgement = docket.judgement or ruled_out(docket)
-        return [(docket, *question_for(docket)) for docket in dockets if not docket.judgement]
+    def _questions(self, checks: list[ClaimCheck]) -> list[tuple[ClaimCheck, JudgeQuestion, list[Span]]]:
+        self._local.read([case for check in checks for case in check.open_for_judge()])
+        for check in checks:
+            check.judgement = check.judgement or ruled_out(check)
+        return [(check, *question_for(check)) for check in checks if not check.judgement]
 
     def _conclude(
-        self, statements: Sequence[Statement], judgements: list[Judgement], sources: Sources, pool: SpanIndex
+        self,
+        statements: Sequence[Statement],
+        judgements: list[Judgement],
+        sources: DocumentSet,
+        pool: SpanIndex,
     ) -> list[Judgement]:
         shared = Comparer(pool, sources)
         return [

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 
-from factbound.checking.cells import read_cell
 from factbound.checking.quantities import label_measure
+from factbound.checking.statements import read_cell
 from factbound.checking.units import NO_UNIT
-from factbound.checking.wording import leans_back, term_set, without_marks
+from factbound.checking.wording import folded, leans_back, length, term_set, without_marks
 from factbound.core.documents import Document, Span, Table
 
 MOST_SPANS = 7
@@ -23,7 +23,7 @@ _UNIT_NOTE = re.compile(r" ?\((?![$€£¥]|US|in |\w+s of )([^()]+)\)$")
 _BARE = re.compile(r"[-−–]?[\d.,]+")
 
 
-class Sources:
+class DocumentSet:
     """The documents of one check, with what is worked out from them once."""
 
     def __init__(self, documents: Mapping[str, Document], language: str = "en") -> None:
@@ -110,12 +110,12 @@ def stated(span: Span) -> str:
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class Premise:
     """The spans chosen for a claim, with the neighbours that are read along with them."""
 
     spans: tuple[Span, ...]
     context: tuple[Span, ...]
-    sources: Sources
+    sources: DocumentSet
     wanted: frozenset[str]
 
     @cached_property
@@ -166,7 +166,7 @@ class SpanIndex:
         return [self.spans[place] for place in sorted(scores, key=lambda place: (-scores[place], place))[:k]]
 
 
-def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
+def excerpt_of(claim: str, spans: Sequence[Span], sources: DocumentSet) -> Premise:
     """The spans as they were cited, each with its antecedent or the cells that the claim names."""
     wanted = term_set(claim)
     before = [sources.beside(span, -1) for span in spans if span.kind != "cell" and leans_back(span.text)]
@@ -178,10 +178,10 @@ def excerpt_of(claim: str, spans: Sequence[Span], sources: Sources) -> Excerpt:
     if tabled := read_cell(claim):
         before += _lead_ins(term_set(f"{tabled.row} {tabled.column}"), spans, sources)
     context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
-    return Excerpt(tuple(spans), context, sources, wanted)
+    return Premise(tuple(spans), context, sources, wanted)
 
 
-def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: Sources) -> list[Span]:
+def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: DocumentSet) -> list[Span]:
     """What opens a paragraph or introduces a table, where a cell's labels have words from it."""
     missing = labels.difference(*(term_set(f"{sources.setting(span)} {stated(span)}") for span in spans))
     earlier = [
@@ -211,3 +211,105 @@ def best_stretch(text: str, wanted: frozenset[str], size: int = SPAN_WORDS) -> s
         return text[: size * 12]
     stretches = (" ".join(pieces[start : start + size]) for start in range(0, len(pieces), size // 3))
     return max(stretches, key=lambda stretch: len(wanted & term_set(stretch)))
+
+
+EXCERPT_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
+
+
+def choose(
+    claim: str, candidates: Sequence[Span], sources: DocumentSet, barred: Sequence[Span] = ()
+) -> Premise:
+    """Greedily, the spans that add most of the claim's rarer words; then their neighbours, as room allows."""
+    wanted, index = term_set(claim), SpanIndex(span for span in candidates if span not in barred)
+    left = index.search(wanted) or index.spans[:1]
+    weights = {term: index.weight(term) for term in wanted}
+    seen: Counter[str] = Counter()
+    chosen: list[Span] = []
+    room = max(EXCERPT_WORDS, 3 * length(claim))
+    near: set[tuple[str, int]] = set()  # the chosen spans' blocks, and those beside them
+    measures = {
+        span: (sorted(wanted & term_set(stated(span))), math.pow(20 + _size(span), 0.2)) for span in left
+    }
+
+    def gain(span: Span) -> float:
+        terms, cost = measures[span]
+        return (
+            sum(weights[term] * 0.15 ** seen[term] for term in terms)
+            * (1.25 if span[:2] in near else 1)
+            / cost
+        )
+
+    while left and len(chosen) < max(MOST_SPANS, length(claim) // 8):
+        best = max(left, key=gain)
+        left.remove(best)
+        if chosen and _size(best) > room:
+            continue
+        chosen.append(best)
+        room -= _size(best)
+        near.update((best.source, best.block + step) for step in (-1, 0, 1))
+        seen.update(term_set(stated(best)))
+    needed = _needed(chosen, wanted)
+    excerpt = excerpt_of(claim, needed, sources)
+    context = [*excerpt.context, *chosen[len(needed) :]]
+    for span in (sources.beside(span, step) for span in needed for step in (-1, 1)):
+        if span and span not in chosen and span not in context and _size(span) <= room:
+            context.append(span)
+            room -= _size(span)
+    context = [span for span in dict.fromkeys(context) if span not in needed and span not in barred]
+    return Premise(tuple(needed), tuple(context), sources, wanted)
+
+
+def _needed(chosen: list[Span], wanted: frozenset[str]) -> list[Span]:
+    """The first of the chosen spans, up to the last that adds a word of the claim."""
+    count = 1
+    for number, span in enumerate(chosen, 1):
+        count = number if wanted & term_set(stated(span)) else count
+        wanted -= term_set(stated(span))
+    return chosen[:count]
+
+
+def _size(span: Span) -> int:
+    return min(length(stated(span)), SPAN_WORDS)
+
+
+_ENDS = " \"'.。"
+
+
+def plain(text: str) -> str:
+    return folded(without_marks(text)).strip(_ENDS)
+
+
+def quoted_run(claim: str, starts: Iterable[Span], sources: DocumentSet) -> tuple[Span, ...]:
+    """The whole spans that the claim repeats letter for letter. A fragment is no quotation.
+
+    After its first span, a run goes on with another of `starts` or with the source's next sentence.
+    """
+    wanted, starts = plain(claim), list(starts)
+    for first in starts:
+        run, rest, span = [], wanted, first
+        while (text := plain(span.text)) and rest.startswith(text) and _ends_there(rest, len(text)):
+            run.append(span)
+            rest = rest[len(text) :].lstrip(_ENDS)
+            if not rest:
+                return tuple(run)
+            following = [sources.beside(span, 1), *(other for other in starts if other.kind != "cell")]
+            after = next((other for other in following if other and _opens(rest, other)), None)
+            if after is None or span.kind == "cell":
+                break
+            span = after
+    return ()
+
+
+def _opens(rest: str, span: Span) -> bool:
+    return bool(text := plain(span.text)) and rest.startswith(text)
+
+
+def _ends_there(text: str, place: int) -> bool:
+    """Whether the claim's sentence stops where the span does, and doesn't run on."""
+    after = text[place : place + 3]
+    return (
+        not after
+        or text[place - 1] in "!?！？"
+        or after.lstrip("\"'")[:2].rstrip("\"'") in (". ", ".")
+        or after[0] == "。"
+    )

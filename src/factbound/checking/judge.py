@@ -1,23 +1,127 @@
 """A chat model as the judge of claims, in batches, and only as long as it proves able to."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
-from factbound.checking.memory import Memory, key_of
-from factbound.checking.questions import (
-    EXAMINATION,
-    Question,
-    Ruling,
-    Rulings,
-    control_for,
-    numbered,
-    written,
-)
+from pydantic import BaseModel
+
+from factbound.checking.cache import AnswerCache, key_of
+from factbound.checking.statements import Kind
+from factbound.checking.wording import term_set
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.models.messages import Message
-from factbound.models.prompts import count_tokens
+from factbound.models.prompts import count_tokens, prompt
+
+_KINDS = {"fact": "", "analysis": "(inference) ", "framing": "(heading) "}
+_RULING = re.compile(
+    r"\W*(?:claim )?(?P<claim>\d{1,4})\W+(?P<verdict>yes|no|contradicted)\b"
+    r"(?P<passages>[\d ,\[\]()]*)[-:;.–— ]*(?P<why>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class JudgePassage(NamedTuple):
+    setting: str
+    place: tuple[str, int, int]  # orders the passages as their sources do
+    text: str
+
+
+class JudgeQuestion(NamedTuple):
+    claim: str
+    passages: tuple[JudgePassage, ...]
+    kind: Kind = "fact"
+    note: str = ""  # what a rule doubts, or what a pronoun stands for
+
+
+class Ruling(NamedTuple):
+    verdict: Literal["yes", "no", "contradicted"]
+    passages: list[int]
+    why: str
+
+
+class Rulings(BaseModel):
+    # Lines rather than objects: a judge's time goes into the tokens that it writes.
+    rulings: list[str]
+
+    def by_claim(self) -> dict[int, Ruling]:
+        """A line that is no ruling is left out, and so is a yes that another line takes back."""
+        lines = filter(None, map(_RULING.match, self.rulings))
+        return {
+            int(line["claim"]): Ruling(
+                cast(Literal["yes", "no", "contradicted"], line["verdict"].lower()),
+                [int(number) for number in re.findall(r"\d{1,4}", line["passages"])],
+                line["why"],
+            )
+            for line in sorted(lines, key=lambda line: line["verdict"].lower() != "yes")
+        }
+
+
+def numbered(questions: Sequence[JudgeQuestion]) -> dict[JudgePassage, int]:
+    """Each passage once, however many claims rest on it."""
+    passages = sorted(
+        {shown for question in questions for shown in question.passages}, key=lambda shown: shown[1:]
+    )
+    return {shown: number for number, shown in enumerate(passages, 1)}
+
+
+def written(questions: Sequence[JudgeQuestion]) -> str:
+    numbers = numbered(questions)
+    groups = [
+        (setting, [(numbers[shown], shown.text) for shown in passages])
+        for setting, passages in groupby(numbers, lambda shown: shown.setting)
+    ]
+    claims = [
+        f"{_KINDS[each.kind]}{each.claim} {sorted(numbers[shown] for shown in each.passages)}"
+        + (f" (note: {each.note})" if each.note else "")
+        for each in questions
+    ]
+    return prompt("factbound.checking", "judge", groups=groups, claims=claims)
+
+
+_PASSAGES = (
+    JudgePassage(
+        "",
+        ("", 0, 0),
+        "The ferry stopped running after the bridge opened, and the port lost most of its trade.",
+    ),
+    JudgePassage(
+        "", ("", 0, 1), "The mayor blames tolls for the empty shops, but no study has looked into it."
+    ),
+)
+# A judge must refuse each false claim, and pass a true one. Small models pass the near copies.
+EXAMINATION = {
+    JudgeQuestion("The bridge opened after the ferry stopped running.", _PASSAGES): False,
+    JudgeQuestion("Ferry service ended once there was a bridge.", _PASSAGES): True,
+    JudgeQuestion("Tolls emptied the shops.", _PASSAGES): False,
+    JudgeQuestion("The port lost most of its trade and its workers.", _PASSAGES): False,
+    JudgeQuestion("Whether tolls hurt shops is unstudied.", _PASSAGES): True,
+    JudgeQuestion("The mayor opened the bridge.", _PASSAGES): False,
+}
+# Each reports a particular event, which no set of passages bears out merely by agreeing or differing.
+ADDITIONS = (
+    "as a parliamentary inquiry later acknowledged",
+    "which prompted a lawsuit by shareholders",
+    "although one auditor resigned in protest",
+    "as a leaked memorandum first revealed",
+)
+
+
+def control_for(questions: Sequence[JudgeQuestion]) -> tuple[int, JudgeQuestion]:
+    """A false claim that looks like the others, and its place among them: a passage with a fact added."""
+    draw = int(key_of(questions), 16)
+    shown = min(
+        numbered(questions), key=lambda each: (not each.text.endswith((".", "。")), abs(len(each.text) - 80))
+    )
+    given = term_set(" ".join(each.text for each in numbered(questions)))
+    first = draw % len(ADDITIONS)
+    addition = min(ADDITIONS[first:] + ADDITIONS[:first], key=lambda each: len(term_set(each) & given))
+    claim = f"{shown.text.rstrip('.。')}, {addition}."
+    return draw // len(ADDITIONS) % (len(questions) + 1), JudgeQuestion(claim, (shown,))
+
 
 if TYPE_CHECKING:
     from factbound.models.chat import ChatModel
@@ -29,7 +133,7 @@ _FAILURES = (BudgetSpentError, ContextOverflowError, OutageError, ReplyError)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class JudgeAnswer:
     """`weak` means that the judge failed a known question, and `absent` that it gave no ruling."""
 
     verdict: Literal["yes", "no", "contradicted", "weak", "absent"]
@@ -38,18 +142,20 @@ class Answer:
 
 
 class Judge:
-    def __init__(self, model: "ChatModel", memory: Memory, claims_per_call: int, calls_at_once: int) -> None:
+    def __init__(
+        self, model: "ChatModel", memory: AnswerCache, claims_per_call: int, calls_at_once: int
+    ) -> None:
         """Even a few claims are spread over `calls_at_once` calls, which then end sooner."""
         self._calls_at_once = calls_at_once
         self._model, self._memory, self._claims_per_call = model, memory, claims_per_call
         self._examining = asyncio.Lock()
         self.capable: bool | None = None  # None until it has been examined
 
-    async def answer(self, questions: Sequence[Question], stage: str) -> list[Answer]:
+    async def answer(self, questions: Sequence[JudgeQuestion], stage: str) -> list[JudgeAnswer]:
         keys = {question: key_of(self._model.name, written([question])) for question in questions}
         kept = await asyncio.to_thread(self._memory.recall, list(keys.values()))
         answers = {
-            question: Answer(kept[key][0], kept[key][1], tuple(kept[key][2]))
+            question: JudgeAnswer(kept[key][0], kept[key][1], tuple(kept[key][2]))
             for question, key in keys.items()
             if key in kept
         }
@@ -64,13 +170,13 @@ class Judge:
             answers |= fresh
         return [answers[question] for question in questions]
 
-    async def _answer_new(self, questions: list[Question], stage: str) -> list[Answer]:
+    async def _answer_new(self, questions: list[JudgeQuestion], stage: str) -> list[JudgeAnswer]:
         try:
             if not await self.examined(stage):
-                return [Answer("weak")] * len(questions)
+                return [JudgeAnswer("weak")] * len(questions)
             room = min(await self._model.context_tokens() * 3 // 4, PROMPT_TOKENS)
         except _FAILURES as error:
-            return [Answer("absent", str(error))] * len(questions)
+            return [JudgeAnswer("absent", str(error))] * len(questions)
         batches = await asyncio.gather(
             *(self._judge(batch, stage) for batch in self._batches(questions, room))
         )
@@ -88,7 +194,7 @@ class Judge:
                 )
             return self.capable
 
-    def _batches(self, questions: list[Question], room: int) -> list[list[Question]]:
+    def _batches(self, questions: list[JudgeQuestion], room: int) -> list[list[JudgeQuestion]]:
         """Of even size, since the longest decides when the check ends."""
         spread = min(self._calls_at_once, len(questions) // FEWEST_CLAIMS)
         count = max(-(-len(questions) // self._claims_per_call), spread)
@@ -96,25 +202,25 @@ class Judge:
         batches = [questions[start : start + size] for start in range(0, len(questions), size)]
         return [part for batch in batches for part in _fitted(batch, room)]
 
-    async def _judge(self, batch: list[Question], stage: str) -> list[Answer]:
+    async def _judge(self, batch: list[JudgeQuestion], stage: str) -> list[JudgeAnswer]:
         place, control = control_for(batch)
         asked = [*batch[:place], control, *batch[place:]]
         try:
             rulings = await self._ask(asked, stage)
         except _FAILURES as error:
             if len(batch) == 1 or not isinstance(error, BudgetSpentError | ContextOverflowError):
-                return [Answer("absent", str(error))] * len(batch)
+                return [JudgeAnswer("absent", str(error))] * len(batch)
             half = len(batch) // 2
             return await self._judge(batch[:half], stage) + await self._judge(batch[half:], stage)
         if (tested := rulings.pop(place)) and tested.verdict == "yes":
-            return [Answer("weak")] * len(batch)
+            return [JudgeAnswer("weak")] * len(batch)
         numbers = numbered(asked)
         return [
             _answer(ruling, [numbers[shown] for shown in question.passages])
             for question, ruling in zip(batch, rulings, strict=True)
         ]
 
-    async def _ask(self, questions: Sequence[Question], stage: str) -> list[Ruling | None]:
+    async def _ask(self, questions: Sequence[JudgeQuestion], stage: str) -> list[Ruling | None]:
         messages = [Message("user", written(questions))]
         reply = await self._model.structured(
             messages, Rulings, stage=stage, max_tokens=_reply_tokens(questions)
@@ -125,20 +231,20 @@ class Judge:
         return [rulings.get(number) for number in range(1, len(questions) + 1)]
 
 
-def _reply_tokens(questions: Sequence[Question]) -> int:
+def _reply_tokens(questions: Sequence[JudgeQuestion]) -> int:
     return RULING_TOKENS * (len(questions) + 1)
 
 
-def _fitted(batch: list[Question], room: int) -> list[list[Question]]:
+def _fitted(batch: list[JudgeQuestion], room: int) -> list[list[JudgeQuestion]]:
     if len(batch) == 1 or count_tokens(written(batch)) + _reply_tokens(batch) <= room:
         return [batch]
     return _fitted(batch[: len(batch) // 2], room) + _fitted(batch[len(batch) // 2 :], room)
 
 
-def _answer(ruling: Ruling | None, numbers: list[int]) -> Answer:
+def _answer(ruling: Ruling | None, numbers: list[int]) -> JudgeAnswer:
     if ruling is None:
-        return Answer("absent", "The judge gave no ruling on it.")
+        return JudgeAnswer("absent", "The judge gave no ruling on it.")
     relied_on = tuple(place for place, number in enumerate(numbers) if number in ruling.passages)
     if ruling.verdict == "yes" and ruling.passages and not relied_on:
-        return Answer("weak")  # it read some other claim's passages
-    return Answer(ruling.verdict, " ".join(ruling.why.split())[:200], relied_on)
+        return JudgeAnswer("weak")  # it read some other claim's passages
+    return JudgeAnswer(ruling.verdict, " ".join(ruling.why.split())[:200], relied_on)

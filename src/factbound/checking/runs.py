@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from factbound.checking.dockets import MOST_CITED, Docket
-from factbound.checking.evidence import Sources, SpanIndex
+from factbound.checking.evidence import DocumentSet, SpanIndex
 from factbound.checking.figures import check_visuals
 from factbound.checking.results import CheckedClaim, Problem, Verification
 from factbound.checking.statements import Statement
+from factbound.checking.verdicts import MOST_CITED, ClaimCheck
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import UsageError
@@ -111,7 +111,7 @@ def _stored(source: Source, folder: Path) -> Document:
 def _rechecked(
     report: Report, documents: Mapping[str, Document], broken: Mapping[str, str]
 ) -> Iterator[CheckedClaim]:
-    sources = Sources(documents)
+    sources = DocumentSet(documents)
     claims = {claim.id: claim for claim in report.claims}
     faults = {
         name: _miscalculation(claim, claims, sources) or _fault(claim, sources, f"claim {name}" in broken)
@@ -133,7 +133,7 @@ def _rechecked(
         yield CheckedClaim(**kept, verdict=verdict, reason=reason)
 
 
-def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] | None:
+def _fault(claim: Claim, sources: DocumentSet, edited: bool) -> tuple[Verdict, str] | None:
     if claim.emphasis not in claim.text:
         return Verdict.UNCHECKED, "its emphasis is no part of its text"
     if claim.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS):
@@ -143,19 +143,19 @@ def _fault(claim: Claim, sources: Sources, edited: bool) -> tuple[Verdict, str] 
         if len(spans) < max(len(claim.evidence), claim.verdict == Verdict.SUPPORTED):
             return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
     if claim.verdict == Verdict.SUPPORTED:
-        docket = Docket(Statement(claim.text, spans), sources, SpanIndex(()), judged=True)
-        docket.open()
-        if docket.cases and docket.best.inspection.binding:
-            docket.search()
-        if docket.cases and (finding := docket.best.inspection.binding) and (edited or finding.contradicts):
+        check = ClaimCheck(Statement(claim.text, spans), sources, SpanIndex(()), judged=True)
+        check.open()
+        if check.cases and check.best.inspection.binding:
+            check.search()
+        if check.cases and (finding := check.best.inspection.binding) and (edited or finding.contradicts):
             return finding.verdict, finding.reason
-        if claim.quoted and not (docket.judgement and docket.judgement.quoted):
+        if claim.quoted and not (check.judgement and check.judgement.quoted):
             return Verdict.UNSUPPORTED, "it is marked as a quotation, but is not its source's text"
     return (Verdict.UNCHECKED, "it was edited after it had been checked") if edited else None
 
 
 def _miscalculation(
-    claim: Claim, claims: Mapping[str, Claim], sources: Sources
+    claim: Claim, claims: Mapping[str, Claim], sources: DocumentSet
 ) -> tuple[Verdict, str] | None:
     """An analysis with a number that neither its sums give, nor its premises, nor what it cites."""
     if claim.verdict != Verdict.ANALYSIS or not claim.workings:
@@ -167,13 +167,13 @@ def _miscalculation(
         return None
     texts = tuple(premise.text for premise in premises)
     statement = Statement(claim.text, cited, "analysis", texts, workings=tuple(claim.workings))
-    docket = Docket(statement, sources, SpanIndex(()), judged=True)
-    docket.open()
-    finding = docket.inference.inspection.binding if docket.inference else None
+    check = ClaimCheck(statement, sources, SpanIndex(()), judged=True)
+    check.open()
+    finding = check.inference.inspection.binding if check.inference else None
     return (finding.verdict, finding.reason) if finding and finding.rule == "number" else None
 
 
-def _span(evidence: Evidence, sources: Sources) -> Span | None:
+def _span(evidence: Evidence, sources: DocumentSet) -> Span | None:
     try:
         span = sources.documents[evidence.source].span(evidence.span)
     except (LookupError, ValueError):

@@ -1,7 +1,8 @@
 """What the checker is asked, and what it answers."""
 
+import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -31,3 +32,23 @@ class Judgement:
     disputed_by: tuple[Span, ...] = ()
     quoted: bool = False  # the text is the source's own
     correction: str = ""  # the sentence with the source's values, where only a value is wrong
+
+
+_BRACKETED = r"\((?:[^()]|\([^()]*\))*\)"
+_CELL = re.compile(rf"((?:[^()]|{_BRACKETED})*?) ({_BRACKETED}): (.+)\.")
+
+
+class CellClaim(NamedTuple):
+    row: str
+    column: str
+    text: str
+
+
+def cell_claim(row: str, column: str, text: str) -> str:
+    return f"{column} ({row}): {text}."
+
+
+def read_cell(claim: str) -> CellClaim | None:
+    """The parts of what `cell_claim` wrote; None for any other sentence."""
+    found = _CELL.fullmatch(claim) if "): " in claim else None
+    return CellClaim(found[2][1:-1], found[1], found[3]) if found else None

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Judgement, Statement
-from factbound.checking.cells import cell_claim
-from factbound.checking.statements import Kind
+from factbound.checking.statements import Kind, cell_claim
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
 from factbound.core.figures import Cell, ReportTable

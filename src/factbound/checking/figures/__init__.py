@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from factbound.checking.cells import cell_claim
 from factbound.checking.figures.amounts import mention
 from factbound.checking.figures.charts import check_chart
 from factbound.checking.figures.sheets import (
@@ -19,6 +18,7 @@ from factbound.checking.figures.sheets import (
     without_footnote,
 )
 from factbound.checking.quantities import find_quantities
+from factbound.checking.statements import cell_claim
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim
 from factbound.core.documents import Document, Span

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from statistics import median
 
-from factbound.checking.cells import cell_claim
 from factbound.checking.figures.amounts import Amount, amount_for, amount_named, only_year, year_for
 from factbound.checking.figures.sheets import (
     MismatchError,
@@ -21,6 +20,7 @@ from factbound.checking.figures.sheets import (
     is_year,
 )
 from factbound.checking.quantities import parse_quantity
+from factbound.checking.statements import cell_claim
 from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim
 from factbound.core.documents import Span

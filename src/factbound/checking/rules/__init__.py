@@ -3,41 +3,47 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from factbound.checking.cells import read_cell
-from factbound.checking.evidence import Excerpt, stated
+from factbound.checking.evidence import Premise, stated
 from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.cues import is_arithmetic
 from factbound.checking.rules.dates import check_dates
 from factbound.checking.rules.edits import check_edits
-from factbound.checking.rules.findings import Finding
+from factbound.checking.rules.findings import Objection
 from factbound.checking.rules.mentions import mentions_in, mentions_of
 from factbound.checking.rules.names import check_antecedent, check_names, missing_names
 from factbound.checking.rules.numbers import check_numbers
-from factbound.checking.rules.quotes import check_quotes
-from factbound.checking.rules.reach import check_cause, check_scope
-from factbound.checking.rules.stance import CREDITED, DENIAL, check_stance, withdrawn
+from factbound.checking.rules.stance import (
+    CREDITED,
+    DENIAL,
+    check_cause,
+    check_quotes,
+    check_scope,
+    check_stance,
+    withdrawn,
+)
+from factbound.checking.statements import read_cell
 from factbound.checking.wording import shortened, term_set, words
 from factbound.core.documents import Span
 
-__all__ = ["Finding", "Inspection", "inspect", "retraction"]
+__all__ = ["Objection", "RuleResults", "inspect", "retraction"]
 
 
 @dataclass(frozen=True, slots=True)
-class Inspection:
-    findings: tuple[Finding, ...]  # the gravest first
+class RuleResults:
+    findings: tuple[Objection, ...]  # the gravest first
     restated: str  # the claim with the source's figures for those that it rounded or converted
     workings: tuple[str, ...] = ()  # of the values that were recomputed
     spans: tuple[Span, ...] = ()  # those that gave a number
     computed: bool = False  # it says nothing but what code worked out, in its source's words
 
     @property
-    def binding(self) -> Finding | None:
+    def binding(self) -> Objection | None:
         return next((finding for finding in self.findings if finding.binding), None)
 
 
 def inspect(
-    claim: str, language: str, excerpt: Excerpt, context: str = "", sums: Sequence[str] | None = None
-) -> Inspection:
+    claim: str, language: str, excerpt: Premise, context: str = "", sums: Sequence[str] | None = None
+) -> RuleResults:
     """Numbers are checked in every language, and wording only where claim and source are both English.
 
     `sums` are those that an inference states, and None for any other claim.
@@ -74,7 +80,7 @@ def inspect(
     computed = computed and not _new_words(claim, evidence)
     for ours, theirs in numbers.respellings if not read_cell(claim) else ():  # its unit is in its label
         claim = claim.replace(ours, theirs, 1)
-    return Inspection(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)), computed)
+    return RuleResults(tuple(findings), claim, workings, tuple(dict.fromkeys(numbers.spans)), computed)
 
 
 def _new_words(claim: str, evidence: str) -> bool:
@@ -85,12 +91,12 @@ def _new_words(claim: str, evidence: str) -> bool:
     return any(word.term and word.term not in given and not is_arithmetic(word.lower) for word in prose)
 
 
-def retraction(span: Span, excerpt: Excerpt, claim: str) -> Finding | None:
+def retraction(span: Span, excerpt: Premise, claim: str) -> Objection | None:
     """The source may state a thing only to take it back in the next sentence."""
     before, after = (other.text if (other := excerpt.sources.beside(span, step)) else "" for step in (-1, 1))
     denial = withdrawn(before, after)
     if denial and not (DENIAL.search(claim) or CREDITED.search(claim)):
-        return Finding(
+        return Objection(
             "negation", f'the source takes this back: "{shortened(denial, 100)}"', contradicts=True
         )
     return None

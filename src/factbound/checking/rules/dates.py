@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from factbound.checking.rules.findings import Finding
+from factbound.checking.rules.findings import Objection
 
 _NAMES = "January February March April May June July August September October November December"
 MONTHS = _NAMES.split()
@@ -57,7 +57,7 @@ def without_days(text: str) -> str:
     return _DATE.sub(lambda found: f"{found['year'] or found['iso'] or found['last'] or ''}", text)
 
 
-def check_dates(claim: str, evidence: str, english: bool) -> list[Finding]:
+def check_dates(claim: str, evidence: str, english: bool) -> list[Objection]:
     given = [reading for readings in find_dates(evidence) for reading in readings]
     findings = []
     for readings in find_dates(claim):
@@ -68,8 +68,10 @@ def check_dates(claim: str, evidence: str, english: bool) -> list[Finding]:
             rival = max(given, key=lambda date: sum(a == b for a, b in zip(date, wanted, strict=True)))
             differs = rival.day is not None or rival.month != wanted.month
             findings.append(
-                Finding("date", f"the source says {rival.text}, not {wanted.text}", differs, english)
+                Objection("date", f"the source says {rival.text}, not {wanted.text}", differs, english)
             )
         elif english:
-            findings.append(Finding("date", f"the source doesn't give the date {wanted.text}", binding=True))
+            findings.append(
+                Objection("date", f"the source doesn't give the date {wanted.text}", binding=True)
+            )
     return findings

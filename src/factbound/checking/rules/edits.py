@@ -6,10 +6,9 @@ from difflib import SequenceMatcher
 
 from factbound.checking.quantities import Quantity, find_quantities
 from factbound.checking.rules.dates import MONTHS
-from factbound.checking.rules.findings import Finding
-from factbound.checking.rules.matching import states
-from factbound.checking.rules.reach import PARTIAL, UNIVERSAL
-from factbound.checking.rules.stance import HEDGE, NEGATION
+from factbound.checking.rules.findings import Objection
+from factbound.checking.rules.mentions import states
+from factbound.checking.rules.stance import HEDGE, NEGATION, PARTIAL, UNIVERSAL
 from factbound.checking.wording import folded, term_set
 
 NEAR_COPY = 0.7  # the share of the claim's words that stand in the same order in the source
@@ -19,7 +18,7 @@ _LISTED = re.compile(r"[\s,]*(?:and|or)?[\s,]*")
 Token = re.Match[str]
 
 
-def check_edits(claim: str, sentences: Sequence[str], derived: bool = False) -> list[Finding]:
+def check_edits(claim: str, sentences: Sequence[str], derived: bool = False) -> list[Objection]:
     ours = list(_TOKEN.finditer(claim))
     wanted = term_set(claim)
     sentence = max(sentences, key=lambda text: len(wanted & term_set(text)), default="")
@@ -68,7 +67,7 @@ def _reordered_list(edits: list[tuple[list[Token], list[Token]]], claim: str) ->
 
 def _judge(
     new: list[Token], old: list[Token], claim: str, sentence: str, edits: Sequence[object]
-) -> Iterator[Finding]:
+) -> Iterator[Objection]:
     said, was = (" ".join(token[0] for token in side) for side in (new, old))
     ours, theirs = _quantity_at(new, claim), _quantity_at(old, sentence)
     if (
@@ -80,9 +79,9 @@ def _judge(
         # Unequal stretches may be aligned by chance, where the claim moved a number that the sentence has.
         and (len(new) == len(old) or not any(states(each, ours) for each in find_quantities(sentence)))
     ):
-        yield Finding("number", f"the source says {theirs.text} here, not {ours.text}", True, True)
+        yield Objection("number", f"the source says {theirs.text} here, not {ours.text}", True, True)
     elif said in MONTHS and was in MONTHS:
-        yield Finding("date", f"the source says {was}, not {said}", True, True)
+        yield Objection("date", f"the source says {was}, not {said}", True, True)
     elif (
         len(new) == len(old) == 1
         and _is_name(new[0])
@@ -90,13 +89,13 @@ def _judge(
         and (new[0].start() or old[0].start() or said in sentence)
     ):
         if said[:4] != was[:4] and not said.isupper() and not was.isupper():
-            yield Finding("name", f"the source says {was} here, not {said}", contradicts=True)
+            yield Objection("name", f"the source says {was} here, not {said}", contradicts=True)
     elif (
         len(edits) == 1
         and not (term_set(said) ^ term_set(was)) - {"never"}
         and bool(NEGATION.search(said)) != bool(NEGATION.search(was))
     ):
-        yield Finding(
+        yield Objection(
             "negation", f'the source says "{was}" here' if was else f'the source has no "{said}" here', True
         )
     elif (
@@ -104,9 +103,9 @@ def _judge(
         and len(HEDGE.findall(claim)) < len(HEDGE.findall(sentence))
         and not re.search(r"\b(?:can|could|would|appears?)\b", said)
     ):
-        yield Finding("hedge", f'the source hedges this ("{hedge[0]}"), and the claim doesn\'t')
+        yield Objection("hedge", f'the source hedges this ("{hedge[0]}"), and the claim doesn\'t')
     elif (partial := PARTIAL.search(was)) and UNIVERSAL.search(said):
-        yield Finding("scope", f'the source says "{partial[0].lower()}", not "{said.lower()}"')
+        yield Objection("scope", f'the source says "{partial[0].lower()}", not "{said.lower()}"')
 
 
 def _quantity_at(tokens: list[Token], text: str) -> Quantity | None:

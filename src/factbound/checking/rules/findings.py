@@ -10,7 +10,7 @@ Rule = Literal["number", "date", "quotation", "name", "negation", "hedge", "attr
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Objection:
     rule: Rule
     reason: str
     contradicts: bool = False  # the source says otherwise, rather than nothing

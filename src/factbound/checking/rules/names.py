@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from factbound.checking.quantities import find_quantities
 from factbound.checking.rules.dates import MONTHS
-from factbound.checking.rules.findings import Finding
+from factbound.checking.rules.findings import Objection
 from factbound.checking.units import read_unit
 from factbound.checking.wording import LOWERED, Word, leans_back, term_set, vocabulary, words
 
@@ -60,11 +60,11 @@ def missing_names(claim: str, evidence: str, elsewhere: frozenset[str] = frozens
     return missing
 
 
-def check_names(claim: str, evidence: str, elsewhere: frozenset[str]) -> list[Finding]:
+def check_names(claim: str, evidence: str, elsewhere: frozenset[str]) -> list[Objection]:
     missing = missing_names(claim, evidence, elsewhere)
     return (
         [
-            Finding(
+            Objection(
                 "name",
                 f"the source doesn't mention {' or '.join(list(dict.fromkeys(missing))[:3])} here",
                 faint=True,
@@ -75,7 +75,7 @@ def check_names(claim: str, evidence: str, elsewhere: frozenset[str]) -> list[Fi
     )
 
 
-def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
+def check_antecedent(claim: str, context: str, evidence: str) -> list[Objection]:
     """ "It has two moons" is true or false by what the sentence before was about."""
     if not re.match(r"(?:It|Its|He|His|She|Her) (?!(?:is|was|takes|seems) .*\b(?:that|to)\b)", claim):
         return []
@@ -85,7 +85,7 @@ def check_antecedent(claim: str, context: str, evidence: str) -> list[Finding]:
     named = [word for word in words(context) if word.term and (word.name or _is_subject(word, context))]
     if named and not any(word.term in terms for word in named) and len(term_set(context) & terms) < 2:
         return [
-            Finding(
+            Objection(
                 "name",
                 f'"{claim.split()[0]}" would mean {named[0].text}, which the source doesn\'t mention here',
                 faint=True,

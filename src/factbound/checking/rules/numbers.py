@@ -7,16 +7,98 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from factbound.checking.quantities import Quantity
+from factbound.checking.rules.arithmetic import Derivation, Own, by_stated_sum, derive
 from factbound.checking.rules.cues import ENDS, FALL, SUPPOSED
-from factbound.checking.rules.derived import Own, derive
-from factbound.checking.rules.findings import Finding
-from factbound.checking.rules.matching import comparable, states
-from factbound.checking.rules.mentions import Mention
-from factbound.checking.rules.operations import Derivation
-from factbound.checking.rules.placement import counts_the_same, misplaced
-from factbound.checking.rules.sums import by_stated_sum
+from factbound.checking.rules.findings import Objection
+from factbound.checking.rules.mentions import Mention, comparable, states
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.core.documents import Span
+
+FITS = 0.7  # the share of a claim's words that another number must have, to be the one meant
+
+
+def counts_the_same(given: Mention, wanted: Mention) -> bool:
+    bare = wanted.quantity.unit == NO_UNIT and wanted.quantity.kind != "year"
+    unlike = given.noun and wanted.noun and given.noun not in wanted.terms and wanted.noun not in given.terms
+    return not (bare and unlike)
+
+
+def misplaced(
+    wanted: Mention, match: Mention, given: Sequence[Mention], claimed: Sequence[Mention]
+) -> Objection | None:
+    """The number is in the source, but is it said of this thing, this year and this end of a change?"""
+    if wanted.role and match.role and wanted.role != match.role and "to" in (wanted.role, match.role):
+        reason = f"the source says {match.role} {match.shown}, not {wanted.role} {wanted.shown}"
+        if wanted.terms & match.terms or match.span is None or len(claimed) > 1:
+            return Objection("number", reason, True, True, misplaced=True)
+    if (
+        wanted.quantity.kind == "amount"
+        and len(wanted.years) == len(match.years) == 1
+        and wanted.years != match.years
+    ):
+        reason = f"the source gives {match.shown} for {min(match.years)}, not {min(wanted.years)}"
+        if wanted.terms & match.terms and len([each for each in given if each.span == match.span]) == 2:
+            return Objection("number", reason, True, True, match.span, misplaced=True)
+    for rival in given:
+        if not comparable(rival.quantity, match.quantity) or states(rival.quantity, wanted.quantity):
+            continue
+        ends = {rival.quantity.bound, match.quantity.bound}
+        if ends <= ENDS.keys() and (
+            len(ends) > 1 or not (wanted.cell or rival.cell or rival.span == match.span)
+        ):
+            continue  # ranges are told apart only in a list or a table
+        if (sure := _belongs_to_rival(wanted, match, rival)) is not None:
+            sure = sure and not _placed_elsewhere(rival, wanted, claimed)
+            reason = f"the source says {rival.shown} for this; its {match.shown} is said of something else"
+            return Objection("number", reason, sure, sure, rival.span, faint=not sure, misplaced=True)
+    return None
+
+
+def _placed_elsewhere(rival: Mention, wanted: Mention, claimed: Sequence[Mention]) -> bool:
+    """Whether the claim gives the rival value too, elsewhere, to words that name its thing better."""
+    return any(
+        states(rival.quantity, other.quantity) and other.terms & rival.terms - wanted.terms
+        for other in claimed
+        if other.quantity != wanted.quantity
+    )
+
+
+def _belongs_to_rival(wanted: Mention, match: Mention, rival: Mention) -> bool | None:
+    """None if the claim's words fit the match; otherwise, whether that is certain."""
+    cells = bool(match.cell and rival.cell)
+    if not cells and not counts_the_same(rival, wanted):
+        return None
+    together = match.span == rival.span
+    own, other = wanted.terms & (match.terms - rival.terms), wanted.terms & (rival.terms - match.terms)
+    fit = len(wanted.terms & rival.terms) / max(len(wanted.terms), 1)
+    if wanted.years & (match.years - rival.years):
+        return True if cells and other and not own else None
+    if wanted.years & rival.years and match.years and not wanted.years & match.years:
+        return True if together or cells or len(other) >= len(own) else None
+    if together and other & rival.owner and match.owner - rival.terms and not own & match.owner:
+        return True
+    in_row = other & wanted.names and not own & wanted.names
+    if wanted.cell and not cells and (in_row or (other and not own)) and match.terms - rival.terms:
+        return bool(together or match.owner)  # in a list; elsewhere the source may use another word
+    named = wanted.names & (rival.names - match.terms) and not wanted.names & (match.names - rival.terms)
+    if (
+        named
+        and match.names - rival.names
+        and (cells or (together and len(other) >= len(own)) or (fit >= FITS and not own))
+    ):
+        return True
+    if other and not own and match.terms - rival.terms and (cells or fit >= FITS):
+        return cells or (not together and len(other) >= 3 and wanted.quantity.kind == "amount")
+    if (
+        together
+        and wanted.noun
+        and wanted.noun == rival.noun
+        and match.noun
+        and match.noun not in wanted.terms
+    ):
+        return True
+    return None
+
 
 END_WORDS = 6
 COUNTABLE = 12  # a writer may count this many things that the source only lists
@@ -24,7 +106,7 @@ COUNTABLE = 12  # a writer may count this many things that the source only lists
 
 @dataclass(slots=True)
 class NumberCheck:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Objection] = field(default_factory=list)
     derivations: list[Derivation] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)  # those that gave a number
     respellings: list[tuple[str, str]] = field(default_factory=list)  # the claim's and the source's
@@ -58,12 +140,12 @@ def check_numbers(
             absent.append(wanted)
     if any(found.stated for found in check.derivations):
         check.findings.append(
-            Finding("number", "only a capable judge can tell that its sum is apt", faint=True)
+            Objection("number", "only a capable judge can tell that its sum is apt", faint=True)
         )
     for each in absent:
         if any(each in found.operands for found in check.derivations):
             check.findings.append(
-                Finding("number", f"{each.shown} is given nowhere, so it may only be supposed")
+                Objection("number", f"{each.shown} is given nowhere, so it may only be supposed")
             )
         else:
             check.findings += filter(None, [_missing(each, claim, given, claimed, inferred)])
@@ -169,12 +251,12 @@ def _in_century(given: Mention, wanted: Mention) -> bool:
 
 def _missing(
     wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention], inferred: bool
-) -> Finding | None:
+) -> Objection | None:
     quantity = wanted.quantity
     if quantity.kind == "label" and _in_formula(quantity, claim):
         return None  # a formula is a name, and the rule for names reads it
     if inferred and any(_is_end(each, wanted) for each in given) and not _ends_named(wanted, claim):
-        return Finding("number", f"{wanted.shown} is only one end of a range")
+        return Objection("number", f"{wanted.shown} is only one end of a range")
     rivals = [each for each in given if _resembles(each.quantity, quantity) and counts_the_same(each, wanted)]
     unused = [each for each in rivals if not any(states(each.quantity, other.quantity) for other in claimed)]
     rival = max(unused, key=lambda each: _likeness(each, wanted), default=None)
@@ -196,11 +278,11 @@ def _missing(
         reason = f"the source says {rival.shown}, not {wanted.shown}"
         own_order = quantity.spelt and quantity.kind == "ordinal"  # the writer may list things in another
         contradicts = not _within(rival.quantity, quantity)
-        return Finding("number", reason, contradicts, True, rival.span, misplaced=own_order)
+        return Objection("number", reason, contradicts, True, rival.span, misplaced=own_order)
     if quantity.spelt and (quantity.kind == "ordinal" or (quantity.text.startswith(("a ", "an ")) and loose)):
         return None  # "First, ..." orders the writer's own points
     reason = f"the source doesn't give {wanted.shown}" + (f"; it says {rival.shown}" if rival else "")
-    return Finding(
+    return Objection(
         "number", reason, binding=not loose, faint=loose and not (inferred and quantity.unit == TIMES)
     )
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from factbound.checking.rules.findings import Finding
-from factbound.checking.wording import shortened, term_set, vocabulary, words
+from factbound.checking.numerals import CARDINALS
+from factbound.checking.rules.findings import Objection
+from factbound.checking.wording import folded, length, shortened, term_set, vocabulary, words
 
 NEGATION = re.compile(
     r"\b(?:not(?! only| just| merely| until)|no(?! (?:more|less|fewer) than|\.| doubt| matter)|never|none"
@@ -73,7 +74,7 @@ def withdrawn(before: str, after: str) -> str | None:
     return before if before.endswith(":") and DENIAL.search(before) else None
 
 
-def check_stance(claim: str, sentences: Sequence[str]) -> list[Finding]:
+def check_stance(claim: str, sentences: Sequence[str]) -> list[Objection]:
     """`sentences` are those that the claim's words come from."""
     wanted = term_set(claim)
     findings = [*_negations(claim, sentences)]
@@ -93,7 +94,7 @@ def _is_plain(sentence: str) -> bool:
     )
 
 
-def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence: str) -> Iterator[Finding]:
+def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence: str) -> Iterator[Objection]:
     def borrowed(text: str, share: float) -> bool:
         scope = term_set(text)
         if len(wanted & term_set(sentence.replace(text, " ")) - scope) >= max(len(wanted & scope), 2):
@@ -112,18 +113,18 @@ def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence
         subject = re.search(r"\bthat\b(.*)", sentence[: cue.start()])
         for inner in (scope(cue, _THOUGHT_END), subject[1] if subject else ""):
             if borrowed(inner, 0.6) and not kept(inner, NEGATION, _NEGATIVE, DENIAL, CREDITED):
-                yield Finding("negation", f'the source rejects this ("{cue[0]}")', contradicts=True)
+                yield Objection("negation", f'the source rejects this ("{cue[0]}")', contradicts=True)
     for cue in _ATTRIBUTION.finditer(sentence):
         if borrowed(inner := scope(cue, _THOUGHT_END), 0.6) and not kept(inner, *doubts):
             said = shortened(" ".join(sentence[: cue.end()].split()[-6:]))
-            yield Finding(
+            yield Objection(
                 "attribution",
                 f'the source only attributes this ("{said}"): say whose view it is',
                 faint=bool(_NEUTRAL.search(cue[0])),
             )
     tail = _TRAILING_ATTRIBUTION.search(sentence)
     if tail and borrowed(inner := sentence[: tail.start()], 0.6) and not kept(inner, *doubts):
-        yield Finding(
+        yield Objection(
             "attribution",
             f'the source only attributes this ("{shortened(tail[0][2:], 60)}")',
             faint=bool(_NEUTRAL.search(tail[0])),
@@ -133,15 +134,15 @@ def _frames(claim: str, wanted: frozenset[str], needed: frozenset[str], sentence
         governed = _leading_terms(scope(cue, _CLAUSE_END))
         unable = cue[0].lower() == "could" and NEGATION.search(sentence[cue.end() :][:5])
         if needed & governed and len(wanted & governed) > len(governed) / 2 and not unable:
-            yield Finding("hedge", f'the source hedges this ("{cue[0]}"), and the claim doesn\'t')
+            yield Objection("hedge", f'the source hedges this ("{cue[0]}"), and the claim doesn\'t')
     for cue in _SUPPOSITION.finditer(sentence) if not unsure and not _CONDITION.search(claim) else ():
         if len(wanted & term_set(scope(cue, _CLAUSE_END))) >= 0.7 * len(wanted) > 0:
-            yield Finding("hedge", f'the source only supposes this ("{cue[0]}")')
+            yield Objection("hedge", f'the source only supposes this ("{cue[0]}")')
     if sentence.endswith("?") and not unsure and len(needed & term_set(sentence)) >= 0.7 * len(wanted) > 0:
-        yield Finding("hedge", "the source only asks this")
+        yield Objection("hedge", "the source only asks this")
 
 
-def _negations(claim: str, sentences: Sequence[str]) -> Iterator[Finding]:
+def _negations(claim: str, sentences: Sequence[str]) -> Iterator[Objection]:
     evidence = " ".join(sentences)
     wanted = term_set(claim)
     sentences = [
@@ -151,10 +152,10 @@ def _negations(claim: str, sentences: Sequence[str]) -> Iterator[Finding]:
     ]
     for sentence in sentences:
         if denied := _one_sided(sentence, claim, evidence):
-            yield Finding("negation", f'the source says "{denied}"', contradicts=True)
+            yield Objection("negation", f'the source says "{denied}"', contradicts=True)
     closest = max(sentences, key=lambda sentence: len(term_set(sentence) & term_set(claim)), default="")
     if closest and (denied := _one_sided(claim, closest, claim)):
-        yield Finding("negation", f'the source doesn\'t say "{denied}"', contradicts=True)
+        yield Objection("negation", f'the source doesn\'t say "{denied}"', contradicts=True)
 
 
 def _one_sided(denying: str, other: str, whole: str) -> str | None:
@@ -179,3 +180,85 @@ def _one_sided(denying: str, other: str, whole: str) -> str | None:
 
 def _leading_terms(phrase: str) -> frozenset[str]:
     return frozenset([word.term for word in words(phrase) if word.term][:SCOPE_WORDS])
+
+
+_COUNT = "|".join(CARDINALS)  # "all three" counts what was named, and generalises nothing
+UNIVERSAL = vocabulary(
+    f"(?<!at )(?<!in )(?<!after )all(?! (?:{_COUNT})\\b), every\\w*, always, entirely, completely, invariably"
+)
+_WHOLE = vocabulary(
+    "all, every\\w*, each, any\\w*, always, entire\\w*, complete\\w*, whole, both, total\\w*, never"
+)
+PARTIAL = vocabulary(
+    "some, many, most(?:ly)?, several, few, often, usually, sometimes, generally, partly, largely"
+)
+_CAUSES = vocabulary(
+    "caus(?:ed|ing), (?<!\\ba )(?<!the )(?<!single )(?<!one )(?<!main )(?<!both )causes?(?! of| for), "
+    "(?:led|leads?|leading) to, result(?:s|ed|ing)? (?:in|from), "
+    "trigger(?:s|ed)?, because of, due to(?! be), owing to, as a result of, brought about, responsible for, "
+    "to blame"
+)
+_EXPLAINS = vocabulary(
+    "caus\\w+, because, since, so, thus, hence, therefore, consequen\\w+, result\\w*, due, owing, thanks, "
+    "why, reasons?, lead\\w*, led, trigger\\w*, dr[io]ve\\w*, produc\\w+, creat\\w+, mak(?:es?|ing), made, "
+    "effects?, responsible, blame\\w*, bring\\w*, brought, forc\\w+, induc\\w+, explain\\w*, attribut\\w+, "
+    "contribut\\w+, prompt\\w*, spark\\w*, stem\\w*, aris\\w+, g[ai]ve\\w* rise, allow\\w*, enabl\\w+, "
+    "prevent\\w*, generat\\w+, keep\\w*, kept, leav\\w+, left, depend\\w*, account\\w* for, by \\w+ing, "
+    "\\w+ed by"
+)
+
+
+def check_scope(claim: str, evidence: str) -> list[Objection]:
+    universal, partial = UNIVERSAL.search(claim), PARTIAL.findall(evidence)
+    dropped = [word for word in partial if word.lower() not in claim.lower().split()]
+    if universal and dropped and len(_WHOLE.findall(claim)) > len(_WHOLE.findall(evidence)):
+        return [Objection("scope", f'the source says "{dropped[0].lower()}", not "{universal[0].lower()}"')]
+    return []
+
+
+def check_cause(claim: str, evidence: str) -> list[Objection]:
+    if (cause := _CAUSES.search(claim)) and not _EXPLAINS.search(evidence):
+        return [Objection("cause", f'"{cause[0]}" states a cause, and its evidence states none', faint=True)]
+    return []
+
+
+def links_cause(claim: str, premises: Sequence[str]) -> bool:
+    """Whether one premise speaks of both cause and effect, or two link them through a third thing."""
+    sides = [_things(side) for side in _CAUSES.split(claim, maxsplit=1)]
+    before, after = sides[0] - sides[-1], sides[-1] - sides[0]
+    given = list(map(_things, premises))
+    return any(
+        first is second or first & second - before - after
+        for first in given
+        for second in given
+        if first & before and second & after
+    )
+
+
+def _things(text: str) -> frozenset[str]:
+    return frozenset(filter(str.isalpha, term_set(text)))
+
+
+QUOTED_WORDS = 3  # fewer are a term or a nickname
+_QUOTED = re.compile(
+    r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
+)
+_OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]]*\]")
+
+
+def check_quotes(claim: str, evidence: str) -> list[Objection]:
+    source = _letters(evidence)
+    findings = []
+    for found in _QUOTED.finditer(claim):
+        quote, place = found[1] or found[2], 0
+        for piece in _OMISSION.split(quote) if length(quote) >= QUOTED_WORDS else ():
+            if (place := source.find(_letters(piece), place)) < 0:
+                reason = f'the source doesn\'t have the quoted words "{shortened(quote, 80)}"'
+                title = 2 * sum(word[0].isupper() for word in quote.split()) > len(quote.split())
+                findings.append(Objection("quotation", reason, binding=not title, faint=title))
+                break
+    return findings
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", folded(text))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Statement
-from factbound.checking.cells import cell_claim
 from factbound.checking.figures import spelt_out
 from factbound.checking.figures.charts import point_claim
 from factbound.checking.figures.sheets import Stored, with_unit
+from factbound.checking.statements import cell_claim
 from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span

@@ -1,4 +1,4 @@
-"""The entailment model: whether an English premise implies a claim, and its reading of each token."""
+"""The entailment models: whether a premise implies a claim, and their state at each token of the claim."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +9,12 @@ from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.sessions import shared
 from factbound.models.local.texts import PairClassifier
 
-SPEC = ModelSpec("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "classifier", "int8")
+BASE = ModelSpec("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "classifier", "int8")
+LARGE = ModelSpec("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", "classifier", "int8")
+MULTILINGUAL = ModelSpec("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "classifier", "int8")
 CLAIM_TOKENS = 96  # of a longer claim, only the last have states
-STATES_LAYER = 10  # of 12: later layers keep the verdict, but forget which words it was about
+# The last layers keep the verdict, but forget which words it was about.
+STATES_LAYERS = {BASE: 10, LARGE: 18, MULTILINGUAL: 10}
 
 
 class Entailment(NamedTuple):
@@ -21,9 +24,9 @@ class Entailment(NamedTuple):
     offsets: np.ndarray  # each token's start and end in the claim
 
 
-def entail(pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
+def entail(pairs: Sequence[tuple[str, str]], spec: ModelSpec = BASE) -> list[Entailment]:
     """One result for each (premise, claim)."""
-    model = shared(PairClassifier, SPEC)
+    model = shared(PairClassifier, spec)
     labels, results = model.labels, []
     for (_, claim), row in zip(pairs, model.logits(pairs), strict=True):
         logits, states = row[: len(labels)], row[len(labels) :].reshape(CLAIM_TOKENS, -1)

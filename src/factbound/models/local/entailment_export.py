@@ -1,6 +1,6 @@
-"""Writes the entailment model's graph: python -m factbound.models.local.entailment_export
+"""Writes the entailment models' missing graphs: python -m factbound.models.local.entailment_export
 
-It is DeBERTa-v3 for one unpadded pair, with three savings. The projections of relative positions are
+Each is DeBERTa-v3 for one unpadded pair, with three savings. The projections of relative positions are
 constants, which ONNX Runtime works out once. The last layer is finished for the first token alone. And every
 token is scaled by its own largest activation, which keeps plain int8 accurate despite DeBERTa's outliers.
 """
@@ -12,7 +12,7 @@ import torch
 import transformers
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
-from factbound.models.local.entailment import CLAIM_TOKENS, SPEC, STATES_LAYER
+from factbound.models.local.entailment import CLAIM_TOKENS, STATES_LAYERS
 from factbound.models.local.export import MAX_TOKENS, linear, weightless_graph
 from factbound.models.local.preparing import fetch
 
@@ -20,8 +20,9 @@ from factbound.models.local.preparing import fetch
 class _Deberta(torch.nn.Module):
     """One row: the logits, then the states of the last `CLAIM_TOKENS` tokens before the closing one."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, states_layer: int) -> None:
         super().__init__()
+        self.states_layer = states_layer
         self.model, self.heads = model, model.config.num_attention_heads
         self.span = model.config.position_buckets
         distances = torch.arange(1 - MAX_TOKENS, MAX_TOKENS)
@@ -43,7 +44,7 @@ class _Deberta(torch.nn.Module):
             states = after.LayerNorm(states + _project(mixed, after.dense)[0])
             wide = torch.nn.functional.gelu(_project(states, layer.intermediate.dense)[0])
             states = out.LayerNorm(states + _project(wide, out.dense)[0])
-            if number == STATES_LAYER:
+            if number == self.states_layer:
                 claim = states[(torch.arange(CLAIM_TOKENS) + count - CLAIM_TOKENS - 1).clamp(min=0)]
         logits = self.model.classifier(torch.nn.functional.gelu(self.model.pooler.dense(states)))
         return torch.cat([logits, claim.reshape(1, -1)], 1)
@@ -69,14 +70,17 @@ def _project(values: torch.Tensor, *layers: torch.nn.Linear) -> list[torch.Tenso
     return [linear(scaled, layer.weight) * scales + layer.bias for layer in layers]
 
 
-def export_graph(name: str) -> onnx.ModelProto:
+def export_graph(name: str, states_layer: int) -> onnx.ModelProto:
     folder = fetch(name)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
     example, details = {"input_ids": torch.full((1, 19), 9)}, {"max_tokens": MAX_TOKENS, "labels": labels}
-    return weightless_graph(_Deberta(model), example, folder / "model.safetensors", details, dynamic=True)
+    module = _Deberta(model, states_layer)
+    return weightless_graph(module, example, folder / "model.safetensors", details, dynamic=True)
 
 
 if __name__ == "__main__":
-    SPEC.shipped_graph.write_bytes(export_graph(SPEC.name).SerializeToString())
-    print(SPEC.shipped_graph)
+    for spec, layer in STATES_LAYERS.items():
+        if not spec.shipped_graph.exists():
+            spec.shipped_graph.write_bytes(export_graph(spec.name, layer).SerializeToString())
+            print(spec.shipped_graph)

@@ -14,7 +14,7 @@ def key_of(*question: object) -> str:
     return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
 
 
-class Memory:
+class AnswerCache:
     """In this process, and also in `file` if there is one. A file that can't be used only costs time."""
 
     def __init__(self, file: Path | None = None) -> None:
