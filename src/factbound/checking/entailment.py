@@ -1,4 +1,4 @@
-"""The few measurements from which a claim's score is calibrated."""
+"""Scores a claim by a local entailment model and word overlap, calibrated together."""
 
 import math
 import re

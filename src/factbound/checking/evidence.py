@@ -1,4 +1,4 @@
-"""The spans that bear on a claim, with the context that they need."""
+"""Chooses the few spans that bear on a claim, and writes them out as a premise."""
 
 import math
 import re

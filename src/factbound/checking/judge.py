@@ -1,4 +1,4 @@
-"""A chat model as the judge of claims, in batches, and only as long as it proves able to."""
+"""A chat model as the judge of claims, in batches, and the known questions that test it."""
 
 import asyncio
 import re

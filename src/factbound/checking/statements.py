@@ -1,4 +1,4 @@
-"""What the checker is asked, and what it answers."""
+"""What the checker is asked, and what it answers. A cell of a table is asked as a sentence."""
 
 import re
 from dataclasses import dataclass

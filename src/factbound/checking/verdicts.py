@@ -1,6 +1,7 @@
-"""From cases, and a judge's answer where there is one, to a verdict."""
+"""One claim on its way to a verdict."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -32,7 +33,7 @@ from factbound.checking.wording import (
     words,
 )
 from factbound.core.claims import Verdict
-from factbound.core.documents import Span
+from factbound.core.documents import Document, Span
 
 LONGEST_CLAIM = 400  # words
 MOST_CITED = 12
@@ -395,3 +396,12 @@ def _shortfall(case: Candidate, inferred: bool) -> str:
     reason = "its premises don't clearly imply it" if inferred else "the source doesn't clearly state it"
     reason += f', least of all "{case.reading.weakest}"' if case.reading else ""
     return reason + (f" (words not found: {', '.join(absent[:6])})" if absent else "")
+
+
+def rule_refusal(statement: Statement, documents: Mapping[str, Document]) -> Judgement | None:
+    """The refusal that a rule can prove against a statement's cited spans and premises, with no model."""
+    check = ClaimCheck(statement, DocumentSet(documents), SpanIndex(()), judged=True)
+    check.open()
+    if check.cases and check.best.inspection.binding:
+        check.search()
+    return None if check.judgement or not (check.cases or check.inference) else ruled_out(check)

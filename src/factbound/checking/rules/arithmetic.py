@@ -1,4 +1,4 @@
-"""The arithmetic that a claim's words allow on given values, with each working in words."""
+"""Values that a claim works out from its source, and sums that a writer states."""
 
 import ast
 import math

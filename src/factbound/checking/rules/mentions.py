@@ -1,4 +1,4 @@
-"""Quantities together with the words that say what they measure, and when."""
+"""Quantities with the words that say what they measure, and whether one states another."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Whether the source itself asserts the words that a claim shares with it: denial, doubt and attribution."""
+"""Whether the source itself asserts the words that a claim shares with it."""
 
 import re
 from collections.abc import Iterator, Sequence
