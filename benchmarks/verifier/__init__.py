@@ -7,13 +7,13 @@ import argparse
 import asyncio
 from typing import Any
 
-from benchmarks.verifier import accuracy, errors, judged, speed
+from benchmarks.verifier import accuracy, drafts, errors, judged, speed
 from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
 from benchmarks.verifier.fitting import Fitter
 from factbound.checking import entailment
 from factbound.core.settings import ModelSettings
 
-PARTS = ("accuracy", "errors", "speed", "judge")
+PARTS = ("accuracy", "errors", "drafts", "speed", "judge")
 REPORTED_SEED = 1
 
 
@@ -24,10 +24,13 @@ def main(argv: list[str]) -> dict[str, Any]:
     parser.add_argument(
         "--develop", action="store_true", help="use the development errors, and print each miss"
     )
+    parser.add_argument("--drafts", nargs="+", metavar="SET|FILE", help="only these, and print each miss")
     parser.add_argument("--model", help="the judge")
     parser.add_argument("--base-url", help="its server")
     options = parser.parse_args(argv)
 
+    if options.drafts:
+        return drafts.measure(options.drafts, show_misses=True)
     figures: dict[str, Any] = {}
     if options.fit or "accuracy" in options.only:
         fitter = Fitter(examples())
@@ -37,6 +40,8 @@ def main(argv: list[str]) -> dict[str, Any]:
     if "errors" in options.only:
         seed, table = (DEVELOPMENT_SEED, "development") if options.develop else (REPORTED_SEED, "held_out")
         figures |= errors.measure(accuracy.checker_with(entailment.shipped()), seed, table, options.develop)
+    if "drafts" in options.only:
+        figures |= drafts.measure()
     if "speed" in options.only:
         figures |= speed.measure()
     if "judge" in options.only and options.model:
