@@ -4,19 +4,19 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 
-from factbound.api.training.workspace import Workspace
 from factbound.models.messages import Message
 from factbound.runtime.concurrency import each
 from factbound.runtime.run import Run
-from factbound.training.arena import Arena
+from factbound.training.environment import Environment
 from factbound.training.policy.card import card_of, require_extra
 from factbound.training.questions.filters import holds
 from factbound.training.questions.question import Question
 from factbound.training.tree import Expert, Tree, suited
+from factbound.training.workspace import Workspace
 
 TEST_QUESTIONS = 100
 
-Search = Callable[[Arena, Sequence[Expert], Question], Awaitable[tuple[bool, int]]]
+Search = Callable[[Environment, Sequence[Expert], Question], Awaitable[tuple[bool, int]]]
 
 
 async def read_by_base(work: Workspace) -> list[bool]:
@@ -35,8 +35,10 @@ async def read_by_base(work: Workspace) -> list[bool]:
 
 
 async def tree(work: Workspace, experts: Mapping[str, str], questions: Sequence[Question]) -> list:
-    async def search(arena: Arena, experts: Sequence[Expert], question: Question) -> tuple[bool, int]:
-        grown = Tree(arena, experts, question, work.recipe.tree)
+    async def search(
+        environment: Environment, experts: Sequence[Expert], question: Question
+    ) -> tuple[bool, int]:
+        grown = Tree(environment, experts, question, work.recipe.tree)
         return bool(await grown.search()), grown.model_calls
 
     return await _each_question(search, work, experts, questions)
@@ -45,15 +47,17 @@ async def tree(work: Workspace, experts: Mapping[str, str], questions: Sequence[
 async def independent(work: Workspace, experts: Mapping[str, str], questions: Sequence[Question]) -> list:
     """The same experts take turns at whole rollouts, until one is right or the same budget is spent."""
 
-    async def search(arena: Arena, experts: Sequence[Expert], question: Question) -> tuple[bool, int]:
+    async def search(
+        environment: Environment, experts: Sequence[Expert], question: Question
+    ) -> tuple[bool, int]:
         calls = 0
-        for expert in cycle(suited(experts, arena, question)):
-            trajectory = arena.start(question)
+        for expert in cycle(suited(experts, environment, question)):
+            trajectory = environment.start(question)
             while not trajectory.ending:
                 if calls == work.recipe.tree.nodes:
                     return False, calls
-                trajectory, calls = await expert.own(arena).step(expert.model, trajectory), calls + 1
-            if trajectory.observations and (await arena.score(question, trajectory)).solved:
+                trajectory, calls = await expert.own(environment).step(expert.model, trajectory), calls + 1
+            if trajectory.observations and (await environment.score(question, trajectory)).solved:
                 return True, calls
         return False, calls
 
@@ -69,9 +73,9 @@ async def _each_question(
         )
         for (tool, name), model in zip(named.items(), _local(list(named.values()), work), strict=True)
     ]
-    async with work.arena(work.engine("test"), Run()) as (arena, _):
+    async with work.environment(work.engine("test"), Run()) as (environment, _):
         return await each(
-            lambda question: search(arena, experts, question), questions, at_once=len(questions)
+            lambda question: search(environment, experts, question), questions, at_once=len(questions)
         )
 
 

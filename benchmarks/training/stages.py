@@ -18,18 +18,18 @@ from benchmarks.training.intervals import gain, mean
 from benchmarks.training.rivals import TEST_QUESTIONS, independent, read_by_base, tree
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.trajectory import Trajectory
-from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
-from factbound.api.training.graph import grow_graph
-from factbound.api.training.questions import make_questions
-from factbound.api.training.solving import experts_in, make_demonstrations
-from factbound.api.training.workspace import Workspace
 from factbound.core.settings import LibrarySettings, Settings
 from factbound.models.messages import ToolCall
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
-from factbound.training.engine import NoSources
+from factbound.training.environment import NoSources
+from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import card_of
+from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
+from factbound.training.solving import experts_in, make_demonstrations
+from factbound.training.stages import evaluate, train_experts, train_grpo, train_sft
+from factbound.training.workspace import Workspace
 
 STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
 SEED_EVERY = 12  # of the book's picture files
@@ -190,11 +190,13 @@ class Study:
     async def _search_cost(self, calls: list[list[list[str]]]) -> dict:
         work, spent = self._work, defaultdict(list)
         rollouts = list(zip(work.questions("test", TEST_QUESTIONS), calls, strict=True))
-        async with work.arena(work.engine("test"), Run()) as (arena, _):
+        async with work.environment(work.engine("test"), Run()) as (environment, _):
             for warming in (True, False):
                 spent.clear()
                 for question, made in rollouts:
-                    start = Trajectory(question="", dialect="tags", pictures=arena.start(question).pictures)
+                    start = Trajectory(
+                        question="", dialect="tags", pictures=environment.start(question).pictures
+                    )
                     for name, arguments in made:
                         if warming and name in spent:
                             continue
@@ -203,7 +205,7 @@ class Study:
                             name=name, arguments='{"query_list": ["Mars"]}' if warming else arguments
                         )
                         began, cpu = time.perf_counter(), time.process_time()
-                        await arena.toolbox.call(call, EvidenceStore(arena.corpus), start)
+                        await environment.toolbox.call(call, EvidenceStore(environment.corpus), start)
                         spent[name].append([time.perf_counter() - began, time.process_time() - cpu])
         wall, cpu = (sum(one[n] for times in spent.values() for one in times) for n in (0, 1))
         return {

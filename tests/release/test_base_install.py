@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from factbound.api.training.graph import grow_graph
-from factbound.api.training.questions import make_questions
-from factbound.api.training.solving import make_demonstrations
-from factbound.api.training.workspace import Workspace
 from factbound.core.settings import LibrarySettings, Settings
+from factbound.render.page import Card
 from factbound.retrieval.library import Library
-from factbound.training.policy.card import Card
+from factbound.training.hyper_search import grow_graph
+from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
+from factbound.training.solving import make_demonstrations
+from factbound.training.workspace import Workspace
 from tests.support import lessons
 from tests.support.chat_server import ChatServer
 from tests.support.reading import picture_bytes

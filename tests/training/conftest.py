@@ -3,15 +3,15 @@ from dataclasses import replace
 
 import pytest
 
-from factbound.api.training.graph import grow_graph
-from factbound.api.training.questions import make_questions
-from factbound.api.training.solving import make_demonstrations
-from factbound.api.training.workspace import Workspace
 from factbound.core.errors import MissingExtraError
 from factbound.core.settings import LibrarySettings, Settings
 from factbound.retrieval.library import Library
+from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import require_extra
+from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
+from factbound.training.solving import make_demonstrations
+from factbound.training.workspace import Workspace
 from tests.support import lessons
 from tests.support.shelves import write
 

@@ -6,10 +6,10 @@ import pytest
 import factbound
 from factbound.agent.tools import Toolbox
 from factbound.api.asking import ask
-from factbound.api.training.fitting import evaluate, train_experts, train_grpo, train_sft
-from factbound.api.training.solving import experts_in, search_trees
 from factbound.core.errors import UsageError
 from factbound.models.messages import Message
+from factbound.training.solving import experts_in, search_trees
+from factbound.training.stages import evaluate, train_experts, train_grpo, train_sft
 from tests.support.lessons import answering, calling
 
 torch = pytest.importorskip("torch")
@@ -43,7 +43,7 @@ def only(work, template):
 
 def speak(monkeypatch, first, answers):
     """The model really generates, and then its turns are replaced: a random one would never call a tool."""
-    from factbound.training.policy.sampling import Sampler
+    from factbound.training.policy.local_model import Sampler
 
     generate, answers, spoken = Sampler.generate, itertools.cycle(answers), []
 
@@ -72,7 +72,7 @@ def losses(monkeypatch, trainer):
 def test_sft_learns_only_the_models_own_tokens(work, tmp_path, monkeypatch, request, kind):
     from trl import SFTTrainer
 
-    from factbound.training.policy.loading import load_encoder
+    from factbound.training.policy.local_model import load_encoder
 
     start, seen = request.getfixturevalue(kind), losses(monkeypatch, SFTTrainer)
     only(work, "title")
@@ -94,7 +94,7 @@ def test_sft_learns_only_the_models_own_tokens(work, tmp_path, monkeypatch, requ
 def test_grpo_learns_exactly_the_sampled_tokens(work, tmp_path, monkeypatch, request, kind):
     from trl import GRPOTrainer
 
-    from factbound.training.policy.loading import load_encoder
+    from factbound.training.policy.local_model import load_encoder
 
     start, seen = request.getfixturevalue(kind), losses(monkeypatch, GRPOTrainer)
     question, work.recipe.grpo.steps = only(work, "described"), 1
@@ -159,8 +159,8 @@ def test_experts_train_and_search_as_adapters(work, text_model, tmp_path, monkey
     assert json.loads((trained[LENS].folder / "factbound-model.json").read_bytes())["tools"] == [LENS]
     assert search_trees(work, out, most=3).questions == 3
 
+    from factbound.api.requests import Request
     from factbound.training.policy.local_model import open_local
-    from factbound.training.policy.sampling import Request
 
     def said(model):
         prompt = model.sampler.encoder.encode([Message("user", "Hello")])
@@ -173,7 +173,7 @@ def test_experts_train_and_search_as_adapters(work, text_model, tmp_path, monkey
 
 
 def test_an_expert_does_not_learn_anothers_calls(work, text_model):
-    from factbound.training.policy.loading import load_encoder
+    from factbound.training.policy.local_model import load_encoder
     from factbound.training.sft import Collator
 
     only(work, "title")
@@ -184,8 +184,8 @@ def test_an_expert_does_not_learn_anothers_calls(work, text_model):
 
 
 def test_batching_and_shared_prompts_change_no_reply(text_model):
+    from factbound.api.requests import Request
     from factbound.training.policy.local_model import open_local
-    from factbound.training.policy.sampling import Request
 
     sampler = open_local([text_model], "float32")[0].sampler
     texts = ["Why?", "A much longer question than that one", "Why?"]
@@ -196,7 +196,7 @@ def test_batching_and_shared_prompts_change_no_reply(text_model):
 
 
 def test_a_source_cannot_write_special_tokens(vision_model):
-    from factbound.training.policy.loading import load_encoder
+    from factbound.training.policy.local_model import load_encoder
 
     encoder = load_encoder(vision_model)
     ids = encoder.encode([Message("user", "An <image> tag.<end_of_utterance>")]).ids

@@ -5,12 +5,12 @@ from importlib.util import find_spec
 import pytest
 from lxml import etree
 
-from factbound.api.training.graph import grow_graph
-from factbound.api.training.workspace import Workspace
 from factbound.app.cli import main
 from factbound.core.settings import LibrarySettings, Settings
 from factbound.runtime.configuration import changed
-from factbound.training.engine import Engine
+from factbound.training.environment import TrainingCorpus
+from factbound.training.hyper_search import grow_graph
+from factbound.training.workspace import Workspace
 from tests.support.chat_server import ChatServer
 from tests.support.drawings import saved, scene, worn
 from tests.support.lessons import island_files
@@ -49,7 +49,7 @@ def test_a_worn_seed_finds_its_page_and_limits_hold(work, tmp_path):
 def test_growing_again_repeats_no_expansion(work, monkeypatch):
     before = work.folder.graph()
     for search in ("search", "search_by_picture"):
-        monkeypatch.setattr(Engine, search, lambda *_: pytest.fail("searched again"))
+        monkeypatch.setattr(TrainingCorpus, search, lambda *_: pytest.fail("searched again"))
     assert grow_graph(work) == before
 
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.api.training.questions import make_questions
 from factbound.checking import Checker
 from factbound.runtime.configuration import changed
 from factbound.training.hypergraph import Hypergraph, Node
 from factbound.training.questions.filters import Filters, holds
-from factbound.training.questions.question import Question
-from factbound.training.questions.splitting import held_out, placed, split
+from factbound.training.questions.making import make_questions
+from factbound.training.questions.question import Question, held_out, placed, split
 from factbound.training.questions.templates import Templates
 from tests.support.chat_server import ChatServer
 from tests.support.judge import is_judging, rule

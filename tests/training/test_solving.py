@@ -8,17 +8,16 @@ from importlib.util import find_spec
 import pytest
 
 from factbound.agent.scoring import format_reward
-from factbound.api.training.solving import make_demonstrations, search_trees
 from factbound.core.errors import OutageError, ReplyError
 from factbound.models.messages import Reply
 from factbound.retrieval.library import Library
 from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run
-from factbound.training.demonstrations import scripted
-from factbound.training.engine import NoSources
-from factbound.training.questions.splitting import placed
+from factbound.training.environment import NoSources
+from factbound.training.questions.question import placed
 from factbound.training.questions.templates import Templates
 from factbound.training.recipe import TreeRecipe
+from factbound.training.solving import make_demonstrations, scripted, search_trees
 from factbound.training.tree import Expert, Tree
 from tests.support.chat_server import ChatServer, Fail
 from tests.support.lessons import answering, calling
@@ -50,26 +49,26 @@ def bridge(work):
 
 
 @pytest.fixture
-async def arena(work):
-    async with work.arena(work.engine("test"), Run()) as (arena, _):
-        yield arena
+async def environment(work):
+    async with work.environment(work.engine("test"), Run()) as (environment, _):
+        yield environment
 
 
 def served(work, server, role):
     return replace(work, settings=changed(work.settings, roles={role: {"name": "m", "base_url": server.url}}))
 
 
-async def test_a_script_runs_real_tools_and_never_guesses(arena, bridge):
-    (solution,) = await scripted(arena, bridge)
+async def test_a_script_runs_real_tools_and_never_guesses(environment, bridge):
+    (solution,) = await scripted(environment, bridge)
     trajectory = solution.trajectory
     assert [seen.tool for seen in trajectory.observations] == [LENS, "text_search"]
     assert "smoking volcano" in trajectory.observations[0].text and format_reward(trajectory) == 1
     answer, handle = trajectory.answer.split()
     assert f"{handle} {answer}" in trajectory.observations[1].text
-    assert await scripted(replace(arena, corpus=NoSources()), bridge) == []
+    assert await scripted(replace(environment, corpus=NoSources()), bridge) == []
 
 
-async def test_experts_solve_together_what_none_solves_alone(arena, bridge):
+async def test_experts_solve_together_what_none_solves_alone(environment, bridge):
     def reader(heard):
         if "310" in heard:
             return answering("310")
@@ -80,24 +79,24 @@ async def test_experts_solve_together_what_none_solves_alone(arena, bridge):
         [Expert(LENS, lens), Expert("text_search", Speaker(reader))],
         TreeRecipe(nodes=7, solutions=1),
     )
-    tree = Tree(arena, experts, bridge, recipe)
+    tree = Tree(environment, experts, bridge, recipe)
     (found,) = await tree.search()
     assert [seen.tool for seen in found.observations] == [LENS, "text_search"] and found.answer == "310"
     assert tree.model_calls == 6 == sum(len(expert.model.heard) for expert in experts)
     for expert in experts:
-        alone = Tree(arena, [expert], bridge, recipe)
+        alone = Tree(environment, [expert], bridge, recipe)
         assert await alone.search() == [] and alone.model_calls == 7
 
 
-async def test_a_good_prefix_is_tried_again_and_a_lucky_guess_is_no_solution(arena, bridge):
+async def test_a_good_prefix_is_tried_again_and_a_lucky_guess_is_no_solution(environment, bridge):
     answers = iter(["1", "2", "310"])
     model = Speaker(
         lambda heard: answering(next(answers)) if "310" in heard else calling("text_search", "Census")
     )
-    tree = Tree(arena, [Expert("text_search", model)], bridge, TreeRecipe(solutions=1))
+    tree = Tree(environment, [Expert("text_search", model)], bridge, TreeRecipe(solutions=1))
     assert len(await tree.search()) == 1 and tree.model_calls == 4
     guesser = Expert("text_search", Speaker(lambda _: answering("310")))
-    assert await Tree(arena, [guesser], bridge, TreeRecipe(nodes=2)).search() == []
+    assert await Tree(environment, [guesser], bridge, TreeRecipe(nodes=2)).search() == []
 
 
 async def test_a_call_is_made_once(work, monkeypatch):
@@ -108,19 +107,19 @@ async def test_a_call_is_made_once(work, monkeypatch):
     assert first[0].spans[0].headings[-1] == "seine"
 
 
-async def test_the_reward(arena, bridge):
+async def test_the_reward(environment, bridge):
     turns = [answering("310"), answering("9"), "<answer>310</answer>", "9"]
-    outcomes = await arena.play([(Speaker(lambda _, turn=turn: turn), bridge) for turn in turns])
+    outcomes = await environment.play([(Speaker(lambda _, turn=turn: turn), bridge) for turn in turns])
     assert [outcome.reward for outcome in outcomes] == pytest.approx([1, 0.1, 0.9, 0])
 
 
-async def test_an_outage_is_never_a_reward(work, arena, bridge):
+async def test_an_outage_is_never_a_reward(work, environment, bridge):
     with pytest.raises(OutageError):
-        down = replace(arena, corpus=SmallCorpus())
+        down = replace(environment, corpus=SmallCorpus())
         await down.play([(Speaker(lambda _: calling("text_search", "outage")), bridge)])
     player = [(Speaker(lambda _: answering("three hundred and ten")), bridge)]
     with ChatServer([{"correct": True}, "Hm."]) as server:
-        async with served(work, server, "judge").arena(NoSources(), Run()) as (judged, _):
+        async with served(work, server, "judge").environment(NoSources(), Run()) as (judged, _):
             assert (await judged.play(player))[0].reward == pytest.approx(1)
             with pytest.raises(ReplyError):
                 await judged.play(player)
@@ -141,7 +140,7 @@ def test_a_teacher_and_experts_can_be_endpoints_and_work_resumes(work, monkeypat
             else calling("text_search", question.hops[0].query)
         )
 
-    monkeypatch.setattr("factbound.api.training.solving.CHUNK", 2)
+    monkeypatch.setattr("factbound.training.solving.CHUNK", 2)
     with ChatServer(script) as server:
         failing_after, teacher = 8, served(work, server, "agent")
         with pytest.raises(Exception, match="key"):

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from factbound.api.training.exporting import export_verl
 from factbound.core.errors import OutageError
+from factbound.training.stages import export_verl
 from factbound.training.verl.reward import compute_score
 from tests.support.chat_server import ChatServer
 from tests.support.lessons import answering, calling

@@ -12,7 +12,6 @@ from factbound.agent.answers import Answer
 from factbound.agent.lookups import for_model
 from factbound.agent.tools import Toolbox
 from factbound.api.requests import clean_question
-from factbound.api.training.trained import open_trained, served_only
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
@@ -25,6 +24,7 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
+from factbound.training.policy.card import open_trained, served_only
 
 MOST_PICTURES = 16
 PICTURE_PIXELS = 4_000_000

@@ -21,7 +21,7 @@ from factbound.models.messages import Message
 from factbound.render.browser import open_browser
 from factbound.render.fonts import SERIF, families_for
 from factbound.retrieval.web.providers import PROVIDERS, chosen_names
-from factbound.retrieval.web.providers.protocol import Query
+from factbound.retrieval.web.providers.base import Query
 from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import load_settings
@@ -44,7 +44,7 @@ TRIAL = "The Moon raises the tides."
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     part: str
     name: str
     state: State
@@ -57,7 +57,7 @@ class _Trial(BaseModel):
 
 async def doctor_async(
     settings: Settings | None = None, *, web: bool = False, download: bool = False
-) -> list[Finding]:
+) -> list[Diagnosis]:
     """Calls each named model once. Providers are asked only with `web`; encoders fetched with `download`."""
     settings = settings or load_settings()
     async with RoleModels(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as cast:
@@ -85,15 +85,15 @@ doctor = blocking(doctor_async)
 
 async def _check(
     part: str, name: str, trial: Callable[[], Awaitable[Outcome]], failed: State = "broken"
-) -> Finding:
+) -> Diagnosis:
     try:
-        return Finding(part, name, *await trial())
+        return Diagnosis(part, name, *await trial())
     except (FactboundError, OSError) as error:
-        return Finding(part, name, failed, str(error))
+        return Diagnosis(part, name, failed, str(error))
 
 
-async def _stated(part: str, name: str, state: State, detail: str) -> Finding:
-    return Finding(part, name, state, detail)
+async def _stated(part: str, name: str, state: State, detail: str) -> Diagnosis:
+    return Diagnosis(part, name, state, detail)
 
 
 def _storage() -> Outcome:
@@ -105,7 +105,7 @@ def _storage() -> Outcome:
     return "ok", "caches can be written"
 
 
-def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Finding]]:
+def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Diagnosis]]:
     roles: dict[tuple[str, str | None], Role] = {}
     for role in get_args(Role):
         if name := (model := settings.model_for(role)).name:
@@ -142,7 +142,7 @@ async def _provider(name: ProviderName, settings: WebSettings, contact: bool) ->
     return "ok", "answers"
 
 
-def _proxy(settings: WebSettings) -> Iterable[Awaitable[Finding]]:
+def _proxy(settings: WebSettings) -> Iterable[Awaitable[Diagnosis]]:
     if not settings.proxy and (os.environ.get("HTTPS_PROXY") or os.environ.get("https_proxy")):
         yield _stated(
             "provider", "proxy", "absent", "The web is not reached through HTTPS_PROXY: set web.proxy."

@@ -114,7 +114,7 @@ def _day(text: str, last: bool = False) -> date:
 
 
 if TYPE_CHECKING:
-    from factbound.api.training.workspace import Workspace
+    from factbound.training.workspace import Workspace
 
 
 def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> ArgumentParser:
@@ -139,8 +139,8 @@ def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> 
 
 
 def workspace_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Workspace":
-    from factbound.api.training.workspace import Workspace
     from factbound.training.recipe import load_recipe
+    from factbound.training.workspace import Workspace
 
     recipe, settings = load_recipe(arguments.recipe, arguments.set), settings_from(arguments, **groups)
     return Workspace(arguments.data, vars(arguments).get("library"), recipe, settings)

@@ -1,15 +1,39 @@
-"""Short answers: a normalised match, and then a judge."""
+"""Short questions, answered by the tool loop alone as in the papers, and scored by match and by a judge."""
 
+import asyncio
 import re
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.lookups import for_model
+from factbound.agent.loop import Agent
 from factbound.agent.scoring import exact_match, is_correct, normalise
-from factbound.evals.results import Attempt, Marks, Score, Task
+from factbound.agent.tools import Toolbox
+from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.settings import ToolName
+from factbound.evals.page import trajectory_page
+from factbound.evals.results import Attempt, Marks, Score, Summary, Task
 from factbound.evals.runner import Scorer
+from factbound.evals.sets import QUESTION_SETS, load_tasks
+from factbound.evals.trial import Trial
+from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
+from factbound.models.prompts import prompt
+from factbound.reading.files import read_within
+from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.opening import Place, existing_paths, open_sources
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.run import Run, total
+from factbound.runtime.run_folder import write_whole
+from factbound.training.policy.card import open_trained, served_only
 
 # Only answers that don't match reach the judge, so leaving out its failures flatters the rest.
 MOST_UNJUDGED = 0.01
+PICTURE_PIXELS = 4_000_000
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 _WHOLE = re.compile(r"(?<=\d)\.0$")
 
@@ -47,3 +71,123 @@ def matches(task: Task, answer: str) -> bool:
     within = number is not None and any(low <= float(number[0]) <= high for low, high in task.ranges)
     # A spreadsheet saves 1987 as 1987.0 once its column holds a fraction.
     return within or exact_match(_WHOLE.sub("", answer), [_WHOLE.sub("", each) for each in task.answers])
+
+
+TOOLS: tuple[ToolName, ...] = get_args(ToolName)
+
+
+async def evaluate_answers_async(
+    benchmark: str,
+    trial: Trial,
+    *,
+    data: Place | None = None,
+    images: Place | None = None,
+    split: str | None = None,
+    tools: Sequence[str] | None = None,
+) -> Summary:
+    """`data` is a local copy of the set, and `images` the folder of its pictures. `tools` may be empty."""
+    settings, sources = trial.settings, trial.sources
+    if not settings.model_for("agent").name:
+        raise UsageError("Name the model that answers: --model NAME.")
+    tasks = await asyncio.to_thread(_tasks, benchmark.casefold(), data, images, split, trial.limit)
+    trained, card = await open_trained(settings, Run()) or (None, None)
+    names = _tools(tools, card.tools if card else TOOLS, expert="expert" in settings.roles)
+    chosen = (
+        card.agent.model_copy(update=settings.agent.model_dump(exclude_unset=True))
+        if card
+        else settings.agent
+    )
+    instructions = card.instructions if card else prompt("factbound.evals", "answer")
+    if not trained:
+        async with RoleModels(settings, Run()) as models:
+            served = models.get("agent")
+            assert served
+            await served.context_tokens()  # or every task would fail, one by one
+
+    async with trial.open_judge(needed=False) as evaluator, AsyncExitStack() as shared:
+        # Each task has the web to itself: its question is what its queries may draw on.
+        corpus = None if names else CombinedCorpus([])
+        if not corpus and not sources["web"]:
+            corpus = await shared.enter_async_context(open_sources(settings, evaluator.run, **sources))
+
+        unseen: list[str] = []
+
+        async def solve(task: Task, folder: Path) -> Attempt:
+            pictures, run = await asyncio.to_thread(_pictures, task), Run(None, settings.budget)
+            async with RoleModels(served_only(settings), run) as models, AsyncExitStack() as own:
+                model = replace(trained, run=run) if trained else models.get("agent")
+                assert model
+                toolbox = Toolbox(
+                    names,
+                    chosen,
+                    expert=models.get("expert") if "model_search" in names else None,
+                    summariser=models.get("researcher") if chosen.summarise else None,
+                )
+                searched = corpus or await own.enter_async_context(
+                    open_sources(settings, run, question=task.question, **sources)
+                )
+                agent = Agent(model, toolbox, instructions)
+                trajectory = await agent.run(
+                    EvidenceStore(searched), task.question, pictures, record_failures=True
+                )
+                if pictures and not await model.sees_pictures():
+                    unseen.append(task.id)
+            write_whole(folder / "trajectory.json", trajectory.model_dump_json().encode())
+            write_whole(folder / "trajectory.html", trajectory_page(trajectory).encode())
+            return Attempt(
+                output=trajectory.answer or "",
+                error="" if trajectory.answer else trajectory.error or "The model gave no answer.",
+                passing=trajectory.ending == "outage",
+                link=(folder / "trajectory.html").relative_to(trial.folder).as_posix(),
+                usage=total([run.usage()]),
+            )
+
+        described = chosen.model_dump(exclude_defaults=True) | {"passages": chosen.passages}
+        described |= {} if names else {"sources": None, "providers": None}
+        setup = trial.setup(benchmark.casefold(), "agent", tools=list(names) or "none", **described)
+        summary = await evaluator.evaluate(setup, tasks, solve, answer_scorers(evaluator.judge))
+        if unseen:
+            evaluator.run.notice(
+                f"The model cannot see pictures, and answered {len(unseen)} tasks without theirs."
+            )
+        return summary
+
+
+def _tasks(
+    name: str, data: Place | None, images: Place | None, split: str | None, limit: int | None
+) -> list[Task]:
+    if name not in QUESTION_SETS:
+        raise UsageError(f"There is no question set {name}. They are: {', '.join(QUESTION_SETS)}.")
+    file, folder = (existing_paths(place)[0] if place else None for place in (data, images))
+    tasks = load_tasks(QUESTION_SETS[name], file, images=folder, split=split, limit=limit)
+    files = [picture for task in tasks for picture in task.pictures if isinstance(picture, Path)]
+    if files and not any(path.is_file() for path in files):
+        raise UsageError(
+            f"No picture of the set was found, such as {files[0]}. Name their folder: --images DIR."
+        )
+    return tasks
+
+
+def _tools(asked: Sequence[str] | None, usual: Sequence[ToolName], *, expert: bool) -> list[ToolName]:
+    if asked is None:
+        return [name for name in usual if expert or name != "model_search"]
+    if unknown := [name for name in asked if name not in TOOLS]:
+        raise UsageError(f"There is no tool {unknown[0]}. They are: {', '.join(TOOLS)}.")
+    if "model_search" in asked and not expert:
+        raise UsageError("model_search needs an expert: name one under [roles.expert] in the settings.")
+    return [name for name in TOOLS if name in asked]
+
+
+def _pictures(task: Task) -> list[bytes]:
+    pictures = []
+    for given in task.pictures:
+        try:
+            data = given if isinstance(given, bytes) else read_within(given, given.resolve().parent)
+            pictures.append(for_model(data, PICTURE_PIXELS))
+        except UnreadableError as error:
+            name = given.name if isinstance(given, Path) else "its picture"
+            raise UnreadableError(f"Cannot read {name}: {error}.") from error
+    return pictures
+
+
+evaluate_answers = blocking(evaluate_answers_async)

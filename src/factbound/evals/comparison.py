@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from factbound.core.errors import UsageError
-from factbound.evals.results import Measure, Result, Score, Summary, load_evaluation
+from factbound.evals.results import Measure, Score, Summary, TaskResult, load_evaluation
 
 Z = 1.959964
 RESAMPLES = 2000
@@ -62,7 +62,7 @@ def _middle(values: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-class Change(BaseModel):
+class Difference(BaseModel):
     first: Measure
     second: Measure
     difference: Measure  # second minus first
@@ -72,8 +72,8 @@ class Comparison(BaseModel):
     first: Summary
     second: Summary
     shared_tasks: int
-    changes: list[Change]
-    pairs: list[tuple[Result, Result]] = Field(exclude=True)
+    changes: list[Difference]
+    pairs: list[tuple[TaskResult, TaskResult]] = Field(exclude=True)
 
 
 def compare(first: Path, second: Path) -> Comparison:
@@ -88,7 +88,7 @@ def compare(first: Path, second: Path) -> Comparison:
         before, after = [a for a, _ in judged], [b for _, b in judged]
         was, now = measure(name, before, scale), measure(name, after, scale)
         if was and now and (change := difference(name, before, after)):
-            changes.append(Change(first=was, second=now, difference=change))
+            changes.append(Difference(first=was, second=now, difference=change))
     if not changes:
         raise UsageError(f"{first} and {second} have no score in common.")
     return Comparison(first=one, second=other, shared_tasks=len(pairs), changes=changes, pairs=pairs)

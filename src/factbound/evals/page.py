@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from factbound.agent.trajectory import Trajectory
 from factbound.evals.comparison import Comparison
-from factbound.evals.results import Measure, Result, Score, Summary
+from factbound.evals.results import Measure, Score, Summary, TaskResult
 
 BINS = 10
 
 
-def summary_page(summary: Summary, rows: Sequence[Result]) -> str:
+def summary_page(summary: Summary, rows: Sequence[TaskResult]) -> str:
     # The heading measure of each scorer is in capitals or comes first; a row has room for a few.
     names = [each.name for each in summary.measures]
     leading = [name for name in names if name.isupper() or name in (*names[:1], "score", "citation accuracy")]

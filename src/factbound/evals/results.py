@@ -56,7 +56,7 @@ class Marks(BaseModel):
     details: dict[str, JsonValue] = {}
 
 
-class Result(BaseModel):
+class TaskResult(BaseModel):
     """One line of results.jsonl."""
 
     format: Literal[1] = 1
@@ -79,7 +79,7 @@ class Measure(BaseModel):
     scale: tuple[float, float]
 
 
-class Setup(BaseModel):
+class EvaluationSetup(BaseModel):
     """What is measured. One folder never mixes two of these."""
 
     format: Literal[1] = 1
@@ -88,7 +88,7 @@ class Setup(BaseModel):
     settings: dict[str, JsonValue] = {}
 
 
-class Summary(Setup):
+class Summary(EvaluationSetup):
     judge: str | None = None
     tasks: int
     failed: int  # these have the lowest score
@@ -100,12 +100,12 @@ class Summary(Setup):
     folder: Path = Field(default=Path(), exclude=True)
 
 
-def load_evaluation(folder: Path) -> tuple[Summary, list[Result]]:
+def load_evaluation(folder: Path) -> tuple[Summary, list[TaskResult]]:
     if not (folder / SUMMARY).is_file():
         raise UsageError(f"{folder} holds no finished evaluation: it has no {SUMMARY}.")
     summary = load(folder / SUMMARY, Summary).model_copy(update={"folder": folder})
     try:
         lines = (folder / RESULTS).read_bytes().splitlines()
-        return summary, [Result.model_validate_json(line) for line in lines if line.strip()]
+        return summary, [TaskResult.model_validate_json(line) for line in lines if line.strip()]
     except ValueError:
         raise UsageError(f"{folder / RESULTS} is damaged. Run the evaluation again to rewrite it.") from None

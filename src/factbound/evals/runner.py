@@ -11,7 +11,7 @@ from factbound.core.report import StageUsage
 from factbound.evals import results
 from factbound.evals.comparison import measure
 from factbound.evals.page import summary_page
-from factbound.evals.results import Attempt, Marks, Measure, Result, Score, Setup, Summary, Task
+from factbound.evals.results import Attempt, EvaluationSetup, Marks, Measure, Score, Summary, Task, TaskResult
 from factbound.runtime.concurrency import each
 from factbound.runtime.journal import JOURNAL_FILE, digest
 from factbound.runtime.run import Run, total
@@ -40,7 +40,7 @@ class Scorer:
 @dataclass(frozen=True)
 class Evaluation:
     folder: Path
-    setup: Setup
+    setup: EvaluationSetup
     solve: Solve
     scorers: Sequence[Scorer]
     judging: Run  # which the judge's calls are charged to
@@ -53,7 +53,7 @@ class Evaluation:
             spent = self.folder / "tasks" / "judge-usage.json"
             earlier = load(spent, StageUsage) if spent.exists() else StageUsage()
 
-            async def finish(task: Task) -> Result:
+            async def finish(task: Task) -> TaskResult:
                 result = await self._result(task)
                 write_whole(spent, total([earlier, self.judging.usage()]).model_dump_json().encode())
                 self._announce(result)
@@ -75,7 +75,7 @@ class Evaluation:
         """One that stopped at its start, as on a misspelt model, holds nothing and gives way."""
         was, now = (
             {"benchmark": setup.benchmark, "model": setup.model, **setup.settings}
-            for setup in (load(self.folder / results.SETUP, Setup), self.setup)
+            for setup in (load(self.folder / results.SETUP, EvaluationSetup), self.setup)
         )
         if not (name := next((name for name in was | now if was.get(name) != now.get(name)), None)):
             return
@@ -92,10 +92,10 @@ class Evaluation:
     def _write_setup(self) -> None:
         write_whole(self.folder / results.SETUP, self.setup.model_dump_json(indent=1).encode())
 
-    async def _result(self, task: Task) -> Result:
+    async def _result(self, task: Task) -> TaskResult:
         home = self.folder / "tasks" / task.key
         attempt = await self._attempt(task, home)
-        result = Result(
+        result = TaskResult(
             id=task.id, question=task.question, group=task.group, answers=task.answers, attempt=attempt
         )
         for scorer in self.scorers:
@@ -129,13 +129,13 @@ class Evaluation:
             write_whole(kept, (await scorer.score(task, attempt, home)).model_dump_json().encode())
         return load(kept, Marks)
 
-    def _announce(self, result: Result) -> None:
+    def _announce(self, result: TaskResult) -> None:
         if result.attempt.error:
             self.judging.notice(f"Task {result.id} failed: {result.attempt.error}")
         for scorer, cause in result.judge_errors.items():
             self.judging.notice(f"Task {result.id} was not judged ({scorer}): {cause}")
 
-    def _publish(self, rows: list[Result], judge_usage: StageUsage) -> Summary:
+    def _publish(self, rows: list[TaskResult], judge_usage: StageUsage) -> Summary:
         scales = {
             name: scale
             for scorer in self.scorers
@@ -143,7 +143,7 @@ class Evaluation:
             for name, scale in scorer.scales.items()
         }
 
-        def measured(name: str, among: list[Result]) -> Measure | None:
+        def measured(name: str, among: list[TaskResult]) -> Measure | None:
             return measure(name, [row.scores[name] for row in among if name in row.scores], scales[name])
 
         measures = list(filter(None, (measured(name, rows) for name in scales)))

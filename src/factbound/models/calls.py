@@ -14,7 +14,7 @@ from factbound.models.connection import Connection
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, outline
-from factbound.models.servers import REASONING_TOKENS, Context, Quirks, ServerFacts
+from factbound.models.servers import REASONING_TOKENS, Context, RequestWriter, ServerFacts
 from factbound.models.transport import Refusal
 from factbound.models.wire import Received, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
@@ -24,7 +24,7 @@ SHORTEST_COMPLETION = 256
 
 
 @dataclass(frozen=True)
-class Request:
+class ChatRequest:
     messages: tuple[Message, ...]
     stage: str
     max_tokens: int
@@ -45,7 +45,7 @@ class Request:
         return message_tokens(self.messages) + self.frame_tokens
 
 
-class Outcome(Charged):
+class CallResult(Charged):
     """A reply, or a refusal that changes later prompts and so must be replayed too."""
 
     reply: Reply | None = None
@@ -57,7 +57,7 @@ class Outcome(Charged):
 
 @dataclass
 class Server:
-    quirks: Quirks
+    writer: RequestWriter
     context: Context
     sees_pictures: bool
     knows_tools: bool
@@ -90,7 +90,7 @@ class Caller:
             self.connection.served_models = facts.models
             sees = self._settings.sees_pictures
             self._server = self._server or Server(
-                Quirks(self._settings, facts.kind),
+                RequestWriter(self._settings, facts.kind),
                 Context(self._settings.context_tokens, facts.context_tokens),
                 facts.sees_pictures is not False if sees is None else sees,
                 facts.knows_tools,
@@ -101,18 +101,18 @@ class Caller:
         async with self._run.budget.in_time():
             return await self.connection.describe()
 
-    async def call(self, request: Request) -> Outcome:
+    async def call(self, request: ChatRequest) -> CallResult:
         # The key is what was asked, not how it was worded for this server, which is learned on the way.
         asked = [(m.role, m.text, m.pictures, m.tool_calls) for m in request.messages]
         key = (self._settings.name, asked, request.max_tokens, request.tools, request.schema)
-        if outcome := self._run.replay_call(key, Outcome):
+        if outcome := self._run.replay_call(key, CallResult):
             return outcome.model_copy(update={"replayed": True})
         async with self._run.budget.in_time():
             return await self.connection.persist(lambda: self._attempt(request, key))
 
-    async def _attempt(self, request: Request, key: object) -> Outcome:
+    async def _attempt(self, request: ChatRequest, key: object) -> CallResult:
         server = await self.server()
-        limit = request.max_tokens + server.quirks.reasoning_tokens
+        limit = request.max_tokens + server.writer.reasoning_tokens
         if server.context.known:
             room = max(server.context.tokens - request.tokens, SHORTEST_COMPLETION)
             limit = min(limit, room)
@@ -125,14 +125,14 @@ class Caller:
                 outcome = await self._send(request, server, granted, received)
             except (Refusal, asyncio.CancelledError):
                 if received.written:  # lost, but paid for
-                    self._run.record_call("lost", Outcome(charge=self._charge(request, received, granted)))
+                    self._run.record_call("lost", CallResult(charge=self._charge(request, received, granted)))
                 raise
             self._run.record_call(key, outcome)
             return outcome
 
-    async def _send(self, request: Request, server: Server, limit: int, received: Received) -> Outcome:
+    async def _send(self, request: ChatRequest, server: Server, limit: int, received: Received) -> CallResult:
         pictures = any(message.pictures for message in request.messages)
-        body = await self._body(request, server.quirks, limit)
+        body = await self._body(request, server.writer, limit)
         while True:
             try:
                 await self.connection.transport.chat(body, limit, received)
@@ -144,45 +144,45 @@ class Caller:
                         raise
                     size = server.context.overflowed(request.tokens + limit, stated)
                     final = request.tokens + SHORTEST_COMPLETION > size
-                    return Outcome(refused=cause, context_tokens=size, final=final)
+                    return CallResult(refused=cause, context_tokens=size, final=final)
                 about_the_request = cause in ("request", "tools") or refusal.status in (200, 500, 501)
-                if about_the_request and not received.written and server.quirks.adapt(body, refusal.body):
-                    refused, body = body, await self._body(request, server.quirks, limit)
+                if about_the_request and not received.written and server.writer.adapt(body, refusal.body):
+                    refused, body = body, await self._body(request, server.writer, limit)
                     if body != refused:
                         continue
                 if cause in ("pictures", "tools"):
-                    return Outcome(refused=cause)
+                    return CallResult(refused=cause)
                 raise
             return self._outcome(request, server, limit, received)
 
-    async def _body(self, request: Request, quirks: Quirks, limit: int) -> dict[str, Any]:
+    async def _body(self, request: ChatRequest, writer: RequestWriter, limit: int) -> dict[str, Any]:
         messages, pixels = request.messages, self._settings.picture_pixels
-        if request.schema and quirks.schema_in_prompt:
+        if request.schema and writer.schema_in_prompt:
             messages = with_note(messages, request.schema_note)
         if any(message.pictures for message in messages):
             encoded = await asyncio.to_thread(encode_messages, messages, pixels)
         else:
             encoded = encode_messages(messages, pixels)
-        return quirks.body(encoded, limit, request.tools, request.schema)
+        return writer.body(encoded, limit, request.tools, request.schema)
 
-    def _outcome(self, request: Request, server: Server, limit: int, received: Received) -> Outcome:
+    def _outcome(self, request: ChatRequest, server: Server, limit: int, received: Received) -> CallResult:
         reply, charge = received.reply(), self._charge(request, received, limit)
         if (counted := received.prompt_tokens) is None:
             if received.streamed:
-                server.quirks.stop_streaming()  # the caps and the check below need the server's counts
+                server.writer.stop_streaming()  # the caps and the check below need the server's counts
         elif server.context.was_truncated(request.messages, message_tokens(request.messages), counted):
             # Of a longer conversation, whole turns may be dropped, which leaves far less than would fit.
             kept = counted if len(request.messages) <= 2 else max(counted, request.tokens // 2)
             size = server.context.overflowed(request.tokens, kept)
-            return Outcome(refused="overflow", context_tokens=size, charge=charge)
+            return CallResult(refused="overflow", context_tokens=size, charge=charge)
         if reply.cut_off and (reply.thought or received.reasoning_tokens or not reply.text):
             # Reasoning used up the limit that was meant for the answer.
             spare = 2 * (limit - request.max_tokens)
-            server.quirks.reasoning_tokens = min(max(spare, REASONING_TOKENS), 4 * REASONING_TOKENS)
+            server.writer.reasoning_tokens = min(max(spare, REASONING_TOKENS), 4 * REASONING_TOKENS)
         size = server.context.after_cut(request.tokens, charge.prompt_tokens, charge.completion_tokens)
-        return Outcome(reply=reply, context_tokens=size if reply.cut_off else 0, charge=charge)
+        return CallResult(reply=reply, context_tokens=size if reply.cut_off else 0, charge=charge)
 
-    def _charge(self, request: Request, received: Received, limit: int) -> Charge:
+    def _charge(self, request: ChatRequest, received: Received, limit: int) -> Charge:
         prompt = received.prompt_tokens or request.tokens
         completion = received.completion_tokens or min(count_tokens(received.written), limit)
         cost = self._prices.cost(prompt, completion)

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.core.settings import ModelSettings, Role, Settings
-from factbound.models.calls import Caller, Request, with_note
+from factbound.models.calls import Caller, ChatRequest, with_note
 from factbound.models.messages import Prompt, Reply, Schema, ToolSpec
 from factbound.models.prompts import clip, count_tokens
 from factbound.models.replies import read_structured, read_text, strict_schema
@@ -57,21 +57,23 @@ class ChatModel:
         self, messages: Prompt, *, stage: str, max_tokens: int, tools: Sequence[ToolSpec] = ()
     ) -> Reply:
         """A reply that has text or tool calls."""
-        return await self._ask(messages, Request((), stage, max_tokens, tuple(tools)), read_text)
+        return await self._ask(messages, ChatRequest((), stage, max_tokens, tuple(tools)), read_text)
 
     async def structured(
         self, messages: Prompt, schema: type[Schema], *, stage: str, max_tokens: int
     ) -> Schema:
-        request = Request((), stage, max_tokens, schema=strict_schema(schema))
+        request = ChatRequest((), stage, max_tokens, schema=strict_schema(schema))
         return await self._ask(messages, request, lambda reply: read_structured(reply, schema))
 
     async def composed(
         self, messages: Prompt, read: Callable[[Reply], Result], *, stage: str, max_tokens: int
     ) -> Result:
         """Text in a form of the caller's. It is asked for again if `read` raises ReplyError."""
-        return await self._ask(messages, Request((), stage, max_tokens), lambda reply: read(read_text(reply)))
+        return await self._ask(
+            messages, ChatRequest((), stage, max_tokens), lambda reply: read(read_text(reply))
+        )
 
-    async def _ask(self, prompt: Prompt, request: Request, read: Callable[[Reply], Result]) -> Result:
+    async def _ask(self, prompt: Prompt, request: ChatRequest, read: Callable[[Reply], Result]) -> Result:
         correction, kind = "", "json" if request.schema else "text"
         asked = 0
         while asked < ASKS:
@@ -90,10 +92,12 @@ class ChatModel:
                 correction = f"An earlier reply could not be used: {problem}."
                 correction += " Write much less." if reply.cut_off else ""
                 if request.schema and not reply.cut_off:
-                    (await self._caller.server()).quirks.schema_in_prompt = True
+                    (await self._caller.server()).writer.schema_in_prompt = True
         raise ReplyError(f"The model {self.name} gave no usable reply in {ASKS} tries: {problem}.")
 
-    async def _fitted_reply(self, prompt: Prompt, request: Request, correction: str) -> tuple[Reply, bool]:
+    async def _fitted_reply(
+        self, prompt: Prompt, request: ChatRequest, correction: str
+    ) -> tuple[Reply, bool]:
         server = await self._caller.server()
         if request.tools and not server.knows_tools:
             raise ToolsUnknownError(f"The model {self.name} has no native tool calls.")

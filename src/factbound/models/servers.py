@@ -123,7 +123,7 @@ def _size(*values: object) -> int | None:
     return next((value for value in values if isinstance(value, int) and value >= SMALLEST_CONTEXT), None)
 
 
-class Quirks:
+class RequestWriter:
     """How requests are written for one server. It starts from the server's kind and learns from replies."""
 
     def __init__(self, settings: ModelSettings, kind: str) -> None:

@@ -10,7 +10,7 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report
-from factbound.render.blocks import MARKED, Block, Chapter, NumberedFigure, Placement, Prose, Run
+from factbound.render.blocks import MARKED, Block, Chapter, ClaimGroup, NumberedFigure, Placement, Prose
 from factbound.render.citations import shown_location, web_address
 from factbound.render.tables import NumberedTable
 from factbound.render.templating import label
@@ -115,9 +115,9 @@ class Article:
         ]
         return [fact for fact in facts if fact]
 
-    def place(self, claim: Claim) -> Run:
+    def place(self, claim: Claim) -> ClaimGroup:
         self.placed[claim.id] = claim
-        return Run([claim])
+        return ClaimGroup([claim])
 
     def references(self, evidence: Iterable[Evidence]) -> dict[int, list[Evidence]]:
         """The evidence under its sources' numbers, in their order."""
@@ -134,7 +134,7 @@ class Article:
     def figure_evidence(self, figure: Figure) -> list[Evidence]:
         points = figure.chart.points if figure.chart else []
         evidence = figure.evidence + [item for point in points for item in point.evidence]
-        evidence += Run(self.link_claims(figure)).evidence
+        evidence += ClaimGroup(self.link_claims(figure)).evidence
         if figure.source and all(item.source != figure.source for item in evidence):
             evidence.append(Evidence(source=figure.source, quote="", span="", page=figure.page))
         return evidence

@@ -22,7 +22,7 @@ SIGNS = {"analysis": "†", "read_from_image": "‡"}  # too common to be marked
 
 
 @dataclass
-class Run:
+class ClaimGroup:
     """Neighbouring sentences that share one mark: they have the same tags or, with none, the same sources."""
 
     claims: list[Claim]
@@ -50,7 +50,7 @@ class Run:
 @dataclass
 class Prose:
     kind: Literal["paragraph", "heading", "item", "step"]
-    runs: list[Run]
+    runs: list[ClaimGroup]
 
     @property
     def claims(self) -> list[Claim]:
@@ -123,8 +123,8 @@ def _in_word(character: str) -> bool:
     return unicodedata.category(character)[0] in "LMN"
 
 
-def runs(claims: Iterable[Claim]) -> list[Run]:
-    return [Run(list(run)) for _, run in groupby(claims, _run_key)]
+def runs(claims: Iterable[Claim]) -> list[ClaimGroup]:
+    return [ClaimGroup(list(run)) for _, run in groupby(claims, _run_key)]
 
 
 def paragraphs(claims: list[Claim], sentences: int, letters: int) -> list[Prose]:

@@ -16,7 +16,7 @@ FRAGMENT_WORDS = 5
 
 
 @dataclass
-class Excerpt:
+class Quotation:
     """Evidence from one block: sentences in their context, or cells of a table."""
 
     first: Evidence
@@ -28,17 +28,17 @@ def block_of(evidence: Evidence) -> tuple[str, str]:
     return evidence.source, evidence.span.rpartition(".")[0]
 
 
-def excerpts(evidence: Sequence[Evidence]) -> list[Excerpt]:
+def excerpts(evidence: Sequence[Evidence]) -> list[Quotation]:
     blocks: dict[tuple[str, str], list[Evidence]] = {}
     for item in dict.fromkeys(evidence[:MAX_SHOWN]):
         blocks.setdefault(block_of(item), []).append(item)
     found = []
     for items in blocks.values():
         if any(item.row_label or item.column_label for item in items):
-            found.append(Excerpt(items[0], cells=items))
+            found.append(Quotation(items[0], cells=items))
         else:
             items.sort(key=lambda item: (len(item.span), item.span))
-            found.append(Excerpt(items[0], pieces=_in_context(items)))
+            found.append(Quotation(items[0], pieces=_in_context(items)))
     return found
 
 

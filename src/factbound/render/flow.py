@@ -12,9 +12,9 @@ from factbound.render.article import Article
 from factbound.render.blocks import (
     SIGNS,
     Block,
+    ClaimGroup,
     NumberedFigure,
     Prose,
-    Run,
     emphasised,
     tags_of,
     together,
@@ -138,7 +138,7 @@ def _kind(block: Prose, lead: bool) -> Kind:
     return "subheading" if block.kind == "heading" else block.kind
 
 
-def _run(article: Article, run: Run, *, cited: bool) -> Line:
+def _run(article: Article, run: ClaimGroup, *, cited: bool) -> Line:
     opening, closing = article.label("quoted", text="|").split("|") if run.quoted else ("", "")
     line = []
     for place, claim in enumerate(run.claims):

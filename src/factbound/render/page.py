@@ -55,7 +55,7 @@ class Card:
     opened: bool = False  # something on the page leads to it
 
 
-class Page:
+class HtmlPage:
     """What the template needs beyond the article. Anchors are numbers, so no id in a report can break one."""
 
     def __init__(self, article: Article, folder: Path) -> None:
@@ -116,7 +116,7 @@ class Page:
 
 def render_page(report: Report, folder: Path) -> str:
     article = Article(report, PARAGRAPH_LETTERS)
-    page, templates = Page(article, folder), _templates()
+    page, templates = HtmlPage(article, folder), _templates()
     values = {
         "report": report,
         "article": article,

@@ -3,9 +3,11 @@
 import json
 import math
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from unittest.mock import patch
 
@@ -17,14 +19,46 @@ from pydantic import BaseModel
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from factbound.core.errors import UsageError
+from factbound.core.figures import Chart, ChartPoint
+from factbound.render.charts import draw_chart
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run_folder import write_whole
-from factbound.training.curves import draw_curves
-from factbound.training.policy.card import CARD, SETUP, Card
+from factbound.training.policy.card import CARD, SETUP, ModelCard
 from factbound.training.policy.encoding import Encoder
-from factbound.training.policy.loading import base_of, load_encoder, load_model, located, uses_bfloat16
+from factbound.training.policy.local_model import base_of, load_encoder, load_model, located, uses_bfloat16
 from factbound.training.recipe import Recipe, Schedule
+
+MOST_POINTS = 200
+CURVES = {
+    "loss": {"loss": "loss"},
+    "reward": {"reward": "reward", "rewards/accuracy/mean": "accuracy", "rewards/format/mean": "format"},
+    "kl": {"kl": "KL"},
+}
+
+
+def draw_curves(logs: Sequence[Mapping[str, float]], folder: Path) -> None:
+    for name, series in CURVES.items():
+        points = [point for key, label in series.items() for point in _points(logs, key, label)]
+        if points:
+            chart = Chart(form="line", x_label="step", y_label=next(iter(series.values())), points=points)
+            write_whole(folder / f"{name}.svg", draw_chart(chart).encode())
+
+
+def _points(logs: Sequence[Mapping[str, float]], key: str, label: str) -> list[ChartPoint]:
+    """A long run is shown as the means of stretches of steps."""
+    logged = [log for log in logs if key in log]
+    size, points = len(logged) // MOST_POINTS + 1, []
+    for start in range(0, len(logged), size):
+        stretch = logged[start : start + size]
+        step, value = stretch[-1]["step"], fmean(log[key] for log in stretch)
+        points.append(
+            ChartPoint(
+                label=f"{step:.0f}", x=step, value=value, shown=f"{value:.3g}", series=label, evidence=[]
+            )
+        )
+    return points
+
 
 # A run may be resumed with other values of these.
 FREE = {"steps", "epochs", "save_steps", "micro_batch", "gradient_checkpointing"}
@@ -119,7 +153,7 @@ class Fitting:
                 write_whole(path, json.dumps(setup, indent=1).encode())
 
     def run(self, trainer: Any) -> Trained:
-        card = Card(
+        card = ModelCard(
             base=None if self.recipe.full else base_of(self.start),
             instructions=self.recipe.instructions,
             tools=self.recipe.tools,
@@ -159,7 +193,7 @@ def _numbers(log: dict[str, Any]) -> dict[str, float]:
 
 
 class _Watch(TrainerCallback):
-    def __init__(self, fitting: Fitting, card: Card) -> None:
+    def __init__(self, fitting: Fitting, card: ModelCard) -> None:
         self._fitting, self._card = fitting, card
         self._deadline = time.monotonic() + (math.inf if fitting.seconds is None else fitting.seconds)
 

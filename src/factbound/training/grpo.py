@@ -9,15 +9,14 @@ from trl.models import unwrap_model_for_generation
 
 from factbound.core.errors import UsageError
 from factbound.models.messages import Model
-from factbound.training.arena import ACCURACY_WEIGHT, FORMAT_WEIGHT, Outcome
+from factbound.training.environment import ACCURACY_WEIGHT, FORMAT_WEIGHT, Episode
 from factbound.training.fitting import Fitting, Trained
 from factbound.training.policy.encoding import IGNORED, Encoder
-from factbound.training.policy.local_model import Rollout
-from factbound.training.policy.sampling import Sampler
+from factbound.training.policy.local_model import Rollout, Sampler
 from factbound.training.questions.question import Question
 
 # Gives the outcomes, and the seconds spent searching.
-Play = Callable[[Sequence[tuple[Model, Question]]], tuple[list[Outcome], float]]
+Play = Callable[[Sequence[tuple[Model, Question]]], tuple[list[Episode], float]]
 
 
 class _Rollouts:
@@ -69,7 +68,7 @@ class _Trainer(GRPOTrainer):
 
 
 def _reward(name: str) -> Callable[..., list[float]]:
-    def reward(outcome: list[Outcome], search_ms: list[float], log_metric: Any, **_: Any) -> list[float]:
+    def reward(outcome: list[Episode], search_ms: list[float], log_metric: Any, **_: Any) -> list[float]:
         log_metric("search_ms", search_ms[0])
         return [getattr(one, name) for one in outcome]
 

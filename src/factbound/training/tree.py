@@ -9,8 +9,7 @@ from factbound.agent.trajectory import Trajectory
 from factbound.core.settings import ToolName
 from factbound.models.messages import Model
 from factbound.runtime.concurrency import each
-from factbound.training.arena import Arena
-from factbound.training.demonstrations import handles
+from factbound.training.environment import Environment, handles
 from factbound.training.questions.question import Question
 from factbound.training.recipe import TreeRecipe
 
@@ -21,11 +20,11 @@ class Expert(NamedTuple):
     instructions: str = ""
     brief: bool = False  # it was trained on the protocol
 
-    def own(self, arena: Arena) -> Arena:
+    def own(self, environment: Environment) -> Environment:
         """With its one tool, and prompted as it expects."""
-        settings = arena.toolbox.settings.model_copy(update={"brief": self.brief})
-        toolbox = replace(arena.toolbox, names=[self.tool], settings=settings)
-        return replace(arena, toolbox=toolbox, instructions=self.instructions)
+        settings = environment.toolbox.settings.model_copy(update={"brief": self.brief})
+        toolbox = replace(environment.toolbox, names=[self.tool], settings=settings)
+        return replace(environment, toolbox=toolbox, instructions=self.instructions)
 
 
 @dataclass(eq=False)
@@ -36,20 +35,20 @@ class _Node:
     expansions: int = 0
 
 
-def suited(experts: Sequence[Expert], arena: Arena, question: Question) -> list[Expert]:
+def suited(experts: Sequence[Expert], environment: Environment, question: Question) -> list[Expert]:
     """Those whose tool can be used on this question."""
-    return [one for one in experts if one.own(arena).toolbox.offered(pictures=bool(question.picture))]
+    return [one for one in experts if one.own(environment).toolbox.offered(pictures=bool(question.picture))]
 
 
 class Tree:
     """A prefix is generated once, however many leaves share it."""
 
     def __init__(
-        self, arena: Arena, experts: Sequence[Expert], question: Question, recipe: TreeRecipe
+        self, environment: Environment, experts: Sequence[Expert], question: Question, recipe: TreeRecipe
     ) -> None:
-        self._arena, self._question, self._recipe = arena, question, recipe
-        self._experts = suited(experts, arena, question)
-        self._open = [_Node(arena.start(question))]
+        self._arena, self._question, self._recipe = environment, question, recipe
+        self._experts = suited(experts, environment, question)
+        self._open = [_Node(environment.start(question))]
         self.solutions: list[Trajectory] = []
         self.model_calls = 0
 

@@ -14,8 +14,8 @@ from factbound.core.settings import WebSettings
 from factbound.retrieval.web import providers
 from factbound.retrieval.web.providers import chosen_names
 from factbound.retrieval.web.providers.archives import Arxiv
-from factbound.retrieval.web.providers.ddgs import Ddgs
-from factbound.retrieval.web.providers.protocol import Query
+from factbound.retrieval.web.providers.base import Query
+from factbound.retrieval.web.providers.engines import Ddgs
 from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.run import Run
 from tests.support.web_server import QUICK, Reply, in_turn, redirect

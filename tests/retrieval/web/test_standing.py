@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from factbound.core.documents import Source
 from factbound.reading import read_text
-from factbound.retrieval.web.copies import Wording
+from factbound.retrieval.web.authority import day_of, weighed
+from factbound.retrieval.web.pages import Shingles
 from factbound.retrieval.web.searcher import shortened
-from factbound.retrieval.web.standing import day_of, weighed
 
 TODAY = date(2026, 6, 15)
 
@@ -56,7 +56,7 @@ def test_every_query_fits_the_providers_limits(text):
     "text", ["The tide rose {} metres at the old quay in the storm. ", "风暴中老码头的潮水上涨了{}米。"]
 )
 def test_an_excerpt_is_a_copy_of_its_article_but_not_the_reverse(text):
-    excerpt, whole = (Wording.of(read_text("".join(map(text.format, range(count))))) for count in (5, 20))
+    excerpt, whole = (Shingles.of(read_text("".join(map(text.format, range(count))))) for count in (5, 20))
     assert excerpt.copies(whole, "tide") and not whole.copies(excerpt, "tide")
 
 
@@ -64,7 +64,7 @@ def test_pages_that_share_a_template_are_no_copies_where_they_differ_in_what_mat
     method = " ".join(f"Gauge {n} is read twice a day and checked each spring." for n in range(30))
 
     def page(port, metres, updated):
-        return Wording.of(
+        return Shingles.of(
             read_text(f"The tide at {port} has a range of {metres} metres.\n\n{method}\n\n{updated}")
         )
 

@@ -19,7 +19,7 @@ from factbound.app.options import (
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from factbound.api.training.solving import Solved
+    from factbound.training.solving import Solved
 
 run = run_stage
 
@@ -62,8 +62,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def graph(arguments: Namespace) -> int:
     """Grow a hypergraph of pictures and pages, and draw it."""
-    from factbound.api.training.graph import grow_graph
     from factbound.app.terminal import terminal_progress
+    from factbound.training.hyper_search import grow_graph
 
     work = workspace_from(arguments, web=web_settings(arguments))
     work.recipe.graph.topics = arguments.topic or work.recipe.graph.topics
@@ -79,8 +79,8 @@ def graph(arguments: Namespace) -> int:
 
 def questions(arguments: Namespace) -> int:
     """Make questions from the graph, filter them, and split them by source."""
-    from factbound.api.training.questions import make_questions
     from factbound.app.terminal import terminal_progress
+    from factbound.training.questions.making import make_questions
 
     with terminal_progress() as listener:
         summary = make_questions(workspace_from(arguments), templates=arguments.templates, listener=listener)
@@ -99,8 +99,8 @@ def questions(arguments: Namespace) -> int:
 
 def demonstrations(arguments: Namespace) -> int:
     """Solve training questions with a teacher model or, with none, by script."""
-    from factbound.api.training.solving import make_demonstrations
     from factbound.app.terminal import terminal_progress
+    from factbound.training.solving import make_demonstrations
 
     with terminal_progress() as listener:
         solved = make_demonstrations(
@@ -111,8 +111,8 @@ def demonstrations(arguments: Namespace) -> int:
 
 def trajectories(arguments: Namespace) -> int:
     """Solve training questions by tree search among the experts."""
-    from factbound.api.training.solving import experts_in, search_trees
     from factbound.app.terminal import terminal_progress
+    from factbound.training.solving import experts_in, search_trees
 
     experts = experts_in(arguments.experts) if arguments.experts else {}
     for tool, _, model in (given.partition("=") for given in arguments.expert):
@@ -128,7 +128,7 @@ def trajectories(arguments: Namespace) -> int:
 
 def verl(arguments: Namespace) -> int:
     """Export the questions, tools and reward for verl."""
-    from factbound.api.training.exporting import export_verl
+    from factbound.training.stages import export_verl
 
     files = export_verl(
         workspace_from(arguments), arguments.out, url=arguments.url, sees=not arguments.text_only

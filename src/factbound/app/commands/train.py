@@ -41,14 +41,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def experts(arguments: Namespace) -> int:
     """Train one LoRA expert for each tool, by SFT and then GRPO."""
-    from factbound.api.training.fitting import train_experts
+    from factbound.training.stages import train_experts
 
     return _shown(_trained(train_experts, arguments).values())
 
 
 def sft(arguments: Namespace) -> int:
     """Train on solved trajectories."""
-    from factbound.api.training.fitting import train_sft
+    from factbound.training.stages import train_sft
 
     return _shown(
         [_trained(train_sft, arguments, **{"examples": [arguments.only]} if arguments.only else {})]
@@ -57,14 +57,14 @@ def sft(arguments: Namespace) -> int:
 
 def grpo(arguments: Namespace) -> int:
     """Train on rewards, searching the library."""
-    from factbound.api.training.fitting import train_grpo
+    from factbound.training.stages import train_grpo
 
     return _shown([_trained(train_grpo, arguments)])
 
 
 def score(arguments: Namespace) -> int:
     """Score a model on the test questions."""
-    from factbound.api.training.fitting import evaluate
+    from factbound.training.stages import evaluate
 
     outcomes = [
         outcome for _, outcome in evaluate(workspace_from(arguments), arguments.trained, most=arguments.most)

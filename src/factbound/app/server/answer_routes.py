@@ -13,7 +13,7 @@ from factbound.agent.answers import Answer
 from factbound.api.asking import ask_async
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Queue, Work
-from factbound.app.server.bodies import Ask, Check, Checked, Found, Offered, Problem, Search, Upload
+from factbound.app.server.bodies import Ask, Check, Checked, ErrorBody, Found, Offered, SearchBody, Upload
 from factbound.app.server.guard import UPLOAD_BYTES
 from factbound.app.server.run_routes import EVENT_STREAM, event_stream
 from factbound.app.server.runs import Runs
@@ -43,7 +43,7 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         def last() -> tuple[str, BaseModel]:
             error = job.task.exception()
             return (
-                ("problem", Problem(detail=runs.explain(error))) if error else ("result", job.task.result())
+                ("problem", ErrorBody(detail=runs.explain(error))) if error else ("result", job.task.result())
             )
 
         return event_stream(job, last, owns_job=True)
@@ -112,7 +112,7 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         return await answer(request, work)
 
     @router.post("/search")
-    async def search(body: Search) -> list[Found]:
+    async def search(body: SearchBody) -> list[Found]:
         """Search the library by text or by a picture."""
         if not library:
             raise UsageError("This server has no library. Start it with --library DIR.")

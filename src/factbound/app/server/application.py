@@ -14,7 +14,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from factbound.app.jobs import BusyError, Queue
 from factbound.app.offer import Offer
 from factbound.app.server.answer_routes import errand_router
-from factbound.app.server.bodies import Problem
+from factbound.app.server.bodies import ErrorBody
 from factbound.app.server.guard import Access, Guard
 from factbound.app.server.retrieval import retrieval_router
 from factbound.app.server.run_routes import run_router
@@ -34,8 +34,8 @@ PAGE_HEADERS = {
 }
 STATUSES = {MissingError: 404, ConflictError: 409, BusyError: 429, UsageError: 422, UnreadableError: 422}
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "Refused. 429: the queue is full"},
-    503: {"model": Problem, "description": "A model, a search service or the disk failed"},
+    "4XX": {"model": ErrorBody, "description": "Refused. 429: the queue is full"},
+    503: {"model": ErrorBody, "description": "A model, a search service or the disk failed"},
 }
 RETRY_SECONDS = 10
 

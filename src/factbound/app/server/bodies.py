@@ -25,7 +25,7 @@ class Body(BaseModel, extra="forbid"):
         return self
 
 
-class Choices(Body):
+class SourceChoices(Body):
     """With no source chosen: the server's folders and library or, if it has neither, the web."""
 
     docs: list[str] = Field([], max_length=1000, description="The server's folders, or paths within them")
@@ -35,12 +35,12 @@ class Choices(Body):
     model: str | None = Field(None, description='One that the server offers, or "" for none')
 
 
-class Question(Choices):
+class AskBody(SourceChoices):
     question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)
     images: list[str] = Field([], max_length=16, description="Uploads of pictures that it is about")
 
 
-class Ask(Question):
+class Ask(AskBody):
     run: str | None = Field(None, description="Answer from this finished run's stored sources")
 
 
@@ -55,21 +55,21 @@ class Approval(Body):
         return plan
 
 
-class Order(Question, Approval):
+class Order(AskBody, Approval):
     depth: Depth | None = None
     review: bool = Field(False, description="Stop after planning, until the plan is approved")
 
 
-class Topic(Body):
+class ExtendBody(Body):
     topic: str = Field(min_length=1, max_length=LONGEST_TOPIC)
 
 
-class Check(Choices):
+class Check(SourceChoices):
     text: str | None = Field(None, min_length=1, description="A report in Markdown or plain text")
     file: str | None = Field(None, description="Or an upload of one report")
 
 
-class Search(Body):
+class SearchBody(Body):
     text: str = Field("", max_length=MAX_QUESTION_CHARACTERS)
     image: str | None = Field(None, description="An upload of one picture")
     images: bool = Field(False, description="Find pictures, not passages or pages")
@@ -122,5 +122,5 @@ class RunDetail(RunSummary):
     figures: list[str] = Field([], description="Their files so far")
 
 
-class Problem(BaseModel):
+class ErrorBody(BaseModel):
     detail: str

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from factbound.api.exporting import export_async
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Job, Queue
-from factbound.app.server.bodies import Approval, Order, RunDetail, RunSummary, Topic
+from factbound.app.server.bodies import Approval, ExtendBody, Order, RunDetail, RunSummary
 from factbound.app.server.runs import MissingError, Runs
 from factbound.checking.results import Verification
 
@@ -104,7 +104,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
         return runs.resume(run).summary()
 
     @router.post("/{run}/extend", status_code=202)
-    async def extend_run(run: str, body: Topic) -> RunSummary:
+    async def extend_run(run: str, body: ExtendBody) -> RunSummary:
         """Add a section. If that fails, the report stays as it was and the run's `error` says why."""
         return runs.extend(run, body.topic).summary()
 

@@ -19,7 +19,7 @@ from factbound.api.reporting import plan_async, report_async, resume_async
 from factbound.api.requests import Request, clean_question, load_request
 from factbound.app.jobs import Job, Queue, Work
 from factbound.app.offer import Offer
-from factbound.app.server.bodies import Choices, Order, RunDetail, RunSummary, State
+from factbound.app.server.bodies import Order, RunDetail, RunSummary, SourceChoices, State
 from factbound.app.server.uploads import Uploads
 from factbound.core.errors import FactboundError, UsageError
 from factbound.core.report import Status
@@ -153,7 +153,7 @@ class Runs:
             raise ConflictError("This run has no report yet.")
         return entry.folder
 
-    def arguments(self, choices: Choices, *, default: bool = True) -> dict[str, Any]:
+    def arguments(self, choices: SourceChoices, *, default: bool = True) -> dict[str, Any]:
         """A request's sources and settings, as the API takes them."""
         docs = [*map(self.offer.path, choices.docs), *map(self.uploads.path, choices.uploads)]
         sources = self.offer.sources(docs, choices.library, choices.web, default=default)

@@ -17,13 +17,13 @@ from factbound.reading.pictures import open_picture
 from factbound.retrieval.corpus import Passage, PictureHit
 from factbound.retrieval.relevance import rank_passages, relevance
 from factbound.retrieval.web.addresses import web_url
+from factbound.retrieval.web.authority import weighed
 from factbound.retrieval.web.fetcher import Fetcher
 from factbound.retrieval.web.gathering import Gathered, Gatherer
+from factbound.retrieval.web.pages import FAILURES, PageStore, WebPage
 from factbound.retrieval.web.privacy import QueryGuard
-from factbound.retrieval.web.providers.protocol import Kind, Query, Result
+from factbound.retrieval.web.providers.base import Kind, Query, SearchResult
 from factbound.retrieval.web.searcher import Searcher
-from factbound.retrieval.web.sources import FAILURES, Page, Sources
-from factbound.retrieval.web.standing import weighed
 from factbound.runtime.run import Run
 
 UPLOAD_SIDE = 640  # keeps a JPEG under SerpAPI's 500 KB
@@ -39,7 +39,7 @@ class WebCorpus:
         self._settings, self._run = settings, run
         self._guard = None if settings.send_document_text else guard
         self._searcher, self._fetcher = Searcher(settings, run), Fetcher(settings)
-        self._sources = Sources(self._fetcher, run)
+        self._sources = PageStore(self._fetcher, run)
         self._gatherer = Gatherer(settings, self._sources)
         self._first_query = ""
         self._unread: dict[str, str] = {}
@@ -70,7 +70,7 @@ class WebCorpus:
 
     async def read(self, url: str) -> Document:
         """The page at an address. Raises `UnreadableError`, or `OutageError` if that may pass."""
-        page = await self._sources.page(Result(url=str(web_url(url))))
+        page = await self._sources.page(SearchResult(url=str(web_url(url))))
         return self._gatherer.keep(page).document
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
@@ -107,14 +107,14 @@ class WebCorpus:
         try:
             if not page.receipt.picture:
                 async with asyncio.timeout(self._run.budget.seconds_left):
-                    page = await self._sources.picture(Result(image=picture.location or ""))
+                    page = await self._sources.picture(SearchResult(image=picture.location or ""))
         except (*FAILURES, TimeoutError) as error:
             cause = str(error) or "the time cap was reached"
             raise UnreadableError(f"Cannot load the picture {picture.location}: {cause}") from None
         self._public_pictures[page.receipt.download.sha256] = page.receipt.download.url
         return page.data
 
-    async def _pages(self, query: str) -> list[Page]:
+    async def _pages(self, query: str) -> list[WebPage]:
         self._first_query = self._first_query or query
 
         async def gather() -> Gathered:
@@ -132,7 +132,7 @@ class WebCorpus:
         found = await self._gathered("pictures", key, gather)
         return [hit for page, block in found for hit in _pictures_of(page) if hit.block == block]
 
-    async def _leads(self, query: Query) -> list[Result]:
+    async def _leads(self, query: Query) -> list[SearchResult]:
         return await self._searcher.search(query) if query.text.strip() or query.picture else []
 
     def _query(self, kind: Kind, text: str, count: int) -> Query:
@@ -143,7 +143,7 @@ class WebCorpus:
 
     async def _gathered(
         self, kind: str, key: object, gather: Callable[[], Awaitable[Gathered]]
-    ) -> list[tuple[Page, int]]:
+    ) -> list[tuple[WebPage, int]]:
         """A whole search is one step: a page that was down stays left out when the run is replayed."""
 
         async def in_time() -> Gathered:
@@ -176,14 +176,14 @@ def _is_latin(text: str) -> bool:
     return 2 * sum(map(str.isascii, text)) > len(text)
 
 
-def _best_passages(query: str, pages: list[Page], k: int) -> list[Passage]:
+def _best_passages(query: str, pages: list[WebPage], k: int) -> list[Passage]:
     passages = [passage for page in pages for passage in page.passages]
     ranked = rank_passages(query, passages, k + max(k // 2, 2)) if passages else []
     scored = [replace(passage, score=weighed(passage.score, passage.source)) for passage in ranked]
     return sorted(scored, key=lambda passage: -passage.score)[:k]
 
 
-def _pictures_of(page: Page) -> list[PictureHit]:
+def _pictures_of(page: WebPage) -> list[PictureHit]:
     blocks = enumerate(page.document.blocks)
     return [
         PictureHit(page.document.source, number, block)

@@ -1,20 +1,91 @@
-"""The one way to a page, picture or PDF on the web."""
+"""The one way to a page, picture or PDF on the web, with its cache on disk."""
 
 import asyncio
+import hashlib
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Self
 
 import httpx2
 from protego import Protego
+from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UnreadableError
-from factbound.core.settings import WebSettings
+from factbound.core.settings import WebSettings, home
 from factbound.retrieval.web.addresses import web_url
-from factbound.retrieval.web.cache import Cache, Download
-from factbound.retrieval.web.http import AGENT, CONNECTIONS, Reply, TransientError, exchange, page_client
-from factbound.retrieval.web.pacing import Pacer
+from factbound.retrieval.web.http import (
+    AGENT,
+    CONNECTIONS,
+    HttpResponse,
+    Pacer,
+    TransientError,
+    exchange,
+    page_client,
+)
 from factbound.runtime.concurrency import Limiter, retry_after
+from factbound.runtime.run_folder import write_whole
+
+KEPT_DAYS = 30
+
+
+class Download(BaseModel, frozen=True):
+    url: str  # after redirects
+    media_type: str
+    sha256: str
+    retrieved: datetime
+
+
+class Cache:
+    def __init__(self, settings: WebSettings) -> None:
+        self._folder = home() / "web" / "1"
+        self._fresh_seconds = settings.cache_hours * 3600
+        # What was fetched under one permission is not served under another.
+        self._permissions = " ".join(sorted(settings.intranet_hosts))
+
+    def fresh(self, url: str) -> tuple[Download, bytes] | None:
+        try:
+            download = Download.model_validate_json(self._entry(url).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        if time.time() - download.retrieved.timestamp() >= self._fresh_seconds:
+            return None
+        return None if (data := self.content(download.sha256)) is None else (download, data)
+
+    def content(self, sha256: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            data = (self._folder / sha256).read_bytes()
+            return data if hashlib.sha256(data).hexdigest() == sha256 else None
+        return None
+
+    def store(self, url: str, final_url: str, media_type: str, data: bytes) -> tuple[Download, bytes]:
+        sha256, now = hashlib.sha256(data).hexdigest(), datetime.now(UTC).replace(microsecond=0)
+        download = Download(url=final_url, media_type=media_type, sha256=sha256, retrieved=now)
+        for path, content in (
+            (self._folder / sha256, data),
+            (self._entry(url), download.model_dump_json().encode()),
+        ):
+            with suppress(FileNotFoundError):  # another writer of the same file finished first
+                write_whole(path, content)
+        return download, data
+
+    def forget(self, url: str) -> None:
+        self._entry(url).unlink(missing_ok=True)
+
+    def prune(self) -> None:
+        oldest = time.time() - max(KEPT_DAYS * 86400, self._fresh_seconds)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        for entry in os.scandir(self._folder):
+            with suppress(FileNotFoundError):
+                if entry.stat().st_mtime < oldest:
+                    Path(entry).unlink()
+
+    def _entry(self, url: str) -> Path:
+        return self._folder / f"{hashlib.sha256(f'{url} {self._permissions}'.encode()).hexdigest()}.json"
+
 
 PER_HOST = 2
 MOST_REDIRECTS = 6
@@ -77,7 +148,7 @@ class Fetcher:
             self._sites[origin] = _Site(Pacer(self._settings, PER_HOST, self._settings.host_delay_seconds))
         return self._sites[origin]
 
-    async def _polite_get(self, url: httpx2.URL) -> Reply:
+    async def _polite_get(self, url: httpx2.URL) -> HttpResponse:
         site = self._site(url)
         if not (await self._rules(site, url)).can_fetch(str(url), AGENT):
             raise UnreadableError("the site's robots.txt forbids it")
@@ -91,8 +162,8 @@ class Fetcher:
             # The request holds its place until the delay after it has passed.
             asyncio.get_running_loop().call_later(site.crawl_delay, _leave, site)
 
-    async def _get(self, url: httpx2.URL) -> Reply:
-        async def request() -> Reply:
+    async def _get(self, url: httpx2.URL) -> HttpResponse:
+        async def request() -> HttpResponse:
             async with self._connections:
                 reply = await exchange(self._client, "GET", url, self._settings)
             if reply.status in (408, 429) or reply.status >= 500:

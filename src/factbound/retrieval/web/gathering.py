@@ -9,10 +9,10 @@ from factbound.core.documents import Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, rank_passages, relevance
-from factbound.retrieval.web.providers.protocol import Result
+from factbound.retrieval.web.authority import origin
+from factbound.retrieval.web.pages import FAILURES, PageRecord, PageStore, WebPage
+from factbound.retrieval.web.providers.base import SearchResult
 from factbound.retrieval.web.searcher import left_out
-from factbound.retrieval.web.sources import FAILURES, Page, Receipt, Sources
-from factbound.retrieval.web.standing import origin
 
 PDFS_A_SEARCH = 2
 STRAGGLERS_ONE_IN = 4
@@ -20,19 +20,19 @@ Failures = dict[str, UnreadableError | OutageError]
 
 
 class Gathered(BaseModel):
-    found: list[tuple[Receipt, int]]  # each source, with the block of its picture where one was sought
+    found: list[tuple[PageRecord, int]]  # each source, with the block of its picture where one was sought
     unread: list[Unread]
 
 
 class Gatherer:
-    def __init__(self, settings: WebSettings, sources: Sources) -> None:
+    def __init__(self, settings: WebSettings, sources: PageStore) -> None:
         self._settings, self._sources = settings, sources
-        self._kept: dict[str, Page] = {}
+        self._kept: dict[str, WebPage] = {}
 
-    def keep(self, page: Page) -> Page:
+    def keep(self, page: WebPage) -> WebPage:
         return self._kept.setdefault(page.document.source.id, page)
 
-    def page(self, source: str) -> Page:
+    def page(self, source: str) -> WebPage:
         if source not in self._kept:
             raise UnreadableError(f"No page that was read has the id {source}.")
         return self._kept[source]
@@ -41,9 +41,9 @@ class Gatherer:
         receipts = [page.receipt for page in self._kept.values() if not page.receipt.picture]
         return {url for receipt in receipts for url in (receipt.lead.url, receipt.download.url)}
 
-    async def pages(self, query: str, leads: Sequence[Result]) -> Gathered:
+    async def pages(self, query: str, leads: Sequence[SearchResult]) -> Gathered:
         failures: Failures = {}
-        pages: list[Page] = []
+        pages: list[WebPage] = []
         waiting = leads
         while waiting and (wanted := self._settings.pages_per_search - len(pages)):
             pages += filter(None, await self._read_all(waiting[:wanted], failures))
@@ -60,7 +60,7 @@ class Gatherer:
         originals = {page.receipt: self._original(page, query) for page in sorted(pages, key=_precedence)}
         return _gathered([(originals[page.receipt], 0) for page in pages], failures)
 
-    async def pictures(self, leads: Sequence[Result]) -> Gathered:
+    async def pictures(self, leads: Sequence[SearchResult]) -> Gathered:
         failures: Failures = {}
         found = await asyncio.gather(*(self._picture(lead, failures) for lead in leads))
         down = sorted(url for url, error in failures.items() if isinstance(error, OutageError))
@@ -68,16 +68,16 @@ class Gatherer:
             raise _outage(down[0], failures)
         return _gathered([(self.keep(page), block) for page, block in filter(None, found)], failures)
 
-    async def _picture(self, lead: Result, failures: Failures) -> tuple[Page, int] | None:
+    async def _picture(self, lead: SearchResult, failures: Failures) -> tuple[WebPage, int] | None:
         """Within its page, which has its caption, or else by itself."""
-        if lead.url and not lead.publisher and (page := await self._read(Result(url=lead.url), {})):
+        if lead.url and not lead.publisher and (page := await self._read(SearchResult(url=lead.url), {})):
             for number, block in enumerate(page.document.blocks):
                 if isinstance(block, Picture) and block.location == lead.image and not block.furniture:
                     return page, number
         alone = await _attempt(lead.image, self._sources.picture(lead), failures) if lead.image else None
         return (alone, 0) if alone else None
 
-    async def _read_all(self, leads: Sequence[Result], failures: Failures) -> list[Page | None]:
+    async def _read_all(self, leads: Sequence[SearchResult], failures: Failures) -> list[WebPage | None]:
         """One slow site doesn't hold up a search whose other pages are in."""
         tasks = [asyncio.create_task(self._read(lead, failures)) for lead in leads]
         try:
@@ -94,7 +94,7 @@ class Gatherer:
             for task in tasks:
                 task.cancel()
 
-    async def _read(self, lead: Result, failures: Failures) -> Page | None:
+    async def _read(self, lead: SearchResult, failures: Failures) -> WebPage | None:
         page = await _attempt(lead.url, self._sources.page(lead), failures)
         # A provider's date and address can differ from the page's own, and from where it redirects.
         if page and (
@@ -104,24 +104,24 @@ class Gatherer:
             return None
         return page
 
-    async def _with_pdfs(self, query: str, pages: list[Page], failures: Failures) -> list[Page]:
+    async def _with_pdfs(self, query: str, pages: list[WebPage], failures: Failures) -> list[WebPage]:
         """A paper takes the place of the page that describes it; another linked PDF is added."""
         chosen = await asyncio.to_thread(self._promising_pdfs, query, pages)
         pdfs = await self._read_all([lead for lead, _ in chosen], failures)
         described = [page for (_, page), pdf in zip(chosen, pdfs, strict=True) if pdf]
         return [*(page for page in pages if not any(page is each for each in described)), *filter(None, pdfs)]
 
-    def _promising_pdfs(self, query: str, pages: list[Page]) -> list[tuple[Result, Page | None]]:
+    def _promising_pdfs(self, query: str, pages: list[WebPage]) -> list[tuple[SearchResult, WebPage | None]]:
         known = {page.receipt.download.url for page in pages}
-        candidates: dict[str, tuple[str, Result, Page | None]] = {}
+        candidates: dict[str, tuple[str, SearchResult, WebPage | None]] = {}
         for page in pages:
             source = page.document.source
             if url := page.pdfs.full_text:
                 facts = {"title": source.title, "published": source.published, "publisher": source.publisher}
                 about = " ".join([source.title, *(passage.text for passage in page.passages[:1])])
-                candidates[url] = (about, Result(url=url, full_text=url, **facts), page)
+                candidates[url] = (about, SearchResult(url=url, full_text=url, **facts), page)
             for url, label in page.pdfs.labelled.items():
-                candidates.setdefault(url, (label, Result(url=url, title=label), None))
+                candidates.setdefault(url, (label, SearchResult(url=url, title=label), None))
         new = [
             each
             for url, each in candidates.items()
@@ -131,7 +131,7 @@ class Gatherer:
         best = sorted(zip(scores, new, strict=True), key=lambda scored: -scored[0])[:PDFS_A_SEARCH]
         return [(lead, page) for score, (_, lead, page) in best if score >= ANSWERS]
 
-    def _original(self, page: Page, query: str) -> Page:
+    def _original(self, page: WebPage, query: str) -> WebPage:
         if page.document.source.id not in self._kept:
             for known in self._kept.values():
                 if not known.receipt.picture and page.wording.copies(known.wording, query):
@@ -139,12 +139,12 @@ class Gatherer:
         return self.keep(page)
 
 
-def _precedence(page: Page) -> tuple[float, str, int]:
+def _precedence(page: WebPage) -> tuple[float, str, int]:
     source = page.document.source
     return -origin(source), source.published or "9999", -len(page.wording.shingles)
 
 
-async def _attempt(url: str, reading: Awaitable[Page], failures: Failures) -> Page | None:
+async def _attempt(url: str, reading: Awaitable[WebPage], failures: Failures) -> WebPage | None:
     try:
         return await reading
     except FAILURES as error:
@@ -152,7 +152,7 @@ async def _attempt(url: str, reading: Awaitable[Page], failures: Failures) -> Pa
         return None
 
 
-def _bear_on(query: str, pages: list[Page]) -> bool:
+def _bear_on(query: str, pages: list[WebPage]) -> bool:
     passages = [passage for page in pages for passage in page.passages]
     return bool(passages) and rank_passages(query, passages, 1)[0].score >= BEARS_ON
 
@@ -161,7 +161,7 @@ def _outage(url: str, failures: Failures) -> OutageError:
     return OutageError(f"What the search found could not be fetched ({url}: {failures[url]}).")
 
 
-def _gathered(found: list[tuple[Page, int]], failures: Failures) -> Gathered:
+def _gathered(found: list[tuple[WebPage, int]], failures: Failures) -> Gathered:
     causes = sorted(failures.items(), key=lambda failure: failure[0])
     return Gathered(
         found=list(dict.fromkeys((page.receipt, block) for page, block in found)),

@@ -1,16 +1,17 @@
-"""One HTTP exchange, capped in time and size, and a client that reaches only checked addresses."""
+"""HTTP for the web: exchanges capped in time and size, paced and tried again, to checked addresses only."""
 
 import asyncio
 import logging
 import re
 import ssl
-from collections.abc import Collection
+import time
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import httpcore2
 import httpx2
@@ -18,6 +19,7 @@ import httpx2
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
 from factbound.retrieval.web.addresses import checked_addresses
+from factbound.runtime.concurrency import Limiter
 
 AGENT = "Factbound"
 CONNECTIONS = 32
@@ -37,7 +39,7 @@ class NoReplyError(TransientError):
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class HttpResponse:
     status: int
     headers: httpx2.Headers
     body: bytes
@@ -49,7 +51,7 @@ class Reply:
 
 async def exchange(
     client: httpx2.AsyncClient, method: str, url: httpx2.URL | str, settings: WebSettings, **details: Any
-) -> Reply:
+) -> HttpResponse:
     """Redirects are returned, never followed. Errors don't quote the address, which may hold a key."""
     limit = settings.max_megabytes * 1e6
     too_large = UnreadableError(f"it is larger than {settings.max_megabytes:g} MB (web.max_megabytes)")
@@ -62,7 +64,7 @@ async def exchange(
                 body += unpacked
                 if len(body) > limit:
                     raise too_large
-            return Reply(reply.status_code, reply.headers, bytes(body))
+            return HttpResponse(reply.status_code, reply.headers, bytes(body))
     except TimeoutError:
         raise NoReplyError(f"no whole reply within {settings.timeout_seconds:g} s") from None
     except httpx2.ConnectError as error:
@@ -145,3 +147,62 @@ async def _look_up(host: str, port: int, intranet_hosts: Collection[str]) -> lis
         return await checked_addresses(host, port, intranet_hosts)
     except (OSError, UnicodeError):
         raise TransientError(f"cannot find the host {host}") from None
+
+
+Value = TypeVar("Value")
+
+ATTEMPTS = 4
+SILENT_ATTEMPTS = 2  # each costs the whole time limit
+SILENCES_BEFORE_REST = 4
+REST_SECONDS = 60
+
+
+class Pacer:
+    def __init__(self, settings: WebSettings, parallel: int, interval: float) -> None:
+        self._settings = settings
+        self._limiter = Limiter(parallel, interval)
+        self._silences = 0
+        self._closed_until = 0.0
+        self._closed_because = ""
+
+    async def call(self, request: Callable[[], Awaitable[Value]]) -> Value:
+        """Raises the last `TransientError` when the attempts are spent."""
+        attempt = silent = 0
+        while True:
+            attempt += 1
+            self._check_open()
+            async with self._limiter:
+                self._check_open()
+                try:
+                    value = await request()
+                except TransientError as error:
+                    silent += isinstance(error, NoReplyError)
+                    pause = self._after_failure(error, attempt)
+                    if pause is None or attempt >= ATTEMPTS or silent >= SILENT_ATTEMPTS:
+                        raise
+                else:
+                    self._silences = 0
+                    self._limiter.recover()
+                    return value
+            await asyncio.sleep(pause)
+
+    def _after_failure(self, error: TransientError, attempt: int) -> float | None:
+        """The pause before the next attempt, or None if the server asks for too long a one."""
+        pause = max(error.wait or 0, self._settings.backoff_seconds * 2.0 ** (attempt - 1))
+        if (error.wait or 0) > self._settings.timeout_seconds:
+            self._close(pause, f"{error}, and it asks for a wait of {pause:.0f} s")
+            return None
+        if error.crowded or error.wait:
+            self._limiter.back_off(pause)
+        if isinstance(error, NoReplyError):
+            self._silences += 1
+            if self._silences >= SILENCES_BEFORE_REST:
+                self._close(REST_SECONDS, str(error))
+        return pause
+
+    def _close(self, seconds: float, cause: str) -> None:
+        self._closed_until, self._closed_because = time.monotonic() + seconds, cause
+
+    def _check_open(self) -> None:
+        if time.monotonic() < self._closed_until:
+            raise TransientError(self._closed_because)

@@ -12,11 +12,16 @@ from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
 from factbound.reading.terms import terms
 from factbound.retrieval.web.addresses import host_of, web_url, within
-from factbound.retrieval.web.http import TransientError, service_client
-from factbound.retrieval.web.pacing import Pacer
+from factbound.retrieval.web.authority import day_of
+from factbound.retrieval.web.http import Pacer, TransientError, service_client
 from factbound.retrieval.web.providers import build_provider, chosen_names
-from factbound.retrieval.web.providers.protocol import Provider, Query, RefusedError, Result, Results
-from factbound.retrieval.web.standing import day_of
+from factbound.retrieval.web.providers.base import (
+    Provider,
+    ProviderRefusedError,
+    Query,
+    ResultPage,
+    SearchResult,
+)
 from factbound.runtime.run import Run
 
 # Google reads 32 words, and Brave refuses more than 50 words or 400 characters, filters included.
@@ -43,12 +48,14 @@ class Searcher:
     def answers(self, query: Query) -> bool:
         return any(provider.answers(query) for provider in self.providers)
 
-    async def search(self, query: Query) -> list[Result]:
+    async def search(self, query: Query) -> list[SearchResult]:
         """Empty only if no provider failed: an outage never passes for an absence of results."""
         query = replace(query, text=shortened(query.text, query.language))
-        return await self._run.journal.remember("search", query, partial(self._search, query), list[Result])
+        return await self._run.journal.remember(
+            "search", query, partial(self._search, query), list[SearchResult]
+        )
 
-    async def _search(self, query: Query) -> list[Result]:
+    async def _search(self, query: Query) -> list[SearchResult]:
         able = [provider for provider in self.providers if provider.answers(query)]
         chains = [[each for each in able if not each.archive], *([each] for each in able if each.archive)]
         failures: dict[str, str] = {}
@@ -64,7 +71,7 @@ class Searcher:
 
     async def _first_answer(
         self, chain: Sequence[Provider], query: Query, failures: dict[str, str]
-    ) -> list[Result]:
+    ) -> list[SearchResult]:
         for provider in chain:
             try:
                 if found := await self.ask(provider, query):
@@ -73,9 +80,9 @@ class Searcher:
                 failures[provider.name] = str(error)
         return []
 
-    async def ask(self, provider: Provider, query: Query) -> list[Result]:
+    async def ask(self, provider: Provider, query: Query) -> list[SearchResult]:
         """One provider's results that pass the filters, from as many of its pages as that takes."""
-        found: list[Result] = []
+        found: list[SearchResult] = []
         for page in range(MOST_PAGES):
             try:
                 results = await self._pacers[provider.name].call(partial(self._page, provider, query, page))
@@ -91,18 +98,18 @@ class Searcher:
                 break
         return found[: query.count]
 
-    async def _page(self, provider: Provider, query: Query, page: int) -> Results:
+    async def _page(self, provider: Provider, query: Query, page: int) -> ResultPage:
         if provider.name in self._refused:
-            raise RefusedError(self._refused[provider.name])
+            raise ProviderRefusedError(self._refused[provider.name])
         try:
             return await provider.search(query, page)
-        except RefusedError as error:
+        except ProviderRefusedError as error:
             self._refused[provider.name] = str(error)
             raise
         except (KeyError, TypeError, AttributeError, ValueError):
             raise TransientError("its reply holds no list of results") from None
 
-    def _wanted(self, result: Result, query: Query) -> bool:
+    def _wanted(self, result: SearchResult, query: Query) -> bool:
         address = result.url or result.image
         usable = (
             result.url if query.kind == "pages" else result.image if query.kind == "pictures" else address
@@ -137,7 +144,7 @@ def shortened(text: str, language: str) -> str:
     return " ".join(words)[:MOST_CHARACTERS]
 
 
-def _tidy(result: Result) -> Result:
+def _tidy(result: SearchResult) -> SearchResult:
     day = day_of(result.published, date.today())
     addresses = {name: _address(getattr(result, name)) for name in ("url", "image", "full_text")}
     return result.model_copy(update={**addresses, "published": day.isoformat() if day else ""})
@@ -150,8 +157,8 @@ def _address(text: str) -> str:
         return ""
 
 
-def _distinct(results: list[Result]) -> list[Result]:
-    first: dict[tuple[str, str], Result] = {}
+def _distinct(results: list[SearchResult]) -> list[SearchResult]:
+    first: dict[tuple[str, str], SearchResult] = {}
     for result in results:
         first.setdefault((result.url, result.image), result)
     return list(first.values())

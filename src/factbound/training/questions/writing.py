@@ -16,7 +16,7 @@ from factbound.models.prompts import fitting, prompt
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.keywords import keyword_scores
 from factbound.retrieval.passages import split_passages
-from factbound.training.engine import NoSources
+from factbound.training.environment import NoSources
 from factbound.training.folder import DataFolder
 from factbound.training.hypergraph import Hyperedge, Hypergraph, Node
 from factbound.training.questions.question import Hop, Question
@@ -59,7 +59,7 @@ def assignments(graph: Hypergraph) -> Iterator[Assignment]:
 
 
 @dataclass(frozen=True)
-class Writer:
+class QuestionWriter:
     graph: Hypergraph
     folder: DataFolder
     model: Model

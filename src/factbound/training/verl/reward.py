@@ -12,7 +12,7 @@ from factbound.core.errors import OutageError
 from factbound.core.settings import ModelSettings
 from factbound.models.chat import ChatModel
 from factbound.runtime.run import Run
-from factbound.training.arena import ACCURACY_WEIGHT, FORMAT_WEIGHT
+from factbound.training.environment import ACCURACY_WEIGHT, FORMAT_WEIGHT
 
 OUTAGE = "search_outage"
 _RESPONSE = re.compile(r"(?<=<tool_response>).*?(?=</tool_response>)", re.DOTALL)

@@ -16,7 +16,7 @@ from factbound.core.errors import UnreadableError
 from factbound.models.prompts import data
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.relevance import ANSWERS
-from factbound.training.engine import DEEPER
+from factbound.training.environment import DEEPER
 from factbound.training.verl.reward import OUTAGE
 
 TRIES, TIMEOUT_SECONDS = 3, 60

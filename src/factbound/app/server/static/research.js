@@ -8,7 +8,7 @@ const DEPTHS = { quick: "Quick", standard: "Standard", deep: "Deep" }, REFRESH_M
 
 export function researchView(offered, signal) {
   const question = h("textarea.question", {
-    rows: 2, required: true, dir: "auto", "aria-label": "Question", onkeydown: submitOnEnter,
+    rows: 2, required: true, dir: "auto", "aria-label": "AskBody", onkeydown: submitOnEnter,
     placeholder: "How do solar, wind and nuclear power compare in cost?",
   });
   const chosen = choices(offered, "Drop documents, folders or pictures here", { pictures: true });

@@ -9,9 +9,8 @@ import httpx2
 from factbound.core.errors import MissingExtraError, UsageError
 from factbound.core.settings import ProviderName, WebSettings
 from factbound.retrieval.web.providers.archives import Arxiv, Commons, Wikipedia
-from factbound.retrieval.web.providers.ddgs import Ddgs
-from factbound.retrieval.web.providers.engines import Brave, Searxng, SerpApi, Serper, Tavily
-from factbound.retrieval.web.providers.protocol import Provider
+from factbound.retrieval.web.providers.base import Provider
+from factbound.retrieval.web.providers.engines import Brave, Ddgs, Searxng, SerpApi, Serper, Tavily
 
 SEARXNG_VARIABLE = "SEARXNG_URL"
 PROVIDERS = {

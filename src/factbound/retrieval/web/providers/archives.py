@@ -10,8 +10,7 @@ import lxml.html
 from factbound.core.errors import OutageError
 from factbound.reading.terms import terms
 from factbound.retrieval.web.http import TransientError
-from factbound.retrieval.web.providers.protocol import Query, Result, Results
-from factbound.retrieval.web.providers.service import Service, dig
+from factbound.retrieval.web.providers.base import Query, ResultPage, SearchResult, Service, dig
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
 MOST_KEYWORDS = 8
@@ -50,14 +49,14 @@ class Wikipedia(_MediaWiki):
     usual_address = "https://{language}.wikipedia.org"
     kinds = ("pages",)
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         site = self.address.replace("{language}", query.language.partition("-")[0])
         body = await self.query(
             site, query, "srsearch", list="search", srlimit=query.count, sroffset=page * query.count
         )
         # The article is read as a page: its plain-text extract would lose the tables and figures.
         found = [
-            Result(
+            SearchResult(
                 url=f"{site}/wiki/{quote(row['title'].replace(' ', '_'), safe='/:(),')}",
                 title=row["title"],
                 published=row.get("timestamp"),  # of the last edit; the page states that of the first
@@ -65,7 +64,7 @@ class Wikipedia(_MediaWiki):
             )
             for row in dig(body, "query.search") or []
         ]
-        return Results(found, more="continue" in body)
+        return ResultPage(found, more="continue" in body)
 
 
 class Commons(_MediaWiki):
@@ -73,7 +72,7 @@ class Commons(_MediaWiki):
     usual_address = "https://commons.wikimedia.org"
     kinds = ("pictures",)
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         body = await self.query(
             self.address,
             query,
@@ -89,9 +88,11 @@ class Commons(_MediaWiki):
         )
         # A generator lists its pages by id; `index` is their rank.
         files = sorted(dig(body, "query.pages") or [], key=lambda file: file.get("index", 0))
-        return Results([found for file in files if (found := self._picture(file))], more="continue" in body)
+        return ResultPage(
+            [found for file in files if (found := self._picture(file))], more="continue" in body
+        )
 
-    def _picture(self, file: Any) -> Result | None:
+    def _picture(self, file: Any) -> SearchResult | None:
         details = (file.get("imageinfo") or [{}])[0]
 
         def stated(name: str) -> str:
@@ -100,7 +101,7 @@ class Commons(_MediaWiki):
 
         if not details.get("mime", "image/").startswith("image/") or stated("NonFree").lower() == "true":
             return None
-        return Result(
+        return SearchResult(
             url=details.get("descriptionurl") or f"{self.address}/wiki/{quote(file['title'])}",
             title=file["title"].removeprefix("File:").rsplit(".", 1)[0],
             image=details.get("thumburl") or details.get("url"),
@@ -124,7 +125,7 @@ class Arxiv(Service):
         # Each request costs three seconds, and its abstracts are in English.
         return super().answers(query) and any(word.isascii() for word in keywords(query))
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         conditions = [f"all:{word}" for word in keywords(query) if word.isascii()][:5]
         conditions.append(self.dates("submittedDate:[{0:%Y%m%d}0000 TO {1:%Y%m%d}2359]"))
         parameters = {
@@ -143,15 +144,15 @@ class Arxiv(Service):
         found = [_paper(entry) for entry in feed.findall("entry", ATOM)]
         if found and "/api/errors" in found[0].url:
             raise OutageError(self.quote(found[0].record))
-        return Results(found, more=len(found) == query.count)
+        return ResultPage(found, more=len(found) == query.count)
 
 
-def _paper(entry: ElementTree.Element) -> Result:
+def _paper(entry: ElementTree.Element) -> SearchResult:
     def text(name: str) -> str:
         return " ".join(entry.findtext(name, "", ATOM).split())
 
     pdf = entry.find("link[@type='application/pdf']", ATOM)
-    return Result(
+    return SearchResult(
         url=text("id"),
         title=text("title"),
         published=text("published"),

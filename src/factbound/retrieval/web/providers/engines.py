@@ -1,12 +1,21 @@
-"""General search engines with an HTTP API."""
+"""General search engines: those with an HTTP API, and the ddgs package, which needs no key."""
 
+import asyncio
 import re
 from typing import Any
 
 from factbound.core.errors import OutageError
-from factbound.retrieval.web.http import Reply, TransientError
-from factbound.retrieval.web.providers.protocol import Query, RefusedError, Result, Results
-from factbound.retrieval.web.providers.service import Service, dig, recency, results_of
+from factbound.retrieval.web.http import HttpResponse, TransientError
+from factbound.retrieval.web.providers.base import (
+    ProviderRefusedError,
+    Query,
+    ResultPage,
+    SearchResult,
+    Service,
+    dig,
+    recency,
+    results_of,
+)
 
 GOOGLE_DATES = "cdr:1,cd_min:{0:%m/%d/%Y},cd_max:{1:%m/%d/%Y}"
 GOOGLE_PAGE = 10
@@ -15,7 +24,7 @@ GOOGLE_PAGE = 10
 class Searxng(Service):
     name = "searxng"
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         pictures = query.kind == "pictures"
         parameters = {
             # A word that starts with one of these signs is a command to SearXNG.
@@ -31,11 +40,11 @@ class Searxng(Service):
         found = results_of(body["results"], url="url", title="title", published="publishedDate", **image)
         if not found and not page and (blocked := body.get("unresponsive_engines")):
             raise TransientError(f"its engines did not answer: {self.quote(blocked)}")
-        return Results(found, more=len(found) >= 5)
+        return ResultPage(found, more=len(found) >= 5)
 
-    def failure(self, reply: Reply) -> OutageError:
+    def failure(self, reply: HttpResponse) -> OutageError:
         if reply.status == 403:
-            return RefusedError("HTTP 403; add json to search.formats in the server's settings.yml")
+            return ProviderRefusedError("HTTP 403; add json to search.formats in the server's settings.yml")
         return super().failure(reply)
 
 
@@ -44,28 +53,28 @@ class Brave(Service):
     usual_address = "https://api.search.brave.com"
     key_variable = "BRAVE_API_KEY"
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         headers = {"X-Subscription-Token": self.key, "Accept": "application/json"}
         parameters: dict[str, Any] = {"q": self.with_sites(query)[:400], "count": min(query.count, 20)}
         if query.kind == "pictures":
             body = await self.ask_json("GET", "/res/v1/images/search", params=parameters, headers=headers)
-            return Results(results_of(body["results"], url="url", title="title", image="properties.url"))
+            return ResultPage(results_of(body["results"], url="url", title="title", image="properties.url"))
         parameters |= {"offset": page, "freshness": self.dates("{0}to{1}"), "text_decorations": "false"}
         body = await self.ask_json("GET", "/res/v1/web/search", params=parameters, headers=headers)
         # An empty search has no "web", but still repeats the query.
         rows = [] if "web" not in body and "query" in body else body["web"]["results"]
         found = results_of(rows, url="url", title="title", published="page_age")
-        return Results(found, more=bool(dig(body, "query.more_results_available")))
+        return ResultPage(found, more=bool(dig(body, "query.more_results_available")))
 
-    def failure(self, reply: Reply) -> OutageError:
+    def failure(self, reply: HttpResponse) -> OutageError:
         failure = super().failure(reply)
         if reply.status == 422 and b"TOKEN" in reply.body.upper():
-            return RefusedError(f"{failure}; check {self.key_variable}")
+            return ProviderRefusedError(f"{failure}; check {self.key_variable}")
         if reply.status == 429:
             # Pairs: for the second, and for the month.
             left, resets = (reply.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "reset"))
             if re.fullmatch(r"\d+,\s*0", left):
-                return RefusedError("its monthly quota is spent")
+                return ProviderRefusedError("its monthly quota is spent")
             if wait := re.match(r"\d{1,9}", resets):
                 return TransientError(str(failure), wait=float(wait[0]), crowded=True)
         return failure
@@ -77,7 +86,7 @@ class Tavily(Service):
     key_variable = "TAVILY_API_KEY"
     refusals = (401, 403, 432, 433)
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         pictures = query.kind == "pictures"
         request = {
             "query": query.text,
@@ -96,8 +105,8 @@ class Tavily(Service):
         )
         if pictures:
             rows = [{"url": row} if isinstance(row, str) else row for row in body["images"]]
-            return Results(results_of(rows, image="url", title="description"))
-        return Results(results_of(body["results"], url="url", title="title", published="published_date"))
+            return ResultPage(results_of(rows, image="url", title="description"))
+        return ResultPage(results_of(body["results"], url="url", title="title", published="published_date"))
 
 
 class Serper(Service):
@@ -109,7 +118,7 @@ class Serper(Service):
         # Its reverse search takes no upload, only the address of a public picture.
         return query.kind != "similar" or bool(query.picture_url)
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         request: dict[str, Any] = {"url": query.picture_url}
         if query.kind != "similar":
             request = {"q": self.with_sites(query), "num": GOOGLE_PAGE, "page": page + 1}
@@ -119,11 +128,11 @@ class Serper(Service):
         rows = body["images" if query.kind == "pictures" else "organic"]
         fields = {"published": "date"} if query.kind == "pages" else {"image": "imageUrl"}
         found = results_of(rows, url="link", title="title", **fields)
-        return Results(found, more=query.kind != "similar" and len(found) >= GOOGLE_PAGE)
+        return ResultPage(found, more=query.kind != "similar" and len(found) >= GOOGLE_PAGE)
 
-    def failure(self, reply: Reply) -> OutageError:
+    def failure(self, reply: HttpResponse) -> OutageError:
         if reply.status == 400 and b"credit" in reply.body.lower():
-            return RefusedError("its credits are spent")
+            return ProviderRefusedError("its credits are spent")
         return super().failure(reply)
 
 
@@ -133,17 +142,17 @@ class SerpApi(Service):
     key_variable = "SERPAPI_API_KEY"
     kinds = ("pages", "pictures", "similar")
 
-    async def search(self, query: Query, page: int) -> Results:
+    async def search(self, query: Query, page: int) -> ResultPage:
         if query.kind == "similar":
-            return Results(await self._similar(query))
+            return ResultPage(await self._similar(query))
         words = {"q": self.with_sites(query), "tbs": self.dates(GOOGLE_DATES)}
         if query.kind == "pictures":
             rows, more = await self._rows("images_results", engine="google_images", ijn=page, **words)
-            return Results(results_of(rows, url="link", title="title", image="original"), more)
+            return ResultPage(results_of(rows, url="link", title="title", image="original"), more)
         rows, more = await self._rows("organic_results", engine="google", start=page * GOOGLE_PAGE, **words)
-        return Results(results_of(rows, url="link", title="title", published="date"), more)
+        return ResultPage(results_of(rows, url="link", title="title", published="date"), more)
 
-    async def _similar(self, query: Query) -> list[Result]:
+    async def _similar(self, query: Query) -> list[SearchResult]:
         picture = {"url": query.picture_url}
         if not query.picture_url:
             upload = {"image": ("picture.jpg", query.picture, "image/jpeg")}
@@ -159,7 +168,34 @@ class SerpApi(Service):
             return [], False
         return body[key], bool(dig(body, "serpapi_pagination.next"))
 
-    def failure(self, reply: Reply) -> OutageError:
+    def failure(self, reply: HttpResponse) -> OutageError:
         if reply.status == 429 and b"run out" in reply.body.lower():
-            return RefusedError("its searches are spent")
+            return ProviderRefusedError("its searches are spent")
         return super().failure(reply)
+
+
+class Ddgs(Service):
+    name = "ddgs"
+    parallel = 2
+    interval = 1.0
+
+    async def search(self, query: Query, page: int) -> ResultPage:
+        return await asyncio.to_thread(self._search, query, page)
+
+    def _search(self, query: Query, page: int) -> ResultPage:
+        from ddgs import DDGS
+        from ddgs.exceptions import DDGSException
+
+        proxy = self.settings.proxy.get_secret_value() if self.settings.proxy else None
+        scraper = DDGS(proxy=proxy, timeout=round(self.settings.timeout_seconds))
+        search = scraper.images if query.kind == "pictures" else scraper.text
+        period = recency(self.settings)[:1] or None
+        try:
+            rows = search(self.with_sites(query), timelimit=period, max_results=query.count, page=page + 1)
+        except DDGSException as error:
+            # It raises for an empty search too; only the wording tells that from a failure.
+            if str(error).startswith("No results"):
+                return ResultPage([])
+            raise TransientError(self.quote(error), crowded=True) from None
+        fields = {"url": "url", "image": "image"} if query.kind == "pictures" else {"url": "href"}
+        return ResultPage(results_of(rows, title="title", **fields), more=len(rows) >= query.count)

@@ -1,17 +1,74 @@
-"""What the providers that speak HTTP share."""
+"""What a search provider is asked and answers, and what those that speak HTTP share."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import httpx2
+from pydantic import BaseModel, field_validator
 
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
-from factbound.retrieval.web.http import Reply, TransientError, exchange
-from factbound.retrieval.web.providers.protocol import Kind, Query, RefusedError, Result
+from factbound.retrieval.web.http import HttpResponse, TransientError, exchange
 from factbound.runtime.concurrency import retry_after
+
+Kind = Literal["pages", "pictures", "similar"]
+
+
+class ProviderRefusedError(OutageError):
+    """The provider will not serve this user: a wrong key, no credit. Asking again is useless."""
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    kind: Kind
+    count: int
+    text: str = ""
+    language: str = "en"
+    picture: bytes = b""  # a small JPEG without metadata
+    picture_url: str = ""  # where the picture is already public
+
+
+class SearchResult(BaseModel, frozen=True, coerce_numbers_to_str=True):
+    """A lead. Its title and snippet are the provider's words, and never evidence."""
+
+    url: str = ""
+    title: str = ""
+    published: str = ""
+    image: str = ""
+    # Only from an archive that answers with its own record: an abstract, or a picture's description.
+    record: str = ""
+    full_text: str = ""  # the address of the PDF that the record describes
+    publisher: str = ""
+    credit: str = ""
+    licence: str = ""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _text(cls, value: Any) -> Any:
+        """Providers leave out any field, or give null; JSON can also carry half a surrogate pair."""
+        return value.encode(errors="replace").decode() if isinstance(value, str) else value or ""
+
+
+class ResultPage(NamedTuple):
+    found: list[SearchResult]
+    more: bool = False
+
+
+class Provider(Protocol):
+    name: str
+    # Engines cover the whole web and stand in for each other; an archive is asked beside them.
+    archive: bool
+    parallel: int
+    interval: float  # seconds between requests
+
+    def answers(self, query: Query) -> bool: ...
+
+    async def search(self, query: Query, page: int) -> ResultPage:
+        """One page of results, counted from 0. Raises a kind of `OutageError`."""
+
 
 EARLIEST = date(1991, 1, 1)
 
@@ -33,7 +90,7 @@ class Service:
     def answers(self, query: Query) -> bool:
         return query.kind in self.kinds
 
-    async def ask(self, method: str, url: str, **details: Any) -> Reply:
+    async def ask(self, method: str, url: str, **details: Any) -> HttpResponse:
         if "params" in details:
             details["params"] = {name: value for name, value in details["params"].items() if value}
         try:
@@ -51,10 +108,10 @@ class Service:
         except (ValueError, RecursionError):
             raise TransientError("it answered with something other than JSON") from None
 
-    def failure(self, reply: Reply) -> OutageError:
+    def failure(self, reply: HttpResponse) -> OutageError:
         cause = f"HTTP {reply.status} {self.quote(_message(reply))}".strip()
         if reply.status in self.refusals:
-            return RefusedError(f"{cause}; check {self.key_variable}" if self.key_variable else cause)
+            return ProviderRefusedError(f"{cause}; check {self.key_variable}" if self.key_variable else cause)
         if 300 <= reply.status < 400:
             # Following it would hand the key and the query to another address.
             return OutageError(f"{cause}, a redirect, which is not followed; check its address")
@@ -68,7 +125,7 @@ class Service:
         return " ".join(text.encode(errors="replace").decode().split())[:160]
 
     def with_sites(self, query: Query) -> str:
-        """The query with the domain filters as operators. Results are filtered again afterwards."""
+        """The query with the domain filters as operators. ResultPage are filtered again afterwards."""
         wanted = " OR ".join(f"site:{domain}" for domain in self.settings.domains[:5])
         unwanted = [f"-site:{domain}" for domain in self.settings.exclude_domains[:3]]
         operators = [wanted] if 0 < len(self.settings.domains) <= 5 else []
@@ -80,11 +137,11 @@ class Service:
         return pattern.format(since or EARLIEST, until or date.today()) if since or until else ""
 
 
-def results_of(rows: Any, **fields: str) -> list[Result]:
-    """`fields` names the provider's key for each field of a `Result`; "a.b" lies in a nested object."""
+def results_of(rows: Any, **fields: str) -> list[SearchResult]:
+    """`fields` names the provider's key for each field of a `SearchResult`; "a.b" lies in a nested object."""
     if not isinstance(rows, list):
         raise TypeError("the results are not a list")
-    return [Result(**{name: dig(row, path) for name, path in fields.items()}) for row in rows]
+    return [SearchResult(**{name: dig(row, path) for name, path in fields.items()}) for row in rows]
 
 
 def dig(value: Any, path: str) -> Any:
@@ -99,7 +156,7 @@ def recency(settings: WebSettings) -> str:
     return next((name for name, most in (("day", 0), ("month", 28), ("year", 364)) if days <= most), "")
 
 
-def _message(reply: Reply) -> str:
+def _message(reply: HttpResponse) -> str:
     try:
         body = json.loads(reply.body)
     except (ValueError, RecursionError):

@@ -1,18 +1,27 @@
-"""A library as training searches it: without the reranker, each call made once, the test's sources hidden."""
+"""A rollout's environment: the tools of `ask`, the library without the test's sources, and the reward."""
 
 import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.loop import Agent
+from factbound.agent.scoring import format_reward, is_correct
+from factbound.agent.tools import Toolbox
+from factbound.agent.trajectory import Trajectory
 from factbound.core.documents import Document, Unread
-from factbound.retrieval.corpus import Passage, PictureHit
+from factbound.models.messages import Model
+from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.library import Library
 from factbound.retrieval.passages import split_passages
+from factbound.runtime.concurrency import each
 from factbound.runtime.journal import digest
+from factbound.training.folder import DataFolder
+from factbound.training.questions.question import Hop, Question
 
 REMEMBERED_CALLS, REMEMBERED_DOCUMENTS = 50_000, 2_000
 DEEPER = 8  # how many more results are fetched, in case the best ones are hidden
@@ -44,7 +53,7 @@ class NoSources:
         raise KeyError(source)
 
 
-class Engine:
+class TrainingCorpus:
     """Passages are ranked as `/retrieve` ranks them. Pictures that score below `least_match` are left out."""
 
     def __init__(self, library: Library, hidden: Collection[str] = (), least_match: float = 0) -> None:
@@ -117,3 +126,74 @@ class Engine:
 
 def _passages_by_text(document: Document) -> dict[str, Passage]:
     return {passage.text: passage for passage in reversed(split_passages(document))}
+
+
+ACCURACY_WEIGHT, FORMAT_WEIGHT = 0.9, 0.1
+
+
+class Episode(NamedTuple):
+    trajectory: Trajectory
+    accuracy: float
+    format: float
+
+    @property
+    def reward(self) -> float:
+        return ACCURACY_WEIGHT * self.accuracy + FORMAT_WEIGHT * self.format
+
+    @property
+    def solved(self) -> bool:
+        return bool(self.accuracy and self.format)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An outage of the search or of the judge is raised. It never becomes a reward of 0."""
+
+    folder: DataFolder
+    corpus: Corpus
+    toolbox: Toolbox
+    instructions: str
+    judge: Model | None = None
+
+    def start(self, question: Question) -> Trajectory:
+        return Trajectory(
+            question=question.text, pictures=tuple(self.folder.pictures_of(question)), dialect="tags"
+        )
+
+    async def step(self, model: Model, trajectory: Trajectory) -> Trajectory:
+        agent = Agent(model, self.toolbox, self.instructions)
+        return await agent.step(trajectory, EvidenceStore(self.corpus, trajectory.passages))
+
+    async def score(self, question: Question, trajectory: Trajectory) -> Episode:
+        correct = await is_correct(question.text, trajectory.answer, question.answers, self.judge)
+        return Episode(trajectory, float(correct), format_reward(trajectory))
+
+    async def play(self, players: Sequence[tuple[Model, Question]]) -> list[Episode]:
+        """All take each turn together, so that a local model's batches are full and always the same."""
+        trajectories = [self.start(question) for _, question in players]
+
+        async def advance(number: int) -> None:
+            trajectories[number] = await self.step(players[number][0], trajectories[number])
+
+        while going := [number for number, trajectory in enumerate(trajectories) if not trajectory.ending]:
+            await each(advance, going, at_once=len(going))
+        return await each(lambda n: self.score(players[n][1], trajectories[n]), range(len(players)))
+
+
+def handles(trajectory: Trajectory, hop: Hop) -> list[str]:
+    """Of the hop's evidence, if the tools have shown all of it."""
+    store, shown = (
+        EvidenceStore(NoSources(), trajectory.passages),
+        " ".join(seen.text for seen in trajectory.observations),
+    )
+    held = {span.id: span for span in store.spans}
+    spans = [held[span.id] for span in hop.evidence if span.id in held]
+    whole = [span for span in spans if _shown(f"[{store.handle(span)}] ", span.text, shown)]
+    return [f"[{store.handle(span)}]" for span in whole] if len(whole) == len(hop.evidence) else []
+
+
+def _shown(mark: str, text: str, shown: str) -> bool:
+    """A response may have been cut in the middle of a sentence."""
+    _, found, after = shown.partition(mark)
+    length = len(" ".join(text.split()))
+    return bool(found) and len(after) >= length and after[:length].count("…") <= text.count("…")

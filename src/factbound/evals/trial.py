@@ -11,8 +11,7 @@ from pydantic import SecretStr
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import ModelSettings, Role, Settings
-from factbound.evals.ptah import SCREENSHOT_PIXELS
-from factbound.evals.results import Setup, Summary, Task
+from factbound.evals.results import EvaluationSetup, Summary, Task
 from factbound.evals.runner import Evaluation, Scorer, Solve
 from factbound.models.chat import ChatModel
 from factbound.retrieval.opening import Paths, Place, existing_paths
@@ -20,6 +19,7 @@ from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 
+SCREENSHOT_PIXELS = 2_000_000
 JUDGE_KEY = "FACTBOUND_JUDGE_API_KEY"
 
 
@@ -51,7 +51,7 @@ class Trial:
         docs, library = existing_paths(self.docs), self.library and existing_paths(self.library)[0]
         return {"docs": docs, "library": library or None, "web": self.web or not (docs or library)}
 
-    def setup(self, benchmark: str, role: Role, **settings: Any) -> Setup:
+    def setup(self, benchmark: str, role: Role, **settings: Any) -> EvaluationSetup:
         """It names no path and no address, so that results can be shared."""
         sources, given = self.sources, self.settings
         local = [path.resolve().name for path in filter(None, [*sources["docs"], sources["library"]])]
@@ -67,7 +67,7 @@ class Trial:
             "caps": given.budget.model_dump(exclude_none=True),
         }
         stated = {name: value for name, value in (shared | settings).items() if value not in (None, [], {})}
-        return Setup(benchmark=benchmark, model=given.model_for(role).name, settings=stated)
+        return EvaluationSetup(benchmark=benchmark, model=given.model_for(role).name, settings=stated)
 
     def judge_settings(self) -> ModelSettings | None:
         """It takes only the address of the model under test, and that model's key only if it does."""
@@ -90,26 +90,26 @@ class Trial:
         return judge.model_copy(update={"base_url": address, "api_key": key, "picture_pixels": pixels})
 
     @asynccontextmanager
-    async def open_judge(self, *, needed: bool) -> AsyncIterator["Bench"]:
+    async def open_judge(self, *, needed: bool) -> AsyncIterator["Evaluator"]:
         run = Run(listener=self.listener)
         if not (settings := self.judge_settings()):
             if needed:
                 raise UsageError("This needs a judge: --judge NAME [--judge-url URL].")
-            yield Bench(self, run, None)
+            yield Evaluator(self, run, None)
             return
         async with ChatModel(settings, run) as judge:
             await judge.context_tokens()  # an unreachable server is named before any task is run
-            yield Bench(self, run, judge)
+            yield Evaluator(self, run, judge)
 
 
 @dataclass(frozen=True)
-class Bench:
+class Evaluator:
     trial: Trial
     run: Run
     judge: ChatModel | None
 
     async def evaluate(
-        self, setup: Setup, tasks: Sequence[Task], solve: Solve, scorers: Sequence[Scorer]
+        self, setup: EvaluationSetup, tasks: Sequence[Task], solve: Solve, scorers: Sequence[Scorer]
     ) -> Summary:
         evaluation = Evaluation(
             self.trial.folder, setup, solve, scorers, self.run, self.judge.name if self.judge else None

@@ -1,20 +1,19 @@
-"""`factbound data questions`."""
+"""Makes the questions: written from the hypergraph, filtered, and split by source."""
 
 import asyncio
 
 from pydantic import BaseModel
 
-from factbound.api.training.workspace import Workspace
 from factbound.checking import Checker
 from factbound.models.chat import RoleModels
 from factbound.runtime.concurrency import blocking, each
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run
 from factbound.training.questions.filters import Filters
-from factbound.training.questions.question import Question, QuestionSummary
-from factbound.training.questions.splitting import held_out, placed, split
+from factbound.training.questions.question import Question, QuestionSummary, held_out, placed, split
 from factbound.training.questions.templates import Templates
-from factbound.training.questions.writing import Writer, assignments
+from factbound.training.questions.writing import QuestionWriter, assignments
+from factbound.training.workspace import Workspace
 
 
 class _Dropped(BaseModel):
@@ -32,7 +31,7 @@ async def make_questions_async(
         async with RoleModels(work.settings, run) as models:
             made: list[Question | None]
             if writer := None if templates else models.get("writer"):
-                write = Writer(graph, folder, writer).write
+                write = QuestionWriter(graph, folder, writer).write
                 made = await each(
                     write, list(assignments(graph)), doing="Writing questions", listener=listener
                 )

@@ -16,8 +16,7 @@ from factbound.retrieval.opening import Place
 from factbound.retrieval.relevance import ANSWERS
 from factbound.runtime.configuration import load_settings
 from factbound.runtime.run import Run
-from factbound.training.arena import Arena
-from factbound.training.engine import Engine
+from factbound.training.environment import Environment, TrainingCorpus
 from factbound.training.folder import DataFolder
 from factbound.training.questions.question import Question, Split
 from factbound.training.recipe import Recipe, load_recipe
@@ -41,9 +40,9 @@ class Workspace:
             raise UsageError("Name the library to search with --library.")
         return Library(Path(self.library or self.folder.library), self.settings.library)
 
-    def engine(self, split: Split) -> Engine:
+    def engine(self, split: Split) -> TrainingCorpus:
         hidden = self.folder.summary().test_sources if split == "train" else ()
-        return Engine(self.open_library(), hidden, least_match=ANSWERS)
+        return TrainingCorpus(self.open_library(), hidden, least_match=ANSWERS)
 
     def questions(self, split: Split, most: int | None = None) -> list[Question]:
         """By id, which mixes kinds and sources."""
@@ -57,10 +56,13 @@ class Workspace:
         return Toolbox(self.recipe.tools, self.recipe.agent, expert=self._named(models, "expert"))
 
     @asynccontextmanager
-    async def arena(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Arena, RoleModels]]:
+    async def environment(self, corpus: Corpus, run: Run) -> AsyncIterator[tuple[Environment, RoleModels]]:
         async with RoleModels(self.settings, run) as models:
             toolbox = self.toolbox(models)
-            yield Arena(self.folder, corpus, toolbox, self.recipe.instructions, models.get("judge")), models
+            yield (
+                Environment(self.folder, corpus, toolbox, self.recipe.instructions, models.get("judge")),
+                models,
+            )
 
     def _named(self, models: RoleModels, role: Role) -> Model | None:
         return models.get(role) if role in self.settings.roles else None

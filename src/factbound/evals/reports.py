@@ -4,7 +4,7 @@ import asyncio
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,26 +12,23 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import unquote
 
-from factbound.api.evaluating.rating import open_fetch
-from factbound.api.evaluating.trial import Bench, Trial
-from factbound.api.reporting import report_async, resume_async
 from factbound.core.documents import Document
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.report import Status
+from factbound.core.report import Report, Status
 from factbound.core.settings import Hook
 from factbound.evals.fact import fact_scorer
-from factbound.evals.ptah import ptah_scorers
+from factbound.evals.ptah import open_fetch, ptah_scorers
 from factbound.evals.reference import consult_scorer, load_rubrics, race_scorer
-from factbound.evals.results import Attempt, Setup, Summary, Task, load_evaluation
+from factbound.evals.results import Attempt, EvaluationSetup, Summary, Task, load_evaluation
 from factbound.evals.runner import Scorer
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, with_articles
 from factbound.evals.showing import markdown_page, text_of, whole_page
+from factbound.evals.trial import Evaluator, Trial
 from factbound.models.chat import RoleModels
 from factbound.retrieval.opening import Place, existing_paths
-from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import REQUEST, load_document, load_report, write_whole
+from factbound.runtime.run_folder import load_document, load_report, write_whole
 
 COLUMNS = {"drb": DEEP_RESEARCH_BENCH, "deepconsult": DEEP_CONSULT}
 SCORES = {"drb": ("race", "fact", "ptah"), "deepconsult": ("pairwise", "fact", "ptah")}
@@ -42,8 +39,12 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 }
 RUN = "run"
 
+# The system under test: writes a report on a question into a run folder, or finishes the one there.
+WriteReport = Callable[[Trial, str, Path], Awaitable[Report]]
 
-async def evaluate_reports_async(
+
+async def score_reports(
+    write: WriteReport,
     benchmark: str,
     data: Place,
     trial: Trial,
@@ -77,20 +78,21 @@ async def evaluate_reports_async(
     rubrics = load_rubrics(existing_paths(criteria)[0], tasks) if criteria and "race" in scores else {}
     for name in without:
         trial = replace(trial, settings=changed(trial.settings, report=ABLATIONS[name]))
-    async with trial.open_judge(needed=bool(scores) or given) as bench, AsyncExitStack() as stack:
+    async with trial.open_judge(needed=bool(scores) or given) as evaluator, AsyncExitStack() as stack:
         scorers: list[Scorer] = []
-        if judge := bench.judge:
+        if judge := evaluator.judge:
             scorers += [race_scorer(judge, rubrics)] if "race" in scores else []
             scorers += [consult_scorer(judge)] if "pairwise" in scores else []
-            scorers += [await _fact(bench, stack, stored=not given)] if "fact" in scores else []
-            scorers += await _ptah(bench, stack, fetch) if "ptah" in scores else []
-        setup = Setup(benchmark=benchmark) if given else await _setup(benchmark, trial)
-        summary = await bench.evaluate(setup, tasks, partial(_given if given else _written, trial), scorers)
+            scorers += [await _fact(evaluator, stack, stored=not given)] if "fact" in scores else []
+            scorers += await _ptah(evaluator, stack, fetch) if "ptah" in scores else []
+        setup = EvaluationSetup(benchmark=benchmark) if given else await _setup(benchmark, trial)
+        solve = partial(_given, trial) if given else partial(_written, write, trial)
+        summary = await evaluator.evaluate(setup, tasks, solve, scorers)
     _write_submission(benchmark, trial.folder, tasks)
     return summary
 
 
-async def _setup(benchmark: str, trial: Trial) -> Setup:
+async def _setup(benchmark: str, trial: Trial) -> EvaluationSetup:
     async with RoleModels(trial.settings, Run()) as cast:
         if writer := cast.get("writer"):
             await writer.context_tokens()  # or every task would fail, one by one
@@ -105,19 +107,15 @@ async def _given(trial: Trial, task: Task, folder: Path) -> Attempt:
     return Attempt(output=text_of(folder / "article.md"), link=_link(trial, folder / "article.md"))
 
 
-async def _written(trial: Trial, task: Task, folder: Path) -> Attempt:
-    run, settings = folder / RUN, trial.settings
-    if (run / REQUEST).exists():
-        moved = {"model": {"base_url": settings.model.base_url}}
-        report = await resume_async(run, settings=settings, changes=moved, **trial.sources)
-    else:
-        report = await report_async(task.question, out=run, settings=settings, **trial.sources)
+async def _written(write: WriteReport, trial: Trial, task: Task, folder: Path) -> Attempt:
+    run = folder / RUN
+    report = await write(trial, task.question, run)
     empty = report.status is Status.NO_EVIDENCE or not (report.claims or report.sections)
     return Attempt(
-        output="" if empty else report.markdown,
+        output="" if empty else text_of(run / "report.md"),
         error=(" ".join(report.gaps) or "The sources gave no evidence.") if empty else "",
         passing=any(gap.startswith("Outage") for gap in report.gaps),
-        link=_link(trial, report.html),
+        link=_link(trial, run / "report.html"),
         usage=total([report.usage]),
     )
 
@@ -126,17 +124,17 @@ def _link(trial: Trial, path: Path) -> str:
     return path.relative_to(trial.folder).as_posix()
 
 
-async def _fact(bench: Bench, stack: AsyncExitStack, *, stored: bool) -> Scorer:
+async def _fact(evaluator: Evaluator, stack: AsyncExitStack, *, stored: bool) -> Scorer:
     """Our own runs hold the pages that they cite, so an offline evaluation stays offline."""
-    assert bench.judge
+    assert evaluator.judge
     if stored:
         return fact_scorer(
-            bench.judge, lambda address, folder: asyncio.to_thread(_stored, address, folder / RUN)
+            evaluator.judge, lambda address, folder: asyncio.to_thread(_stored, address, folder / RUN)
         )
     from factbound.retrieval.web import WebCorpus
 
-    web = await stack.enter_async_context(WebCorpus(bench.trial.settings.web, bench.run))
-    return fact_scorer(bench.judge, lambda address, folder: web.read(address))
+    web = await stack.enter_async_context(WebCorpus(evaluator.trial.settings.web, evaluator.run))
+    return fact_scorer(evaluator.judge, lambda address, folder: web.read(address))
 
 
 def _stored(address: str, run: Path) -> Document:
@@ -146,8 +144,8 @@ def _stored(address: str, run: Path) -> Document:
     raise UnreadableError("it is not among the report's sources")
 
 
-async def _ptah(bench: Bench, stack: AsyncExitStack, fetch: bool) -> list[Scorer]:
-    fetcher = await stack.enter_async_context(open_fetch(bench.trial, fetch))
+async def _ptah(evaluator: Evaluator, stack: AsyncExitStack, fetch: bool) -> list[Scorer]:
+    fetcher = await stack.enter_async_context(open_fetch(evaluator.trial, fetch))
 
     async def content(task: Task, attempt: Attempt, folder: Path) -> str:
         return await whole_page(markdown_page(attempt.output), folder / RUN, fetcher)
@@ -155,8 +153,8 @@ async def _ptah(bench: Bench, stack: AsyncExitStack, fetch: bool) -> list[Scorer
     async def appearance(task: Task, attempt: Attempt, folder: Path) -> str:
         return await content(task, attempt, folder) if task.article else text_of(folder / RUN / "report.html")
 
-    assert bench.judge
-    return ptah_scorers(bench.judge, content, appearance)
+    assert evaluator.judge
+    return ptah_scorers(evaluator.judge, content, appearance)
 
 
 def _write_submission(benchmark: str, folder: Path, tasks: Sequence[Task]) -> None:
@@ -181,6 +179,3 @@ def _write_submission(benchmark: str, folder: Path, tasks: Sequence[Task]) -> No
 def _inert(cell: str) -> str:
     """A spreadsheet would take it for a formula. Markdown ignores the space."""
     return f" {cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
-evaluate_reports = blocking(evaluate_reports_async)

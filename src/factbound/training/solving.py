@@ -1,5 +1,6 @@
-"""`factbound data demonstrations` and `data trajectories`: solved questions, made here or on Ray."""
+"""Solved questions for SFT: demonstrations and tree search, made in this process or on Ray."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
@@ -10,23 +11,77 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from factbound.api.training.workspace import Workspace
-from factbound.core.errors import UsageError
+from factbound.agent.dialects import tool_call
+from factbound.core.errors import ReplyError, UsageError
 from factbound.core.settings import AgentSettings, ModelSettings, ToolName
 from factbound.models.chat import ChatModel
+from factbound.models.messages import Model, Prompt, Reply, Schema, ToolCall, ToolSpec
 from factbound.retrieval.library.workers import ThisProcess, ray_cluster
 from factbound.retrieval.opening import Place
 from factbound.runtime.concurrency import each, wait_for
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
-from factbound.training.arena import Arena
-from factbound.training.demonstrations import scripted, taught
-from factbound.training.engine import Engine
+from factbound.training.environment import Environment, TrainingCorpus, handles
 from factbound.training.folder import Examples, Solution
 from factbound.training.policy.card import CARD, card_of, require_extra
 from factbound.training.questions.question import Question
 from factbound.training.tree import Expert, Tree
+from factbound.training.workspace import Workspace
+
+TEACHER_TRIES = 2
+THOUGHTS: dict[ToolName, str] = {
+    "text_search": "I need a passage.",
+    "image_search_by_text_query": "I need a picture.",
+    "image_search_by_lens": "I need this picture's page.",
+}
+
+
+class _Line:
+    """A model that says one given thing."""
+
+    def __init__(self, thought: str, text: str) -> None:
+        self._reply = Reply(thought=thought, text=text)
+
+    async def sees_pictures(self) -> bool:
+        return True
+
+    async def complete(
+        self, messages: Prompt, *, stage: str, max_tokens: int, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
+        return self._reply
+
+    async def structured(
+        self, messages: Prompt, schema: type[Schema], *, stage: str, max_tokens: int
+    ) -> Schema:
+        raise ReplyError("A script gives no structured replies.")
+
+
+async def scripted(environment: Environment, question: Question) -> list[Solution]:
+    """The tools really run. None is made if they don't show the evidence: it would teach guessing."""
+    trajectory = environment.start(question)
+    for hop in question.hops:
+        if not handles(trajectory, hop) and not trajectory.ending:
+            arguments = json.dumps({"query_list": [hop.query] if hop.query else []}, ensure_ascii=False)
+            call = tool_call(ToolCall(name=hop.tool, arguments=arguments))
+            trajectory = await environment.step(
+                _Line(THOUGHTS.get(hop.tool, "I need more."), call), trajectory
+            )
+        if trajectory.ending or not handles(trajectory, hop):
+            return []
+    cited = "".join(handles(trajectory, question.hops[-1]))
+    answer = _Line("I have the answer.", f"<answer>{question.answers[0]} {cited}</answer>")
+    outcome = await environment.score(question, await environment.step(answer, trajectory))
+    return [Solution(question=question.id, made_by="script", trajectory=outcome.trajectory)] * outcome.solved
+
+
+async def taught(environment: Environment, teacher: Model, question: Question) -> list[Solution]:
+    for _ in range(TEACHER_TRIES):
+        (outcome,) = await environment.play([(teacher, question)])
+        if outcome.solved and outcome.trajectory.observations:
+            return [Solution(question=question.id, made_by="teacher", trajectory=outcome.trajectory)]
+    return []
+
 
 CHUNK = 64  # questions that are under way together, and kept together
 
@@ -102,7 +157,7 @@ class _Job:
 
     work: Workspace
     experts: dict[str, str]
-    _engine: Engine | None = None
+    _engine: TrainingCorpus | None = None
     _local: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -128,21 +183,30 @@ class _Job:
 
     async def _solved(self, questions: Sequence[Question], run: Run) -> list[list[Solution]]:
         self._engine = self._engine or self.work.engine("train")
-        async with self.work.arena(self._engine, run) as (arena, models), AsyncExitStack() as stack:
+        async with (
+            self.work.environment(self._engine, run) as (environment, models),
+            AsyncExitStack() as stack,
+        ):
             run.budget.check_time()
             if self.experts:
                 experts = [await self._expert(tool, run, stack) for tool in self.experts]
-                return await each(partial(self._searched, arena, experts), questions, at_once=CHUNK)
+                return await each(partial(self._searched, environment, experts), questions, at_once=CHUNK)
             if teacher := models.get("agent"):
                 # A teacher has not been trained on the protocol, and needs it spelt out.
-                room = max(arena.toolbox.settings.reply_tokens, AgentSettings().reply_tokens)
-                spelt_out = arena.toolbox.settings.model_copy(update={"brief": False, "reply_tokens": room})
-                arena = replace(arena, toolbox=replace(arena.toolbox, settings=spelt_out), instructions="")
-                return await each(partial(taught, arena, teacher), questions, at_once=CHUNK)
-            return await each(partial(scripted, arena), questions)
+                room = max(environment.toolbox.settings.reply_tokens, AgentSettings().reply_tokens)
+                spelt_out = environment.toolbox.settings.model_copy(
+                    update={"brief": False, "reply_tokens": room}
+                )
+                environment = replace(
+                    environment, toolbox=replace(environment.toolbox, settings=spelt_out), instructions=""
+                )
+                return await each(partial(taught, environment, teacher), questions, at_once=CHUNK)
+            return await each(partial(scripted, environment), questions)
 
-    async def _searched(self, arena: Arena, experts: Sequence[Expert], question: Question) -> list[Solution]:
-        found = await Tree(arena, experts, question, self.work.recipe.tree).search()
+    async def _searched(
+        self, environment: Environment, experts: Sequence[Expert], question: Question
+    ) -> list[Solution]:
+        found = await Tree(environment, experts, question, self.work.recipe.tree).search()
         return [Solution(question=question.id, made_by="tree", trajectory=trajectory) for trajectory in found]
 
     async def _expert(self, tool: str, run: Run, stack: AsyncExitStack) -> Expert:

@@ -1,14 +1,15 @@
-"""`factbound train`: SFT, GRPO, the experts, and a trained model's score."""
+"""Training stages: SFT, GRPO, the experts, a trained model's score, and the export to verl."""
 
 import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from factbound.api.training.workspace import Workspace
-from factbound.core.errors import UsageError
+from factbound.core.errors import MissingExtraError, UsageError
 from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
 from factbound.retrieval.corpus import Corpus
@@ -16,10 +17,11 @@ from factbound.retrieval.opening import Place
 from factbound.runtime.concurrency import wait_for
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.run import Run
-from factbound.training.arena import Outcome
+from factbound.training.environment import Episode
 from factbound.training.folder import Examples, Solution
 from factbound.training.policy.card import card_of, require_extra
 from factbound.training.questions.question import Question
+from factbound.training.workspace import Workspace
 
 if TYPE_CHECKING:
     from factbound.training.fitting import Fitting, Trained
@@ -95,7 +97,7 @@ def evaluate(
     most: int | None = None,
     temperature: float = 0,
     corpus: Corpus | None = None,
-) -> list[tuple[Question, Outcome]]:
+) -> list[tuple[Question, Episode]]:
     """One rollout of each test question. A trained model is prompted as it was trained."""
     questions = work.questions("test", most)
     require_extra("Running a model in this process")
@@ -146,7 +148,7 @@ def _grpo(work: Workspace, fitting: "Fitting", questions: Sequence[Question]) ->
 
     engine, run = work.engine("train"), Run(None, work.settings.budget.model_copy(update={"seconds": None}))
 
-    def play(players: Sequence[tuple[Model, Question]]) -> tuple[list[Outcome], float]:
+    def play(players: Sequence[tuple[Model, Question]]) -> tuple[list[Episode], float]:
         before = engine.seconds
         return wait_for(_played(work, engine, players, run)), engine.seconds - before
 
@@ -155,6 +157,25 @@ def _grpo(work: Workspace, fitting: "Fitting", questions: Sequence[Question]) ->
 
 async def _played(
     work: Workspace, corpus: Corpus, players: Sequence[tuple[Model, Question]], run: Run
-) -> list[Outcome]:
-    async with work.arena(corpus, run) as (arena, _):
-        return await arena.play(players)
+) -> list[Episode]:
+    async with work.environment(corpus, run) as (environment, _):
+        return await environment.play(players)
+
+
+def export_verl(work: Workspace, out: Place, *, url: str, sees: bool = True) -> list[Path]:
+    """`url` is where the cluster reaches `factbound serve --library`. Nothing is sent to it now."""
+    url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/retrieve")
+    try:
+        address = urlsplit(url)
+    except ValueError:
+        address = urlsplit("")
+    if "@" in address.netloc:
+        raise UsageError("The address takes no password. Set FACTBOUND_TOKEN on the cluster's workers.")
+    if address.scheme not in ("http", "https") or not address.hostname:
+        raise UsageError(f"The search server's address must look like http://host:8000, not {url}.")
+    work.questions("train")
+    if not find_spec("pyarrow"):
+        raise MissingExtraError("Writing Parquet", "eval")
+    from factbound.training.verl.export import export
+
+    return export(work.folder, work.recipe, url, Path(out).expanduser(), sees=sees)

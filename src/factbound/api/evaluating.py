@@ -1,16 +1,20 @@
 """`factbound eval`: the benchmarks of `evals`, given Factbound itself as the system under test."""
 
+from functools import partial
 from pathlib import Path
 
-from factbound.api.evaluating.answers import evaluate_answers, evaluate_answers_async
-from factbound.api.evaluating.rating import rate_reports, rate_reports_async
-from factbound.api.evaluating.reports import evaluate_reports, evaluate_reports_async
-from factbound.api.evaluating.trial import Trial
+from factbound.api.reporting import report_async, resume_async
 from factbound.core.errors import UsageError
+from factbound.core.report import Report
+from factbound.evals.answers import evaluate_answers, evaluate_answers_async
 from factbound.evals.comparison import Comparison, compare
 from factbound.evals.page import comparison_page
+from factbound.evals.ptah import rate_reports, rate_reports_async
+from factbound.evals.reports import score_reports
+from factbound.evals.trial import Trial
 from factbound.retrieval.opening import Place
-from factbound.runtime.run_folder import write_whole
+from factbound.runtime.concurrency import blocking
+from factbound.runtime.run_folder import REQUEST, write_whole
 
 __all__ = [
     "Trial",
@@ -22,6 +26,17 @@ __all__ = [
     "rate_reports",
     "rate_reports_async",
 ]
+
+
+async def _write_report(trial: Trial, question: str, run: Path) -> Report:
+    if (run / REQUEST).exists():
+        moved = {"model": {"base_url": trial.settings.model.base_url}}
+        return await resume_async(run, settings=trial.settings, changes=moved, **trial.sources)
+    return await report_async(question, out=run, settings=trial.settings, **trial.sources)
+
+
+evaluate_reports_async = partial(score_reports, _write_report)
+evaluate_reports = blocking(evaluate_reports_async)
 
 
 def compare_evaluations(first: Place, second: Place, *, out: Place | None = None) -> Comparison:

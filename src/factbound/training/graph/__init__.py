@@ -1,1 +1,0 @@
-"""Hyper-Search: a hypergraph of pictures and pages, grown from seed pictures."""
