@@ -13,7 +13,8 @@ from factbound.reading import read_bytes, read_record
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.keywords import keyword_scores
 from factbound.retrieval.passages import split_passages, with_headings
-from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, rank_passages, relevance, similarity
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, relevance, similarity
+from factbound.retrieval.search import rank_passages
 
 # The language of the questions, and that of the passages.
 PAIRS = [

@@ -16,7 +16,7 @@ from benchmarks import DATA
 from benchmarks._stages import kept
 from factbound.reading.sentences import split_sentences
 from factbound.retrieval.library import Library, open_folders
-from factbound.retrieval.library.pictures import SAME
+from factbound.retrieval.library.pixels import SAME
 
 BOOK = DATA / "astronomy"
 K = 5

@@ -13,8 +13,7 @@ from benchmarks.search import baseline, datasets
 from factbound.core.settings import LibrarySettings
 from factbound.retrieval.library import Library
 from factbound.retrieval.library.database import connect
-from factbound.retrieval.library.embedding import Embedding
-from factbound.retrieval.library.vectors import map_rows
+from factbound.retrieval.library.vectors import Embedding, map_rows
 
 
 class PausedError(Exception):

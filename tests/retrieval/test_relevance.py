@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
+from cachetools import LRUCache
 from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.reading import read_text
 from factbound.retrieval.english import english_among, is_english
 from factbound.retrieval.keywords import keyword_scores
-from factbound.retrieval.memo import Memo
-from factbound.retrieval.passages import split_passages
-from factbound.retrieval.queries import WINDOW_CHARACTERS, query_windows
-from factbound.retrieval.relevance import ANSWERS, BEARS_ON, embed, rank_passages, relevance
+from factbound.retrieval.passages import WINDOW_CHARACTERS, query_windows, split_passages
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, embed, relevance, remembered
+from factbound.retrieval.search import rank_passages
 
 VENUS = "Venus is the hottest planet because its thick atmosphere of carbon dioxide traps the Sun's heat."
 VENUS_CHINESE = "金星是最热的行星，因为浓厚的二氧化碳大气把太阳的热量困住了。"
@@ -96,15 +96,15 @@ def test_jargon_is_english_only_among_english_headings():
 
 
 def test_the_memo_computes_a_text_once_and_forgets_the_oldest():
-    asked, memo = [], Memo(2)
+    asked, memo = [], LRUCache(2)
 
     def lengths(texts):
         asked.extend(texts)
         return np.array([len(text) for text in texts])
 
-    assert memo.rows("q", ["a", "bb", "a", "ccc"], lengths).tolist() == [1, 2, 1, 3]
-    assert memo.rows("q", ["ccc", "a"], lengths).tolist() == [3, 1]
-    memo.rows("other", ["a"], lengths)
+    assert remembered(memo, "q", ["a", "bb", "a", "ccc"], lengths).tolist() == [1, 2, 1, 3]
+    assert remembered(memo, "q", ["ccc", "a"], lengths).tolist() == [3, 1]
+    remembered(memo, "other", ["a"], lengths)
     assert asked == ["a", "bb", "ccc", "a", "a"]
 
 

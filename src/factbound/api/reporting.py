@@ -19,7 +19,7 @@ from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import Plan
 from factbound.models.chat import RoleModels
 from factbound.reading.language import detect_language
-from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.corpus import CombinedCorpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking

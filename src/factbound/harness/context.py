@@ -13,8 +13,7 @@ from factbound.core.report import Action, GateNote
 from factbound.core.settings import Depth, ReportSettings, VisualSettings
 from factbound.harness.named_tables import with_named_tables
 from factbound.models.chat import ChatModel
-from factbound.retrieval.combined import CombinedCorpus
-from factbound.retrieval.corpus import Passage
+from factbound.retrieval.corpus import CombinedCorpus, Passage
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 

@@ -1,10 +1,12 @@
-"""What every place that can be searched offers: a folder, a library or the web."""
+"""What every place that can be searched offers, and several such places searched as one."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar, runtime_checkable
 
 from factbound.core.documents import Document, Picture, Source, Span, Unread
+from factbound.core.errors import OutageError
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,9 @@ class PictureHit:
     block: int
     picture: Picture
     score: float = 0
+
+
+Found = TypeVar("Found", Passage, PictureHit)
 
 
 class Corpus(Protocol):
@@ -45,3 +50,80 @@ class Corpus(Protocol):
 
     async def picture(self, source: str, block: int) -> bytes:
         """The bytes of a `Picture` block. Raises `UnreadableError`."""
+
+
+@runtime_checkable
+class ListedCorpus(Protocol):
+    async def sources(self) -> list[Source]:
+        """Every document that it holds."""
+
+
+async def list_sources(corpus: Corpus) -> list[Source]:
+    """The documents of a corpus, or none where it cannot list them, as the web cannot."""
+    return await corpus.sources() if isinstance(corpus, ListedCorpus) else []
+
+
+class CombinedCorpus:
+    """Several corpora searched as one, with a record of what was searched and what failed."""
+
+    def __init__(self, corpora: Sequence[Corpus]) -> None:
+        self._corpora = corpora
+        self._owners: dict[str, Corpus] = {}
+        self._found: dict[str, Source] = {}
+        self.searched: set[str] = set()
+        self.outages: dict[str, str] = {}  # the cause, by query; also where another corpus answered
+
+    @property
+    def unread(self) -> list[Unread]:
+        return [unread for corpus in self._corpora for unread in corpus.unread]
+
+    async def sources(self) -> list[Source]:
+        """Every local document, then the pages and records that searches have found so far."""
+        listed: dict[str, Source] = {}
+        for corpus in self._corpora:
+            for source in await list_sources(corpus):
+                self._owners.setdefault(source.id, corpus)
+                listed.setdefault(source.id, source)
+        return list((listed | self._found).values())
+
+    async def search(self, query: str, k: int) -> list[Passage]:
+        self.searched.add(query)
+        return await self._merged(query, lambda corpus: corpus.search(query, k), k)
+
+    async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
+        return await self._merged(query, lambda corpus: corpus.search_pictures(query, k), k)
+
+    async def search_by_picture(self, picture: bytes, k: int) -> list[PictureHit]:
+        return await self._merged("(a picture)", lambda corpus: corpus.search_by_picture(picture, k), k)
+
+    async def document(self, source: str) -> Document:
+        return await self._owners[source].document(source)
+
+    async def original(self, source: str) -> bytes:
+        return await self._owners[source].original(source)
+
+    async def picture(self, source: str, block: int) -> bytes:
+        return await self._owners[source].picture(source, block)
+
+    async def _merged(
+        self, query: str, search: Callable[[Corpus], Awaitable[list[Found]]], k: int
+    ) -> list[Found]:
+        failures: list[OutageError] = []
+
+        async def ask(corpus: Corpus) -> list[Found]:
+            try:
+                return await search(corpus)
+            except OutageError as error:
+                self.outages[query] = str(error)
+                failures.append(error)
+                return []
+
+        results = await asyncio.gather(*map(ask, self._corpora))
+        if len(failures) == len(self._corpora):
+            raise failures[0]
+        hits: list[Found] = []
+        for corpus, found in zip(self._corpora, results, strict=True):
+            # A file that two corpora hold is taken from one of them.
+            hits += [hit for hit in found if self._owners.setdefault(hit.source.id, corpus) is corpus]
+        self._found |= {hit.source.id: hit.source for hit in hits}
+        return sorted(hits, key=lambda hit: -hit.score)[:k] if len(results) > 1 else hits

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
-from factbound.retrieval.combined import CombinedCorpus
-from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.corpus import CombinedCorpus, Corpus
 from factbound.retrieval.library import Library, open_folders
 from factbound.runtime.run import Run
 

@@ -1,12 +1,14 @@
-"""A document as passages: the units that are indexed, ranked and shown to a model."""
+"""A document as passages, which are indexed, ranked and shown to a model; a long query as short ones."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from heapq import merge
 from itertools import groupby
 from math import ceil
 
 from factbound.core.documents import Document, Paragraph, Picture, Span, Table
+from factbound.reading.sentences import split_sentences
 from factbound.reading.terms import UNSPACED
 from factbound.retrieval.corpus import Passage
 
@@ -15,6 +17,9 @@ SHORTEST, LONGEST = 60, 180
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 CHARACTERS_A_WORD = 1.6  # in scripts without spaces
 BAR = " | "  # between the cells of a row
+# In words. SigLIP reads 64 tokens, and rerankers score everything highly against a long query.
+WINDOW = 40
+WINDOW_CHARACTERS = 320
 
 Group = list[Span]
 
@@ -115,3 +120,17 @@ def _table_passages(document: Document, block: int, table: Table) -> Iterator[tu
         numbers = range(len(lines))[rows]
         if spans := [cell for row in numbers for cell in document.row_spans(block, row) if cell.text]:
             yield spans, "\n".join([*head, *lines[rows]])
+
+
+def query_windows(query: str, most: int) -> list[str]:
+    """Runs of whole sentences. If there are too many, the middle goes: the question often comes last."""
+    if word_count(query) <= WINDOW:
+        return [query]
+    windows: list[str] = []
+    for start, end in split_sentences(query, "en"):
+        for sentence in textwrap.wrap(query[start:end], WINDOW_CHARACTERS):
+            if windows and word_count(windows[-1]) + word_count(sentence) <= WINDOW:
+                windows[-1] += f" {sentence}"
+            else:
+                windows.append(sentence)
+    return windows[:-1][: most - 1] + windows[-1:] or [query]

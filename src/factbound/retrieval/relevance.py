@@ -1,22 +1,22 @@
 """How well a text answers a query, from 0 to 1. A score depends on that query and that text alone."""
 
+import hashlib
 import math
+import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
 import numpy as np
+from cachetools import LRUCache
 
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, reranker, text_encoder
-from factbound.reading.language import detect_language
+from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.english import english_among, is_english
-from factbound.retrieval.keywords import keyword_scores
-from factbound.retrieval.memo import Memo
-from factbound.retrieval.passages import with_headings
-from factbound.retrieval.queries import query_windows
-from factbound.retrieval.rows import with_telling_rows
+from factbound.retrieval.passages import BAR, query_windows, with_headings
 
 BEARS_ON = 0.25  # from here up, a text is on the query's subject
 ANSWERS = 0.5  # from here up, it answers at least a part of the query
@@ -25,15 +25,15 @@ ANSWERS = 0.5  # from here up, it answers at least a part of the query
 _ENGLISH_CUTS, _MULTILINGUAL_CUTS = (-6.0, -3.0), (-2.8, -1.2)
 UNRELATED_COSINE, VETO_WEIGHT = 0.25, 20
 QUERY_WINDOWS = 3
-SHORTLIST = 30
-MAX_EMBEDDED = 400
+TELLING_ROWS = 3
 
 # Vectors by whether the multilingual encoder made them, and by their text.
-Stored = Mapping[tuple[bool, str], np.ndarray]
-NONE_STORED: Stored = {}
+StoredVectors = Mapping[tuple[bool, str], np.ndarray]
+NONE_STORED: StoredVectors = {}
 
-_logits = Memo(100_000)
-_vectors = Memo(20_000)
+_logits = LRUCache[bytes, np.ndarray](100_000)
+_vectors = LRUCache[bytes, np.ndarray](20_000)
+_caches_lock = threading.Lock()
 
 
 def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
@@ -41,12 +41,12 @@ def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
     return _by_language(_reranked, query, texts, lambda texts: map(is_english, texts))
 
 
-def similarity(query: str, texts: Sequence[str], stored: Stored = NONE_STORED) -> np.ndarray:
+def similarity(query: str, texts: Sequence[str], stored: StoredVectors = NONE_STORED) -> np.ndarray:
     """Cosines. They are rougher than `relevance`, but a text that is stored or was seen costs nothing."""
     return _by_language(partial(_cosines, stored=stored), query, texts, english_among)
 
 
-def own_vectors(texts: Sequence[str]) -> Stored:
+def own_vectors(texts: Sequence[str]) -> StoredVectors:
     """What `similarity` needs of some texts, for a query in their own language."""
     found: dict[tuple[bool, str], np.ndarray] = {}
     for multilingual, group in groupby(sorted(texts, key=is_english), lambda text: not is_english(text)):
@@ -60,11 +60,6 @@ def embed(texts: Sequence[str], language: str = "en") -> np.ndarray:
     return _embed(texts, multilingual=language != "en")
 
 
-def rank_passages(query: str, passages: Sequence[Passage], k: int) -> list[Passage]:
-    """The best `k` of any number of passages that have no index."""
-    return rerank(query, _shortlist(query, passages, max(2 * k, SHORTLIST)))[:k]
-
-
 def rerank(query: str, passages: Sequence[Passage]) -> list[Passage]:
     """Every passage, scored, best first."""
     scores = relevance(query, [with_headings(passage) for passage in passages])
@@ -74,23 +69,6 @@ def rerank(query: str, passages: Sequence[Passage]) -> list[Passage]:
 def best_first(scores: np.ndarray) -> list[int]:
     """Row numbers. Ties keep their order."""
     return list(np.argsort(-scores, kind="stable").tolist())
-
-
-def _shortlist(query: str, passages: Sequence[Passage], size: int) -> Sequence[Passage]:
-    if len(passages) <= size:
-        return passages
-    texts = [with_headings(passage) for passage in passages]
-    languages = [passage.source.language for passage in passages]
-    keywords = keyword_scores(query, texts, languages)
-    order = best_first(keywords)
-    chosen = [row for row in order[:size] if keywords[row]]
-    # Keywords cannot speak for another language, nor for anything if few passages share the query's words.
-    asked_in = "en" if is_english(query) else detect_language(query)
-    rest = [row for row in order[len(chosen) :] if len(chosen) < size or languages[row] != asked_in]
-    rest = rest[:: math.ceil(len(rest) / MAX_EMBEDDED) or 1]
-    nearest = best_first(similarity(query, [texts[row] for row in rest]))
-    chosen += [rest[place] for place in nearest[: max(size - len(chosen), size // 2)]]
-    return [passages[row] for row in chosen]
 
 
 def _by_language(
@@ -118,7 +96,7 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
     best = np.full(len(texts), -np.inf)
     for window in windows:
         shown = [with_telling_rows(window, text) for text in texts]
-        logits = _logits.rows(f"{model.name} {window}", shown, partial(model.score, window))
+        logits = remembered(_logits, f"{model.name} {window}", shown, partial(model.score, window))
         # Across languages, and for a part of a query, a reranker can take any "because" for an answer to
         # any "why". The encoder then has a veto.
         if (multilingual or len(windows) > 1) and (rows := np.flatnonzero(logits >= bears_on).tolist()):
@@ -130,7 +108,7 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
 
 
 def _cosines(
-    query: str, texts: Sequence[str], multilingual: bool, stored: Stored = NONE_STORED
+    query: str, texts: Sequence[str], multilingual: bool, stored: StoredVectors = NONE_STORED
 ) -> np.ndarray:
     new = _embed([query, *(text for text in texts if (multilingual, text) not in stored)], multilingual)
     rest = iter(new[1:])
@@ -141,4 +119,43 @@ def _cosines(
 
 def _embed(texts: Sequence[str], multilingual: bool) -> np.ndarray:
     encoder = text_encoder(MULTILINGUAL_ENCODER if multilingual else ENGLISH_ENCODER)
-    return _vectors.rows(encoder.name, texts, encoder.encode_passages)
+    return remembered(_vectors, encoder.name, texts, encoder.encode_passages)
+
+
+def remembered(
+    cache: LRUCache[bytes, np.ndarray],
+    context: str,
+    texts: Sequence[str],
+    compute: Callable[[Sequence[str]], np.ndarray],
+) -> np.ndarray:
+    """`compute(texts)`, which is asked only for the distinct texts that `cache` lacks."""
+    if not texts:
+        return compute(texts)
+    keys = [hashlib.sha256(f"{context}\0{text}".encode(errors="replace")).digest() for text in texts]
+    with _caches_lock:
+        found = {key: cache[key] for key in keys if key in cache}
+    if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
+        # Copies, since a view would keep its whole batch alive.
+        found |= zip(missing, map(np.array, compute(list(missing.values()))), strict=True)
+        with _caches_lock:
+            cache.update(found)
+    return np.array([found[key] for key in keys])
+
+
+def with_telling_rows(query: str, text: str) -> str:
+    """A table's head and the rows with most of the query's words: among many, a reranker misses them."""
+    if BAR not in text:
+        return text
+    lines = text.split("\n")
+    first_row = next(number for number, line in enumerate(lines, 1) if BAR in line)
+    head, rows = lines[:first_row], lines[first_row:]
+    if len(rows) <= TELLING_ROWS or not all(BAR in row for row in rows):
+        return text
+    asked = set(terms(query))
+    shared = [asked.intersection(terms(row)) for row in rows]
+    holders = Counter(term for row in shared for term in row)
+    scores = np.array([sum(1 / holders[term] for term in sorted(row)) for row in shared])
+    if not scores.any():
+        return text
+    best = np.argsort(-scores, kind="stable")[:TELLING_ROWS]
+    return "\n".join([*head, *(rows[number] for number in sorted(best))])

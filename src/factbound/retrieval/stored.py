@@ -9,7 +9,7 @@ from factbound.core.documents import Document, Picture, Unread
 from factbound.reading import load_picture
 from factbound.retrieval.corpus import Passage, PictureHit
 from factbound.retrieval.passages import split_passages
-from factbound.retrieval.relevance import rank_passages
+from factbound.retrieval.search import rank_passages
 from factbound.runtime.run_folder import original_path
 
 

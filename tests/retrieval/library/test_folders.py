@@ -7,7 +7,7 @@ import pytest
 
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings import home
-from factbound.retrieval.library import folders, indexer, on_demand, open_folders, outline
+from factbound.retrieval.library import folders, indexer, open_folders
 from factbound.retrieval.passages import with_headings
 from factbound.retrieval.relevance import relevance
 from tests.support.drawings import saved, scene, worn
@@ -40,7 +40,7 @@ async def test_a_passage_leads_back_to_its_source_and_has_a_calibrated_score(doc
 )
 @pytest.mark.parametrize("small", [True, False])
 async def test_passages_are_found_in_other_words_and_languages(docs, query, small, monkeypatch):
-    monkeypatch.setattr(on_demand, "SMALL_PASSAGES", 1000 * small)
+    monkeypatch.setattr(folders, "SMALL_PASSAGES", 1000 * small)
     write(
         docs, {f"filler/{name}.txt": text for name, text in numbered(40).items() if "utomobile" not in text}
     )
@@ -48,15 +48,15 @@ async def test_passages_are_found_in_other_words_and_languages(docs, query, smal
 
 
 async def test_feedback_finds_what_shares_no_word_with_the_query(docs, monkeypatch):
-    monkeypatch.setattr(on_demand, "SMALL_PASSAGES", 0)
-    monkeypatch.setattr(outline, "MAX_DOCUMENTS", 0)
+    monkeypatch.setattr(folders, "SMALL_PASSAGES", 0)
+    monkeypatch.setattr(folders, "MAX_DOCUMENTS", 0)
     write(docs, {"more.txt": "The waggle dance points toward flowers, and its length gives their distance."})
     assert [hit[0] for hit in await found(await open_folders([docs]), "honeybees")] == ["bees.md", "more.txt"]
 
 
 @pytest.mark.parametrize("small", [True, False])
 async def test_a_cache_with_a_history_gives_what_a_new_one_gives(tmp_path, monkeypatch, small):
-    monkeypatch.setattr(on_demand, "SMALL_PASSAGES", 1000 * small)
+    monkeypatch.setattr(folders, "SMALL_PASSAGES", 1000 * small)
     files = {f"{name}.txt": text for name, text in numbered(90).items()}
     docs = write(tmp_path / "docs", dict(list(files.items())[30:]) | {"old.txt": "The Moon, the Moon."})
     await found(await open_folders([docs]), "mark")

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from cachetools import LRUCache
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +18,6 @@ from factbound.retrieval import relevance
 from factbound.retrieval.library import Fetched, Library, indexer
 from factbound.retrieval.library.preparing import prepare_records, unpack_spans
 from factbound.retrieval.library.workers import Processes
-from factbound.retrieval.memo import Memo
 from tests.support.drawings import saved, scene, worn
 from tests.support.embedding_server import embeddings
 from tests.support.shelves import NOTES, illustrated, jsonl, numbered, page, write
@@ -240,7 +240,7 @@ def test_a_task_that_kills_its_process_stops_no_other():
 
 def test_stored_vectors_of_captions_change_no_result_and_spare_the_encoder(library, docs, monkeypatch):
     def search():
-        monkeypatch.setattr(relevance, "_vectors", Memo(100))
+        monkeypatch.setattr(relevance, "_vectors", LRUCache(100))
         embedded.clear()
         return library.search("kites on a beach", images=True), len(embedded)
 

@@ -11,10 +11,10 @@ from tests.support.shelves import jsonl, numbered, write
 CHILD = """
 import sys, time
 from factbound.core.settings import LibrarySettings
-from factbound.retrieval.library import Library, embedding, indexer
+from factbound.retrieval.library import Library, indexer, vectors
 
 docs, folder, url, stage = sys.argv[1:]
-indexer.RECORDS_A_TASK = embedding.BATCH = 10
+indexer.RECORDS_A_TASK = vectors.BATCH = 10
 indexer.CHECKPOINT_SECONDS, indexer.CHECKPOINT_SHARE = 0, 1e9
 seen = []
 
@@ -40,7 +40,7 @@ def test_a_killed_run_is_searchable_and_goes_on(
     library, docs, tmp_path, embedding_server, stage, visible, steps_left, monkeypatch
 ):
     monkeypatch.setattr("factbound.retrieval.library.indexer.RECORDS_A_TASK", 10)
-    monkeypatch.setattr("factbound.retrieval.library.embedding.BATCH", 10)
+    monkeypatch.setattr("factbound.retrieval.library.vectors.BATCH", 10)
     write(docs, {"corpus.jsonl": jsonl(numbered(60))})
     command = [sys.executable, "-c", CHILD, docs, library.folder, embedding_server.url, stage]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:

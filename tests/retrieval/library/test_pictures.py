@@ -2,7 +2,8 @@ import pytest
 
 from factbound.core.errors import UnreadableError
 from factbound.reading import read_bytes
-from factbound.retrieval.library.pictures import SAME, PictureIndex, describe, picture_features, rank_pictures
+from factbound.retrieval.library.pixels import SAME, PictureIndex, picture_features, rank_pictures
+from factbound.retrieval.library.preparing import describe
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, similarity
 from tests.support.drawings import saved, scene, shape, worn
 

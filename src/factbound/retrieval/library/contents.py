@@ -11,36 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from factbound.core.documents import Document, Picture
+from factbound.core.documents import Document, Picture, Source
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_record
 from factbound.retrieval.library.database import Database, explained
-from factbound.retrieval.library.preparing import RecordId, record_bytes
-from factbound.retrieval.relevance import Stored
+from factbound.retrieval.library.preparing import record_bytes
+from factbound.retrieval.relevance import StoredVectors
+from factbound.retrieval.search import IndexedPassage
 
 DOCUMENTS_IN_MEMORY = 256
 # Of equal things, the one nearest the top of its folder stands for all.
 NEAREST_FIRST = "length(documents.location), documents.location, files.path"
 WITH_FILES = "documents JOIN files ON files.id = documents.file"
-
-
-class StoredPassage(NamedTuple):
-    entry: int
-    document: int
-    source: str
-    number: int
-    location: RecordId
-    title: str
-    heading: str
-    text: str
-    spans: str | None
-    page: int | None
-    contents: str | None  # all of a record
-
-    @property
-    def identity(self) -> int | str:
-        """A record counts once, and so does a text that stands in several places."""
-        return self.text if self.contents is None else self.document
+PASSAGE_COLUMNS = (
+    "entry, source, heading, text, terms, page, document, number, documents.location, title, spans,"
+    " CASE WHEN records NOT NULL THEN coalesce(body, text) END"
+)
 
 
 class StoredPicture(NamedTuple):
@@ -78,17 +64,26 @@ class Contents:
         with self._lock:
             self._database.close()
 
-    def passages(self, entries: Iterable[int]) -> dict[int, StoredPassage]:
+    def passages(self, entries: Iterable[int]) -> dict[int, IndexedPassage]:
         """An entry whose file is gone is left out."""
         rows = self.rows(
-            "SELECT entry, document, source, number, documents.location, title, heading, text, spans, page,"
-            " CASE WHEN records NOT NULL THEN coalesce(body, text) END"
+            f"SELECT {PASSAGE_COLUMNS}"
             " FROM json_each(?) CROSS JOIN entries ON entries.id = value CROSS JOIN passages ON entry = value"
             " CROSS JOIN documents ON documents.id = document CROSS JOIN files ON files.id = file"
             f" ORDER BY {NEAREST_FIRST}, number",
             json.dumps(list(entries)),
         )
-        return {row[0]: StoredPassage._make(row) for row in reversed(rows)}
+        return {row[0]: IndexedPassage._make(row) for row in reversed(rows)}
+
+    def sources(self) -> list[Source]:
+        """Every file and page, once, by location. The records of a corpus are not listed."""
+        # A body opens with its source, so the rest need not be parsed.
+        rows = self.rows(
+            "SELECT substr(body, 11, instr(body, ',\"blocks\":') - 11)"
+            f" FROM {WITH_FILES} WHERE records IS NULL ORDER BY {NEAREST_FIRST}"
+        )
+        found = {source.id: source for source in (Source.model_validate_json(row) for (row,) in rows[::-1])}
+        return sorted(found.values(), key=lambda source: source.location)
 
     def pictures(self, ids: Iterable[int]) -> dict[int, StoredPicture]:
         rows = self.rows(
@@ -100,7 +95,7 @@ class Contents:
         )
         return {row[0]: StoredPicture._make(row) for row in rows}
 
-    def description_vectors(self, pictures: Iterable[int]) -> Stored:
+    def description_vectors(self, pictures: Iterable[int]) -> StoredVectors:
         rows = self.rows(
             "SELECT multilingual, description, vector FROM described JOIN pictures ON id = picture"
             " WHERE picture IN (SELECT value FROM json_each(?))",

@@ -4,12 +4,12 @@ import asyncio
 import weakref
 from collections.abc import Sequence
 
-from factbound.core.documents import Document, Picture, Unread
+from factbound.core.documents import Document, Picture, Source, Unread
 from factbound.retrieval.corpus import Passage, PictureHit
-from factbound.retrieval.library.feedback import best_passages
 from factbound.retrieval.library.images import FoundPicture, ImageSearch
 from factbound.retrieval.library.preparing import unpack_spans
-from factbound.retrieval.library.texts import TextHit, TextSearch
+from factbound.retrieval.library.texts import LibraryIndex
+from factbound.retrieval.search import TextHit, search
 
 
 class LibraryCorpus:
@@ -17,7 +17,7 @@ class LibraryCorpus:
 
     def __init__(
         self,
-        texts: TextSearch,
+        texts: LibraryIndex,
         images: ImageSearch,
         unread: Sequence[Unread],
     ) -> None:
@@ -30,6 +30,9 @@ class LibraryCorpus:
     async def matching(self, query: str, k: int) -> list[Passage]:
         """By keywords alone, with no model. Scores say how fully the words match, not how relevant it is."""
         return await asyncio.to_thread(self._matching, query, k)
+
+    async def sources(self) -> list[Source]:
+        return await asyncio.to_thread(self._contents.sources)
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
         return await asyncio.to_thread(lambda: self._picture_hits(self._images.by_text(query, k)))
@@ -52,10 +55,10 @@ class LibraryCorpus:
         return self._contents.document(self._contents.document_of(source))
 
     def _search(self, query: str, k: int) -> list[Passage]:
-        return self._passages(best_passages(self._texts, query, k)) if k > 0 and query.strip() else []
+        return self._passages(search(self._texts, query, k))
 
     def _matching(self, query: str, k: int) -> list[Passage]:
-        return self._passages(self._texts.search_terms(self._texts.keywords.weigh(query), k)) if k > 0 else []
+        return self._passages(self._texts.matching(self._texts.keywords.weigh(query), k)) if k > 0 else []
 
     def _passages(self, hits: Sequence[TextHit]) -> list[Passage]:
         passages = []

@@ -1,18 +1,23 @@
-"""A library's SQLite file. It holds the truth: every index can be made again from it."""
+"""A library's SQLite file, and its keyword indexes, which can be made again from that file."""
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from tantivy import FieldType, Index, Query
 
 from factbound.core.errors import FactboundError, UsageError
+from factbound.retrieval.keywords import SCHEMA, KeywordIndex, keyword_row
 
 FORMAT = 1
 DATABASE = "library.sqlite"
+Kind = Literal["entries", "pictures"]
+WRITER_BYTES = 256_000_000
 
-SCHEMA = f"""
+TABLES = f"""
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -114,7 +119,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
             if version == 0 and not create:
                 raise missing
             if version == 0:
-                database.executescript(SCHEMA)
+                database.executescript(TABLES)
             database.executescript(ON_OPENING)
         except BaseException:
             database.close()
@@ -136,3 +141,57 @@ def explained(folder: Path) -> Iterator[None]:
         if isinstance(error, sqlite3.OperationalError):
             raise FactboundError(f"Cannot use the library in {folder}: {error}.") from error
         raise
+
+
+def open_keywords(folder: Path, kind: Kind, languages: Mapping[str, float]) -> KeywordIndex:
+    exists = (folder / "keywords" / kind / "meta.json").exists()
+    return KeywordIndex(_open(folder, kind) if exists else Index(SCHEMA), languages)
+
+
+def _open(folder: Path, kind: Kind) -> Index:
+    try:
+        index = Index(SCHEMA, str(folder / "keywords" / kind))
+        index.config_reader("manual")
+    except ValueError as error:
+        raise DamagedError(
+            f"The keyword index in {folder} is damaged ({error}): delete keywords/ there and index again."
+        ) from None
+    return index
+
+
+def update_keywords(database: Database, folder: Path, kind: Kind, *, afresh: bool = False) -> None:
+    """Bring the index up to the committed rows. Cut short at any point, it can simply be run again.
+
+    Deleted rows linger in BM25's statistics, and ties fall by order of arrival. An index made `afresh`
+    depends on nothing but the rows.
+    """
+    place = folder / "keywords" / kind
+    state = [database.last_id(kind), database.last_id("removed")]
+    before = database.note(f"keywords of {kind}") if (place / "meta.json").exists() else None
+    if before == state:
+        return
+    place.mkdir(parents=True, exist_ok=True)
+    afresh = afresh or before is None
+    # Noted first, so that an index which was emptied and never filled is not taken for a whole one.
+    if afresh:
+        database.set_note(f"keywords of {kind}", None)
+        database.commit()
+    added, removed = before if before and not afresh else (0, state[1])
+    writer = _open(folder, kind).writer(WRITER_BYTES, num_threads=1)
+    if afresh:
+        writer.delete_all_documents()
+    else:
+        writer.delete_documents_by_query(
+            Query.range_query(SCHEMA, "id", FieldType.Unsigned, added + 1, 2**62)
+        )
+    for (row,) in database.execute("SELECT id FROM removed WHERE kind = ? AND number > ?", (kind, removed)):
+        writer.delete_documents_by_query(Query.term_query(SCHEMA, "id", row))
+    order = "key" if afresh else "id"
+    for row, words in database.execute(
+        f"SELECT id, terms FROM {kind} WHERE id > ? ORDER BY {order}", (added,)
+    ):
+        writer.add_document(keyword_row(row, words))
+    writer.commit()
+    writer.wait_merging_threads()
+    database.set_note(f"keywords of {kind}", state)
+    database.commit()

@@ -1,9 +1,10 @@
-"""A library: a folder that holds documents, their pictures and their indexes, and needs nothing else."""
+"""A library, which holds documents, their pictures and their indexes in one folder, and its results."""
 
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,16 +15,13 @@ from factbound.reading.files import read_within
 from factbound.retrieval.library import store
 from factbound.retrieval.library.contents import Contents
 from factbound.retrieval.library.corpus import LibraryCorpus
-from factbound.retrieval.library.database import DATABASE, Database, connect, explained
-from factbound.retrieval.library.embedding import Embedding, load_encoder
-from factbound.retrieval.library.feedback import FIRST_ROUND, scored
-from factbound.retrieval.library.fusion import Dense
-from factbound.retrieval.library.hits import Hit, picture_hit, text_hit
-from factbound.retrieval.library.images import ImageSearch
-from factbound.retrieval.library.indexer import Fetched, IndexSummary
-from factbound.retrieval.library.keywords import KeywordIndex
-from factbound.retrieval.library.texts import TextSearch
-from factbound.retrieval.library.writing import find_outside, writing
+from factbound.retrieval.library.database import DATABASE, Database, connect, explained, open_keywords
+from factbound.retrieval.library.images import FoundPicture, ImageSearch
+from factbound.retrieval.library.indexer import Fetched, IndexSummary, find_outside, writing
+from factbound.retrieval.library.preparing import RecordId
+from factbound.retrieval.library.texts import Dense, LibraryIndex
+from factbound.retrieval.library.vectors import Embedding, load_encoder
+from factbound.retrieval.search import TextHit, search
 from factbound.runtime.events import Listener, ignore
 
 MAX_RESULTS = 10_000
@@ -32,8 +30,58 @@ REFRESH_SECONDS = 2  # how far searches may lag behind an indexing run, which co
 Paths = str | Path | Iterable[str | Path]
 
 
+@dataclass(slots=True)
+class Hit:
+    text: str  # the passage, or a picture's caption
+    location: str  # a path relative to the folder that was indexed, a URL, or a record's id
+    score: float
+    title: str
+    source: str
+    id: RecordId  # a record's own id, or else one that names the passage or picture
+    contents: str  # a record's own contents, or else the title in quotes, a line break and `text`
+    page: int | None = None
+    image: str | None = None
+    block: int | None = None  # of a picture
+
+    def as_json(self) -> dict[str, str | float]:
+        shown = {"text": self.text, "location": self.location, "score": round(self.score, 4)}
+        shown |= {"page": self.page, "image": self.image}
+        return {name: value for name, value in shown.items() if value is not None}  # type: ignore[misc]
+
+
+def text_hit(hit: TextHit) -> Hit:
+    stored = hit.passage
+    if stored.contents is None:
+        name, contents = f"{stored.source}-{stored.number}", f'"{stored.title}"\n{stored.text}'
+        return Hit(
+            stored.text,
+            str(stored.location),
+            hit.score,
+            stored.title,
+            stored.source,
+            name,
+            contents,
+            stored.page,
+        )
+    return Hit(
+        stored.text, str(stored.location), hit.score, "", stored.source, stored.location, stored.contents
+    )
+
+
+def picture_hit(hit: FoundPicture) -> Hit:
+    stored = hit.picture
+    return Hit(
+        *(stored.caption, stored.location, hit.score, stored.title, stored.source),
+        id=f"{stored.source}.{stored.block}",
+        contents=f'"{stored.title}"\n{stored.caption}',
+        page=stored.page,
+        image=stored.image or f"{stored.location}#picture-{stored.block}",
+        block=stored.block,
+    )
+
+
 class _View(NamedTuple):
-    texts: TextSearch
+    texts: LibraryIndex
     images: ImageSearch
     version: int
     opened: float
@@ -78,11 +126,11 @@ class Library:
         if image is None and not images:
             return self.search_many([text], k=k)[0]
         _check(k)
-        search = self._current().images
+        pictures = self._current().images
         if image is None:
-            return list(map(picture_hit, search.by_text(text, k)))
+            return list(map(picture_hit, pictures.by_text(text, k)))
         try:
-            found = search.by_picture(_bytes_of(image), k, about=text or "", each_page=not images)
+            found = pictures.by_picture(_bytes_of(image), k, about=text or "", each_page=not images)
         except UnreadableError as error:
             raise UsageError(
                 f"Cannot search by {'this' if isinstance(image, bytes) else image}: {error}."
@@ -99,10 +147,9 @@ class Library:
         if images:
             found = [list(map(picture_hit, view.images.by_text(query, k))) for query in asked]
         elif self.settings.rerank:
-            shortlists = zip(asked, view.texts.search(asked, max(k, FIRST_ROUND)), strict=True)
-            found = [list(map(text_hit, scored(query, hits)[:k])) for query, hits in shortlists]
+            found = [list(map(text_hit, search(view.texts, query, k))) for query in asked]
         else:
-            found = [list(map(text_hit, hits)) for hits in view.texts.search(asked, k)]
+            found = [list(map(text_hit, hits)) for hits in view.texts.candidates(asked, k)]
         answers = dict(zip(asked, found, strict=True))
         return [answers.get(query, []) for query in queries]
 
@@ -186,10 +233,10 @@ class Library:
                     opened.append(Dense(encoder, recorded.open(self.folder), recorded.unrelated or 0))
             return opened[0] if opened else None
 
-        texts = TextSearch(contents, KeywordIndex(self.folder, "entries", languages), dense)
+        texts = LibraryIndex(contents, open_keywords(self.folder, "entries", languages), dense)
         return _View(
             texts,
-            ImageSearch(texts, KeywordIndex(self.folder, "pictures", languages)),
+            ImageSearch(texts, open_keywords(self.folder, "pictures", languages)),
             version,
             time.monotonic(),
         )

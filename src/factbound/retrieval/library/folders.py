@@ -1,33 +1,69 @@
-"""`--docs`: folders that are searched with no step of indexing, through a library kept as a cache."""
+"""`--docs`: folders that are searched with no step of indexing, through a library kept as a cache.
+
+Vectors and fingerprints are worked out when a query first needs them, and depend on the files alone.
+"""
 
 import asyncio
+import io
 import os
 import shutil
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from filelock import Timeout
+import numpy as np
+from filelock import BaseFileLock, FileLock, Timeout
+from numpy.typing import NDArray
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
 from factbound.core.settings import LibrarySettings, home
+from factbound.models.local import MULTILINGUAL_ENCODER
 from factbound.reading import FoundFile, find_files
+from factbound.retrieval.english import is_english
+from factbound.retrieval.fingerprints import FINGERPRINT_BYTES
 from factbound.retrieval.library import store
-from factbound.retrieval.library.contents import Contents
+from factbound.retrieval.library.contents import NEAREST_FIRST, WITH_FILES, Contents
 from factbound.retrieval.library.corpus import LibraryCorpus
-from factbound.retrieval.library.database import FORMAT, DamagedError, connect, explained
-from factbound.retrieval.library.images import ImageSearch
+from factbound.retrieval.library.database import FORMAT, DamagedError, connect, explained, open_keywords
+from factbound.retrieval.library.images import ImageSearch, picture_batches
 from factbound.retrieval.library.indexer import Indexer
-from factbound.retrieval.library.keywords import KeywordIndex
-from factbound.retrieval.library.on_demand import FolderVectors, fingerprints, lock_of
+from factbound.retrieval.library.pixels import FEATURES_VERSION, picture_features
 from factbound.retrieval.library.preparing import digest
-from factbound.retrieval.library.texts import TextSearch
+from factbound.retrieval.library.texts import Dense, LibraryIndex
+from factbound.retrieval.library.vectors import (
+    Rows,
+    VectorIndex,
+    Vectors,
+    background,
+    encoder_for,
+    load_encoder,
+)
 from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.run_folder import write_whole
 
 KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 32, 4_000_000_000, 90 * 86_400
+# A collection within both limits is embedded whole, in a few seconds.
+SMALL_BYTES, SMALL_PASSAGES = 400_000, 2_000
+SECTIONS = 1_200  # or one a document, if that is more
+MAX_DOCUMENTS = 5_000
+OPENING_CHARACTERS = 100
+
+
+class EmbeddedSection(NamedTuple):
+    opening: str
+    entries: list[int]
+
+
+class _Row(NamedTuple):
+    entry: int
+    document: int
+    heading: str
+    start: str
 
 
 async def open_folders(
@@ -89,9 +125,9 @@ def _refresh(
                 raise store.nothing_to_read(named, unread)
         contents = Contents(database, folder)
         vectors = FolderVectors(contents, folder, languages, settings)
-        texts = TextSearch(contents, KeywordIndex(folder, "entries", languages), vectors)
+        texts = LibraryIndex(contents, open_keywords(folder, "entries", languages), vectors)
         images = ImageSearch(
-            texts, KeywordIndex(folder, "pictures", languages), partial(fingerprints, contents, folder)
+            texts, open_keywords(folder, "pictures", languages), partial(fingerprints, contents, folder)
         )
     except BaseException:
         database.close()
@@ -113,3 +149,128 @@ def _prune(newest: Path) -> None:
                     shutil.rmtree(folder, ignore_errors=True)
     except (FileNotFoundError, Timeout):
         return  # another process is at work here, and will prune after itself
+
+
+def lock_of(folder: Path) -> BaseFileLock:
+    """A lock's file cannot safely be deleted, so all caches share a fixed number of them."""
+    return FileLock(folder.with_name(f"{folder.name[:2]}.lock"))
+
+
+class FolderVectors:
+    """By the encoder that can read both the collection and the query."""
+
+    def __init__(
+        self, contents: Contents, folder: Path, languages: Mapping[str, float], settings: LibrarySettings
+    ) -> None:
+        self._contents, self._folder, self._languages, self._settings = contents, folder, languages, settings
+        self._lock, self._made = threading.Lock(), dict[str, Dense]()
+
+    def __call__(self, queries: Sequence[str]) -> Dense | None:
+        english = all(map(is_english, queries))
+        name = self._settings.encoder or (encoder_for(self._languages) if english else MULTILINGUAL_ENCODER)
+        with self._lock:
+            if name not in self._made and self._sections:
+                url = self._settings.encoder_url if self._settings.encoder else None
+                encoder = load_encoder(name, url, self._settings.encoder_key)
+                texts = [section.opening for section in self._sections]
+                vectors = _kept(self._folder, (name, url), texts, lambda: encoder.encode_passages(texts))
+                rows = {entry: row for row, section in enumerate(self._sections) for entry in section.entries}
+                shared = SharedVectors(vectors, rows, [section.entries[0] for section in self._sections])
+                self._made[name] = Dense(encoder, shared, background(encoder))
+            return self._made.get(name)
+
+    @cached_property
+    def _sections(self) -> list[EmbeddedSection]:
+        """In a small collection, each whole passage."""
+        query = "SELECT heading || text, id FROM entries ORDER BY key LIMIT ?"
+        rows = self._contents.rows(query, SMALL_PASSAGES + 1)
+        if len(rows) <= SMALL_PASSAGES and sum(len(text.encode()) for text, _ in rows) <= SMALL_BYTES:
+            return [EmbeddedSection(text, [entry]) for text, entry in rows]
+        return outline(self._contents)
+
+
+class SharedVectors(VectorIndex):
+    """Each entry has the vector of its section, and a section is found as its first entry."""
+
+    def __init__(self, vectors: Vectors, rows: Mapping[int, int], firsts: Sequence[int]) -> None:
+        super().__init__(vectors)
+        self._row_of, self._firsts = rows, np.array(firsts)
+
+    def nearest(self, queries: Vectors, k: int) -> list[Rows]:
+        return [self._firsts[rows] for rows in super().nearest(queries, k)]
+
+    def vectors(self, rows: Rows) -> Vectors:
+        return super().vectors(np.array([self._row_of[entry] for entry in rows.tolist()], np.int64))
+
+
+def fingerprints(contents: Contents, folder: Path) -> dict[int, bytes]:
+    rows = contents.rows(
+        "SELECT id, min(key), stamp, document, block FROM pictures WHERE description > ''"
+        " GROUP BY coalesce(sha256, path) ORDER BY 2"
+    )
+
+    def take_all() -> NDArray[np.uint8]:
+        taken = (
+            features or bytes(FINGERPRINT_BYTES)
+            for batch in picture_batches(contents, [row[3:] for row in rows])
+            for features in picture_features(batch, encode=False)
+        )
+        return np.frombuffer(b"".join(taken), np.uint8).reshape(-1, FINGERPRINT_BYTES)
+
+    prints = _kept(folder, ("fingerprints",), [FEATURES_VERSION, *(row[1:3] for row in rows)], take_all)
+    return {row[0]: taken.tobytes() for row, taken in zip(rows, prints, strict=True) if taken.any()}
+
+
+def _kept(
+    folder: Path, kind: Sequence[object], inputs: Sequence[object], make: Callable[[], NDArray[Any]]
+) -> Any:
+    """The array that `inputs` give, in place of an older one of its kind."""
+    prefix = digest(*kind).hex()
+    path = folder / f"{prefix}-{digest(*inputs).hex()}.npy"
+    with lock_of(folder):
+        try:
+            return np.load(path)
+        except (OSError, ValueError, EOFError):
+            for old in folder.glob(f"{prefix}-*.npy"):
+                old.unlink()
+        np.save(buffer := io.BytesIO(), array := make())
+        write_whole(path, buffer.getvalue())
+        return array
+
+
+def outline(contents: Contents) -> list[EmbeddedSection]:
+    """The sections whose openings stand for a large collection. Empty where there are too many documents."""
+    ((documents,),) = contents.rows("SELECT count(*) FROM documents")
+    if documents > MAX_DOCUMENTS:
+        return []
+    found = contents.rows(
+        f"SELECT entry, document, heading, substr(text, 1, ?) FROM {WITH_FILES}"
+        " JOIN passages ON document = documents.id JOIN entries ON entries.id = entry"
+        f" ORDER BY {NEAREST_FIRST}, document, number",
+        OPENING_CHARACTERS,
+    )
+    first: dict[int, _Row] = {}
+    for row in found:
+        first.setdefault(row[0], _Row._make(row))
+    rows = list(first.values())
+    divisions = (_divided(rows, int(1.5**step)) for step in count(1))
+    return next(sections for sections in divisions if len(sections) <= max(SECTIONS, documents))
+
+
+def _divided(rows: Sequence[_Row], shortest: int) -> list[EmbeddedSection]:
+    """A section ends at a heading once it has `shortest` passages, and at some length in any case.
+
+    A table is one section, since each run of its rows opens with the same head.
+    """
+    sections: list[EmbeddedSection] = []
+    for before, row in zip([None, *rows], rows, strict=False):
+        length = len(sections[-1].entries) if sections else 0
+        ends = length >= (shortest if before and before.heading != row.heading else 4 * shortest + 4)
+        if not before or before.document != row.document or (ends and not _open_alike(before, row)):
+            sections.append(EmbeddedSection(row.heading + row.start, []))
+        sections[-1].entries.append(row.entry)
+    return sections
+
+
+def _open_alike(first: _Row, second: _Row) -> bool:
+    return first.heading == second.heading and first.start.split("\n")[0] == second.start.split("\n")[0]

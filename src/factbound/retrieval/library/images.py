@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from factbound.core.errors import UnreadableError
+from factbound.retrieval.keywords import KeywordIndex
 from factbound.retrieval.library.contents import Contents, StoredPicture
 from factbound.retrieval.library.database import Database
-from factbound.retrieval.library.keywords import KeywordIndex
-from factbound.retrieval.library.pictures import (
+from factbound.retrieval.library.pixels import (
     FEATURES_VERSION,
     KEYWORD_CANDIDATES,
     PictureIndex,
     picture_features,
     rank_pictures,
 )
-from factbound.retrieval.library.texts import TextSearch
+from factbound.retrieval.library.texts import LibraryIndex
 from factbound.retrieval.library.workers import Workers
 from factbound.retrieval.relevance import own_vectors, relevance, similarity
 from factbound.runtime.events import Event, Listener
@@ -38,7 +38,9 @@ class FoundPicture(NamedTuple):
 
 
 class ImageSearch:
-    def __init__(self, texts: TextSearch, keywords: KeywordIndex, on_demand: Features | None = None) -> None:
+    def __init__(
+        self, texts: LibraryIndex, keywords: KeywordIndex, on_demand: Features | None = None
+    ) -> None:
         """With `on_demand`, no picture is opened until one is searched for."""
         self._texts, self._contents, self._keywords = texts, texts.contents, keywords
         self._on_demand, self._lock = on_demand, threading.Lock()
@@ -51,7 +53,7 @@ class ImageSearch:
         matches = self._keywords.search(self._keywords.weigh(query), max(KEYWORD_CANDIDATES, k))
         if len(matches) < FEW_MATCHES and len(self._keywords) > len(matches):
             # The query is in other words than the captions, but may still lead to their pages.
-            for hit in self._texts.search([query], NEAREST_PASSAGES)[0]:
+            for hit in self._texts.candidates([query], NEAREST_PASSAGES)[0]:
                 matches = (
                     dict.fromkeys(self._contents.pictures_of(hit.passage.document, FEW_MATCHES), 0.0)
                     | matches

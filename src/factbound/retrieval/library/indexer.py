@@ -5,19 +5,23 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
 from factbound.core.documents import Document, Unread
-from factbound.core.errors import UnreadableError
+from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.settings import LibrarySettings
 from factbound.models.local import cores
-from factbound.reading import READER_VERSION, FoundFile, load_picture, read_rows
+from factbound.reading import READER_VERSION, FoundFile, find_files, load_picture, read_rows
 from factbound.reading.files import read_within
-from factbound.retrieval.library import changes, store
-from factbound.retrieval.library.database import Database
-from factbound.retrieval.library.keywords import update_keywords
+from factbound.retrieval.library import store
+from factbound.retrieval.library.database import DATABASE, Database, connect, explained, update_keywords
+from factbound.retrieval.library.images import embed_descriptions, look_at_pictures
 from factbound.retrieval.library.preparing import (
     PREPARING_VERSION,
     FileTask,
@@ -28,10 +32,13 @@ from factbound.retrieval.library.preparing import (
     prepare_file,
     prepare_records,
 )
-from factbound.retrieval.library.workers import Processes, ThisProcess, Workers
+from factbound.retrieval.library.vectors import embed_entries
+from factbound.retrieval.library.workers import Processes, ThisProcess, Workers, ray_cluster
 from factbound.runtime.events import Event, Listener
 
 READER = f"{READER_VERSION}.{PREPARING_VERSION}"
+LOCK = "library.lock"
+INDEXES = ("keywords", "vectors")
 RECORDS_A_TASK = 500
 CHECKPOINT_SECONDS, CHECKPOINT_SHARE = 2, 0.1
 # With less to read, starting processes takes longer than they save.
@@ -83,7 +90,7 @@ class Indexer:
         self._drop(
             path
             for path, location in store.files_under(self._database, named)
-            if path not in keys and (self._cache or location in refused or changes.is_gone(path))
+            if path not in keys and (self._cache or location in refused or store.is_gone(path))
         )
         store.note_passed_over(self._database, named, unread)
         self._read([file for file in found if not file.is_picture])
@@ -118,7 +125,7 @@ class Indexer:
 
     def _read(self, files: Sequence[FoundFile]) -> None:
         stamps = {file.path: store.stamp_of(file.path) for file in files}
-        stale = changes.stale(self._database, files, stamps, READER)
+        stale = store.stale(self._database, files, stamps, READER)
         self.summary.unchanged += len(files) - len(stale)
         corpora = [file for file in stale if file.is_records]
         documents = [file for file in stale if not file.is_records]
@@ -167,7 +174,7 @@ class Indexer:
 
     def _read_corpus(self, file: FoundFile, stamp: str) -> None:
         """Streamed, and committed with a count of its records, so that a killed run goes on from there."""
-        database, path, sha256 = self._database, _key(file.path), changes.hash_of(file.path)
+        database, path, sha256 = self._database, _key(file.path), store.hash_of(file.path)
         self._count(path)
         row, done = database.execute(
             "SELECT id, records FROM files WHERE path = ? AND sha256 = ? AND reader = ? AND stamp IS NULL",
@@ -197,7 +204,7 @@ class Indexer:
     def _workers_for(self, files: Sequence[FoundFile], *, divisible: bool = False) -> Workers:
         if self._workers is not None and not isinstance(self._workers, int):
             return self._workers
-        count = sum(changes.size_of(file.path) for file in files if not file.is_picture) // BYTES_A_PROCESS
+        count = sum(store.size_of(file.path) for file in files if not file.is_picture) // BYTES_A_PROCESS
         count = count if divisible else min(count, len(files))
         count = min(count, self._workers or cores()) if count > 1 else 1
         return Processes(count) if count > 1 else ThisProcess()
@@ -249,3 +256,64 @@ def _content(file: FoundFile) -> bytes:
         return read_within(file.path, file.root)
     except UnreadableError:
         return b""
+
+
+def find_outside(folder: Path, named: Sequence[Path]) -> tuple[list[FoundFile], list[Unread]]:
+    """The files under `named`, but for those of the library in `folder`, which may lie among them."""
+    found, unread = find_files(named)
+    own = [folder.resolve() / name for name in (*INDEXES, DATABASE, LOCK)]
+    if inside := [
+        path.relative_to(root).as_posix() for path in own for root in named if root in path.parents
+    ]:
+        found = [file for file in found if not any(map(file.path.is_relative_to, own))]
+        unread = [item for item in unread if not item.location.startswith(tuple(inside))]
+    if not found and not (folder / DATABASE).exists():
+        raise store.nothing_to_read(named, unread)
+    return found, unread
+
+
+@contextmanager
+def writing(
+    folder: Path, settings: LibrarySettings, listener: Listener, ray: str | None = None
+) -> Iterator[Indexer]:
+    """Keywords come first, so that everything can be found long before the slow stages end."""
+    with ExitStack() as stack:
+        cluster = stack.enter_context(ray_cluster(ray)) if ray else None
+        stack.enter_context(_claimed(folder, listener))
+        database = stack.enter_context(closing(connect(folder, create=True)))
+        stack.enter_context(explained(folder))
+        database.set_note("indexing", True)
+        if settings.look_at_pictures is not None:
+            database.set_note("look at pictures", settings.look_at_pictures)
+        yield (indexer := Indexer(database, folder, cluster or settings.workers, listener, cache=False))
+        indexer.finish()
+        embed_entries(database, folder, settings, cluster or ThisProcess(), listener)
+        embed_descriptions(database, cluster or ThisProcess(), listener)
+        look_at_pictures(database, folder, cluster or ThisProcess(), listener)
+        database.set_note("indexing", False)
+        database.commit()
+        summary = indexer.summary
+        summary.passages = database.value("SELECT count(*) FROM entries")
+        summary.pictures = database.value(
+            "SELECT count(DISTINCT sha256) FROM pictures WHERE description > ''"
+        )
+        summary.unread = store.unread_files(database)
+
+
+@contextmanager
+def _claimed(folder: Path, listener: Listener) -> Iterator[None]:
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file; a library needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if any((folder / name).exists() for name in INDEXES) and not (folder / DATABASE).exists():
+        raise UsageError(f"{folder} has its own keywords or vectors folder. Name another for the library.")
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        listener(Event(kind="notice", message="Waiting for another process that is indexing this library"))
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

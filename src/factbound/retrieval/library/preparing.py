@@ -2,22 +2,27 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from factbound.core.documents import SOURCE_ID_LENGTH, Document, Picture, Span
+from factbound.core.documents import SOURCE_ID_LENGTH, Document, Paragraph, Picture, Span
 from factbound.core.errors import FactboundError
 from factbound.reading import FoundFile, read_bytes, read_file, read_record
 from factbound.reading.language import detect_language
 from factbound.reading.terms import terms
-from factbound.retrieval.library.pictures import describe
-from factbound.retrieval.passages import each_passage, with_headings
+from factbound.retrieval.passages import each_passage, with_headings, word_count
 
 # Raise it when passages, terms or descriptions come out differently: every file is then read again.
 PREPARING_VERSION = 1
 # A longer record is searched passage by passage, since no encoder would read to its end.
 WHOLE_RECORD_CHARACTERS = 2_500
+NEARBY_BLOCKS = 4
+# Below this many words of its own, a picture borrows from the text beside it.
+ENOUGH_WORDS = 25
+CONTEXT_CHARACTERS = 400
 
 RecordId = str | int
 
@@ -142,3 +147,32 @@ def unpack_spans(packed: str | None, document: Document) -> tuple[Span, ...]:
         return tuple(document.spans())
     source, blocks = document.source.id, json.loads(packed)
     return tuple(document.span(f"{source}.{block}.{place}") for block, places in blocks for place in places)
+
+
+def describe(document: Document, block: int) -> str:
+    """A picture's caption and alternative text, then its headings and what the text says of it."""
+    picture = document.blocks[block]
+    assert isinstance(picture, Picture)
+    if picture.furniture:
+        return ""
+    own = [text for text in dict.fromkeys((picture.text, picture.alt)) if text]
+    place = ": ".join(dict.fromkeys(filter(None, (document.source.title, *picture.headings[-2:]))))
+    distances = (sign * step for step in range(1, NEARBY_BLOCKS + 1) for sign in (-1, 1))
+    nearby = (document.blocks[block + step] for step in distances if 0 <= block + step < len(document.blocks))
+    paragraphs = [near for near in nearby if isinstance(near, Paragraph) and not near.furniture]
+    context = _mentions(picture, paragraphs)
+    if not context and word_count(" ".join(own)) < ENOUGH_WORDS:
+        context = next((near.text for near in paragraphs if near.headings == picture.headings), "")
+    return "\n".join(filter(None, (*(own or [_file_name(picture)]), place, context[:CONTEXT_CHARACTERS])))
+
+
+def _mentions(picture: Picture, paragraphs: list[Paragraph]) -> str:
+    if not picture.label:
+        return ""
+    label = re.compile(re.escape(picture.label) + r"(?!\.?\d)")
+    sentences = (near.text[start:end] for near in paragraphs for start, end in near.sentences)
+    return " ".join(filter(label.search, sentences))
+
+
+def _file_name(picture: Picture) -> str:
+    return " ".join(re.findall(r"[^\W\d_]{2,}", PurePosixPath(picture.location or "").stem))

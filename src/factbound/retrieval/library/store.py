@@ -1,17 +1,19 @@
-"""Writing documents into a library's tables. The caller commits."""
+"""Writing documents into a library's tables, and telling which files have changed. The caller commits."""
 
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
+from factbound.reading import FoundFile
 from factbound.retrieval.library.database import Database
 from factbound.retrieval.library.preparing import PreparedDocument, PreparedPicture, digest
 
 MISSING = "missing"
+SHOWN = "SELECT file, path, stamp FROM pictures JOIN documents ON document = documents.id WHERE path NOT NULL"
 PictureBytes = Callable[[PreparedPicture], bytes | None]
 
 
@@ -164,3 +166,47 @@ def count_languages(database: Database) -> None:
         counts = Counter(dict(database.execute("SELECT language, count(*) FROM entries GROUP BY language")))
         database.set_note("languages", {name: count / counts.total() for name, count in counts.most_common()})
         database.set_note("languages counted at", state)
+
+
+def stale(
+    database: Database, files: Sequence[FoundFile], stamps: Mapping[Path, str], reader: str
+) -> list[FoundFile]:
+    """Files that are new, unfinished, unread or changed, or whose pictures are."""
+    if not files:
+        return []
+    repainted = {row for row, path, stamp in database.execute(SHOWN) if stamp_of(path) != stamp}
+    found = []
+    for file in files:
+        row, stamp, sha256 = database.execute(
+            "SELECT id, stamp, sha256 FROM files WHERE path = ? AND location = ? AND reader = ?",
+            (os.fsencode(file.path), file.location, reader),
+        ).fetchone() or (0, None, None)
+        touched = stamp != stamps[file.path]
+        if not (stamp and sha256) or row in repainted or (touched and hash_of(file.path) != sha256):
+            found.append(file)
+        elif touched:
+            finish_file(database, row, stamps[file.path], sha256)
+    return found
+
+
+def is_gone(path: bytes) -> bool:
+    try:
+        os.stat(path)  # noqa: PTH116
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def hash_of(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None

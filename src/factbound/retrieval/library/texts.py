@@ -1,21 +1,38 @@
-"""Text search: keywords and vectors, fused."""
+"""A library's candidates for a query: keywords and vectors, fused.
 
+Each kind of score is put on a scale that means the same for every query, so a lone match of a weak word
+counts for little: BM25 against that of a passage with every query term, and cosine against that of unrelated
+texts.
+"""
+
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from factbound.retrieval.library.contents import Contents, StoredPassage
-from factbound.retrieval.library.fusion import Dense, Ranking, by_keywords, fuse
-from factbound.retrieval.library.keywords import KeywordIndex, Weights
+import numpy as np
+
+from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
+from factbound.retrieval.keywords import KeywordIndex, Weights
+from factbound.retrieval.library.contents import Contents
+from factbound.retrieval.library.vectors import Rows, VectorIndex, Vectors
+from factbound.retrieval.search import IndexedPassage, TextHit
 
 CANDIDATES = 50  # of each kind, at least
 
+Ranking = list[tuple[int, float]]
 
-class TextHit(NamedTuple):
-    passage: StoredPassage
-    score: float
+KEYWORD_WEIGHT = 0.6  # doubled for the multilingual encoder, which was trained on paraphrases, not questions
+# Rocchio's feedback: candidates near the leaders gain. A lead of 0.05 makes one count e times as much.
+FEEDBACK_WEIGHT, FEEDBACK_LEAD = 0.3, 0.05
 
 
-class TextSearch:
+class Dense(NamedTuple):
+    encoder: TextEncoder
+    vectors: VectorIndex
+    unrelated: float  # its `background`
+
+
+class LibraryIndex:
     def __init__(
         self,
         contents: Contents,
@@ -25,7 +42,7 @@ class TextSearch:
         """`dense` gives the vectors that suit some queries, if there are any."""
         self.contents, self.keywords, self._dense = contents, keywords, dense
 
-    def search(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
+    def candidates(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
         depth = max(CANDIDATES, 2 * k)
         results = self._distinct(self._rank(queries, depth), k)
         # Repeated texts can crowd the candidates.
@@ -39,7 +56,7 @@ class TextSearch:
                 results[number] = hits
         return results
 
-    def search_terms(self, weights: Weights, k: int) -> list[TextHit]:
+    def matching(self, weights: Weights, k: int) -> list[TextHit]:
         return self._distinct([by_keywords(self.keywords.search(weights, 4 * k))], k)[0]
 
     def _rank(self, queries: Sequence[str], depth: int) -> list[Ranking]:
@@ -64,9 +81,40 @@ class TextSearch:
         return results
 
 
-def _first_of_each(ranking: Ranking, stored: Mapping[int, StoredPassage]) -> list[TextHit]:
+def _first_of_each(ranking: Ranking, stored: Mapping[int, IndexedPassage]) -> list[TextHit]:
     hits: dict[int | str, TextHit] = {}
     for entry, score in ranking:
         if passage := stored.get(entry):
             hits.setdefault(passage.identity, TextHit(passage, score))
     return list(hits.values())
+
+
+def by_keywords(keywords: Mapping[int, float]) -> Ranking:
+    return [(row, math.tanh(score)) for row, score in keywords.items()]
+
+
+def fuse(keywords: Mapping[int, float], cut: bool, near: Rows, query: Vectors, dense: Dense) -> Ranking:
+    """If `cut`, more rows match the keywords than are given."""
+    rows = np.fromiter(dict.fromkeys([*keywords, *near.tolist()]), np.int64)
+    matched = np.fromiter(keywords.values(), np.float32, len(keywords))
+    words = np.full(len(rows), matched[-1] if cut else 0, np.float32)
+    words[: len(matched)] = matched
+    vectors = dense.vectors.vectors(rows)
+    cosines = vectors @ query
+    embedded = cosines != 0
+    if not embedded.any():
+        return by_keywords(keywords)
+
+    def likeness(cosines: Vectors) -> Vectors:
+        if not embedded.all():
+            # A row that waits to be embedded counts as an average candidate.
+            cosines[~embedded] = cosines[embedded].mean()
+        return (cosines - dense.unrelated) / (1 - dense.unrelated)
+
+    weight = KEYWORD_WEIGHT * (2 if dense.encoder.name == MULTILINGUAL_ENCODER else 1)
+    scores = weight * words + likeness(cosines)
+    leaders = np.exp((scores - scores[embedded].max()).clip(max=0) / FEEDBACK_LEAD) * embedded
+    scores += FEEDBACK_WEIGHT * likeness(vectors @ (leaders / leaders.sum() @ vectors))
+    order = np.argsort(-scores, kind="stable")
+    order = order[(embedded[order]) | (order < len(matched))]
+    return list(zip(rows[order].tolist(), np.tanh(scores[order].clip(min=0)).tolist(), strict=True))

@@ -1,17 +1,29 @@
-"""Dense search: vectors on disk, and for a large library a compressed FAISS index of them in memory.
+"""A library's vectors: their encoder, their file, and for a large library a FAISS index in memory.
 
 Row n of the file is the vector of entry n, and zeros where there is none. FAISS proposes candidates, and
 the file scores them exactly. Rows that FAISS doesn't hold are compared with the query one by one.
 """
 
+import hashlib
 import math
 import os
-from functools import lru_cache
+import shutil
+from collections import deque
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, SecretStr
+
+from factbound.core.errors import UsageError
+from factbound.core.settings import LibrarySettings
+from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextEncoder, text_encoder
+from factbound.retrieval.library.database import DamagedError, Database
+from factbound.retrieval.library.workers import Workers
+from factbound.runtime.events import Event, Listener
 
 Vectors = NDArray[np.float32]
 Rows = NDArray[np.int64]
@@ -20,6 +32,17 @@ ROWS, CODES = "rows.float16", "codes.faiss"
 EXACT_ROWS = 10_000  # up to here, comparing with every row is as quick
 TRAINING_ROWS_A_LIST = 48
 BLOCK_ROWS = 65_536
+BATCH = 256
+# Up to this share of a collection's text may be in other languages for it to count as English.
+FOREIGN_SHARE = 0.1
+UNRELATED = (
+    "The recipe calls for two eggs and a cup of flour.",
+    "Parliament passed the budget after a long debate.",
+    "Restart the router if the light keeps blinking.",
+    "The goalkeeper saved a penalty in the last minute.",
+    "Glaciers carved these valleys long ago.",
+    "Her second novel is set in a small harbour town.",
+)
 
 
 def write_rows(folder: Path, rows: list[int], vectors: Vectors) -> None:
@@ -112,3 +135,153 @@ class VectorIndex:
         vectors: Vectors = source.take(rows, axis=0, mode="clip").astype(np.float32, copy=False)
         vectors[rows >= len(source)] = 0
         return vectors
+
+
+class Embedding(BaseModel):
+    """The encoder of a library, and how far its work has come."""
+
+    encoder: str
+    url: str | None = None
+    automatic: bool = False
+    dimensions: int = 0
+    unrelated: float | None = None  # the cosine of unrelated texts
+    rows: int = 0
+    removed: int = 0  # the last removal that the rows reflect
+    compressed: int = 0
+    trained_at: tuple[int, int] = (0, 0)  # `rows` and `removed` when the compressed index was trained
+
+    @classmethod
+    def recorded(cls, database: Database) -> "Embedding | None":
+        return cls.model_validate(note) if (note := database.note("embedding")) else None
+
+    def save(self, database: Database) -> None:
+        database.set_note("embedding", self.model_dump())
+        database.commit()
+
+    def place(self, folder: Path) -> Path:
+        return folder / "vectors" / hashlib.sha256(self.encoder.encode()).hexdigest()[:12]
+
+    def server(self, settings: LibrarySettings) -> tuple[str | None, SecretStr | None]:
+        """A key goes only to a server that the settings name, never to one that a library does."""
+        if self.url and settings.encoder_url:
+            return settings.encoder_url, settings.encoder_key
+        return self.url, None
+
+    def open(self, folder: Path) -> VectorIndex:
+        place = self.place(folder)
+        try:
+            rows = map_rows(place, self.rows, self.dimensions)
+            return VectorIndex(rows, place / CODES, self.compressed)
+        except (FileNotFoundError, ValueError, RuntimeError) as error:
+            raise DamagedError(
+                f"The vectors in {folder} are damaged: delete vectors/ there and index again."
+            ) from error
+
+
+def load_encoder(name: str, url: str | None = None, key: SecretStr | None = None) -> TextEncoder:
+    return text_encoder(name, url, key.get_secret_value() if key else None)
+
+
+def background(encoder: TextEncoder) -> float:
+    """The cosine that an encoder gives unrelated texts: about 0 for some, and 0.7 for others."""
+    cosines = encoder.encode_queries(UNRELATED) @ encoder.encode_passages(UNRELATED).T
+    return min(float(cosines[~np.eye(len(UNRELATED), dtype=bool)].mean()), 0.95)
+
+
+def encoder_for(languages: Mapping[str, float]) -> str:
+    foreign = sum(share for language, share in languages.items() if language != "en")
+    return MULTILINGUAL_ENCODER if foreign > FOREIGN_SHARE else ENGLISH_ENCODER
+
+
+def embed_entries(
+    database: Database, folder: Path, settings: LibrarySettings, workers: Workers, listener: Listener
+) -> None:
+    state = _chosen(database, folder, settings)
+    place, under_way = state.place(folder), deque[list[int]]()
+    total = database.value("SELECT count(*) FROM entries WHERE id >= ?", state.rows)
+
+    def batches(first: int) -> Iterator[list[str]]:
+        query = "SELECT id, heading || text FROM entries WHERE id >= ? ORDER BY id LIMIT ?"
+        while rows := database.execute(query, (first, BATCH)).fetchall():
+            under_way.append([row for row, _ in rows])
+            first = rows[-1][0] + 1
+            yield [text for _, text in rows]
+
+    if (total or state.rows) and state.unrelated is None:
+        (state.unrelated,) = workers.map(partial(_background, state.encoder), [state.server(settings)])
+    done = 0
+    for batch in workers.map(partial(_embed, state.encoder, *state.server(settings)), batches(state.rows)):
+        if state.dimensions not in (0, batch.shape[1]):
+            raise UsageError(
+                f"{state.encoder} now gives {batch.shape[1]} dimensions, not {state.dimensions}."
+            )
+        if not state.rows:
+            shutil.rmtree(place, ignore_errors=True)
+        rows = under_way.popleft()
+        write_rows(place, rows, batch)
+        state.dimensions, state.rows = batch.shape[1], rows[-1] + 1
+        state.save(database)
+        done += len(rows)
+        listener(Event(kind="indexing", message="Embedding passages", done=done, total=total))
+        # Searches go on meanwhile, and compare with every row that is not compressed.
+        if done < total and state.rows - state.compressed > max(10 * EXACT_ROWS, state.rows // 10):
+            _compress(database, folder, state)
+    if state.rows:
+        _tidy(database, folder, state, listener)
+
+
+def _embed(name: str, url: str | None, key: SecretStr | None, texts: list[str]) -> Vectors:
+    return load_encoder(name, url, key).encode_passages(texts)
+
+
+def _background(name: str, server: tuple[str | None, SecretStr | None]) -> float:
+    return background(load_encoder(name, *server))
+
+
+def _chosen(database: Database, folder: Path, settings: LibrarySettings) -> Embedding:
+    """A new encoder is recorded only with its first vectors, so that a misspelt name costs nothing."""
+    recorded = Embedding.recorded(database)
+    if settings.encoder:
+        same = recorded and recorded.encoder == settings.encoder
+        url = settings.encoder_url or (recorded.url if recorded and same else None)
+        wanted = Embedding(encoder=settings.encoder, url=url)
+    elif recorded and not recorded.automatic:
+        wanted = Embedding(encoder=recorded.encoder, url=recorded.server(settings)[0])
+    elif settings.encoder_url:
+        raise UsageError("An embedding server needs the name of its model: set the encoder too.")
+    else:
+        wanted = Embedding(encoder=encoder_for(database.note("languages", {})), automatic=True)
+    if recorded and recorded.encoder == wanted.encoder and (recorded.place(folder) / ROWS).exists():
+        return recorded.model_copy(update={"url": wanted.url, "automatic": wanted.automatic})
+    return wanted
+
+
+def _tidy(database: Database, folder: Path, state: Embedding, listener: Listener) -> None:
+    place = state.place(folder)
+    gone = database.execute(
+        "SELECT id FROM removed WHERE kind = 'entries' AND number > ? AND id < ?", (state.removed, state.rows)
+    )
+    while rows := [row for (row,) in gone.fetchmany(BLOCK_ROWS)]:
+        write_rows(place, rows, np.zeros((len(rows), state.dimensions), np.float32))
+    state.removed = database.last_id("removed")
+    state.save(database)
+    if state.rows > EXACT_ROWS and (state.rows - state.compressed > EXACT_ROWS // 10 or _outgrown(state)):
+        listener(Event(kind="indexing", message="Compressing vectors"))
+        _compress(database, folder, state)
+    for other in place.parent.iterdir():
+        if other != place:
+            shutil.rmtree(other, ignore_errors=True)
+
+
+def _outgrown(state: Embedding) -> bool:
+    rows, removed = state.trained_at
+    return state.rows > 2 * rows or state.removed - removed > rows // 4
+
+
+def _compress(database: Database, folder: Path, state: Embedding) -> None:
+    place, start = state.place(folder), 0 if _outgrown(state) else state.compressed
+    compress(place, map_rows(place, state.rows, state.dimensions), start=start)
+    state.compressed = state.rows
+    if not start:
+        state.trained_at = (state.rows, state.removed)
+    state.save(database)

@@ -15,7 +15,8 @@ from factbound.core.settings import WebSettings
 from factbound.reading.language import detect_language
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.corpus import Passage, PictureHit
-from factbound.retrieval.relevance import rank_passages, relevance
+from factbound.retrieval.relevance import relevance
+from factbound.retrieval.search import rank_passages
 from factbound.retrieval.web.addresses import web_url
 from factbound.retrieval.web.authority import weighed
 from factbound.retrieval.web.fetcher import Fetcher

@@ -1,17 +1,17 @@
-"""What is kept of a picture's pixels, and searches over it."""
+"""What is kept of a picture's pixels, and how pictures are ranked against words or another picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from cachetools import LRUCache
 
 from factbound.core.errors import UnreadableError
 from factbound.models.local import cores, picture_encoder
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.fingerprints import FINGERPRINT_BYTES, crop_likeness, fingerprint
-from factbound.retrieval.memo import Memo
-from factbound.retrieval.queries import query_windows
-from factbound.retrieval.relevance import best_first
+from factbound.retrieval.passages import query_windows
+from factbound.retrieval.relevance import best_first, remembered
 
 # Stored features are made again when this changes.
 FEATURES_VERSION = 1
@@ -23,7 +23,16 @@ SAME = 0.9
 COPY_LIKENESS = 0.65
 SIMILAR_COSINE = 0.78
 
-_descriptions = Memo(4096)
+KEYWORD_CANDIDATES = 200
+SHORTLIST = 24
+
+# Each kind of evidence adds its weight times its excess over a neutral value to a picture's log odds.
+KEYWORD_WEIGHT, NEUTRAL_KEYWORDS = 2, 0.8  # BM25, as a share of the best
+MEANING_WEIGHT, NEUTRAL_MEANING = 10, 0.45  # the description's cosine
+PIXEL_WEIGHT, NEUTRAL_PIXELS = 40, 0.07  # SigLIP's cosine
+PIXELS_ALONE = 0.11  # where a picture matches whatever its words say
+
+_descriptions = LRUCache[bytes, np.ndarray](4096)
 
 
 def picture_features(datas: Sequence[bytes], encode: bool = True) -> list[bytes | None]:
@@ -63,7 +72,7 @@ class PictureIndex:
         if not self.encoded or 2 * sum(map(str.isascii, query)) <= len(query):
             return {}
         windows = query_windows(query, QUERY_WINDOWS)
-        vector = _descriptions.rows("", windows, picture_encoder().encode_texts).sum(axis=0)
+        vector = remembered(_descriptions, "", windows, picture_encoder().encode_texts).sum(axis=0)
         cosines = self._vectors @ (vector / np.linalg.norm(vector))
         rows = best_first(cosines)[:k] + [self._rows[id_] for id_ in including if id_ in self._rows]
         return {self.ids[row]: float(cosines[row]) for row in rows}
@@ -79,3 +88,27 @@ class PictureIndex:
             if likeness >= COPY_LIKENESS:
                 scores[row] = np.interp(likeness, (COPY_LIKENESS, 1), (SAME, 1))
         return [(self.ids[row], float(scores[row])) for row in best_first(scores)[:k] if scores[row]]
+
+
+def rank_pictures(
+    query: str,
+    keywords: Mapping[int, float],
+    cosines: Callable[[Sequence[int]], np.ndarray],
+    index: PictureIndex | None,
+    k: int,
+) -> list[tuple[int, float]]:
+    """Ids and scores. `keywords` has the best BM25 scores by id; `cosines` gives those of descriptions."""
+    seen = index.text_cosines(query, max(k, KEYWORD_CANDIDATES), including=keywords) if index else {}
+    ids = sorted({*keywords, *seen})
+    shares = np.array([keywords.get(id_, 0) for id_ in ids]) / (max(keywords.values(), default=0) or 1)
+    pixels = np.array([seen.get(id_, NEUTRAL_PIXELS) for id_ in ids])
+    odds = KEYWORD_WEIGHT * (shares - NEUTRAL_KEYWORDS) + PIXEL_WEIGHT * (pixels - NEUTRAL_PIXELS)
+
+    rows = best_first(odds)[: max(k, SHORTLIST)]
+    if seen:
+        rows = list(dict.fromkeys(rows + best_first(pixels)[:k]))
+    meaning = cosines([ids[row] for row in rows])
+    odds = odds[rows] + MEANING_WEIGHT * (meaning - NEUTRAL_MEANING)
+    if seen:
+        odds = np.maximum(odds, PIXEL_WEIGHT * (pixels[rows] - PIXELS_ALONE))
+    return [(ids[rows[place]], float(1 / (1 + np.exp(-odds[place])))) for place in best_first(odds)[:k]]
