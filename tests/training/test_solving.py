@@ -10,7 +10,7 @@ import pytest
 from factbound.agent.scoring import format_reward
 from factbound.core.errors import OutageError, ReplyError
 from factbound.models.messages import Reply
-from factbound.retrieval.library import Library
+from factbound.retrieval.library import LibraryCorpus
 from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run
 from factbound.training.environment import NoSources
@@ -100,8 +100,8 @@ async def test_a_good_prefix_is_tried_again_and_a_lucky_guess_is_no_solution(env
 
 
 async def test_a_call_is_made_once(work, monkeypatch):
-    engine, calls, search = work.engine("test"), [], Library.search_many
-    monkeypatch.setattr(Library, "search_many", lambda *given, k: calls.append(k) or search(*given, k=k))
+    engine, calls, search = work.engine("test"), [], LibraryCorpus.search
+    monkeypatch.setattr(LibraryCorpus, "search", lambda *given: calls.append(given) or search(*given))
     first, second = await asyncio.gather(engine.search("fishing net", 2), engine.search("fishing net", 2))
     assert first == second == await engine.search("fishing net", 2) and len(calls) == 1
     assert first[0].spans[0].headings[-1] == "seine"

@@ -20,14 +20,14 @@ from factbound.harness.extension import Said, UnusedCorpus, add_section
 from factbound.models.chat import RoleModels
 from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
+from factbound.retrieval.documents import DocumentCorpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, open_sources
-from factbound.retrieval.stored import StoredCorpus
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import REPORT, load_document, load_report
+from factbound.runtime.run_folder import REPORT, load_document, load_report, original_path
 
 LONGEST_TOPIC = 300
 WORKING_COPY = ".extending"
@@ -99,9 +99,13 @@ def stored_sources(
     """A run's stored sources, as `open_sources` takes them."""
     pages = [document for document in documents.values() if web_address(document.source.location)]
     files = [document for document in documents.values() if not web_address(document.source.location)]
+
+    def original(source: str) -> bytes:
+        return original_path(folder, source).read_bytes()
+
     return {
-        "stored_files": [view(StoredCorpus(folder, files))] if files else [],
-        "stored_pages": [view(StoredCorpus(folder, pages))],  # even with none, or the web would stand in
+        "stored_files": [view(DocumentCorpus(files, original))] if files else [],
+        "stored_pages": [view(DocumentCorpus(pages, original))],  # even with none, or the web would stand in
     }
 
 

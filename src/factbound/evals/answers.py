@@ -24,7 +24,7 @@ from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
 from factbound.models.prompts import prompt
 from factbound.reading.files import read_within
-from factbound.retrieval.combined import CombinedCorpus
+from factbound.retrieval.corpus import CombinedCorpus
 from factbound.retrieval.opening import Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.run import Run, total

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from factbound.core.documents import Picture, Unread
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
-from factbound.retrieval.relevance import ANSWERS, BEARS_ON, rank_passages, relevance
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance
+from factbound.retrieval.search import rank_passages
 from factbound.retrieval.web.authority import origin
 from factbound.retrieval.web.pages import FAILURES, PageRecord, PageStore, WebPage
 from factbound.retrieval.web.providers.base import SearchResult

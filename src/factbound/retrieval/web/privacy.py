@@ -8,9 +8,9 @@ local text that the run has been shown. The pages that come back are still ranke
 import re
 from collections.abc import Sequence
 
-from factbound.core.documents import Document, Picture, Unread
+from factbound.core.documents import Document, Picture, Source, Unread
 from factbound.reading.terms import UNSPACED
-from factbound.retrieval.corpus import Corpus, Passage, PictureHit
+from factbound.retrieval.corpus import Corpus, Passage, PictureHit, list_sources
 
 # Chinese, Japanese and Thai have no spaces: they are compared two characters at a time.
 _WORD = re.compile(rf"([{UNSPACED}]+)|[^\W_{UNSPACED}]+(?:[.,]\d+)*")
@@ -58,11 +58,16 @@ class _Watched:
     def unread(self) -> Sequence[Unread]:
         return self._corpus.unread
 
+    async def sources(self) -> list[Source]:
+        sources = await list_sources(self._corpus)
+        self._guard.saw_private(" ".join(f"{source.identity} {source.location}" for source in sources))
+        return sources
+
     async def search(self, query: str, k: int) -> list[Passage]:
         passages = await self._corpus.search(query, k)
         for passage in passages:
             labels = (f"{' '.join(s.headings)} {s.row_label} {s.column_label}" for s in passage.spans)
-            self._guard.saw_private(" ".join([passage.source.title, passage.text, *labels]))
+            self._guard.saw_private(" ".join([passage.source.identity, passage.text, *labels]))
         return passages
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
