@@ -1,4 +1,4 @@
-"""A small illustrated collection, and a studio that works on it."""
+"""A small illustrated collection, and a figure service that works on it."""
 
 import random
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,6 +10,7 @@ from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Checker
 from factbound.core.report import Report
 from factbound.core.settings import Settings
+from factbound.harness.context import RunContext
 from factbound.harness.figures import FigureService
 from factbound.models.chat import ChatModel
 from factbound.reading import read_bytes
@@ -64,10 +65,10 @@ def doubting(unstated, request, false="\0"):
 
 
 class Scene:
-    """A studio, and a store that holds every passage of the first file."""
+    """A figure service, and a store that holds every passage of the first file."""
 
-    def __init__(self, studio, corpus, document, folder):
-        self.studio, self.corpus, self.document, self.folder = studio, corpus, document, folder
+    def __init__(self, figures, corpus, document, folder):
+        self.figures, self.corpus, self.document, self.folder = figures, corpus, document, folder
         self.store = EvidenceStore(corpus, split_passages(document))
         self.prose = [span for span in document.spans() if span.kind == "sentence"]
 
@@ -83,10 +84,10 @@ class Scene:
         raise LookupError(words)
 
     async def gather(self, section="s1", topic="Atmospheric pressure on Venus"):
-        await self.studio.gather(section, topic, [], self.prose or self.store.spans[:4])
+        await self.figures.gather(section, topic, [], self.prose or self.store.spans[:4])
 
     async def make(self, directive, section="s1"):
-        return await self.studio.carry_out(section, directive, self.store)
+        return await self.figures.carry_out(section, directive, self.store)
 
 
 @asynccontextmanager
@@ -104,10 +105,19 @@ async def scene(folder, files=FILES, *, question=QUESTION, vision=None, judge=No
             return chat and await stack.enter_async_context(chat)
 
         checker = Checker(settings.checking, await model(judge))
-        studio = FigureService(
-            corpus, run, folder, settings.visuals, checker, await model(vision), "en", question
+        context = RunContext(
+            question,
+            "en",
+            settings.report,
+            corpus,
+            run,
+            checker,
+            folder,
+            settings.visuals,
+            await model(vision),
         )
-        yield Scene(studio, corpus, read_bytes((docs / first).read_bytes(), first), folder)
+        figures = FigureService(context)
+        yield Scene(figures, corpus, read_bytes((docs / first).read_bytes(), first), folder)
 
 
 def report_of(*visuals, tiles=()):

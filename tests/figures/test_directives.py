@@ -179,7 +179,7 @@ async def test_a_diagram_keeps_only_edges_that_are_stated_in_their_direction(at)
 
 
 def test_the_guides_examples_are_directives(at):
-    examples = re.findall(r'\{"kind".*?\}', at.studio.guide())
+    examples = re.findall(r'\{"kind".*?\}', at.figures.guide())
     assert {TypeAdapter(Directive).validate_json(each).kind for each in examples} == {
         *("chart", "sum", "diagram", "picture", "search", "screenshot")
     }
@@ -212,7 +212,7 @@ async def test_directives_carried_out_together_get_their_ids_in_order_and_repeat
     ]
     made = await asyncio.gather(*map(at.make, wanted))
     assert [visual.id for visual in made] == [None, "s1-f2", "s1-f3", None, "s1-f4", "s1-f5"]
-    assert list(at.studio.repeats(made)) == [made[1]]
+    assert list(at.figures.repeats(made)) == [made[1]]
 
 
 async def test_a_charts_points_and_caption_share_a_call_and_the_caption_may_be_an_inference(tmp_path):
@@ -239,9 +239,9 @@ async def test_key_figures_are_labelled_alike_and_none_is_left_alone(at):
 
     venus = pick("Air on Venus", at.handle("pressure", "Venus"), "90 bar")
     mars = pick("Air on Mars, on average", at.handle("90 bars"), "0.007 bar")
-    tiles, _ = await at.studio.key_figures([venus, mars], at.store)
+    tiles, _ = await at.figures.key_figures([venus, mars], at.store)
     assert [tile.label for tile in tiles] == [f"{name} · Atmospheric pressure" for name in ("Venus", "Mars")]
-    tiles, notes = await at.studio.key_figures([venus, pick("Jupiter", "s1", "5 bars")], at.store)
+    tiles, notes = await at.figures.key_figures([venus, pick("Jupiter", "s1", "5 bars")], at.store)
     assert tiles == [] and "compared with" in notes[-1].reason
 
 
@@ -255,7 +255,7 @@ async def test_key_figures_are_the_sources_own(at):
             label="Height of the volcanoes of Venus", handle=at.handle("8 km"), value="more than 8 km"
         ),
     ]
-    tiles, notes = await at.studio.key_figures(picks, at.store)
+    tiles, notes = await at.figures.key_figures(picks, at.store)
     assert [(tile.label, tile.value) for tile in tiles] == [
         ("Venus · Atmospheric pressure", "90 bar"),
         ("Mars · Atmospheric pressure", "0.007 bar"),
@@ -302,4 +302,4 @@ async def test_an_illustration_is_labelled_and_shows_no_data(tmp_path):
             refused = await at.make(directive("illustration", subject="Bars showing 90 bars on Venus"))
     assert (made.figure.kind, made.figure.evidence) == ("generated", []) and (tmp_path / made.file).exists()
     assert refused.id is None and len(server.requests) == 1
-    assert "illustration" in at.studio.guide()
+    assert "illustration" in at.figures.guide()

@@ -24,15 +24,15 @@ LEVELS = ("Debug", "Info", "Warning", "Error")
 
 
 async def shown(at, section="s1"):
-    return await at.studio.illustrate(section, "", at.prose, 4)
+    return await at.figures.illustrate(section, "", at.prose, 4)
 
 
 async def test_with_no_model_a_section_gets_its_picture_a_chart_and_key_figures(tmp_path):
     async with scene(tmp_path) as at:
         await at.gather()
-        at.studio.allot(["s1"])
+        at.figures.allot(["s1"])
         source, chart, *_ = visuals = await shown(at)
-        tiles = await at.studio.find_key_figures()
+        tiles = await at.figures.find_key_figures()
         assert await shown(at) == []
     assert [each.figure.location for each in visuals if each.figure and each.figure.kind != "chart"] == [
         "layers.png"
@@ -57,7 +57,7 @@ async def test_a_caption_does_not_point_at_the_sources_other_figures(tmp_path):
 async def test_what_lies_beside_the_evidence_but_is_off_the_topic_is_left_out(tmp_path):
     async with scene(tmp_path, question="How are railway timetables planned?") as at:
         await at.gather(topic="Planning a railway timetable")
-        assert await shown(at) == [] and await at.studio.find_key_figures() == []
+        assert await shown(at) == [] and await at.figures.find_key_figures() == []
 
 
 async def test_a_text_table_is_trimmed_to_what_the_question_names(tmp_path):
@@ -110,30 +110,30 @@ async def test_a_picture_and_its_copy_go_once_to_the_section_that_they_suit_best
     topics = {"s1": "Missions to Mars and Venus", "s2": "Pressure in the atmosphere of Venus"}
     async with scene(tmp_path, FILES | {"copy.html": copy, "copy.jpg": picture(1, (400, 300), "JPEG")}) as at:
         await asyncio.gather(*(at.gather(section, topics[section]) for section in order))
-        at.studio.allot(["s1", "s2"])
-        offers = [at.studio.offer(section, EvidenceStore(at.corpus)) for section in ("s1", "s2")]
+        at.figures.allot(["s1", "s2"])
+        offers = [at.figures.offer(section, EvidenceStore(at.corpus)) for section in ("s1", "s2")]
         assert [offer.count("[P") for offer in offers] == [0, 1]
         assert sum("0.007" in offer for offer in offers) == 1
         assert (await at.make(Search(kind="search", query="the atmosphere of Venus"), "s1")).id is None
-        assert (await at.make(SimpleDirective(handle="[p1]"), "s2")).id == at.studio.figure_id("s2", "P1")
+        assert (await at.make(SimpleDirective(handle="[p1]"), "s2")).id == at.figures.figure_id("s2", "P1")
         assert (await at.make(SimpleDirective(handle="P1"), "s2")).id is None
 
 
 async def test_a_picture_whose_section_was_not_written_tops_up_another(tmp_path):
     async with scene(tmp_path) as at:
         await asyncio.gather(at.gather("s1", "Missions to Mars and Venus"), at.gather("s2"))
-        at.studio.allot(["s1", "s2"])
-        assert "[P" not in at.studio.offer("s1", at.store)
-        added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
+        at.figures.allot(["s1", "s2"])
+        assert "[P" not in at.figures.offer("s1", at.store)
+        added = await at.figures.top_up({"s1": []}, 2, {"s1": 3})
         figures = [(each.figure.section, each.figure.location) for each in added if each.figure]
         assert figures == [("s1", None), ("s1", "layers.png")] and added[0].figure.chart
-        assert await at.studio.top_up({"s1": added}, 2, {"s1": 3}) == []
+        assert await at.figures.top_up({"s1": added}, 2, {"s1": 3}) == []
 
 
 async def test_a_section_with_no_free_paragraph_is_not_topped_up(tmp_path):
     async with scene(tmp_path) as at:
         await at.gather()
-        assert len(await at.studio.top_up({"s1": []}, 2, {"s1": 1})) == 1
+        assert len(await at.figures.top_up({"s1": []}, 2, {"s1": 1})) == 1
 
 
 async def test_one_panel_stands_for_its_figure(tmp_path):
@@ -148,7 +148,7 @@ async def test_a_search_finds_a_picture_that_is_not_in_memory(tmp_path):
         await at.gather()
         figure = (await at.make(Search(kind="search", query="a loaf of rye bread"))).figure
         assert (figure.kind, figure.location) == ("search", "loaf.png")
-        at.studio.sweep([])
+        at.figures.sweep([])
     assert not (tmp_path / figure.file).exists()
 
 
@@ -173,7 +173,7 @@ async def test_a_bad_picture_and_a_failed_search_are_noted(tmp_path, monkeypatch
         monkeypatch.setattr(type(at.corpus), "search_pictures", down)
         await at.gather()
         assert all(visual.table or visual.figure.chart for visual in await shown(at))
-    assert "is down" in at.studio.notes[0].reason and "layers.png" in at.studio.notes[1].text
+    assert "is down" in at.figures.notes[0].reason and "layers.png" in at.figures.notes[1].text
 
 
 @pytest.mark.parametrize(
@@ -203,11 +203,11 @@ async def test_a_users_picture_is_recognised_in_the_sources_and_shown(tmp_path):
     (tmp_path / "mine.jpg").write_bytes(picture(3, (400, 300), "JPEG"))
     (tmp_path / "notes.png").write_text("not a picture")
     async with scene(tmp_path) as at:
-        assert "rye bread" in (await at.studio.add_user_pictures([tmp_path / "mine.jpg"]))[0]
+        assert "rye bread" in (await at.figures.add_user_pictures([tmp_path / "mine.jpg"]))[0]
         with pytest.raises(UsageError, match=r"notes\.png"):
-            await at.studio.add_user_pictures([tmp_path / "notes.png"])
+            await at.figures.add_user_pictures([tmp_path / "notes.png"])
         await asyncio.gather(at.gather("s1"), at.gather("s2", "Baking bread"))
-        at.studio.allot(["s1", "s2"])
+        at.figures.allot(["s1", "s2"])
         found = [[each.figure.location for each in await shown(at, s) if each.figure] for s in ("s1", "s2")]
     assert "loaf.png" not in found[0] and found[1][0] == "loaf.png"
 
@@ -239,7 +239,7 @@ async def test_a_photo_with_no_caption_must_look_like_the_topic(tmp_path, draw, 
     files = {"mars.html": page, "a1.jpg": grainy(draw, background)}
     async with scene(tmp_path, files, question="Why is the planet Mars red?") as at:
         await at.gather(topic="The red planet Mars, seen from space")
-        assert len(await shown(at)) == kept and at.studio.notes == []
+        assert len(await shown(at)) == kept and at.figures.notes == []
 
 
 async def test_a_drawing_that_its_text_announces_is_shown_and_codes_are_not_charted(tmp_path):
@@ -250,6 +250,6 @@ async def test_a_drawing_that_its_text_announces_is_shown_and_codes_are_not_char
     illustrated in the following diagram.</p><img src="a1.png">"""
     question = "How does logging work, and what is the numeric value of each level?"
     async with scene(tmp_path, {"log.html": page, "a1.png": picture(5)}, question=question) as at:
-        await at.studio.gather("s1", "Logging levels and the flow of events", [], at.prose[:1])
+        await at.figures.gather("s1", "Logging levels and the flow of events", [], at.prose[:1])
         drawing, table = await shown(at)
     assert drawing.figure.location.endswith("a1.png") and len(table.table.rows) == len(LEVELS)

@@ -48,15 +48,15 @@ def eyes(*edits, keep=lambda caption: True, logo=2, unclear=False):
 
 async def refined(at, text=TEXT):
     await at.gather()
-    visuals = await at.studio.illustrate("s1", "", at.prose, 2)
-    return visuals, *await at.studio.refine_images("s1", text, visuals)
+    visuals = await at.figures.illustrate("s1", "", at.prose, 2)
+    return visuals, *await at.figures.refine_images("s1", text, visuals)
 
 
 async def test_one_call_selects_a_sections_pictures_and_the_writer_is_told_what_they_show(tmp_path):
     with eyes(keep=lambda caption: "dense" in caption) as server:
         async with scene(tmp_path, TWO_PICTURES, vision=server) as at:
             await at.gather()
-    offer = at.studio.offer("s1", at.store)
+    offer = at.figures.offer("s1", at.store)
     assert "dense" in offer and "the air is layered" in offer and SEEN in offer and "steeply" not in offer
     assert [len(request.pictures) for request in server.requests if request.keys == {"pictures"}] == [1]
 
@@ -66,14 +66,14 @@ async def test_a_picture_that_was_read_stays_beside_its_fact(tmp_path):
         async with scene(tmp_path, vision=server) as at:
             await at.gather()
             await at.gather("s2")
-            at.studio.allot(["s1", "s2"])
-            (fact,) = at.studio.picture_facts("s1")
-            assert at.studio.picture_facts("s2") == [] and fact.text == FACT
-            name = at.studio.figure_id("s1", fact.handle)
+            at.figures.allot(["s1", "s2"])
+            (fact,) = at.figures.picture_facts("s1")
+            assert at.figures.picture_facts("s2") == [] and fact.text == FACT
+            name = at.figures.figure_id("s1", fact.handle)
             visual = await at.make(SimpleDirective(handle=fact.handle))
             assert visual.id == name and visual.figure.alt.startswith(f"{SEEN} (Read from")
             visual.pinned = True
-            assert (await at.studio.refine_images("s1", TEXT, [visual]))[0] == [visual]
+            assert (await at.figures.refine_images("s1", TEXT, [visual]))[0] == [visual]
     assert sum("facts" in request.keys for request in server.requests) == 1
 
 
@@ -81,8 +81,8 @@ async def test_a_picture_that_is_unclear_at_full_size_is_never_shown(tmp_path):
     with eyes(unclear=True) as server:
         async with scene(tmp_path, vision=server) as at:
             await at.gather()
-            assert "[P" not in at.studio.offer("s1", at.store)
-            added = await at.studio.top_up({"s1": []}, 2, {"s1": 3})
+            assert "[P" not in at.figures.offer("s1", at.store)
+            added = await at.figures.top_up({"s1": []}, 2, {"s1": 3})
     assert not any(each.figure and each.figure.kind == "source" for each in added)
 
 
@@ -107,7 +107,7 @@ async def test_the_picture_editor_sees_the_paragraph_that_a_figure_follows(tmp_p
             await at.gather()
             visual = await at.make(SimpleDirective(handle="P1"))
             visual.beside = "It is hot below the clouds."
-            await at.studio.refine_images("s1", TEXT, [visual])
+            await at.figures.refine_images("s1", TEXT, [visual])
     assert "Follows: It is hot below the clouds." in server.requests[-1].text
 
 
@@ -118,7 +118,7 @@ async def test_an_illustration_is_edited_from_its_own_pixels(tmp_path):
             await at.gather()
             made = await at.make(Illustration(kind="illustration", subject="The dense atmosphere of Venus"))
             before = (tmp_path / made.file).read_bytes()
-            (kept,), notes = await at.studio.refine_images("s1", TEXT, [made])
+            (kept,), notes = await at.figures.refine_images("s1", TEXT, [made])
     assert [note.action for note in notes] == ["repaired"] and kept.figure.kind == "generated"
     assert (tmp_path / kept.file).read_bytes() != before and len(painter.requests) == 2
 
@@ -127,7 +127,9 @@ async def test_a_users_picture_that_no_source_has_is_described(tmp_path):
     (tmp_path / "mine.png").write_bytes(picture(9))
     with eyes() as server:
         async with scene(tmp_path, vision=server) as at:
-            assert (await at.studio.add_user_pictures([tmp_path / "mine.png"]))[-1] == "A map of Olympus Mons"
+            assert (await at.figures.add_user_pictures([tmp_path / "mine.png"]))[
+                -1
+            ] == "A map of Olympus Mons"
             figure = (await refined(at))[1][0].figure
     assert (figure.source, figure.credit) == (
         None,
@@ -175,9 +177,9 @@ async def test_a_chart_is_restyled(tmp_path):
     with eyes({"action": "restyle", "change": "area"}) as server:
         async with scene(tmp_path, files, vision=server, question="How has solar output grown?") as at:
             await at.gather(topic="The growth of solar output")
-            visuals = await at.studio.illustrate("s1", "", [], 1)
+            visuals = await at.figures.illustrate("s1", "", [], 1)
             assert visuals[0].figure.chart.form == "line"
-            (kept,), _ = await at.studio.refine_images("s1", "Solar output grew every year.", visuals)
+            (kept,), _ = await at.figures.refine_images("s1", "Solar output grew every year.", visuals)
     assert kept.figure.chart.form == "area"
 
 
@@ -193,15 +195,15 @@ async def test_a_failing_vision_model_costs_no_figure(tmp_path, reply):
         async with scene(tmp_path, vision=server) as at:
             visuals, kept, notes = await refined(at)
     assert len(kept) == 2 and kept == visuals
-    assert [note.action for note in at.studio.notes + notes] == ["skipped", "skipped"]
+    assert [note.action for note in at.figures.notes + notes] == ["skipped", "skipped"]
 
 
 async def test_a_model_that_misreads_the_test_chart_decides_nothing(tmp_path):
     with eyes({"action": "delete"}, keep=lambda caption: False, logo=1) as server:
         async with scene(tmp_path, vision=server) as at:
             _, kept, _ = await refined(at)
-            assert at.studio.picture_facts("s1") == []
-    assert len(kept) == 2 and len(server.requests) == 1 and "misread" in at.studio.notes[0].reason
+            assert at.figures.picture_facts("s1") == []
+    assert len(kept) == 2 and len(server.requests) == 1 and "misread" in at.figures.notes[0].reason
 
 
 def page(**faults):

@@ -166,9 +166,7 @@ def pipeline_on(
     context = RunContext(
         question, language, settings.report, corpus, run, checker, folder, settings.visuals, vision
     )
-    context.figures = FigureService(
-        corpus, run, folder, settings.visuals, checker, vision, language, question
-    )
+    context.figures = FigureService(context)
     return Pipeline(context, cast)
 
 

@@ -131,9 +131,9 @@ class RunContext:
             self.documents[source] = await self.corpus.document(source)
         return self.documents[source]
 
-    async def load(self, spans: Iterable[Span]) -> None:
-        for source in dict.fromkeys(span.source for span in spans):
-            await self.document(source)
+    async def load(self, spans: Iterable[Span]) -> dict[str, Document]:
+        """The documents of some spans, which are also kept in `documents`."""
+        return {source: await self.document(source) for source in dict.fromkeys(s.source for s in spans)}
 
     async def attempt(self, stage: str, section: str, work: Awaitable[Result]) -> Result | None:
         """A model's work, or None if it failed, so that the caller can go on without it."""

@@ -8,7 +8,7 @@ from factbound.checking import Statement
 from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
-from factbound.harness.figures.bench import Bench
+from factbound.harness.context import RunContext
 from factbound.harness.figures.visual import STAGE, Visual, VisualError
 from factbound.harness.marks import names_in, unmark, workings_in
 from factbound.reading.sentences import split_sentences
@@ -21,13 +21,13 @@ def span_for(handle: str, store: EvidenceStore) -> Span:
 
 
 async def judge(
-    bench: Bench, section: str, statements: dict[str, Statement], pool: Sequence[Span] = ()
+    context: RunContext, section: str, statements: dict[str, Statement], pool: Sequence[Span] = ()
 ) -> dict[str, Claim]:
     """A claim for each statement, under the same id."""
     if not statements:
         return {}
-    documents = await bench.documents([*(span for each in statements.values() for span in each.cited), *pool])
-    judgements = await bench.checker.check(list(statements.values()), documents, pool=pool, stage=STAGE)
+    documents = await context.load([*(span for each in statements.values() for span in each.cited), *pool])
+    judgements = await context.checker.check(list(statements.values()), documents, pool=pool, stage=STAGE)
     return {
         name: Claim(
             id=name,
@@ -143,7 +143,7 @@ class DraftCaption:
 
 
 async def recaption(
-    bench: Bench,
+    context: RunContext,
     visual: Visual,
     written: str,
     pool: Sequence[Span],
@@ -154,7 +154,7 @@ async def recaption(
     figure = visual.figure
     if figure is None or written.strip() in ("", figure.caption):
         return None
-    own = [(await bench.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
+    own = [(await context.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
     drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
     caption = DraftCaption.of(figure.id, written, own, store, drawn=drawn, seen=seen)
-    return caption.put_on(visual, await judge(bench, figure.section, caption.statements, pool))
+    return caption.put_on(visual, await judge(context, figure.section, caption.statements, pool))

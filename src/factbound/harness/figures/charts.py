@@ -12,8 +12,8 @@ from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, cite
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, ChartPoint, Figure
-from factbound.harness.figures.bench import Bench
-from factbound.harness.figures.visual import Visual, VisualError
+from factbound.harness.context import RunContext
+from factbound.harness.figures.visual import Visual, VisualError, save
 from factbound.render.charts import draw_chart
 from factbound.render.templating import label as localised
 
@@ -246,19 +246,24 @@ def styled(chart: Chart, wanted: str) -> Chart:
 
 
 async def draw(
-    bench: Bench, section: str, figure_id: str, chart: Chart, stored: Stored, claims: Sequence[Claim] = ()
+    context: RunContext,
+    section: str,
+    figure_id: str,
+    chart: Chart,
+    stored: Stored,
+    claims: Sequence[Claim] = (),
 ) -> Visual:
     await asyncio.to_thread(check_chart, chart, stored, {claim.id: claim for claim in claims})
     drawing = await asyncio.to_thread(draw_chart, chart)
     # A computed point keeps all its cells; the figure lists one for each.
     evidence = [each for point in chart.points for each in point.evidence[: 1 if point.computed else 2]]
     sources = {each.source for each in evidence}
-    caption = _caption(bench.language, chart, stored)
+    caption = _caption(context.language, chart, stored)
     figure = Figure(
         id=figure_id,
         section=section,
         kind="chart",
-        file=bench.store(f"{figure_id}.svg", drawing.encode()),
+        file=save(context.folder, f"{figure_id}.svg", drawing.encode()),
         caption=caption,
         alt=f"{caption}{f' ({chart.unit})' if chart.unit else ''}: {_listing(chart)}",
         source=sources.pop() if len(sources) == 1 else None,

@@ -13,21 +13,23 @@ from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
 from factbound.core.figures import Chart, Diagram, DiagramEdge, Figure
+from factbound.harness.context import RunContext
 from factbound.harness.figures import charts
-from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.captions import DraftCaption, judge, removal, span_for
 from factbound.harness.figures.directives import Aggregate, Plot, Sketch
-from factbound.harness.figures.visual import Visual, VisualError
+from factbound.harness.figures.visual import Visual, VisualError, save
 from factbound.render.diagrams import draw_diagram
 
 MOST_PREMISES = 12
 
 
-async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, store: EvidenceStore) -> Visual:
+async def plot(
+    context: RunContext, section: str, figure_id: str, directive: Plot, store: EvidenceStore
+) -> Visual:
     cited = [[span_for(handle, store) for handle in point.handles or [""]] for point in directive.points]
     if len(cited) < 2:
         raise VisualError("A chart needs several points.")
-    stored = Stored(await bench.documents([span for spans in cited for span in spans]))
+    stored = Stored(await context.load([span for spans in cited for span in spans]))
     chart, left_out = _chart(directive, cited, stored)
     statements = {}
     for number, point in enumerate(chart.points, 1):
@@ -40,7 +42,7 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, stor
     own = [span for point in chart.points for span in stored.spans(point.evidence)]
     drawn = {name: each.text for name, each in (statements or cells).items()}
     caption = DraftCaption.of(figure_id, directive.caption, own, store, drawn=drawn)
-    judged = await judge(bench, section, statements | caption.statements, store.spans)
+    judged = await judge(context, section, statements | caption.statements, store.spans)
 
     doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
     left_out += [(p.label, doubted[p.claim].reason) for p in chart.points if p.claim in doubted]
@@ -53,7 +55,7 @@ async def plot(bench: Bench, section: str, figure_id: str, directive: Plot, stor
         raise VisualError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
     claims = [judged[name] for name in statements if name not in doubted]
     visual = await charts.draw(
-        bench, section, figure_id, charts.styled(chart, directive.form), stored, claims
+        context, section, figure_id, charts.styled(chart, directive.form), stored, claims
     )
     visual.notes = [removal(section, text, reason) for text, reason in left_out]
     visual.claims += cells.values()
@@ -117,17 +119,17 @@ def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> 
 
 
 async def aggregate(
-    bench: Bench, section: str, figure_id: str, directive: Aggregate, store: EvidenceStore
+    context: RunContext, section: str, figure_id: str, directive: Aggregate, store: EvidenceStore
 ) -> Visual:
     of, by = span_for(directive.of, store), span_for(directive.by, store)
     if of.kind != "cell" or of[:2] != by[:2]:
         raise VisualError("A sum or mean needs two cells of one table.")
-    stored = Stored(await bench.documents([of]))
+    stored = Stored(await context.load([of]))
     sheet = stored.sheet(of)
     chart = await asyncio.to_thread(
         charts.from_groups, sheet, directive.kind, sheet.locate(of)[1], sheet.locate(by)[1], stored
     )
-    return await charts.draw(bench, section, figure_id, charts.styled(chart, directive.form), stored)
+    return await charts.draw(context, section, figure_id, charts.styled(chart, directive.form), stored)
 
 
 MOST_EDGES = 14
@@ -135,15 +137,15 @@ LINKS = {"flow": "is followed by", "cause": "leads to", "hierarchy": "includes"}
 
 
 async def sketch(
-    bench: Bench, section: str, figure_id: str, directive: Sketch, store: EvidenceStore
+    context: RunContext, section: str, figure_id: str, directive: Sketch, store: EvidenceStore
 ) -> Visual:
     if len(directive.edges) > MOST_EDGES:
         raise VisualError(f"A diagram has at most {MOST_EDGES} edges.")
-    edges, statements = _edges(directive, figure_id, store, bench.language)
+    edges, statements = _edges(directive, figure_id, store, context.language)
     cited = [span for each in statements.values() for span in each.cited]
     drawn = {name: each.text for name, each in statements.items()}
     caption = DraftCaption.of(figure_id, directive.caption, cited, store, drawn=drawn)
-    judged = await judge(bench, section, statements | caption.statements, store.spans)
+    judged = await judge(context, section, statements | caption.statements, store.spans)
     doubted = [judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED]
     if not (kept := _joined([edge for edge in edges if judged[edge.claim] not in doubted])):
         reasons = (f"“{claim.text}”: {claim.reason}" for claim in doubted[:3])
@@ -155,7 +157,7 @@ async def sketch(
         id=figure_id,
         section=section,
         kind="diagram",
-        file=bench.store(f"{figure_id}.svg", drawing.encode()),
+        file=save(context.folder, f"{figure_id}.svg", drawing.encode()),
         caption=_ends(kept),
         alt=" ".join(claim.text for claim in claims),
         evidence=list(dict.fromkeys(each for claim in claims for each in claim.evidence)),

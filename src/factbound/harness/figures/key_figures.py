@@ -15,7 +15,7 @@ from factbound.core.claims import Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, GateNote
-from factbound.harness.figures.bench import Bench
+from factbound.harness.context import RunContext
 from factbound.harness.figures.captions import judge, removal
 from factbound.harness.figures.directives import KeyFigurePick
 from factbound.harness.figures.memory import SourceTable
@@ -42,12 +42,12 @@ def cell_tile(sheet: Sheet, cell: Span) -> KeyFigure | None:
 
 
 async def picked(
-    bench: Bench, picks: Sequence[KeyFigurePick], store: EvidenceStore
+    context: RunContext, picks: Sequence[KeyFigurePick], store: EvidenceStore
 ) -> tuple[list[KeyFigure], list[GateNote]]:
     """The writer's picks that pass, as a set: labelled alike, and none left without its comparison."""
     picks = picks[: 2 * MOST_TILES]
     spans = [store.span(pick.handle) for pick in picks]
-    stored = Stored(await bench.documents(list(filter(None, spans))))
+    stored = Stored(await context.load(list(filter(None, spans))))
     cells = [span for span in spans if span and span.kind == "cell"]
     spans = [
         span and _sibling_cell(pick, span, cells, stored) for pick, span in zip(picks, spans, strict=True)
@@ -74,7 +74,7 @@ async def picked(
             )
         else:
             notes.append(removal(SUMMARY, said, "The cited span does not state this number."))
-    for name, claim in (await judge(bench, SUMMARY, statements, store.spans)).items():
+    for name, claim in (await judge(context, SUMMARY, statements, store.spans)).items():
         if claim.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS):
             tile = tiles[int(name)]
             tile.evidence = list(dict.fromkeys([*tile.evidence, *claim.evidence]))
@@ -123,7 +123,7 @@ def _number(words: str) -> Quantity | None:
     return next(iter(find_quantities(words)), None)
 
 
-def found(bench: Bench, tables: Sequence[SourceTable]) -> list[KeyFigure]:
+def found(context: RunContext, tables: Sequence[SourceTable]) -> list[KeyFigure]:
     """With no model: the headline values whose measure best answers the question itself."""
     offers = []
     for table in tables:
@@ -140,8 +140,8 @@ def found(bench: Bench, tables: Sequence[SourceTable]) -> list[KeyFigure]:
                     else (row[sheet.name_column] for row in sheet.rows[:MOST_ROWS])
                 ),
             ]
-            texts = [_without(things, text) for text in (bench.question, tiles[0].label)]
-            question, measure = embed(texts, bench.language)
+            texts = [_without(things, text) for text in (context.question, tiles[0].label)]
+            question, measure = embed(texts, context.language)
             shared = bool(term_set(texts[0]) & term_set(texts[1]))
             offers.append((float(question @ measure) + NAMED * shared, tiles[:MOST_TILES]))
     likeness, best = max(offers, key=lambda offer: offer[0], default=(0, []))

@@ -1,10 +1,10 @@
 """The visual working memory: each section's pictures and source tables, with their provenance."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from PIL.Image import Image
 
@@ -22,6 +22,7 @@ MOST_PANELS = 8
 AT_HOME = 0.1  # counts for the section whose evidence stands beside a picture in its source
 
 
+Result = TypeVar("Result")
 Key = tuple[str, int]  # a source's id and a block's number
 Place = tuple[int, int]  # a row and a column
 
@@ -140,8 +141,16 @@ class SectionMemory:
     notes: list[GateNote] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     searching: asyncio.Lock = field(default_factory=asyncio.Lock)
+    tasks: dict[object, asyncio.Task[Any]] = field(default_factory=dict)  # shared by all sections
     _handles: int = 0
     _ids: dict[object, str] = field(default_factory=dict)
+
+    async def once(self, key: object, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+        """The result of a search or a look, which is made once however many sections need it."""
+        if key not in self.tasks:
+            self.tasks[key] = asyncio.create_task(work())
+        result: Result = await self.tasks[key]
+        return result
 
     def keep(self, candidate: PictureCandidate) -> None:
         self._handles += 1

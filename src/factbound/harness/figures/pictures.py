@@ -12,12 +12,12 @@ from factbound.checking.wording import length, without_marks
 from factbound.core.claims import cite
 from factbound.core.documents import Picture, Span
 from factbound.core.figures import Figure
-from factbound.harness.figures.bench import Bench
+from factbound.harness.context import RunContext
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory
 from factbound.harness.figures.pixels import encode
 from factbound.harness.figures.scoring import description, own_words
 from factbound.harness.figures.vision import PROMPTS
-from factbound.harness.figures.visual import STAGE, Visual, VisualError
+from factbound.harness.figures.visual import STAGE, Visual, VisualError, save
 from factbound.models.images import ImageModel
 from factbound.models.prompts import clip, prompt
 from factbound.reading.pictures import open_picture
@@ -30,11 +30,13 @@ _ELSEWHERE = re.compile(r"\b(?:Figure|Fig\.|Table|Chapter) \d")
 _PANEL = re.compile(r"\([a-hA-H]\)|\b[b-hB-H]\) ")
 
 
-async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: PictureCandidate) -> Visual:
+async def place(
+    context: RunContext, memory: SectionMemory, figure_id: str, candidate: PictureCandidate
+) -> Visual:
     assert candidate.image
     memory.used.add(candidate.key)
     memory.placed[figure_id] = candidate
-    settings, picture = bench.settings, candidate.picture
+    settings, picture = context.visuals, candidate.picture
     data, suffix = await asyncio.to_thread(
         encode, candidate.image, settings.picture_pixels, settings.picture_kilobytes
     )
@@ -42,12 +44,12 @@ async def place(bench: Bench, memory: SectionMemory, figure_id: str, candidate: 
         id=figure_id,
         section=memory.id,
         kind=candidate.origin,
-        file=bench.store(f"{figure_id}.{suffix}", data),
+        file=save(context.folder, f"{figure_id}.{suffix}", data),
         caption=without_marks(_opening(picture))
         or clip(own_words(candidate), 50)
         or candidate.context
         or picture.credit,
-        alt=_alt(candidate, bench.language),
+        alt=_alt(candidate, context.language),
         source=candidate.key[0] or None,
         location=picture.location,
         page=picture.page,
@@ -81,8 +83,11 @@ def _opening(picture: Picture) -> str:
 ABOVE, BELOW = 130, 210  # points of the page that are shown around a span's first words
 
 
-async def screenshot(bench: Bench, memory: SectionMemory, figure_id: str, span: Span) -> Visual:
-    document, original = await bench.corpus.document(span.source), await bench.corpus.original(span.source)
+async def screenshot(context: RunContext, memory: SectionMemory, figure_id: str, span: Span) -> Visual:
+    document, original = (
+        await context.corpus.document(span.source),
+        await context.corpus.original(span.source),
+    )
     source = document.source
     if source.media_type == "application/pdf" and span.page:
         data = await asyncio.to_thread(_region, original, span.page, span.text)
@@ -92,7 +97,7 @@ async def screenshot(bench: Bench, memory: SectionMemory, figure_id: str, span: 
         raise VisualError("Only a PDF or a web page has a screenshot.")
     picture = Picture(text=source.title or source.location, page=span.page, credit=source.publisher or "")
     image = await asyncio.to_thread(open_picture, data)
-    visual = await place(bench, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
+    visual = await place(context, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
     assert visual.figure
     visual.figure.source, visual.text = source.id, span.text
     visual.figure.evidence = [cite(span, document)] if span.page else []  # a web page's top may not show it
@@ -113,15 +118,15 @@ def _region(data: bytes, number: int, text: str) -> bytes:
 
 
 async def paint(
-    bench: Bench, memory: SectionMemory, figure_id: str, subject: str, original: bytes | None = None
+    context: RunContext, memory: SectionMemory, figure_id: str, subject: str, original: bytes | None = None
 ) -> Visual:
     """A new illustration of the subject or, given the `original`, an edit that the subject describes."""
-    if bench.settings.images is None:
+    if context.visuals.images is None:
         raise VisualError("No images endpoint is configured.")
     if any(each.kind == "amount" and not each.spelt for each in find_quantities(subject)):
         raise VisualError("A generated picture cannot show data: chart it instead.")
     request = prompt(PROMPTS, "illustration", subject=subject, edit=original is not None)
-    async with ImageModel(bench.settings.images, bench.run) as painter:
+    async with ImageModel(context.visuals.images, context.run) as painter:
         data = await (
             painter.edit(original, request, stage=STAGE)
             if original
@@ -130,7 +135,7 @@ async def paint(
     # The subject is unchecked text, so the caption is the section's topic until a checked one replaces it.
     picture = Picture(text=memory.topic, credit=painter.name)
     image = await asyncio.to_thread(open_picture, data)
-    visual = await place(bench, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
+    visual = await place(context, memory, figure_id, PictureCandidate(None, -1, picture, image=image))
     assert visual.figure
     visual.figure.kind, visual.text = "generated", subject
     return visual

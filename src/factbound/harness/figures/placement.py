@@ -11,8 +11,8 @@ from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, bare
 from factbound.core.claims import cite
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import GateNote
+from factbound.harness.context import RunContext
 from factbound.harness.figures import charts, pictures, selection, source_tables
-from factbound.harness.figures.bench import Bench
 from factbound.harness.figures.captions import removal
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory, SourceTable
 from factbound.harness.figures.scoring import explains, is_weak, own_words, shows_the_subject
@@ -61,7 +61,7 @@ def _line(text: str, tokens: int) -> str:
     return " ".join(data(clip(text, tokens)).split())
 
 
-async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visual]:
+async def unasked(context: RunContext, memory: SectionMemory, limit: int) -> list[Visual]:
     """The user's pictures; then a source's table, as a chart or trimmed; then the best other pictures."""
     unused = {handle: each for handle, each in memory.pictures.items() if each.key not in memory.used}
     handles = sorted(unused, key=lambda handle: (not unused[handle].given, -unused[handle].claim))
@@ -77,19 +77,19 @@ async def unasked(bench: Bench, memory: SectionMemory, limit: int) -> list[Visua
     for table in memory.tables:
         room = limit - len(given) - len(drawn) - (bool(others) and limit > 1)
         if room > 0 and table.key not in memory.used and table.score >= source_tables.WORTH_A_PLACE:
-            drawn += await _shown(bench, memory, table, room)
+            drawn += await _shown(context, memory, table, room)
     handles = given + others[: max(limit - len(given) - len(drawn), 0)]
-    return [await pictures.place(bench, memory, memory.id_for(h), unused[h]) for h in handles] + drawn
+    return [await pictures.place(context, memory, memory.id_for(h), unused[h]) for h in handles] + drawn
 
 
-async def _shown(bench: Bench, memory: SectionMemory, table: SourceTable, room: int) -> list[Visual]:
+async def _shown(context: RunContext, memory: SectionMemory, table: SourceTable, room: int) -> list[Visual]:
     """A chart of the measure that bears most, and the table too where it holds much more than that."""
     memory.used.add(table.key)
-    drawn = await charted(bench, memory, table) if table.plot_bears else []
+    drawn = await charted(context, memory, table) if table.plot_bears else []
     return drawn + (listed(memory, table, bool(drawn)) if len(drawn) < room else [])
 
 
-async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> list[Visual]:
+async def charted(context: RunContext, memory: SectionMemory, table: SourceTable) -> list[Visual]:
     sheet = table.sheet
     stored = Stored({sheet.document.source.id: sheet.document})
     try:
@@ -103,7 +103,7 @@ async def charted(bench: Bench, memory: SectionMemory, table: SourceTable) -> li
             chart.y_label = ""  # the caption says it
         form = "line" if charts.is_sequence([point.label for point in chart.points]) else "share"
         form = "bar" if form == "share" and table.grouping else form  # slices of like size cannot be ranked
-        return [await charts.draw(bench, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
+        return [await charts.draw(context, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
     except (VisualError, MismatchError):
         return []  # nobody asked for this chart, so it is not worth a note
 
@@ -123,19 +123,21 @@ def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> lis
 
 
 def most_telling(
-    bench: Bench, visuals: Sequence[Visual], placed: Mapping[str, PictureCandidate]
+    context: RunContext, visuals: Sequence[Visual], placed: Mapping[str, PictureCandidate]
 ) -> Visual | None:
     """A picture that facts were read from stays beside them, and a generated one answers nothing."""
     figures = [(each, each.figure, placed.get(each.id or "")) for each in visuals if each.figure]
     movable = [one for one in figures if one[1].kind != "generated" and not one[0].pinned]
     free = [
-        (each, f) for each, f, picture in movable if not picture or shows_the_subject(bench.question, picture)
+        (each, f)
+        for each, f, picture in movable
+        if not picture or shows_the_subject(context.question, picture)
     ]
     drawings = [(p.score, each) for each, _, p in movable if p and explains(p) and p.score >= EXPLAINS_WELL]
     next_best = max(drawings, key=lambda offer: offer[0])[1] if drawings else None
     if not free:
         return next_best
-    question, *texts = embed([bench.question, *(clip(each.text, 80) for each, _ in free)], bench.language)
+    question, *texts = embed([context.question, *(clip(each.text, 80) for each, _ in free)], context.language)
     scores = [
         float(question @ text) + (DRAWN_FIRST if figure.chart or figure.diagram else 0)
         for text, (_, figure) in zip(texts, free, strict=True)
@@ -175,7 +177,7 @@ Shown = dict[str, list[Visual]]  # by section
 
 
 async def backfill(
-    bench: Bench,
+    context: RunContext,
     sections: Mapping[str, SectionMemory],
     shown: Mapping[str, Sequence[Visual]],
     per_section: int,
@@ -183,8 +185,8 @@ async def backfill(
 ) -> list[Visual]:
     visuals = {name: list(each) for name, each in shown.items() if name in sections}
     most = {name: min(per_section + 1, paragraphs[name]) for name in visuals}  # never back to back
-    await _add_tables(bench, sections, visuals, most)
-    await _add_pictures(bench, sections, visuals, most, per_section)
+    await _add_tables(context, sections, visuals, most)
+    await _add_pictures(context, sections, visuals, most, per_section)
     return [added for name, each in visuals.items() for added in each[len(shown[name]) :]]
 
 
@@ -193,7 +195,7 @@ def _all(visuals: Shown) -> list[Visual]:
 
 
 async def _add_tables(
-    bench: Bench, sections: Mapping[str, SectionMemory], visuals: Shown, most: Mapping[str, int]
+    context: RunContext, sections: Mapping[str, SectionMemory], visuals: Shown, most: Mapping[str, int]
 ) -> None:
     """No central table is left out, and a report with no chart or no table gets one if it can."""
     offers = [(sections[name], each) for name in visuals for each in sections[name].weighed_tables]
@@ -209,11 +211,11 @@ async def _add_tables(
             if not as_chart:
                 own += listed(memory, table, drawn)
             elif table.plot_bears or central:
-                own += await charted(bench, memory, table)
+                own += await charted(context, memory, table)
 
 
 async def _add_pictures(
-    bench: Bench,
+    context: RunContext,
     sections: Mapping[str, SectionMemory],
     visuals: Shown,
     most: Mapping[str, int],
@@ -233,9 +235,9 @@ async def _add_pictures(
         wanted = wanted and len(own) < most[memory.id]
         wanted = candidate.given or (wanted and candidate.key not in declined and not is_weak(candidate))
         wanted = wanted and not any(candidate.charts in each.blocks for each in _all(visuals))
-        if wanted and await load(bench, memory, candidate) and not any(map(candidate.repeats, tried)):
+        if wanted and await load(context, memory, candidate) and not any(map(candidate.repeats, tried)):
             tried.append(candidate)
-            own.append(await pictures.place(bench, memory, memory.id_for(), candidate))
+            own.append(await pictures.place(context, memory, memory.id_for(), candidate))
 
 
 MOSTLY = 0.75

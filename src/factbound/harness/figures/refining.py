@@ -10,14 +10,14 @@ from pydantic import BaseModel
 from factbound.checking.figures.sheets import Stored
 from factbound.core.errors import UnreadableError
 from factbound.core.report import GateNote, Layout
+from factbound.harness.context import RunContext
 from factbound.harness.figures import charts
-from factbound.harness.figures.bench import VISUAL_FAULTS, Bench
 from factbound.harness.figures.captions import recaption
 from factbound.harness.figures.memory import SectionMemory
 from factbound.harness.figures.pictures import paint, place
 from factbound.harness.figures.pixels import for_model
-from factbound.harness.figures.vision import MODEL_FAULTS, look, probe, seeing
-from factbound.harness.figures.visual import Visual, VisualError
+from factbound.harness.figures.vision import look, probe, seeing, trusted_vision
+from factbound.harness.figures.visual import MODEL_FAULTS, VISUAL_FAULTS, Visual, VisualError
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import clip
 from factbound.reading.pictures import open_picture
@@ -42,7 +42,7 @@ class FigureEdits(BaseModel):
 
 
 async def refine(
-    bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+    context: RunContext, memory: SectionMemory, text: str, visuals: Sequence[Visual]
 ) -> tuple[list[Visual], list[GateNote]]:
     def note(action: Literal["removed", "repaired", "skipped"], about: str, reason: str) -> None:
         notes.append(
@@ -63,14 +63,14 @@ async def refine(
         else:
             note("removed", visual.caption, "The section's text no longer speaks of it.")
     try:
-        edits = await _edits(bench, memory, text, [visual for visual in kept if visual.figure])
+        edits = await _edits(context, memory, text, [visual for visual in kept if visual.figure])
     except (*MODEL_FAULTS, UnreadableError) as cause:
         note("skipped", "The vision model's look at the figures", str(cause))
         return kept, notes
 
     edits = [(v, e) for v, e in edits if not (e.action in ("delete", "crop") and must_stay(v))]
     captions = [visual.caption for visual, _ in edits]
-    faults = await asyncio.gather(*(_attempt(bench, memory, visual, edit) for visual, edit in edits))
+    faults = await asyncio.gather(*(_attempt(context, memory, visual, edit) for visual, edit in edits))
     for (visual, edit), before, fault in zip(edits, captions, faults, strict=True):
         if edit.action == "delete":
             kept.remove(visual)
@@ -92,12 +92,12 @@ def _related(text: str, visuals: Sequence[Visual], language: str) -> list[bool]:
 
 
 async def _edits(
-    bench: Bench, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+    context: RunContext, memory: SectionMemory, text: str, visuals: Sequence[Visual]
 ) -> list[tuple[Visual, FigureEdit]]:
     figures = [visual.figure for visual in visuals if visual.figure]
-    if not figures or not (vision := await bench.trusted_vision()):
+    if not figures or not (vision := await trusted_vision(context, memory)):
         return []
-    files = [bench.folder / figure.file for figure in figures]
+    files = [context.folder / figure.file for figure in figures]
     pictures = await asyncio.to_thread(
         lambda: [for_model(open_picture(file.read_bytes()), 1024) for file in files]
     )
@@ -111,23 +111,23 @@ async def _edits(
     return [(visual, said[number]) for number, visual in enumerate(visuals, 1) if number in said]
 
 
-async def _attempt(bench: Bench, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> str:
+async def _attempt(context: RunContext, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> str:
     """Why the edit could not be made, if it could not."""
     try:
         if edit.action != "delete":
-            await _apply(bench, memory, visual, edit)
+            await _apply(context, memory, visual, edit)
     except VISUAL_FAULTS as cause:
         return str(cause)
     return ""
 
 
-async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> None:
+async def _apply(context: RunContext, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> None:
     figure = visual.figure
     assert figure
     candidate = memory.placed.get(figure.id)
     if edit.action == "recaption":
         before, seen = figure.caption, candidate.seen if candidate else []
-        refusal = await recaption(bench, visual, edit.change, memory.spans, seen=seen)
+        refusal = await recaption(context, visual, edit.change, memory.spans, seen=seen)
         if refusal and figure.caption == before:
             raise VisualError(refusal.reason)
     elif edit.action == "crop" and candidate and candidate.image:
@@ -138,20 +138,20 @@ async def _apply(bench: Bench, memory: SectionMemory, visual: Visual, edit: Figu
             raise VisualError("A crop must keep a quarter of the picture, and less than all of it.")
         x, y = (side / 100 for side in candidate.image.size)
         cropped = replace(candidate, image=candidate.image.crop((left * x, top * y, right * x, bottom * y)))
-        redone = await place(bench, memory, figure.id, cropped)
+        redone = await place(context, memory, figure.id, cropped)
         figure.file, figure.cropped = redone.file, True
     elif edit.action == "restyle" and figure.chart:
         chart = charts.styled(figure.chart, edit.change.strip().lower())
         if chart == figure.chart:
             raise VisualError(f"These values cannot be drawn as “{edit.change}”.")
-        stored = Stored({source: await bench.corpus.document(source) for source in visual.sources})
+        stored = Stored({source: await context.corpus.document(source) for source in visual.sources})
         figure.file, figure.chart = (
-            (await charts.draw(bench, memory.id, figure.id, chart, stored, visual.claims)).file,
+            (await charts.draw(context, memory.id, figure.id, chart, stored, visual.claims)).file,
             chart,
         )
     elif edit.action == "restyle" and figure.kind == "generated":
-        original = await asyncio.to_thread((bench.folder / figure.file).read_bytes)
-        figure.file = (await paint(bench, memory, figure.id, edit.change, original)).file
+        original = await asyncio.to_thread((context.folder / figure.file).read_bytes)
+        figure.file = (await paint(context, memory, figure.id, edit.change, original)).file
     else:
         raise VisualError("A source's figure is never redrawn, and a drawing is never cropped.")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -10,12 +11,13 @@ from pydantic import BaseModel
 from factbound.checking.wording import length, term_set
 from factbound.core.documents import Picture
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError, UsageError
-from factbound.harness.figures.bench import Bench
+from factbound.harness.context import RunContext
 from factbound.harness.figures.directives import VisualNeed
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory
 from factbound.harness.figures.pixels import contact_sheet, fitted, flaw, for_model, is_drawing
 from factbound.harness.figures.scoring import description, is_weak, own_words
-from factbound.harness.figures.vision import MODEL_FAULTS, PictureReading, look, seeing
+from factbound.harness.figures.vision import PictureReading, look, seeing, trusted_vision
+from factbound.harness.figures.visual import MODEL_FAULTS
 from factbound.models.chat import ChatModel
 from factbound.models.local import picture_encoder
 from factbound.models.prompts import clip
@@ -42,7 +44,7 @@ class PictureChoices(BaseModel):
 
 
 async def select(
-    bench: Bench,
+    context: RunContext,
     memory: SectionMemory,
     topic: str,
     needs: Sequence[VisualNeed],
@@ -51,28 +53,28 @@ async def select(
 ) -> list[PictureCandidate]:
     """The best of some scored candidates, loaded and filtered."""
     try:
-        if limit and ranked and (vision := await bench.trusted_vision()):
-            shown = await _loaded(bench, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
+        if limit and ranked and (vision := await trusted_vision(context, memory)):
+            shown = await _loaded(context, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
             if not shown:
                 return []
-            return (await _chosen(bench, vision, memory, topic, needs, shown))[:limit]
+            return (await _chosen(context, vision, memory, topic, needs, shown))[:limit]
     except MODEL_FAULTS as cause:
         memory.skip("The vision model's choice of pictures", cause)
     captioned = [each for each in ranked if each.given or not is_weak(each)]
-    kept = await _loaded(bench, memory, captioned, WORTH_A_PLACE, limit)
+    kept = await _loaded(context, memory, captioned, WORTH_A_PLACE, limit)
     if limit and not kept:
-        kept = await _by_pixels(bench, memory, topic, [each for each in ranked if each not in captioned])
+        kept = await _by_pixels(context, memory, topic, [each for each in ranked if each not in captioned])
     return kept[:limit]
 
 
 async def _loaded(
-    bench: Bench, memory: SectionMemory, ranked: Sequence[PictureCandidate], least: float, limit: int
+    context: RunContext, memory: SectionMemory, ranked: Sequence[PictureCandidate], least: float, limit: int
 ) -> list[PictureCandidate]:
     waiting = [each for each in ranked if each.given or each.score >= least]
     loaded: list[PictureCandidate] = []
     while waiting and len(loaded) < limit:
         batch, waiting = waiting[: limit - len(loaded)], waiting[limit - len(loaded) :]
-        usable = await asyncio.gather(*(load(bench, memory, candidate) for candidate in batch))
+        usable = await asyncio.gather(*(load(context, memory, candidate) for candidate in batch))
         for candidate in compress(batch, usable):
             if not any(map(candidate.repeats, [*loaded, *memory.pictures.values()])):
                 loaded.append(candidate)
@@ -80,7 +82,7 @@ async def _loaded(
 
 
 async def _chosen(
-    bench: Bench,
+    context: RunContext,
     vision: ChatModel,
     memory: SectionMemory,
     topic: str,
@@ -94,7 +96,7 @@ async def _chosen(
         [sheet],
         PictureChoices,
         max_tokens=50 * len(shown) + 20,
-        question=bench.question,
+        question=context.question,
         topic=topic,
         needs=needs,
         evidence=clip(" ".join(span.text for span in memory.spans if span.kind == "sentence"), 500),
@@ -108,13 +110,13 @@ async def _chosen(
 
 
 async def _by_pixels(
-    bench: Bench, memory: SectionMemory, topic: str, weak: Sequence[PictureCandidate]
+    context: RunContext, memory: SectionMemory, topic: str, weak: Sequence[PictureCandidate]
 ) -> list[PictureCandidate]:
     """Pictures with no words of their own: the text beside them must fit, and so must what a photo shows.
 
     SigLIP cannot tell one plot from another, so a drawing must stand right by the evidence instead.
     """
-    loaded = await _loaded(bench, memory, weak, WORTH_A_PLACE, ENCODED_AT_MOST)
+    loaded = await _loaded(context, memory, weak, WORTH_A_PLACE, ENCODED_AT_MOST)
     photos = [each for each in loaded if each.image and not is_drawing(each.image)]
     if drawings := [each for each in loaded if each not in photos and each.nearness >= RIGHT_BESIDE]:
         return drawings
@@ -143,24 +145,22 @@ class PictureDescription(BaseModel):
 
 
 async def read_closely(
-    bench: Bench, memory: SectionMemory, chosen: Sequence[PictureCandidate]
+    context: RunContext, memory: SectionMemory, chosen: Sequence[PictureCandidate]
 ) -> list[PictureCandidate]:
     """The pictures that still earn a place when seen at full size, each with what was read in it."""
 
     async def is_clear(candidate: PictureCandidate) -> bool:
         try:
             # With no opinion on a source's picture, the model is absent or has just failed.
-            vision = await bench.trusted_vision() if candidate.approved or candidate.given else None
+            vision = await trusted_vision(context, memory) if candidate.approved or candidate.given else None
             if not vision:
                 return True
-            if candidate.key not in bench.readings:
-                bench.readings[candidate.key] = asyncio.create_task(_reading(bench, vision, candidate))
-            reading = await bench.readings[candidate.key]
+            reading = await memory.once(candidate.key, partial(_reading, context, vision, candidate))
         except MODEL_FAULTS as cause:
             memory.skip("A close look at the pictures", cause)
             return True
         facts = (" ".join(fact.split()) for fact in dict.fromkeys(reading.facts))
-        candidate.facts = [f for f in facts if _is_new(f, candidate.picture.text, bench.question)][
+        candidate.facts = [f for f in facts if _is_new(f, candidate.picture.text, context.question)][
             :MOST_FACTS
         ]
         candidate.shows, candidate.approved = clip(" ".join(reading.shows.split()), 110), not reading.unclear
@@ -169,12 +169,12 @@ async def read_closely(
     return list(compress(chosen, await asyncio.gather(*map(is_clear, chosen))))
 
 
-async def _reading(bench: Bench, vision: ChatModel, candidate: PictureCandidate) -> PictureReading:
+async def _reading(context: RunContext, vision: ChatModel, candidate: PictureCandidate) -> PictureReading:
     assert candidate.image
     picture = await asyncio.to_thread(for_model, candidate.image, 1400)
     caption = clip(candidate.picture.text, 200)
     return await look(
-        vision, "read", [picture], PictureReading, max_tokens=300, question=bench.question, caption=caption
+        vision, "read", [picture], PictureReading, max_tokens=300, question=context.question, caption=caption
     )
 
 
@@ -188,14 +188,14 @@ def _is_new(fact: str, caption: str, question: str) -> bool:
 
 
 async def user_picture(
-    bench: Bench, memory: SectionMemory, number: int, file: Path
+    context: RunContext, memory: SectionMemory, number: int, file: Path
 ) -> tuple[PictureCandidate, list[str]]:
     """The picture, and what it shows. A copy in the sources lends it a caption and a credit."""
     try:
         data = await asyncio.to_thread(read_within, file.resolve(), file.resolve().parent)
         image = fitted(
-            await asyncio.to_thread(open_picture, data, bench.settings.picture_pixels),
-            bench.settings.picture_pixels,
+            await asyncio.to_thread(open_picture, data, context.visuals.picture_pixels),
+            context.visuals.picture_pixels,
         )
     except UnreadableError as error:
         raise UsageError(f"The picture {file.name} cannot be read: {error}") from error
@@ -204,12 +204,12 @@ async def user_picture(
     )
     leads = []
     try:
-        for hit in await bench.corpus.search_by_picture(data, MATCHES):
-            match = PictureCandidate(await bench.corpus.document(hit.source.id), hit.block, hit.picture)
+        for hit in await context.corpus.search_by_picture(data, MATCHES):
+            match = PictureCandidate(await context.corpus.document(hit.source.id), hit.block, hit.picture)
             leads.append(description(match) if own_words(match) else hit.source.title)
             if (
                 not candidate.document
-                and await load(bench, memory, match)
+                and await load(context, memory, match)
                 and same_picture(match.fingerprint, candidate.fingerprint)
             ):
                 candidate, leads = match, leads[-1:]
@@ -217,10 +217,10 @@ async def user_picture(
     except (OutageError, BudgetSpentError) as cause:
         memory.skip(f"The search for pictures like {file.name}", cause)
     try:
-        if vision := await seeing(bench.vision):
+        if vision := await seeing(context.vision):
             picture = await asyncio.to_thread(for_model, image)
             sight = await look(
-                vision, "describe", [picture], PictureDescription, max_tokens=150, question=bench.question
+                vision, "describe", [picture], PictureDescription, max_tokens=150, question=context.question
             )
             leads.append(clip(" ".join(sight.shows.split()), 100))
     except MODEL_FAULTS as cause:
@@ -229,13 +229,13 @@ async def user_picture(
     return candidate, [lead for lead in dict.fromkeys(leads) if lead]
 
 
-async def load(bench: Bench, memory: SectionMemory, candidate: PictureCandidate) -> bool:
+async def load(context: RunContext, memory: SectionMemory, candidate: PictureCandidate) -> bool:
     """Fetch and filter a picture. Its pixels are kept, so a host that goes away later loses nothing."""
     if candidate.image:
         return True
     try:
-        data = await bench.corpus.picture(*candidate.key)
-        return await asyncio.to_thread(_open, candidate, data, bench.settings.picture_pixels)
+        data = await context.corpus.picture(*candidate.key)
+        return await asyncio.to_thread(_open, candidate, data, context.visuals.picture_pixels)
     except (UnreadableError, OutageError, BudgetSpentError) as cause:
         memory.skip(f"The picture “{candidate.picture.location or candidate.caption[:80]}”", cause)
         return False

@@ -8,14 +8,14 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.checking import Checker
 from factbound.core.claims import Evidence
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
-from factbound.core.settings import VisualSettings
+from factbound.harness.context import RunContext
 from factbound.harness.figures import (
     directives,
     drawings,
@@ -26,37 +26,30 @@ from factbound.harness.figures import (
     refining,
     selection,
 )
-from factbound.harness.figures.bench import VISUAL_FAULTS, Bench
 from factbound.harness.figures.captions import recaption, removal, span_for
 from factbound.harness.figures.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory, allot
+from factbound.harness.figures.pixels import for_model
 from factbound.harness.figures.vision import PROMPTS
-from factbound.harness.figures.visual import PictureFact, Visual, VisualError
-from factbound.models.chat import ChatModel
+from factbound.harness.figures.visual import VISUAL_FAULTS, PictureFact, Visual, VisualError
 from factbound.models.prompts import prompt
-from factbound.retrieval.corpus import Corpus
-from factbound.runtime.run import Run
+from factbound.reading.pictures import open_picture
+
+PREVIEW_PIXELS = 640
 
 
 class FigureService:
-    def __init__(
-        self,
-        corpus: Corpus,
-        run: Run,
-        folder: Path,
-        settings: VisualSettings,
-        checker: Checker,
-        vision: ChatModel | None,
-        language: str,
-        question: str,
-    ) -> None:
-        self._bench = Bench(corpus, run, folder, settings, checker, vision, language, question)
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._tasks: dict[object, asyncio.Task[Any]] = {}
         self._sections: dict[str, SectionMemory] = {}
         self._allotted: list[SectionMemory] = []
         self._given: list[PictureCandidate] = []
 
     def _memory(self, section_id: str) -> SectionMemory:
-        return self._sections.setdefault(section_id, SectionMemory(section_id, language=self._bench.language))
+        return self._sections.setdefault(
+            section_id, SectionMemory(section_id, language=self._context.language, tasks=self._tasks)
+        )
 
     @property
     def notes(self) -> list[GateNote]:
@@ -69,7 +62,7 @@ class FigureService:
         leads = []
         for file in files:
             picture, found = await selection.user_picture(
-                self._bench, self._memory(""), len(self._given), Path(file)
+                self._context, self._memory(""), len(self._given), Path(file)
             )
             self._given.append(picture)
             leads += found
@@ -79,7 +72,7 @@ class FigureService:
         self, section_id: str, topic: str, needs: Sequence[VisualNeed], spans: Sequence[Span]
     ) -> None:
         """Fill a section's memory after its research. A later call adds to it."""
-        await gathering.gather(self._bench, self._memory(section_id), topic, needs, spans, self._given)
+        await gathering.gather(self._context, self._memory(section_id), topic, needs, spans, self._given)
 
     def allot(self, section_ids: Sequence[str]) -> None:
         self._allotted = [self._memory(each) for each in section_ids]
@@ -87,7 +80,9 @@ class FigureService:
 
     def picture_facts(self, section_id: str) -> list[PictureFact]:
         pictures = self._memory(section_id).pictures
-        return [PictureFact(fact, handle) for handle, each in pictures.items() for fact in each.facts]
+        return [
+            PictureFact(fact, handle, *each.key) for handle, each in pictures.items() for fact in each.facts
+        ]
 
     def figure_id(self, section_id: str, handle: str) -> str:
         return self._memory(section_id).id_for(handle)
@@ -97,7 +92,7 @@ class FigureService:
 
     def guide(self) -> str:
         """How directives work, for the writer's prompt."""
-        return prompt(PROMPTS, "directives", illustrations=bool(self._bench.settings.images))
+        return prompt(PROMPTS, "directives", illustrations=bool(self._context.visuals.images))
 
     def offer(self, section_id: str, store: EvidenceStore, tables: bool = True) -> str:
         others = [memory for memory in self._allotted if memory.id != section_id]
@@ -120,33 +115,33 @@ class FigureService:
     async def _make(
         self, memory: SectionMemory, directive: Directive | SimpleDirective, store: EvidenceStore
     ) -> Visual:
-        bench = self._bench
+        context = self._context
         if isinstance(directive, directives.Reference | SimpleDirective):
             handle = "P" + re.sub(r"^\W*[Pp]?|\W+$", "", directive.handle)
             if (picture := memory.pictures.get(handle)) is None or picture.key in memory.used:
                 raise VisualError(f"The picture “{directive.handle}” is not on offer, or is already shown.")
-            visual = await pictures.place(bench, memory, memory.id_for(handle), picture)
+            visual = await pictures.place(context, memory, memory.id_for(handle), picture)
             caption = directive.caption if isinstance(directive, directives.Reference) else ""
             visual.notes += filter(
-                None, [await recaption(bench, visual, caption, store.spans, store, picture.seen)]
+                None, [await recaption(context, visual, caption, store.spans, store, picture.seen)]
             )
             return visual
         name = memory.id_for()
         match directive:
             case directives.Search():
                 async with memory.searching:
-                    picture = await gathering.search(bench, memory, self._allotted, directive.query)
-                    return await pictures.place(bench, memory, name, picture)
+                    picture = await gathering.search(context, memory, self._allotted, directive.query)
+                    return await pictures.place(context, memory, name, picture)
             case directives.Plot():
-                return await drawings.plot(bench, memory.id, name, directive, store)
+                return await drawings.plot(context, memory.id, name, directive, store)
             case directives.Aggregate():
-                return await drawings.aggregate(bench, memory.id, name, directive, store)
+                return await drawings.aggregate(context, memory.id, name, directive, store)
             case directives.Sketch():
-                return await drawings.sketch(bench, memory.id, name, directive, store)
+                return await drawings.sketch(context, memory.id, name, directive, store)
             case directives.Screenshot():
-                return await pictures.screenshot(bench, memory, name, span_for(directive.handle, store))
+                return await pictures.screenshot(context, memory, name, span_for(directive.handle, store))
             case directives.Illustration():
-                return await pictures.paint(bench, memory, name, directive.subject)
+                return await pictures.paint(context, memory, name, directive.subject)
 
     async def illustrate(
         self, section_id: str, topic: str, spans: Sequence[Span], limit: int
@@ -155,27 +150,27 @@ class FigureService:
         memory = self._memory(section_id)
         if not memory.topic:
             await self.gather(section_id, topic, (), spans)
-        return await placement.unasked(self._bench, memory, limit)
+        return await placement.unasked(self._context, memory, limit)
 
     async def top_up(
         self, shown: Mapping[str, Sequence[Visual]], per_section: int, paragraphs: Mapping[str, int]
     ) -> list[Visual]:
         """More visuals for a report that has too few, given the visuals of each section that has text."""
-        return await placement.backfill(self._bench, self._sections, shown, per_section, paragraphs)
+        return await placement.backfill(self._context, self._sections, shown, per_section, paragraphs)
 
     async def key_figures(
         self, picks: Sequence[KeyFigurePick], store: EvidenceStore
     ) -> tuple[list[KeyFigure], list[GateNote]]:
-        return await key_figures.picked(self._bench, picks, store)
+        return await key_figures.picked(self._context, picks, store)
 
     async def find_key_figures(self) -> list[KeyFigure]:
         remembered = [table for memory in self._allotted for table in memory.tables]
-        return await asyncio.to_thread(key_figures.found, self._bench, remembered)
+        return await asyncio.to_thread(key_figures.found, self._context, remembered)
 
     async def refine_images(
         self, section_id: str, text: str, visuals: Sequence[Visual]
     ) -> tuple[list[Visual], list[GateNote]]:
-        return await refining.refine(self._bench, self._memory(section_id), text, visuals)
+        return await refining.refine(self._context, self._memory(section_id), text, visuals)
 
     def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
         """The charts and diagrams that say no more than another. Sections are written side by side."""
@@ -185,9 +180,16 @@ class FigureService:
     async def opening(self, visuals: Sequence[Visual]) -> Visual | None:
         """The figure that best answers the whole question, for the first screen."""
         memory = {name: each for section in self._sections.values() for name, each in section.placed.items()}
-        return await asyncio.to_thread(placement.most_telling, self._bench, visuals, memory)
+        return await asyncio.to_thread(placement.most_telling, self._context, visuals, memory)
+
+    def preview(self, visual: Visual) -> bytes | None:
+        """A small picture of a figure, for a reviewer. A table has none."""
+        if not visual.file:
+            return None
+        return for_model(open_picture((self._context.folder / visual.file).read_bytes()), PREVIEW_PIXELS)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
-        """Delete the files that were written and the report doesn't use."""
-        for file in self._bench.written - {figure.file for figure in figures}:
-            (self._bench.folder / file).unlink(missing_ok=True)
+        """Deletes the files of figures that the report doesn't use."""
+        folder = self._context.folder
+        for file in set(folder.glob("figures/*")) - {folder / figure.file for figure in figures}:
+            file.unlink()

@@ -1,20 +1,21 @@
 """Calls to the vision model, and the test chart that it must read before its judgement is used."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel
 
-from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError, UsageError
+from factbound.core.errors import ReplyError
+from factbound.harness.context import RunContext
+from factbound.harness.figures.memory import SectionMemory
 from factbound.harness.figures.pixels import contact_sheet
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Message
 from factbound.models.prompts import prompt
 
 PROMPTS = "factbound.harness.figures"
-# None of these fails a report: the step goes on as it would with no model, and leaves a note.
-MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError, UsageError)
 ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
 
@@ -64,6 +65,14 @@ async def look(
 ) -> ReplyType:
     message = Message("user", prompt(PROMPTS, template, **values), tuple(pictures))
     return await vision.structured([message], answer, stage=stage, max_tokens=max_tokens)
+
+
+async def trusted_vision(context: RunContext, memory: SectionMemory) -> ChatModel | None:
+    """The vision model, if it may choose, read and delete pictures. It is probed once."""
+    vision = await seeing(context.vision)
+    if vision and context.visuals.examine_vision:
+        await memory.once("probe", partial(probe, vision))
+    return vision
 
 
 async def seeing(vision: ChatModel | None) -> ChatModel | None:

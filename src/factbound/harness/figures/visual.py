@@ -1,11 +1,23 @@
 """A finished figure or table, with its claims and the notes of its gate."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+from factbound.checking.figures.sheets import MismatchError
 from factbound.core.claims import Claim, Evidence
+from factbound.core.errors import (
+    BudgetSpentError,
+    ContextOverflowError,
+    OutageError,
+    ReplyError,
+    UnreadableError,
+    UsageError,
+)
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import GateNote
+from factbound.render.browser import NoBrowserError
+from factbound.runtime.run_folder import write_whole
 
 STAGE = "visuals"
 
@@ -58,7 +70,21 @@ class Visual:
 class PictureFact(NamedTuple):
     text: str
     handle: str
+    source: str  # empty for one of the user's own pictures
+    block: int
 
 
 class VisualError(Exception):
     """A visual cannot be made as asked. The message says why, in words that a writer can act on."""
+
+
+# None of these fails a report: the step goes on as it would with no model, and leaves a note.
+MODEL_FAULTS = (OutageError, ReplyError, BudgetSpentError, ContextOverflowError, UsageError)
+# These cost only the one visual.
+VISUAL_FAULTS = (*MODEL_FAULTS, VisualError, MismatchError, UnreadableError, NoBrowserError)
+
+
+def save(folder: Path, name: str, data: bytes) -> str:
+    """Writes a figure's file, and returns its path within the run folder."""
+    write_whole(folder / "figures" / name, data)
+    return f"figures/{name}"
