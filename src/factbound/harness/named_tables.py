@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from factbound.checking.figures.sheets import bare
+from factbound.checking.figures.sheets import bare, is_time
 from factbound.checking.wording import term_set
-from factbound.harness.figures.charts import is_time
-from factbound.harness.figures.records import ASKS_FOR_SUM, ASKS_FOR_TIME
 from factbound.retrieval.corpus import Passage
 
 NAMED = 0.8  # the score of rows from such a table
+ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
+ASKS_FOR_TIME = re.compile(
+    r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
+    r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
+)
 _PARTICULAR = re.compile(r"(?<=\w )[A-Z]\w+|\d+")
 
 

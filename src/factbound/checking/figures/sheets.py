@@ -256,3 +256,7 @@ def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> Non
         raise MismatchError(f"No checked claim says “{text}”")
     if claim.verdict == Verdict.ANALYSIS and not (claim.premises and claims.keys() >= set(claim.premises)):
         raise MismatchError(f"“{text}” lacks its premises.")
+
+
+def is_time(text: str) -> bool:
+    return is_year(text) or len(groups_of(text)) > 1

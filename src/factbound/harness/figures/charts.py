@@ -7,7 +7,16 @@ from typing import Literal, NamedTuple
 
 from factbound.checking.figures.amounts import Amount, amount_for, amount_named, amounts, only_year, year_for
 from factbound.checking.figures.charts import check_chart, computed, position_of, totals_among
-from factbound.checking.figures.sheets import Sheet, Stored, Value, bare, groups_of, is_missing, is_year
+from factbound.checking.figures.sheets import (
+    Sheet,
+    Stored,
+    Value,
+    bare,
+    groups_of,
+    is_missing,
+    is_time,
+    is_year,
+)
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, cite
 from factbound.core.documents import Span
@@ -199,10 +208,6 @@ def from_groups(sheet: Sheet, how: Literal["sum", "mean"], of: int, by: int, sto
     return Chart(
         form="bar", x_label=sheet.columns[by], y_label=bare(sheet.columns[of]), unit=unit, points=points
     )
-
-
-def is_time(text: str) -> bool:
-    return is_year(text) or len(groups_of(text)) > 1
 
 
 def is_sequence(labels: Sequence[str]) -> bool:

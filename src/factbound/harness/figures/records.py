@@ -4,19 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from factbound.checking.figures.sheets import Sheet, is_year
+from factbound.checking.figures.sheets import Sheet, is_time, is_year
 from factbound.checking.wording import term_set
-from factbound.harness.figures.charts import MOST_GROUPS, is_time
+from factbound.harness.figures.charts import MOST_GROUPS
 from factbound.harness.figures.memory import Grouping, SectionQuery
+from factbound.harness.named_tables import ASKS_FOR_SUM, ASKS_FOR_TIME
 
 MOST_SERIES = 4
 MOST_POINTS = 240
 SAMPLE = 5000
-ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
-ASKS_FOR_TIME = re.compile(
-    r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
-    r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
-)
 
 
 def holds_records(sheet: Sheet) -> bool:

@@ -24,12 +24,19 @@ MULTILINGUAL_OFFSET = 0.07  # that encoder finds any two texts more alike than t
 OFF_QUESTION = 0.18  # below this cosine, suiting a section that has strayed is not enough
 RERANKED = 5
 SAME_DATA, SAME_DATA_BESIDE = 0.8, 0.62  # cosines between a caption and a table
-_PORTRAIT = re.compile(
-    r"(?im)\(\D{0,6}\d{3,4}\s?[–-]\s?(?:\d{3,4})?\)\s*(?:\.|and\b)|\b(?:portrait of|headshot|s?he|his|her)\b"
+# A caption is compared with these by the encoder.
+DECORATIVE = (
+    "A portrait of a person, with his or her name and years of birth and death",
+    "A photograph of a famous scientist",
+    "A logo, icon or banner",
 )
-_EMBLEM = re.compile(
-    r"(?i)\b(?:icon|logo|banner|badge|avatar|stock photo|cartoon|discoverers?|founders?)\b|图标|徽标"
+INFORMATIVE = (
+    "A diagram that shows how it works",
+    "A chart or graph that plots values",
+    "A map",
+    "A photograph of a place or an object",
 )
+DECORATIVE_COSINE, DECORATIVE_LEAD = 0.28, 0.15
 _EXPLAINS = re.compile(r"(?i)\b(?:diagram|graph|chart|plot|schematic|map|cross.section)s?\b")
 _DRAWING = "(?:diagram|figure|chart|graph|plot)"
 _ANNOUNCES = re.compile(rf"(?i)\bfollowing {_DRAWING}\b|\b{_DRAWING} below\b|下图")
@@ -94,7 +101,7 @@ def weigh(asked: SectionQuery, found: Sequence[PictureCandidate]) -> list[Pictur
         return []
     fits = fit(asked, list(map(description, shortlist)), [each.nearness for each in shortlist])
     for candidate, score in zip(shortlist, fits, strict=True):
-        candidate.score = score + _kind(candidate) - FAR * (not candidate.nearness)
+        candidate.score = score + _kind(candidate, asked.language) - FAR * (not candidate.nearness)
         candidate.score -= _strayed(asked, candidate)
     best = sorted(shortlist, key=lambda candidate: -candidate.score)[:RERANKED]
     for candidate, answers in zip(best, relevance(asked.question, list(map(description, best))), strict=True):
@@ -138,13 +145,14 @@ def explains(candidate: PictureCandidate) -> bool:
     return announced or bool(_EXPLAINS.search(words))
 
 
-def _kind(candidate: PictureCandidate) -> float:
-    """What explains is worth more than what merely depicts, and a portrait or logo explains nothing."""
-    words = f"{candidate.picture.text[:500]}\n{candidate.picture.alt[:120]}"
-    named = candidate.caption[:60] or re.sub(r"[\W_]", " ", candidate.picture.location or "")
+def _kind(candidate: PictureCandidate, language: str) -> float:
+    """A bonus for a picture that explains, and a penalty for a portrait or a logo."""
     if explains(candidate):
         return 0.04
-    return -0.25 if _PORTRAIT.search(words) or _EMBLEM.search(named) else 0
+    named = clip(candidate.caption, 60) or re.sub(r"[\W_]", " ", candidate.picture.location or "")
+    likeness = embed([*DECORATIVE, *INFORMATIVE], language) @ embed([named], language)[0]
+    decorative, informative = likeness[: len(DECORATIVE)].max(), likeness[len(DECORATIVE) :].max()
+    return -0.25 if decorative >= max(DECORATIVE_COSINE, informative + DECORATIVE_LEAD) else 0
 
 
 def suiting(
