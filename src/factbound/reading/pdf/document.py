@@ -23,7 +23,7 @@ from factbound.reading.pdf.layout import (
     separate_columns,
 )
 from factbound.reading.pdf.page import HYPHEN, LOCK, Line, Page, PageFrame, Region, draw, locator_of, opened
-from factbound.reading.pdf.tables import take_tables
+from factbound.reading.pdf.tables import carry_headers, take_tables
 from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
 
@@ -42,7 +42,9 @@ def read(data: bytes) -> DocumentBuilder:
     body = body_size(pages)
     drop_running_heads(pages, body)
     drop_repeated_images(pages)
-    laid_out = [(page.number, region) for page in pages for region in _regions(page, body)]
+    regions = [(page, _regions(page, body)) for page in pages]
+    carry_headers(regions)
+    laid_out = [(page.number, region) for page, own in regions for region in own]
     flow = Flow(draft, [region for _, region in laid_out], body)
     for draft.page, region in laid_out:
         flow.write(region)
@@ -99,10 +101,9 @@ def _regions(page: Page, body: float) -> list[Region]:
             return [Region([], page.box, locator=locator_of(page.number, None))]
         ordered = reading_order([Region([line], line.box) for line in page.lines])
         return paragraphs([region.lines[0] for region in ordered])
-    page.lines = separate_columns(page.lines)
     figures = take_figures(page, body)
-    tables, lines = take_tables(page.lines)
-    text = caption_tables(page, tables, paragraphs(lines), body)
+    tables = take_tables(page)
+    text = caption_tables(page, tables, paragraphs(separate_columns(page.lines)), body)
     return reading_order(text + tables + figures, leftward=leftward)
 
 

@@ -1,0 +1,169 @@
+"""A table's rows: the text rows under its head, with the lines of wrapped cells put together."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from factbound.reading.pdf.page import HYPHEN
+from factbound.reading.pdf.tables.columns import Column, covered, nearest, split_at_columns
+from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
+
+Cells = list[list[Phrase]]
+
+
+@dataclass(slots=True)
+class _Row:
+    cells: Cells
+    first: TextRow
+    last: TextRow
+    strokes: list[tuple[float, float]]  # between it and the row above
+
+    @property
+    def has_values(self) -> bool:
+        return any(self.cells[1:])
+
+    def take(self, other: "_Row") -> None:
+        self.cells = [mine + theirs for mine, theirs in zip(self.cells, other.cells, strict=True)]
+        self.last = other.last
+
+    def is_parted_at(self, column: Column) -> bool:
+        return any(left < column.centre < right for left, right in self.strokes)
+
+
+def body_cells(
+    lines: list[TextRow], columns: list[Column], rulings: Rulings, *, is_ruled: bool
+) -> list[Cells]:
+    """The phrases in each cell, row by row. A cell that spans rows is given in each."""
+    singles = [
+        _Row(_placed(line, columns), line, line, rulings.between(above.middle, line.middle, shading=True))
+        for above, line in pairwise([lines[0], *lines])
+    ]
+    is_parted = [sum(map(row.is_parted_at, columns)) * 2 >= len(columns) for row in singles]
+    rows = _unwrapped(singles, is_parted, columns)
+    parts = sum(row.is_parted_at(columns[0]) or (is_ruled and bool(row.strokes)) for row in rows[1:])
+    has_amounts = any(column.is_numeric for column in columns[1:])
+    if parts >= (len(rows) - 1) * (0.7 if has_amounts else 0.2 if is_ruled else 0.45) and (
+        parts or len(rows) < 4
+    ):
+        rows = _between_strokes(rows, columns) if parts or is_ruled else rows
+    if is_ruled:
+        _share_spanning_cells(rows, columns)
+    return [row.cells for row in rows]
+
+
+def _placed(line: TextRow, columns: list[Column]) -> Cells:
+    cells: Cells = [[] for _ in columns]
+    for whole in line.phrases:
+        met = covered(whole, columns)
+        if len(met) == 1:
+            cells[met[0]].append(whole)
+            continue
+        for phrase in split_at_columns(whole, columns):
+            cells[(covered(phrase, columns) or [nearest(phrase, columns)])[0]].append(phrase)
+    if len(line.phrases) == 1 and not cells[0] and not line.phrases[0].is_number:
+        x = next(x for x, cell in enumerate(cells) if cell)
+        if len(covered(line.phrases[0], columns)) != 1 or (columns[x].is_numeric and len(line.text) > 12):
+            cells[0], cells[x] = cells[x], []  # the label of a group of rows, centred on the table
+    return cells
+
+
+def _clash(above: _Row, below: _Row) -> bool:
+    """Two numbers are never one cell."""
+    return any(
+        upper and lower and upper[-1].is_number and lower[0].is_number
+        for upper, lower in zip(above.cells, below.cells, strict=True)
+    )
+
+
+def _unwrapped(singles: list[_Row], is_parted: list[bool], columns: list[Column]) -> list[_Row]:
+    gaps = [below.first.top - above.last.bottom for above, below in pairwise(singles)]
+    # The usual gap between rows, from neighbouring lines that both have a label and values.
+    whole = [row.has_values and bool(row.cells[0]) for row in singles]
+    between = sorted(gap for gap, row in zip(gaps, whole[1:], strict=True) if row)
+    usual = between[len(between) // 2] if between else 0
+    rows = singles[:1]
+    for place in range(1, len(singles)):
+        row, following = singles[place], singles[place + 1 : place + 2]
+        is_tight = gaps[place - 1] < usual - row.first.size * 0.15
+        if is_parted[place] or _clash(rows[-1], row) or gaps[place - 1] > row.first.size * 0.9:
+            rows.append(row)
+        elif gaps[place - 1] < -row.first.size * 0.2 or _goes_on(rows[-1], row, following, columns, is_tight):
+            rows[-1].take(row)
+        else:
+            rows.append(row)
+    return rows
+
+
+def _goes_on(above: _Row, row: _Row, following: list[_Row], columns: list[Column], is_tight: bool) -> bool:
+    """Whether a text row continues the cells above it."""
+    if not row.cells[0]:
+        pairs = [(upper, lower) for upper, lower in zip(above.cells, row.cells, strict=True) if lower]
+        has_numbers = any(lower[0].is_number and upper for upper, lower in pairs)
+        starts_anew = len(pairs) > 1 and all(upper and lower[0].text[0].isupper() for upper, lower in pairs)
+        return not has_numbers and (is_tight or not starts_anew)
+    if not above.cells[0]:
+        return is_tight and not row.has_values
+    before, label = above.cells[0][-1], row.cells[0][0]
+    if before.text.endswith(":") and not above.has_values:
+        return False
+    is_lower = label.text[0].islower() and not above.cells[0][0].text[0].islower()
+    is_open = before.text.endswith((",", HYPHEN, "-", "&", "/", " and", " of", " or")) or before.text.count(
+        "("
+    ) > before.text.count(")")
+    is_full = before.right + label.words[0].box.width + label.line.size > columns[0].right
+    is_alike = before.line.face == label.line.face or above.has_values != row.has_values
+    if not above.has_values:
+        is_long = is_full and len(before.words) > 3 and label.left > before.left - 1
+        is_cased_alike = before.text.isupper() == label.text.isupper()
+        is_plain = before.line.face != "bold" or label.line.face == "bold"
+        return is_lower or is_open or ((is_long or is_tight) and is_full and is_cased_alike and is_plain)
+    if not row.has_values:
+        leads_on = bool(following) and any(p.text[0].islower() for p in following[0].cells[0][:1])
+        is_group = label.text.endswith(":") or (leads_on and not is_lower)
+        is_hanging = is_full and label.left > before.left + 2 and len(above.cells[0]) == 1 and is_tight
+        is_aside = label.text[0] == "(" and label.text[-1] == ")"
+        return not is_group and (is_lower or is_open or is_aside or is_hanging or (is_tight and is_full))
+    others = [cell[0] for cell in row.cells[1:] if cell]
+    if any(phrase.is_number for phrase in others):
+        return False
+    return is_alike and (is_lower or is_open or (is_tight and not all(row.cells)))
+
+
+def _between_strokes(rows: list[_Row], columns: list[Column]) -> list[_Row]:
+    """Where strokes or shading part the rows, whatever lies between two of them is one row."""
+    bands: list[list[_Row]] = []
+    for row in rows:
+        if not bands or any(map(row.is_parted_at, columns)):
+            bands.append([])
+        bands[-1].append(row)
+    joined: list[_Row] = []
+    for band in bands:
+        has_clash = any(_clash(above, below) for y, below in enumerate(band) for above in band[:y])
+        is_group = len(band) > 1 and not band[0].has_values and band[0].last.text.endswith(":")
+        if not has_clash and not is_group:
+            for row in band[1:]:
+                band[0].take(row)
+            del band[1:]
+        joined += band
+    return joined
+
+
+def _share_spanning_cells(rows: list[_Row], columns: list[Column]) -> None:
+    """A stroke between two rows that stops short of a column leaves one cell in both."""
+    for x, column in enumerate(columns):
+        if sum(row.is_parted_at(column) for row in rows) == 0 and x:
+            continue
+        start = 0
+        for y in range(1, len(rows) + 1):
+            if y < len(rows) and _is_open(rows[start:y], rows[y], x, columns):
+                continue
+            cell = [phrase for row in rows[start:y] for phrase in row.cells[x]]
+            for row in rows[start:y]:
+                row.cells[x] = cell
+            start = y
+
+
+def _is_open(above: list[_Row], row: _Row, x: int, columns: list[Column]) -> bool:
+    if row.is_parted_at(columns[x]) or not any(map(row.is_parted_at, columns)):
+        return False
+    upper, lower = [phrase for other in above for phrase in other.cells[x]], row.cells[x]
+    return not (upper and lower) or lower[0].text[0].islower()
