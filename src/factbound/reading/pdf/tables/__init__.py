@@ -204,7 +204,7 @@ def _is_contents(grid: Grid) -> bool:
 
 
 def _is_drawing(page: Page, box: Box) -> bool:
-    """Whether curves, slanted lines or a picture fill much of the place, so that its text is their lettering."""
+    """Whether curves and slanted lines fill much of the place, so that its text is their lettering."""
     inside = [
         other for other in page.shapes if box.holds_centre_of(other) and other.height < box.height * 0.95
     ]

@@ -13,6 +13,7 @@ from factbound.reading.pdf.tables.phrases import TOUCHING, Phrase, Rulings, Text
 _PROSE_WORDS = 5
 _MAX_GAP = 3.2  # between two rows of a table, in font sizes
 _MAX_LINES_IN_A_CELL = 12
+_FOOTNOTE = re.compile(r"[*†‡⁽¹²³⁴-⁹ᵃ-ᶻ^]|\(\w\)\s|See (?:accompanying )?[Nn]otes")
 NOTE = re.compile(r"(?i)(?:sources?|notes?|quelle|fuente|来源|注)\s*[:：.]")
 
 
@@ -130,7 +131,7 @@ def _end(rows: list[TextRow], start: int) -> int:
         gap = row.top - before.bottom
         if gap > row.size * _MAX_GAP or place - end > _MAX_LINES_IN_A_CELL or row.size > before.size * 1.35:
             break
-        if is_any_caption(row.text) or (NOTE.match(row.text) and not row.has_amounts):
+        if is_any_caption(row.text) or (not row.has_amounts and _is_footnote(row, bool(data))):
             break
         if len(row.phrases) == 1:
             if _runs_across(row, (data or split)[-4:], is_head=not data):
@@ -150,6 +151,11 @@ def _end(rows: list[TextRow], start: int) -> int:
         if row.has_amounts:
             data.append(row)
     return end
+
+
+def _is_footnote(row: TextRow, follows_amounts: bool) -> bool:
+    is_marked = len(row.phrases) < 3 and _FOOTNOTE.match(row.text) and len(row.phrases[-1].words) > 2
+    return bool(NOTE.match(row.text) or (follows_amounts and is_marked))
 
 
 def _is_list_item(row: TextRow) -> bool:
@@ -207,7 +213,12 @@ def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: 
         if below.top - row.bottom > row.size * 1.7 or row.size > below.size * 1.3 or is_any_caption(row.text):
             break
         if row.right < second and row.left < stub:
-            if is_closed or len(row.text) > 60 or not (is_headless or below.left > stub):
+            if (
+                is_closed
+                or len(row.text) > 60
+                or row.text.endswith(".")
+                or not (is_headless or below.left > stub)
+            ):
                 break
             if place == start - 1 and is_headless and row.text.endswith(":"):
                 first = place

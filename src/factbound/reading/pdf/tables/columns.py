@@ -30,7 +30,7 @@ class Column:
 
 
 def find_columns(rows: list[TextRow], rulings: Rulings, area: Box | None) -> list[Column]:
-    """Columns from the white space in the rows under the head and, in a ruled `area`, from upright strokes."""
+    """Columns from the white space under the head and, in a ruled `area`, from upright strokes."""
     first = next((place for place, row in enumerate(rows) if row.has_amounts), len(rows))
     is_mostly_amounts = sum(row.has_amounts for row in rows) * 4 >= len(rows) - first > 0
     body = rows[first:] if is_mostly_amounts and first <= _MAX_HEAD_LINES else rows
@@ -204,17 +204,20 @@ def head_cells(head: list[TextRow], columns: list[Column], rulings: Rulings) -> 
         row = head[y]
         phrases = [part for phrase in row.phrases for part in split_at_columns(phrase, columns)]
         spans = [covered(phrase, columns) or [nearest(phrase, columns)] for phrase in phrases]
-        if len(phrases) == len(columns) or (len(phrases) == len(columns) - 1 and row.left > columns[0].right):
-            if not rulings.crossing(row.middle) and all(len(phrase.words) < 9 for phrase in phrases):
-                spans = [[x] for x in range(len(columns) - len(phrases), len(columns))]
+        is_full = len(phrases) + (row.left > columns[0].right) == len(columns)
+        if is_full and not rulings.crossing(row.middle) and all(len(phrase.words) < 9 for phrase in phrases):
+            spans = [[x] for x in range(len(columns) - len(phrases), len(columns))]
+            if y == len(head) - 1:
+                cells = [[]] * (len(columns) - len(phrases)) + [[phrase] for phrase in phrases]
+                continue
         below = head[y + 1].middle if y + 1 < len(head) else row.bottom + row.size
         labels = [" ".join(phrase.text for phrase in cell) for cell in cells]
         for place, phrase in enumerate(phrases):
             low = spans[place - 1][-1] + 1 if place else min(1, spans[0][0])
             high = spans[place + 1][0] - 1 if place + 1 < len(spans) else len(columns) - 1
-            spans[place] = _ruled_span(
-                phrase, phrases, row, below, columns, rulings, any(labels)
-            ) or _centred_span(phrase, spans[place], range(low, high + 1), columns, cells, labels)
+            spans[place] = _ruled_span(phrase, phrases, row, below, columns, rulings) or _centred_span(
+                phrase, spans[place], range(low, high + 1), columns, cells, labels
+            )
         for phrase, span in zip(phrases[::-1], spans[::-1], strict=True):
             for x in span:
                 cells[x].insert(0, phrase)
@@ -228,12 +231,11 @@ def _ruled_span(
     below: float,
     columns: list[Column],
     rulings: Rulings,
-    is_upper: bool,
 ) -> list[int]:
     """The columns between the upright strokes beside a heading, or over the stroke that underlines it."""
     walls = [-1e9, *rulings.crossing(row.middle), 1e9]
     after = bisect(walls, phrase.centre)
-    bounds = rulings.between(row.middle, below) if is_upper else []
+    bounds = rulings.between(row.middle, below)
     if any(columns[0].centre < x < columns[-1].centre for x in walls):
         bounds.append((walls[after - 1], walls[after]))
     for left, right in sorted(bounds, key=lambda ends: ends[1] - ends[0]):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
+from factbound.reading.characters import superscript
 from factbound.reading.pdf.page import Box, Line, Page, Segment
 
 _MARKS = r"(?:\s?(?:[*†‡§¶#⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒]+|\^\S+|\([a-z\d]\)))*"
@@ -17,6 +18,7 @@ _NUMBER = re.compile(
 _YEAR = re.compile(rf"(?:19|20)\d\d{_MARKS}")
 _OPENS = re.compile(r"[A-Z]{0,2}[$€£¥₹]\(?|[(<>±≤≥]\$?")
 _CLOSES = re.compile(r"[)%]{1,3}|[⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒,]+|\^\S+")
+_FOOTNOTE_MARK = re.compile(r"(?:\(\w{1,2}\),?\s?)+|\d(?:,\s?\d)*|[a-z*†‡]")
 _BULLET = re.compile("[•◦▪●■‣·➢►❖\ue000-\uf8ff]")
 _LEADER = re.compile(r"(?:\s?[.…·_]){4,}\s?")
 _DRAWN_RULE = re.compile(r"[-_=─—]{6,}")
@@ -177,7 +179,27 @@ def phrases_of(page: Page, rulings: Rulings) -> list[Phrase]:
             found.append(Phrase(line.words, line.text, line, order))
         else:
             found += (Phrase(words, _text(words), line, order) for words in _split(line, walls))
-    return found
+    return _with_marks(found)
+
+
+def _with_marks(phrases: list[Phrase]) -> list[Phrase]:
+    """Join each small, raised footnote mark that the file draws on its own to the phrase that it touches."""
+    for mark in [phrase for phrase in phrases if len(phrase.text) < 10 and len(phrase.line.words) < 9]:
+        if not _FOOTNOTE_MARK.fullmatch(mark.text):
+            continue
+        size, middle = mark.line.size, (mark.top + mark.bottom) / 2
+        for place, other in enumerate(phrases):
+            if not (
+                other.top - size * 0.4 < middle < other.bottom - size * 0.6 and size < other.line.size * 0.88
+            ):
+                continue
+            follows, leads = -2 < mark.left - other.right < size, -2 < other.left - mark.right < size * 3
+            if follows or (leads and len(other.words) > 3):
+                word = Segment(superscript(mark.text), mark.box)
+                phrases[place] = other.part([*other.words, word] if follows else [word, *other.words])
+                phrases = [phrase for phrase in phrases if phrase is not mark]
+                break
+    return phrases
 
 
 def _split(line: Line, walls: list[float]) -> list[list[Segment]]:
@@ -216,7 +238,7 @@ def _without_leaders(line: Line) -> list[Segment]:
 def _text(words: list[Segment]) -> str:
     text = words[0].text
     for before, word in pairwise(words):
-        is_closing = word.text[0] in ")%" and text[-1] in "0123456789)—–"
+        is_closing = (word.text[0] in ")%" and text[-1] in "0123456789)—–") or word.text[0] == "⁽"
         is_opening = len(before.text) < 4 and _OPENS.fullmatch(before.text) and is_number(word.text)
         text += word.text if is_closing or is_opening else " " + word.text
     return text
@@ -243,12 +265,10 @@ def _with_signs(phrases: list[Phrase], size: float) -> list[Phrase]:
     for phrase in phrases[1:]:
         last = joined[-1]
         gap = phrase.left - last.right
-        if len(last.words) > 1 and phrase.is_number and last.words[-1].text in ("$", "€", "£"):
-            if (
-                not last.is_number or last.words[-1].text == "$"
-            ):  # the next cell's sign, set close to this one
-                joined[-1:] = last.part(last.words[:-1]), last.part(last.words[-1:])
-                last = joined[-1]
+        if len(last.words) > 1 and phrase.is_number and last.words[-1].text == "$":
+            # This cell's sign is set close to the cell before it.
+            joined[-1:] = last.part(last.words[:-1]), last.part(last.words[-1:])
+            last = joined[-1]
         opens = len(last.text) < 5 and (
             (_OPENS.fullmatch(last.text) and phrase.is_number and gap < size * 12)
             or (_BULLET.fullmatch(last.text) and gap < size * 4 and len(phrase.text) > 3)
