@@ -21,6 +21,7 @@ from factbound.reading.blocks import (
 from factbound.reading.characters import tidy
 from factbound.reading.furniture import mark_furniture
 from factbound.reading.grids import Grid
+from factbound.reading.identity import FrontMatter, identify
 from factbound.reading.language import detect_language
 from factbound.reading.sentences import cut_to_length, split_sentences
 
@@ -40,6 +41,7 @@ class DocumentBuilder:
     publisher: str | None = None
     language: str | None = None  # as the file declares it
     titled_by_heading: bool = True  # false where the first heading, like "Sheet1", names only a part
+    front: FrontMatter = field(default_factory=FrontMatter)
     blocks: list[RawBlock] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     shows: list[str] = field(default_factory=list)
@@ -98,7 +100,9 @@ class DocumentBuilder:
         blocks = attach_captions([block for block in self.blocks if block.kind != "heading"])
         blocks = blocks or [replace(block, kind="paragraph") for block in self.blocks]
         mark_furniture(blocks)
-        title = tidy(self.title) or (first_heading if self.titled_by_heading else "") or fallback_title
+        title = tidy(self.title) or (first_heading if self.titled_by_heading else "")
+        identity = identify(title, self.blocks, self.front)
+        title = identity.title or fallback_title
         language = detect_language(_language_sample(blocks) or title, self.language)
         _give_lead_ins(blocks, language)
         digest = hashlib.sha256(data).hexdigest()
@@ -108,7 +112,9 @@ class DocumentBuilder:
             location=location,
             sha256=digest,
             retrieved=datetime.now(UTC).isoformat(timespec="seconds"),
-            published=self.published,
+            subject=identity.subject,
+            period=identity.period,
+            published=self.published or identity.published,
             publisher=self.publisher,
             language=language,
             media_type=media_type,

@@ -34,6 +34,7 @@ def related(archive: ZipFile, member: str) -> dict[str, str]:
 
 
 def describe(builder: DocumentBuilder, archive: ZipFile) -> None:
-    title = member_tree(archive, "docProps/core.xml").findtext("{*}title") or ""
+    properties = member_tree(archive, "docProps/core.xml")
+    title, builder.front.author = (properties.findtext(f"{{*}}{name}") or "" for name in ("title", "creator"))
     if not _DEFAULT_TITLE.fullmatch(title):
         builder.title = title

@@ -15,8 +15,9 @@ from factbound.core.errors import UnreadableError
 from factbound.reading.blocks import RawBlock
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode, tidy
-from factbound.reading.html.page import iso_date, read_tree
+from factbound.reading.html.page import read_tree
 from factbound.reading.html.tree import flatten_inline, mark_embedded, parse
+from factbound.reading.identity import iso_date
 
 with warnings.catch_warnings(action="ignore"):  # about a SOCKS package that only its own fetcher would use
     import trafilatura

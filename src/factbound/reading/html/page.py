@@ -14,12 +14,12 @@ from factbound.reading.characters import decode, tidy
 from factbound.reading.html.images import MEMBER
 from factbound.reading.html.tree import flatten_inline, mark_embedded, parse, text_of
 from factbound.reading.html.walker import Walker
+from factbound.reading.identity import iso_date
 from factbound.reading.limits import open_archive
 from factbound.reading.office import beside, member_tree
 
 _DATES = ("article:published_time", "citation_publication_date", "citation_date", "dc.date", "date")
 _PUBLISHERS = ("og:site_name", "citation_journal_title", "citation_publisher", "dc.publisher", "publisher")
-_DATE = re.compile(r"[12]\d{3}(?:[-/]\d\d){0,2}")
 _SEPARATOR = re.compile(r"\s[|–—·:-]\s")
 
 
@@ -60,11 +60,6 @@ def _mark_masthead(blocks: list[RawBlock]) -> None:
     if len(above) < len(blocks) and any(block.linked for block in above):
         for block in above:
             block.furniture |= block.kind != "table" and len(block.text) < 80
-
-
-def iso_date(text: str) -> str | None:
-    found = _DATE.match(text)
-    return found[0].replace("/", "-") if found else None
 
 
 def _title(root: HtmlElement, builder: DocumentBuilder, shared_as: str) -> str:

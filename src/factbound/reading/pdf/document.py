@@ -11,9 +11,11 @@ from factbound.reading.blocks import RawBlock
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import RIGHT_TO_LEFT, tidy
 from factbound.reading.formats import can_read_scans
+from factbound.reading.identity import FrontMatter
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.figures import caption_tables, drop_repeated_images, take_figures
 from factbound.reading.pdf.glyphs import read_page
+from factbound.reading.pdf.headings import title_of
 from factbound.reading.pdf.layout import (
     SENTENCE_END,
     body_size,
@@ -28,19 +30,21 @@ from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
 
 MAX_PAGES = 20_000
-_MADE_UP_TITLE = re.compile(r"(?i)untitled|^microsoft \w+ -|^\(?anonymous|presentation$|\.\w{2,4}$|^\S*$")
 
 
 def read(data: bytes) -> DocumentBuilder:
     draft = DocumentBuilder()
     with opened(data) as document:
         with LOCK:
-            count, stated_title = len(document), document.get_metadata_value("Title")
+            count, stated = len(document), document.get_metadata_dict()
         if count > MAX_PAGES:
             raise UnreadableError(f"it has more than the limit of {MAX_PAGES:,} pages")
         pages = _pages(document, count, draft)
     body = body_size(pages)
-    drop_running_heads(pages, body)
+    draft.title = title_of(pages, stated["Title"], body)
+    cover = [tidy(line.text) for page in pages[:4] for line in page.lines]
+    heads = drop_running_heads(pages, body)
+    draft.front = FrontMatter(tidy(stated["Author"]), stated["CreationDate"][2:6], cover, heads)
     drop_repeated_images(pages)
     regions = [(page, _regions(page, body)) for page in pages]
     carry_headers(regions)
@@ -50,9 +54,6 @@ def read(data: bytes) -> DocumentBuilder:
         flow.write(region)
     if not draft.blocks:
         raise UnreadableError("; ".join(draft.skipped) or "it holds no text or pictures")
-    opening = [part for part in draft.blocks if part.kind == "heading" and part.page == pages[0].number]
-    largest = min(opening, key=lambda part: part.outline[-1][0]).text if opening else ""
-    draft.title = largest if _MADE_UP_TITLE.search(stated_title) else stated_title
     return draft
 
 

@@ -24,7 +24,9 @@ def body_size(pages: list[Page]) -> float:
     return sizes.most_common(1)[0][0] if sizes else 10.0
 
 
-def drop_running_heads(pages: list[Page], body: float) -> None:
+def drop_running_heads(pages: list[Page], body: float) -> list[str]:
+    """Remove page numbers, heads and feet, and return the commonest of them."""
+    dropped: Counter[str] = Counter()
     candidates = [(page, region) for page in pages for region in _in_margins(page, body)]
     seen = Counter(key for key, _ in {(_signature(region), page.number) for page, region in candidates})
     for page, region in candidates:
@@ -35,6 +37,8 @@ def drop_running_heads(pages: list[Page], body: float) -> None:
         is_number = len(region.lines) == 1 and _PAGE_NUMBER.fullmatch(text)
         if is_number or (repeats and len(page.lines) > len(region.lines)):
             page.lines = [line for line in page.lines if not any(line is own for own in region.lines)]
+            dropped.update(segment.text for segment in region.lines[0].segments if not is_number)
+    return [text for text, _ in dropped.most_common(5)]
 
 
 def _in_margins(page: Page, body: float) -> list[Region]:
