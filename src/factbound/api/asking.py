@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from factbound.agent.answering import STAGE, Asking
 from factbound.agent.answers import Answer
@@ -23,6 +23,7 @@ from factbound.retrieval.opening import Paths, Place, existing_paths, open_sourc
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run
 from factbound.training.policy.card import open_trained, served_only
 
@@ -30,6 +31,7 @@ MOST_PICTURES = 16
 PICTURE_PIXELS = 4_000_000
 
 
+@extensible
 async def ask_async(
     question: str,
     *,
@@ -42,6 +44,7 @@ async def ask_async(
     base_url: str | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> Answer:
     """Answers in a few checked sentences or, with no model, gives the best passages and pictures.
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from factbound.api.reporting import open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
@@ -26,6 +26,7 @@ from factbound.retrieval.opening import Paths, Place, open_sources
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import REPORT, load_document, load_report, original_path
 
@@ -33,6 +34,7 @@ LONGEST_TOPIC = 300
 WORKING_COPY = ".extending"
 
 
+@extensible
 async def extend_async(
     run: Place,
     topic: str,
@@ -44,6 +46,7 @@ async def extend_async(
     settings: Settings | None = None,
     changes: Mapping[str, Mapping[str, Any]] | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> FinishedReport:
     """Adds a section on `topic` to a complete report. If that fails, the run stays as it was.
 

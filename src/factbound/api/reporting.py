@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
 from factbound.api.results import FinishedReport
@@ -25,6 +25,7 @@ from factbound.retrieval.opening import Paths, Place, existing_paths, open_sourc
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed, load_settings, with_model, without_stray_key
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.extensions import Extensions, extensible, supplied
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
     PLAN,
@@ -39,6 +40,7 @@ from factbound.runtime.run_folder import (
 REPORTS = Path("reports")
 
 
+@extensible
 async def report_async(
     question: str,
     *,
@@ -53,6 +55,7 @@ async def report_async(
     plan: Plan | Place | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> FinishedReport:
     """Researches the question and writes the run folder `out`, by default a new one under ./reports."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
@@ -67,6 +70,7 @@ async def report_async(
     return await _run(folder, request, setup, settings, plan, listener)
 
 
+@extensible
 async def plan_async(
     question: str,
     *,
@@ -79,6 +83,7 @@ async def plan_async(
     depth: Depth | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> Plan:
     """The plan alone, to edit and pass to `report`. It has no sections if the sources don't answer."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
@@ -88,6 +93,7 @@ async def plan_async(
             return await pipeline.plan(setup.images)
 
 
+@extensible
 async def resume_async(
     run: Place,
     *,
@@ -97,6 +103,7 @@ async def resume_async(
     settings: Settings | None = None,
     changes: Mapping[str, Mapping[str, Any]] | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> FinishedReport:
     """Finishes a run that stopped or is partial, and repeats no finished call.
 
@@ -107,6 +114,8 @@ async def resume_async(
     if (folder / REPORT).exists() and (report := open_report(folder)).status is not Status.PARTIAL:
         return report
     request, setup, settings = recall(folder, _setup(docs, library, web, ()), settings, changes)
+    if missing := ", ".join(sorted(set(setup.parts) - supplied().keys())):
+        raise UsageError(f"{folder} was started with your own {missing}. Pass the same to factbound.resume.")
     plan = load(folder / PLAN, Plan) if request.planned else None
     return await _run(folder, request, setup, settings, plan, listener)
 
@@ -129,6 +138,8 @@ def recall(
         setup = named.model_copy(update={"images": stored.images if stored else []})
     elif stored:
         setup = stored
+    elif supplied().get("sources"):
+        setup = named
     else:
         raise UsageError(f"{folder} was started elsewhere. Name its sources: --docs, --library or --web.")
     earlier = (stored.settings if stored else {}) | {"report": request.report.model_dump()}
@@ -189,6 +200,7 @@ def _setup(docs: Paths, library: Place | Library | None, web: bool, images: Path
         docs=[path.absolute() for path in existing_paths(docs)],
         library=existing_paths(place)[0].absolute() if place is not None else None,
         web=web,
+        parts=sorted(supplied()),
         images=[path.absolute() for path in existing_paths(images)],
     )
 

@@ -36,6 +36,7 @@ class Setup(BaseModel):
     library: Path | None = None
     web: bool = False
     images: list[Path] = []
+    parts: list[str] = []  # the keywords of the user's own parts, which cannot be stored
     settings: dict[str, Any] = {}
 
 

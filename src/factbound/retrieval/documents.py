@@ -1,14 +1,15 @@
-"""Documents in memory as a corpus: a run's stored sources, or some documents of a larger corpus."""
+"""Documents in memory as a corpus: a run's stored sources, a part of a corpus, or a user's own source."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from factbound.core.documents import Document, Picture, Source, Unread
-from factbound.reading import load_picture
+from factbound.reading import load_picture, read_record
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.passages import split_passages
 from factbound.retrieval.search import MemoryIndex
+from factbound.runtime.extensions import Searchable, search_part, supplied
 
 REMEMBERED_INDEXES = 16
 
@@ -60,3 +61,34 @@ class DocumentCorpus:
         picture = self._documents[source].blocks[block]
         assert isinstance(picture, Picture)
         return await asyncio.to_thread(load_picture, picture, await self.original(source), None)
+
+
+class SuppliedCorpus(DocumentCorpus):
+    """A user's own source. What its search returns is kept as documents, and ranked like any others."""
+
+    def __init__(self, source: Searchable) -> None:
+        self._source, self._originals = source, dict[str, bytes]()
+        super().__init__((), self._originals.__getitem__)
+
+    async def search(self, query: str, k: int) -> list[Passage]:
+        if k < 1 or not query.strip():
+            return []
+        results = await search_part(self._source, query, k, needs=("location", "text"))
+        found = (self._keep(**result) for result in results if result["text"].strip())
+        return await asyncio.to_thread(search_documents, found, query, k)
+
+    async def matching(self, query: str, k: int) -> list[Passage]:
+        return await self.search(query, k)
+
+    def _keep(self, title: str, location: str, text: str) -> Document:
+        title = " ".join(title.split())
+        contents = f"{title}\n{text}" if title else text
+        document = read_record(location, contents)
+        source = document.source.model_copy(update={"title": title or location})
+        self._originals[source.id] = f"{location}\n{contents}".encode(errors="replace")
+        return self._documents.setdefault(source.id, document.model_copy(update={"source": source}))
+
+
+def supplied_corpora() -> list[SuppliedCorpus]:
+    """One for each of the `sources` that the call under way was given."""
+    return [SuppliedCorpus(source) for source in supplied().get("sources", ())]

@@ -8,6 +8,7 @@ from pathlib import Path
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.retrieval.corpus import CombinedCorpus, Corpus
+from factbound.retrieval.documents import supplied_corpora
 from factbound.retrieval.library import Library, open_folders
 from factbound.runtime.run import Run
 
@@ -48,7 +49,7 @@ async def open_sources(
     if library is not None:
         opened = library if isinstance(library, Library) else Library(Path(library), settings.library)
         private.append(view(opened.corpus()))
-    private += stored_files
+    private += [*map(view, supplied_corpora()), *stored_files]
     if not web and (private or stored_pages):
         yield CombinedCorpus([*private, *stored_pages])
         return

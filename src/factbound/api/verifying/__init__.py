@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from factbound.checking.results import Verification
 from factbound.core.errors import UsageError
@@ -12,11 +12,13 @@ from factbound.core.settings import Settings
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.extensions import Extensions, extensible, supplied
 from factbound.runtime.run_folder import REPORT
 
 Location = str | os.PathLike[str]
 
 
+@extensible
 async def verify_async(
     target: Location | None = None,
     *,
@@ -29,6 +31,7 @@ async def verify_async(
     base_url: str | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
+    **extensions: Unpack[Extensions],
 ) -> Verification:
     """Check a run folder, a report against `docs` or its cited links, or rows of {id, claim, evidence}.
 

@@ -31,7 +31,7 @@ from factbound.retrieval.library.contents import NEAREST_FIRST, WITH_FILES, Cont
 from factbound.retrieval.library.corpus import LibraryCorpus
 from factbound.retrieval.library.database import FORMAT, DamagedError, connect, explained, open_keywords
 from factbound.retrieval.library.images import ImageSearch, picture_batches
-from factbound.retrieval.library.indexer import Indexer
+from factbound.retrieval.library.indexer import Indexer, own_reader
 from factbound.retrieval.library.pixels import FEATURES_VERSION, picture_features
 from factbound.retrieval.library.preparing import digest
 from factbound.retrieval.library.texts import Dense, LibraryIndex
@@ -89,7 +89,7 @@ def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> L
     found, unread = find_files(named)
     if not found:
         raise store.nothing_to_read(named, unread)
-    folder = home() / "folders" / digest(FORMAT, *named).hex()
+    folder = home() / "folders" / digest(f"{FORMAT}{own_reader()}", *named).hex()
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lock_of(folder):
         try:

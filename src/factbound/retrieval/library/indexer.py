@@ -35,6 +35,7 @@ from factbound.retrieval.library.preparing import (
 from factbound.retrieval.library.vectors import embed_entries
 from factbound.retrieval.library.workers import Processes, ThisProcess, Workers, ray_cluster
 from factbound.runtime.events import Event, Listener
+from factbound.runtime.extensions import name_of, supplied
 
 READER = f"{READER_VERSION}.{PREPARING_VERSION}"
 LOCK = "library.lock"
@@ -80,6 +81,9 @@ class Indexer:
     ) -> None:
         self._database, self._folder, self._listener = database, folder, listener
         self._workers, self._cache = workers, cache
+        self._reader = READER + own_reader()
+        if own_reader():
+            self._workers = ThisProcess()  # no other process has the user's object
         self._next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
         self.summary = IndexSummary()
 
@@ -103,7 +107,7 @@ class Indexer:
         for page in pages:
             location = page.document.source.location
             self._count(location.encode())
-            row = store.begin_file(self._database, location.encode(), None, location, READER)
+            row = store.begin_file(self._database, location.encode(), None, location, self._reader)
             prepared = prepare_document(page.document)
             self._store(row, prepared, None, lambda item: page.pictures.get(item.block))  # noqa: B023
             store.finish_file(self._database, row, "", store.add_blob(self._database, page.data))
@@ -125,7 +129,7 @@ class Indexer:
 
     def _read(self, files: Sequence[FoundFile]) -> None:
         stamps = {file.path: store.stamp_of(file.path) for file in files}
-        stale = store.stale(self._database, files, stamps, READER)
+        stale = store.stale(self._database, files, stamps, self._reader)
         self.summary.unchanged += len(files) - len(stale)
         corpora = [file for file in stale if file.is_records]
         documents = [file for file in stale if not file.is_records]
@@ -146,7 +150,7 @@ class Indexer:
                 result = "it changed while it was being read; index again"
         if not isinstance(result, str):
             self._count(_key(file.path))
-        row = store.begin_file(database, _key(file.path), file.root, file.location, READER)
+        row = store.begin_file(database, _key(file.path), file.root, file.location, self._reader)
         if isinstance(result, str):
             store.add_unread(database, row, [Unread(location=file.location, cause=result)])
             store.finish_file(database, row, stamp, None)
@@ -178,8 +182,8 @@ class Indexer:
         self._count(path)
         row, done = database.execute(
             "SELECT id, records FROM files WHERE path = ? AND sha256 = ? AND reader = ? AND stamp IS NULL",
-            (path, sha256, READER),
-        ).fetchone() or (store.begin_file(database, path, None, file.location, READER), 0)
+            (path, sha256, self._reader),
+        ).fetchone() or (store.begin_file(database, path, None, file.location, self._reader), 0)
         database.execute("UPDATE files SET sha256 = ?, records = ? WHERE id = ?", (sha256, done, row))
         bad_lines = deque[list[Unread]]()
 
@@ -233,6 +237,14 @@ class Indexer:
         self._database.commit()
         for kind in ("entries", "pictures"):
             update_keywords(self._database, self._folder, kind, afresh=self._cache)
+
+
+def own_reader() -> str:
+    """What tells the readings of a user's own PDF reader from all others. Empty without one."""
+    reader = supplied().get("pdf_reader")
+    if reader is None:
+        return ""
+    return f" {getattr(reader, '__module__', '')}.{name_of(reader)} {getattr(reader, 'version', '')}"
 
 
 def _key(path: Path) -> bytes:

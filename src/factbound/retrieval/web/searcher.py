@@ -21,7 +21,9 @@ from factbound.retrieval.web.providers.base import (
     Query,
     ResultPage,
     SearchResult,
+    SuppliedProvider,
 )
+from factbound.runtime.extensions import supplied
 from factbound.runtime.run import Run
 
 # Google reads 32 words, and Brave refuses more than 50 words or 400 characters, filters included.
@@ -34,7 +36,10 @@ class Searcher:
     def __init__(self, settings: WebSettings, run: Run) -> None:
         self._settings, self._run = settings, run
         self._client = service_client(settings)
-        self.providers = [build_provider(name, settings, self._client) for name in chosen_names(settings)]
+        own = supplied().get("search_provider")
+        self.providers: list[Provider] = [] if own is None else [SuppliedProvider(own)]
+        names = chosen_names(settings) if own is None else settings.providers
+        self.providers += [build_provider(name, settings, self._client) for name in names]
         self._pacers = {each.name: Pacer(settings, each.parallel, each.interval) for each in self.providers}
         self._refused: dict[str, str] = {}
         self._reported: set[str] = set()

@@ -13,6 +13,7 @@ from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
 from factbound.retrieval.web.http import HttpResponse, TransientError, exchange
 from factbound.runtime.concurrency import retry_after
+from factbound.runtime.extensions import Searchable, name_of, search_part
 
 Kind = Literal["pages", "pictures", "similar"]
 
@@ -68,6 +69,22 @@ class Provider(Protocol):
 
     async def search(self, query: Query, page: int) -> ResultPage:
         """One page of results, counted from 0. Raises a kind of `OutageError`."""
+
+
+class SuppliedProvider:
+    """A user's own search provider. It gives addresses, and the pages are then fetched as usual."""
+
+    archive, parallel, interval = False, 4, 0.0
+
+    def __init__(self, part: Searchable) -> None:
+        self._part, self.name = part, name_of(part)
+
+    def answers(self, query: Query) -> bool:
+        return query.kind == "pages"
+
+    async def search(self, query: Query, page: int) -> ResultPage:
+        results = await search_part(self._part, query.text, query.count, needs=("location",))
+        return ResultPage([SearchResult(url=each["location"], title=each["title"]) for each in results])
 
 
 EARLIEST = date(1991, 1, 1)
