@@ -12,7 +12,7 @@ from factbound.core.settings import Settings
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
-from factbound.runtime.extensions import Extensions, extensible, supplied
+from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run_folder import REPORT
 
 Location = str | os.PathLike[str]
