@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import accumulate, chain
+from itertools import accumulate, chain, zip_longest
 from typing import Any, Literal
 
 from factbound.core.documents import SOURCE_ID_LENGTH, Block, Box, Document, Paragraph, Picture, Source, Table
@@ -90,6 +90,14 @@ class DocumentBuilder:
         block = self._add("picture", tidy(caption))
         block.alt, block.location, block.locator, block.lines = tidy(alt), location, locator, list(lines)
 
+    def fill_empty_sections(self) -> None:
+        blocks = []
+        for block, after in zip_longest(self.blocks, self.blocks[1:]):
+            blocks.append(block)
+            if block.kind == "heading" and not (after and _is_under(after, block)):
+                blocks.append(replace(block, kind="paragraph", text=""))
+        self.blocks = blocks
+
     def _add(self, kind: Literal["heading", "paragraph", "table", "picture"], text: str) -> RawBlock:
         block = RawBlock(kind, text, self.outline, self.page, self.anchor, self.furniture)
         self.blocks.append(block)
@@ -125,6 +133,10 @@ class DocumentBuilder:
             skipped=tuple(dict.fromkeys(self.skipped)),
             shows=tuple(dict.fromkeys(self.shows)),
         )
+
+
+def _is_under(block: RawBlock, heading: RawBlock) -> bool:
+    return block.outline[: len(heading.outline)] == heading.outline
 
 
 def _language_sample(blocks: list[RawBlock]) -> str:

@@ -38,8 +38,13 @@ _BINARY_READERS = {
 _DAMAGE = (BadZipFile, zlib.error, SyntaxError, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
-def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web: bool = False) -> Document:
-    """Read a file or a fetched page. With `web`, only an HTML page's main content is kept."""
+def read_bytes(
+    data: bytes, location: str, *, media_type: str | None = None, web: bool = False, draft: bool = False
+) -> Document:
+    """Read a file or a fetched page. With `web`, only an HTML page's main content is kept.
+
+    In a `draft`, which is read to be checked, a heading with nothing under it heads an empty paragraph.
+    """
     check_size(len(data), MAX_FILE_BYTES)
     content = unpacked(data)
     if not content or content.isspace():
@@ -56,6 +61,8 @@ def read_bytes(data: bytes, location: str, *, media_type: str | None = None, web
         raise UnreadableError("its content is nested too deeply") from error
     if not builder.blocks and not builder.title:
         raise UnreadableError("it holds no text or pictures")
+    if draft:
+        builder.fill_empty_sections()
     stem = posixpath.splitext(posixpath.basename(name.rstrip("/")))[0]
     return builder.finish(data, location, found, stem or location)
 

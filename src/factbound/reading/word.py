@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from typing import Any
 from xml.parsers.expat import ExpatError
 from zipfile import ZipFile
@@ -48,13 +49,17 @@ def read(data: bytes) -> DocumentBuilder:
             return []
         return [mammoth.html.element("img", {"src": MEMBER + member, "alt": image.alt_text or ""})]
 
-    try:
-        html = mammoth.convert_to_html(_prepared(archive), style_map=_STYLES, convert_image=locate)
-    except (KeyError, ValueError, OSError, AttributeError, TypeError, ExpatError) as error:
-        raise UnreadableError(f"the Word document is damaged ({error})") from error
-    read_markup(html.value.replace("<table>", "<table data-headed>").replace("↑</a>", "</a>"), "", builder)
+    read_markup(to_html(archive, locate), "", builder)
     describe(builder, archive)
     return builder
+
+
+def to_html(archive: ZipFile, convert_image: Callable[[Any], list[Any]]) -> str:
+    try:
+        html = mammoth.convert_to_html(_prepared(archive), style_map=_STYLES, convert_image=convert_image)
+    except (KeyError, ValueError, OSError, AttributeError, TypeError, ExpatError) as error:
+        raise UnreadableError(f"the Word document is damaged ({error})") from error
+    return str(html.value).replace("<table>", "<table data-headed>").replace("↑</a>", "</a>")
 
 
 def _prepared(archive: ZipFile) -> io.BytesIO:
