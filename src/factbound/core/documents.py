@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from factbound.core.values import Value
+from factbound.core.values import ColumnMeaning, RowMeaning, Value, value_of
 
 SOURCE_ID_LENGTH = 12
 
@@ -33,6 +33,12 @@ class Source(BaseModel, frozen=True):
         more = (self.subject, self.period or (self.published or "")[:10])
         return ", ".join([self.title, *(each for each in more if each.lower() not in self.title.lower())])
 
+    @property
+    def name(self) -> str:
+        """The identity as it is shown to people and models, with a file's name beside it."""
+        is_file = self.location and "://" not in self.location and self.location != self.title
+        return f"{self.identity} ({self.location})" if is_file else self.identity
+
 
 class Span(NamedTuple):
     """The unit of evidence: a sentence, a table cell or a sentence of a caption, in the source's words."""
@@ -54,6 +60,27 @@ class Span(NamedTuple):
     @property
     def id(self) -> str:
         return f"{self.source}.{self.block}.{self.place}"
+
+    @property
+    def shown(self) -> str:
+        """The text, or a number's value in words: "-$35 million" for "(35)"."""
+        return self.value.text if self.value else self.text
+
+    @property
+    def labels(self) -> str:
+        """A cell's row group, row and column, and its period where these don't name it."""
+        row = "" if self.row_label == self.text else self.row_label
+        named = ", ".join(filter(None, (self.row_group, row, self.column_label)))
+        period = self.value.period if self.value else ""
+        return named if period in named else ", ".join(filter(None, (named, period)))
+
+    @property
+    def meaning(self) -> str:
+        """The span as it reads alone: a list item after its lead-in, a cell after its caption and labels."""
+        stated = f"{labels}: {self.shown}" if (labels := self.labels) else self.shown
+        if not self.lead_in:
+            return stated
+        return f"{self.lead_in}{'' if self.lead_in[-1] in '.:!?。：' else ':'} {stated}"
 
 
 class _Block(BaseModel, frozen=True):
@@ -82,6 +109,21 @@ class Table(_Block, frozen=True):
     label: str = ""  # such as "Table 3"
     columns: tuple[str, ...]  # one label a column, empty where the table has no header
     rows: tuple[tuple[str, ...], ...]  # each as long as `columns`
+    # How to read the numbers. Rows share their meanings, so that a long sheet stores few.
+    column_meanings: tuple[ColumnMeaning, ...] = ()
+    row_meanings: tuple[RowMeaning, ...] = (RowMeaning(),)
+    row_kinds: tuple[int, ...] = ()  # each row's place in `row_meanings`; empty if there is only one
+
+    def meaning_of(self, row: int) -> RowMeaning:
+        return self.row_meanings[self.row_kinds[row] if self.row_kinds else 0]
+
+    def values_of(self, row: int) -> list[Value | None]:
+        """The value of each cell of a row that holds one number."""
+        if not self.column_meanings:
+            return [None] * len(self.columns)
+        cells, meaning = list(zip(self.rows[row], self.column_meanings, strict=True)), self.meaning_of(row)
+        period = " ".join([text for text, column in cells if column.holds == "periods" and text])
+        return [value_of(text, column, meaning, period) for text, column in cells]
 
 
 class Picture(_Block, frozen=True):
@@ -134,6 +176,7 @@ class Document(BaseModel, frozen=True):
         table, source = self.blocks[number], self.source.id
         assert isinstance(table, Table)
         cells, first = table.rows[row], row * len(table.columns)
+        group, values = table.meaning_of(row).group, table.values_of(row)
         return [
             Span(
                 source,
@@ -145,10 +188,14 @@ class Document(BaseModel, frozen=True):
                 table.page,
                 cells[0],
                 label,
-                lead_in=table.caption,
-                boxes=table.boxes_of(place),
+                table.caption,
+                group,
+                value,
+                table.boxes_of(place),
             )
-            for place, (text, label) in enumerate(zip(cells, table.columns, strict=True), first)
+            for place, (text, label, value) in enumerate(
+                zip(cells, table.columns, values, strict=True), first
+            )
         ]
 
     def spans(self) -> list[Span]:

@@ -24,6 +24,7 @@ from factbound.reading.grids import Grid
 from factbound.reading.identity import FrontMatter, identify
 from factbound.reading.language import detect_language
 from factbound.reading.sentences import cut_to_length, split_sentences
+from factbound.reading.values import DecimalMark, with_values
 
 MAX_HEADING_LENGTH = 200
 _LANGUAGE_SAMPLE_BLOCKS = 12
@@ -42,6 +43,7 @@ class DocumentBuilder:
     language: str | None = None  # as the file declares it
     titled_by_heading: bool = True  # false where the first heading, like "Sheet1", names only a part
     front: FrontMatter = field(default_factory=FrontMatter)
+    decimal_mark: DecimalMark = ""
     blocks: list[RawBlock] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     shows: list[str] = field(default_factory=list)
@@ -129,7 +131,7 @@ class DocumentBuilder:
         )
         return Document(
             source=source,
-            blocks=tuple(_finished(block, language) for block in blocks),
+            blocks=with_values([_finished(block, language) for block in blocks], language, self.decimal_mark),
             skipped=tuple(dict.fromkeys(self.skipped)),
             shows=tuple(dict.fromkeys(self.shows)),
         )

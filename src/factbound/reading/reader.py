@@ -21,7 +21,7 @@ from factbound.reading.plain import read_plain
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
 # Installing the ocr extra changes it too.
-READER_VERSION = 30 + formats.can_read_scans()
+READER_VERSION = 40 + formats.can_read_scans()
 
 # Each of these modules has `read(data) -> DocumentBuilder`, and is imported only when it is needed.
 _BINARY_READERS = {

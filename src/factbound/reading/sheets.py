@@ -28,7 +28,7 @@ _FORMAT_WORDS = re.compile(r'"[^"]*"|\\.')
 def read(data: bytes) -> DocumentBuilder:
     import python_calamine as calamine
 
-    builder = DocumentBuilder()
+    builder = DocumentBuilder(decimal_mark=".")
     archive = open_archive(data) if data.startswith(b"PK") else None
     members = _sheet_members(archive) if archive else {}
     try:
@@ -179,7 +179,7 @@ def read_delimited(text: str) -> DocumentBuilder:
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda mark: _evenness(text[:65536], mark))
     rows = [[tidy(cell) for cell in row] for row in _reader(text, separator)]
     _check(rows, text, separator)
-    builder = DocumentBuilder()
+    builder = DocumentBuilder(decimal_mark="," if separator == ";" else "")
     write_tables(builder, rows)
     builder.title = next((block.text for block in builder.blocks if block.grid), "")
     return builder
