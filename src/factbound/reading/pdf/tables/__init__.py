@@ -1,24 +1,31 @@
 """A page's tables, rebuilt from rulings, alignment and white space. What is no table stays text."""
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
 from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
 from factbound.reading.pdf.tables.areas import NOTE, aligned_runs, is_whole, lanes, ruled_areas
-from factbound.reading.pdf.tables.columns import Column, find_columns, head_cells, head_depth
+from factbound.reading.pdf.tables.columns import Column, covered, find_columns
+from factbound.reading.pdf.tables.heads import head_cells, head_depth
+from factbound.reading.pdf.tables.notes import (
+    carry_headers,
+    continue_table,
+    is_scale_note,
+    near_rows,
+    note_in,
+)
 from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow, phrases_of, rows_of
 from factbound.reading.pdf.tables.rows import Cells, body_cells
+
+__all__ = ["carry_headers", "take_tables"]
 
 _MARKER = re.compile(r"[^\w\s]+|\[\w+\]|\(?\w{1,4}[.)]|\d[\d.]*|[a-zA-Z]|[⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ]+|\^\S+")
 _CODE = re.compile(r"[={}\x01\x03-\x1f]|;$|^[¹²³],|^\[\w+\]$")
 _PAGE = re.compile(r"(?:[A-Z]{1,2}-)?(\d{1,4})")
-_SCALE = re.compile(
-    r"(?i)\b(?:thousands|millions|billions)\b(?! of (?!\w*\s?(?:dollars|euros|shares)))|000s?\)"
-)
+_PAGE_HEADING = re.compile(r"(?i)(?:\bpage|\bseite|página|页)(?: no\.?| number)?$")
 _SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff]) (?=[\u3000-\u9fff])")
 _MAX_PHRASES = 6000  # on a page; maps and plots have more
 _MAX_RULINGS = 600
@@ -33,20 +40,22 @@ def take_tables(page: Page) -> list[Region]:
     if len(free) > _MAX_PHRASES:
         return []
     tables: list[Region] = []
-    for area in ruled_areas(rulings) if len(rulings.upright) < _MAX_RULINGS else []:
+    areas = ruled_areas(rulings) if len(rulings.upright) < _MAX_RULINGS else []
+    for area in areas:
         inside = {phrase for phrase in free if area.holds_centre_of(phrase.box)}
         rows, rest = rows_of(p for p in free if p in inside), [p for p in free if p not in inside]
         above = rows_of(p for p in rest if p.bottom < area.top + 2 and area.shares_columns(p.box))
-        if is_whole(area, rows, rest) and (table := _table(page, rows, above, rulings, area)):
+        others = [other for other in areas if not other.holds_centre_of(area)]
+        loose = [p for p in rest if not any(other.holds_centre_of(p.box) for other in others)]
+        if is_whole(area, rows, loose) and (table := _table(page, rows, above, rulings, area)):
             tables.append(table)
             free = rest
     for lane in lanes(free, page.box.width):
         rows, floor = rows_of(lane), 0
         for start, end in aligned_runs(rows, rulings):
             if table := _table(page, rows[start:end], rows[floor:start], rulings, None):
-                # A panel under another shares its note.
-                if floor and start - floor < 3 and table.grid and tables[-1].grid and not table.grid.title:
-                    table.grid = table.grid._replace(title=tables[-1].grid.title)
+                if floor and start - floor < 3:
+                    continue_table(tables[-1], table)
                 tables.append(table)
                 floor = end
     if tables:
@@ -70,37 +79,62 @@ def _outside(line: Line, tables: list[Region]) -> Line | None:
 def _table(
     page: Page, rows: list[TextRow], above: list[TextRow], rulings: Rulings, area: Box | None
 ) -> Region | None:
-    if len(rows) < 2 or sum(len(row.phrases) > 1 for row in rows) < 1:
+    if len(rows) < 2 or all(len(row.phrases) < 2 for row in rows):
         return None
     if area:  # a frame may hold the title and the notes too
         rows, above = _without_title(rows, above, rulings, area)
-    box = around(phrase.box for row in rows for phrase in row.phrases)
-    notes = [row for row in rows[:8] if len(row.phrases) == 1 and _is_note(row.text)]
-    notes = [row for row in notes if not any(other.has_amounts for other in rows[: rows.index(row)])]
+    above, opening_row = near_rows(above, rows[0]), rows[0]
+    opening = takewhile(lambda row: not row.has_amounts, rows[:8])
+    notes = [row for row in opening if len(row.phrases) == 1 and is_scale_note(row.text)]
     rows = [row for row in rows if row not in notes]
     columns = find_columns(rows, rulings, area)
     if len(columns) < 2 or len(rows) < 2:
         return None
     is_captioned = any(is_caption(row.text, TABLE_LABEL) for row in above[-4:])
-    depth = head_depth(rows, columns, rulings)
-    if not depth and is_captioned and not rows[0].has_amounts:
-        depth = 1
+    depth = head_depth(rows, columns, rulings) or int(is_captioned and not rows[0].has_amounts)
     head = head_cells(rows[:depth], columns, rulings)
     body = body_cells(rows[depth:], columns, rulings, is_ruled=area is not None)
-    grid = Grid(
-        " ".join(filter(None, [_note_above(above, rows[0]), *(row.text for row in notes)])),
-        tuple(map(_text, head)),
-        tuple(tuple(map(_text, cells)) for cells in body),
-        (),
+    shared = _take_shared_heading(head)
+    title = " ".join(filter(None, [note_in(above), *(row.text for row in notes), _text(shared)]))
+    grid = _grid(title, head, body)
+    box = around(
+        phrase.box for cells in ([opening_row.phrases], head, *body) for cell in cells for phrase in cell
     )
-    if not _is_table(grid, columns, body, is_marked=is_captioned or area is not None) or _is_drawing(
-        page, box
-    ):
+    if not _is_table(grid, columns, body, is_marked=is_captioned or bool(area)) or _is_drawing(page, box):
         return None
-    if above and _is_note(above[-1].text) and above[-1].text in grid.title:
-        box = around([box, above[-1].phrases[0].box._replace(left=box.left, right=box.right)])
+    if width := _panel_width(grid.columns):
+        body = [cells[x : x + width] for x in range(0, len(head), width) for cells in body]
+        body = list(filter(any, body))
+        grid = _grid(title, head[:width], body)
+    if above and is_scale_note(above[-1].text) and above[-1].text in title:
+        box = around([box, *(phrase.box for phrase in above[-1].phrases)])
     boxes = [around(phrase.box for phrase in cell) if cell else None for cells in body for cell in cells]
     return Region([], box, grid, cells=boxes)
+
+
+def _grid(title: str, head: Cells, body: list[Cells]) -> Grid:
+    return Grid(title, tuple(map(_text, head)), tuple(tuple(map(_text, cells)) for cells in body), ())
+
+
+def _take_shared_heading(head: Cells) -> list[Phrase]:
+    """Words over every column of values belong to the caption, unless they complete a date or a number."""
+    shared: list[Phrase] = []
+    values = head[1:]
+    while len(values) > 1 and all(len(cell) > 1 and cell[0] is values[0][0] for cell in values):
+        if any(map(str.isdigit, values[0][0].text + values[0][1].text + values[-1][-1].text)):
+            break
+        shared.append(values[0][0])
+        for cell in values:
+            del cell[0]
+    return shared
+
+
+def _panel_width(labels: tuple[str, ...]) -> int:
+    """Of a long table that is folded into panels side by side, each with the same head; otherwise 0."""
+    for width in range(2, len(labels) // 2 + 1):
+        if labels[0] and labels[0] != labels[1] and labels == labels[:width] * (len(labels) // width):
+            return width
+    return 0
 
 
 def _without_title(
@@ -124,42 +158,6 @@ def _text(cell: list[Phrase]) -> str:
     return tidy(text.replace(HYPHEN + " ", "-").replace(HYPHEN, "-"))
 
 
-def _is_note(text: str) -> bool:
-    """Whether a line only says in what unit the table is."""
-    is_bracketed = text[0] in "([" and text[-1] in ")]"
-    return bool(_SCALE.search(text)) and (is_bracketed or (len(text) < 70 and text.lower().startswith("in ")))
-
-
-def _note_above(above: list[TextRow], first: TextRow) -> str:
-    """The nearest lines above a table that give its scale, or the sentence that introduces it."""
-    lines: list[TextRow] = []
-    for row in reversed(above[-6:]):
-        if (lines[0] if lines else first).top - row.bottom > row.size * 4.5:
-            break
-        lines.insert(0, row)
-    paragraphs: list[str] = []
-    for before, row in pairwise([None, *lines]):
-        is_open = paragraphs and paragraphs[-1].count("(") > paragraphs[-1].count(")")
-        is_next = before and row.top - before.bottom < row.size * 0.8
-        if (
-            before
-            and is_next
-            and (is_open or row.text[0].islower() or (len(before.text) > 80 and not row.is_bold))
-        ):
-            paragraphs[-1] += " " + row.text
-        else:
-            paragraphs.append(row.text)
-    for place, paragraph in enumerate(reversed(paragraphs)):
-        if is_caption(paragraph, TABLE_LABEL):
-            break
-        sentence = re.split(r"(?<=[a-z\d)]\.) (?=[A-Z(])", paragraph)[-1]
-        if (_SCALE.search(sentence) and place < 4) or (
-            sentence.endswith(":") and len(sentence) > 30 and place < 2
-        ):
-            return tidy(sentence.replace(HYPHEN + " ", ""))
-    return ""
-
-
 def _is_table(grid: Grid, columns: list[Column], body: list[Cells], *, is_marked: bool) -> bool:
     """Lists, tables of contents, listings, formulas and columns of prose line up too."""
     rows = [row for row in grid.rows if any(row[1:])]
@@ -168,7 +166,10 @@ def _is_table(grid: Grid, columns: list[Column], body: list[Cells], *, is_marked
     if len(rows) + has_head < 2 or not rows or _is_contents(grid):
         return False
     if is_marked:
-        return len(texts) * 4 > len(rows) * len(columns) and max(map(len, texts)) < 2500
+        return (
+            len(texts) > len(rows) * len(columns) * (0.25 if has_head else 0.7)
+            and max(map(len, texts)) < 2500
+        )
     if sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts):
         return False
     if (
@@ -180,7 +181,17 @@ def _is_table(grid: Grid, columns: list[Column], body: list[Cells], *, is_marked
     labelled = sum(bool(row[0]) for row in rows)
     amounts = sum(any(cell and cell[0].is_amount for cell in cells[1:]) for cells in body)
     if any(column.is_numeric for column in columns[1:]) and amounts * 2 >= len(rows):
-        return labelled * 2 >= len(rows) and (has_head or len(rows) > 2 or len(columns) > 2)
+        is_named = has_head or (not columns[0].is_numeric and (len(rows) > 2 or len(columns) > 2))
+        is_series = len(rows) > 2 and len(texts) > len(rows) * len(columns) * 0.9
+        return labelled * 2 >= len(rows) and (is_named or is_series)
+    phrases = [phrase for cells in body for cell in cells for phrase in cell]
+    if sum(len(covered(phrase, columns)) > 1 for phrase in phrases) * 12 > len(phrases):
+        return False
+    if not has_head and (
+        labelled < len(rows) * 0.9
+        or sum(bool(_MARKER.match(row[0])) and row[0][0] in "(•" for row in rows) * 3 > len(rows)
+    ):
+        return False
     is_code = all(phrase.line.face == "fixed" for column in columns for phrase in column.phrases)
     is_full = len(texts) > len(rows) * len(columns) * (0.6 if has_head else 0.85)
     starts_anew = sum(not text[0].islower() for text in texts) > len(texts) * 0.6
@@ -193,11 +204,11 @@ def _is_contents(grid: Grid) -> bool:
     """Titles, then page numbers that never fall."""
     rows = [row for row in grid.rows if row[-1]]
     pages = [int(found[1]) for row in rows if (found := _PAGE.fullmatch(row[-1]))]
-    if len(grid.columns) > 3 or len(pages) < max(2, len(rows) * 0.8):
+    if len(pages) < max(2, len(rows) * 0.8):
         return False
-    is_named = grid.columns[-1].lower().startswith(("page", "seite", "página", "页"))
+    is_named = _PAGE_HEADING.search(grid.columns[-1]) is not None
     is_rising = sum(after < page for page, after in pairwise(pages)) * 8 < len(pages)
-    has_titles = all(any(map(str.isalpha, row[-2] or row[0])) for row in rows)
+    has_titles = len(grid.columns) < 4 and all(any(map(str.isalpha, row[-2] or row[0])) for row in rows)
     return is_named or (
         is_rising and has_titles and not grid.columns[-1] and len(pages) > 2 and pages[-1] < 1900
     )
@@ -209,22 +220,3 @@ def _is_drawing(page: Page, box: Box) -> bool:
         other for other in page.shapes if box.holds_centre_of(other) and other.height < box.height * 0.95
     ]
     return sum(other.width * other.height for other in inside) > box.width * box.height * 0.15
-
-
-def carry_headers(pages: Iterable[tuple[Page, list[Region]]]) -> None:
-    """Give a table that goes on from the page before the head and the note that it had there."""
-    last: tuple[int, Region] | None = None
-    for page, regions in pages:
-        tables = sorted((region for region in regions if region.grid), key=lambda region: region.box.top)
-        if not tables:
-            continue
-        first = tables[0]
-        if last and last[0] == page.number - 1 and (before := last[1].grid) and (grid := first.grid):
-            text_above = [line for line in page.lines if line.box.bottom < first.box.top]
-            is_alike = (
-                len(grid.columns) == len(before.columns) and abs(first.box.right - last[1].box.right) < 40
-            )
-            if is_alike and len(text_above) < 4 and (not any(grid.columns) or grid.columns == before.columns):
-                first.grid = grid._replace(columns=before.columns, title=grid.title or before.title)
-        below = [line for line in page.lines if line.box.top > tables[-1].box.bottom]
-        last = (page.number, tables[-1]) if len(below) < 5 else None

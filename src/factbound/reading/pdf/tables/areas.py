@@ -47,6 +47,10 @@ def is_whole(area: Box, inside: list[TextRow], outside: list[Phrase]) -> bool:
     beside = {p.order for p in outside if area.top < p.top < area.bottom and len(p.words) < 9}
     if len(beside & lines) * 2 > len(inside):
         return False
+    if any(row.has_amounts for row in inside[:1]):
+        above = [p for p in outside if area.left < p.centre < area.right and 0 < area.top - p.top < 50]
+        if any(len(row.phrases) > 2 for row in rows_of(above)):
+            return False
     below = [p for p in outside if area.left < p.centre < area.right and 0 < p.bottom - area.bottom < 45]
     return sum(len(row.phrases) > 2 and row.has_amounts for row in rows_of(below)) < 2
 
@@ -133,16 +137,32 @@ def _end(rows: list[TextRow], start: int) -> int:
             break
         if is_any_caption(row.text) or (not row.has_amounts and _is_footnote(row, bool(data))):
             break
+        if place == start + 1 and _is_title(before, row):
+            break
         if len(row.phrases) == 1:
             if _runs_across(row, (data or split)[-4:], is_head=not data):
                 break
             is_wrapped = gap < row.size * 0.45 and (row.left > split[-1].left + 1 or row.text[0].islower())
-            if end == place and (is_wrapped or row.phrases[0].is_amount) and row.text[0] not in "(*†":
+            if (
+                end == place
+                and (is_wrapped or (row.phrases[0].is_amount and gap < row.size))
+                and row.text[0] not in "(*†"
+            ):
                 end = place + 1
             continue
-        if len(data) > 0 and (_starts_anew(row, data, gap) or _misfits(row, data[-4:])):
+        if data and place - end > 2 and not row.has_amounts and row.left > data[-1].left + row.size * 5:
+            break
+        if data and (_starts_anew(row, data, gap) or _misfits(row, data[-4:])):
             break
         if not data and len(split) > 1 and gap > row.size * 0.8 and _misfits(row, split[-2:]):
+            break
+        if (
+            not data
+            and place - end > 1
+            and len(row.phrases) != len(split[-1].phrases)
+            and not row.has_amounts
+            and rows[end].left <= row.left
+        ):
             break
         if not data and len(split) < 3 and _is_list_item(split[0]) and not _is_list_item(row):
             break
@@ -156,6 +176,13 @@ def _end(rows: list[TextRow], start: int) -> int:
 def _is_footnote(row: TextRow, follows_amounts: bool) -> bool:
     is_marked = len(row.phrases) < 3 and _FOOTNOTE.match(row.text) and len(row.phrases[-1].words) > 2
     return bool(NOTE.match(row.text) or (follows_amounts and is_marked))
+
+
+def _is_title(row: TextRow, below: TextRow) -> bool:
+    """Whether a line in two parts, such as a title and the company's name, stands clear of the head below."""
+    is_clear = below.top - row.bottom > row.size and not below.has_amounts
+    is_words = len(row.phrases) == 2 and min(len(phrase.words) for phrase in row.phrases) > 2
+    return is_clear and is_words and row.text[0] != "(" and below.left > row.left + row.size * 3
 
 
 def _is_list_item(row: TextRow) -> bool:
@@ -210,7 +237,11 @@ def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: 
         strokes = rulings.between(row.middle, below.middle)
         is_closed = any(a < left + row.size and b > right - row.size for a, b in strokes)
         is_headless = first == start and rows[start].has_amounts
-        if below.top - row.bottom > row.size * 1.7 or row.size > below.size * 1.3 or is_any_caption(row.text):
+        if (
+            below.top - row.bottom > row.size * 1.7
+            or row.size > below.size * 1.15
+            or is_any_caption(row.text)
+        ):
             break
         if row.right < second and row.left < stub:
             if (
@@ -220,9 +251,11 @@ def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: 
                 or not (is_headless or below.left > stub)
             ):
                 break
-            if place == start - 1 and is_headless and row.text.endswith(":"):
+            if place == start - 1 and is_headless and (row.text.endswith(":") or below.left > row.left + 2):
                 first = place
             continue
+        if len(row.phrases[0].words) > 11 and row.text.endswith((":", ".")):
+            break
         if row.left < stub or row.right > right + row.size * 2 or (is_closed and not is_headless):
             break
         centre = (row.left + row.right) / 2

@@ -12,7 +12,7 @@ from factbound.reading.pdf.page import Box, Line, Page, Segment
 
 _MARKS = r"(?:\s?(?:[*†‡§¶#⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒]+|\^\S+|\([a-z\d]\)))*"
 _NUMBER = re.compile(
-    r"[<>≤≥~≈±]?\s?[(\[]?[-−–+]?(?:[A-Z]{0,2}[$€£¥₹]\s?)?\(?[-−–]?\s?(?:[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*|[-–—]+)"
+    r"[<>≤≥~≈±]?\s?[(\[]?[-−–+]?(?:[A-Z]{0,2}[$€£¥₹]\s?)?\(?[-−–]?\s?(?:[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*|[-–—]+)"
     rf"\s?[)\]]?\s?(?:[%€x×¢]|[KMBkm]|bn|bps|pp|pts?)?[)\]]?{_MARKS}|(?i:n/?[am]|n\.[ad]\.)|[†‡*#]+|\.\.|…"
 )
 _YEAR = re.compile(rf"(?:19|20)\d\d{_MARKS}")
@@ -30,7 +30,7 @@ TOUCHING = 2.5  # points
 @lru_cache(maxsize=4096)
 def is_number(text: str) -> bool:
     """Whether a cell holds one number, or a sign that stands for one, such as a dash."""
-    return len(text) < 30 and _NUMBER.fullmatch(text) is not None
+    return len(text) < 30 and text[-1] != "," and _NUMBER.fullmatch(text) is not None
 
 
 @dataclass(slots=True, eq=False)
@@ -195,7 +195,8 @@ def _with_marks(phrases: list[Phrase]) -> list[Phrase]:
                 continue
             follows, leads = -2 < mark.left - other.right < size, -2 < other.left - mark.right < size * 3
             if follows or (leads and len(other.words) > 3):
-                word = Segment(superscript(mark.text), mark.box)
+                raised = superscript(mark.text)
+                word = Segment(mark.text if raised[0] == "^" else raised, mark.box)
                 phrases[place] = other.part([*other.words, word] if follows else [word, *other.words])
                 phrases = [phrase for phrase in phrases if phrase is not mark]
                 break
@@ -209,16 +210,18 @@ def _split(line: Line, walls: list[float]) -> list[list[Segment]]:
     wide = line.size * (1.2 if is_justified else _WORD_GAP)
     groups = [[word] for word in words[:1]]
     for (before, word), gap in zip(pairwise(words), gaps, strict=True):
-        if (
-            (walls and any(before.box.right - 1.5 < x < word.box.left + 1.5 for x in walls))
-            or gap > wide
-            or (gap > line.size * _NUMBER_GAP and is_number(before.text) and is_number(word.text))
-            or (word.text[0] in "$€£" and len(groups[-1]) < 4 and is_number(_text(groups[-1])) and gap > 1)
-        ):
+        is_walled = any(before.box.right - 1.5 < x < word.box.left + 1.5 for x in walls)
+        are_two = gap > line.size * _NUMBER_GAP and is_number(before.text) and is_number(word.text)
+        opens_next = word.text[0] == "$" and len(groups[-1]) < 4 and _ends_a_number(before.text)
+        if is_walled or gap > wide or are_two or opens_next:
             groups.append([word])
         else:
             groups[-1].append(word)
     return groups
+
+
+def _ends_a_number(text: str) -> bool:
+    return text not in "-–" and (is_number(text) or not text.strip(")%"))
 
 
 def _without_leaders(line: Line) -> list[Segment]:
@@ -270,10 +273,14 @@ def _with_signs(phrases: list[Phrase], size: float) -> list[Phrase]:
             joined[-1:] = last.part(last.words[:-1]), last.part(last.words[-1:])
             last = joined[-1]
         opens = len(last.text) < 5 and (
-            (_OPENS.fullmatch(last.text) and phrase.is_number and gap < size * 12)
+            (_OPENS.fullmatch(last.text) and phrase.is_number and (gap < size * 3 or last.text[0] != "("))
             or (_BULLET.fullmatch(last.text) and gap < size * 4 and len(phrase.text) > 3)
         )
-        closes = len(phrase.text) < 8 and gap < size * 1.5 and _CLOSES.fullmatch(phrase.text)
+        closes = (
+            len(phrase.text) < 8
+            and gap < size * (3 if last.is_number else 1.5)
+            and _CLOSES.fullmatch(phrase.text)
+        )
         is_broken = last.line is not phrase.line and gap < size * 0.3 and not phrase.is_number
         if opens or is_broken or (closes and (last.is_number or phrase.text != "%")):
             joined[-1] = (phrase if opens else last).part(last.words + phrase.words)

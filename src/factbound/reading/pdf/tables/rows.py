@@ -41,13 +41,22 @@ def body_cells(
     rows = _unwrapped(singles, is_parted, columns)
     parts = sum(row.is_parted_at(columns[0]) or (is_ruled and bool(row.strokes)) for row in rows[1:])
     has_amounts = any(column.is_numeric for column in columns[1:])
-    if parts >= (len(rows) - 1) * (0.7 if has_amounts else 0.2 if is_ruled else 0.45) and (
-        parts or len(rows) < 4
-    ):
-        rows = _between_strokes(rows, columns) if parts or is_ruled else rows
+    if has_amounts:
+        is_banded = parts >= max(1, (len(rows) - 1) * 0.7)
+    else:
+        broken = sum(not row.strokes and _looks_broken(row) for row in rows[1:])
+        is_banded = (parts > 0 or is_ruled) and (parts + broken) >= (len(rows) - 1) * 0.6
+    if is_banded:
+        rows = _between_strokes(rows, columns)
+    while not is_ruled and len(rows) > 1 and not rows[-1].has_values:
+        rows.pop()  # a note or a heading under the table
     if is_ruled:
         _share_spanning_cells(rows, columns)
     return [row.cells for row in rows]
+
+
+def _looks_broken(row: _Row) -> bool:
+    return not all(row.cells) or any(cell[0].text[0].islower() for cell in row.cells)
 
 
 def _placed(line: TextRow, columns: list[Column]) -> Cells:

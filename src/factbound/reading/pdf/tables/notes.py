@@ -1,0 +1,104 @@
+"""What a table takes from the text around it: its scale note, its lead-in, and the last page's head."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from factbound.reading.blocks import TABLE_LABEL, is_caption
+from factbound.reading.characters import tidy
+from factbound.reading.grids import Grid
+from factbound.reading.pdf.page import HYPHEN, Line, Page, Region
+from factbound.reading.pdf.tables.phrases import TextRow
+
+_SCALE = re.compile(
+    r"(?i)(?:\bin |[($€£]\s?)(?:[$€£]\s?|[A-Z]{3} )?(?:thousands?|millions?|billions?|mio|mrd|tsd)\b"
+    r"|\b000[’']?s?\)"
+)
+_FOR_ALL_TABLES = re.compile(r"(?i)\btabular\b|\bunless otherwise\b|\bexcept\b")
+_DIVISION = re.compile(r"(?i)(?:item|exhibit|appendix) \w{1,4}\b")
+_CURRENCY = re.compile(r"[$€£¥]")
+_SENTENCE_START = re.compile(r"(?<=[a-z\d)]\.) (?=[A-Z(])")
+
+
+def is_scale_note(text: str) -> bool:
+    """Whether a line only says in what unit a table is."""
+    is_bracketed = text[0] in "([" and text[-1] in ")]"
+    return (is_bracketed or (len(text) < 70 and text[:3].lower() == "in ")) and bool(_SCALE.search(text))
+
+
+def near_rows(above: list[TextRow], first: TextRow) -> list[TextRow]:
+    """The last few text rows above a table, as far as a wide gap."""
+    rows = [first]
+    for row in reversed(above[-6:]):
+        if rows[0].top - row.bottom > row.size * 4.5:
+            break
+        rows.insert(0, row)
+    return rows[:-1]
+
+
+def note_in(above: list[TextRow]) -> str:
+    """The nearest text that gives a table's scale, or the sentence that introduces it."""
+    paragraphs = [row.text for row in above[:1]]
+    for before, row in pairwise(above):
+        is_open = paragraphs[-1].count("(") > paragraphs[-1].count(")")
+        goes_on = is_open or row.text[0].islower() or (len(before.text) > 80 and not row.is_bold)
+        if goes_on and row.top - before.bottom < row.size * 0.8:
+            paragraphs[-1] += " " + row.text
+        else:
+            paragraphs.append(row.text)
+    for distance, paragraph in enumerate(reversed(paragraphs[-4:])):
+        if is_caption(paragraph, TABLE_LABEL):
+            break
+        sentences = _SENTENCE_START.split(tidy(paragraph.replace(HYPHEN + " ", "")))
+        if scaled := [each for each in sentences[-1 if distance else 0 :] if _SCALE.search(each)]:
+            return scaled[-1]
+        if distance < 2 and sentences[-1].endswith(":") and len(sentences[-1]) > 30:
+            return sentences[-1]
+    return ""
+
+
+def carry_headers(pages: Iterable[tuple[Page, list[Region]]]) -> None:
+    """Give each table the head that it had on the page before, and a scale that was stated for its part."""
+    unfinished: tuple[int, Region] | None = None
+    standing = ""
+    for page, regions in pages:
+        tables = sorted((region for region in regions if region.grid), key=lambda region: region.box.top)
+        is_at_top = tables and sum(line.box.bottom < tables[0].box.top for line in page.lines) < 4
+        if is_at_top and unfinished and unfinished[0] == page.number - 1:
+            continue_table(unfinished[1], tables[0])
+        if tables and sum(line.box.top > tables[-1].box.bottom for line in page.lines) < 5:
+            unfinished = page.number, tables[-1]
+        for item in sorted([*page.lines, *tables], key=lambda item: item.box.top):
+            if isinstance(item, Line):
+                standing = _standing_note(item, standing, tables)
+            elif standing and item.grid and _lacks_scale(item.grid):
+                item.grid = item.grid._replace(title=f"{item.grid.title} {standing}".strip())
+
+
+def continue_table(before: Region, table: Region) -> None:
+    """A table that directly follows another of its shape shares its note and, if it has none, its head."""
+    assert before.grid and table.grid
+    grid, columns = table.grid, before.grid.columns
+    if len(grid.columns) == len(columns) and abs(table.box.width - before.box.width) < 60:
+        columns = grid.columns if any(grid.columns) else columns
+        table.grid = grid._replace(columns=columns, title=grid.title or before.grid.title)
+
+
+def _standing_note(line: Line, standing: str, tables: list[Region]) -> str:
+    """A scale that is stated away from any table holds for all that follow, until the next division."""
+    text = line.text
+    if line.face == "bold" and _DIVISION.match(text):
+        standing = ""
+    if not ("illions" in text or "housands" in text) or not _SCALE.search(text):
+        return standing
+    note = next(each for each in _SENTENCE_START.split(text) if _SCALE.search(each))
+    is_one_tables = any(note[:30] in table.grid.title for table in tables if table.grid)
+    is_general = "abular" in note or (
+        not is_one_tables and is_scale_note(note) and _FOR_ALL_TABLES.search(note)
+    )
+    return tidy(note) if is_general else standing
+
+
+def _lacks_scale(grid: Grid) -> bool:
+    has_money = any(_CURRENCY.search(text) for row in grid.rows for text in row[1:])
+    return has_money and not _SCALE.search(" ".join([grid.title, *grid.columns]))
