@@ -22,7 +22,7 @@ from factbound.runtime.run_folder import REPORT, REQUEST, write_whole
 DRAFTS = "drafts.json"
 
 
-def written(question: str, docs: Path, folder: Path, settings: Settings) -> Report:
+def written(question: str, docs: Path | list[Path], folder: Path, settings: Settings) -> Report:
     """Written once. An interrupted run is resumed: its journal gives the writer's earlier replies again."""
     if (folder / REPORT).exists():
         report = factbound.open_report(folder)

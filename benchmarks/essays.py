@@ -1,4 +1,4 @@
-"""Three standard reports by a capable model: ICQ, MPQ, own words, and a comparison with one-shot ones."""
+"""Standard reports by a capable model: ICQ, MPQ, own words, and a comparison with an unchecked rival."""
 
 import argparse
 import asyncio
@@ -9,44 +9,53 @@ from statistics import fmean
 
 import factbound
 from benchmarks import DATA, workspace
-from benchmarks._written import drafts_of, is_quotation, progress, prose, stated, words_in, written
+from benchmarks._written import is_quotation, progress, prose, stated, words_in, written
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.loop import Agent
+from factbound.agent.tools import Toolbox
 from factbound.api.evaluating import Trial, rate_reports_async
 from factbound.api.results import FinishedReport
 from factbound.core.claims import Verdict
-from factbound.core.documents import Table
 from factbound.core.errors import OutageError
-from factbound.core.settings import ModelSettings, Settings
+from factbound.core.settings import AgentSettings, ModelSettings, Settings
 from factbound.evals.reference import DIMENSIONS, Standing, compare_reports
 from factbound.evals.results import load_evaluation
 from factbound.models.chat import ChatModel
-from factbound.models.messages import Message
-from factbound.models.prompts import data
 from factbound.render.article import Article
 from factbound.render.markdown import render_markdown
+from factbound.retrieval.opening import open_sources
 from factbound.runtime.journal import digest
 from factbound.runtime.run import Run
-from factbound.runtime.run_folder import load_document, write_whole
+from factbound.runtime.run_folder import write_whole
 
-BOOK, EXAMPLES = DATA / "astronomy" / "docs", Path(__file__).parents[1] / "examples" / "library"
+FILINGS, LONG = DATA / "real" / "filings", DATA / "real" / "long"
 QUESTIONS = {
-    "electricity": (
-        "How do solar, wind and nuclear power compare in cost, emissions and reliability?",
-        EXAMPLES,
+    "filings": (
+        "How did Boeing and Lockheed Martin differ in 2022 in profitability, backlog, cash generation and "
+        "reliance on the US government, and why?",
+        [FILINGS / "BOEING_2022_10K.pdf", FILINGS / "LOCKHEEDMARTIN_2022_10K.pdf"],
     ),
-    "atmospheres": ("Why did Venus, Earth and Mars end up with such different atmospheres?", BOOK),
-    "dark-matter": ("What is dark matter, and how do we know that it exists?", BOOK),
+    "surveys": (
+        "How did Americans' views of China change from 2020 to 2021, and how do they differ by party and age?",
+        [LONG / "PG_20.07.30_U.S.-Views-China_final.pdf", LONG / "PG_2021.03.04_US-Views-on-China_FINAL.pdf"],
+    ),
+    "papers": (
+        "How do RAPTOR and step-back prompting improve on plain retrieval-augmented generation, how large "
+        "are their gains, and where do they fail?",
+        [LONG / "2401.18059v1.pdf", LONG / "STEPBACK.pdf", LONG / "2312.10997v5.pdf"],
+    ),
+    "software": (
+        "How do I train an MMDetection model on my own dataset, and change its data pipeline, losses and "
+        "training schedule?",
+        [LONG / "mmdetection-readthedocs-io-en-v2.18.0.pdf"],
+    ),
 }
 PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE)
-ONE_SHOT = """Write an expert research report in Markdown that answers the question from the passages below.
-Give the answer first, argue it in sections under headings, and use a table wherever one helps. Cite passages
-by their numbers, as in [3]. Aim at about {words} words, and reply with the report alone.
-
-Question: {question}
-
-<sources>
-{passages}
-</sources>"""
+RIVAL = """Research the user's question with the tools, as thoroughly as it needs. Then write an expert report in
+Markdown: give the answer first, argue it in sections under headings, and use tables, code and formulas wherever
+they help. Aim at about {words} words, cite nothing, and reply with the report alone."""
+RIVAL_TOOLS = Toolbox(("text_search", "read"), AgentSettings(turns=12, reply_tokens=12_000, passages=8))
 
 
 def main(argv: list[str]) -> dict:
@@ -58,20 +67,17 @@ def main(argv: list[str]) -> dict:
     parser.add_argument("--context-tokens", type=int, default=64_000, help="of the writing model")
     parser.add_argument("--question", action="append", choices=QUESTIONS, help="only these")
     parser.add_argument(
-        "--run", action="append", type=Path, default=[], help="a finished run, in place of a question"
-    )
-    parser.add_argument(
         "--work", type=Path, help="where finished stages are kept; a new folder starts afresh"
     )
-    parser.add_argument("--only", choices=["write"], help="write our reports, and no one-shot ones yet")
+    parser.add_argument("--only", choices=["write"], help="write our reports, and not yet the rival's")
     options = parser.parse_args(argv)
     work = options.work or workspace("essays")
     model = {"name": options.model, "base_url": options.base_url, "context_tokens": options.context_tokens}
     settings = factbound.load_settings(model=model | PATIENT, report={"depth": "standard"})
-    names = options.question or ([] if options.run else list(QUESTIONS))
+    names = options.question or list(QUESTIONS)
     for name in names:
         written(*QUESTIONS[name], work / name, settings)
-    reports = [factbound.open_report(run) for run in (*(work / name for name in names), *options.run)]
+    reports = [factbound.open_report(work / name) for name in names]
     if empty := [report for report in reports if not prose(report)]:
         raise SystemExit(f"The report in {empty[0].folder} has no sentences.")
     if options.only:
@@ -91,8 +97,8 @@ def main(argv: list[str]) -> dict:
     if judge:
         whole["model_judged_by"] = options.judge
         whole |= {name: round(fmean(row["ptah"][name] for row in rows), 2) for name in rows[0]["ptah"]}
-        whole["against_one_shot"] = {
-            name: _tally([row["against_one_shot"][name] for row in rows]) for name in DIMENSIONS
+        whole["against_rival"] = {
+            name: _tally([row["against_rival"][name] for row in rows]) for name in DIMENSIONS
         }
     return whole | {"reports": rows}
 
@@ -104,7 +110,7 @@ async def _scored(
     home = work / "scores" / f"{report.folder.resolve().name}-{digest(report.markdown)[:8]}"
     sentences = prose(report)
     own = sum(not c.quoted and not is_quotation(c.text, list(map(stated, c.evidence))) for c in sentences)
-    ours, (passages, origin) = _essay(report), _passages(report)
+    ours = _essay(report)
     row = {
         "question": report.question,
         "status": report.status,
@@ -117,19 +123,10 @@ async def _scored(
         "tables": len(report.tables),
     }
     with Run(home) as run:
-        if not (home / "one-shot.md").exists():
-            numbered = "\n\n".join(f"[{number}] {data(text)}" for number, text in enumerate(passages, 1))
-            words = round(words_in(report), -2)
-            text = ONE_SHOT.format(words=words, question=data(report.question), passages=numbered)
-            async with ChatModel(settings.model, run) as model:
-                reply = await model.complete([Message("user", text)], stage="one_shot", max_tokens=12_000)
-            write_whole(home / "one-shot.md", reply.text.encode())
-        theirs = (home / "one-shot.md").read_text("utf-8")
-        row |= {
-            "words": len(ours.split()),
-            "one_shot_words": len(theirs.split()),
-            "one_shot_passages": origin,
-        }
+        if not (home / "rival.md").exists():
+            write_whole(home / "rival.md", (await _rival(report, settings, run)).encode())
+        theirs = (home / "rival.md").read_text("utf-8")
+        row |= {"words": len(ours.split()), "rival_words": len(theirs.split())}
         if not judge:
             return row
         async with ChatModel(judge, run) as judging:
@@ -146,8 +143,21 @@ async def _scored(
     write_whole(home / "comparison.md", "\n\n".join(reasons).encode())
     print(f"The judge's reasons are in {home}: comparison.md and ptah/results.jsonl", file=sys.stderr)
     return row | {
-        "against_one_shot": {name: each.model_dump(exclude={"reasons"}) for name, each in found.items()}
+        "against_rival": {name: each.model_dump(exclude={"reasons"}) for name, each in found.items()}
     }
+
+
+async def _rival(report: FinishedReport, settings: Settings, run: Run) -> str:
+    """The same model on the same documents, with plain search and read tools and no checks."""
+    question, docs = QUESTIONS[report.folder.name]
+    instructions = RIVAL.format(words=round(words_in(report), -2))
+    async with open_sources(settings, run, docs=docs) as corpus, ChatModel(settings.model, run) as model:
+        trajectory = await Agent(model, RIVAL_TOOLS, instructions, stage="rival").run(
+            EvidenceStore(corpus), question
+        )
+    if not trajectory.answer:
+        raise SystemExit(f"The rival wrote nothing: {trajectory.error}")
+    return trajectory.answer
 
 
 async def _rated(
@@ -163,38 +173,22 @@ async def _rated(
 
 
 def _essay(report: FinishedReport) -> str:
-    """Without what would tell the judge whose it is: the byline, marks, credits and the record."""
+    """In the rival's form: with no pictures, byline, marks, credits or record."""
     claims = [
         claim.model_copy(update={"verdict": Verdict.FRAMING}) if claim.verdict in MARKED else claim
         for claim in report.claims
     ]
-    article = Article(report.model_copy(update={"claims": claims}))
+    pictures = {figure.id for figure in report.figures}
+    sections = [
+        section.model_copy(update={"parts": [part for part in section.parts if part.ids[0] not in pictures]})
+        for section in report.sections
+    ]
+    article = Article(report.model_copy(update={"claims": claims, "sections": sections, "figures": []}))
     telling = {*(f"## {article.label(key)}" for key in ("checks", "sources"))}
     blocks = render_markdown(article.report).split("\n\n")
     body = takewhile(lambda block: block not in telling, blocks)
     notes = (f"{article.label('report')} ·", f"{article.label('source')}: ")
     return "\n\n".join(block for block in body if not block.startswith(notes))
-
-
-def _passages(report: FinishedReport) -> tuple[list[str], str]:
-    """What the writer was shown or, for a run made elsewhere, each paragraph and table that it cites."""
-    cells = [cell for table in report.tables for row in table.rows for cell in row]
-    points = [point for figure in report.figures if figure.chart for point in figure.chart.points]
-    shown = [
-        f"{p['title']}\n{p['text']}" for draft in drafts_of(report.folder).values() for p in draft["passages"]
-    ]
-    # The data of its tables and charts is offered to the writer apart from its passages.
-    citing = [*cells, *points, *report.key_figures, *(() if shown else (*report.claims, *report.figures))]
-    documents = {source.id: load_document(report.folder, source.id) for source in report.sources}
-    texts = []
-    for source, number in dict.fromkeys(
-        (e.source, int(e.span.split(".")[1])) for item in citing for e in item.evidence
-    ):
-        block, title = documents[source].blocks[number], documents[source].source.title
-        rows = [block.columns, *block.rows[:100]] if isinstance(block, Table) else []
-        text = "\n".join([block.caption, *map(" | ".join, rows)]) if rows else block.text
-        texts.append(f"{' > '.join([title, *block.headings[-1:]])}\n{text}")
-    return list(dict.fromkeys([*shown, *texts])), "shown to the writer" if shown else "cited by the report"
 
 
 def _tally(standings: list[dict]) -> dict:
