@@ -12,7 +12,7 @@ from benchmarks import DATA, workspace
 from benchmarks._written import is_quotation, progress, prose, stated, words_in, written
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
 from factbound.api.evaluating import Trial, rate_reports_async
 from factbound.api.results import FinishedReport
 from factbound.core.claims import Verdict
@@ -36,7 +36,8 @@ QUESTIONS = {
         [FILINGS / "BOEING_2022_10K.pdf", FILINGS / "LOCKHEEDMARTIN_2022_10K.pdf"],
     ),
     "surveys": (
-        "How did Americans' views of China change from 2020 to 2021, and how do they differ by party and age?",
+        "How did Americans' views of China change from 2020 to 2021, and how do they differ by party "
+        "and age?",
         [LONG / "PG_20.07.30_U.S.-Views-China_final.pdf", LONG / "PG_2021.03.04_US-Views-on-China_FINAL.pdf"],
     ),
     "papers": (
@@ -52,9 +53,9 @@ QUESTIONS = {
 }
 PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE)
-RIVAL = """Research the user's question with the tools, as thoroughly as it needs. Then write an expert report in
-Markdown: give the answer first, argue it in sections under headings, and use tables, code and formulas wherever
-they help. Aim at about {words} words, cite nothing, and reply with the report alone."""
+RIVAL = """Research the user's question with the tools, as thoroughly as it needs. Then write an expert
+report in Markdown: give the answer first, argue it in sections under headings, and use tables, code and
+formulas wherever they help. Aim at about {words} words, cite nothing, and reply with the report alone."""
 RIVAL_TOOLS = Toolbox(("text_search", "read"), AgentSettings(turns=12, reply_tokens=12_000, passages=8))
 
 

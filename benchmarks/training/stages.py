@@ -205,7 +205,7 @@ class Study:
                             name=name, arguments='{"query_list": ["Mars"]}' if warming else arguments
                         )
                         began, cpu = time.perf_counter(), time.process_time()
-                        await environment.toolbox.call(call, EvidenceStore(environment.corpus), start)
+                        await environment.toolbox.call([call], EvidenceStore(environment.corpus), start)
                         spent[name].append([time.perf_counter() - began, time.process_time() - cpu])
         wall, cpu = (sum(one[n] for times in spent.values() for one in times) for n in (0, 1))
         return {

@@ -4,9 +4,9 @@ import pytest
 from pydantic import BaseModel
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.loop import Agent, run_agent
+from factbound.agent.loop import Agent
 from factbound.agent.scoring import format_reward
-from factbound.agent.tools import Search, Toolbox
+from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import OutageError
 from factbound.core.settings import AgentSettings
@@ -37,7 +37,8 @@ async def converse(script, *, corpus=None, context=None, settings=None, **option
     with ChatServer(script, context=context) as server:
         async with ChatModel(server.settings(), Run()) as model:
             store = EvidenceStore(corpus or SmallCorpus())
-            return await run_agent(model, store, QUESTION, toolbox=toolbox, **options), server.requests
+            own = {name: options.pop(name) for name in ("answer_type", "check") if name in options}
+            return await Agent(model, toolbox, **own).run(store, QUESTION, **options), server.requests
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ async def test_a_model_that_knows_no_tools_is_held_to_json_steps():
     told = {"default_generation_settings": {"n_ctx": 8192}, "chat_template_caps": {"supports_tools": False}}
     with ChatServer([{"step": {"answer": "Olympus Mons"}}], pages={"/props": told}) as server:
         async with ChatModel(server.settings(), Run()) as model:
-            trajectory = await run_agent(model, EvidenceStore(SmallCorpus()), QUESTION)
+            trajectory = await Agent(model).run(EvidenceStore(SmallCorpus()), QUESTION)
     assert (trajectory.dialect, trajectory.answer, len(server.requests)) == ("json", "Olympus Mons", 1)
 
 
@@ -100,7 +101,7 @@ async def test_seeded_searches_let_one_call_do():
     trajectory, (request,) = await converse(
         [{"facts": ["tall"]}],
         settings={"turns": 1},
-        seeds=[Search("text_search", ["volcano"])],
+        seeds=[ToolUse("text_search", ["volcano"])],
         answer_type=Notes,
     )
     assert trajectory.answer_as(Notes).facts == ["tall"]

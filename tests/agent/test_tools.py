@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.tools import Search, Toolbox
+from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.trajectory import Trajectory
 from factbound.models.chat import ChatModel
 from factbound.retrieval.passages import split_passages
@@ -31,8 +31,8 @@ def test_an_invented_handle_is_no_span(handle):
 
 def test_a_table_has_a_handle_for_each_cell():
     assert shelved(PLANETS)[1].splitlines() == [
-        "# Planets",
-        "Gravity at the surface",
+        "# Planets (d1)",
+        "Table: Gravity at the surface",
         "Columns: Planet | Gravity | Rings",
         "[s1] Venus | [s2] 8.87 | [s3] no",
         "Planet: [s4] Saturn | Rings: [s5] yes",
@@ -50,22 +50,22 @@ def test_a_source_forges_no_delimiter_handle_or_heading(pieces):
 
 async def test_results_are_interleaved_and_not_shown_twice():
     store = EvidenceStore(SmallCorpus())
-    seen = await Toolbox().run(Search("text_search", ["moons", "volcano", "comets"]), store, START)
+    [seen] = await Toolbox().run([ToolUse("text_search", ["moons", "volcano", "comets"])], store, START)
     assert seen.parts[0] == 'Nothing was found for "comets".'
     assert "[s1] Phobos" in seen.parts[1]
-    again = await Toolbox().run(Search("text_search", ["Deimos"]), store, START)
+    [again] = await Toolbox().run([ToolUse("text_search", ["Deimos"])], store, START)
     assert again.text == "Also found, and shown before: the passages at s1."
 
 
 async def test_read_shows_the_source_around_a_handle():
     store = EvidenceStore(SmallCorpus(), split_passages(MARS)[:1])
-    seen = await Toolbox().run(Search("read", ["[s1]", "s40"]), store, START)
+    [seen] = await Toolbox().run([ToolUse("read", ["[s1]", "s40"])], store, START)
     assert "[s4] Phobos" in seen.text
     assert "s40 is not a handle" in seen.text
 
 
 async def test_the_lens_gives_the_caption_and_the_page():
-    seen = await Toolbox().run(Search("image_search_by_lens"), EvidenceStore(SmallCorpus()), START)
+    [seen] = await Toolbox().run([ToolUse("image_search_by_lens")], EvidenceStore(SmallCorpus()), START)
     assert "Caption: [s1] Olympus Mons seen from orbit." in seen.text
     assert "22 kilometres" in seen.text
     assert seen.hits[0].picture.location == "media/olympus.png"
@@ -76,8 +76,8 @@ async def test_an_experts_lead_and_a_summary_get_no_handle():
     with ChatServer(lambda r: {"handles": ["s2"], "summary": "Tall."} if r.schema else "Try Etna.") as server:
         async with ChatModel(server.settings(), Run()) as model:
             toolbox = Toolbox(expert=model, summariser=model)
-            lead = await toolbox.run(Search("model_search", ["Which volcano?"]), store, START)
-            summary = await toolbox.run(Search("text_search", ["volcano"]), store, START)
+            [lead] = await toolbox.run([ToolUse("model_search", ["Which volcano?"])], store, START)
+            [summary] = await toolbox.run([ToolUse("text_search", ["volcano"])], store, START)
     assert "Try Etna." in lead.text
     assert summary.text.startswith("Summary: Tall.")
     assert [span.text for span in store.spans] == ["It rises 22 kilometres."]

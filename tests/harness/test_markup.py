@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from factbound.agent.citations import plain
 from factbound.harness.agents.markup import read_markdown
 from factbound.harness.agents.sentences import Handles
 from factbound.harness.blocks import Sentence
-from factbound.harness.marks import plain
 
 CHECKED = {f"c{number}": Sentence(f"Fact {number}.") for number in range(1, 10)}
 NAMES = {sentence: name for name, sentence in CHECKED.items()}

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factbound.agent.citations import plain
 from factbound.checking.anaphora import leans_on_previous, points_at_visual, points_elsewhere
-from factbound.harness.marks import plain
 from factbound.harness.strategies.extractive.quotable import quotable_runs
 from factbound.reading import read_text
 

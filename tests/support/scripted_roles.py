@@ -67,7 +67,7 @@ def as_answer(request, reply):
 
 def _topics(request):
     """A title and a query for each place that the first searches found."""
-    places = re.findall(r"^# (.+)\n(?:Caption: )?\[s\d+\] ([^\[\n]+)", request.text, re.M)
+    places = re.findall(r"^# (.+) \(d\d+[^()]*\)\n(?:Caption: )?\[s\d+\] ([^\[\n]+)", request.text, re.M)
     return list({place.rpartition(" > ")[2][:80]: text[:150] for place, text in places}.items())
 
 

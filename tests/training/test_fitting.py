@@ -4,7 +4,7 @@ import json
 import pytest
 
 import factbound
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
 from factbound.api.asking import ask
 from factbound.core.errors import UsageError
 from factbound.models.messages import Message

@@ -55,6 +55,7 @@ def tool_response(text: str) -> str:
     return f"<tool_response>\n{text}\n</tool_response>"
 
 
+CALLS_A_TURN, MOST_QUERIES = 6, 12
 MALFORMED_CALL = (
     'A call must be JSON: <tool_call>{"name": "...", "arguments": {"query_list": ["..."]}}</tool_call>'
 )
@@ -113,22 +114,28 @@ class Turn:
     async def _held_to_schema(self) -> Step:
         schema = self.answer_type or TextAnswer
         if self.tools:
-            schema = _step_type(
-                tuple(tool.name for tool in self.tools), self.settings.queries, self.answer_type
-            )
+            schema = _step_type(tuple(tool.name for tool in self.tools), self.answer_type)
         limit = self.settings.reply_tokens
         reply: Any = await self.model.structured(self.prompt, schema, stage=self.stage, max_tokens=limit)
         text = reply.model_dump_json(by_alias=True)
-        if self.tools and hasattr(reply.step, "tool"):
-            arguments = json.dumps({"query_list": reply.step.query_list}, ensure_ascii=False)
-            return Step(text=text, calls=(ToolCall(name=reply.step.tool, arguments=arguments),))
+        if self.tools and not hasattr(reply.step, "answer"):
+            calls = (
+                ToolCall(
+                    name=use.tool, arguments=json.dumps({"query_list": use.query_list}, ensure_ascii=False)
+                )
+                for use in getattr(reply.step, "calls", [reply.step])
+            )
+            return Step(text=text, calls=tuple(calls))
         answer = reply.step.answer if self.tools else reply if self.answer_type else reply.answer
         return Step(text=text, answer=answer.model_dump_json(by_alias=True) if self.answer_type else answer)
 
 
 @cache
-def _step_type(tools: tuple[str, ...], queries: int, answer_type: type[BaseModel] | None) -> type[BaseModel]:
+def _step_type(tools: tuple[str, ...], answer_type: type[BaseModel] | None) -> type[BaseModel]:
     names: Any = Literal[tools]
-    use = create_model("Use", tool=(names, ...), query_list=(list[str], Field([], max_length=queries)))
+    use: Any = create_model(
+        "Use", tool=(names, ...), query_list=(list[str], Field([], max_length=MOST_QUERIES))
+    )
+    several = create_model("Uses", calls=(list[use], Field(min_length=1, max_length=CALLS_A_TURN)))
     finish = create_model("Finish", answer=(answer_type or str, ...))
-    return create_model("NextStep", step=(finish | use, ...))
+    return create_model("NextStep", step=(finish | use | several, ...))

@@ -1,27 +1,67 @@
-"""Short handles for the spans that one conversation has seen. A model cites only by handle."""
+"""The evidence store: the spans, documents, notes and leads of a run, under the handles that models cite."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
-from factbound.core.documents import Span
-from factbound.models.prompts import clip, data
-from factbound.retrieval.corpus import Corpus, Passage
+from factbound.agent.citations import names_in, unmark, workings_in
+from factbound.core.documents import Source, Span
+from factbound.models.prompts import clip, count_tokens, data
+from factbound.retrieval.corpus import Corpus, Passage, list_sources
 
-TITLE_TOKENS = 40
+IDENTITY_TOKENS, HEADING_TOKENS = 45, 30
 _HANDLE = re.compile(r"[\W_]*(?:s[\s_-]?)?(\d{1,9})[\W_]*")
 _LOOKS_LIKE_HANDLE = re.compile(r"\[(\s*s\d+\s*)\]", re.IGNORECASE)
 
 
+class Note(NamedTuple):
+    """A model's remark on some spans, for the models that come after it. It is never evidence."""
+
+    topic: str  # the id of the section that it is for
+    text: str
+    spans: tuple[Span, ...] = ()
+    workings: tuple[str, ...] = ()
+
+
 class EvidenceStore:
+    """A span's handle is s1, s2… and a document's d1, d2…, in the order in which they were first shown.
+
+    Conversations that run side by side each work on a `view`, so that no handle depends on timing.
+    """
+
     def __init__(self, corpus: Corpus, passages: Iterable[Passage] = ()) -> None:
         self.corpus = corpus
-        self.passages: list[Passage] = []
-        self.spans: list[Span] = []  # the handle s1 is the first
+        self.passages: list[Passage] = []  # that this conversation has seen
+        self.notes: list[Note] = []
+        self.leads: list[Note] = []  # what is worth following, and nobody has followed
+        self._seen: dict[str, Span] = {}
+        self._spans: list[Span] = []
         self._numbers: dict[str, int] = {}
+        self._sources: dict[str, Source] = {}
+        self._listed: list[Source] | None = None
         for passage in passages:
             self.add(passage)
+
+    def view(self) -> "EvidenceStore":
+        """A store with the same handles, in which nothing has been seen yet."""
+        view = EvidenceStore(self.corpus)
+        view._spans, view._numbers, view._sources = [*self._spans], {**self._numbers}, {**self._sources}
+        view._listed = self._listed
+        return view
+
+    def merge(self, view: "EvidenceStore") -> None:
+        """Takes over what a view has seen and noted. Its new spans get their lasting handles here."""
+        for passage in view.passages:
+            self.add(passage)
+        self.notes += view.notes
+        self.leads += view.leads
+
+    @property
+    def spans(self) -> list[Span]:
+        """Those that this conversation has seen."""
+        return list(self._seen.values())
 
     def add(self, passage: Passage) -> None:
         if self.holds(passage):
@@ -32,13 +72,15 @@ class EvidenceStore:
             ]
             return
         self.passages.append(passage)
+        self._sources.setdefault(passage.source.id, passage.source)
         for span in passage.spans:
+            self._seen.setdefault(span.id, span)
             if span.id not in self._numbers:
-                self.spans.append(span)
-                self._numbers[span.id] = len(self.spans)
+                self._spans.append(span)
+                self._numbers[span.id] = len(self._spans)
 
     def holds(self, passage: Passage) -> bool:
-        return all(span.id in self._numbers for span in passage.spans)
+        return all(span.id in self._seen for span in passage.spans)
 
     def handle(self, span: Span) -> str:
         """The handle of a span that is in the store."""
@@ -48,28 +90,94 @@ class EvidenceStore:
         """Reads s12, [S12], 【ｓ１２】 and 12 alike."""
         match = _HANDLE.fullmatch(unicodedata.normalize("NFKC", handle).lower())
         number = int(match[1]) if match else 0
-        return self.spans[number - 1] if 0 < number <= len(self.spans) else None
+        return self._spans[number - 1] if 0 < number <= len(self._spans) else None
+
+    def cited(self, marks: Sequence[str]) -> tuple[Span, ...]:
+        """The spans that marks such as "s4 s9-s12" name. An invented handle names none."""
+        return tuple(filter(None, map(self.span, names_in(marks))))
+
+    def source(self, handle: str) -> Source | None:
+        """The document of a handle, be it d3 or s12."""
+        if span := self.span(handle):
+            return self._sources[span.source]
+        return {f"d{n}": source for n, source in enumerate(self._sources.values(), 1)}.get(handle.lower())
+
+    async def documents(self) -> list[Source]:
+        """Those that the corpus listed when it was first asked, and those that have been seen since."""
+        if self._listed is None:
+            self._listed = await list_sources(self.corpus)
+        known = {source.id: source for source in self._listed} | self._sources
+        return [source for source in known.values() if not source.transcribed]
+
+    def transcripts(self) -> list[str]:
+        """The ids of the documents that a vision model has read from pictures."""
+        return [source.id for source in self._sources.values() if source.transcribed]
+
+    def read_note(self, topic: str, written: str) -> Note:
+        """A remark as a model wrote it, with its handles in square brackets."""
+        marked = unmark(written)
+        marks = [mark for _, mark in marked.marks]
+        return Note(topic, marked.text, self.cited(marks), workings_in(marks))
+
+    def show_note(self, note: Note) -> str:
+        handles = " ".join(self.handle(span) for span in note.spans if span.id in self._numbers)
+        sums = f" = {'; '.join(note.workings)}" if note.workings else ""
+        return _plain(note.text) + (f" [{handles}{data(sums)}]" if handles else "")
+
+    def show_source(self, source: Source) -> str:
+        """Its handle, and whose it is and from when."""
+        return f"{self._source_handle(source)}: {_identity(source)}"
 
     def show(self, passages: Iterable[Passage]) -> str:
-        """Shelves the passages, and gives them as a model reads them, safe to put in a prompt."""
-        return "\n\n".join(map(self._shown, passages))
+        """Adds the passages, and gives them as a model reads them, safe to put in a prompt."""
+        shown, heading = "", ""
+        for passage in passages:
+            self.add(passage)
+            previous, heading = heading, self._heading(passage)
+            shown += ("\n" if heading == previous else f"\n\n{heading}\n") + self._body(passage)
+        return shown.lstrip()
 
-    def _shown(self, passage: Passage) -> str:
-        self.add(passage)
-        lines = [f"# {_place(passage)}"]
+    def fitting(self, passages: Iterable[Passage], tokens: int) -> list[Passage]:
+        """The passages, best first, that fit within `tokens`. A long one doesn't shut out the rest."""
+        trial, kept = self.view(), []
+        for passage in passages:
+            if (size := count_tokens(trial.show([passage])) + 1) <= tokens:
+                tokens -= size
+                kept.append(passage)
+        return kept
+
+    def _source_handle(self, source: Source) -> str:
+        self._sources.setdefault(source.id, source)
+        return f"d{list(self._sources).index(source.id) + 1}"
+
+    def _heading(self, passage: Passage) -> str:
+        source, first = passage.source, passage.spans[0]
+        headings = [
+            clip(_plain(each), HEADING_TOKENS) for each in first.headings[-2:] if each != source.title
+        ]
+        where = self._source_handle(source) + (f" p{first.page}" if first.page else "")
+        origin = ", read from a picture" if source.transcribed else ""
+        return f"# {' > '.join([_identity(source), *headings])} ({where}{origin})"
+
+    def _body(self, passage: Passage) -> str:
+        lines, introduced = [], ""
         for _, block in groupby(passage.spans, lambda span: span.block):
             spans = list(block)
             if spans[0].kind == "cell":
                 lines += self._table(spans, passage.text)
-            else:
-                lead = "Caption: " if spans[0].kind == "caption" else ""
-                lines.append(lead + " ".join(map(self._marked, spans)))
+                continue
+            if (lead_in := spans[0].lead_in) != introduced and lead_in not in passage.text:
+                lines.append(f"(Listed under: {_plain(introduced := lead_in)})")
+            lead = "Caption: " if spans[0].kind == "caption" else ""
+            lines.append(lead + " ".join(map(self._marked, spans)))
         return "\n".join(lines)
 
     def _table(self, cells: list[Span], passage_text: str) -> Iterator[str]:
         first_line = passage_text.partition("\n")[0]
-        if "|" not in first_line and first_line != cells[0].text:
-            yield _plain(first_line)  # the caption
+        if caption := cells[0].lead_in or (
+            "" if "|" in first_line or first_line == cells[0].text else first_line
+        ):
+            yield f"Table: {_plain(caption)}"
         rows: list[list[Span]] = []
         for cell in cells:
             row = rows[-1] if rows else []
@@ -78,10 +186,14 @@ class EvidenceStore:
                 row.append(cell)
             else:
                 rows.append([cell])
-        columns = [cell.column_label for cell in max(rows, key=len)]
+        fullest = max(rows, key=len)
+        columns, group = [cell.column_label for cell in fullest], ""
         if any(columns):
-            yield f"Columns: {_plain(' | '.join(columns))}"
+            yield f"Columns: {_plain(' | '.join(map(_column, fullest)))}"
         for row in rows:
+            if row[0].row_group not in (group, ""):
+                yield f"(Rows under: {_plain(row[0].row_group)})"
+            group = row[0].row_group
             # With a cell missing, position no longer tells the column.
             whole = [cell.column_label for cell in row] == columns
             labels = (
@@ -94,15 +206,20 @@ class EvidenceStore:
             )
 
     def _marked(self, span: Span) -> str:
-        return f"[{self.handle(span)}] {_plain(span.text)}"
+        """A cell is shown by its value. Code keeps its lines, indented so that none passes for a heading."""
+        text = span.value.text if span.value else span.text
+        lines = _LOOKS_LIKE_HANDLE.sub(r"(\1)", data(text)).splitlines()
+        is_code = span.kind == "sentence" and "\n" in text
+        return f"[{self.handle(span)}]" + ("\n    ".join(["", *lines]) if is_code else f" {_plain(text)}")
 
 
-def _place(passage: Passage) -> str:
-    headings = passage.spans[0].headings[-1:] if passage.spans else ()
-    place = clip(
-        _plain(" > ".join(dict.fromkeys(filter(None, (passage.source.title, *headings))))), TITLE_TOKENS
-    )
-    return f"{place} ({passage.source.published[:10]})" if passage.source.published else place
+def _identity(source: Source) -> str:
+    return clip(_plain(source.identity or source.location), IDENTITY_TOKENS)
+
+
+def _column(cell: Span) -> str:
+    period = cell.value.period if cell.value else ""
+    return cell.column_label if period in cell.column_label else f"{cell.column_label} ({period})"
 
 
 def _plain(text: str) -> str:

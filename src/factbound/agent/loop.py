@@ -7,16 +7,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from factbound.agent.conversation import Conversation
-from factbound.agent.dialects import Turn
+from factbound.agent.dialects import CALLS_A_TURN, Turn
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.tools import Search, Toolbox
+from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.trajectory import Ending, Observation, Step, Trajectory
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.settings import AgentSettings
 from factbound.models.chat import TextOnlyError, ToolsRefusedError, ToolsUnknownError
 from factbound.models.messages import Message, Model
-
-CALLS_A_TURN = 4
 
 # Takes the answer, as text or as its type. Gives what is wrong with it, or None.
 Check = Callable[[Any], Awaitable[str | None]]
@@ -40,7 +38,7 @@ class Agent:
         store: EvidenceStore,
         question: str,
         pictures: Sequence[bytes] = (),
-        seeds: Sequence[Search | Observation] = (),
+        seeds: Sequence[ToolUse | Observation] = (),
         *,
         record_failures: bool = False,
     ) -> Trajectory:
@@ -61,7 +59,7 @@ class Agent:
         store: EvidenceStore,
         question: str,
         pictures: Sequence[bytes] = (),
-        seeds: Sequence[Search | Observation] = (),
+        seeds: Sequence[ToolUse | Observation] = (),
     ) -> Trajectory:
         """`seeds` are searches to make, or made already with this store, before the model's first turn."""
         dialect = self.settings.dialect or ("json" if self.answer_type else "native")
@@ -138,30 +136,9 @@ class Agent:
             call if call.id else call.model_copy(update={"id": f"call{number:03}{place:02}"})
             for place, call in enumerate(step.calls[:CALLS_A_TURN])
         )
-        for call in calls:
-            so_far = trajectory.model_copy(update={"steps": (*trajectory.steps, step)})
-            seen = await self.toolbox.call(call, store, so_far, sees=sees)
-            step = step.model_copy(update={"observations": (*step.observations, seen)})
-        return step.model_copy(update={"calls": calls})
+        seen = await self.toolbox.call(calls, store, trajectory, sees=sees)
+        return step.model_copy(update={"calls": calls, "observations": tuple(seen)})
 
 
 def _ended(trajectory: Trajectory, ending: Ending, error: str = "") -> Trajectory:
     return trajectory.model_copy(update={"ending": ending, "error": error})
-
-
-async def run_agent(
-    model: Model,
-    store: EvidenceStore,
-    question: str,
-    *,
-    toolbox: Toolbox | None = None,
-    instructions: str = "",
-    pictures: Sequence[bytes] = (),
-    seeds: Sequence[Search | Observation] = (),
-    answer_type: type[BaseModel] | None = None,
-    check: Check | None = None,
-    stage: str = "agent",
-    record_failures: bool = False,
-) -> Trajectory:
-    agent = Agent(model, toolbox or Toolbox(), instructions, answer_type, check, stage)
-    return await agent.run(store, question, pictures, seeds, record_failures=record_failures)

@@ -1,187 +1,187 @@
-"""The tools, over any corpus. Each takes `query_list`, a list of strings."""
+"""What a tool is, and the search tools of MM-DeepResearch.
+
+A tool is an async function from one query to its results. `@tool` offers it to researchers and to `ask`.
+"""
 
 import asyncio
-import json
-from collections.abc import Awaitable, Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from math import isqrt
+
+from pydantic import BaseModel
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.lookups import Lookups, ToolResult
-from factbound.agent.scoring import normalise
-from factbound.agent.trajectory import Observation, Trajectory
-from factbound.core.errors import OutageError
-from factbound.core.settings import AgentSettings, ToolName
-from factbound.models.messages import Model, ToolCall, ToolSpec
-from factbound.models.prompts import clip, data, fitting
-from factbound.runtime.events import Event, Listener, ignore
+from factbound.core.documents import Source, Span
+from factbound.core.errors import ContextOverflowError, ReplyError, UnreadableError
+from factbound.core.settings import AgentSettings
+from factbound.models.messages import Message, Model
+from factbound.models.prompts import clip, prompt
+from factbound.models.wire import as_jpeg
+from factbound.retrieval.corpus import Passage, PictureHit
+from factbound.retrieval.documents import search_within
+from factbound.retrieval.passages import split_passages
 
-QUERY_TOKENS = 120
 LENS = "image_search_by_lens"
-DESCRIPTIONS: dict[ToolName, str] = {
-    "text_search": "Finds passages. Each query is a short phrase or question about one thing.",
-    "image_search_by_text_query": "Finds pictures, with their captions. Each query describes a picture.",
-    "image_search_by_lens": "Finds the pages that show the user's picture, or one like it. Needs no query.",
-    "model_search": "Asks an expert model. Its reply is a lead to search for, and cannot be cited.",
-    "read": "Shows more of a source. Each query is a handle, such as s12, to read around.",
-}
-
-Item = TypeVar("Item")
-
-
-class Search(NamedTuple):
-    tool: ToolName
-    queries: Sequence[str] = ()
+FOUND_PICTURE_PIXELS = 448 * 448
+AUXILIARY_TOKENS = 300
+NOTE_TOKENS = 80
 
 
 @dataclass(frozen=True)
-class Toolbox:
-    """`model_search` is offered only with an expert, and the lens only for a question with pictures."""
+class ToolResult:
+    passages: tuple[Passage, ...] = ()
+    note: str = ""  # has no handle, and so cannot be cited
+    hit: PictureHit | None = None
+    picture: bytes | None = None
+    sources: tuple[Source, ...] = ()  # documents to list by their handles
 
-    names: Sequence[ToolName] = tuple(DESCRIPTIONS)
-    settings: AgentSettings = field(default_factory=AgentSettings)
+
+@dataclass(frozen=True)
+class ToolContext:
+    """What a tool may use. It reads handles from the store, and leaves adding to it to the toolbox."""
+
+    store: EvidenceStore
+    settings: AgentSettings
+    stage: str
+    pictures: dict[str, bytes]  # the question's own, by name
+    sees: bool = False  # the caller can be shown pictures
     expert: Model | None = None
-    summariser: Model | None = None
-    survives_outages: bool = False  # a failed search is told to the model and recorded, not raised
-    listener: Listener = ignore
-    stage: str = "search"
+    vision: Model | None = None
 
-    def offered(self, *, pictures: bool) -> list[ToolSpec]:
-        absent = {LENS: not pictures, "model_search": not self.expert}
-        queries = {"type": "array", "items": {"type": "string"}}
-        parameters = {"type": "object", "properties": {"query_list": queries}, "required": ["query_list"]}
-        return [
-            ToolSpec(name=name, description=DESCRIPTIONS[name], parameters=parameters)
-            for name in self.names
-            if not absent.get(name)
-        ]
-
-    async def seed(
-        self, seeds: Sequence[Search | Observation], store: EvidenceStore, trajectory: Trajectory
-    ) -> Trajectory:
-        for seed in seeds:
-            seen = seed if isinstance(seed, Observation) else await self.run(seed, store, trajectory)
-            trajectory = trajectory.model_copy(update={"seeds": (*trajectory.seeds, seen)})
-        return trajectory.model_copy(update={"passages": tuple(store.passages)})
-
-    async def call(
-        self, call: ToolCall, store: EvidenceStore, trajectory: Trajectory, *, sees: bool = False
-    ) -> Observation:
-        """Runs a call as a model wrote it. The model's mistakes come back as text for it to read."""
-        offered = [tool.name for tool in self.offered(pictures=bool(trajectory.pictures))]
-        tool = next((name for name in self.names if name == call.name and name in offered), None)
-        if not tool:
-            problem = f"There is no such tool. The tools are: {', '.join(offered)}."
-            return Observation(tool=call.name, parts=(problem,), mistaken=True)
-        queries = _queries(call.arguments)
-        if not queries and tool != LENS:
-            problem = 'The arguments must be {"query_list": ["..."]}, with at least one query.'
-            return Observation(tool=tool, parts=(problem,), mistaken=True)
-        seen = await self.run(Search(tool, queries[: self.settings.queries]), store, trajectory, sees=sees)
-        if room := self.settings.response_tokens:
-            parts = fitting(seen.parts, room) or [clip(part, room) for part in seen.parts[:1]]
-            seen = seen.model_copy(update={"parts": tuple(parts)})
-        if len(queries) <= self.settings.queries or tool == LENS:
-            return seen
-        note = f"Only the first {self.settings.queries} queries were run."
-        return seen.model_copy(update={"parts": (note, *seen.parts)})
-
-    async def run(
-        self, search: Search, store: EvidenceStore, trajectory: Trajectory, *, sees: bool = False
-    ) -> Observation:
-        """`sees` asks for the pictures themselves, beside their captions."""
-        tool = search.tool
-        pictures = {f"picture {number}": picture for number, picture in enumerate(trajectory.pictures, 1)}
-        made = {
-            _same(query) for seen in trajectory.observations if seen.tool == tool for query in seen.queries
-        }
-        fresh: dict[frozenset[str], str] = {}
-        for query in pictures if tool == LENS else search.queries:
-            if _same(query) not in made:
-                fresh.setdefault(_same(query), query)
-        if not fresh:
-            return Observation(
-                tool=tool, parts=("Refused: that was done before. Try something else, or answer.",)
-            )
-        queries = list(fresh.values())
-        for query in queries:
-            self.listener(Event(kind="search", message=f"{tool}: {query}"))
-        lookups = Lookups(store, self.settings, self.expert, self.stage, sees)
-        works = [
-            lookups.lens(pictures[query]) if tool == LENS else lookups.by_name(tool, query)
-            for query in queries
-        ]
-        results = await _all(works)
-        failed = {
-            query: str(r) for query, r in zip(queries, results, strict=True) if isinstance(r, OutageError)
-        }
-        if failed and not self.survives_outages:
-            raise OutageError(next(iter(failed.values())))
-        found = {
-            query: r for query, r in zip(queries, results, strict=True) if not isinstance(r, OutageError)
-        }
-        if self.summariser and tool == "text_search":
-            found = {query: await lookups.summarised(self.summariser, query, r) for query, r in found.items()}
-        return _observation(tool, found, failed, store)
+    async def passages_of(self, source: str) -> list[Passage]:
+        return await asyncio.to_thread(split_passages, await self.store.corpus.document(source))
 
 
-def _observation(
-    tool: str, found: dict[str, list[ToolResult]], failed: dict[str, str], store: EvidenceStore
-) -> Observation:
-    """Handles are given out here, after every search has ended, so their order never depends on timing."""
-    parts = [f'The search for "{data(query)}" failed; that says nothing of the sources.' for query in failed]
-    parts += [f'Nothing was found for "{data(query)}".' for query, findings in found.items() if not findings]
-    earlier = EvidenceStore(store.corpus, store.passages)
-    findings = list(
-        dict.fromkeys(filter(None, (one for rank in zip_longest(*found.values()) for one in rank)))
-    )
-    repeats = []
-    for finding in findings:
-        new = [p for p in finding.passages if not store.holds(p) or tool == "read"]
-        repeats += [store.handle(p.spans[0]) for p in finding.passages if p not in new and earlier.holds(p)]
-        if text := "\n".join(filter(None, (data(finding.note), store.show(new)))):
-            parts.append(text)
-        for passage in finding.passages:
-            store.add(passage)
-    if repeats:
-        parts.append(f"Also found, and shown before: the passages at {', '.join(dict.fromkeys(repeats))}.")
-    return Observation(
-        tool=tool,
-        queries=tuple(found),
-        parts=tuple(parts),
-        hits=tuple(finding.hit for finding in findings if finding.hit),
-        pictures=tuple(finding.picture for finding in findings if finding.picture),
-        outages=tuple(failed.values()),
-    )
+class QueryError(Exception):
+    """A tool cannot serve a query. The message tells the model why."""
 
 
-async def _all(works: Iterable[Awaitable[Item]]) -> list[Item | OutageError]:
-    results: list[Item | OutageError] = []
-    for result in await asyncio.gather(*works, return_exceptions=True):
-        if isinstance(result, BaseException) and not isinstance(result, OutageError):
-            raise result
-        results.append(result)
-    return results
+ToolFunction = Callable[[ToolContext, str], Awaitable[list[ToolResult]]]
 
 
-def _queries(arguments: str) -> list[str]:
+@dataclass(frozen=True)
+class Tool:
+    run: ToolFunction
+    description: str
+    searches: bool  # a search leaves out what was shown before, and ignores the order of its words
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(description: str, *, searches: bool = False) -> Callable[[ToolFunction], ToolFunction]:
+    """Registers a function as the tool of its name."""
+
+    def register(function: ToolFunction) -> ToolFunction:
+        TOOLS[function.__name__] = Tool(function, description, searches)
+        return function
+
+    return register
+
+
+@tool("Finds passages. Each query is a short phrase or question about one thing.", searches=True)
+async def text_search(context: ToolContext, query: str) -> list[ToolResult]:
+    store, k = context.store, context.settings.passages
+    found = await store.corpus.search(query, k)
+    if transcripts := store.transcripts():
+        found = [*found, *await search_within(store.corpus, transcripts, query, k)]
+        found = sorted(found, key=lambda passage: -passage.score)[:k]
+    return [ToolResult((passage,)) for passage in found]
+
+
+@tool("Finds pictures, with their captions. Each query describes a picture.", searches=True)
+async def image_search_by_text_query(context: ToolContext, query: str) -> list[ToolResult]:
+    hits = await context.store.corpus.search_pictures(query, context.settings.pictures)
+    return [await _described(context, hit, neighbours=0) for hit in hits]
+
+
+@tool("Finds the pages that show the user's picture, or one like it. Needs no query.", searches=True)
+async def image_search_by_lens(context: ToolContext, name: str) -> list[ToolResult]:
+    hits = await context.store.corpus.search_by_picture(context.pictures[name], context.settings.pictures)
+    return [await _described(context, hit, neighbours=2) for hit in hits]
+
+
+@tool("Asks an expert model. Its reply is a lead to search for, and cannot be cited.", searches=True)
+async def model_search(context: ToolContext, query: str) -> list[ToolResult]:
+    assert context.expert
+    asked = [Message("user", prompt("factbound.agent", "expert", query=query))]
     try:
-        given = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return []
-    if isinstance(given, dict):
-        given = given.get("query_list", given.get("query"))
-    texts = (
-        str(item) for item in (given if isinstance(given, list) else [given]) if isinstance(item, str | int)
-    )
-    return [
-        clip(" ".join(text.encode(errors="replace").decode().split()), QUERY_TOKENS)
-        for text in texts
-        if text.strip()
+        reply = await context.expert.complete(asked, stage=context.stage, max_tokens=AUXILIARY_TOKENS)
+    except ReplyError:
+        raise QueryError("The expert gave no usable reply.") from None
+    return [ToolResult(note=f"A lead from the expert, which is no source: {reply.text}")]
+
+
+@tool("Shows more of a source. Each query is a handle, such as s12, to read around.")
+async def read(context: ToolContext, handle: str) -> list[ToolResult]:
+    if not (span := context.store.span(handle)):
+        raise QueryError(f"{handle} is not a handle that you were shown.")
+    passages = await context.passages_of(span.source)
+    here = next((n for n, passage in enumerate(passages) if span in passage.spans), None)
+    if here is None:
+        here = sum(passage.spans[0].block < span.block for passage in passages)
+    return [ToolResult((passage,)) for passage in passages[max(here - 1, 0) : here + 3]]
+
+
+async def _described(context: ToolContext, hit: PictureHit, neighbours: int) -> ToolResult:
+    """A picture with its caption and, to tell what it shows, the nearest passages of its page."""
+    passages = await context.passages_of(hit.source.id)
+    caption = [passage for passage in passages if passage.spans[0].block == hit.block]
+    others = [passage for passage in passages if passage.spans[0].kind != "caption"]
+    others.sort(key=lambda passage: min(abs(span.block - hit.block) for span in passage.spans))
+    picture = await _small_copy(context, hit) if context.sees else None
+    about = clip(": ".join(filter(None, (hit.source.title, hit.picture.alt))), NOTE_TOKENS)
+    note = f"A picture (match {hit.score:.1f}) in {about}"
+    return ToolResult((*caption, *others[: neighbours or (0 if caption else 1)]), note, hit, picture)
+
+
+async def _small_copy(context: ToolContext, hit: PictureHit) -> bytes | None:
+    try:
+        original = await context.store.corpus.picture(hit.source.id, hit.block)
+        return await asyncio.to_thread(for_model, original, FOUND_PICTURE_PIXELS)
+    except UnreadableError:
+        return None  # its caption still tells of it
+
+
+def for_model(picture: bytes, most_pixels: int) -> bytes:
+    """Any picture that we can read, SVG included, as a raster file of bounded size."""
+    from factbound.reading.pictures import open_picture
+
+    return as_jpeg(open_picture(picture, isqrt(most_pixels)), most_pixels)
+
+
+class _Digest(BaseModel):
+    handles: list[str]
+    summary: str
+
+
+async def summarised(
+    context: ToolContext, model: Model, query: str, results: list[ToolResult]
+) -> list[ToolResult]:
+    """One result a source: the sentences that an auxiliary model kept, under its summary."""
+    by_source: dict[str, list[Passage]] = {}
+    for passage in (passage for result in results for passage in result.passages):
+        by_source.setdefault(passage.source.id, []).append(passage)
+    digests = await asyncio.gather(*(_digest(context, model, query, group) for group in by_source.values()))
+    return [result for result in digests if result.passages]
+
+
+async def _digest(context: ToolContext, model: Model, query: str, passages: list[Passage]) -> ToolResult:
+    own = EvidenceStore(context.store.corpus)
+    asked = [
+        Message("user", prompt("factbound.agent", "summarise", passages=own.show(passages), query=query))
     ]
+    try:
+        digest = await model.structured(asked, _Digest, stage=context.stage, max_tokens=AUXILIARY_TOKENS)
+    except (ReplyError, ContextOverflowError):
+        return ToolResult(tuple(passages))
+    chosen = set(filter(None, map(own.span, digest.handles)))
+    kept = (with_rows(passage, chosen) for passage in passages)
+    return ToolResult(tuple(passage for passage in kept if passage.spans), f"Summary: {digest.summary}")
 
 
-def _same(query: str) -> frozenset[str]:
-    """Case, punctuation and the order of words don't make a new query."""
-    return frozenset(normalise(query).split())
+def with_rows(passage: Passage, chosen: set[Span]) -> Passage:
+    """The passage cut to the chosen spans, and to the rest of each chosen cell's row."""
+    rows = {(*span[:2], span.row_group, span.row_label) for span in chosen if span.kind == "cell"}
+    kept = (s for s in passage.spans if s in chosen or (*s[:2], s.row_group, s.row_label) in rows)
+    return replace(passage, spans=tuple(kept))

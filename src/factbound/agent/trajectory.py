@@ -73,7 +73,7 @@ class Trajectory(_Record, frozen=True):
 
     @property
     def searched(self) -> list[str]:
-        searches = (seen for seen in self.observations if seen.tool not in ("read", "image_search_by_lens"))
+        searches = (seen for seen in self.observations if "search" in seen.tool and "lens" not in seen.tool)
         return list(dict.fromkeys(query for seen in searches for query in seen.queries))
 
     @property

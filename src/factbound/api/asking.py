@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from factbound.agent.answering import STAGE, Asking
+from factbound.agent.answering import STAGE, Answerer
 from factbound.agent.answers import Answer
-from factbound.agent.lookups import for_model
-from factbound.agent.tools import Toolbox
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.extractive import answer_without_model
+from factbound.agent.toolbox import TRAINED_TOOLS, Toolbox
+from factbound.agent.tools import TOOLS, for_model
 from factbound.api.requests import clean_question
 from factbound.checking import Checker
 from factbound.core.errors import UnreadableError, UsageError
@@ -71,7 +73,12 @@ async def ask_async(
         if served:
             await served.context_tokens()  # an unreachable server is named before any indexing
         agent = trained or served
+        # These settings are for a served model that was trained on the tools of MM-DeepResearch.
+        keeps_to_protocol = settings.agent.brief or settings.agent.dialect == "tags"
+        vision = models.get("vision") if served and not keeps_to_protocol else None
         toolbox = Toolbox(
+            names=TRAINED_TOOLS if keeps_to_protocol else tuple(TOOLS),
+            vision=vision if vision and await vision.sees_pictures() else None,
             settings=settings.agent,
             # Asking the same model again would tell it nothing.
             expert=models.get("expert") if "expert" in settings.roles else None,
@@ -82,12 +89,13 @@ async def ask_async(
         if card:
             toolbox = replace(toolbox, names=card.tools, settings=card.agent, summariser=None)
         async with sources as corpus:
-            asking = Asking(question, pictures, corpus, toolbox, card.instructions if card else None)
             with work.stage(STAGE):
                 if agent:
-                    answer = await asking.with_model(agent, Checker(settings.checking, models.get("judge")))
+                    checker = Checker(settings.checking, models.get("judge"))
+                    answerer = Answerer(question, pictures, EvidenceStore(corpus), checker)
+                    answer = await answerer.answer(agent, toolbox, card.instructions if card else None)
                 else:
-                    answer = await asking.without_model()
+                    answer = await answer_without_model(question, pictures, corpus, toolbox)
     if outages := sorted(set(corpus.outages.values())):
         notes = [*answer.notes, *(f"A search failed: {outage}" for outage in outages)]
         answer = answer.model_copy(update={"status": Status.PARTIAL, "notes": notes})

@@ -26,6 +26,7 @@ class Source(BaseModel, frozen=True):
     media_type: str = "text/plain"
     subject: str = ""  # whom it is by or about, and so who "we" and "the Company" are
     period: str = ""  # the time that it covers: "fiscal year ended August 29, 2021"
+    transcribed: bool = False  # its text is what a vision model read from a picture in the source
 
     @property
     def identity(self) -> str:

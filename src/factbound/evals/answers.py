@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import get_args
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.lookups import for_model
 from factbound.agent.loop import Agent
 from factbound.agent.scoring import exact_match, is_correct, normalise
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
+from factbound.agent.tools import for_model
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings import ToolName
 from factbound.evals.page import trajectory_page

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from lxml import etree
 from lxml.html import HTMLParser
 
-from factbound.agent.lookups import for_model
+from factbound.agent.tools import for_model
 from factbound.core.documents import Paragraph, Table
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_bytes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar, runtime_checkable
 
 from factbound.core.documents import Document, Picture, Source, Span, Unread
-from factbound.core.errors import OutageError
+from factbound.core.errors import OutageError, UnreadableError
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +58,12 @@ class ListedCorpus(Protocol):
         """Every document that it holds."""
 
 
+@runtime_checkable
+class LinkedCorpus(Corpus, Protocol):
+    async def read(self, url: str) -> Document:
+        """The page at an address."""
+
+
 async def list_sources(corpus: Corpus) -> list[Source]:
     """The documents of a corpus, or none where it cannot list them, as the web cannot."""
     return await corpus.sources() if isinstance(corpus, ListedCorpus) else []
@@ -104,6 +110,22 @@ class CombinedCorpus:
 
     async def picture(self, source: str, block: int) -> bytes:
         return await self._owners[source].picture(source, block)
+
+    def adopt(self, source: Source, owner: Corpus) -> None:
+        """Serves from now on a document that was made during the run."""
+        self._owners.setdefault(source.id, owner)
+
+    async def linked(self, source: Source, url: str) -> Document | None:
+        """The page that a page from the web links to. A local document's links are never opened."""
+        owner = self._owners[source.id]
+        if not isinstance(owner, LinkedCorpus):
+            return None
+        try:
+            document = await owner.read(url)
+        except OutageError as error:
+            raise UnreadableError(str(error)) from error
+        self.adopt(document.source, owner)
+        return document
 
     async def _merged(
         self, query: str, search: Callable[[Corpus], Awaitable[list[Found]]], k: int

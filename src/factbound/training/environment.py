@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
 from factbound.agent.scoring import format_reward, is_correct
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.core.documents import Document, Unread
 from factbound.models.messages import Model

@@ -8,7 +8,7 @@ from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
 
 from factbound.agent.conversation import Conversation
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import UsageError
 from factbound.training.fitting import Fitting, Trained

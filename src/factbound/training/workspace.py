@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from factbound.agent.tools import Toolbox
+from factbound.agent.toolbox import Toolbox
 from factbound.core.errors import UsageError
 from factbound.core.settings import Role, Settings
 from factbound.models.chat import RoleModels

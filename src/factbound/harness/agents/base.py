@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.loop import run_agent
-from factbound.agent.tools import Toolbox
+from factbound.agent.loop import Agent
+from factbound.agent.toolbox import Toolbox
 from factbound.agent.trajectory import Observation
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.core.settings import AgentSettings
@@ -116,15 +116,8 @@ class Role:
             survives_outages=True,
             listener=self.context.run.emit,
         )
-        trajectory = await run_agent(
-            self.model,
-            store,
-            task,
-            toolbox=toolbox,
-            instructions=instructions,
-            seeds=[seed],
-            answer_type=schema,
-            stage=stage,
+        trajectory = await Agent(self.model, toolbox, instructions, schema, stage=stage).run(
+            store, task, seeds=[seed]
         )
         return trajectory.answer_as(schema)
 

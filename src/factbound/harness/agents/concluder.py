@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, Field
 
+from factbound.agent.citations import plain
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.quantities import find_quantities
 from factbound.core.documents import Span
@@ -19,7 +20,6 @@ from factbound.harness.agents.writer import STAGE, BriefSentence, in_paragraphs
 from factbound.harness.blocks import CLOSING, Draft, DraftBlock, Sentence
 from factbound.harness.evidence import Synthesis
 from factbound.harness.figures import KeyFigurePick
-from factbound.harness.marks import plain
 from factbound.harness.plan import Plan
 from factbound.harness.roles import Ending
 from factbound.models.prompts import data, fitting

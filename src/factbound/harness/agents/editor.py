@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from factbound.agent.citations import plain, unmark
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.wording import term_set
 from factbound.harness.agents.base import Role, within
@@ -13,7 +14,6 @@ from factbound.harness.agents.sentences import Handle, Handles
 from factbound.harness.agents.showing import named, shown
 from factbound.harness.blocks import Draft, Edit, Sentence
 from factbound.harness.figures import Directive
-from factbound.harness.marks import plain, unmark
 from factbound.retrieval.corpus import Passage
 
 REMARK_TOKENS = 1000  # of evidence

@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from pydantic import TypeAdapter, ValidationError
 
+from factbound.agent.citations import plain, unmark
 from factbound.checking.framing import asserts
 from factbound.checking.wording import length
 from factbound.harness.agents.sentences import Handles
 from factbound.harness.blocks import CellPosition, DraftBlock, Form, Sentence, TableLabels
 from factbound.harness.figures import Directive
-from factbound.harness.marks import plain, unmark
 
 MOST_ROWS, MOST_COLUMNS = 15, 7
 CORNER_WORDS = 3

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from factbound.agent.citations import names_in
 from factbound.agent.evidence import EvidenceStore
 from factbound.harness.agents.base import Role
 from factbound.harness.agents.sentences import Handle
 from factbound.harness.evidence import Finding, SectionEvidence
-from factbound.harness.marks import names_in
 
 STAGE = "research"
 

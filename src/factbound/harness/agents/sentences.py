@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import WithJsonSchema
 
+from factbound.agent.citations import Marked, infers, names_in, unmark, workings_in
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.framing import asserts
 from factbound.checking.statements import Kind
 from factbound.harness.blocks import Sentence
 from factbound.harness.figures import PictureFact
-from factbound.harness.marks import Marked, infers, names_in, unmark, workings_in
 from factbound.reading.sentences import split_sentences
 
 _LIST_MARK = re.compile(r"^\s*(?:[*•#]+|-(?! \d)|\d+\.)\s+")
@@ -48,7 +48,7 @@ class Handles:
 
     def read_phrase(self, written: str, inherited: Sequence[str] = ()) -> Sentence | None:
         """A table's cell. One that names nothing itself rests on what its row and column name."""
-        text, marks, _, code = unmark(written)
+        text, marks, _, code, _ = unmark(written)
         if not any(map(str.isalnum, text)):
             return None
         phrase = self._sentence(text.removesuffix("."), [mark for _, mark in marks] or inherited)
@@ -58,7 +58,7 @@ class Handles:
 
     def _pieces(self, marked: Marked) -> list[tuple[int, int, list[str]]]:
         """Where each sentence starts and ends, and its marks. A lead-in in bold joins what it leads to."""
-        text, marks, bold, _ = marked
+        text, marks, bold, *_ = marked
         bounds = split_sentences(text, self.language)
         bounds = tuple((start, end) for start, end in bounds if any(map(str.isalnum, text[start:end])))
         pieces: list[tuple[int, int, list[str]]] = [(start, end, []) for start, end in bounds]

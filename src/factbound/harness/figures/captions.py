@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from factbound.agent.citations import names_in, unmark, workings_in
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Statement
 from factbound.core.claims import Claim, Verdict, cite
@@ -10,7 +11,6 @@ from factbound.core.documents import Span
 from factbound.core.report import GateNote
 from factbound.harness.context import RunContext
 from factbound.harness.figures.visual import STAGE, Visual, VisualError
-from factbound.harness.marks import names_in, unmark, workings_in
 from factbound.reading.sentences import split_sentences
 
 
