@@ -38,7 +38,10 @@ async def use():
         [seen] = await Toolbox(tuple(TOOLS)).run([ToolUse(tool, queries)], store, START)
         return seen.text
 
-    assert (await run("list_documents", "all")).splitlines()[:2] == ["d1: Alder report", "d2: Rules"]
+    assert (await run("list_documents", "all")).splitlines()[:2] == [
+        "d1: Alder report (firm/report.html)",
+        "d2: Rules (rules.html)",
+    ]
     return run
 
 
@@ -88,7 +91,7 @@ def test_ask_cites_what_it_read_from_a_page_s_picture(tmp_path):
     def script(request):
         if is_judging(request):
             return rule(request)
-        if request.text.startswith("Write down what"):
+        if "Write down what" in request.text:
             return read
         if read not in request.text:
             looks = [("view_page", {"query_list": ["d1 p2 nurses"]}), ("compute", {"query_list": ["2 * 3"]})]

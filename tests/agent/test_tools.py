@@ -31,7 +31,7 @@ def test_an_invented_handle_is_no_span(handle):
 
 def test_a_table_has_a_handle_for_each_cell():
     assert shelved(PLANETS)[1].splitlines() == [
-        "# Planets (d1)",
+        "# Planets (Planets.md) (d1)",
         "Table: Gravity at the surface",
         "Columns: Planet | Gravity | Rings",
         "[s1] Venus | [s2] 8.87 | [s3] no",

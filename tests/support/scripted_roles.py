@@ -68,7 +68,9 @@ def as_answer(request, reply):
 def _topics(request):
     """A title and a query for each place that the first searches found."""
     places = re.findall(r"^# (.+) \(d\d+[^()]*\)\n(?:Caption: )?\[s\d+\] ([^\[\n]+)", request.text, re.M)
-    return list({place.rpartition(" > ")[2][:80]: text[:150] for place, text in places}.items())
+    return list(
+        {place.rpartition(" > ")[2].partition(" (")[0][:80]: text[:150] for place, text in places}.items()
+    )
 
 
 def _plan(request):

@@ -39,7 +39,7 @@ async def list_documents(context: ToolContext, query: str) -> list[ToolResult]:
     sources = await context.store.documents()
     if len(sources) <= LISTED:
         return [ToolResult(sources=tuple(sources))] if sources else []
-    names = [f"{source.identity} {source.location}" for source in sources]
+    names = [source.name for source in sources]
     scores = await asyncio.to_thread(keyword_scores, query, names, [source.language for source in sources])
     nearest = tuple(sources[number] for number in best_first(scores)[:LISTED])
     return [ToolResult(note=f"These are {LISTED} of {len(sources)} documents.", sources=nearest)]

@@ -11,7 +11,7 @@ from factbound.core.documents import Source, Span
 from factbound.models.prompts import clip, count_tokens, data
 from factbound.retrieval.corpus import Corpus, Passage, list_sources
 
-IDENTITY_TOKENS, HEADING_TOKENS = 45, 30
+IDENTITY_TOKENS, HEADING_TOKENS = 70, 30
 _HANDLE = re.compile(r"[\W_]*(?:s[\s_-]?)?(\d{1,9})[\W_]*")
 _LOOKS_LIKE_HANDLE = re.compile(r"\[(\s*s\d+\s*)\]", re.IGNORECASE)
 
@@ -207,14 +207,14 @@ class EvidenceStore:
 
     def _marked(self, span: Span) -> str:
         """A cell is shown by its value. Code keeps its lines, indented so that none passes for a heading."""
-        text = span.value.text if span.value else span.text
+        text = span.shown
         lines = _LOOKS_LIKE_HANDLE.sub(r"(\1)", data(text)).splitlines()
         is_code = span.kind == "sentence" and "\n" in text
         return f"[{self.handle(span)}]" + ("\n    ".join(["", *lines]) if is_code else f" {_plain(text)}")
 
 
 def _identity(source: Source) -> str:
-    return clip(_plain(source.identity or source.location), IDENTITY_TOKENS)
+    return clip(_plain(source.name), IDENTITY_TOKENS)
 
 
 def _column(cell: Span) -> str:
