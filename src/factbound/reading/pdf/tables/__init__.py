@@ -8,8 +8,9 @@ from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
 from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
 from factbound.reading.pdf.tables.areas import NOTE, aligned_runs, is_whole, lanes, ruled_areas
-from factbound.reading.pdf.tables.columns import Column, covered, find_columns
+from factbound.reading.pdf.tables.columns import find_columns
 from factbound.reading.pdf.tables.heads import head_cells, head_depth
+from factbound.reading.pdf.tables.lookalikes import Candidate, is_table
 from factbound.reading.pdf.tables.notes import (
     carry_headers,
     continue_table,
@@ -22,10 +23,6 @@ from factbound.reading.pdf.tables.rows import Cells, body_cells
 
 __all__ = ["carry_headers", "take_tables"]
 
-_MARKER = re.compile(r"[^\w\s]+|\[\w+\]|\(?\w{1,4}[.)]|\d[\d.]*|[a-zA-Z]|[⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ]+|\^\S+")
-_CODE = re.compile(r"[={}\x01\x03-\x1f]|;$|^[¹²³],|^\[\w+\]$")
-_PAGE = re.compile(r"(?:[A-Z]{1,2}-)?(\d{1,4})")
-_PAGE_HEADING = re.compile(r"(?i)(?:\bpage|\bseite|página|页)(?: no\.?| number)?$")
 _SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff]) (?=[\u3000-\u9fff])")
 _MAX_PHRASES = 6000  # on a page; maps and plots have more
 _MAX_RULINGS = 600
@@ -45,9 +42,7 @@ def take_tables(page: Page) -> list[Region]:
         inside = {phrase for phrase in free if area.holds_centre_of(phrase.box)}
         rows, rest = rows_of(p for p in free if p in inside), [p for p in free if p not in inside]
         above = rows_of(p for p in rest if p.bottom < area.top + 2 and area.shares_columns(p.box))
-        others = [other for other in areas if not other.holds_centre_of(area)]
-        loose = [p for p in rest if not any(other.holds_centre_of(p.box) for other in others)]
-        if is_whole(area, rows, loose) and (table := _table(page, rows, above, rulings, area)):
+        if is_whole(area, rows, rest, areas) and (table := _table(page, rows, above, rulings, area)):
             tables.append(table)
             free = rest
     for lane in lanes(free, page.box.width):
@@ -100,7 +95,7 @@ def _table(
     box = around(
         phrase.box for cells in ([opening_row.phrases], head, *body) for cell in cells for phrase in cell
     )
-    if not _is_table(grid, columns, body, is_marked=is_captioned or bool(area)) or _is_drawing(page, box):
+    if not is_table(page, Candidate(grid, columns, body, box, bool(area), is_captioned)):
         return None
     if width := _panel_width(grid.columns):
         body = [cells[x : x + width] for x in range(0, len(head), width) for cells in body]
@@ -156,67 +151,3 @@ def _text(cell: list[Phrase]) -> str:
         return tidy(cell[0].text)
     text = _SPACE_IN_CHINESE.sub("", " ".join(phrase.text for phrase in cell))
     return tidy(text.replace(HYPHEN + " ", "-").replace(HYPHEN, "-"))
-
-
-def _is_table(grid: Grid, columns: list[Column], body: list[Cells], *, is_marked: bool) -> bool:
-    """Lists, tables of contents, listings, formulas and columns of prose line up too."""
-    rows = [row for row in grid.rows if any(row[1:])]
-    texts = [text for row in rows for text in row if text]
-    has_head = sum(map(bool, grid.columns[1:])) * 2 >= len(columns) - 1
-    if len(rows) + has_head < 2 or not rows or _is_contents(grid):
-        return False
-    if is_marked:
-        return (
-            len(texts) > len(rows) * len(columns) * (0.25 if has_head else 0.7)
-            and max(map(len, texts)) < 2500
-        )
-    if sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts):
-        return False
-    if (
-        len(columns) == 2
-        and not columns[1].is_numeric
-        and all(_MARKER.fullmatch(row[0] or "-") for row in rows)
-    ):
-        return False
-    labelled = sum(bool(row[0]) for row in rows)
-    amounts = sum(any(cell and cell[0].is_amount for cell in cells[1:]) for cells in body)
-    if any(column.is_numeric for column in columns[1:]) and amounts * 2 >= len(rows):
-        is_named = has_head or (not columns[0].is_numeric and (len(rows) > 2 or len(columns) > 2))
-        is_series = len(rows) > 2 and len(texts) > len(rows) * len(columns) * 0.9
-        return labelled * 2 >= len(rows) and (is_named or is_series)
-    phrases = [phrase for cells in body for cell in cells for phrase in cell]
-    if sum(len(covered(phrase, columns)) > 1 for phrase in phrases) * 12 > len(phrases):
-        return False
-    if not has_head and (
-        labelled < len(rows) * 0.9
-        or sum(bool(_MARKER.match(row[0])) and row[0][0] in "(•" for row in rows) * 3 > len(rows)
-    ):
-        return False
-    is_code = all(phrase.line.face == "fixed" for column in columns for phrase in column.phrases)
-    is_full = len(texts) > len(rows) * len(columns) * (0.6 if has_head else 0.85)
-    starts_anew = sum(not text[0].islower() for text in texts) > len(texts) * 0.6
-    return (
-        len(rows) + has_head > 2 and is_full and not is_code and (has_head or (starts_anew and len(rows) > 3))
-    )
-
-
-def _is_contents(grid: Grid) -> bool:
-    """Titles, then page numbers that never fall."""
-    rows = [row for row in grid.rows if row[-1]]
-    pages = [int(found[1]) for row in rows if (found := _PAGE.fullmatch(row[-1]))]
-    if len(pages) < max(2, len(rows) * 0.8):
-        return False
-    is_named = _PAGE_HEADING.search(grid.columns[-1]) is not None
-    is_rising = sum(after < page for page, after in pairwise(pages)) * 8 < len(pages)
-    has_titles = len(grid.columns) < 4 and all(any(map(str.isalpha, row[-2] or row[0])) for row in rows)
-    return is_named or (
-        is_rising and has_titles and not grid.columns[-1] and len(pages) > 2 and pages[-1] < 1900
-    )
-
-
-def _is_drawing(page: Page, box: Box) -> bool:
-    """Whether curves and slanted lines fill much of the place, so that its text is their lettering."""
-    inside = [
-        other for other in page.shapes if box.holds_centre_of(other) and other.height < box.height * 0.95
-    ]
-    return sum(other.width * other.height for other in inside) > box.width * box.height * 0.15

@@ -10,7 +10,7 @@ from factbound.reading.pdf.layout import is_any_caption
 from factbound.reading.pdf.page import Box, around
 from factbound.reading.pdf.tables.phrases import TOUCHING, Phrase, Rulings, TextRow, rows_of
 
-_PROSE_WORDS = 5
+_PROSE_WORDS = 4
 _MAX_GAP = 3.2  # between two rows of a table, in font sizes
 _MAX_LINES_IN_A_CELL = 12
 _FOOTNOTE = re.compile(r"[*†‡⁽¹²³⁴-⁹ᵃ-ᶻ^]|\(\w\)\s|See (?:accompanying )?[Nn]otes")
@@ -41,14 +41,16 @@ def ruled_areas(rulings: Rulings) -> list[Box]:
     return sorted(areas, key=lambda area: area.width * area.height)
 
 
-def is_whole(area: Box, inside: list[TextRow], outside: list[Phrase]) -> bool:
+def is_whole(area: Box, inside: list[TextRow], rest: list[Phrase], areas: list[Box]) -> bool:
     """False of rulings that frame only a table's head, or some of its columns."""
+    others = [other for other in areas if not other.holds_centre_of(area)]
+    outside = [p for p in rest if not any(other.holds_centre_of(p.box) for other in others)]
     lines = {phrase.order for row in inside for phrase in row.phrases}
     beside = {p.order for p in outside if area.top < p.top < area.bottom and len(p.words) < 9}
     if len(beside & lines) * 2 > len(inside):
         return False
     if any(row.has_amounts for row in inside[:1]):
-        above = [p for p in outside if area.left < p.centre < area.right and 0 < area.top - p.top < 50]
+        above = [p for p in rest if area.left < p.centre < area.right and 0 < area.top - p.top < 50]
         if any(len(row.phrases) > 2 for row in rows_of(above)):
             return False
     below = [p for p in outside if area.left < p.centre < area.right and 0 < p.bottom - area.bottom < 45]
@@ -76,7 +78,7 @@ def _gutters(phrases: list[Phrase], width: float) -> Iterator[tuple[float, float
     """The place, top and bottom of each side of each narrow paragraph."""
     stacks: defaultdict[int, list[list[Phrase]]] = defaultdict(list)
     for phrase in sorted(filter(_is_wordy, phrases), key=lambda phrase: phrase.top):
-        if phrase.right - phrase.left < width * 0.62:
+        if phrase.right - phrase.left < width * 0.76:
             own = stacks[round(phrase.left / 4)]
             if not own or phrase.top - own[-1][-1].bottom > phrase.line.size * 1.3:
                 own.append([])
@@ -231,17 +233,13 @@ def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: 
     labelled = [row for row in split if row.left < left + (right - left) * 0.15]
     stub = median(row.phrases[0].right for row in labelled)
     second = min(row.phrases[1].left for row in labelled)
-    first = start
+    first, size = start, max(row.size for row in split)
     for place in range(start - 1, max(floor, start - 8) - 1, -1):
         row, below = rows[place], rows[place + 1]
         strokes = rulings.between(row.middle, below.middle)
         is_closed = any(a < left + row.size and b > right - row.size for a, b in strokes)
         is_headless = first == start and rows[start].has_amounts
-        if (
-            below.top - row.bottom > row.size * 1.7
-            or row.size > below.size * 1.15
-            or is_any_caption(row.text)
-        ):
+        if below.top - row.bottom > row.size * 1.7 or row.size > size * 1.12 or is_any_caption(row.text):
             break
         if row.right < second and row.left < stub:
             if (

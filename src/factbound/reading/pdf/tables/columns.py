@@ -111,21 +111,19 @@ def nearest(phrase: Phrase, columns: list[Column]) -> int:
 
 
 def split_at_columns(phrase: Phrase, columns: list[Column]) -> list[Phrase]:
-    """Part neighbouring cells that stand too close for their gap to tell: no word may lie across two."""
-    met = covered(phrase, columns)
-    if len(met) < 2:
+    """Part neighbouring cells that stand too close for their gap alone to tell."""
+    if len(covered(phrase, columns)) < 2:
         return [phrase]
-    words = [phrase.part([word]) for word in phrase.words]
-    if any(len(covered(word, columns)) > 1 for word in words):
-        return [phrase]
-    places = [nearest(word, columns) for word in words]
+    places = [nearest(phrase.part([word]), columns) for word in phrase.words]
     parts = [
         phrase.part([word for word, x in zip(phrase.words, places, strict=True) if x == own])
         for own in dict.fromkeys(places)
     ]
-    gaps = [after.box.left - word.box.right for word, after in pairwise(phrase.words)]
-    cuts = [after.left - part.right for part, after in pairwise(parts)]
-    are_wider = min(cuts, default=0) > max(min(gaps, default=0) * 1.4, phrase.line.size * 0.3)
-    are_even = len(parts) == len(words) and min(cuts, default=0) > phrase.line.size * 0.4
+    spaces = [after.box.left - word.box.right for part in parts for word, after in pairwise(part.words)]
+    cut = min((after.left - part.right for part, after in pairwise(parts)), default=0)
+    is_fixed = phrase.line.face == "fixed"
+    is_wide = cut > max(max(spaces, default=0) * 1.3, phrase.line.size * (0.7 if is_fixed else 0.36))
     are_numbers = all(part.is_amount for part in parts[1:]) or all(part.is_number for part in parts)
-    return parts if are_wider or are_even or are_numbers else [phrase]
+    is_clean = all(len(covered(part, columns)) < 2 for part in parts)
+    are_centred = all(abs(p.centre - columns[nearest(p, columns)].centre) < p.line.size * 0.45 for p in parts)
+    return parts if is_wide or are_centred or (are_numbers and is_clean) else [phrase]

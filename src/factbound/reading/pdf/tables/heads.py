@@ -70,7 +70,12 @@ def _is_subhead(head: list[TextRow], row: TextRow, columns: list[Column]) -> boo
     ]
     named = {nearest(phrase, columns) for above in head for phrase in above.phrases} - {0}
     is_incomplete = len(named) < len(columns) - 1 and len(row.phrases) > len(named) + 1
-    return len(over_numbers) > 1 or is_incomplete or bool(over_numbers and row.left > columns[0].right)
+    is_stacked = len(head[-1].phrases) < len(row.phrases) or row.text[0] in "(%"
+    return (
+        (len(over_numbers) > 1 and is_stacked)
+        or is_incomplete
+        or bool(over_numbers and row.left > columns[0].right)
+    )
 
 
 def _ends_corner(rows: list[TextRow], y: int) -> bool:
@@ -136,10 +141,15 @@ def _groups_under(spans: list[list[int]], cells: list[list[Phrase]]) -> dict[int
             last.append(x)
         elif labels[x]:
             groups.append([x])
+    if len(groups) > 1 and labels[groups[0][-len(groups[1]) :][0]] == labels[groups[1][0]]:
+        groups[0] = groups[0][-len(groups[1]) :]  # the columns before it have no heading above
     above = [
         [place for place, span in enumerate(spans) if span[0] and set(span) & set(group)] for group in groups
     ]
-    is_regular = all(len(places) == 1 for places in above) and len(groups) > 1
+    is_regular = len(groups) > 1 and all(
+        len(places) == 1 and spans[places[0]] != group[-1:]
+        for group, places in zip(groups, above, strict=True)
+    )
     return {
         places[0]: group
         for group, places in zip(groups, above, strict=True)

@@ -13,7 +13,8 @@ from factbound.reading.pdf.page import Box, Line, Page, Segment
 _MARKS = r"(?:\s?(?:[*†‡§¶#⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒]+|\^\S+|\([a-z\d]\)))*"
 _NUMBER = re.compile(
     r"[<>≤≥~≈±]?\s?[(\[]?[-−–+]?(?:[A-Z]{0,2}[$€£¥₹]\s?)?\(?[-−–]?\s?(?:[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*|[-–—]+)"
-    rf"\s?[)\]]?\s?(?:[%€x×¢]|[KMBkm]|bn|bps|pp|pts?)?[)\]]?{_MARKS}|(?i:n/?[am]|n\.[ad]\.)|[†‡*#]+|\.\.|…"
+    rf"\s?[)\]]?\s?(?:[%€x×¢]|[KMBkm]|bn|bps|pp|pts?)?[)\]]?(?:\s?(?:±\s?[\d.]+%?|\([\d.]+%?\)))?{_MARKS}"
+    r"|(?i:n/?[am]|n\.[ad]\.)|[†‡*#]+|\.\.|…"
 )
 _YEAR = re.compile(rf"(?:19|20)\d\d{_MARKS}")
 _OPENS = re.compile(r"[A-Z]{0,2}[$€£¥₹]\(?|[(<>±≤≥]\$?")
@@ -23,7 +24,7 @@ _BULLET = re.compile("[•◦▪●■‣·➢►❖\ue000-\uf8ff]")
 _LEADER = re.compile(r"(?:\s?[.…·_]){4,}\s?")
 _DRAWN_RULE = re.compile(r"[-_=─—]{6,}")
 _ENDS_IN_NUMBERS = re.compile(r"\d[)%]* [$(-]*[\d.][\d.,)%]*$|\.\.\.|\. \. \.")
-_WORD_GAP, _NUMBER_GAP = 0.85, 0.42  # the widest inside a phrase, as shares of the font size
+_WORD_GAP, _NUMBER_GAP = 0.62, 0.42  # the widest inside a phrase, as shares of the font size
 TOUCHING = 2.5  # points
 
 
@@ -206,12 +207,22 @@ def _with_marks(phrases: list[Phrase]) -> list[Phrase]:
 def _split(line: Line, walls: list[float]) -> list[list[Segment]]:
     words = sorted(_without_leaders(line), key=lambda word: word.box.left)
     gaps = [after.box.left - word.box.right for word, after in pairwise(words)]
-    is_justified = len(line.segments) == 1 and not walls and len(words) == len(line.words)
-    wide = line.size * (1.2 if is_justified else _WORD_GAP)
+    # A typewriter's space is as wide as its letters, and justified text is spaced widely but evenly.
+    letter = sum(word.box.width for word in words) / max(sum(len(word.text) for word in words), 1)
+    spaces = sorted(gap for gap in gaps if gap < line.size * 1.2)
+    is_justified = (
+        len(spaces) > 3 and len(line.segments) < 3 and not any(is_number(w.text) for w in words[-2:])
+    )
+    wide = max(line.size * _WORD_GAP, letter * 1.3, spaces[len(spaces) // 2] * 1.5 if is_justified else 0)
     groups = [[word] for word in words[:1]]
     for (before, word), gap in zip(pairwise(words), gaps, strict=True):
         is_walled = any(before.box.right - 1.5 < x < word.box.left + 1.5 for x in walls)
-        are_two = gap > line.size * _NUMBER_GAP and is_number(before.text) and is_number(word.text)
+        are_decimals = "." in before.text[1:-1] and "." in word.text[1:-1] and word.text[0] not in "(±["
+        are_two = (
+            (gap > line.size * _NUMBER_GAP or are_decimals)
+            and is_number(before.text)
+            and is_number(word.text)
+        )
         opens_next = word.text[0] == "$" and len(groups[-1]) < 4 and _ends_a_number(before.text)
         if is_walled or gap > wide or are_two or opens_next:
             groups.append([word])

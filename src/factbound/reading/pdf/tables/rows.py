@@ -52,6 +52,8 @@ def body_cells(
         rows.pop()  # a note or a heading under the table
     if is_ruled:
         _share_spanning_cells(rows, columns)
+    if len(columns) > 2 and has_amounts and not columns[1].is_numeric:
+        _share_outer_labels(rows, columns)
     return [row.cells for row in rows]
 
 
@@ -95,7 +97,9 @@ def _unwrapped(singles: list[_Row], is_parted: list[bool], columns: list[Column]
         is_tight = gaps[place - 1] < usual - row.first.size * 0.15
         if is_parted[place] or _clash(rows[-1], row) or gaps[place - 1] > row.first.size * 0.9:
             rows.append(row)
-        elif gaps[place - 1] < -row.first.size * 0.2 or _goes_on(rows[-1], row, following, columns, is_tight):
+        elif gaps[place - 1] < min(usual, 0) - row.first.size * 0.2 or _goes_on(
+            rows[-1], row, following, columns, is_tight
+        ):
             rows[-1].take(row)
         else:
             rows.append(row)
@@ -139,13 +143,8 @@ def _goes_on(above: _Row, row: _Row, following: list[_Row], columns: list[Column
 
 def _between_strokes(rows: list[_Row], columns: list[Column]) -> list[_Row]:
     """Where strokes or shading part the rows, whatever lies between two of them is one row."""
-    bands: list[list[_Row]] = []
-    for row in rows:
-        if not bands or any(map(row.is_parted_at, columns)):
-            bands.append([])
-        bands[-1].append(row)
     joined: list[_Row] = []
-    for band in bands:
+    for band in _bands(rows, columns):
         has_clash = any(_clash(above, below) for y, below in enumerate(band) for above in band[:y])
         is_group = len(band) > 1 and not band[0].has_values and band[0].last.text.endswith(":")
         if not has_clash and not is_group:
@@ -176,3 +175,24 @@ def _is_open(above: list[_Row], row: _Row, x: int, columns: list[Column]) -> boo
         return False
     upper, lower = [phrase for other in above for phrase in other.cells[x]], row.cells[x]
     return not (upper and lower) or lower[0].text[0].islower()
+
+
+def _share_outer_labels(rows: list[_Row], columns: list[Column]) -> None:
+    """With two columns of labels, the outer label is printed once: at the top of its rows, or amid them."""
+    for band in _bands(rows, columns[:1]):
+        labels = [row.cells[0] for row in band if row.cells[0]]
+        label = labels[0] if len(labels) == 1 else []
+        for row in band:
+            label = row.cells[0] or label
+            if row.cells[1] and any(row.cells[2:]):
+                row.cells[0] = label
+
+
+def _bands(rows: list[_Row], columns: list[Column]) -> list[list[_Row]]:
+    """Rows, parted wherever a stroke crosses one of the columns."""
+    bands: list[list[_Row]] = []
+    for row in rows:
+        if not bands or any(map(row.is_parted_at, columns)):
+            bands.append([])
+        bands[-1].append(row)
+    return bands
