@@ -7,7 +7,14 @@ from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
 from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
-from factbound.reading.pdf.tables.areas import NOTE, aligned_runs, is_whole, lanes, ruled_areas
+from factbound.reading.pdf.tables.areas import (
+    NOTE,
+    aligned_runs,
+    captioned_areas,
+    is_whole,
+    lanes,
+    ruled_areas,
+)
 from factbound.reading.pdf.tables.columns import find_columns
 from factbound.reading.pdf.tables.heads import head_cells, head_depth
 from factbound.reading.pdf.tables.lookalikes import Candidate, is_table
@@ -16,7 +23,6 @@ from factbound.reading.pdf.tables.notes import (
     continue_table,
     is_scale_note,
     near_rows,
-    note_in,
 )
 from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow, phrases_of, rows_of
 from factbound.reading.pdf.tables.rows import Cells, body_cells
@@ -38,17 +44,19 @@ def take_tables(page: Page) -> list[Region]:
         return []
     tables: list[Region] = []
     areas = ruled_areas(rulings) if len(rulings.upright) < _MAX_RULINGS else []
-    for area in areas:
+    for area in [*areas, *captioned_areas(free, rulings)]:
         inside = {phrase for phrase in free if area.holds_centre_of(phrase.box)}
         rows, rest = rows_of(p for p in free if p in inside), [p for p in free if p not in inside]
         above = rows_of(p for p in rest if p.bottom < area.top + 2 and area.shares_columns(p.box))
-        if is_whole(area, rows, rest, areas) and (table := _table(page, rows, above, rulings, area)):
+        if is_whole(area, rows, rest, areas) and (
+            table := _table(page, rows, above, rulings, area, is_ruled=area in areas)
+        ):
             tables.append(table)
             free = rest
     for lane in lanes(free, page.box.width):
         rows, floor = rows_of(lane), 0
         for start, end in aligned_runs(rows, rulings):
-            if table := _table(page, rows[start:end], rows[floor:start], rulings, None):
+            if table := _table(page, rows[start:end], rows[floor:start], rulings):
                 if floor and start - floor < 3:
                     continue_table(tables[-1], table)
                 tables.append(table)
@@ -72,25 +80,31 @@ def _outside(line: Line, tables: list[Region]) -> Line | None:
 
 
 def _table(
-    page: Page, rows: list[TextRow], above: list[TextRow], rulings: Rulings, area: Box | None
+    page: Page,
+    rows: list[TextRow],
+    above: list[TextRow],
+    rulings: Rulings,
+    area: Box | None = None,
+    *,
+    is_ruled: bool = False,
 ) -> Region | None:
     if len(rows) < 2 or all(len(row.phrases) < 2 for row in rows):
         return None
-    if area:  # a frame may hold the title and the notes too
+    if area and is_ruled:  # a frame may hold the title and the notes too
         rows, above = _without_title(rows, above, rulings, area)
     above, opening_row = near_rows(above, rows[0]), rows[0]
     opening = takewhile(lambda row: not row.has_amounts, rows[:8])
     notes = [row for row in opening if len(row.phrases) == 1 and is_scale_note(row.text)]
     rows = [row for row in rows if row not in notes]
-    columns = find_columns(rows, rulings, area)
+    columns = find_columns(rows, rulings, area if is_ruled else None)
     if len(columns) < 2 or len(rows) < 2:
         return None
     is_captioned = any(is_caption(row.text, TABLE_LABEL) for row in above[-4:])
     depth = head_depth(rows, columns, rulings) or int(is_captioned and not rows[0].has_amounts)
     head = head_cells(rows[:depth], columns, rulings)
-    body = body_cells(rows[depth:], columns, rulings, is_ruled=area is not None)
+    body = body_cells(rows[depth:], columns, rulings, is_ruled=is_ruled)
     shared = _take_shared_heading(head)
-    title = " ".join(filter(None, [note_in(above), *(row.text for row in notes), _text(shared)]))
+    title = " ".join(filter(None, [caption_in(above), *(row.text for row in notes), _text(shared)]))
     grid = _grid(title, head, body)
     box = around(
         phrase.box for cells in ([opening_row.phrases], head, *body) for cell in cells for phrase in cell

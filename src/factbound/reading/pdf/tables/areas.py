@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
+from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.pdf.layout import is_any_caption
 from factbound.reading.pdf.page import Box, around
 from factbound.reading.pdf.tables.phrases import TOUCHING, Phrase, Rulings, TextRow, rows_of
@@ -39,6 +40,41 @@ def ruled_areas(rulings: Rulings) -> list[Box]:
         if len(met) > 1 and any(area.left + 8 < box.left < area.right - 8 for box in uprights):
             areas.append(area)
     return sorted(areas, key=lambda area: area.width * area.height)
+
+
+def captioned_areas(phrases: list[Phrase], rulings: Rulings) -> Iterator[Box]:
+    """Beside each table's caption, the place between level strokes of one length: a table with no sides."""
+    for caption in phrases:
+        if not is_caption(caption.text, TABLE_LABEL):
+            continue
+        over = [rule for rule in rulings.level if rule[1] < caption.right and caption.left < rule[2]]
+        below = [rule for rule in over if rule[0] > caption.bottom]
+        above = [rule for rule in reversed(over) if rule[0] < caption.top]
+        for rules, reach in ((above, 25), (below, 110)):
+            if (
+                rules
+                and abs(rules[0][0] - caption.top) < reach
+                and (area := _between_strokes(rules, phrases))
+            ):
+                yield area
+                break
+
+
+def _between_strokes(rules: list[tuple[float, float, float]], phrases: list[Phrase]) -> Box | None:
+    """From the first stroke to the last of its length that only rows of cells lead up to."""
+    _, left, right = rules[0]
+    heights = [y for y, start, end in rules if abs(start - left) < 4 and abs(end - right) < 4]
+    near = [phrase for phrase in phrases if phrase.left < right and left < phrase.right]
+    reached = heights[:1]
+    for y in heights[1:]:
+        band = [phrase for phrase in near if min(y, reached[-1]) < phrase.top + 3 < max(y, reached[-1])]
+        has_prose = any(phrase.right - phrase.left > (right - left) * 0.8 for phrase in band)
+        is_apart = any(is_any_caption(phrase.text) or NOTE.match(phrase.text) for phrase in band)
+        rows = rows_of(band)
+        if is_apart or (has_prose and len(reached) > 1) or (len(rows) > 2 and len(rows) == len(band)):
+            break
+        reached.append(y)
+    return Box(left - 2, min(reached), right + 2, max(reached)) if len(reached) > 2 else None
 
 
 def is_whole(area: Box, inside: list[TextRow], rest: list[Phrase], areas: list[Box]) -> bool:
@@ -143,6 +179,11 @@ def _end(rows: list[TextRow], start: int) -> int:
             break
         if len(row.phrases) == 1:
             if _runs_across(row, (data or split)[-4:], is_head=not data):
+                break
+            heads_next = gap > row.size * 1.2 and all(
+                r.left > split[-1].phrases[0].right for r in rows[place : place + 2]
+            )
+            if data and heads_next and not row.phrases[0].is_amount and len(row.text) < 25:
                 break
             is_wrapped = gap < row.size * 0.45 and (row.left > split[-1].left + 1 or row.text[0].islower())
             if (

@@ -7,7 +7,7 @@ from itertools import pairwise
 from factbound.reading.pdf.page import Box
 from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
 
-_MARK = re.compile(r"\(\w\)|[*†‡⁰¹²³⁴-⁹⁽⁾]+")
+_MARK = re.compile(r"\(\w\)|[*†‡⁰¹²³⁴-⁹⁽⁾]+|\^\S+")
 MAX_HEAD_LINES = 12
 
 

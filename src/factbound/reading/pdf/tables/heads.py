@@ -8,7 +8,16 @@ from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
 
 
 def head_depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> int:
-    """How many text rows are the head."""
+    """How many text rows are the head. A label centred under it names the first group of rows."""
+    depth = _depth(rows, columns, rulings)
+    if depth > 1 and len(rows[depth - 1].phrases) == 1 and len(rows[depth - 2].phrases) > 1:
+        label = rows[depth - 1].phrases[0]
+        if label.left > columns[0].right and len(covered(label, columns)) != 1 and not label.is_number:
+            return depth - 1
+    return depth
+
+
+def _depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> int:
     limit = min(len(rows) - 1, MAX_HEAD_LINES)
     first_split = next((place for place, row in enumerate(rows) if row.right > columns[0].right + 1), 0)
     first_data = next((y for y, row in enumerate(rows) if _is_data(row, columns)), len(rows))
@@ -34,7 +43,7 @@ def head_depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> 
 def _is_data(row: TextRow, columns: list[Column]) -> bool:
     """Whether a row has amounts under its columns; the "100" of a wrapped "FTSE 100" is not enough."""
     values = [phrase for phrase in row.phrases if phrase.left > columns[0].right]
-    amounts = sum(phrase.is_amount and phrase.text[0] not in "*†‡#" for phrase in values)
+    amounts = sum(phrase.is_amount for phrase in values)
     return amounts > (len(values) == len(row.phrases) and len(columns) > 2 and _may_be_labels(row))
 
 
@@ -89,6 +98,8 @@ def head_cells(head: list[TextRow], columns: list[Column], rulings: Rulings) -> 
     for y in range(len(head) - 1, -1, -1):
         row, is_last = head[y], y == len(head) - 1
         phrases = [part for phrase in row.phrases for part in split_at_columns(phrase, columns)]
+        if not is_last and len(phrases) < len(columns) - 1:  # the words of a heading over several columns
+            phrases = row.phrases
         walls = [x for x in rulings.crossing(row.middle) if columns[0].centre < x < columns[-1].centre]
         strokes = rulings.between(row.middle, row.bottom + row.size if is_last else head[y + 1].middle)
         spans = [covered(phrase, columns) or [nearest(phrase, columns)] for phrase in phrases]

@@ -41,6 +41,9 @@ def is_table(page: Page, table: Candidate) -> bool:
     width, has_head = len(table.columns), table.has_head
     if len(rows) + has_head < 2 or _is_contents(table) or _is_chart(page, table):
         return False
+    passages = sum(len(row[0]) > 60 and not any(row[1:]) for row in table.grid.rows)
+    if passages > max(len(rows), 3):
+        return False
     filled = len(texts) / (len(rows) * width)
     if table.is_ruled or (table.is_captioned and len(rows) > 1 and has_head):
         return filled > (0.25 if has_head else 0.7) and max(map(len, texts)) < _MAX_CELL_LENGTH
@@ -89,7 +92,7 @@ def _is_contents(table: Candidate) -> bool:
     is_rising = sum(after < page for page, after in pairwise(pages)) * 8 < len(pages) and pages[-1] < 1900
     has_titles = all(any(map(str.isalpha, row[-2] or row[0])) and not row[-2].isdecimal() for row in rows)
     has_leaders = any("..." in phrase.line.text.replace(" ", "") for phrase in table.phrases)
-    is_bare = len(table.columns) < 4 and len(pages) > 2 and (has_leaders or not heading)
+    is_bare = len(table.columns) < 4 and len(pages) > 2 and (has_leaders or not heading.strip("ivx"))
     return bool(_PAGE_HEADING.search(heading)) or (is_rising and has_titles and is_bare)
 
 
@@ -113,6 +116,7 @@ def _is_chart(page: Page, table: Candidate) -> bool:
         under = [
             next((fill for fill in fills if fill.holds_centre_of(p.box)), None) for p in column.phrases[:8]
         ]
-        widths = [round(fill.width) for fill in under if fill and fill.width < box.width * 0.9]
-        barred += len(set(widths)) > max(1, len(widths) * 0.7)
+        bars = [fill for fill in under if fill and fill.width < box.width * 0.9]
+        ends = min(len({round(bar.width / 3) for bar in bars}), len({round(bar.right / 3) for bar in bars}))
+        barred += ends > max(2, len(bars) * 0.6)
     return barred * 2 >= len(numeric) > 0

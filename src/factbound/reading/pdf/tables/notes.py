@@ -7,36 +7,37 @@ from itertools import pairwise
 from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
+from factbound.reading.labels import note_in
 from factbound.reading.pdf.page import HYPHEN, Line, Page, Region
 from factbound.reading.pdf.tables.phrases import TextRow
 
-_SCALE = re.compile(
-    r"(?i)(?:\bin |[($€£]\s?)(?:[$€£]\s?|[A-Z]{3} )?(?:thousands?|millions?|billions?|mio|mrd|tsd)\b"
-    r"|\b000[’']?s?\)"
-)
-_FOR_ALL_TABLES = re.compile(r"(?i)\btabular\b|\bunless otherwise\b|\bexcept\b")
 _DIVISION = re.compile(r"(?i)(?:item|exhibit|appendix) \w{1,4}\b")
 _CURRENCY = re.compile(r"[$€£¥]")
 _SENTENCE_START = re.compile(r"(?<=[a-z\d)]\.) (?=[A-Z(])")
 
 
+def _states_scale(text: str) -> bool:
+    note = note_in(text, is_prose=True)
+    return bool(note and (note.measure.scale or 1) > 1)
+
+
 def is_scale_note(text: str) -> bool:
     """Whether a line only says in what unit a table is."""
     is_bracketed = text[0] in "([" and text[-1] in ")]"
-    return (is_bracketed or (len(text) < 70 and text[:3].lower() == "in ")) and bool(_SCALE.search(text))
+    return (is_bracketed or (len(text) < 70 and text[:3].lower() == "in ")) and _states_scale(text)
 
 
 def near_rows(above: list[TextRow], first: TextRow) -> list[TextRow]:
     """The last few text rows above a table, as far as a wide gap."""
     rows = [first]
     for row in reversed(above[-6:]):
-        if rows[0].top - row.bottom > row.size * 4.5:
+        if rows[0].top - row.bottom > row.size * 4.5 or row.has_amounts:
             break
         rows.insert(0, row)
     return rows[:-1]
 
 
-def note_in(above: list[TextRow]) -> str:
+def caption_in(above: list[TextRow]) -> str:
     """The nearest text that gives a table's scale, or the sentence that introduces it."""
     paragraphs = [row.text for row in above[:1]]
     for before, row in pairwise(above):
@@ -50,7 +51,7 @@ def note_in(above: list[TextRow]) -> str:
         if is_caption(paragraph, TABLE_LABEL):
             break
         sentences = _SENTENCE_START.split(tidy(paragraph.replace(HYPHEN + " ", "")))
-        if scaled := [each for each in sentences[-1 if distance else 0 :] if _SCALE.search(each)]:
+        if scaled := [each for each in sentences[-1 if distance else 0 :] if _states_scale(each)]:
             return scaled[-1]
         if distance < 2 and sentences[-1].endswith(":") and len(sentences[-1]) > 30:
             return sentences[-1]
@@ -85,20 +86,16 @@ def continue_table(before: Region, table: Region) -> None:
 
 
 def _standing_note(line: Line, standing: str, tables: list[Region]) -> str:
-    """A scale that is stated away from any table holds for all that follow, until the next division."""
-    text = line.text
-    if line.face == "bold" and _DIVISION.match(text):
+    """A scale note with no table under it holds for the sums of money that follow, until the next division."""
+    if line.face == "bold" and _DIVISION.match(line.text):
         standing = ""
-    if not ("illions" in text or "housands" in text) or not _SCALE.search(text):
+    if line.text[-1] != ")" or not (line.text[0] == "(" or line.face == "bold"):
         return standing
-    note = next(each for each in _SENTENCE_START.split(text) if _SCALE.search(each))
-    is_one_tables = any(note[:30] in table.grid.title for table in tables if table.grid)
-    is_general = "abular" in note or (
-        not is_one_tables and is_scale_note(note) and _FOR_ALL_TABLES.search(note)
-    )
-    return tidy(note) if is_general else standing
+    note = line.text[line.text.find("(") :]
+    is_taken = any(0 < table.box.top - line.box.top < line.size * 8 for table in tables)
+    return tidy(note) if len(note) > 12 and not is_taken and is_scale_note(note) else standing
 
 
 def _lacks_scale(grid: Grid) -> bool:
     has_money = any(_CURRENCY.search(text) for row in grid.rows for text in row[1:])
-    return has_money and not _SCALE.search(" ".join([grid.title, *grid.columns]))
+    return has_money and not any(map(_states_scale, [grid.title, *grid.columns]))

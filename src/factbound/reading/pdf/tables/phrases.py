@@ -12,13 +12,13 @@ from factbound.reading.pdf.page import Box, Line, Page, Segment
 
 _MARKS = r"(?:\s?(?:[*†‡§¶#⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒]+|\^\S+|\([a-z\d]\)))*"
 _NUMBER = re.compile(
-    r"[<>≤≥~≈±]?\s?[(\[]?[-−–+]?(?:[A-Z]{0,2}[$€£¥₹]\s?)?\(?[-−–]?\s?(?:[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*|[-–—]+)"
+    r"\*{0,3}[<>≤≥~≈±]?\s?[(\[]?[-−–+]?(?:[A-Z]{0,2}[$€£¥₹]\s?)?\(?[-−–]?\s?(?:[.,]?\d(?:[\d.,'’]|\s(?=\d{3}\b))*|[-–—]+)"
     rf"\s?[)\]]?\s?(?:[%€x×¢]|[KMBkm]|bn|bps|pp|pts?)?[)\]]?(?:\s?(?:±\s?[\d.]+%?|\([\d.]+%?\)))?{_MARKS}"
     r"|(?i:n/?[am]|n\.[ad]\.)|[†‡*#]+|\.\.|…"
 )
 _YEAR = re.compile(rf"(?:19|20)\d\d{_MARKS}")
 _OPENS = re.compile(r"[A-Z]{0,2}[$€£¥₹]\(?|[(<>±≤≥]\$?")
-_CLOSES = re.compile(r"[)%]{1,3}|[⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒,]+|\^\S+")
+_CLOSES = re.compile(r"[)%]{1,3}|\)? ?(?:bps|pts)|[⁰¹²³⁴-⁹⁽⁾ᵃ-ᶻ˒,]+|\^\S+")
 _FOOTNOTE_MARK = re.compile(r"(?:\(\w{1,2}\),?\s?)+|\d(?:,\s?\d)*|[a-z*†‡]")
 _BULLET = re.compile("[•◦▪●■‣·➢►❖\ue000-\uf8ff]")
 _LEADER = re.compile(r"(?:\s?[.…·_]){4,}\s?")
@@ -68,7 +68,7 @@ class Phrase:
 
     @property
     def is_amount(self) -> bool:
-        return self.is_number and not self.is_year
+        return self.is_number and bool(self.text.strip("*†‡#")) and not self.is_year
 
     def part(self, words: list[Segment]) -> "Phrase":
         return Phrase(words, _text(words), self.line, self.order)
@@ -194,7 +194,10 @@ def _with_marks(phrases: list[Phrase]) -> list[Phrase]:
                 other.top - size * 0.4 < middle < other.bottom - size * 0.6 and size < other.line.size * 0.88
             ):
                 continue
-            follows, leads = -2 < mark.left - other.right < size, -2 < other.left - mark.right < size * 3
+            follows, leads = (
+                -2 < mark.left - other.right < size * 2.5,
+                -2 < other.left - mark.right < size * 3,
+            )
             if follows or (leads and len(other.words) > 3):
                 raised = superscript(mark.text)
                 word = Segment(mark.text if raised[0] == "^" else raised, mark.box)
@@ -237,7 +240,7 @@ def _ends_a_number(text: str) -> bool:
 
 def _without_leaders(line: Line) -> list[Segment]:
     if not _LEADER.search(line.text):
-        return line.words
+        return [word for word in line.words if word.text != "|"] if line.face == "fixed" else line.words
     words = []
     for text, box in line.words:
         step, start = box.width / max(len(text), 1), 0

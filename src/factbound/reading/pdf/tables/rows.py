@@ -47,18 +47,23 @@ def body_cells(
         broken = sum(not row.strokes and _looks_broken(row) for row in rows[1:])
         is_banded = (parts > 0 or is_ruled) and (parts + broken) >= (len(rows) - 1) * 0.6
     if is_banded:
-        rows = _between_strokes(rows, columns)
+        rows = _between_strokes(rows, columns, is_ruled=is_ruled)
     while not is_ruled and len(rows) > 1 and not rows[-1].has_values:
         rows.pop()  # a note or a heading under the table
     if is_ruled:
         _share_spanning_cells(rows, columns)
-    if len(columns) > 2 and has_amounts and not columns[1].is_numeric:
+    if len(columns) > 2 and not columns[1].is_numeric and (has_amounts or not is_ruled):
         _share_outer_labels(rows, columns)
     return [row.cells for row in rows]
 
 
 def _looks_broken(row: _Row) -> bool:
     return not all(row.cells) or any(cell[0].text[0].islower() for cell in row.cells)
+
+
+def _starts_anew(row: _Row) -> bool:
+    starts = [cell[0].text[0] for cell in row.cells if cell]
+    return len(starts) > 1 and not any(map(str.islower, starts))
 
 
 def _placed(line: TextRow, columns: list[Column]) -> Cells:
@@ -80,7 +85,7 @@ def _placed(line: TextRow, columns: list[Column]) -> Cells:
 def _clash(above: _Row, below: _Row) -> bool:
     """Two numbers are never one cell."""
     return any(
-        upper and lower and upper[-1].is_number and lower[0].is_number
+        upper and lower and upper[-1].is_number and (lower[0].is_amount or lower[0].is_year)
         for upper, lower in zip(above.cells, below.cells, strict=True)
     )
 
@@ -141,13 +146,14 @@ def _goes_on(above: _Row, row: _Row, following: list[_Row], columns: list[Column
     return is_alike and (is_lower or is_open or (is_tight and not all(row.cells)))
 
 
-def _between_strokes(rows: list[_Row], columns: list[Column]) -> list[_Row]:
+def _between_strokes(rows: list[_Row], columns: list[Column], *, is_ruled: bool) -> list[_Row]:
     """Where strokes or shading part the rows, whatever lies between two of them is one row."""
     joined: list[_Row] = []
     for band in _bands(rows, columns):
         has_clash = any(_clash(above, below) for y, below in enumerate(band) for above in band[:y])
         is_group = len(band) > 1 and not band[0].has_values and band[0].last.text.endswith(":")
-        if not has_clash and not is_group:
+        is_list = not is_ruled and sum(map(_starts_anew, band[1:])) > (len(band) - 1) * 0.7
+        if not (has_clash or is_group or is_list):
             for row in band[1:]:
                 band[0].take(row)
             del band[1:]
@@ -174,7 +180,7 @@ def _is_open(above: list[_Row], row: _Row, x: int, columns: list[Column]) -> boo
     if row.is_parted_at(columns[x]) or not any(map(row.is_parted_at, columns)):
         return False
     upper, lower = [phrase for other in above for phrase in other.cells[x]], row.cells[x]
-    return not (upper and lower) or lower[0].text[0].islower()
+    return not (upper and lower) or lower[0].text[0].islower() or lower[0].text[0] == "("
 
 
 def _share_outer_labels(rows: list[_Row], columns: list[Column]) -> None:
