@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
-from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, Segment, around
 from factbound.reading.pdf.tables.areas import (
     NOTE,
     aligned_runs,
@@ -19,6 +19,7 @@ from factbound.reading.pdf.tables.columns import find_columns
 from factbound.reading.pdf.tables.heads import head_cells, head_depth
 from factbound.reading.pdf.tables.lookalikes import Candidate, is_table
 from factbound.reading.pdf.tables.notes import (
+    caption_in,
     carry_headers,
     continue_table,
     is_scale_note,
@@ -38,32 +39,12 @@ def take_tables(page: Page) -> list[Region]:
     """The page's tables. Their text leaves `page.lines`."""
     if not page.lines or not (page.rules or _has_rows(page.lines)):
         return []
-    rulings = Rulings(page)
-    free = phrases_of(page, rulings)
-    if len(free) > _MAX_PHRASES:
-        return []
-    tables: list[Region] = []
-    areas = ruled_areas(rulings) if len(rulings.upright) < _MAX_RULINGS else []
-    for area in [*areas, *captioned_areas(free, rulings)]:
-        inside = {phrase for phrase in free if area.holds_centre_of(phrase.box)}
-        rows, rest = rows_of(p for p in free if p in inside), [p for p in free if p not in inside]
-        above = rows_of(p for p in rest if p.bottom < area.top + 2 and area.shares_columns(p.box))
-        if is_whole(area, rows, rest, areas) and (
-            table := _table(page, rows, above, rulings, area, is_ruled=area in areas)
-        ):
-            tables.append(table)
-            free = rest
-    for lane in lanes(free, page.box.width):
-        rows, floor = rows_of(lane), 0
-        for start, end in aligned_runs(rows, rulings):
-            if table := _table(page, rows[start:end], rows[floor:start], rulings):
-                if floor and start - floor < 3:
-                    continue_table(tables[-1], table)
-                tables.append(table)
-                floor = end
-    if tables:
-        page.lines = [rest for line in page.lines if (rest := _outside(line, tables))]
-    return tables
+    finder = _TableFinder(page)
+    if len(finder.phrases) < _MAX_PHRASES:
+        finder.search_text(finder.search_rulings())
+    if finder.tables:
+        page.lines = finder.other_lines()
+    return finder.tables
 
 
 def _has_rows(lines: list[Line]) -> bool:
@@ -71,54 +52,90 @@ def _has_rows(lines: list[Line]) -> bool:
     return any(len(line.segments) > 1 for line in lines) or any(b - a < 4 for a, b in pairwise(tops))
 
 
-def _outside(line: Line, tables: list[Region]) -> Line | None:
-    boxes = [
-        table.box for table in tables if table.box.top < line.box.bottom and line.box.top < table.box.bottom
-    ]
-    kept = [own for own in line.segments if not any(box.holds_centre_of(own.box) for box in boxes)]
-    return line if len(kept) == len(line.segments) else line.part(*kept) if kept else None
+class _TableFinder:
+    def __init__(self, page: Page) -> None:
+        self._page, self._rulings = page, Rulings(page)
+        self._taken: set[Segment] = set()
+        self.phrases = phrases_of(page, self._rulings)
+        self.tables: list[Region] = []
 
+    def search_rulings(self) -> list[Phrase]:
+        """Find the tables that strokes bound. Returns the phrases outside them."""
+        free = self.phrases
+        grids = ruled_areas(self._rulings) if len(self._rulings.upright) < _MAX_RULINGS else []
+        for area in [*grids, *captioned_areas(free, self._rulings)]:
+            inside = {phrase for phrase in free if area.holds_centre_of(phrase.box)}
+            rows, rest = rows_of(p for p in free if p in inside), [p for p in free if p not in inside]
+            if len(rows) < 2 or not is_whole(area, rows, rest, grids):
+                continue
+            above = rows_of(p for p in rest if p.bottom < area.top + 2 and area.shares_columns(p.box))
+            if area in grids:  # a frame may hold the title and the notes too
+                rows, above = _without_title(rows, above, self._rulings, area)
+            if self._add(rows, above, area if area in grids else None, is_bounded=True):
+                free = rest
+        return free
 
-def _table(
-    page: Page,
-    rows: list[TextRow],
-    above: list[TextRow],
-    rulings: Rulings,
-    area: Box | None = None,
-    *,
-    is_ruled: bool = False,
-) -> Region | None:
-    if len(rows) < 2 or all(len(row.phrases) < 2 for row in rows):
-        return None
-    if area and is_ruled:  # a frame may hold the title and the notes too
-        rows, above = _without_title(rows, above, rulings, area)
-    above, opening_row = near_rows(above, rows[0]), rows[0]
-    opening = takewhile(lambda row: not row.has_amounts, rows[:8])
-    notes = [row for row in opening if len(row.phrases) == 1 and is_scale_note(row.text)]
-    rows = [row for row in rows if row not in notes]
-    columns = find_columns(rows, rulings, area if is_ruled else None)
-    if len(columns) < 2 or len(rows) < 2:
-        return None
-    is_captioned = any(is_caption(row.text, TABLE_LABEL) for row in above[-4:])
-    depth = head_depth(rows, columns, rulings) or int(is_captioned and not rows[0].has_amounts)
-    head = head_cells(rows[:depth], columns, rulings)
-    body = body_cells(rows[depth:], columns, rulings, is_ruled=is_ruled)
-    shared = _take_shared_heading(head)
-    title = " ".join(filter(None, [caption_in(above), *(row.text for row in notes), _text(shared)]))
-    grid = _grid(title, head, body)
-    box = around(
-        phrase.box for cells in ([opening_row.phrases], head, *body) for cell in cells for phrase in cell
-    )
-    if not is_table(page, Candidate(grid, columns, body, box, bool(area), is_captioned)):
-        return None
-    if width := _panel_width(grid.columns):
-        body = [cells[x : x + width] for x in range(0, len(head), width) for cells in body]
-        body = list(filter(any, body))
-        grid = _grid(title, head[:width], body)
-    if above and is_scale_note(above[-1].text) and above[-1].text in title:
-        box = around([box, *(phrase.box for phrase in above[-1].phrases)])
-    boxes = [around(phrase.box for phrase in cell) if cell else None for cells in body for cell in cells]
-    return Region([], box, grid, cells=boxes)
+    def search_text(self, phrases: list[Phrase]) -> None:
+        for lane in lanes(phrases, self._page.box.width):
+            rows, floor = rows_of(lane), 0
+            for start, end in aligned_runs(rows, self._rulings):
+                if self._add(rows[start:end], rows[floor:start], None, is_bounded=False):
+                    if floor and start - floor < 3:
+                        continue_table(*self.tables[-2:])
+                    floor = end
+
+    def other_lines(self) -> list[Line]:
+        """The page's lines, without the segments that went into its tables."""
+        boxes = [table.box for table in self.tables]
+        untaken = [phrase for phrase in self.phrases if phrase.words[0] not in self._taken]
+        strays = [phrase.box for phrase in untaken if any(box.holds_centre_of(phrase.box) for box in boxes)]
+        lines = []
+        for line in self._page.lines:
+            kept = [
+                segment
+                for segment in line.segments
+                if not any(box.holds_centre_of(segment.box) for box in boxes)
+                or any(map(segment.box.holds_centre_of, strays))
+            ]
+            if kept:
+                lines.append(line if len(kept) == len(line.segments) else line.part(*kept))
+        return lines
+
+    def _add(self, rows: list[TextRow], above: list[TextRow], ruled: Box | None, *, is_bounded: bool) -> bool:
+        """Add the table that the rows make, if they make one."""
+        if len(rows) < 2 or all(len(row.phrases) < 2 for row in rows):
+            return False
+        rulings, above = self._rulings, near_rows(above, rows[0])
+        opening = takewhile(lambda row: not row.has_amounts, rows[:8])
+        notes = [row for row in opening if len(row.phrases) == 1 and is_scale_note(row.text)]
+        rows = [row for row in rows if row not in notes]
+        columns = find_columns(rows, rulings, ruled)
+        if len(columns) < 2 or len(rows) < 2:
+            return False
+        is_captioned = any(is_caption(row.text, TABLE_LABEL) for row in above[-4:])
+        depth = head_depth(rows, columns, rulings) or int(is_captioned and not rows[0].has_amounts)
+        head = head_cells(rows[:depth], columns, rulings)
+        body = body_cells(rows[depth:], columns, rulings, is_ruled=ruled is not None)
+        phrases = [phrase for cells in (head, *body) for cell in cells for phrase in cell]
+        shared = _take_shared_heading(head)
+        title = " ".join(filter(None, [caption_in(above), *(row.text for row in notes), _text(shared)]))
+        notes += [row for row in above[-1:] if is_scale_note(row.text) and row.text in title]
+        phrases += [phrase for row in notes for phrase in row.phrases]
+        grid, box = _grid(title, head, body), around(phrase.box for phrase in phrases)
+        if not is_table(self._page, Candidate(grid, columns, body, box, is_bounded, is_captioned)):
+            return False
+        if width := _panel_width(grid.columns):
+            body = [
+                part
+                for x in range(0, len(head), width)
+                for cells in body
+                if any(part := cells[x : x + width])
+            ]
+            grid = _grid(title, head[:width], body)
+        boxes = [around(phrase.box for phrase in cell) if cell else None for cells in body for cell in cells]
+        self.tables.append(Region([], box, grid, cells=boxes))
+        self._taken.update(word for phrase in phrases for word in phrase.words)
+        return True
 
 
 def _grid(title: str, head: Cells, body: list[Cells]) -> Grid:

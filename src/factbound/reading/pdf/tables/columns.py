@@ -82,13 +82,20 @@ def _by_white_space(rows: list[list[Phrase]], head: list[TextRow], *, is_ruled: 
             is_apart = not crossing and (
                 column.is_numeric != last.is_numeric or _headed_apart(last, column, head)
             )
-        is_marks = all(_MARK.fullmatch(phrase.text) for phrase in column.phrases)
-        if is_apart and not (is_marks and column.left - last.right < column.phrases[0].line.size * 1.5):
+        if is_apart and not _holds_marks(column, last):
             merged.append(column)
         else:
             last.take(column)
             last.right = max([last.right, *(p.right for p in across if column is columns[-1])])
     return merged
+
+
+def _holds_marks(column: Column, before: Column) -> bool:
+    """Footnote marks beside a column. "(2)" may be a loss, so they must be few, or in small type."""
+    size = before.phrases[0].line.size
+    is_minor = len(column.phrases) * 2 <= len(before.phrases) or column.phrases[0].line.size < size * 0.88
+    is_near = column.left - before.right < size * 1.5
+    return is_minor and is_near and all(_MARK.fullmatch(phrase.text) for phrase in column.phrases)
 
 
 def _headed_apart(left: Column, right: Column, head: list[TextRow]) -> bool:

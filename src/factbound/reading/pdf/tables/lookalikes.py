@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     columns: list[Column]
     body: list[Cells]
     box: Box
-    is_ruled: bool
+    is_bounded: bool  # by strokes
     is_captioned: bool
 
     @property
@@ -45,7 +45,7 @@ def is_table(page: Page, table: Candidate) -> bool:
     if passages > max(len(rows), 3):
         return False
     filled = len(texts) / (len(rows) * width)
-    if table.is_ruled or (table.is_captioned and len(rows) > 1 and has_head):
+    if table.is_bounded or (table.is_captioned and len(rows) > 1 and has_head):
         return filled > (0.25 if has_head else 0.7) and max(map(len, texts)) < _MAX_CELL_LENGTH
     is_code = sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts)
     is_list = (
@@ -61,7 +61,9 @@ def is_table(page: Page, table: Candidate) -> bool:
         is_named = has_head or (
             not table.columns[0].is_numeric and max(len(rows), width) > 2 and filled > 0.7
         )
-        return labelled >= 0.5 and (is_named or (len(rows) > 2 and filled > 0.9))
+        return labelled >= 0.5 and (
+            is_named or (len(rows) > 2 and filled > 0.9) or (len(rows) > 7 and labelled > 0.8)
+        )
     if len(rows) + has_head < 3 or _is_running_text(table):
         return False
     if has_head:
@@ -103,13 +105,13 @@ def _is_chart(page: Page, table: Candidate) -> bool:
         shape for shape in page.shapes if box.holds_centre_of(shape) and shape.height < box.height * 0.95
     ]
     if (
-        not table.is_ruled
+        not table.is_bounded
         and sum(shape.width * shape.height for shape in shapes) > box.width * box.height * 0.15
     ):
         return True
     fills = [fill for fill in page.fills if box.grown(20).holds_centre_of(fill) and fill.height < 60]
     numeric = [column for column in table.columns[1:] if column.is_numeric]
-    if table.is_ruled or not 1 < len(fills) < 400:
+    if table.is_bounded or not 1 < len(fills) < 400:
         return False
     barred = 0
     for column in numeric:

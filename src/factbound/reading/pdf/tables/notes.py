@@ -86,7 +86,7 @@ def continue_table(before: Region, table: Region) -> None:
 
 
 def _standing_note(line: Line, standing: str, tables: list[Region]) -> str:
-    """A scale note with no table under it holds for the sums of money that follow, until the next division."""
+    """A scale note with no table under it holds for the sums that follow, until the next division."""
     if line.face == "bold" and _DIVISION.match(line.text):
         standing = ""
     if line.text[-1] != ")" or not (line.text[0] == "(" or line.face == "bold"):
