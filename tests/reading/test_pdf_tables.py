@@ -95,7 +95,8 @@ def test_head_is_not_carried_past_prose():
 def test_ruled_table_with_spanning_and_wrapped_cells():
     [table] = tables(
         typeset(
-            """#table(columns: (3cm, 2cm, 2cm, 2cm), table.cell(rowspan: 2)[Port], table.cell(rowspan: 2)[Cargo],
+            """#table(columns: (3cm, 2cm, 2cm, 2cm), table.cell(rowspan: 2)[Port],
+            table.cell(rowspan: 2)[Cargo],
             table.cell(colspan: 2)[Tonnes in 2020], [In], [Out],
             table.cell(rowspan: 2)[North Quay And Old Basin], [Coal], [12], [7], [Grain], [30], [],
             [South], [Ore], [5], [9])"""
@@ -134,7 +135,8 @@ def test_footnote_mark_is_no_loss_and_a_loss_is_no_mark():
 def test_panels_side_by_side_are_one_table():
     [table] = tables(
         typeset(
-            "#table(columns: 4, [Age], [People], [Age], [People], [One], [10], [Three], [30], [Two], [20], [], [])"
+            "#table(columns: 4, [Age], [People], [Age], [People],"
+            " [One], [10], [Three], [30], [Two], [20], [], [])"
         )
     )
     assert (table.columns, table.rows) == (("Age", "People"), (("One", "10"), ("Two", "20"), ("Three", "30")))

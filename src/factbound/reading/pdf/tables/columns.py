@@ -37,7 +37,8 @@ def find_columns(rows: list[TextRow], rulings: Rulings, area: Box | None) -> lis
     body = rows[first:] if is_mostly_amounts and first <= MAX_HEAD_LINES else rows
     if area is None:
         split = [row.phrases for row in body if len(row.phrases) > 1]
-        return _by_white_space(split, rows[: len(rows) - len(body)], is_ruled=False)
+        head = rows[: len(rows) - len(body)]
+        return _with_empty_columns(_by_white_space(split, head, is_ruled=False), head)
     walls = sorted(
         {x for row in rows for x in rulings.crossing(row.middle) if area.left + 3 < x < area.right - 3}
     )
@@ -49,6 +50,16 @@ def find_columns(rows: list[TextRow], rulings: Rulings, area: Box | None) -> lis
             found[0].left, found[-1].right = min(found[0].left, left + 3), max(found[-1].right, right - 3)
             columns += found
     return columns
+
+
+def _with_empty_columns(columns: list[Column], head: list[TextRow]) -> list[Column]:
+    """Add a column for each heading that stands over nothing, where there are more headings than columns."""
+    headings = max((row.phrases for row in head), key=len, default=[])
+    over_values = [phrase for phrase in headings if columns and phrase.left > columns[0].right]
+    empty = [Column(p.left, p.right, [p]) for p in over_values if not covered(p, columns)]
+    if len(over_values) - len(empty) != len(columns) - 1:
+        return columns
+    return sorted(columns + empty, key=lambda column: column.left)
 
 
 def _by_white_space(rows: list[list[Phrase]], head: list[TextRow], *, is_ruled: bool) -> list[Column]:

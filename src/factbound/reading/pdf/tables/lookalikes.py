@@ -109,7 +109,7 @@ def _is_chart(page: Page, table: Candidate) -> bool:
         and sum(shape.width * shape.height for shape in shapes) > box.width * box.height * 0.15
     ):
         return True
-    fills = [fill for fill in page.fills if box.grown(20).holds_centre_of(fill) and fill.height < 60]
+    fills = [fill for fill in page.fills if box.top - 9 < fill.top < box.bottom and fill.height < 60]
     numeric = [column for column in table.columns[1:] if column.is_numeric]
     if table.is_bounded or not 1 < len(fills) < 400:
         return False
@@ -118,7 +118,7 @@ def _is_chart(page: Page, table: Candidate) -> bool:
         under = [
             next((fill for fill in fills if fill.holds_centre_of(p.box)), None) for p in column.phrases[:8]
         ]
-        bars = [fill for fill in under if fill and fill.width < box.width * 0.9]
+        bars = [fill for fill in under if fill]
         ends = min(len({round(bar.width / 3) for bar in bars}), len({round(bar.right / 3) for bar in bars}))
         barred += ends > max(2, len(bars) * 0.6)
     return barred * 2 >= len(numeric) > 0

@@ -152,7 +152,9 @@ def _between_strokes(rows: list[_Row], columns: list[Column], *, is_ruled: bool)
     for band in _bands(rows, columns):
         has_clash = any(_clash(above, below) for y, below in enumerate(band) for above in band[:y])
         is_group = len(band) > 1 and not band[0].has_values and band[0].last.text.endswith(":")
-        is_list = not is_ruled and sum(map(_starts_anew, band[1:])) > (len(band) - 1) * 0.7
+        is_list = (
+            not is_ruled and band[0].has_values and sum(map(_starts_anew, band[1:])) > (len(band) - 1) * 0.7
+        )
         if not (has_clash or is_group or is_list):
             for row in band[1:]:
                 band[0].take(row)
@@ -164,23 +166,21 @@ def _between_strokes(rows: list[_Row], columns: list[Column], *, is_ruled: bool)
 def _share_spanning_cells(rows: list[_Row], columns: list[Column]) -> None:
     """A stroke between two rows that stops short of a column leaves one cell in both."""
     for x, column in enumerate(columns):
-        if sum(row.is_parted_at(column) for row in rows) == 0 and x:
+        is_ruled = any(row.is_parted_at(column) for row in rows[1:])
+        if x and not is_ruled:
             continue
         start = 0
         for y in range(1, len(rows) + 1):
-            if y < len(rows) and _is_open(rows[start:y], rows[y], x, columns):
-                continue
             cell = [phrase for row in rows[start:y] for phrase in row.cells[x]]
+            if y < len(rows) and not rows[y].is_parted_at(column) and any(map(rows[y].is_parted_at, columns)):
+                lower = rows[y].cells[x]
+                # Beside values, such a stroke may only underline them; beside inner labels it may not.
+                is_outer = is_ruled and x + 1 < len(columns) and not columns[x + 1].is_numeric
+                if not (cell and lower) or lower[0].text[0].islower() or (is_outer and not column.is_numeric):
+                    continue
             for row in rows[start:y]:
                 row.cells[x] = cell
             start = y
-
-
-def _is_open(above: list[_Row], row: _Row, x: int, columns: list[Column]) -> bool:
-    if row.is_parted_at(columns[x]) or not any(map(row.is_parted_at, columns)):
-        return False
-    upper, lower = [phrase for other in above for phrase in other.cells[x]], row.cells[x]
-    return not (upper and lower) or lower[0].text[0].islower() or lower[0].text[0] == "("
 
 
 def _share_outer_labels(rows: list[_Row], columns: list[Column]) -> None:
