@@ -124,6 +124,9 @@ class _TableFinder:
         grid, box = _grid(title, head, body), around(phrase.box for phrase in phrases)
         if not is_table(self._page, Candidate(grid, columns, body, box, is_bounded, is_captioned)):
             return False
+        if not depth and _reads_as_head(grid.rows):
+            head, body = body[0], body[1:]
+            grid = _grid(title, head, body)
         if width := _panel_width(grid.columns):
             body = [
                 part
@@ -153,6 +156,12 @@ def _take_shared_heading(head: Cells) -> list[Phrase]:
         for cell in values:
             del cell[0]
     return shared
+
+
+def _reads_as_head(rows: tuple[tuple[str, ...], ...]) -> bool:
+    """Whether the first row of a table of words is its head, though nothing sets it off."""
+    is_labels = all(0 < len(text) < 30 and not any(map(str.isdigit, text)) for text in rows[0])
+    return len(rows) > 2 and len(rows[0]) > 2 and is_labels
 
 
 def _panel_width(labels: tuple[str, ...]) -> int:

@@ -33,7 +33,9 @@ class Column:
 def find_columns(rows: list[TextRow], rulings: Rulings, area: Box | None) -> list[Column]:
     """Columns from the white space under the head and, in a ruled `area`, from upright strokes."""
     first = next((place for place, row in enumerate(rows) if row.has_amounts), len(rows))
-    is_mostly_amounts = sum(row.has_amounts for row in rows) * 4 >= len(rows) - first > 0
+    amounts, left = sum(row.has_amounts for row in rows), min(row.left for row in rows)
+    labelled = sum(len(row.phrases) > 1 and row.left < left + row.size for row in rows[:first])
+    is_mostly_amounts = amounts * 4 >= len(rows) - first > 0 and amounts >= labelled
     body = rows[first:] if is_mostly_amounts and first <= MAX_HEAD_LINES else rows
     if area is None:
         split = [row.phrases for row in body if len(row.phrases) > 1]
@@ -93,7 +95,7 @@ def _by_white_space(rows: list[list[Phrase]], head: list[TextRow], *, is_ruled: 
             is_apart = not crossing and (
                 column.is_numeric != last.is_numeric or _headed_apart(last, column, head)
             )
-        if is_apart and not _holds_marks(column, last):
+        if is_apart and not _holds_marks(column, last, is_ruled=is_ruled):
             merged.append(column)
         else:
             last.take(column)
@@ -101,12 +103,14 @@ def _by_white_space(rows: list[list[Phrase]], head: list[TextRow], *, is_ruled: 
     return merged
 
 
-def _holds_marks(column: Column, before: Column) -> bool:
-    """Footnote marks beside a column. "(2)" may be a loss, so they must be few, or in small type."""
+def _holds_marks(column: Column, before: Column, *, is_ruled: bool) -> bool:
+    """Footnote marks beside a column. "(2)" may be a loss, so they must be few, small or inside its frame."""
     size = before.phrases[0].line.size
     is_minor = len(column.phrases) * 2 <= len(before.phrases) or column.phrases[0].line.size < size * 0.88
     is_near = column.left - before.right < size * 1.5
-    return is_minor and is_near and all(_MARK.fullmatch(phrase.text) for phrase in column.phrases)
+    return (
+        (is_ruled or is_minor) and is_near and all(_MARK.fullmatch(phrase.text) for phrase in column.phrases)
+    )
 
 
 def _headed_apart(left: Column, right: Column, head: list[TextRow]) -> bool:

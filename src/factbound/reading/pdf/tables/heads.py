@@ -37,7 +37,13 @@ def _depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> int:
             depth -= 1
         return depth
     bold = next((place for place, row in enumerate(rows) if not row.is_bold), 0)
-    return bold if bold <= limit and bold > first_split else int(rows[0].left > columns[0].right)
+    if first_split < bold <= limit:
+        return bold
+    top = rows[0].phrases
+    names_numbers = any(
+        columns[nearest(phrase, columns)].is_numeric and not phrase.is_number for phrase in top[1:]
+    )
+    return int(top[0].left > columns[0].right or names_numbers)
 
 
 def _is_data(row: TextRow, columns: list[Column]) -> bool:

@@ -9,7 +9,7 @@ from factbound.reading.characters import tidy
 from factbound.reading.grids import Grid
 from factbound.reading.labels import note_in
 from factbound.reading.pdf.page import HYPHEN, Line, Page, Region
-from factbound.reading.pdf.tables.phrases import TextRow
+from factbound.reading.pdf.tables.phrases import TextRow, is_number
 
 _DIVISION = re.compile(r"(?i)(?:item|exhibit|appendix) \w{1,4}\b")
 _CURRENCY = re.compile(r"[$€£¥]")
@@ -66,23 +66,52 @@ def carry_headers(pages: Iterable[tuple[Page, list[Region]]]) -> None:
         tables = sorted((region for region in regions if region.grid), key=lambda region: region.box.top)
         is_at_top = tables and sum(line.box.bottom < tables[0].box.top for line in page.lines) < 4
         if is_at_top and unfinished and unfinished[0] == page.number - 1:
+            if _starts_with_a_row(unfinished[1], tables[0], page):
+                _lower_head(tables[0])
             continue_table(unfinished[1], tables[0])
         if tables and sum(line.box.top > tables[-1].box.bottom for line in page.lines) < 5:
             unfinished = page.number, tables[-1]
-        for item in sorted([*page.lines, *tables], key=lambda item: item.box.top):
+        items: list[Line | Region] = [*page.lines, *tables]
+        for item in sorted(items, key=lambda item: item.box.top):
             if isinstance(item, Line):
                 standing = _standing_note(item, standing, tables)
             elif standing and item.grid and _lacks_scale(item.grid):
                 item.grid = item.grid._replace(title=f"{item.grid.title} {standing}".strip())
 
 
+def _starts_with_a_row(before: Region, table: Region, page: Page) -> bool:
+    """Whether what was taken for a head is the next row of a table that ran to the foot of the last page."""
+    assert before.grid and table.grid
+    head, earlier = table.grid.columns, before.grid.columns
+    if len(head) != len(earlier) or not any(head) or not any(earlier) or set(head[1:]) & set(earlier[1:]):
+        return False
+    is_unbroken = before.box.bottom > page.box.height * 0.75 and abs(table.box.left - before.box.left) < 4
+    has_title = any(line.box.bottom < table.box.top for line in page.lines)
+    kinds = [
+        (is_number(label), is_number(text))
+        for label, text in zip(head, before.grid.rows[-1], strict=True)
+        if label and text
+    ]
+    is_alike = all(one == other for one, other in kinds) and not any(map(is_number, filter(None, earlier)))
+    return is_unbroken and is_alike and not has_title and not table.lines
+
+
+def _lower_head(table: Region) -> None:
+    assert table.grid
+    head, top = table.grid.columns, min(box.top for box in table.cells if box)
+    table.grid = table.grid._replace(columns=("",) * len(head), rows=(head, *table.grid.rows))
+    table.cells[:0] = [table.box._replace(bottom=top) if text else None for text in head]
+
+
 def continue_table(before: Region, table: Region) -> None:
-    """A table that directly follows another of its shape shares its note and, if it has none, its head."""
+    """A table that directly follows another of its shape shares its caption and, if it has none, its head."""
     assert before.grid and table.grid
     grid, columns = table.grid, before.grid.columns
     if len(grid.columns) == len(columns) and abs(table.box.width - before.box.width) < 60:
         columns = grid.columns if any(grid.columns) else columns
-        table.grid = grid._replace(columns=columns, title=grid.title or before.grid.title)
+        caption = [line.text for line in before.lines if not table.lines and columns == before.grid.columns]
+        title = grid.title or " ".join([*caption, before.grid.title]).strip()
+        table.grid = grid._replace(columns=columns, title=title)
 
 
 def _standing_note(line: Line, standing: str, tables: list[Region]) -> str:
