@@ -5,7 +5,7 @@ import time
 from benchmarks.faults.scene import serve_book, serve_news
 from factbound.api.reporting import report
 from factbound.core.settings import Settings
-from factbound.runtime.run_folder import load_document
+from factbound.reading import load_document
 from tests.support.web_server import WebServer
 
 QUESTIONS = [

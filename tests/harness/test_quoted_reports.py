@@ -6,7 +6,7 @@ import pytest
 
 import factbound
 from factbound.checking.anaphora import leans_on_previous, points_elsewhere
-from factbound.runtime.run_folder import load_document
+from factbound.reading import load_document
 from tests.support.running import EXAMPLES, QUESTION, VOLCANO_QUESTION, quoted_report, volcano_folder
 
 

@@ -18,6 +18,7 @@ from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
 from factbound.harness.extension import Said, UnusedCorpus, add_section
 from factbound.models.chat import RoleModels
+from factbound.reading import load_document
 from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.documents import DocumentCorpus
@@ -28,7 +29,7 @@ from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import REPORT, load_document, load_report, original_path
+from factbound.runtime.run_folder import REPORT, load_report, original_path
 
 LONGEST_TOPIC = 300
 WORKING_COPY = ".extending"

@@ -17,7 +17,8 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
-from factbound.runtime.run_folder import REPORT, load, load_document, original_path, write_whole
+from factbound.reading import load_document
+from factbound.runtime.run_folder import REPORT, load, original_path, write_whole
 
 SEAL = "seal.json"
 PAGES = ("report.html", "report.md")

@@ -25,10 +25,11 @@ from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, 
 from factbound.evals.showing import markdown_page, text_of, whole_page
 from factbound.evals.trial import Evaluator, Trial
 from factbound.models.chat import RoleModels
+from factbound.reading import load_document
 from factbound.retrieval.opening import Place, existing_paths
 from factbound.runtime.configuration import changed
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import load_document, load_report, write_whole
+from factbound.runtime.run_folder import load_report, write_whole
 
 COLUMNS = {"drb": DEEP_RESEARCH_BENCH, "deepconsult": DEEP_CONSULT}
 SCORES = {"drb": ("race", "fact", "ptah"), "deepconsult": ("pairwise", "fact", "ptah")}

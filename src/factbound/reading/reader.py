@@ -4,10 +4,11 @@ import posixpath
 import zlib
 from email.message import Message
 from importlib import import_module
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from zipfile import BadZipFile
 
-from factbound.core.documents import Document
+from factbound.core.documents import Document, Table
 from factbound.core.errors import UnreadableError
 from factbound.reading import formats
 from factbound.reading.builder import DocumentBuilder
@@ -18,6 +19,8 @@ from factbound.reading.html.page import read_epub, read_html, read_markdown
 from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpacked
 from factbound.reading.pictures import read_picture
 from factbound.reading.plain import read_plain
+from factbound.reading.values import DecimalMark, with_values
+from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
 # Installing the ocr extra changes it too.
@@ -74,6 +77,21 @@ def read_text(text: str, *, location: str = "", title: str = "") -> Document:
 
 def read_file(file: FoundFile) -> Document:
     return read_bytes(read_within(file.path, file.root), file.location)
+
+
+def load_document(run: Path, source: str) -> Document:
+    """The stored copy of one of a run's sources."""
+    return upgraded(load(original_path(run, source).with_suffix(".json"), Document))
+
+
+def upgraded(document: Document) -> Document:
+    """A stored document, with values in its tables even if it was read before they had any."""
+    if all(block.column_meanings or not block.rows for block in document.blocks if isinstance(block, Table)):
+        return document
+    mark: DecimalMark = "." if _BINARY_READERS.get(document.source.media_type) == "sheets" else ""
+    return document.model_copy(
+        update={"blocks": with_values(document.blocks, document.source.language, mark)}
+    )
 
 
 def _read(data: bytes, location: str, media_type: str, charset: str | None, web: bool) -> DocumentBuilder:

@@ -71,10 +71,6 @@ def original_path(folder: Path, source: str) -> Path:
     return pdf if pdf.exists() else pdf.with_suffix(".original")
 
 
-def load_document(folder: Path, source: str) -> Document:
-    return load(original_path(folder, source).with_suffix(".json"), Document)
-
-
 def load_report(folder: Path) -> Report:
     if not (folder / REPORT).exists() and (folder / REQUEST).exists():
         raise UsageError(f"The run in {folder} has no report yet. Continue it: factbound resume {folder}")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from factbound.agent.trajectory import Trajectory
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
+from factbound.reading import load_document
 from factbound.runtime import run_folder
 from factbound.runtime.configuration import first_mistake
 from factbound.training.hypergraph import Hypergraph
@@ -78,7 +79,7 @@ class DataFolder:
         return self.write(f"{name}.jsonl", "".join(f"{row.model_dump_json()}\n" for row in rows))
 
     def _document(self, source: str) -> Document:
-        return run_folder.load_document(self.path, source)
+        return load_document(self.path, source)
 
     def _made(self, name: str, command: str) -> Path:
         if not (self.path / name).exists():

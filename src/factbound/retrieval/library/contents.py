@@ -13,7 +13,7 @@ import numpy as np
 
 from factbound.core.documents import Document, Picture, Source
 from factbound.core.errors import UnreadableError
-from factbound.reading import load_picture, read_record
+from factbound.reading import load_picture, read_record, upgraded
 from factbound.retrieval.library.database import Database, explained
 from factbound.retrieval.library.preparing import record_bytes
 from factbound.retrieval.relevance import StoredVectors
@@ -159,7 +159,7 @@ class Contents:
     def _document(self, document: int) -> Document:
         location, body, records = self._about(document, "documents.location, body, records")
         if records is None:
-            return Document.model_validate_json(body)
+            return upgraded(Document.model_validate_json(body))
         return read_record(str(location), self._record(document, body))
 
     def _record(self, document: int, body: str | None) -> str:
