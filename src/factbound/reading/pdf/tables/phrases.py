@@ -185,26 +185,25 @@ def phrases_of(page: Page, rulings: Rulings) -> list[Phrase]:
 
 def _with_marks(phrases: list[Phrase]) -> list[Phrase]:
     """Join each small, raised footnote mark that the file draws on its own to the phrase that it touches."""
-    for mark in [phrase for phrase in phrases if len(phrase.text) < 10 and len(phrase.line.words) < 9]:
-        if not _FOOTNOTE_MARK.fullmatch(mark.text):
-            continue
+    marks = [
+        p for p in phrases if len(p.text) < 10 and len(p.line.words) < 9 and _FOOTNOTE_MARK.fullmatch(p.text)
+    ]
+    joined = {phrase: phrase for phrase in phrases}
+    ordered = sorted(phrases, key=lambda phrase: phrase.top) if marks else []
+    tops = [phrase.top for phrase in ordered]
+    for mark in marks:
         size, middle = mark.line.size, (mark.top + mark.bottom) / 2
-        for place, other in enumerate(phrases):
-            if not (
-                other.top - size * 0.4 < middle < other.bottom - size * 0.6 and size < other.line.size * 0.88
-            ):
+        for near in ordered[bisect_left(tops, middle - size * 2) : bisect_right(tops, middle + size * 0.4)]:
+            if size > near.line.size * 0.88 or middle > near.bottom - size * 0.6 or near not in joined:
                 continue
-            follows, leads = (
-                -2 < mark.left - other.right < size * 2.5,
-                -2 < other.left - mark.right < size * 3,
-            )
-            if follows or (leads and len(other.words) > 3):
-                raised = superscript(mark.text)
-                word = Segment(mark.text if raised[0] == "^" else raised, mark.box)
-                phrases[place] = other.part([*other.words, word] if follows else [word, *other.words])
-                phrases = [phrase for phrase in phrases if phrase is not mark]
+            other = joined[near]
+            follows = -2 < mark.left - other.right < size * 2.5
+            if follows or (-2 < other.left - mark.right < size * 3 and len(other.words) > 3):
+                raised = superscript(text := joined.pop(mark).text)
+                word = Segment(text if raised[0] == "^" else raised, mark.box)
+                joined[near] = other.part([*other.words, word] if follows else [word, *other.words])
                 break
-    return phrases
+    return list(joined.values())
 
 
 def _split(line: Line, walls: list[float]) -> list[list[Segment]]:
