@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,9 @@ ENCODERS = home() / "models"
 
 @pytest.fixture(scope="session", autouse=True)
 def _session_home(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # No test may reach an Ollama that runs on this machine.
+        patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed.getsockname()[1]}")
         for name in list(os.environ):
             if name.startswith(("FACTBOUND_", "OPENAI_")) or name.endswith("_API_KEY"):
                 patch.delenv(name)

@@ -160,7 +160,7 @@ async def test_so_is_one_that_passes_its_examination_and_then_stops_reading():
         assert (await judged("The shipyard has hired welders.", NOTES, checker, cite=1)).verdict.refused
 
 
-@pytest.mark.parametrize("reply", [Fail(429, headers={"Retry-After": "0"}), "Bananas!", {"rulings": []}])
+@pytest.mark.parametrize("reply", [Fail(503, headers={"Retry-After": "0"}), "Bananas!", {"rulings": []}])
 async def test_an_outage_or_nonsense_leaves_claims_unchecked(reply):
     async with judging(lambda request: reply) as (checker, _):
         verdicts = [(await judged(claim, NOTES, checker)).verdict for claim in (TRUE, LOOSE, OPPOSITE)]

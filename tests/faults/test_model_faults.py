@@ -34,7 +34,7 @@ def written_by_the_model(run):
 
 
 @pytest.mark.parametrize(
-    "reply", [Fail(429, headers={"Retry-After": "0"}), "Purple monkey."], ids=["429", "nonsense"]
+    "reply", [Fail(503, headers={"Retry-After": "0"}), "Purple monkey."], ids=["503", "nonsense"]
 )
 def test_what_a_failing_judge_never_judged_is_neither_passed_nor_refuted(report, docs, reply):
     with ChatServer(adding(FALSE, TRUE, judge=lambda request: reply)) as chat:

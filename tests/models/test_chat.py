@@ -89,7 +89,7 @@ async def test_a_fifth_of_requests_failing_is_survived():
     ("script", "error"),
     [
         ([500], OutageError),
-        ([429], OutageError),
+        ([503], OutageError),
         (["la la"], ReplyError),
         ([Say()], ReplyError),
         ([500, "la la"] * 50, FactboundError),

@@ -29,6 +29,7 @@ class Say:
     completion_tokens: int | None = None
     fields: dict = field(default_factory=dict)  # more of the message, such as `reasoning`
     call_fields: dict = field(default_factory=dict)
+    usage: dict = field(default_factory=dict)  # more of it
     pause: float = 0  # seconds between the pieces of a stream
 
 
@@ -160,6 +161,7 @@ class _Handler(QuietHandler):
         usage = {
             "prompt_tokens": say.prompt_tokens or request.tokens or 1,
             "completion_tokens": say.completion_tokens or len(text) // 4 + 10 * len(calls),
+            **say.usage,
         }
         message = {"role": "assistant", **say.fields, **({"tool_calls": calls} if calls else {})}
         if not (request.body.get("stream") and self.server.streams):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -16,8 +17,11 @@ from factbound.core.errors import FactboundError, MissingExtraError
 from factbound.core.settings import BudgetSettings, ProviderName, Role, Settings, WebSettings, home
 from factbound.models import local
 from factbound.models.chat import ChatModel, RoleModels
+from factbound.models.hosts import HOSTS, endpoint_of, ollama_url
 from factbound.models.local import entailment
 from factbound.models.messages import Message
+from factbound.models.servers import served_models
+from factbound.models.transport import PAGE_SECONDS, Refusal, Transport
 from factbound.render.browser import open_browser
 from factbound.render.fonts import SERIF, families_for
 from factbound.retrieval.web.providers import PROVIDERS, chosen_names
@@ -32,6 +36,7 @@ State = Literal["ok", "absent", "untried", "broken"]
 Outcome = tuple[State, str]
 
 MODEL_SECONDS = 180  # a local server may first have to load the model
+MODELS_SHOWN = 20
 NEEDED_CONTEXT = 8192
 SCRIPTS = {
     "Latin": ("Åé", "en"),
@@ -64,6 +69,7 @@ async def doctor_async(
         checks = [
             _check("storage", str(home()), partial(asyncio.to_thread, _storage)),
             *_models(settings, cast),
+            *_hosts(settings),
             *(
                 _check("provider", name, partial(_provider, name, settings.web, web))
                 for name in chosen_names(settings.web)
@@ -111,10 +117,31 @@ def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Diagnosi
         if name := (model := settings.model_for(role)).name:
             roles.setdefault((name, model.base_url), role)
     if not roles:
-        advice = "Reports will quote their sources. For prose, give --model and --base-url."
+        advice = "Reports will quote their sources. For prose, give --model NAME."
         yield _stated("model", "none", "absent", advice)
     for (name, _), role in roles.items():
         yield _check("model", name, partial(_model, partial(cast.get, role)))
+
+
+def _hosts(settings: Settings) -> Iterable[Awaitable[Diagnosis]]:
+    """Ollama, and each host whose own key is set. Nothing is generated."""
+    yield _check("host", "ollama", partial(_served, ollama_url(), ""), "absent")
+    for host in HOSTS:
+        # OPENAI_API_KEY may be meant for any server, so only a model of OpenAI's sends it there.
+        if host.key and (host.kind != "openai" or endpoint_of(settings.model).base_url == host.base_url):
+            yield _check("host", host.kind, partial(_served, host.base_url, host.key), "absent")
+
+
+async def _served(base_url: str, key: str) -> Outcome:
+    async with aclosing(Transport(base_url, key, PAGE_SECONDS)) as transport:
+        try:
+            names = await served_models(base_url, transport.page)
+        except (Refusal, TimeoutError):
+            return "absent", f"Nothing answers at {base_url}."
+    if not names:
+        return "absent", f"{base_url} lists no model." + (" Is the key right?" if key else "")
+    more = f" and {len(names) - MODELS_SHOWN} more" if names[MODELS_SHOWN:] else ""
+    return "ok", f"for --model: {', '.join(names[:MODELS_SHOWN])}{more}"
 
 
 async def _model(open_model: Callable[[], ChatModel | None]) -> Outcome:

@@ -76,7 +76,7 @@ def add_web_options(parser: ArgumentParser) -> None:
     def add(option: str, setting: str, **details: Any) -> None:
         group.add_argument(option, dest=PREFIX + setting, default=None, **details)
 
-    names = "searxng, brave, tavily, serper, serpapi, ddgs, wikipedia, commons or arxiv"
+    names = "searxng, brave, tavily, serper, serpapi, ddgs, wikipedia, commons, arxiv or europepmc"
     add("--provider", "providers", action="append", metavar="NAME", help=f"{names}; repeat for more")
     add("--searxng", "searxng", metavar="URL", help="the address of a SearXNG server")
     add("--since", "since", type=_day, metavar="DATE", help="no page older than 2024, 2024-03 or 2024-03-09")

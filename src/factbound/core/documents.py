@@ -24,6 +24,7 @@ class Source(BaseModel, frozen=True):
     publisher: str | None = None
     language: str = "en"
     media_type: str = "text/plain"
+    undated: bool = False  # it passed a filter on dates only because it states none
     subject: str = ""  # whom it is by or about, and so who "we" and "the Company" are
     period: str = ""  # the time that it covers: "fiscal year ended August 29, 2021"
     transcribed: bool = False  # its text is what a vision model read from a picture in the source

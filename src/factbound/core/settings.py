@@ -25,10 +25,12 @@ class ModelSettings(SettingsGroup):
     sees_pictures: bool | None = None  # likewise
     picture_pixels: int = Field(default=1_000_000, ge=1024)  # larger pictures are scaled down
     temperature: float | None = Field(default=None, ge=0)
-    thinking: bool = False  # whether a self-hosted reasoning model may think before it replies
+    thinking: bool = False  # whether a reasoning model thinks as much as it would by default
     concurrency: int = Field(default=8, gt=0)
     timeout: float = Field(default=600, gt=0)  # seconds in which the server sends nothing, to any request
     prompt_price: float | None = Field(default=None, ge=0)  # for a million tokens
+    cached_price: float | None = Field(default=None, ge=0)  # read from the cache; unset, the prompt's
+    cache_write_price: float | None = Field(default=None, ge=0)  # unset, 1.25 times the prompt's
     completion_price: float | None = Field(default=None, ge=0)
     picture_price: float | None = Field(default=None, ge=0)  # for one generated picture
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
@@ -42,6 +44,15 @@ class ModelSettings(SettingsGroup):
         parts = urlsplit(typed if "://" in typed else f"http://{typed}")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("expected an address such as http://localhost:11434/v1")
+        azure = parts.hostname.endswith(
+            (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+        )
+        if azure or "/openai/deployments/" in parts.path:
+            # Azure's portal shows an address for each deployment and version; this one serves them all.
+            root = parts.path.partition("/openai")[0] if "/openai" in parts.path else ""
+            parts = parts._replace(
+                scheme="https" if azure else parts.scheme, path=f"{root}/openai/v1", query=""
+            )
         if parts.username or parts.password or parts.query:
             raise ValueError("the address takes no user, password or query; give the key in OPENAI_API_KEY")
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
@@ -92,7 +103,7 @@ class LibrarySettings(SettingsGroup):
 
 
 ProviderName = Literal[
-    "searxng", "brave", "tavily", "serper", "serpapi", "ddgs", "wikipedia", "commons", "arxiv"
+    "searxng", "brave", "tavily", "serper", "serpapi", "ddgs", "wikipedia", "commons", "arxiv", "europepmc"
 ]
 
 

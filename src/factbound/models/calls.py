@@ -14,13 +14,16 @@ from factbound.models.connection import Connection
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, outline
-from factbound.models.servers import REASONING_TOKENS, Context, RequestWriter, ServerFacts
+from factbound.models.requests import REASONING_TOKENS, RequestWriter
+from factbound.models.servers import Context, ServerFacts
 from factbound.models.transport import Refusal
 from factbound.models.wire import Received, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Charged, Run
 
 SHORTEST_COMPLETION = 256
+UNSEEN_TOKENS = 20  # beyond what another tokenizer could explain
+CACHE_WRITE = 1.25  # times the prompt's price, at OpenAI and Anthropic
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class CallResult(Charged):
     refused: Literal["overflow", "pictures", "tools"] | None = None
     context_tokens: int = 0  # to work within, after the context proved too small
     final: bool = True  # whether the same messages would overflow even with a shorter reply
+    cut_by_reasoning: bool = False  # the next request leaves more room for it
     replayed: bool = Field(default=False, exclude=True)
 
 
@@ -72,14 +76,21 @@ def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
 
 class Caller:
     def __init__(self, settings: ModelSettings, run: Run) -> None:
-        self.connection = Connection(settings)
+        self.connection = Connection(settings, run.notice)
         if run.budget.caps.cost and None in (settings.prompt_price, settings.completion_price):
             raise UsageError(
                 f"A cost cap needs the prices of {settings.name} for a million tokens: "
                 "set model.prompt_price and model.completion_price."
             )
         self._settings, self._run = settings, run
-        self._prices = Prices((settings.prompt_price or 0) / 1e6, (settings.completion_price or 0) / 1e6)
+        prompt, write = settings.prompt_price or 0, settings.cache_write_price
+        self._prompt_price = prompt / 1e6
+        self._read_price = (prompt if settings.cached_price is None else settings.cached_price) / 1e6
+        self._write_price = (CACHE_WRITE * prompt if write is None else write) / 1e6
+        # What a call must reserve: any part of its prompt may be written to the cache.
+        self._prices = Prices(
+            max(self._prompt_price, self._write_price), (settings.completion_price or 0) / 1e6
+        )
         self._server: Server | None = None
 
     async def server(self) -> Server:
@@ -91,7 +102,7 @@ class Caller:
             sees = self._settings.sees_pictures
             self._server = self._server or Server(
                 RequestWriter(self._settings, facts.kind),
-                Context(self._settings.context_tokens, facts.context_tokens),
+                Context(self._settings.context_tokens, facts.context_tokens, assumed=facts.assumed_context),
                 facts.sees_pictures is not False if sees is None else sees,
                 facts.knows_tools,
             )
@@ -163,7 +174,7 @@ class Caller:
             encoded = await asyncio.to_thread(encode_messages, messages, pixels)
         else:
             encoded = encode_messages(messages, pixels)
-        return writer.body(encoded, limit, request.tools, request.schema)
+        return writer.body(encoded, request.tools, request.schema, request.max_tokens, limit)
 
     def _outcome(self, request: ChatRequest, server: Server, limit: int, received: Received) -> CallResult:
         reply, charge = received.reply(), self._charge(request, received, limit)
@@ -175,15 +186,24 @@ class Caller:
             kept = counted if len(request.messages) <= 2 else max(counted, request.tokens // 2)
             size = server.context.overflowed(request.tokens, kept)
             return CallResult(refused="overflow", context_tokens=size, charge=charge)
-        if reply.cut_off and (reply.thought or received.reasoning_tokens or not reply.text):
-            # Reasoning used up the limit that was meant for the answer.
+        # A server that hides the reasoning still counts it.
+        unseen = charge.completion_tokens - 1.5 * count_tokens(received.written)
+        reasoned = bool(reply.thought or received.reasoning_tokens) or unseen > UNSEEN_TOKENS
+        server.writer.takes_effort |= received.reasoning_tokens > 0
+        if starved := reply.cut_off and (reasoned or not reply.text):
             spare = 2 * (limit - request.max_tokens)
             server.writer.reasoning_tokens = min(max(spare, REASONING_TOKENS), 4 * REASONING_TOKENS)
+        elif reasoned:
+            server.writer.reasoning_tokens = server.writer.reasoning_tokens or REASONING_TOKENS
         size = server.context.after_cut(request.tokens, charge.prompt_tokens, charge.completion_tokens)
-        return CallResult(reply=reply, context_tokens=size if reply.cut_off else 0, charge=charge)
+        return CallResult(
+            reply=reply, context_tokens=size if reply.cut_off else 0, cut_by_reasoning=starved, charge=charge
+        )
 
     def _charge(self, request: ChatRequest, received: Received, limit: int) -> Charge:
         prompt = received.prompt_tokens or request.tokens
         completion = received.completion_tokens or min(count_tokens(received.written), limit)
-        cost = self._prices.cost(prompt, completion)
+        read, written = received.cached_tokens, received.cache_write_tokens
+        cost = max(prompt - read - written, 0) * self._prompt_price + self._prices.cost(0, completion)
+        cost += read * self._read_price + written * self._write_price
         return Charge(stage=request.stage, prompt_tokens=prompt, completion_tokens=completion, cost=cost)

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 from factbound.core.errors import ContextOverflowError, ReplyError
 from factbound.core.settings import ModelSettings, Role, Settings
-from factbound.models.calls import Caller, ChatRequest, with_note
+from factbound.models.calls import Caller, CallResult, ChatRequest, with_note
 from factbound.models.messages import Prompt, Reply, Schema, ToolSpec
 from factbound.models.prompts import clip, count_tokens
 from factbound.models.replies import read_structured, read_text, strict_schema
@@ -15,6 +15,8 @@ from factbound.runtime.run import Run
 
 ASKS = 4
 SHRINKS = 5
+LONGER_ASKS = 3
+SMALL_CONTEXT = 16_384  # a model with no more is cut off by its own repetition, which more room only prolongs
 CORRECTION_TOKENS = 60
 
 Result = TypeVar("Result")
@@ -44,7 +46,7 @@ class ChatModel:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._caller.connection.transport.close()
+        await self._caller.connection.transport.aclose()
 
     async def context_tokens(self) -> int:
         return (await self._caller.server()).context.tokens
@@ -77,13 +79,15 @@ class ChatModel:
         correction, kind = "", "json" if request.schema else "text"
         asked = 0
         while asked < ASKS:
-            reply, replayed = await self._fitted_reply(prompt, request, correction)
+            reply, replayed = await self._whole_reply(prompt, request, correction)
             try:
                 result = read(reply)
             except ReplyError as error:
                 problem = clip(str(error), CORRECTION_TOKENS)
             else:
                 self._caller.connection.rate(kind, usable=True)
+                if reply.cut_off:
+                    self._run.notice(f"A reply of {self.name} was cut off; only its finished part is used.")
                 return result
             if not replayed:  # a resumed run gives the model a new chance
                 asked += 1
@@ -95,9 +99,21 @@ class ChatModel:
                     (await self._caller.server()).writer.schema_in_prompt = True
         raise ReplyError(f"The model {self.name} gave no usable reply in {ASKS} tries: {problem}.")
 
-    async def _fitted_reply(
-        self, prompt: Prompt, request: ChatRequest, correction: str
-    ) -> tuple[Reply, bool]:
+    async def _whole_reply(self, prompt: Prompt, request: ChatRequest, correction: str) -> tuple[Reply, bool]:
+        """The reply, and whether it was replayed. One that is cut off is asked for again, with more room."""
+        call, doubled = await self._fitted_call(prompt, request, correction), False
+        for _ in range(LONGER_ASKS):
+            if not (call.reply and call.reply.cut_off):
+                break
+            if not call.cut_by_reasoning:
+                if doubled or await self.context_tokens() <= SMALL_CONTEXT:
+                    break
+                request, doubled = replace(request, max_tokens=2 * request.max_tokens), True
+            call = await self._fitted_call(prompt, request, correction)
+        assert call.reply
+        return call.reply, call.replayed
+
+    async def _fitted_call(self, prompt: Prompt, request: ChatRequest, correction: str) -> CallResult:
         server = await self._caller.server()
         if request.tools and not server.knows_tools:
             raise ToolsUnknownError(f"The model {self.name} has no native tool calls.")
@@ -119,7 +135,7 @@ class ChatModel:
             if outcome.context_tokens:
                 context.shrink_to(outcome.context_tokens)
             if outcome.reply:
-                return outcome.reply, outcome.replayed
+                return outcome
             if outcome.refused == "tools":
                 raise ToolsRefusedError(f"The server takes no tool calls for the model {self.name}.")
             if outcome.refused == "pictures":

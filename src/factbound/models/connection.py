@@ -2,37 +2,44 @@
 
 import asyncio
 import os
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from factbound.core.errors import FactboundError, OutageError, ReplyError, UsageError
 from factbound.core.settings import ModelSettings
-from factbound.models.servers import DEFAULT_BASE_URL, ServerFacts, describe_server
+from factbound.models.hosts import ANY_SERVER_KEY, endpoint_of, host_at
+from factbound.models.servers import ServerFacts, describe_server
 from factbound.models.transport import Refusal, Silence, Transport, Unreachable
 from factbound.runtime.concurrency import Limiter
 
 ATTEMPTS = 7
 GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30
 FIRST_WAIT = 0.25
-LONGEST_WAIT = 120
+LONGEST_WAIT = 120  # that an error other than a rate limit may ask for
+MINUTE = 60
+NOTICED_WAIT = 2
 
 Result = TypeVar("Result")
 
 
 class Connection:
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, notice: Callable[[str], None]) -> None:
         if not settings.name:
             raise UsageError("No model is named. Give --model, or set FACTBOUND_MODEL.")
         self.name = settings.name
-        self.base_url = settings.base_url or DEFAULT_BASE_URL
+        self.base_url, self._key, self._key_variable = endpoint_of(settings)
         self.served_models: list[str] = []
+        self._settings, self._notice = settings, notice
         self._failures = 0  # since the last usable reply
         self._unusable: Counter[str] = Counter()
-        self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
+        self._answer_times: deque[float] = deque(maxlen=1000)
+        self._limited_since: float | None = None
+        self._noticed_until = 0.0
         if self.name.startswith((".", "/", "~")) and not settings.base_url:
             raise UsageError(f"{self.name} is not a trained model's folder. Is the path right?")
-        if not self._key and self.base_url == DEFAULT_BASE_URL:
+        if not self._key and host_at(self.base_url):
             raise UsageError(
                 f"The model {self.name} needs its server's --base-url, or a key. {self._key_help}"
             )
@@ -45,8 +52,11 @@ class Connection:
 
     @property
     def _key_help(self) -> str:
-        if os.environ.get("OPENAI_API_KEY", "").strip() in ("", self._key):
-            return "Set OPENAI_API_KEY."
+        if self._key_variable != ANY_SERVER_KEY or os.environ.get(ANY_SERVER_KEY, "").strip() in (
+            "",
+            self._key,
+        ):
+            return f"Set {self._key_variable}."
         return (
             "OPENAI_API_KEY is not sent to it: set its api_key in the settings "
             "or, for an evaluation's judge, FACTBOUND_JUDGE_API_KEY."
@@ -70,14 +80,19 @@ class Connection:
         return self._failures + self._unusable.total() >= GIVE_UP_AFTER
 
     async def persist(self, request: Callable[[], Awaitable[Result]]) -> Result:
-        """Tries a request until it succeeds or is hopeless."""
-        for attempt in range(ATTEMPTS):
+        """Tries a request until it succeeds or is hopeless. A rate limit is waited out, and is no failure."""
+        attempt = limits = 0
+        while True:
             async with self._limiter:
                 if self._ended:
                     raise self._ended.with_traceback(None)
                 try:
                     result = await request()
                 except Refusal as refusal:
+                    if refusal.status == 429 and refusal.cause() == "busy":
+                        self._slow_down(refusal, limits)
+                        limits += 1
+                        continue
                     self._failures += 1
                     outage = OutageError(f"The model {self.name} at {self.base_url} failed: {refusal}.")
                     self._judge(refusal, attempt, outage)
@@ -87,18 +102,44 @@ class Connection:
                     if refusal.status == 503 or refusal.cause() in ("busy", "overflow"):
                         self._limiter.back_off(wait)
                 else:
-                    self._answered = True
+                    self._answered, self._limited_since = True, None
+                    self._answer_times.append(time.monotonic())
                     self._limiter.recover()
                     return result
-            if attempt + 1 < ATTEMPTS:
-                await asyncio.sleep(wait)
-        raise outage
+            if (attempt := attempt + 1) == ATTEMPTS:
+                raise outage
+            await asyncio.sleep(wait)
+
+    def _slow_down(self, refusal: Refusal, earlier: int) -> None:
+        """Holds every request back for the wait, and then to the pace that is stated or was allowed."""
+        now = time.monotonic()
+        self._limited_since = self._limited_since or now
+        wait = max(refusal.wait or 0, min(FIRST_WAIT * 2 ** min(earlier, 10), MINUTE))
+        if now + wait - self._limited_since > self._settings.timeout:
+            raise self.end(
+                OutageError(
+                    f"The server at {self.base_url} asks for a wait of {wait:.0f} s, and so would answer "
+                    f"nothing for longer than model.timeout ({refusal})."
+                )
+            )
+        self._limiter.back_off(wait)
+        pace = refusal.requests_a_minute
+        if not pace and wait >= MINUTE / 12:
+            pace = sum(answered > now - MINUTE for answered in self._answer_times)
+        if pace:
+            self._limiter.slow_to(MINUTE / pace, stated=bool(refusal.requests_a_minute))
+        if wait >= NOTICED_WAIT and now > self._noticed_until:
+            self._noticed_until = now + wait
+            allowed = f" to {pace} requests a minute" if pace else ""
+            self._notice(f"The server limits {self.name}{allowed}. Waiting {wait:.0f} s.")
 
     def _judge(self, refusal: Refusal, attempt: int, outage: OutageError) -> None:
         """Raises unless another attempt could go better."""
         where, cause = f"The server at {self.base_url}", refusal.cause()
         if cause == "credit":
             raise self.end(OutageError(f"{where} says that the account has no credit left ({refusal})."))
+        if cause == "quota":
+            raise self.end(OutageError(f"{where} says that today's quota is spent. Resume the run tomorrow."))
         if (refusal.wait or 0) > LONGEST_WAIT:
             raise self.end(OutageError(f"{where} asks for a wait of {refusal.wait:.0f} s ({refusal})."))
         if not self._answered:
@@ -129,4 +170,6 @@ class Connection:
 
     def _unreachable(self) -> FactboundError:
         problem = f"The model's server at {self.base_url} cannot be reached. Is it running, at that address?"
+        if not self._settings.base_url and not host_at(self.base_url):
+            problem = f"{self.name} was sought on Ollama, at {self.base_url}. Start it, or give --base-url."
         return self.end(OutageError(problem))

@@ -26,7 +26,7 @@ class ImageModel:
     """A prompt that the server declines raises `ReplyError`."""
 
     def __init__(self, settings: ModelSettings, run: Run) -> None:
-        self._connection = Connection(settings)
+        self._connection = Connection(settings, run.notice)
         if run.budget.caps.cost and settings.picture_price is None:
             raise UsageError(f"A cost cap needs the price of a picture from {settings.name}.")
         self._prices = Prices(call=settings.picture_price or 0)
@@ -37,7 +37,7 @@ class ImageModel:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._connection.transport.close()
+        await self._connection.transport.aclose()
 
     async def generate(self, prompt: str, *, stage: str, size: str = "1536x1024") -> bytes:
         return await self._paint({"prompt": prompt[:LONGEST_PROMPT], "size": size}, None, stage)

@@ -1,4 +1,4 @@
-"""Every difference between chat servers: what each says of itself, its context, and what a request takes."""
+"""What a chat server says of itself, and how much its model can read."""
 
 import math
 import re
@@ -8,34 +8,13 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel
 
-from factbound.core.settings import ModelSettings
-from factbound.models.messages import Message, Prompt, ToolSpec
-from factbound.models.replies import JsonSchema, is_strict
+from factbound.models.hosts import host_at
+from factbound.models.messages import Message, Prompt
 from factbound.models.wire import message_tokens
 
-DEFAULT_BASE_URL = "https://api.openai.com/v1"
 HOSTED_CONTEXT = 128_000
 OLLAMA_CONTEXT = 4096
-REASONING_TOKENS = 4096
 SMALLEST_CONTEXT = 400
-
-HOSTS = {
-    "api.openai.com": "openai",
-    "api.anthropic.com": "anthropic",
-    "generativelanguage.googleapis.com": "gemini",
-    "openrouter.ai": "openrouter",
-}
-_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
-WITHOUT_THINKING: dict[str, dict[str, Any]] = {
-    "vllm": _NO_THINKING,
-    "sglang": _NO_THINKING,
-    "llamacpp": _NO_THINKING,
-    "ollama": {"reasoning_effort": "none"},
-}
-EXTRAS: dict[str, dict[str, Any]] = {
-    "openrouter": {"provider": {"require_parameters": True}, "transforms": []},
-    "llamacpp": {"return_progress": True},  # signs of life while it reads a long prompt
-}
 
 # Takes a URL and, for a POST, its body. Gives {} where there is no such page.
 Fetch = Callable[[str, dict[str, Any] | None], Awaitable[dict[str, Any]]]
@@ -44,6 +23,7 @@ Fetch = Callable[[str, dict[str, Any] | None], Awaitable[dict[str, Any]]]
 class ServerFacts(BaseModel):
     kind: str = "unknown"
     context_tokens: int | None = None
+    assumed_context: int | None = None  # where the server doesn't say; the user's setting beats it
     sees_pictures: bool | None = None
     knows_tools: bool = True  # whether the model's chat template has a place for them
     models: list[str] = []
@@ -51,9 +31,11 @@ class ServerFacts(BaseModel):
 
 async def describe_server(base_url: str, name: str, fetch: Fetch) -> ServerFacts:
     """Reads the server's own pages about itself. Nothing is generated."""
-    kind = HOSTS.get(urlsplit(base_url).hostname or "", "unknown")
+    kind = host.kind if (host := host_at(base_url)) else "unknown"
+    if (urlsplit(base_url).hostname or "").endswith(".azure.com"):
+        kind = "openai"
     if kind in ("openai", "anthropic", "gemini"):
-        return ServerFacts(kind=kind, context_tokens=HOSTED_CONTEXT)
+        return ServerFacts(kind=kind, assumed_context=HOSTED_CONTEXT)
     listed = _records((await fetch(f"{base_url}/models", None)).get("data"))
     own = next((model for model in listed if model.get("id") == name), listed[0] if len(listed) == 1 else {})
     inputs = _dig(own, "architecture", "input_modalities")
@@ -72,6 +54,10 @@ async def describe_server(base_url: str, name: str, fetch: Fetch) -> ServerFacts
     return facts
 
 
+async def served_models(base_url: str, fetch: Fetch) -> list[str]:
+    return [str(model.get("id")) for model in _records((await fetch(f"{base_url}/models", None)).get("data"))]
+
+
 async def _ask_llama_cpp(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
     properties = await fetch(f"{root}/props", None)
     if not (context := _size(_dig(properties, "default_generation_settings", "n_ctx"))):
@@ -88,17 +74,26 @@ async def _ask_ollama(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
         own = (model for model in running if model.get("name") in (name, f"{name}:latest"))
         return _size(*(model.get("context_length") for model in own))
 
-    if "models" not in await fetch(f"{root}/api/ps", None):
+    in_cloud = bool(host_at(root))
+    if not in_cloud and "models" not in await fetch(f"{root}/api/ps", None):
         return None
-    # The context is chosen when the model is loaded, which a request without a prompt does.
-    if not (context := await running_context()):
+    shown = await fetch(f"{root}/api/show", {"model": name})
+    if in_cloud := in_cloud or bool(shown.get("remote_host")) or name.endswith((":cloud", "-cloud")):
+        # A cloud model is never listed as running, and is served with its whole context.
+        details = shown.get("model_info") or {}
+        context = _size(*(size for key, size in details.items() if key.endswith(".context_length")))
+    elif not (context := await running_context()):
+        # The context is chosen when the model is loaded, which a request without a prompt does.
         await fetch(f"{root}/api/generate", {"model": name})
         context = await running_context()
-    abilities = (await fetch(f"{root}/api/show", {"model": name})).get("capabilities")
-    sees = "vision" in abilities if isinstance(abilities, list) else None
-    tools = "tools" in abilities if isinstance(abilities, list) else True
-    context = context or OLLAMA_CONTEXT
-    return ServerFacts(kind="ollama", context_tokens=context, sees_pictures=sees, knows_tools=tools)
+    abilities = shown.get("capabilities")
+    return ServerFacts(
+        kind="ollama_cloud" if in_cloud else "ollama",
+        context_tokens=context,
+        assumed_context=HOSTED_CONTEXT if in_cloud else OLLAMA_CONTEXT,
+        sees_pictures="vision" in abilities if isinstance(abilities, list) else None,
+        knows_tools="tools" in abilities if isinstance(abilities, list) else True,
+    )
 
 
 async def _ask_lm_studio(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
@@ -123,79 +118,6 @@ def _size(*values: object) -> int | None:
     return next((value for value in values if isinstance(value, int) and value >= SMALLEST_CONTEXT), None)
 
 
-class RequestWriter:
-    """How requests are written for one server. It starts from the server's kind and learns from replies."""
-
-    def __init__(self, settings: ModelSettings, kind: str) -> None:
-        self.schema_in_prompt = kind == "anthropic"
-        self.reasoning_tokens = REASONING_TOKENS if settings.thinking or kind in ("openai", "gemini") else 0
-        self._longest_reply: int | None = None
-        self._refused = {"max_tokens"} if kind == "openai" else set()
-        self._required = {"model": settings.name, **settings.extra_body}
-        self._optional = {
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            **({} if settings.temperature is None else {"temperature": settings.temperature}),
-            **({} if settings.thinking else WITHOUT_THINKING.get(kind, {})),
-            **EXTRAS.get(kind, {}),
-        }
-
-    def body(
-        self, messages: list[dict[str, Any]], limit: int, tools: Sequence[ToolSpec], schema: JsonSchema | None
-    ) -> dict[str, Any]:
-        if "system" in self._refused:
-            messages = _without_system(messages)
-        body = {key: value for key, value in self._optional.items() if key not in self._refused}
-        if "stream" not in body:
-            body.pop("stream_options", None)
-        limit = min(limit, self._longest_reply or limit)
-        body["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = limit
-        if tools:
-            body["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in tools]
-        if schema and "response_format" not in self._refused:
-            described = {"name": "reply", "schema": schema, "strict": is_strict(schema)}
-            body["response_format"] = {"type": "json_schema", "json_schema": described}
-        return {"messages": messages} | body | self._required
-
-    def stop_streaming(self) -> None:
-        self._refused.add("stream")
-
-    def adapt(self, body: dict[str, Any], complaint: str) -> bool:
-        """Gives up what the server complained of. False if that was nothing which we can do without."""
-        complaint = complaint.lower()
-        if most := _LONGEST_REPLY.search(complaint):
-            self._longest_reply = int(most[1])
-            return True
-        if "max_tokens" in body and "max_tokens" in complaint and _UNSUPPORTED.search(complaint):
-            refused = "max_tokens"
-        elif named := [key for key in self._optional if key in body and re.search(rf"\b{key}\b", complaint)]:
-            refused = max(named, key=len)
-        elif "response_format" in body and _SCHEMA_WORDS.search(complaint):
-            refused, self.schema_in_prompt = "response_format", True
-        elif body["messages"][0]["role"] == "system" and _NO_SYSTEM.search(complaint):
-            refused = "system"
-        else:
-            return False
-        self._refused.add(refused)
-        return True
-
-
-def _without_system(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    if len(messages) < 2 or messages[0]["role"] != "system":
-        return messages
-    system, first, *rest = messages
-    if isinstance(first["content"], str):
-        return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
-    return [first | {"content": [{"type": "text", "text": system["content"]}, *first["content"]]}, *rest]
-
-
-_UNSUPPORTED = re.compile(
-    r"unsupported|not supported|unrecognized|unknown|not permitted|max_completion_tokens"
-)
-_SCHEMA_WORDS = re.compile(r"response.format|schema|grammar|structured output|guided|requested parameters")
-_NO_SYSTEM = re.compile(r"system (?:role|message|prompt)|'system'|developer instruction|roles must alternate")
-_LONGEST_REPLY = re.compile(r"(?:supports at most |max_tokens: \d+ > |max_tokens\W+must be [a-z ]+)(\d{3,})")
-
 DEFAULT_CONTEXT = 8192
 MARGIN = 0.95
 SHRINK = 0.75
@@ -205,8 +127,10 @@ _UNSPACED = re.compile(r"[\u2e80-\ud7af]{2}")
 
 
 class Context:
-    def __init__(self, *stated: int | None) -> None:
-        sizes = [size for size in stated if size]
+    """How many tokens a model can read: the least that is stated, less if its server refuses that many."""
+
+    def __init__(self, *stated: int | None, assumed: int | None = None) -> None:
+        sizes = [size for size in stated if size] or ([assumed] if assumed else [])
         self.known = bool(sizes)
         self.tokens = min(sizes, default=DEFAULT_CONTEXT)
         self._stated = self.tokens

@@ -12,7 +12,19 @@ from factbound.models.servers import SMALLEST_CONTEXT
 from factbound.models.wire import Received
 from factbound.runtime.concurrency import retry_after
 
-Cause = Literal["overflow", "key", "credit", "model", "pictures", "tools", "busy", "passing", "request"]
+if TYPE_CHECKING:
+    import httpx2
+    from openai import AsyncOpenAI
+
+CONNECT_SECONDS = 5
+PAGE_SECONDS = 10
+LOADING_SECONDS = 120
+LARGEST_REPLY = 32 * 2**20
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+Cause = Literal[
+    "overflow", "key", "credit", "quota", "model", "pictures", "tools", "busy", "passing", "request"
+]
 
 _OVERFLOW = re.compile(
     r"context[_ ](?:length|size|window|overflow)|maximum context|prompt is too long|max_model_len"
@@ -32,6 +44,10 @@ _CANNOT = re.compile(
     r"support|not a multi|mmproj|unknown variant|not (?:allowed|accept)|cannot (?:see|process)"
     r"|string|at most 0|missing data|not enabled|only"
 )
+# Gemini tells these in the body, not in headers.
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+_MINUTE_QUOTA = re.compile(r"RequestsPerMinute[^\]]*?quotaValue\W+(\d+)")
+_DAY_QUOTA = re.compile(r"quotaid\W+\w*perday")
 _SHARED_CONTEXT_FULL = "context size has been exceeded"  # llama.cpp, of all its requests together
 _TOOLS = re.compile(r"\btools?\b|tool.choice|tool.call|function.call")
 
@@ -40,7 +56,9 @@ class Refusal(Exception):
     """A request that failed. `status` is 0 where no whole HTTP reply came."""
 
     def __init__(self, status: int, body: str, wait: float | None = None) -> None:
-        self.status, self.body, self.wait = status, body, wait
+        self.status, self.body = status, body
+        self.wait = float(told[1]) if (told := _RETRY_DELAY.search(body)) else wait
+        self.requests_a_minute = int(quota[1]) if (quota := _MINUTE_QUOTA.search(body)) else 0
         try:
             error = json.loads(body)
         except (ValueError, RecursionError):
@@ -60,6 +78,10 @@ class Refusal(Exception):
         said = self.body.lower()
         if self.status == 402 or _CREDIT.search(said):
             return "credit"
+        if self.status == 429 and _DAY_QUOTA.search(said):
+            return "quota"
+        if self.status == 429 and "request too large" in said:  # for a minute's tokens, so no wait helps
+            return "overflow"
         if self.status == 429 or _SHARED_CONTEXT_FULL in said:
             return "busy"
         if self.status in (401, 403) or _KEY.search(said):
@@ -88,17 +110,6 @@ class Silence(Refusal):
     """The server stopped sending."""
 
 
-if TYPE_CHECKING:
-    import httpx2
-    from openai import AsyncOpenAI
-
-CONNECT_SECONDS = 5
-PAGE_SECONDS = 10
-LOADING_SECONDS = 120
-LARGEST_REPLY = 32 * 2**20
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
 class Transport:
     """Every failure is a `Refusal`, and nothing that it returns or raises holds the key."""
 
@@ -107,7 +118,7 @@ class Transport:
         self._client: asyncio.Future[AsyncOpenAI] | None = None
         self._waiting: set[asyncio.Timeout] = set()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._client:
             await (await self._client).close()
 

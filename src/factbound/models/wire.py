@@ -115,6 +115,8 @@ class Received:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     reasoning_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
     streamed: bool = False
     pieces: int = 0  # that held text
 
@@ -131,6 +133,12 @@ class Received:
             self.completion_tokens = max(int(usage.get("completion_tokens") or 0), beyond_prompt)
             self.reasoning_tokens = int(
                 (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
+            )
+            # Gateways to Anthropic keep its own names for these.
+            cache = usage.get("prompt_tokens_details") or {}
+            self.cached_tokens = int(cache.get("cached_tokens") or usage.get("cache_read_input_tokens") or 0)
+            self.cache_write_tokens = int(
+                cache.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0
             )
         for choice in (piece.get("choices") or [])[:1]:
             delta = choice.get("delta") or choice.get("message") or {}

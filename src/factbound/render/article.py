@@ -109,6 +109,7 @@ class Article:
     def source_facts(self, source: Source) -> list[str]:
         facts = [
             source.publisher,
+            self.label("undated") if source.undated else "",
             source.published and self.label("published", date=source.published[:10]),
             shown_location(source),
             web_address(source.location) and self.label("retrieved", date=source.retrieved[:10]),

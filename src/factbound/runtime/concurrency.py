@@ -45,7 +45,7 @@ class Limiter:
     def __init__(self, concurrency: int, interval: float = 0) -> None:
         self._most = concurrency
         self._allowed = float(concurrency)
-        self._interval = interval
+        self._interval = self._least_interval = interval
         self._running = 0
         self._next_start = 0.0
         self._door = asyncio.Lock()
@@ -73,8 +73,14 @@ class Limiter:
         self._next_start = max(self._next_start, time.monotonic() + seconds)
         self._allowed = max(self._allowed / 2, 1)
 
+    def slow_to(self, interval: float, *, stated: bool) -> None:
+        """Keeps `interval` seconds between starts: for good if the service stated it, else for a while."""
+        self._least_interval = interval if stated else self._least_interval
+        self._interval = max(interval, self._least_interval)
+
     def recover(self) -> None:
-        """The service answered: one more may run at once after a round of these."""
+        """The service answered: one more may run at once after a round of these, and a little sooner."""
+        self._interval = max(0.97 * self._interval, self._least_interval)
         self._allowed = min(self._allowed + 1 / self._allowed, self._most)
 
 

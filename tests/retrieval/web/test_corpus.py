@@ -339,3 +339,13 @@ async def test_the_time_cap_cuts_a_search(site):
     site.routes["/search"] = HANG
     with pytest.raises(BudgetSpentError):
         await found(site, run=Run(budget=BudgetSettings(seconds=0.2)))
+
+
+@pytest.mark.parametrize("dates", [{}, {"since": "2020-01-01"}])
+async def test_a_page_that_passes_a_date_filter_for_want_of_a_date_is_marked(site, dates):
+    site.add(
+        "/tides", article("Tides", "The gravity of the Moon raises the tides in the oceans twice a day.")
+    )
+    async with WebCorpus(site.settings(**dates), Run()) as web:
+        (document,) = await web.documents("What raises the tides?")
+    assert document.source.undated == bool(dates)

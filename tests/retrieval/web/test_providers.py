@@ -12,10 +12,10 @@ import pytest
 from factbound.core.errors import OutageError, UsageError
 from factbound.core.settings import WebSettings
 from factbound.retrieval.web import providers
-from factbound.retrieval.web.providers import chosen_names
+from factbound.retrieval.web.providers import chosen_names, wikimedia
 from factbound.retrieval.web.providers.archives import Arxiv
 from factbound.retrieval.web.providers.base import Query
-from factbound.retrieval.web.providers.engines import Ddgs
+from factbound.retrieval.web.providers.engines import ALWAYS_FOUND, Ddgs
 from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.run import Run
 from tests.support.web_server import QUICK, Reply, in_turn, redirect
@@ -61,7 +61,7 @@ def listing(name, numbers, more=False):
     rows = [{"url": url, "title": "T"} for url in urls]
     links = [{"link": url, "title": None, "date": "Mar 9, 2024"} for url in urls]
     articles = {"query": {"search": [{"title": str(number)} for number in numbers]}}
-    entry = "<entry><id>{}</id><title>T</title><summary>S.</summary></entry>"
+    entry = "<entry><id>{}</id><title>T</title><summary>Water on Mars.</summary></entry>"
     return {
         "searxng": {"results": rows, "unresponsive_engines": []},
         "brave": {"query": {"more_results_available": more}} | ({"web": {"results": rows}} if rows else {}),
@@ -92,11 +92,63 @@ async def test_more_pages_are_asked_for_until_there_are_enough(name, parameter, 
     assert (request.json if request.body else request.query)[parameter] == second
 
 
-@pytest.mark.parametrize(("name", "parameter"), [("wikipedia", "sroffset"), ("arxiv", "start")])
-async def test_archives_are_paged(name, parameter, site):
-    site.routes[PATHS[name]] = in_turn(listing(name, [1, 1, 2], True), listing(name, [3, 4, 5], True))
-    assert len(await search(name, site, Query("pages", 3, "Mars"))) == 3
-    assert site.requests[1].query[parameter] == "3"
+async def test_queries_that_wait_for_wikimedias_limit_share_a_request(site, monkeypatch):
+    monkeypatch.setattr(wikimedia, "MINUTE", 0.5)
+    subjects = [f"planet{number}" for number in range(30)]
+
+    def api(request):
+        return {"query": {"search": [{"title": word} for word in request.query["srsearch"].split(" OR ")]}}
+
+    site.routes["/w/api.php"] = api
+    async with searcher({"wikipedia": site}) as one:
+        found = await asyncio.gather(*(one.search(Query("pages", 5, text)) for text in subjects))
+    assert [[result.title for result in results] for results in found] == [[text] for text in subjects]
+    assert len(site.requests) <= 12
+
+
+async def test_until_takes_the_revision_of_that_day(site):
+    edits = {"Mars": "2026-01-01", "Old": "2019-01-01", "New": "2026-01-01"}
+
+    def api(request):
+        if "srsearch" in request.query:
+            return {
+                "query": {"search": [{"title": t, "timestamp": f"{d}T00:00:00Z"} for t, d in edits.items()]}
+            }
+        assert request.query["rvstart"].startswith("2020-06-30")
+        old = {"revisions": [{"revid": 77, "timestamp": "2020-06-12T08:00:00Z"}]}
+        return {"query": {"pages": [old if request.query["titles"] == "Mars" else {}]}}
+
+    site.routes["/w/api.php"] = api
+    found = await search("wikipedia", site, until=date(2020, 6, 30))
+    assert [(each.url.removeprefix(site.url), each.published) for each in found] == [
+        ("/wiki/Mars?oldid=77", "2020-06-12"),
+        ("/wiki/Old", "2019-01-01"),
+    ]
+
+
+async def test_europe_pmc_gives_open_papers_on_the_subject_with_their_full_text(site):
+    paper = {
+        "source": "MED",
+        "id": "1",
+        "pmcid": "PMC9",
+        "title": "<i>Water</i>",
+        "firstPublicationDate": "2021-02-03",
+    }
+    rows = [
+        paper | {"abstractText": "<h4>Aim</h4>Ice on Mars."},
+        paper | {"id": "2", "abstractText": "Kidneys."},
+    ]
+    site.routes["/search"] = {"resultList": {"result": rows}}
+    (found,) = await search("europepmc", site)
+    assert (found.title, found.record, found.published) == ("Water", "Aim: Ice on Mars.", "2021-02-03")
+    assert found.full_text == f"{site.url}/PMC9/fullTextXML"
+    assert site.requests[0].query["query"] == "water AND mars AND OPEN_ACCESS:y"
+
+
+async def test_a_metered_brave_plan_has_no_month_to_spend(site):
+    headers = {"X-RateLimit-Limit": "50, 0", "X-RateLimit-Remaining": "0, 0", "X-RateLimit-Reset": "0, 999"}
+    site.routes[PATHS["brave"]] = in_turn(Reply({}, 429, headers), listing("brave", [1]))
+    assert await search("brave", site)
 
 
 @pytest.mark.parametrize("name", PATHS)
@@ -199,18 +251,19 @@ async def test_serper_searches_by_a_public_picture_only(site):
 async def test_commons_without_a_hit_omits_its_query_key(site):
     site.routes["/w/api.php"] = {"batchcomplete": True}
     assert await search("commons", site, Query("pictures", 5, "What does a red dune look like?")) == []
-    all_words, any_word = (request.query["gsrsearch"] for request in site.requests)
-    assert all_words.startswith("red dune") and any_word.startswith("red OR dune")
+    assert [request.query["gsrsearch"][:11] for request in site.requests] == ["red OR dune"]
 
 
 async def test_ddgs_tells_an_empty_search_from_a_failure(monkeypatch):
     class Failure(Exception):
         pass
 
+    findable = {"Mars", ALWAYS_FOUND}
+
     def text(query, **options):
-        if query == "Mars":
+        if query in findable:
             return [{"href": PAGE, "title": "Mars"}]
-        raise Failure("No results found." if query == "nothing" else "ConnectError")
+        raise Failure("No results found." if query != "broken" else "ConnectError")
 
     scraper = SimpleNamespace(text=text, images=lambda query, **options: [{"url": PAGE, "image": IMAGE}])
     monkeypatch.setitem(sys.modules, "ddgs", SimpleNamespace(DDGS=lambda **options: scraper))
@@ -221,7 +274,10 @@ async def test_ddgs_tells_an_empty_search_from_a_failure(monkeypatch):
         assert (await one.search(Query("pictures", 5, "Mars")))[0].image == IMAGE
         assert await one.search(Query("pages", 5, "nothing")) == []
         with pytest.raises(OutageError, match="ConnectError"):
-            await one.search(Query("pages", 5, "blocked"))
+            await one.search(Query("pages", 5, "broken"))
+        findable.clear()
+        with pytest.raises(OutageError, match="block"):
+            await one.search(Query("pages", 4, "nothing"))
 
 
 @pytest.mark.parametrize(
@@ -322,7 +378,7 @@ async def test_a_500_word_question_is_cut_to_what_a_provider_takes(site):
 
 
 def test_queries_go_only_to_providers_that_the_user_set_up(monkeypatch):
-    assert chosen_names(WebSettings())[-3:] == ["wikipedia", "commons", "arxiv"]
+    assert chosen_names(WebSettings())[-4:] == ["wikipedia", "commons", "arxiv", "europepmc"]
     monkeypatch.setenv("TAVILY_API_KEY", KEY)
     assert chosen_names(WebSettings(searxng="http://search.invalid")) == ["searxng", "tavily"]
     assert chosen_names(WebSettings(providers="arXiv, Brave")) == ["arxiv", "brave"]

@@ -16,6 +16,19 @@ MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 PICTURE_ENCODER = "google/siglip-base-patch16-224"
 SAME_VOCABULARY = (MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER)  # XLM-R's
 
+# A shipped graph fits the weights that it was made from, so these never follow the hub's main branch.
+REVISIONS = {
+    ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    E5_ENCODER: "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
+    ENGLISH_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    MULTILINGUAL_RERANKER: "1427fd652930e4ba29e8149678df786c240d8825",
+    PICTURE_ENCODER: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+}
+
 GRAPHS = Path(__file__).with_name("graphs")
 # A shipped graph holds each linear layer as one node of this domain, which filling lowers by precision.
 LINEAR_DOMAIN = "factbound"

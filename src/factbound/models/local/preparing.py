@@ -10,8 +10,12 @@ from typing import TYPE_CHECKING
 
 from factbound.core.errors import MissingExtraError, OutageError, UsageError
 from factbound.core.settings import home
-from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.catalogue import REVISIONS, ModelSpec
 
+if TYPE_CHECKING:
+    import onnx
+
+PREPARATION_VERSION = 1
 REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
 OPTIONAL = (
     "modules.json",
@@ -38,7 +42,9 @@ def _download(name: str) -> Path:
 
     try:
         with nullcontext() if sys.stderr and sys.stderr.isatty() else disable_progress_bars():
-            return Path(snapshot_download(name, allow_patterns=[*REQUIRED, *OPTIONAL]))
+            return Path(
+                snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=[*REQUIRED, *OPTIONAL])
+            )
     except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise UsageError(f"{name} is neither a folder nor a public model on the Hugging Face hub") from error
     except (OSError, RuntimeError, httpx2.HTTPError) as error:
@@ -46,12 +52,6 @@ def _download(name: str) -> Path:
         raise OutageError(
             f"The model {name} is needed once from the Hugging Face hub, and could not be downloaded: {cause}"
         ) from error
-
-
-if TYPE_CHECKING:
-    import onnx
-
-PREPARATION_VERSION = 1
 
 
 def prepared_folder(spec: ModelSpec) -> Path:

@@ -31,6 +31,7 @@ UPLOAD_SIDE = 640  # keeps a JPEG under SerpAPI's 500 KB
 SPARE_LEADS = 2  # stand by for pages that cannot be read
 MOST_CAPTIONS = 60
 SURE_WORDS = 6
+REST_OF_THE_WEB = "The rest of the web"
 REVERSE_SEARCH = "Reverse image search"
 
 
@@ -40,7 +41,7 @@ class WebCorpus:
         self._settings, self._run = settings, run
         self._guard = None if settings.send_document_text else guard
         self._searcher, self._fetcher = Searcher(settings, run), Fetcher(settings)
-        self._sources = PageStore(self._fetcher, run)
+        self._sources = PageStore(self._fetcher, run, dated=bool(settings.since or settings.until))
         self._gatherer = Gatherer(settings, self._sources)
         self._first_query = ""
         self._unread: dict[str, str] = {}
@@ -116,6 +117,9 @@ class WebCorpus:
         return page.data
 
     async def _pages(self, query: str) -> list[WebPage]:
+        if not self._first_query and (limitation := self._searcher.limitation):
+            self._unread[REST_OF_THE_WEB] = limitation
+            self._run.notice(f"Of the web, {limitation}.")
         self._first_query = self._first_query or query
 
         async def gather() -> Gathered:

@@ -155,6 +155,8 @@ ATTEMPTS = 4
 SILENT_ATTEMPTS = 2  # each costs the whole time limit
 SILENCES_BEFORE_REST = 4
 REST_SECONDS = 60
+LONGEST_WAIT = 90  # limits are usually by the minute
+TOLD_WAITS = 8  # a wait that the server names costs no attempt
 
 
 class Pacer:
@@ -167,9 +169,8 @@ class Pacer:
 
     async def call(self, request: Callable[[], Awaitable[Value]]) -> Value:
         """Raises the last `TransientError` when the attempts are spent."""
-        attempt = silent = 0
+        attempt = silent = told = 0
         while True:
-            attempt += 1
             self._check_open()
             async with self._limiter:
                 self._check_open()
@@ -177,7 +178,9 @@ class Pacer:
                     value = await request()
                 except TransientError as error:
                     silent += isinstance(error, NoReplyError)
-                    pause = self._after_failure(error, attempt)
+                    told += bool(error.crowded and error.wait)
+                    attempt += not (error.crowded and error.wait and told <= TOLD_WAITS)
+                    pause = self._after_failure(error, max(attempt, 1))
                     if pause is None or attempt >= ATTEMPTS or silent >= SILENT_ATTEMPTS:
                         raise
                 else:
@@ -189,7 +192,7 @@ class Pacer:
     def _after_failure(self, error: TransientError, attempt: int) -> float | None:
         """The pause before the next attempt, or None if the server asks for too long a one."""
         pause = max(error.wait or 0, self._settings.backoff_seconds * 2.0 ** (attempt - 1))
-        if (error.wait or 0) > self._settings.timeout_seconds:
+        if (error.wait or 0) > LONGEST_WAIT:
             self._close(pause, f"{error}, and it asks for a wait of {pause:.0f} s")
             return None
         if error.crowded or error.wait:

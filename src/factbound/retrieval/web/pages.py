@@ -148,8 +148,9 @@ class WebPage:
 
 
 class PageStore:
-    def __init__(self, fetcher: Fetcher, run: Run) -> None:
-        self._fetcher, self._run = fetcher, run
+    def __init__(self, fetcher: Fetcher, run: Run, *, dated: bool = False) -> None:
+        """With `dated`, the user asked for a range of dates, and a page that states none is marked."""
+        self._fetcher, self._run, self._build = fetcher, run, partial(_build, dated=dated)
         self._built: dict[PageRecord, WebPage] = {}
 
     async def page(self, lead: SearchResult) -> WebPage:
@@ -172,7 +173,7 @@ class PageStore:
                 download, data = await self._fetcher.fetch(download.url)
             same = download.sha256 == receipt.download.sha256
             current = receipt if same else receipt.model_copy(update={"download": download})
-            self._built.setdefault(receipt, await asyncio.to_thread(_build, current, data))
+            self._built.setdefault(receipt, await asyncio.to_thread(self._build, current, data))
         return self._built[receipt]
 
     async def _remembered(self, kind: str, url: str, produce: Callable[[], Awaitable[PageRecord]]) -> WebPage:
@@ -191,7 +192,7 @@ class PageStore:
         download, data = await self._fetcher.fetch(url)
         receipt = PageRecord(download=download, lead=lead, picture=picture)
         try:
-            self._built[receipt] = await asyncio.to_thread(_build, receipt, data)
+            self._built[receipt] = await asyncio.to_thread(self._build, receipt, data)
         except UnreadableError:
             self._fetcher.cache.forget(str(web_url(url)))  # a challenge may be gone next time
             raise
@@ -207,7 +208,7 @@ class PageStore:
         )
 
 
-def _build(receipt: PageRecord, data: bytes) -> WebPage:
+def _build(receipt: PageRecord, data: bytes, *, dated: bool) -> WebPage:
     download, lead = receipt.download, receipt.lead
     if receipt.picture or lead.record:
         document = _described(receipt, data)
@@ -221,7 +222,8 @@ def _build(receipt: PageRecord, data: bytes) -> WebPage:
         "publisher": lead.publisher or source.publisher or host_of(lead.url or download.url),
         "title": (lead.title if lead.full_text else "") or source.title or lead.title or download.url,
     }
-    return WebPage(receipt, document.model_copy(update={"source": source.model_copy(update=facts)}), data)
+    source = source.model_copy(update={**facts, "undated": dated and not facts["published"]})
+    return WebPage(receipt, document.model_copy(update={"source": source}), data)
 
 
 def _described(receipt: PageRecord, data: bytes) -> Document:

@@ -23,6 +23,7 @@ from factbound.retrieval.web.providers.base import (
     SearchResult,
     SuppliedProvider,
 )
+from factbound.retrieval.web.providers.wikimedia import ANONYMOUS_REQUESTS, IDENTIFIED_REQUESTS
 from factbound.runtime.extensions import supplied
 from factbound.runtime.run import Run
 
@@ -49,6 +50,25 @@ class Searcher:
 
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
+
+    @property
+    def limitation(self) -> str:
+        """What a reader must know where no engine covers the whole web, and how to widen the search."""
+        if not all(provider.archive for provider in self.providers):
+            return ""
+        text = (
+            f"only {', '.join(provider.title for provider in self.providers)} were searched. "
+            "For the whole web, set BRAVE_API_KEY or TAVILY_API_KEY, give --searxng URL, "
+            "or install the ddgs extra"
+        )
+        if not self._settings.contact and any(
+            each.name in ("wikipedia", "commons") for each in self.providers
+        ):
+            text += (
+                f". Wikimedia allows {ANONYMOUS_REQUESTS} requests a minute, or {IDENTIFIED_REQUESTS} "
+                "with your e-mail address in the setting web.contact"
+            )
+        return text
 
     def answers(self, query: Query) -> bool:
         return any(provider.answers(query) for provider in self.providers)

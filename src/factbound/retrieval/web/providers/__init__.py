@@ -8,21 +8,22 @@ import httpx2
 
 from factbound.core.errors import MissingExtraError, UsageError
 from factbound.core.settings import ProviderName, WebSettings
-from factbound.retrieval.web.providers.archives import Arxiv, Commons, Wikipedia
+from factbound.retrieval.web.providers.archives import Arxiv, EuropePmc
 from factbound.retrieval.web.providers.base import Provider
 from factbound.retrieval.web.providers.engines import Brave, Ddgs, Searxng, SerpApi, Serper, Tavily
+from factbound.retrieval.web.providers.wikimedia import Commons, Wikipedia
 
 SEARXNG_VARIABLE = "SEARXNG_URL"
 PROVIDERS = {
     cast(ProviderName, kind.name): kind
-    for kind in (Searxng, Brave, Tavily, Serper, SerpApi, Ddgs, Wikipedia, Commons, Arxiv)
+    for kind in (Searxng, Brave, Tavily, Serper, SerpApi, Ddgs, Wikipedia, Commons, Arxiv, EuropePmc)
 }
 
 
 def chosen_names(settings: WebSettings) -> list[ProviderName]:
     """Someone who has set up a provider has chosen where queries go: no other is added."""
     set_up = [name for name in PROVIDERS if _key(name, settings) or _address(name, settings)]
-    keyless: list[ProviderName] = ["wikipedia", "commons", "arxiv"]
+    keyless: list[ProviderName] = ["wikipedia", "commons", "arxiv", "europepmc"]
     if find_spec("ddgs"):
         keyless.insert(0, "ddgs")
     return list(dict.fromkeys(settings.providers or set_up or keyless))

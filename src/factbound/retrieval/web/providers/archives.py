@@ -1,137 +1,88 @@
-"""Collections that need no key: Wikipedia, Wikimedia Commons and arXiv."""
+"""Archives of papers that need no key: arXiv and Europe PMC."""
 
-import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-import lxml.html
-
 from factbound.core.errors import OutageError
 from factbound.reading.terms import terms
 from factbound.retrieval.web.http import TransientError
-from factbound.retrieval.web.providers.base import Query, ResultPage, SearchResult, Service, dig
+from factbound.retrieval.web.providers.base import (
+    Query,
+    ResultPage,
+    SearchResult,
+    Service,
+    keywords,
+    without_markup,
+)
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}
-MOST_KEYWORDS = 8
-THUMBNAIL_WIDTH = 1280  # one of the widths that Commons serves
-BUSY = ("ratelimited", "maxlag", "readonly", "cirrussearch-too-busy-error", "cirrussearch-backend-error")
+ROWS = 25
 
 
-def keywords(query: Query) -> list[str]:
-    """These archives demand every word of a query, so a whole question finds nothing."""
-    words = re.findall(r"[^\s\"'’“”()?？!,，。:;*~\\/-]+", query.text.lower())
-    return list(dict.fromkeys(word for word in words if terms(word, query.language)))[:MOST_KEYWORDS]
+class _Papers(Service):
+    """Their abstracts are in English."""
 
-
-class _MediaWiki(Service):
-    archive = True
-    parallel = 1
-
-    async def query(self, site: str, query: Query, key: str, suffix: str = "", **parameters: Any) -> Any:
-        """With all the keywords or, where that finds nothing, with any of them."""
-        words, body = keywords(query), {}
-        for text in dict.fromkeys([" ".join(words), " OR ".join(words)] if words else []):
-            request = {"action": "query", "format": "json", "formatversion": 2, key: text + suffix}
-            body = await self.ask_json("GET", f"{site}/w/api.php", params=request | parameters)
-            if error := body.get("error"):
-                failure = TransientError if error["code"] in BUSY else OutageError
-                raise failure(self.quote(f"{error['code']}: {error.get('info', '')}"))
-            if dig(body, "query.search") or dig(body, "query.pages"):
-                break
-            if "query" not in body and "batchcomplete" not in body:
-                raise KeyError("query")
-        return body
-
-
-class Wikipedia(_MediaWiki):
-    name = "wikipedia"
-    usual_address = "https://{language}.wikipedia.org"
     kinds = ("pages",)
+    archive = True
 
-    async def search(self, query: Query, page: int) -> ResultPage:
-        site = self.address.replace("{language}", query.language.partition("-")[0])
-        body = await self.query(
-            site, query, "srsearch", list="search", srlimit=query.count, sroffset=page * query.count
-        )
-        # The article is read as a page: its plain-text extract would lose the tables and figures.
-        found = [
-            SearchResult(
-                url=f"{site}/wiki/{quote(row['title'].replace(' ', '_'), safe='/:(),')}",
-                title=row["title"],
-                published=row.get("timestamp"),  # of the last edit; the page states that of the first
-                publisher="Wikipedia",
-            )
-            for row in dig(body, "query.search") or []
-        ]
-        return ResultPage(found, more="continue" in body)
+    def answers(self, query: Query) -> bool:
+        return super().answers(query) and bool(self.words(query))
 
+    def words(self, query: Query) -> list[str]:
+        return [word for word in keywords(query) if word.isascii() and word.isalnum()]
 
-class Commons(_MediaWiki):
-    name = "commons"
-    usual_address = "https://commons.wikimedia.org"
-    kinds = ("pictures",)
-
-    async def search(self, query: Query, page: int) -> ResultPage:
-        body = await self.query(
-            self.address,
-            query,
-            "gsrsearch",
-            " filetype:bitmap|drawing",
-            generator="search",
-            gsrnamespace=6,
-            gsrlimit=query.count,
-            gsroffset=page * query.count,
-            prop="imageinfo",
-            iiprop="url|size|mime|extmetadata",
-            iiurlwidth=THUMBNAIL_WIDTH,
-        )
-        # A generator lists its pages by id; `index` is their rank.
-        files = sorted(dig(body, "query.pages") or [], key=lambda file: file.get("index", 0))
+    def on_the_subject(self, query: Query, papers: Iterable[SearchResult]) -> ResultPage:
+        """An archive finds something for any query. A paper with few of its words would displace a page."""
+        wanted = set(terms(" ".join(self.words(query))))
         return ResultPage(
-            [found for file in files if (found := self._picture(file))], more="continue" in body
+            [
+                paper
+                for paper in papers
+                if 2 * len(wanted.intersection(terms(f"{paper.title} {paper.record}"))) > len(wanted)
+            ]
         )
 
-    def _picture(self, file: Any) -> SearchResult | None:
-        details = (file.get("imageinfo") or [{}])[0]
 
-        def stated(name: str) -> str:
-            markup = str(dig(details, f"extmetadata.{name}.value") or "")
-            return " ".join(lxml.html.fragment_fromstring(markup, create_parent="div").text_content().split())
+class EuropePmc(_Papers):
+    name, title = "europepmc", "Europe PMC"
+    usual_address = "https://www.ebi.ac.uk/europepmc/webservices/rest"
+    parallel = 2
 
-        if not details.get("mime", "image/").startswith("image/") or stated("NonFree").lower() == "true":
-            return None
+    async def search(self, query: Query, page: int) -> ResultPage:
+        # Its terms allow only the open-access papers to be downloaded.
+        conditions = [*self.words(query), "OPEN_ACCESS:y", self.dates("FIRST_PDATE:[{0} TO {1}]")]
+        parameters = {"format": "json", "resultType": "core", "pageSize": ROWS}
+        body = await self.ask_json(
+            "GET", "/search", params={"query": " AND ".join(filter(None, conditions)), **parameters}
+        )
+        rows = body["resultList"]["result"]
+        return self.on_the_subject(query, (self._paper(row) for row in rows if row.get("abstractText")))
+
+    def _paper(self, row: Any) -> SearchResult:
         return SearchResult(
-            url=details.get("descriptionurl") or f"{self.address}/wiki/{quote(file['title'])}",
-            title=file["title"].removeprefix("File:").rsplit(".", 1)[0],
-            image=details.get("thumburl") or details.get("url"),
-            record=stated("ImageDescription"),
-            published=stated("DateTimeOriginal"),
-            publisher="Wikimedia Commons",
-            credit=stated("Artist") or stated("Credit"),
-            licence=stated("LicenseShortName"),
+            url=f"https://europepmc.org/article/{quote(row['source'])}/{quote(row['id'])}",
+            title=without_markup(row.get("title") or ""),
+            published=row.get("firstPublicationDate"),
+            record=without_markup(row["abstractText"].replace("</h4>", ": ").replace("<h4>", " ")),
+            full_text=f"{self.address}/{quote(row['pmcid'])}/fullTextXML" if row.get("pmcid") else "",
+            publisher=self.title,
         )
 
 
-class Arxiv(Service):
-    name = "arxiv"
+class Arxiv(_Papers):
+    name, title = "arxiv", "arXiv"
     usual_address = "https://export.arxiv.org"
-    kinds = ("pages",)
-    archive = True
     parallel = 1
     interval = 3.0
 
-    def answers(self, query: Query) -> bool:
-        # Each request costs three seconds, and its abstracts are in English.
-        return super().answers(query) and any(word.isascii() for word in keywords(query))
-
     async def search(self, query: Query, page: int) -> ResultPage:
-        conditions = [f"all:{word}" for word in keywords(query) if word.isascii()][:5]
+        conditions = ["(" + " OR ".join(f"all:{word}" for word in self.words(query)) + ")"]
         conditions.append(self.dates("submittedDate:[{0:%Y%m%d}0000 TO {1:%Y%m%d}2359]"))
         parameters = {
             "search_query": " AND ".join(filter(None, conditions)),
-            "start": page * query.count,
-            "max_results": query.count,
+            "max_results": ROWS,
             "sortBy": "relevance",
         }
         reply = await self.ask("GET", f"{self.address}/api/query", params=parameters)
@@ -144,7 +95,7 @@ class Arxiv(Service):
         found = [_paper(entry) for entry in feed.findall("entry", ATOM)]
         if found and "/api/errors" in found[0].url:
             raise OutageError(self.quote(found[0].record))
-        return ResultPage(found, more=len(found) == query.count)
+        return self.on_the_subject(query, found)
 
 
 def _paper(entry: ElementTree.Element) -> SearchResult:

@@ -1,16 +1,19 @@
 """What a search provider is asked and answers, and what those that speak HTTP share."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import httpx2
+import lxml.html
 from pydantic import BaseModel, field_validator
 
 from factbound.core.errors import OutageError, UnreadableError
 from factbound.core.settings import WebSettings
+from factbound.reading.terms import terms
 from factbound.retrieval.web.http import HttpResponse, TransientError, exchange
 from factbound.runtime.concurrency import retry_after
 from factbound.runtime.extensions import Searchable, name_of, search_part
@@ -41,7 +44,7 @@ class SearchResult(BaseModel, frozen=True, coerce_numbers_to_str=True):
     image: str = ""
     # Only from an archive that answers with its own record: an abstract, or a picture's description.
     record: str = ""
-    full_text: str = ""  # the address of the PDF that the record describes
+    full_text: str = ""  # the address of the paper that the record describes
     publisher: str = ""
     credit: str = ""
     licence: str = ""
@@ -60,6 +63,7 @@ class ResultPage(NamedTuple):
 
 class Provider(Protocol):
     name: str
+    title: str
     # Engines cover the whole web and stand in for each other; an archive is asked beside them.
     archive: bool
     parallel: int
@@ -88,10 +92,12 @@ class SuppliedProvider:
 
 
 EARLIEST = date(1991, 1, 1)
+MOST_KEYWORDS = 8
 
 
 class Service:
     name: str
+    title = ""  # of an archive, as readers know it
     usual_address: ClassVar[str] = ""
     key_variable: ClassVar[str] = ""
     kinds: ClassVar[tuple[Kind, ...]] = ("pages", "pictures")
@@ -152,6 +158,16 @@ class Service:
         """The date range put into `pattern` as {0} and {1}; empty when none is set."""
         since, until = self.settings.since, self.settings.until
         return pattern.format(since or EARLIEST, until or date.today()) if since or until else ""
+
+
+def keywords(query: Query) -> list[str]:
+    """The words that carry a query, without any sign that an archive would take for an operator."""
+    words = re.findall(r"[^\s\"'’“”()?？!,，。:;*~\\/-]+", query.text.lower())
+    return list(dict.fromkeys(word for word in words if terms(word, query.language)))[:MOST_KEYWORDS]
+
+
+def without_markup(markup: object) -> str:
+    return " ".join(lxml.html.fragment_fromstring(str(markup), create_parent="div").text_content().split())
 
 
 def results_of(rows: Any, **fields: str) -> list[SearchResult]:

@@ -19,6 +19,8 @@ from factbound.retrieval.web.providers.base import (
 
 GOOGLE_DATES = "cdr:1,cd_min:{0:%m/%d/%Y},cd_max:{1:%m/%d/%Y}"
 GOOGLE_PAGE = 10
+ALWAYS_FOUND = "weather"
+_NONE_FOR_THE_MONTH = re.compile(r"\d+,\s*0")
 
 
 class Searxng(Service):
@@ -72,8 +74,11 @@ class Brave(Service):
             return ProviderRefusedError(f"{failure}; check {self.key_variable}")
         if reply.status == 429:
             # Pairs: for the second, and for the month.
-            left, resets = (reply.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "reset"))
-            if re.fullmatch(r"\d+,\s*0", left):
+            limits, left, resets = (
+                reply.headers.get(f"x-ratelimit-{name}", "") for name in ("limit", "remaining", "reset")
+            )
+            # A metered plan has no monthly limit, which it states as 0.
+            if _NONE_FOR_THE_MONTH.fullmatch(left) and not _NONE_FOR_THE_MONTH.fullmatch(limits):
                 return ProviderRefusedError("its monthly quota is spent")
             if wait := re.match(r"\d{1,9}", resets):
                 return TransientError(str(failure), wait=float(wait[0]), crowded=True)
@@ -93,7 +98,8 @@ class Tavily(Service):
             "max_results": min(query.count, 20),
             "include_domains": self.settings.domains,
             "exclude_domains": self.settings.exclude_domains,
-            "time_range": recency(self.settings),
+            "start_date": str(self.settings.since or ""),
+            "end_date": str(self.settings.until or ""),
             "include_images": pictures,
             "include_image_descriptions": pictures,
         }
@@ -190,12 +196,18 @@ class Ddgs(Service):
         scraper = DDGS(proxy=proxy, timeout=round(self.settings.timeout_seconds))
         search = scraper.images if query.kind == "pictures" else scraper.text
         period = recency(self.settings)[:1] or None
-        try:
-            rows = search(self.with_sites(query), timelimit=period, max_results=query.count, page=page + 1)
-        except DDGSException as error:
-            # It raises for an empty search too; only the wording tells that from a failure.
-            if str(error).startswith("No results"):
-                return ResultPage([])
-            raise TransientError(self.quote(error), crowded=True) from None
+
+        def found(text: str, **options: Any) -> Any:
+            try:
+                return search(text, max_results=query.count, **options)
+            except DDGSException as error:
+                if str(error).startswith("No results"):
+                    return []
+                raise TransientError(self.quote(error), crowded=True) from None
+
+        rows = found(self.with_sites(query), timelimit=period, page=page + 1)
+        # It says "No results" also when every engine blocked it. Only another search tells the two apart.
+        if not rows and not page and not found(ALWAYS_FOUND):
+            raise TransientError("its engines block this machine: no query finds anything", crowded=True)
         fields = {"url": "url", "image": "image"} if query.kind == "pictures" else {"url": "href"}
         return ResultPage(results_of(rows, title="title", **fields), more=len(rows) >= query.count)
