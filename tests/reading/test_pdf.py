@@ -1,14 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from PIL import Image
 
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_bytes
 from factbound.reading.pdf import page_picture
 from factbound.reading.pictures import open_picture
 from tests.support.pdfs import placed, text_at, typeset
-from tests.support.reading import blocks, picture_bytes, prose
+from tests.support.reading import blocks, prose
 
 SENTENCES = [
     f"Measurement {n} demonstrates extraordinarily uncharacteristic oscillations." for n in range(120)
@@ -102,20 +101,6 @@ def test_encrypted_and_damaged_files():
         read(placed([text_at(70, 500, "Secret.")], trailer=lock))
     with pytest.raises(UnreadableError, match="damaged"):
         read(b"%PDF-1.4 and nothing more")
-
-
-def test_a_scan_is_unread_without_ocr(monkeypatch):
-    monkeypatch.setattr("factbound.reading.pdf.document.can_read_scans", lambda: False)
-    with pytest.raises(UnreadableError, match=r"page 1: a scan.*ocr extra"):
-        read(picture_bytes("PDF"))
-
-
-def test_a_scan_is_read_with_ocr(tmp_path):
-    pytest.importorskip("rapidocr")
-    printed = typeset("#set page(width: 9cm, height: 5cm)\nThe harbour was dredged in 1962.")
-    scan: Image.Image = open_picture(page_picture(printed, 1))
-    scan.save(tmp_path / "scan.pdf", resolution=288)
-    assert prose(read((tmp_path / "scan.pdf").read_bytes())) == ["The harbour was dredged in 1962."]
 
 
 def test_threads_share_pdfium_safely():

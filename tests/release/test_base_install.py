@@ -33,7 +33,7 @@ BASE = Path(os.environ.get("BASE_INSTALL", "")).resolve()
 SOURCE = ROOT / "src" / "factbound"
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 OF_EXTRAS = {
-    *("accelerate", "datasets", "ddgs", "mcp", "peft", "playwright", "pyarrow", "rapidocr", "ray"),
+    *("accelerate", "datasets", "ddgs", "mcp", "peft", "playwright", "pyarrow", "ray"),
     *("torch", "transformers", "trl", "verl"),
 }
 MOST_MEGABYTES = 565  # With bytecode, and in whole blocks, that is 700 on disk.
@@ -136,8 +136,6 @@ def install_command(extra):
         ("eval", "data verl --data work --out out --url SERVER"),
         ("export", "index docs --library other --encoder intfloat/e5-small-v2"),
         ("mcp", "mcp --docs docs"),
-        ("ocr", "index scan.pdf --library other"),
-        ("ocr", "report Why? --docs scan.pdf"),
         ("ray", "index docs --library other --ray HOST"),
         ("ray", "data demonstrations --data work --library lib --ray HOST"),
         ("train", "train sft --data work --out out"),

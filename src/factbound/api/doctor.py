@@ -44,7 +44,7 @@ SCRIPTS = {
     "Arabic": ("المريخ", "ar"),
     "Hindi": ("मंगल", "hi"),
 }
-EXTRAS = {"ocr": ("rapidocr", "Reading scans"), "ddgs": ("ddgs", "Keyless search of the whole web")}
+EXTRAS = {"ddgs": ("ddgs", "Keyless search of the whole web")}
 TRIAL = "The Moon raises the tides."
 
 

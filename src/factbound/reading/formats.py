@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from importlib.util import find_spec
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.limits import open_archive
@@ -60,10 +59,6 @@ _BY_MEMBER = {
     "xl/workbook.xml": SHEETS,
     "META-INF/container.xml": EPUB,
 }
-
-
-def can_read_scans() -> bool:
-    return find_spec("rapidocr") is not None
 
 
 def type_by_name(name: str) -> str | None:

@@ -1,6 +1,12 @@
 """Progress, as events that a terminal, a web page or an MCP client can show."""
 
-from collections.abc import Callable
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
@@ -19,3 +25,35 @@ Listener = Callable[[Event], None]
 
 def ignore(event: Event) -> None:
     """The listener of a caller who wants no progress."""
+
+
+# Hears of slow work deep inside a call that takes no listener, such as OCR.
+progress: ContextVar[Listener] = ContextVar("progress", default=ignore)
+
+
+@contextmanager
+def relayed(listener: Listener) -> Iterator[Listener]:
+    """A listener that can be sent to other processes on this machine, and passes their events on."""
+    finished = threading.Event()
+
+    def follow(file: Path) -> None:
+        with file.open("rb") as lines:
+            is_last = False
+            while not is_last:
+                is_last = finished.wait(0.3)
+                for line in lines.readlines():
+                    listener(Event.model_validate_json(line))
+
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "events")).touch()
+        (follower := threading.Thread(target=follow, args=(file,), daemon=True)).start()
+        try:
+            yield partial(_append, file)
+        finally:
+            finished.set()
+            follower.join()
+
+
+def _append(file: Path, event: Event) -> None:
+    with file.open("ab", buffering=0) as lines:
+        lines.write(event.model_dump_json().encode() + b"\n")

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,18 +38,13 @@ class LocalModel:
         runtime = _runtime()
         on_gpu = CUDA in runtime.get_available_providers()
         self.folder = prepared_folder(spec._replace(precision="float32") if on_gpu else spec)
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        # Every text has another length, so planned and pooled buffers would only hold memory.
-        options.enable_mem_pattern = options.enable_cpu_mem_arena = False
         providers = [CUDA, "CPUExecutionProvider"] if on_gpu else ["CPUExecutionProvider"]
         # On a CPU, the fused sum and normalisation is several times slower than the two apart.
         unfused = [] if on_gpu else ["SkipLayerNormFusion"]
         errors = runtime.capi.onnxruntime_pybind11_state
         try:
             self._session = runtime.InferenceSession(
-                self.folder / "model.onnx", options, providers=providers, disabled_optimizers=unfused
+                self.folder / "model.onnx", _options(), providers=providers, disabled_optimizers=unfused
             )
         except (
             errors.Fail,
@@ -89,6 +85,24 @@ def shared(build: Callable[..., Model], *arguments: Any, key: tuple[Any, ...] = 
             _models[key] = build(*arguments)
         model: Model = _models[key]
     return model
+
+
+def cpu_session(file: Path) -> Any:
+    """A session for an ONNX file that needs no preparing."""
+    return _runtime().InferenceSession(file, _options(), providers=["CPUExecutionProvider"])
+
+
+def in_parallel(work: Callable[[Item], Model], items: Sequence[Item]) -> list[Model]:
+    return list(_pool(os.getpid(), False).map(work, items))
+
+
+def _options() -> Any:
+    options = _runtime().SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Every input has another size, so planned and pooled buffers would only hold memory.
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    return options
 
 
 def _runtime() -> Any:

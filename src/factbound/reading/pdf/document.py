@@ -6,11 +6,10 @@ from contextlib import closing
 
 import pypdfium2 as pdfium
 
-from factbound.core.errors import MissingExtraError, UnreadableError
+from factbound.core.errors import UnreadableError
 from factbound.reading.blocks import RawBlock
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import RIGHT_TO_LEFT, tidy
-from factbound.reading.formats import can_read_scans
 from factbound.reading.identity import FrontMatter
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.figures import caption_tables, drop_repeated_images, take_figures
@@ -24,10 +23,11 @@ from factbound.reading.pdf.layout import (
     reading_order,
     separate_columns,
 )
-from factbound.reading.pdf.page import HYPHEN, LOCK, Line, Page, PageFrame, Region, draw, locator_of, opened
+from factbound.reading.pdf.page import HYPHEN, LOCK, Line, Page, Region, draw, locator_of, opened
 from factbound.reading.pdf.tables import carry_headers, take_tables
 from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
+from factbound.runtime.events import Event, progress
 
 MAX_PAGES = 20_000
 
@@ -60,28 +60,20 @@ def read(data: bytes) -> DocumentBuilder:
 def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> list[Page]:
     pages = []
     damaged: list[int] = []
-    scanned: list[int] = []
     for number in range(1, count + 1):
         try:
             with LOCK, closing(document[number - 1]) as loaded:
-                page, size = read_page(loaded, number), loaded.get_size()
-                is_scan = scans.is_scan(page)
-                image = draw(loaded, side=scans.SCAN_SIDE) if is_scan and can_read_scans() else None
+                pages.append(read_page(loaded, number))
         except pdfium.PdfiumError:
             damaged.append(number)
-            continue
-        if image:
-            page = Page(number, PageFrame(0, 0, *size), scans.read_scan(image, size[0]), is_scan=True)
-        if is_scan and not image:
-            scanned.append(number)
-        else:
-            pages.append(page)
+    scanned = [place for place, page in enumerate(pages) if scans.is_scan(page)]
+    for done, place in enumerate(scanned):
+        progress.get()(Event(kind="indexing", message="Reading scanned pages", done=done, total=len(scanned)))
+        with LOCK, closing(document[pages[place].number - 1]) as loaded:
+            image = draw(loaded, side=scans.SCAN_SIDE)
+        pages[place] = scans.read_scan(image, pages[place])
     if damaged:
         draft.skipped.append(f"{_named(damaged)}: damaged")
-    if scanned:
-        draft.skipped.append(
-            f"{_named(scanned)}: a scan with no text. {MissingExtraError('Reading it', 'ocr')}"
-        )
     blank = [
         page.number for page in pages if not (page.lines or page.images or page.drawings or page.is_scan)
     ]
@@ -98,10 +90,12 @@ def _named(numbers: list[int]) -> str:
 def _regions(page: Page, body: float) -> list[Region]:
     leftward = sum(bool(RIGHT_TO_LEFT.search(line.text)) for line in page.lines) * 2 > len(page.lines)
     if page.is_scan:
-        if not page.lines:
-            return [Region([], page.box, locator=locator_of(page.number, None))]
-        ordered = reading_order([Region([line], line.box) for line in page.lines])
-        return paragraphs([region.lines[0] for region in ordered])
+        tables = take_tables(page)
+        pieces = [Region([line.part(own)], own.box) for line in page.lines for own in line.segments]
+        ordered = reading_order(pieces, leftward=leftward)
+        text = caption_tables(page, tables, paragraphs([region.lines[0] for region in ordered]), body)
+        whole = [Region([], page.box, locator=locator_of(page.number, None)) for _ in page.images]
+        return reading_order(text + tables, leftward=leftward) + whole
     figures = take_figures(page, body)
     tables = take_tables(page)
     text = caption_tables(page, tables, paragraphs(separate_columns(page.lines)), body)

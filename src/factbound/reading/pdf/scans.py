@@ -1,58 +1,155 @@
-"""Scanned pages, read by the `ocr` extra."""
+"""Scanned pages and picture-only slides: OCR gives them lines and rules like those of any other page."""
 
-import os
-import threading
-from functools import cache
-from statistics import median
-from typing import TYPE_CHECKING, Any
+import hashlib
+import json
+import math
+import uuid
+from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from factbound.reading.pdf.page import Box, Line, Page, Segment
+import numpy as np
+
+from factbound.core.settings import home
+from factbound.models.local.ocr import (
+    OCR_VERSION,
+    RecognisedText,
+    TextLine,
+    connected_areas,
+    recognise,
+    straightened,
+)
+from factbound.reading.pdf.page import Box, Line, Page, Segment, around
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-SCAN_SIDE = 2000
+SCAN_SIDE = 2000  # pixels
 _MIN_OUTLINES = 300
-_LOCK = threading.Lock()
+_MAX_STAMP_LENGTH = 200
+_SIZE_OF_HEIGHT = 0.72
+_MIN_RULE_LENGTH = 28  # points
+_PICTURED_SHARE = 0.03
 
 
 def is_scan(page: Page) -> bool:
-    """Next to no text, over a large image or over letters that were turned into outlines."""
+    """No text but a stamp in the margin, over a large image or letters that were turned into outlines."""
     covered = sum(box.width * box.height for box in page.images) / max(page.box.width * page.box.height, 1)
     length = sum(len(line.text) for line in page.lines)
-    return (length < 40 and covered > 0.8) or (
-        not length and (covered > 0.3 or len(page.drawings) > _MIN_OUTLINES)
+    is_stamp = length < _MAX_STAMP_LENGTH and not any(
+        page.box.height * 0.08 < line.box.top < page.box.height * 0.9 for line in page.lines
     )
+    if covered > 0.8 and (length < 40 or is_stamp):
+        return True
+    return (is_stamp and covered > 0.3) or (not length and len(page.shapes) > _MIN_OUTLINES)
 
 
-@cache
-def _engine() -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when onnxruntime is first imported
-    from rapidocr import RapidOCR
-
-    return RapidOCR(params={"Global.log_level": "error", "Global.use_cls": False})
-
-
-def read_scan(image: "Image", page_width: float) -> list[Line]:
-    with _LOCK:
-        result = _engine()(image)
-    if not getattr(result, "txts", None):
-        return []
-    scale = page_width / image.width
-    boxes = [
-        Box(*map(float, (*corners.min(axis=0), *corners.max(axis=0)))) for corners in result.boxes * scale
+def read_scan(image: "Image", page: Page) -> Page:
+    """`image` is the page as it is shown. The result's `images` holds the page if it has more than text."""
+    lines, turns, skew = _recognised(image)
+    level = straightened(image, turns, skew)
+    scan = Page(
+        page.number, page.frame._replace(turns=(page.frame.shown_turns + turns) % 4), [], is_scan=True
+    )
+    scale = scan.box.width / level.width
+    sizes = _sizes(lines)
+    scan.lines = [
+        _line(line, sizes[line.bottom - line.top] * _SIZE_OF_HEIGHT * scale, scale) for line in lines
     ]
-    usual = median(box.height for box in boxes)
-    lines = []
-    for text, box in zip(result.txts, boxes, strict=True):
-        # Measured heights wobble with the letters in a line, so only a clear difference counts.
-        size = round((usual if box.height < usual * 1.5 else box.height) * 0.8, 1)
-        middle = (box.top + box.bottom) / 2
-        if text.strip():
-            lines.append(
-                Line(
-                    [Segment(text.strip(), box._replace(top=middle - size / 2, bottom=middle + size / 2))],
-                    size,
-                )
-            )
-    return lines
+    scan.lines = _rows(scan.lines)
+    shades = np.asarray(level.convert("L"), np.int16)
+    ink = np.abs(shades - np.median(shades[::8, ::8])) > 40
+    length = max(round(_MIN_RULE_LENGTH / scale), 8)
+    strokes = _strokes(ink, length) + [Box(y, x, y2, x2) for x, y, x2, y2 in _strokes(ink.T, length)]
+    scan.rules = [Box(*(side * scale for side in box)) for box in strokes]
+    for line in lines:
+        ink[
+            int(line.top) : int(line.bottom), max(int(line.words[0][1]) - 4, 0) : int(line.words[-1][2]) + 4
+        ] = 0
+    for left, top, right, bottom in strokes:
+        ink[int(top) : int(bottom), int(left) : int(right)] = 0
+    if ink.mean() > _PICTURED_SHARE:
+        scan.images.append(scan.box)
+    return scan
+
+
+def _recognised(image: "Image") -> RecognisedText:
+    """Through a cache whose key is the picture itself, so that a changed reader needs no new OCR."""
+    digest = hashlib.sha256(f"{OCR_VERSION}{image.size}".encode() + image.tobytes()).hexdigest()
+    file = home() / "ocr" / f"{digest[:32]}.json"
+    with suppress(OSError, ValueError, TypeError):
+        lines, turns, skew = json.loads(file.read_bytes())
+        return RecognisedText([TextLine(*line) for line in lines], turns, skew)
+    text = recognise(image)
+    with suppress(OSError):  # a cache that can't be written only costs time
+        file.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = file.with_suffix(f".{uuid.uuid4().hex}")
+        unfinished.write_text(json.dumps(text), "ascii")
+        unfinished.replace(file)
+    return text
+
+
+def _sizes(lines: list[TextLine]) -> dict[float, float]:
+    """Each measured height's nearest common one: heights wobble with the letters in a line."""
+    weights: Counter[float] = Counter()
+    for line in lines:
+        weights[line.bottom - line.top] += sum(len(word[0]) for word in line.words)
+    sizes: dict[float, float] = {}
+    while left := [height for height in weights if height not in sizes]:
+        usual = max(left, key=lambda own: sum(weights[h] for h in left if abs(math.log(h / own)) < 0.08))
+        sizes |= {height: usual for height in left if abs(math.log(height / usual)) < 0.27}
+    return sizes
+
+
+def _line(line: TextLine, size: float, scale: float) -> Line:
+    top = (line.top + line.bottom) / 2 * scale - size / 2
+    words = [
+        Segment(text, Box(left * scale, top, right * scale, top + size)) for text, left, right in line.words
+    ]
+    cuts = [
+        n for n, (one, other) in enumerate(pairwise(words), 1) if other.box.left - one.box.right > size * 1.2
+    ]
+    segments = [
+        Segment(
+            " ".join(word.text for word in words[start:end]), around(word.box for word in words[start:end])
+        )
+        for start, end in pairwise([0, *cuts, len(words)])
+    ]
+    return Line(segments, round(size, 1), "plain", words)
+
+
+def _rows(lines: list[Line]) -> list[Line]:
+    """Lines of one size that stand side by side, joined as a PDF would draw a table's row."""
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: (line.size, line.box.top)):
+        if not rows or line.size != rows[-1][0].size or line.box.top - rows[-1][0].box.top > line.size * 0.4:
+            rows.append([])
+        rows[-1].append(line)
+    joined = []
+    for row in rows:
+        row.sort(key=lambda line: line.box.left)
+        segments, words = (
+            [own for line in row for own in line.segments],
+            [own for line in row for own in line.words],
+        )
+        joined.append(Line(segments, row[0].size, "plain", words))
+    return sorted(joined, key=lambda line: line.box.top)
+
+
+def _strokes(ink: np.ndarray, length: int) -> list[Box]:
+    """The thin, level lines of at least `length` pixels."""
+    step = length // 2
+    height, count = ink.shape[0], ink.shape[1] // step
+    # A line of a scan drifts by a pixel, so neighbouring rows count together.
+    thick = (ink[:-1] | ink[1:])[:, : count * step].reshape(height - 1, count, step).all(axis=2)
+    boxes = []
+    for runs in connected_areas(thick):
+        rows, starts, ends = runs.T
+        left, right, middle = starts.min() * step, ends.max() * step, int(np.median(rows))
+        if right - left >= length and (ends - starts).sum() * step / (right - left) < length / 8:
+            row = ink[middle] | ink[middle + 1]
+            left -= int(row[max(left - step, 0) : left].sum())
+            right += int(row[right : right + step].sum())
+            boxes.append(Box(float(left), middle - 1, float(right), middle + 3))
+    return boxes

@@ -34,7 +34,7 @@ from factbound.retrieval.library.preparing import (
 )
 from factbound.retrieval.library.vectors import embed_entries
 from factbound.retrieval.library.workers import Processes, ThisProcess, Workers, ray_cluster
-from factbound.runtime.events import Event, Listener
+from factbound.runtime.events import Event, Listener, relayed
 from factbound.runtime.extensions import name_of, supplied
 
 READER = f"{READER_VERSION}.{PREPARING_VERSION}"
@@ -134,11 +134,15 @@ class Indexer:
         corpora = [file for file in stale if file.is_records]
         documents = [file for file in stale if not file.is_records]
         workers = self._workers_for(documents)
-        results = workers.map(prepare_file, _tasks(documents, workers), lambda _: "its reader crashed")
-        for done, (file, result) in enumerate(zip(documents, results, strict=True), 1):
-            self._store_file(file, result, stamps[file.path])
-            self._listener(Event(kind="indexing", message="Reading files", done=done, total=len(documents)))
-            self._checkpoint()
+        with relayed(self._listener) as listener:
+            tasks = _tasks(documents, workers, listener)
+            results = workers.map(prepare_file, tasks, lambda _: "its reader crashed")
+            for done, (file, result) in enumerate(zip(documents, results, strict=True), 1):
+                self._store_file(file, result, stamps[file.path])
+                self._listener(
+                    Event(kind="indexing", message="Reading files", done=done, total=len(documents))
+                )
+                self._checkpoint()
         for file in corpora:
             self._read_corpus(file, stamps[file.path])
 
@@ -251,9 +255,9 @@ def _key(path: Path) -> bytes:
     return os.fsencode(path)
 
 
-def _tasks(files: Sequence[FoundFile], workers: Workers) -> Iterator[FileTask]:
+def _tasks(files: Sequence[FoundFile], workers: Workers, listener: Listener) -> Iterator[FileTask]:
     for file in files:
-        yield FileTask(file, _content(file) if workers.remote else None)
+        yield FileTask(file, _content(file)) if workers.remote else FileTask(file, listener=listener)
 
 
 def _records(file: FoundFile) -> Iterator[tuple[RecordId, str] | Unread]:

@@ -14,6 +14,7 @@ from factbound.reading import FoundFile, read_bytes, read_file, read_record
 from factbound.reading.language import detect_language
 from factbound.reading.terms import terms
 from factbound.retrieval.passages import each_passage, with_headings, word_count
+from factbound.runtime.events import Listener, ignore, progress
 
 # Raise it when passages, terms or descriptions come out differently: every file is then read again.
 PREPARING_VERSION = 1
@@ -59,6 +60,7 @@ class PreparedDocument(NamedTuple):
 class FileTask(NamedTuple):
     file: FoundFile
     data: bytes | None = None  # for a worker on another machine
+    listener: Listener = ignore
 
 
 def digest(*parts: object) -> bytes:
@@ -67,6 +69,7 @@ def digest(*parts: object) -> bytes:
 
 def prepare_file(task: FileTask) -> PreparedDocument | str:
     """The file's document, or the cause that it cannot be read."""
+    before = progress.set(task.listener)
     try:
         document = read_file(task.file) if task.data is None else read_bytes(task.data, task.file.location)
         return prepare_document(document)
@@ -75,6 +78,8 @@ def prepare_file(task: FileTask) -> PreparedDocument | str:
     except Exception as error:  # noqa: BLE001
         # Parsers raise anything on a strange file. It is listed with that, and stops no other.
         return f"its reader failed ({ascii(error)[:200]})"
+    finally:
+        progress.reset(before)
 
 
 def prepare_document(document: Document) -> PreparedDocument:
