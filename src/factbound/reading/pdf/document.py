@@ -13,7 +13,6 @@ from factbound.reading.characters import RIGHT_TO_LEFT, tidy
 from factbound.reading.identity import FrontMatter
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.figures import caption_tables, drop_repeated_images, take_figures
-from factbound.reading.pdf.glyphs import read_page
 from factbound.reading.pdf.headings import title_of
 from factbound.reading.pdf.layout import (
     SENTENCE_END,
@@ -23,6 +22,7 @@ from factbound.reading.pdf.layout import (
     reading_order,
     separate_columns,
 )
+from factbound.reading.pdf.lines import read_page
 from factbound.reading.pdf.page import HYPHEN, LOCK, Line, Page, Region, draw, locator_of, opened
 from factbound.reading.pdf.tables import carry_headers, take_tables
 from factbound.reading.plain import BULLET
@@ -74,6 +74,10 @@ def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> 
         pages[place] = scans.read_scan(image, pages[place])
     if damaged:
         draft.skipped.append(f"{_named(damaged)}: damaged")
+    for kind in sorted({kind for page in pages for kind in page.left_out}):
+        draft.skipped.append(
+            f"{_named([page.number for page in pages if kind in page.left_out])}: {kind} left out"
+        )
     blank = [
         page.number for page in pages if not (page.lines or page.images or page.drawings or page.is_scan)
     ]

@@ -1,15 +1,14 @@
 """A page's images and drawings, sorted into rules, filled rectangles and other shapes."""
 
-import ctypes
-import math
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+from itertools import compress, pairwise, repeat
+from typing import NamedTuple
 
+import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from factbound.reading.pdf.page import Box, Page
+from factbound.reading.pdf.page import Box, Page, address, call_each, fill_each
 
 _MAX_OBJECTS = 50_000
 _MAX_SEGMENTS = 4_000
@@ -19,111 +18,128 @@ _WHITE = (255, 255, 255)
 Point = tuple[float, float]
 
 
-def read_graphics(loaded: pdfium.PdfPage, page: Page) -> None:
+class Paint(NamedTuple):
+    """What may hide text: the order in which objects are drawn, and each filled rectangle or image."""
+
+    order: dict[int, int]  # by an object's address
+    covers: list[tuple[float, ...]]  # a box, the object's order, and its brightness (-1 for an image)
+
+
+def read_graphics(loaded: pdfium.PdfPage, page: Page) -> Paint:
     """Fill the page's `images`, `rules`, `fills`, `colours` and `shapes`."""
-    paths = _Paths(page)
-    for kind, item, outer in _objects(loaded):
-        if kind == raw.FPDF_PAGEOBJ_PATH:
-            paths.add(item, outer)
-        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-            page.images.append(paths.bounds(item, outer))
+    paint = Paint({}, [])
+    count = min(raw.FPDFPage_CountObjects(loaded), _MAX_OBJECTS)
+    items = call_each(raw.FPDFPage_GetObject, repeat(address(loaded)), range(count))
+    for group, kinds, outer in _groups(items, pdfium.PdfMatrix(), paint.order):
+        paths = [item for item, kind in zip(group, kinds, strict=True) if kind == raw.FPDF_PAGEOBJ_PATH]
+        if paths:
+            _add_paths(paths, outer, page, paint)
+        for wanted, found in (raw.FPDF_PAGEOBJ_IMAGE, page.images), (raw.FPDF_PAGEOBJ_SHADING, page.shapes):
+            if wanted in kinds:
+                own = [item for item, kind in zip(group, kinds, strict=True) if kind == wanted]
+                found += (boxes := _bounds(own, outer, page))
+                paint.covers.extend(
+                    (*box, paint.order[item], -1) for box, item in zip(boxes, own, strict=True)
+                )
+    return paint
+
+
+def _groups(
+    items: list[int], outer: pdfium.PdfMatrix, order: dict[int, int]
+) -> Iterator[tuple[list[int], list[int], pdfium.PdfMatrix]]:
+    """Objects in the order of drawing, with their kinds and the matrix of the forms around them."""
+    kinds = call_each(raw.FPDFPageObj_GetType, items)
+    is_form = raw.FPDF_PAGEOBJ_FORM.__eq__
+    start = 0
+    for end in [*compress(range(len(kinds)), map(is_form, kinds)), len(kinds)]:
+        order.update(zip(items[start:end], range(len(order), len(order) + end - start), strict=True))
+        yield items[start:end], kinds[start:end], outer
+        if end < len(kinds):
+            [count] = call_each(raw.FPDFFormObj_CountObjects, [items[end]])
+            places = range(min(count, _MAX_OBJECTS - len(order)))
+            inner = call_each(raw.FPDFFormObj_GetObject, repeat(items[end]), places)
+            yield from _groups(inner, _matrix(items[end]).multiply(outer), order)
+        start = end + 1
+
+
+def _matrix(item: int) -> pdfium.PdfMatrix:
+    return pdfium.PdfMatrix(*fill_each(raw.FPDFPageObj_GetMatrix, [item], fields=6)[0].tolist())
+
+
+def _bounds(items: list[int], outer: pdfium.PdfMatrix, page: Page) -> list[Box]:
+    sides = fill_each(raw.FPDFPageObj_GetBounds, items, outputs=4).tolist()
+    is_moved = outer.get() != (1, 0, 0, 1, 0, 0)
+    return [page.frame.box(*(outer.on_rect(*own) if is_moved else own)) for own in sides]
+
+
+def _add_paths(paths: list[int], outer: pdfium.PdfMatrix, page: Page, paint: Paint) -> None:
+    modes = fill_each(raw.FPDFPath_GetDrawMode, paths, outputs=2, kind=np.int32).tolist()
+    # A pattern has no colour, and keeps this grey.
+    colours = fill_each(raw.FPDFPageObj_GetFillColor, paths, outputs=4, kind=np.int32, default=128).tolist()
+    counts = call_each(raw.FPDFPath_CountSegments, paths)
+    found = zip(
+        paths, _bounds(paths, outer, page), modes, colours, counts, _turn_squarely(paths), strict=True
+    )
+    for item, box, (is_filled, is_stroked), (red, green, blue, alpha), count, is_square in found:
+        colour = (red, green, blue) if is_filled and alpha else None
+        if not (colour or is_stroked):
+            continue
+        if count <= 5 and (
+            min(box.width, box.height) <= _THIN or (is_square and count == 5 and not is_stroked)
+        ):
+            pieces: list[tuple[Box, list[Point]]] | None = [
+                (box, [])
+            ]  # most paths, told without their points
         else:
-            page.shapes.append(paths.bounds(item, outer))
-
-
-def _objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any, pdfium.PdfMatrix | None]]:
-    """Every object but text, with its kind and the matrix of the forms around it."""
-    kind_of, handle = raw.FPDFPageObj_GetType, page.raw
-    count = min(raw.FPDFPage_CountObjects(handle), _MAX_OBJECTS)
-    pending: list[tuple[Any, pdfium.PdfMatrix | None]]
-    pending = [(raw.FPDFPage_GetObject(handle, place), None) for place in range(count)]
-    for item, outer in pending:
-        kind = kind_of(item)
-        if kind == raw.FPDF_PAGEOBJ_FORM:
-            own = _matrix(item)
-            placed = own.multiply(outer) if outer else own
-            room = min(raw.FPDFFormObj_CountObjects(item), _MAX_OBJECTS - len(pending))
-            pending += [(raw.FPDFFormObj_GetObject(item, place), placed) for place in range(room)]
-        elif kind != raw.FPDF_PAGEOBJ_TEXT:
-            yield kind, item, outer
-
-
-def _matrix(item: Any) -> pdfium.PdfMatrix:
-    raw.FPDFPageObj_GetMatrix(item, matrix := raw.FS_MATRIX())
-    return pdfium.PdfMatrix.from_raw(matrix)
-
-
-class _Paths:
-    def __init__(self, page: Page) -> None:
-        self._page = page
-        self._sides = [ctypes.c_float() for _ in range(4)]
-        self._channels = [ctypes.c_uint() for _ in range(4)]
-        self._filled, self._stroked = ctypes.c_int(), ctypes.c_int()
-
-    def bounds(self, item: Any, outer: pdfium.PdfMatrix | None) -> Box:
-        left, bottom, right, top = self._sides
-        raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
-        sides = left.value, bottom.value, right.value, top.value
-        return self._page.frame.box(*(outer.on_rect(*sides) if outer else sides))
-
-    def add(self, item: Any, outer: pdfium.PdfMatrix | None) -> None:
-        page, box = self._page, self.bounds(item, outer)
-        raw.FPDFPath_GetDrawMode(item, self._filled, self._stroked)
-        colour = self._colour(raw.FPDFPageObj_GetFillColor, item) if self._filled.value else None
-        pen = self._colour(raw.FPDFPageObj_GetStrokeColor, item) if self._stroked.value else None
-        if not (colour or pen):
-            return
-        count = raw.FPDFPath_CountSegments(item)
-        if count <= 5 and min(box.width, box.height) <= _THIN:  # most paths, told without their points
-            if pen or colour != _WHITE:
-                page.rules.append(box)
-            return
-        pieces = self._straight_pieces(item, outer, count) if count <= _MAX_SEGMENTS else None
+            pieces = _straight_pieces(item, outer, count, page) if count <= _MAX_SEGMENTS else None
         if pieces is None:
             page.shapes.append(box)
-            return
-        for points in pieces:
-            xs, ys = zip(*points, strict=True)
-            piece = Box(min(xs), min(ys), max(xs), max(ys))
-            is_thin = min(piece.width, piece.height) <= _THIN
-            if colour and not is_thin:
+        for piece, points in pieces or ():
+            if min(piece.width, piece.height) <= _THIN:
+                if is_stroked or colour != _WHITE:
+                    page.rules.append(piece)
+                continue
+            if colour:
                 page.fills.append(piece)
                 page.colours.append(colour)
-            if is_thin and (pen or colour != _WHITE):
-                page.rules.append(piece)
-            elif pen:
-                page.rules += [
-                    Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
-                    for (x0, y0), (x1, y1) in pairwise(points)
-                    if (x0, y0) != (x1, y1)
-                ]
+                paint.covers.append((*piece, paint.order[item], sum(colour) / 3))
+            if is_stroked:
+                page.rules += [_around([start, end]) for start, end in pairwise(points) if start != end]
 
-    def _colour(self, getter: Any, item: Any) -> tuple[int, int, int] | None:
-        """None where it is wholly transparent."""
-        red, green, blue, alpha = self._channels
-        if not getter(item, red, green, blue, alpha):  # a pattern
-            return 128, 128, 128
-        return (red.value, green.value, blue.value) if alpha.value else None
 
-    def _straight_pieces(
-        self, item: Any, outer: pdfium.PdfMatrix | None, count: int
-    ) -> list[list[Point]] | None:
-        """The corners of each subpath, or None if any of its lines is curved or slanted."""
-        a, b, c, d, e, f = (_matrix(item).multiply(outer) if outer else _matrix(item)).get()
-        x, y = self._sides[:2]
-        pieces: list[list[Point]] = []
-        for place in range(count):
-            segment = raw.FPDFPath_GetPathSegment(item, place)
-            kind = raw.FPDFPathSegment_GetType(segment)
-            if kind == raw.FPDF_SEGMENT_BEZIERTO:
-                return None
-            raw.FPDFPathSegment_GetPoint(segment, x, y)
-            point = self._page.frame.point(a * x.value + c * y.value + e, b * x.value + d * y.value + f)
-            if kind == raw.FPDF_SEGMENT_MOVETO or not pieces:
-                pieces.append([point])
-                continue
-            last = pieces[-1][-1]
-            if min(abs(point[0] - last[0]), abs(point[1] - last[1])) > 0.3 and math.dist(point, last) > 3:
-                return None
-            pieces[-1].append(point)
-        return [points for points in pieces if len(points) > 1]
+def _turn_squarely(paths: list[int]) -> list[bool]:
+    """Whether the first two lines of each path are level or upright, as a rectangle's are."""
+    segments = [call_each(raw.FPDFPath_GetPathSegment, paths, repeat(place)) for place in range(3)]
+    points = np.stack([fill_each(raw.FPDFPathSegment_GetPoint, own, outputs=2) for own in segments])
+    found: list[bool] = (np.abs(np.diff(points, axis=0)).min(axis=2) < 0.01).all(axis=0).tolist()
+    return found
+
+
+def _straight_pieces(
+    item: int, outer: pdfium.PdfMatrix, count: int, page: Page
+) -> list[tuple[Box, list[Point]]] | None:
+    """Each subpath's box and corners, or None if any line is curved or slanted."""
+    segments = call_each(raw.FPDFPath_GetPathSegment, repeat(item), range(count))
+    kinds = call_each(raw.FPDFPathSegment_GetType, segments)
+    if raw.FPDF_SEGMENT_BEZIERTO in kinds:
+        return None
+    a, b, c, d, e, f = _matrix(item).multiply(outer).get()
+    pieces: list[list[Point]] = []
+    points = fill_each(raw.FPDFPathSegment_GetPoint, segments, outputs=2).tolist()
+    for kind, (x, y) in zip(kinds, points, strict=True):
+        point = page.frame.point(a * x + c * y + e, b * x + d * y + f)
+        if kind == raw.FPDF_SEGMENT_MOVETO or not pieces:
+            pieces.append([point])
+            continue
+        steps = [abs(now - before) for now, before in zip(point, pieces[-1][-1], strict=True)]
+        if min(steps) > 0.3 and max(steps) > _THIN:
+            return None
+        pieces[-1].append(point)
+    found = [(_around(points), points) for points in pieces if len(points) > 1]
+    # A curve that is drawn in tiny steps has many corners.
+    return None if any(len(points) > 16 for _, points in found) else found
+
+
+def _around(points: list[Point]) -> Box:
+    xs, ys = zip(*points, strict=True)
+    return Box(min(xs), min(ys), max(xs), max(ys))

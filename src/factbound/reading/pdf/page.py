@@ -1,12 +1,16 @@
 """PDF pages: what stands on one, in points from the top left of the upright page, and drawing them."""
 
+import ctypes
 import io
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from functools import cache
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
@@ -14,6 +18,8 @@ from factbound.core.errors import UnreadableError
 from factbound.reading.grids import Grid
 
 HYPHEN = "\x02"  # pdfium's mark for a hyphen at the end of a line
+
+Face = Literal["plain", "bold", "italic", "fixed"]
 
 
 class Box(NamedTuple):
@@ -57,20 +63,24 @@ class Segment(NamedTuple):
 class Line:
     segments: list[Segment]
     size: float
-    face: Literal["plain", "bold", "fixed"] = "plain"
+    face: Face = "plain"
     words: list[Segment] = field(default_factory=list)  # its segments, if none are given
+    font: str = ""
     text: str = field(init=False)
     box: Box = field(init=False)
 
     def __post_init__(self) -> None:
         self.words = self.words or self.segments
-        self.text = " ".join(segment.text for segment in self.segments)
-        self.box = around(segment.box for segment in self.segments)
+        if len(self.segments) == 1:
+            self.text, self.box = self.segments[0]
+        else:
+            self.text = " ".join(segment.text for segment in self.segments)
+            self.box = around(segment.box for segment in self.segments)
 
     def part(self, *segments: Segment) -> "Line":
         """A line of some of its segments."""
         words = [word for word in self.words if any(own.box.holds_centre_of(word.box) for own in segments)]
-        return Line(list(segments), self.size, self.face, words)
+        return Line(list(segments), self.size, self.face, words, self.font)
 
 
 @dataclass(slots=True)
@@ -99,7 +109,8 @@ class PageFrame(NamedTuple):
         shown = page.get_rotation() // 90
         return cls(*page.get_bbox(), shown if turns is None or turns < 0 else turns, shown)
 
-    def point(self, x: float, y: float) -> tuple[float, float]:
+    def point(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Takes numbers or arrays."""
         left, bottom, right, top, turns, _ = self
         if turns == 0:
             return x - left, top - y
@@ -120,6 +131,8 @@ class Page:
     fills: list[Box] = field(default_factory=list)  # other filled rectangles, such as shading and bars
     colours: list[tuple[int, int, int]] = field(default_factory=list)  # of each fill
     shapes: list[Box] = field(default_factory=list)  # curves, slanted lines and gradients
+    turned: list[Segment] = field(default_factory=list)  # words that run across the lines
+    left_out: set[str] = field(default_factory=set)  # such as "struck text"
     is_scan: bool = False
     box: Box = field(init=False)
 
@@ -149,6 +162,8 @@ def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     with LOCK:
         try:
             document = pdfium.PdfDocument(data)
+            if document.get_formtype() == raw.FORMTYPE_ACRO_FORM:
+                document.init_forms()
         except pdfium.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise UnreadableError("it is encrypted with a password; save a copy without one") from error
@@ -160,7 +175,60 @@ def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
             document.close()
 
 
+def address(owner: Any) -> int:
+    """Of a page or a text page, for `call_each`."""
+    return ctypes.addressof(owner.raw.contents)
+
+
+def call_each(function: Any, *columns: Iterable[int | None]) -> list[Any]:
+    """Call a function of pdfium with each row of the columns. Pointers go in and out as plain addresses.
+
+    This takes a third of the time of pypdfium2's typed calls, of which a page would need thousands.
+    """
+    return list(map(_untyped(function.__name__, len(columns)), *columns))
+
+
+def fill_each(
+    function: Any,
+    items: list[int],
+    *,
+    owner: int | None = None,
+    outputs: int = 1,
+    fields: int = 1,
+    kind: Any = np.float32,
+    default: int = 0,
+) -> np.ndarray:
+    """A row for each item: what the function writes into its last `outputs` arguments, `fields` each."""
+    rows = np.full((len(items), outputs * fields), default, kind)
+    if items:
+        first, size = rows.ctypes.data, rows.itemsize * fields
+        into = [range(first + n * size, first + rows.nbytes, size * outputs) for n in range(outputs)]
+        call_each(function, *([repeat(owner)] if owner else []), items, *into)
+    return rows
+
+
+@cache
+def _untyped(name: str, count: int) -> Any:
+    function = getattr(raw, name)
+    gives = ctypes.c_void_p if hasattr(function.restype, "contents") else function.restype
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(gives, *[ctypes.c_void_p] * count))
+
+
+def annotations(page: pdfium.PdfPage) -> Iterator[tuple[Any, int]]:
+    """Each annotation with its kind, open until the next is asked for."""
+    for place in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, place)
+        try:
+            yield annotation, raw.FPDFAnnot_GetSubtype(annotation)
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
 def draw(page: pdfium.PdfPage, box: Box | None = None, side: int = _PICTURE_SIDE) -> "Image":
+    """The page as it is shown, without the comments on it."""
+    for annotation, kind in annotations(page):
+        if kind in (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_POPUP):
+            raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
     width, height = page.get_size()
     left, top, right, bottom = box or (0, 0, width, height)
     margins = [max(margin, 0) for margin in (left, height - bottom, width - right, top)]

@@ -1,0 +1,183 @@
+"""A loaded page becomes a Page: runs are joined into words and lines, without their footnote marks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import lru_cache
+from itertools import pairwise
+from operator import attrgetter
+
+import pypdfium2 as pdfium
+
+from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
+from factbound.reading.pdf.glyphs import Glyphs, TextRun
+from factbound.reading.pdf.graphics import read_graphics
+from factbound.reading.pdf.page import Box, Face, Line, Page, Segment
+from factbound.reading.pdf.revisions import standing_runs
+
+_LOOSE_MARK = re.compile(" ([\u064b-\u0652]+) ?")
+_BOLD = re.compile(r"(?i)bold|black|heavy|demi|medi\b|-medi|cmbx|sfbx|-bd")
+_FIXED = re.compile(r"(?i)mono|courier|consol|cmtt|sftt|menlo|nimbusmon")
+_WIDE_GAP = 0.85  # of the font size
+_NOTE_MARK = re.compile(r"[(\[]?(\d{1,3}|[a-z])[)\].]?(?:,? ?\(?(?:\d{1,3}|[a-z])\)?)*,?")
+# What a raised number follows when it is a power; and when it cannot be one.
+_BASE = re.compile(r"(?:(?:\b|\d)(?:[kcdmnµμ]?m|ft|mi|yd|cos|sin|tan|log)|\b[^\W\d]|[×x·*]\s?10|/s)$")
+_NO_BASE = re.compile(r"(?:[^\W\d]{3}\)?|[.,;:!?%”’\"。，]|\d{3}\)?|[$€£][\d.]+)$")
+
+
+def read_page(loaded: pdfium.PdfPage, number: int) -> Page:
+    with closing(loaded.get_textpage()) as text_page:
+        glyphs = Glyphs(loaded, text_page)
+        page = Page(number, glyphs.frame, [], turned=glyphs.turned)
+        runs, entries = standing_runs(loaded, page, glyphs, read_graphics(loaded, page))
+        rows = list(_by_line(runs))
+        for entry in entries:
+            _enter(entry, rows)
+        notes = _notes(rows)
+        page.lines = [_line(row, glyphs, notes) for row in rows]
+    return page
+
+
+def _by_line(runs: list[TextRun]) -> Iterator[list[TextRun]]:
+    line: list[TextRun] = []
+    baseline = size = left = 0.0
+    for run in runs:
+        text, own_left, right, own_baseline, own_size, _, _ = run
+        is_off = own_baseline != baseline and abs(own_baseline - baseline) > 0.55 * max(size, own_size)
+        if line and (is_off or (right < left - size and not RIGHT_TO_LEFT.search(text + line[0].text))):
+            yield line
+            line = []
+        if not line or own_size > size:
+            baseline, size = own_baseline, own_size
+        line.append(run)
+        left = own_left
+    if line:
+        yield line
+
+
+def _enter(entry: TextRun, rows: list[list[TextRun]]) -> None:
+    """Put a field's value or a tick box into the line beside it, or else below the line above it."""
+    level = [row for row in rows if abs(row[-1].baseline - entry.baseline) < row[-1].size * 0.7]
+    is_box = entry.text in "☐☒"
+
+    def distance(row: list[TextRun]) -> float:
+        # A value follows its label, and a box mostly comes before its statement.
+        before, after = entry.left - row[-1].right, row[0].left - entry.right
+        return max(before * (3 if is_box else 1), after * (1 if is_box else 3), 0)
+
+    if not (row := min(level, key=distance, default=None)):
+        above = [n for n, row in enumerate(rows, 1) if row[0].baseline < entry.baseline]
+        rows.insert(max(above, key=lambda n: rows[n - 1][0].baseline, default=0), [entry])
+        return
+    for n, run in enumerate(row):  # the blank that it is written on
+        if "__" in run.text and run.left < entry.right and entry.left < run.right:
+            row[n] = run._replace(text=run.text.replace("_", ""), right=min(run.right, entry.left))
+    place = sum(run.left <= entry.left for run in row)
+    beside = row[max(place - 1, 0)]
+    entry = entry._replace(baseline=beside.baseline, size=beside.size)
+    row.insert(place, entry)
+    row[:] = [run for run in row if run.text]
+
+
+def _notes(rows: list[list[TextRun]]) -> set[str]:
+    """The marks of the page's footnotes: a raised one, or one that begins a line of small print."""
+    sizes = sorted(row[-1].size for row in rows)
+    small = sizes[len(sizes) * 3 // 4] * 0.95 if sizes else 0
+    found = (
+        _NOTE_MARK.fullmatch(row[0].text) for row in rows if row[0].size < max(small, row[-1].size * 0.9)
+    )
+    return {mark[1] for mark in found if mark}
+
+
+def _line(runs: list[TextRun], glyphs: Glyphs, notes: set[str]) -> Line:
+    main = _main_run(runs)
+    leftward = RIGHT_TO_LEFT.search("".join([run.text for run in runs])) and sum(
+        bool(RIGHT_TO_LEFT.search(run.text)) for run in runs
+    ) * 2 > len(runs)
+    runs = sorted(runs, key=attrgetter("left")) if leftward else runs
+    gaps = [after.left - run.right for run, after in pairwise(runs)]
+    # Justified text may be spaced widely, but evenly.
+    is_spread = len(gaps) > 3 and sorted(gaps)[len(gaps) // 4] >= main.size * 0.5
+    wide = main.size * (1.2 if is_spread else _WIDE_GAP)
+    cuts = [place for place, gap in enumerate(gaps, 1) if gap > wide]
+    top, bottom = main.baseline - main.size * 0.8, main.baseline + main.size * 0.2
+    groups = [runs[start:end] for start, end in pairwise([0, *cuts, len(runs)])]
+    segments, words = [], []
+    for group in groups[::-1] if leftward else groups:
+        box = Box(min([run.left for run in group]), top, max([run.right for run in group]), bottom)
+        own = [Segment(_leftward_text(group), box)] if leftward else _words(group, main, box, notes)
+        segments.append(Segment(" ".join([word.text for word in own]), box))
+        words += own
+    # A line has a face only if it begins and ends in it.
+    full = [run for run in runs if run.size > main.size * 0.8 and run.place >= 0] or [main]
+    font = glyphs.font(main)
+    ends = (
+        [glyphs.font(run) for run in (full[0], full[-1]) if run is not main] if _face(font) != "plain" else []
+    )
+    face = _face(font) if all(_face(other) == _face(font) for other in ends) else "plain"
+    return Line(segments, round(main.size, 1), face, words, font)
+
+
+def _main_run(runs: list[TextRun]) -> TextRun:
+    """The longest run of the line's own size."""
+    if len({run.size for run in runs}) > 1:
+        lengths: Counter[float] = Counter()
+        for run in runs:
+            lengths[run.size] += len(run.text)
+        # In "10⁻¹²" the exponent is the longer part, but only a much smaller size can be one.
+        largest = max((size for size in lengths if lengths[size] > 1 or lengths.total() < 12), default=0)
+        size = max((size for size in lengths if size > largest * 0.8), key=lengths.__getitem__)
+        runs = [run for run in runs if run.size == size]
+    counts = [len(run.text) if run.place >= 0 else 0 for run in runs]
+    return runs[counts.index(max(counts))]
+
+
+@lru_cache(maxsize=256)
+def _face(font: str) -> Face:
+    if _FIXED.search(font):
+        return "fixed"
+    return "bold" if _BOLD.search(font) else "italic" if re.search("(?i)ital|obli|-it\\b", font) else "plain"
+
+
+def _words(runs: list[TextRun], main: TextRun, box: Box, notes: set[str]) -> list[Segment]:
+    """Runs joined into words, with raised and lowered characters written as such."""
+    top, bottom, small = box.top, box.bottom, main.size * 0.92
+    if sum([len(run.text) for run in runs]) > 3 and all(run.size < small for run in runs):
+        main = _main_run(runs)  # a label in smaller type than the rest of its row
+        small = main.size * 0.92 if any(map(str.isalpha, main.text)) else small
+    words: list[Segment] = []
+    baseline, right = main.baseline, 0.0
+    for text, left, own_right, own_baseline, size, spaced, _ in runs:
+        # pdfium invents a space at a change of baseline.
+        touches = own_baseline != baseline and left - right < main.size * 0.12
+        baseline, right = own_baseline, own_right
+        if size < small:
+            rise = (main.baseline - baseline) / main.size
+            if rise > 0.15 and words and _is_note_mark(text, words, notes):
+                continue
+            text = superscript(text) if rise > 0.15 else subscript(text) if rise < -0.04 else text
+        if words and (touches or not spaced):
+            start = words.pop()
+            text, left = start.text + text, min(left, start.box.left)
+        words.append(Segment(text, Box(left, top, right, bottom)))
+    return words
+
+
+def _is_note_mark(raised: str, words: list[Segment], notes: set[str]) -> bool:
+    """Whether raised characters point to a note, and so are no power of the words before them."""
+    before = " ".join(word.text for word in words[-2:])
+    if not (mark := _NOTE_MARK.fullmatch(raised)) or _BASE.search(before):
+        return False
+    return mark[1] in notes or ((raised[-1] in ")]" or mark[1].isdigit()) and bool(_NO_BASE.search(before)))
+
+
+def _leftward_text(runs: list[TextRun]) -> str:
+    """Words from right to left; neighbouring Latin words keep their own order."""
+    words: list[str] = []
+    latin = 0
+    for run in reversed(runs):
+        is_latin = run.text.isascii() and run.text[0].isalpha()
+        words.insert(len(words) - latin if is_latin else len(words), run.text)
+        latin = latin + 1 if is_latin else 0
+    return _LOOSE_MARK.sub(r"\1", " ".join(words))
