@@ -225,5 +225,26 @@ def _sentence_boxes(sentences: Iterable[str], lines: Lines) -> Iterator[tuple[Bo
                     left + (right - left) * min(max(1 - (ends[place] - at) / length, 0), 1)
                     for at in (start, cursor)
                 )
-                boxes.append((round(first, 4), round(top, 4), round(last, 4), round(bottom, 4)))
-        yield tuple(boxes)
+                boxes.append((first, top, last, bottom))
+        yield compact(boxes)
+
+
+def compact(boxes: Iterable[Box]) -> tuple[Box, ...]:
+    """Boxes to a thousandth of the page, with neighbours joined where they make one rectangle."""
+    joined: list[Box] = []
+    for box in boxes:
+        left, top, right, bottom = joined[-1] if joined else (9, 9, 9, 9)
+        is_beside = (
+            abs(top - box[1]) + abs(bottom - box[3]) < 0.003 and max(left - box[2], box[0] - right) < 0.015
+        )
+        is_below = (
+            abs(left - box[0]) + abs(right - box[2]) < 0.006 and max(top - box[3], box[1] - bottom) < 0.015
+        )
+        if is_beside or is_below:
+            joined[-1] = min(left, box[0]), min(top, box[1]), max(right, box[2]), max(bottom, box[3])
+        else:
+            joined.append(box)
+    return tuple(
+        (round(left, 3), round(top, 3), round(right, 3), round(bottom, 3))
+        for left, top, right, bottom in joined
+    )

@@ -1,10 +1,11 @@
-"""Figures: the graphics beside each caption, and images that have none."""
+"""Figures: the graphics beside each caption, charts, and images that have none."""
 
 from collections import Counter
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.pdf.charts import take_charts
 from factbound.reading.pdf.layout import is_any_caption, paragraphs
-from factbound.reading.pdf.page import Box, Line, Page, Region, around, locator_of
+from factbound.reading.pdf.page import Box, Page, Region, around
 
 _MIN_SIDE = 30
 _MIN_UNCAPTIONED_SIDE = 70
@@ -12,42 +13,47 @@ _NEAR = 24
 
 
 def drop_repeated_images(pages: list[Page]) -> None:
-    """A small image at one place on many pages is a logo."""
-    seen = Counter(box for page in pages for box in set(page.images))
+    """A small image or shape at one place on many pages is a logo or an ornament."""
+    seen = Counter(box for page in pages for box in {*page.images, *page.shapes})
     for page in pages:
+        page.shapes = [box for box in page.shapes if seen[box] < max(3, len(pages) / 3)]
         page.images = [box for box in page.images if seen[box] < 2 or box.height > page.box.height * 0.15]
 
 
-def take_figures(page: Page, body: float) -> list[Region]:
+def take_figures(page: Page, body: float, font: str) -> list[Region]:
     """The page's figures. Their captions and the lettering inside them leave `page.lines`."""
-    if not page.images and not any(is_caption(line.text, FIGURE_LABEL) for line in page.lines):
-        return []
+    figures, boxes = _captioned(page, body)
+    figures += take_charts(page, boxes, body, font)
+    for box in page.images:
+        is_backdrop = (
+            box.area > page.box.area * 0.85 or sum(box.holds_centre_of(line.box) for line in page.lines) > 5
+        )
+        is_taken = any(other.holds_centre_of(box) for other in boxes)
+        if min(box.width, box.height) >= _MIN_UNCAPTIONED_SIDE and not (is_backdrop or is_taken):
+            figures.append(page.figure(box, [], []))
+    return figures
+
+
+def _captioned(page: Page, body: float) -> tuple[list[Region], list[Box]]:
+    """The figures that have a numbered caption, and the areas of their graphics."""
+    if not any(is_caption(line.text, FIGURE_LABEL) for line in page.lines):
+        return [], []
     regions = paragraphs(page.lines)
-    area = page.box.width * page.box.height
-    graphics = [box for box in page.images + page.drawings if box.width * box.height < area * 0.85]
-    figures = []
-    taken: set[int] = set()
+    graphics = [box for box in page.images + page.drawings if box.area < page.box.area * 0.85]
+    figures, boxes = [], []
     for caption in regions:
         if not is_caption(caption.lines[0].text, FIGURE_LABEL):
             continue
         box = _graphics_beside(caption, regions, graphics, body, page)
         if box is None and not graphics and not page.images:
             continue  # a list of figures, or a caption whose figure is on another page
-        figures.append(_figure(page, caption.lines, box, caption.box))
-        taken.update(map(id, caption.lines))
+        page.lines = [line for line in page.lines if not any(line is own for own in caption.lines)]
+        figures.append(page.figure(box, caption.lines, page.take_lines(box) if box else []))
+        figures[-1].box = caption.box
         if box:
             graphics = [other for other in graphics if not box.holds_centre_of(other)]
-            taken.update(id(line) for line in page.lines if box.holds_centre_of(line.box))
-    for box in page.images:
-        is_backdrop = sum(box.holds_centre_of(line.box) for line in page.lines) > 5
-        if box in graphics and min(box.width, box.height) >= _MIN_UNCAPTIONED_SIDE and not is_backdrop:
-            figures.append(_figure(page, [], box, box))
-    page.lines = [line for line in page.lines if id(line) not in taken]
-    return figures
-
-
-def _figure(page: Page, caption: list[Line], box: Box | None, place: Box) -> Region:
-    return Region(caption, place, locator=locator_of(page.number, box if page.is_upright else None))
+            boxes.append(box)
+    return figures, boxes
 
 
 def _is_wall(region: Region, body: float) -> bool:
@@ -116,7 +122,8 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
         if nearest and _distance(nearest.box, region.box) < body * 4:
             nearest.lines, nearest.box = region.lines, around((nearest.box, region.box))
         else:
-            rest.append(_figure(page, region.lines, _unread_table(region, regions, body), region.box))
+            rest.append(page.figure(_unread_table(region, regions, body), region.lines, []))
+            rest[-1].box = region.box
     return rest
 
 

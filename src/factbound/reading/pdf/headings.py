@@ -1,14 +1,21 @@
 """A PDF's title and headings, told from how their lines are set."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from factbound.reading.characters import tidy
-from factbound.reading.pdf.page import HYPHEN, Line, Page
+from factbound.reading.pdf.layout import DIVISION
+from factbound.reading.pdf.page import HYPHEN, Line, Page, Region
 
 _MADE_UP_TITLE = re.compile(r"(?i)untitled|^microsoft \w+ -|^\(?anonymous|presentation$|\.\w{2,4}$|^\S*$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _MAX_TITLE_LENGTH = 250
+_MAX_HEADING_LENGTH = 200
+_NUMBERED = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d)|(?i:note) \d{1,2})((?:\.\d{1,2})*)\.?[ :–—-]+[A-Z]")
+_SMALL_CAPITALS = re.compile(r"(?:[IVX]+\.|\d\.?) [A-Z][A-Z ,&-]{3,}|REFERENCES|ABSTRACT")
+_NO_DIVISION, _NO_NUMBER = 3, 9
 
 
 def title_of(pages: list[Page], stated: str, body: float) -> str:
@@ -55,3 +62,119 @@ def _joined(run: list[Line]) -> str:
         len(run),
     )
     return tidy(" ".join(line.text for line in run[:end]).replace(HYPHEN + " ", "-"))
+
+
+class Outline:
+    """Which regions are headings, and at what level, judged by the styles of the whole document."""
+
+    def __init__(self, pages: list[tuple[Page, list[Region]]], body: float) -> None:
+        self._body = body
+        styles = {id(region): style for page, own in pages for region, style in self._headings(page, own)}
+        ranks = {style: rank for rank, style in enumerate(sorted(set(styles.values())), 1)}
+        self._styles, self._levels = styles, {key: ranks[style] for key, style in styles.items()}
+        self._opening: list[tuple[int, HeadingStyle]] = []  # the open headings that began a page
+
+    def level(self, region: Region) -> int | None:
+        return self._levels.get(id(region))
+
+    def closes(self, region: Region, *, opens_page: bool) -> int:
+        """The highest level that a heading ends. Call it for each heading, in order.
+
+        A title at the top of a page ends the section that began on an earlier page in much the same type:
+        reports are put together from parts whose styles say nothing about their rank.
+        """
+        level, style = self._levels[id(region)], self._styles[id(region)]
+        if opens_page and not (style.is_lower_case and style.is_flush) and style.depth == _NO_NUMBER:
+            level = min([level, *(own for own, other in self._opening if other.size > style.size * 1.3)])
+        self._opening = [entry for entry in self._opening if entry[0] < level]
+        if opens_page and style.division == _NO_DIVISION:
+            self._opening.append((self._levels[id(region)], style))
+        return level
+
+    def _headings(self, page: Page, regions: list[Region]) -> Iterator[tuple[Region, "HeadingStyle"]]:
+        texts = [region for region in regions if not (region.grid or region.locator)]
+        if is_slide(page):
+            upper = [own for own in texts if own.box.top < page.box.height * 0.3 and _reads_as_heading(own)]
+            if title := max(upper, key=lambda own: (own.lines[0].size, -own.box.top), default=None):
+                yield title, HeadingStyle(-1000)
+            return
+        for region in texts:
+            if _reads_as_heading(region) and self._stands_out(region, texts):
+                yield region, _style(region, page, self._body)
+
+    def _stands_out(self, region: Region, others: list[Region]) -> bool:
+        line, text = region.lines[0], region.text
+        if line.size > self._body * 1.14 or _SMALL_CAPITALS.fullmatch(text):
+            return True
+        if line.size < self._body * (0.8 if line.face == "bold" and text.isupper() else 0.9):
+            return False
+        if line.face == "bold":
+            return all(own.face == "bold" for own in region.lines)
+        # Italics and capitals set other things apart too, so only a short line with text under it counts.
+        is_marked = line.face == "italic" or (line.face == "plain" and text.isupper() and len(text) > 5)
+        return (
+            is_marked
+            and len(text) < (70 if line.face == "italic" else 110)
+            and text[0].isalnum()
+            and (len(region.lines) == 1 or text.isupper())
+            and (text.isupper() or any(_is_under(other, region) for other in others))
+        )
+
+
+class HeadingStyle(NamedTuple):
+    """Sorts from the highest heading to the lowest."""
+
+    size: int  # negative
+    division: int = _NO_DIVISION
+    is_flush: bool = False  # not centred
+    depth: int = 0  # of its number: 3 for "3.1.4"
+    is_lower_case: bool = False
+    weight: int = 0
+
+
+def is_slide(page: Page) -> bool:
+    sizes = sorted(line.size for line in page.lines)
+    is_large = bool(sizes) and sizes[len(sizes) // 2] > page.box.height * 0.022
+    return (
+        page.is_upright
+        and page.box.width > page.box.height * 1.2
+        and (is_large or len(sizes) < 25 or page.is_scan)
+    )
+
+
+def _reads_as_heading(region: Region) -> bool:
+    text = region.text
+    if (
+        len(region.lines) > 4
+        or len(text) > _MAX_HEADING_LENGTH
+        or any(len(line.segments) > 2 for line in region.lines)
+    ):
+        return False
+    # A full stop may end a heading that is no sentence: "Item 2. Properties."
+    words = [word for word in _WORD.findall(text) if len(word) > 4]
+    is_name = all(word[0].isupper() for word in words) and (
+        len(words) > 1 or DIVISION.match(text) or _NUMBERED.match(text)
+    )
+    if text[-1] in ",;。*†" or (text[-1] == "." and not is_name) or text[0].islower() or text[0] in "(☐☒•":
+        return False
+    return sum(map(str.isalpha, text)) >= max(len(text.lstrip("0123456789. ")) * 0.5, 2)
+
+
+def _is_under(paragraph: Region, heading: Region) -> bool:
+    gap, first = paragraph.box.top - heading.box.bottom, paragraph.lines[0]
+    is_text = first.face != heading.lines[0].face and len(paragraph.text) > 60 and first.text[0].isupper()
+    return is_text and 0 <= gap < first.size * 2.5 and paragraph.box.shares_columns(heading.box)
+
+
+def _style(region: Region, page: Page, body: float) -> HeadingStyle:
+    line, text = region.lines[0], region.text
+    size = -round(line.size if abs(line.size - body) > body * 0.08 else body)
+    if division := DIVISION.match(text):
+        return HeadingStyle(size, division.lastindex or 0)
+    numbered = _NUMBERED.match(text)
+    is_centred = (
+        abs(line.box.left + line.box.right - page.box.width) < 24 and line.box.left > page.box.width * 0.16
+    )
+    weight = 0 if line.face == "bold" and "ital" not in line.font.lower() else 1 if line.face == "bold" else 2
+    depth = numbered[1].count(".") + 1 if numbered else _NO_NUMBER
+    return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not text.isupper(), weight)

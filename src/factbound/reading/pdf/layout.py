@@ -9,6 +9,10 @@ from factbound.reading.pdf.page import Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 
 SENTENCE_END = re.compile(r"[.!?:。！？؟][\"”’)\]⁰¹²³⁴⁵⁶⁷⁸⁹]*$")
+DIVISION = re.compile(
+    r"(?i)(?:(part|teil|partie|exhibit)|(item|chapter|article|appendix|annex|kapitel|chapitre|capítulo))"
+    r" (?:\d[\d.]*[a-c]?|[ivxl]+|[a-z])\b"
+)
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:(?:page|seite|página|p\.|第) ?)?(?:\d{1,4}|[ivx]+)(?: ?(?:of|von|de|/) ?\d+)? ?页?\W*"
 )
@@ -16,12 +20,15 @@ _MARGIN = 0.13  # of the page's height, where running heads stand
 _MIN_PROSE_LENGTH = 22
 
 
-def body_size(pages: list[Page]) -> float:
+def body_type(pages: list[Page]) -> tuple[float, str]:
+    """The size and font of the running text."""
     sizes: Counter[float] = Counter()
+    fonts: Counter[tuple[float, str]] = Counter()
     for page in pages:
         for line in page.lines:
             sizes[line.size] += len(line.text)
-    return sizes.most_common(1)[0][0] if sizes else 10.0
+            fonts[line.size, line.font] += len(line.text)
+    return max(fonts, key=lambda own: (sizes[own[0]], fonts[own]), default=(10.0, ""))
 
 
 def drop_running_heads(pages: list[Page], body: float) -> list[str]:
@@ -90,8 +97,9 @@ def paragraphs(lines: list[Line]) -> list[Region]:
     usual = max((step for step in steps if 0.9 < step < 2.5), key=steps.__getitem__, default=1.2)
     usual = usual if steps[usual] > 2 else min(usual, 1.4)
     regions: list[Region] = []
-    for line in lines:
-        if regions and _continues(regions[-1], line, usual):
+    for place, line in enumerate(lines):
+        reach = _reach(line, lines[place : place + 4]) if line.face == "bold" else 0
+        if regions and _continues(regions[-1], line, usual, reach):
             regions[-1].lines.append(line)
             regions[-1].box = around((regions[-1].box, line.box))
         else:
@@ -99,7 +107,7 @@ def paragraphs(lines: list[Line]) -> list[Region]:
     return regions
 
 
-def _continues(region: Region, line: Line, usual: float) -> bool:
+def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
     last = region.lines[-1]
     step = (line.box.top - last.box.top) / last.size
     ended, lower = SENTENCE_END.search(last.text) is not None, line.text[0].islower()
@@ -108,8 +116,17 @@ def _continues(region: Region, line: Line, usual: float) -> bool:
         return False
     if abs(line.size - last.size) > 0.08 * last.size:
         return False
+    # A bold line that stops short of the next, with room for more, is a heading of its own.
+    if last.face == "bold" and not lower and (_is_cut_short(last, line, reach) or DIVISION.match(line.text)):
+        return False
     if line.face != last.face and (ended or not lower or (len(region.lines) == 1 and last.face == "bold")):
-        return is_any_caption(region.lines[0].text) and not ended
+        # A title in italics may fill a line of a paragraph.
+        is_title = {line.face, last.face} == {
+            "plain",
+            "italic",
+        } and last.box.right > line.box.right - last.size * 4
+        is_title = is_title and (len(region.lines) > 1 or len(last.text) > 70)
+        return (is_title or is_any_caption(region.lines[0].text)) and not ended
     if min(len(last.segments), len(line.segments)) > 2:  # rows of a table that could not be rebuilt
         return False
     if last.face == "fixed" and line.face == "fixed":
@@ -120,6 +137,19 @@ def _continues(region: Region, line: Line, usual: float) -> bool:
     indented = line.box.left > last.box.left + last.size * 0.7 and len(region.lines) > 1
     outdented = line.box.left < last.box.left - last.size * 0.7 and len(region.lines) > 1
     return not (ended and not lower and (is_short or indented or outdented))
+
+
+def _reach(line: Line, following: list[Line]) -> float:
+    """Where the lines of a column end, if the line is no larger than they are."""
+    alike = [
+        own for own in following if abs(own.box.left - line.box.left) < 30 and own.size > line.size * 0.85
+    ]
+    return max(own.box.right for own in alike)
+
+
+def _is_cut_short(last: Line, line: Line, reach: float) -> bool:
+    is_flush = abs(last.box.left - line.box.left) < 2 and len(last.segments) < 3
+    return is_flush and last.box.right + line.words[0].box.width + last.size * 8 < reach
 
 
 def is_any_caption(text: str) -> bool:

@@ -36,6 +36,22 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def overlaps(self, other: "Box") -> bool:
+        return self.shares_columns(other) and self.top < other.bottom and other.top < self.bottom
+
+    def holds(self, other: "Box") -> bool:
+        return around([self, other]) == self
+
+    def distance(self, other: "Box") -> float:
+        """The wider of the gaps across and down; negative where the boxes overlap."""
+        return max(
+            self.left - other.right, other.left - self.right, self.top - other.bottom, other.top - self.bottom
+        )
+
     def shares_columns(self, other: "Box") -> bool:
         return self.left < other.right and other.left < self.right
 
@@ -92,6 +108,12 @@ class Region:
     grid: Grid | None = None
     locator: str | None = None
     cells: list[Box | None] = field(default_factory=list)  # of the grid's body, row by row
+    parts: list["Region"] = field(default_factory=list)  # of a caption that is a title and notes
+    labels: str = ""  # the lettering in a figure
+
+    @property
+    def text(self) -> str:
+        return " ".join([line.text for line in self.lines])
 
 
 class PageFrame(NamedTuple):
@@ -148,6 +170,42 @@ class Page:
         """False where the text runs sideways on the page as it is shown."""
         return self.frame.turns == self.frame.shown_turns
 
+    def shown(self, box: Box) -> Box:
+        """A box as fractions of the page as it is shown."""
+        width, height = self.box.right or 1, self.box.bottom or 1
+        left, top, right, bottom = box.left / width, box.top / height, box.right / width, box.bottom / height
+        for _ in range((self.frame.shown_turns - self.frame.turns) % 4):
+            left, top, right, bottom = 1 - bottom, left, 1 - top, right
+        return Box(max(left, 0), max(top, 0), min(right, 1), min(bottom, 1))
+
+    def take_lines(self, box: Box) -> list[Line]:
+        """Remove and return the text inside a box."""
+        inside, outside = [], []
+        for line in self.lines:
+            own = [segment for segment in line.segments if box.holds_centre_of(segment.box)]
+            rest = [segment for segment in line.segments if segment not in own]
+            inside += [line.part(*own) if rest else line] if own else []
+            outside += [line.part(*rest) if own else line] if rest else []
+        self.lines = outside
+        return inside
+
+    def figure(self, box: Box | None, caption: list[Line], labels: list[Line]) -> Region:
+        """A picture of the box, or of the whole page. Its labels are listed row by row."""
+        locator = f"page:{self.number}"
+        if box:
+            size = self.frame._replace(turns=self.frame.shown_turns).box(*self.frame[:4])[2:] * 2
+            sides = (side * length for side, length in zip(self.shown(box), size, strict=True))
+            locator += ":" + ",".join(f"{side:.0f}" for side in sides)
+        rows: list[list[Segment]] = []
+        for own in sorted((own for line in labels for own in line.segments), key=lambda own: own.box.bottom):
+            if not rows or own.box.bottom - rows[-1][0].box.bottom > own.box.height * 0.7:
+                rows.append([])
+            rows[-1].append(own)
+        texts = [" ".join(own.text for own in sorted(row, key=lambda own: own.box.left)) for row in rows]
+        texts.append(" ".join(word.text for word in self.turned if box and box.holds_centre_of(word.box)))
+        lettering = "; ".join(filter(None, texts)).replace(HYPHEN, "-")[:_MAX_LABELS_LENGTH]
+        return Region(caption, box or self.box, locator=locator, labels=lettering)
+
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -155,6 +213,7 @@ if TYPE_CHECKING:
 LOCK = threading.RLock()  # pdfium is not thread-safe, so every use of it holds this
 _PICTURE_SIDE = 1600
 _MAX_SCALE = 4
+_MAX_LABELS_LENGTH = 1500
 
 
 @contextmanager
@@ -248,10 +307,6 @@ def page_picture(data: bytes, page: int, box: tuple[float, float, float, float] 
             raise UnreadableError(f"page {page} of the PDF cannot be drawn") from error
     image.save(buffer := io.BytesIO(), "PNG", compress_level=3)
     return buffer.getvalue()
-
-
-def locator_of(page: int, box: Box | None) -> str:
-    return f"page:{page}" + (":" + ",".join(f"{side:.0f}" for side in box) if box else "")
 
 
 def located_picture(data: bytes, locator: str) -> bytes:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 import uuid
 from collections import Counter
 from contextlib import suppress
@@ -20,7 +21,8 @@ from factbound.models.local.ocr import (
     recognise,
     straightened,
 )
-from factbound.reading.pdf.page import Box, Line, Page, Segment, around
+from factbound.reading.pdf.layout import reading_order
+from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -35,7 +37,7 @@ _PICTURED_SHARE = 0.03
 
 def is_scan(page: Page) -> bool:
     """No text but a stamp in the margin, over a large image or letters that were turned into outlines."""
-    covered = sum(box.width * box.height for box in page.images) / max(page.box.width * page.box.height, 1)
+    covered = sum(box.area for box in page.images) / max(page.box.area, 1)
     length = sum(len(line.text) for line in page.lines)
     is_stamp = length < _MAX_STAMP_LENGTH and not any(
         page.box.height * 0.08 < line.box.top < page.box.height * 0.9 for line in page.lines
@@ -72,6 +74,24 @@ def read_scan(image: "Image", page: Page) -> Page:
     if ink.mean() > _PICTURED_SHARE:
         scan.images.append(scan.box)
     return scan
+
+
+def in_order(lines: list[Line], *, leftward: bool) -> list[Line]:
+    """The pieces of the lines in reading order, which a scan doesn't give."""
+    pieces = [Region([line.part(own)], own.box) for line in lines for own in line.segments]
+    return [region.lines[0] for region in reading_order(pieces, leftward=leftward)]
+
+
+def take_picture(page: Page, regions: list[Region]) -> Region:
+    """The whole page as a figure, named by its largest phrase. Stray numbers leave `regions`."""
+    stray = [region for region in regions if not re.search(r"[^\W\d]{3}|[^\0-\u2fff]", region.text)]
+    regions[:] = [region for region in regions if not any(region is own for own in stray)]
+    upper = [region for region in regions if region.box.top < page.box.height * 0.3 and len(region.lines) < 4]
+    title = max(upper, key=lambda region: (region.lines[0].size, -region.box.top), default=None)
+    short = [region for region in regions if region is not title and len(region.text) < 30]
+    return page.figure(
+        None, title.lines if title else [], [line for own in stray + short for line in own.lines]
+    )
 
 
 def _recognised(image: "Image") -> RecognisedText:

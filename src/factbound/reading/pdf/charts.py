@@ -1,0 +1,301 @@
+"""Charts with no "Figure 3": found by their bars and curves, and grown to take in their lettering."""
+
+import re
+from collections import defaultdict
+from itertools import pairwise
+
+from factbound.reading.pdf.layout import is_any_caption, paragraphs
+from factbound.reading.pdf.page import Box, Line, Page, Region, around
+
+_NUMBER = re.compile(r"[-+–−(<>~'’]?[$€£¥]?\d[\d.,/:-]*(?:%|[kKMBx]|bn)?\)?\*?")
+_NOTE = re.compile(r"(?i)[*†(]|(?:notes?|sources?|base|data|quelle|fuente|来源|注)\b ?[:：.]")
+_MAX_MARKS = 5000
+_NEAR = 16  # points between the marks of one chart
+_MIN_WIDTH, _MIN_HEIGHT = 90, 45
+_MAX_LETTERING = 300  # points of a frame's height that may hold no marks
+
+
+def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Region]:
+    """The page's charts outside `taken`. Their text leaves `page.lines`, and their images `page.images`.
+
+    `body` and `font` are the size and font of the document's running text.
+    """
+    bars = _bars(page)
+    marks = [box for box in bars + _curves(page) + page.images if _is_free(box, page, taken)]
+    if not marks:
+        return []
+    regions = paragraphs(page.lines)
+    walls = [region.box for region in regions if _is_prose(region, body, font)]
+    marks = [box for box in marks if not any(box.holds_centre_of(wall) for wall in walls)]
+    clusters = _clusters(marks)
+    walls += [*taken, *_table_rows(page.lines, clusters)]
+    charts = []
+    for cluster in sorted(clusters, key=lambda box: -box.area):
+        if max(cluster.width, cluster.height) < 20 or any(wall.holds_centre_of(cluster) for wall in walls):
+            continue
+        frame = _frame(cluster, clusters, page, walls)
+        if not frame and cluster in page.images and len(_numbers_in(cluster, page.lines)) < 3:
+            continue  # a plain picture
+        free = [region for region in regions if not any(wall.holds_centre_of(region.box) for wall in walls)]
+        box = _grown(frame or cluster, clusters, free, walls, page, is_framed=bool(frame))
+        own = [mark for mark in marks if box.holds_centre_of(mark)]
+        if _is_chart(box, own, bars, page):
+            charts.append(_chart(page, box, around(own)))
+            walls.append(box)
+    return charts
+
+
+def _is_free(box: Box, page: Page, taken: list[Box]) -> bool:
+    is_inside = page.box.grown(2).holds(box) and box.area < page.box.area * 0.6
+    return is_inside and not any(other.holds_centre_of(box) for other in taken)
+
+
+def _bars(page: Page) -> list[Box]:
+    """Rectangles of one thickness that start from one line and differ in length, and those beside them."""
+    fills = _solid_fills(page)
+    found: list[Box] = []
+    for boxes in fills, [Box(top, left, bottom, right) for left, top, right, bottom in fills]:
+        series: defaultdict[tuple[float, int, int], list[int]] = defaultdict(list)
+        for place, box in enumerate(boxes):
+            for side in 0, 2:
+                series[round(box.height / 1.5), side, round(box[side])].append(place)
+        rows = set()
+        for places in series.values():
+            own = sorted({boxes[place] for place in places}, key=lambda box: box.top)
+            lengths = {round(box.width) for box in own}
+            gaps = [after.top - box.bottom for box, after in pairwise(own)]
+            # Shaded cells and highlighted lines touch each other, and are full of words.
+            is_spaced = sum(0.8 < gap < own[0].height * 6 for gap in gaps) * 3 > len(gaps)
+            is_varied = len(lengths) >= min(max(len(own) * 0.4, 2), 5) and own[0].height < 90
+            if is_spaced and is_varied and not _hold_words([fills[place] for place in places], page):
+                rows |= {(round(box.top), round(box.bottom)) for box in own}
+        found += [fills[n] for n, box in enumerate(boxes) if (round(box.top), round(box.bottom)) in rows]
+    return found
+
+
+def _solid_fills(page: Page) -> list[Box]:
+    """Fills that are not white, with touching cells of one colour joined into their row."""
+    joined: list[tuple[tuple[int, int, int], Box]] = []
+    coloured = (
+        pair for pair in zip(page.colours, page.fills[:_MAX_MARKS], strict=False) if min(pair[0]) < 250
+    )
+    for colour, box in sorted(coloured, key=lambda pair: (pair[0], round(pair[1].top), pair[1].left)):
+        own, last = joined[-1] if joined else (None, box)
+        if (
+            own == colour
+            and abs(last.top - box.top) + abs(last.bottom - box.bottom) < 2
+            and box.left < last.right + 3
+        ):
+            box = around([joined.pop()[1], box])
+        joined.append((colour, box))
+    return [box for _, box in joined]
+
+
+def _hold_words(boxes: list[Box], page: Page) -> bool:
+    def is_cell(box: Box) -> bool:
+        lines = (line for line in page.lines if box.top < line.box.bottom and line.box.top < box.bottom)
+        inside = [own for line in lines for own in line.segments if box.holds_centre_of(own.box)]
+        return len(inside) > 2 or any(len(re.findall(r"[^\W\d]", own.text)) > 3 for own in inside)
+
+    return sum(map(is_cell, boxes)) * 2 >= len(boxes)
+
+
+def _curves(page: Page) -> list[Box]:
+    """Shapes, without the rounded panels that text and tables are set in."""
+
+    def is_panel(box: Box) -> bool:
+        inside = (own.box for line in page.lines for own in line.segments if box.holds_centre_of(own.box))
+        return sum(own.area for own in inside) > box.area * 0.15
+
+    return [box for box in page.shapes[:_MAX_MARKS] if box.area < 1500 or not is_panel(box)]
+
+
+def _is_prose(region: Region, body: float, font: str) -> bool:
+    first, count = region.lines[0], sum(len(line.words) for line in region.lines)
+    if is_any_caption(first.text):
+        return True
+    count = max(count, sum(len(line.text) for line in region.lines) // 8)  # Chinese has no spaces
+    if sum(len(line.segments) > 2 for line in region.lines) * 2 > len(region.lines) or _NOTE.match(
+        first.text
+    ):
+        return False
+    if (
+        abs(first.size - body) < body * 0.04
+        and first.face != "bold"
+        and any(line.font == font for line in region.lines)
+    ):
+        return count > 9 or (count > 3 and region.lines[-1].text[-1] in ".:")
+    return first.size > body * 0.96 and first.face == "plain" and count > 40
+
+
+def _clusters(marks: list[Box]) -> list[Box]:
+    count = 0
+    while count != len(marks):
+        count, joined = len(marks), list[Box]()
+        for mark in sorted(marks, key=lambda box: box.top):
+            reach = mark.grown(_NEAR)
+            near = [box for box in joined if box.overlaps(reach)]
+            joined = [*(box for box in joined if box not in near), around([mark, *near])]
+        marks = joined
+    return marks
+
+
+def _table_rows(lines: list[Line], clusters: list[Box]) -> list[Box]:
+    """Rows of a label and numbers that stand above or below the marks, with the head over them."""
+    wide = [line for line in lines if len(line.segments) > 2]
+    wide = [line for line in wide if not any(box.overlaps(line.box) for box in clusters)]
+    rows = [
+        line.box
+        for line in wide
+        if re.search(r"[^\W\d]{3}", line.segments[0].text) and len(_numbers_in(line.box, [line])) > 2
+        if _NUMBER.fullmatch(line.segments[-1].text.replace(" ", ""))
+    ]
+    near = [line.box for line in wide if any(0 <= row.top - line.box.top < line.size * 2.5 for row in rows)]
+    return near if len(rows) > 1 else []
+
+
+def _numbers_in(box: Box, lines: list[Line]) -> list[str]:
+    """Numbers that stand by themselves, as a chart's values and ticks do."""
+    labels = (own.text for line in lines for own in line.segments if box.holds_centre_of(own.box))
+    words = (text.split() for text in labels)
+    return [
+        word
+        for own in words
+        for word in own
+        if _NUMBER.fullmatch(word) and (len(own) < 4 or _NUMBER.fullmatch(own[0]))
+    ]
+
+
+def _frame(cluster: Box, clusters: list[Box], page: Page, walls: list[Box]) -> Box | None:
+    """The widest panel, or pair of rules above and below, that holds the marks and no running text."""
+    across = [box for box in page.rules if box.left < cluster.left + 3 and box.right > cluster.right - 3]
+    frames = [box for box in page.fills if box.grown(1).holds(cluster) and box.area > cluster.area * 1.2]
+    for rule in across:
+        pair = [box for box in across if abs(box.left - rule.left) + abs(box.right - rule.right) < 6]
+        above = max((box.top for box in pair if box.top < cluster.top), default=None)
+        below = min((box.bottom for box in pair if box.bottom > cluster.bottom), default=None)
+        if rule.top == above and below:
+            frames.append(rule._replace(bottom=below))
+
+    def fits(frame: Box) -> bool:
+        marked = around(box for box in [cluster, *clusters] if frame.grown(3).holds_centre_of(box))
+        is_tight = frame.height - marked.height < _MAX_LETTERING and frame.area < page.box.area * 0.8
+        return is_tight and not any(
+            frame.holds_centre_of(wall) and frame.grown(20).holds(wall) for wall in walls
+        )
+
+    return max(filter(fits, frames), key=lambda box: (round(box.width / 6), box.height), default=None)
+
+
+def _grown(
+    box: Box, clusters: list[Box], regions: list[Region], walls: list[Box], page: Page, *, is_framed: bool
+) -> Box:
+    """The box with what stands close around it, up to a title above and the notes below."""
+    axes = [
+        rule
+        for rule in page.rules
+        if rule.overlaps(box.grown(4)) and max(rule.width, rule.height) < 2.5 * max(box.width, box.height)
+    ]
+    pending = [
+        *regions,
+        *(Region([], own) for own in [*clusters, *axes, *(word.box for word in page.turned)]),
+    ]
+    marked = (
+        around(own for own in [box, *clusters] if own is not box and box.holds_centre_of(own))
+        if is_framed
+        else box
+    )
+    is_titled = any(box.holds_centre_of(own.box) and _is_title(own, marked) for own in regions)
+    is_closed = is_framed and is_titled
+    pending = [own for own in pending if not box.holds(own.box)]
+    while pending:
+        own = min(pending, key=lambda region: box.distance(region.box))
+        pending = [region for region in pending if region is not own]
+        gap, size = box.distance(own.box), own.lines[0].size if own.lines else 9
+        if gap > 60:
+            break
+        is_note = bool(own.lines and _NOTE.match(own.lines[0].text)) and own.box.top > marked.bottom
+        is_above, is_below = own.box.bottom <= box.top + 2, own.box.top >= box.bottom - 2
+        if is_above or is_below:
+            reach = size * (3 if is_note or (is_above and _is_title(own, marked)) else 2)
+            is_heading = (
+                is_below
+                and not is_note
+                and bool(own.lines)
+                and _is_title(own, own.box._replace(top=own.box.bottom))
+            )
+            fits = (
+                gap < reach
+                and own.box.shares_columns(box)
+                and not (is_above and is_titled)
+                and not is_heading
+            )
+        else:
+            fits = gap < 45 and (len(own.lines) < 4 or own.box.width < box.width)
+        wider = around([box, own.box])
+        is_blocked = any(
+            wider.grown(-2).overlaps(wall) and not box.grown(-2).overlaps(wall) for wall in walls
+        )
+        if fits and not is_blocked and (is_note or not is_closed):
+            box, is_titled = wider, is_titled or (is_above and _is_title(own, marked))
+            marked = marked if own.lines or is_framed else around([marked, own.box])
+    return box
+
+
+def _is_title(region: Region, marked: Box) -> bool:
+    """A phrase in bold or large type above the marks; the bold name of a series or a panel is shorter."""
+    if (
+        not region.lines
+        or region.box.bottom > marked.top + 2
+        or any(len(line.segments) > 1 for line in region.lines)
+    ):
+        return False
+    first = region.lines[0]
+    return (
+        (first.face == "bold" or first.size > 11.5) and len(first.text) > 14 and not first.text[0].islower()
+    )
+
+
+def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page) -> bool:
+    if box.width < _MIN_WIDTH or box.height < _MIN_HEIGHT or not marks:
+        return False
+    if any(mark in page.images and mark.area > box.area * 0.25 for mark in marks):
+        return True
+    numbers = len(_numbers_in(box, page.lines))
+    lettering = sum(
+        own.box.area for line in page.lines for own in line.segments if box.holds_centre_of(own.box)
+    )
+    if any(box.holds_centre_of(bar) for bar in bars):
+        return numbers > 1 and lettering < box.area * 0.4
+    is_drawn = any(mark.width > 25 and mark.height > 4 for mark in marks) or len(marks) > 7
+    is_spread = around(marks).area > box.area * 0.08 and lettering < box.area * 0.3
+    return is_drawn and is_spread and numbers > 2
+
+
+def _chart(page: Page, box: Box, marked: Box) -> Region:
+    """The title, the line under it and the notes make the caption; the other text is labels."""
+    inside = page.take_lines(box)
+    page.images = [image for image in page.images if not box.holds_centre_of(image)]
+    regions = sorted(paragraphs(inside), key=lambda region: region.box.top)
+    caption: list[Region] = []
+    for region in regions:
+        first, count = region.lines[0], sum(len(line.words) for line in region.lines)
+        is_text = all(len(line.segments) == 1 for line in region.lines) and not _NUMBER.fullmatch(first.text)
+        if region.box.top > marked.bottom - 2:
+            is_text = bool(_NOTE.match(first.text)) or (is_text and count > 7)
+        elif region is not regions[0] or region.box.top > marked.top:
+            is_under_title = len(caption) == 1 and region.box.bottom < marked.top and first.face != "bold"
+            is_text = is_text and (
+                count > 14 or (is_under_title and count > 2 and _are_aligned(caption[0].box, region.box))
+            )
+        if is_text:
+            caption.append(region)
+    lines = [line for region in caption for line in region.lines]
+    used = set(map(id, lines))
+    figure = page.figure(box.grown(3), lines, [line for line in inside if id(line) not in used])
+    figure.parts = caption
+    return figure
+
+
+def _are_aligned(box: Box, other: Box) -> bool:
+    return abs(box.left - other.left) < 4 or abs(box.left + box.right - other.left - other.right) < 8

@@ -1,0 +1,155 @@
+"""Regions in reading order become headings, paragraphs, tables and pictures, each with its place."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from factbound.reading.blocks import RawBlock
+from factbound.reading.builder import DocumentBuilder, compact
+from factbound.reading.characters import tidy
+from factbound.reading.pdf.headings import Outline, is_slide
+from factbound.reading.pdf.layout import SENTENCE_END
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region
+from factbound.reading.plain import BULLET
+from factbound.reading.sentences import split_sentences
+
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){HYPHEN} ?(\w*)")
+_SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uff60])\n(?=[\u3000-\u9fff\uff00-\uff60])")
+_JOINING_DASH = re.compile(r"\n(?<=\S[-–/]\n)(?!and |or |to )")
+_INNER_STOP = re.compile(r"[.!?][\"”’)]* ")
+_NARROW = 150  # points
+_INDENT = 8
+
+
+class Flow:
+    def __init__(self, builder: DocumentBuilder, pages: list[tuple[Page, list[Region]]], body: float) -> None:
+        self._builder, self._pages, self._body = builder, pages, body
+        self._outline = Outline(pages, body)
+        text = " ".join(region.text for _, own in pages for region in own).lower()
+        # The document's words are needed only to mend broken ones.
+        self._words = set(re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", text) if HYPHEN in text else ""))
+        broken = [(head + tail, f"{head}-{tail}") for head, tail in _BROKEN_WORD.findall(text if self._words else "")]
+        divided = sum(whole in self._words for whole, _ in broken)
+        self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
+        self._unfinished: tuple[RawBlock, Region] | None = None
+
+    def write(self) -> None:
+        builder, stacked = self._builder, None
+        for page, regions in self._pages:
+            builder.page, opens_page = page.number, True
+            if is_slide(page):
+                builder.outline, self._unfinished, stacked = (), None, None
+                regions = sorted(regions, key=lambda region: not self._outline.level(region))
+            for region in regions:
+                # A slide that is only a title says that much.
+                if (level := self._outline.level(region)) and not (is_slide(page) and len(regions) == 1):
+                    stacked = self._heading(region, level, stacked, opens_page=opens_page)
+                else:
+                    self._block(region, page)
+                    opens_page, stacked = False, None
+            if page.number == 1 and len(self._pages) > 4 and not any(len(own.lines) > 7 for own in regions):
+                builder.outline, stacked = (), None  # a cover's large words head nothing after it
+
+    def _heading(self, region: Region, level: int, stacked: int | None, *, opens_page: bool) -> int:
+        """`stacked` is the level of a heading straight above, which one of its own style doesn't end."""
+        builder, ended = self._builder, self._outline.closes(region, opens_page=opens_page)
+        is_subtitle = stacked is not None and stacked // 2 == level and not stacked % 2
+        if stacked is None:
+            builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
+        builder.heading(level * 2 + is_subtitle, self._join(line.text for line in region.lines))
+        self._unfinished = None
+        return level * 2 + is_subtitle
+
+    def _block(self, region: Region, page: Page) -> None:
+        builder, text = self._builder, self._join(line.text for line in region.lines)
+        lines = list(_pieces(region.lines, page))
+        if region.grid:
+            builder.table(
+                region.grid, text, boxes=[compact([page.shown(box)] if box else []) for box in region.cells]
+            )
+        elif region.locator:
+            parts = [self._join(line.text for line in part.lines) for part in region.parts]
+            stopped = [
+                own if SENTENCE_END.search(own) or own[-1:] == "…" else f"{own}." for own in parts[:-1]
+            ]
+            builder.picture(
+                " ".join(stopped + parts[-1:]) or text, alt=region.labels, locator=region.locator, lines=lines
+            )
+        elif not text:
+            return
+        elif all(line.face == "fixed" for line in region.lines) and not text.endswith("."):
+            builder.paragraph(
+                "\n".join(line.text.replace(HYPHEN, "-") for line in region.lines), "code", lines=lines
+            )
+            self._unfinished = None
+        elif self._is_stray(region, page):
+            builder.furniture = True
+            builder.paragraph(text, lines=lines)
+            builder.furniture = False
+        else:
+            self._paragraph(text, region, lines)
+
+    def _is_stray(self, region: Region, page: Page) -> bool:
+        """Small print in the margin, or a label."""
+        is_small = region.box.width < _NARROW and region.lines[0].size < self._body * 0.93
+        return is_small and region.text[-1] != "." and not is_slide(page) and not BULLET.match(region.text)
+
+    def _paragraph(self, text: str, region: Region, lines: list[tuple[str, Box]]) -> None:
+        builder, bullet = self._builder, BULLET.match(text)
+        is_open = not SENTENCE_END.search(region.lines[-1].text)
+        if self._unfinished and not bullet and _carries_on(self._unfinished[1], region.lines[0]):
+            block, before = self._unfinished
+            # Across a page, only the broken sentence moves, so that the others are cited on their own page.
+            cut = len(text) if block.page == builder.page else split_sentences(text)[0][1]
+            is_broken = before.lines[-1].text.endswith(HYPHEN)
+            start = block.text.removesuffix("-") + HYPHEN if is_broken else block.text
+            block.text, text = self._join([start, text[:cut]]), text[cut:]
+            block.lines += lines if block.page == builder.page else []
+            self._unfinished = (block, region) if is_open and not text else None
+        if text := text[bullet.end() :] if bullet else text:
+            depth = round(region.lines[0].box.left / _INDENT)
+            builder.paragraph(text, "list_item" if bullet else "prose", depth=depth, lines=lines)
+            # A footnote may stand between the halves of a sentence.
+            if region.lines[-1].size > self._body * 0.93 or not self._unfinished:
+                is_prose = len(text) > 25 and len(region.lines[-1].segments) < 3 and builder.blocks
+                self._unfinished = (builder.blocks[-1], region) if is_open and is_prose else None
+
+    def _join(self, lines: Iterable[str]) -> str:
+        text = _JOINING_DASH.sub("", "\n".join(lines))
+        text = (text if text.isascii() else _SPACE_IN_CHINESE.sub("", text)).replace("\n", " ")
+        return tidy(_BROKEN_WORD.sub(self._mend, text) if HYPHEN in text else text)
+
+    def _mend(self, broken: re.Match[str]) -> str:
+        """Drop a hyphen at a line's end, unless the document shows that it belongs to the word."""
+        head, tail = broken[1], broken[2]
+        whole, hyphenated = head + tail, f"{head}-{tail}"
+        if tail[:1].isalpha() and whole.lower() in self._words:
+            return whole
+        both_words = min(len(head), len(tail)) > 3 and {head.lower(), tail} <= self._words
+        keep = not tail[:1].islower() or not head.isalpha() or hyphenated.lower() in self._words or both_words
+        return hyphenated if keep or not self._divides_words else whole
+
+
+def _pieces(lines: list[Line], page: Page) -> Iterator[tuple[str, Box]]:
+    """Lines with their places, cut wherever a sentence may end; on a turned page, single words."""
+    for line in lines:
+        if not page.is_upright:
+            yield from ((word.text, page.shown(word.box)) for word in line.words)
+            continue
+        start, left = 0, line.box.left
+        for stop in _INNER_STOP.finditer(line.text):
+            after = line.text.count(" ", 0, stop.end())
+            if after < len(line.words) and left < (right := line.words[after - 1].box.right):
+                yield (
+                    line.text[start : stop.end()],
+                    page.shown(Box(left, line.box.top, right, line.box.bottom)),
+                )
+                start, left = stop.end(), min(line.words[after].box.left, line.box.right)
+        yield line.text[start:], page.shown(Box(left, *line.box[1:]))
+
+
+def _carries_on(before: Region, line: Line) -> bool:
+    last = before.lines[-1]
+    is_full = len(before.lines) > 1 and last.box.right > before.box.right - last.size * 2
+    ends_open = is_full or last.text.endswith((HYPHEN, ",")) or last.text.rpartition(" ")[2].islower()
+    in_next_column = line.box.top < last.box.top
+    return abs(last.size - line.size) < 0.3 and (line.text[0].islower() or (ends_open and in_next_column))
