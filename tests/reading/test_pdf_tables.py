@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.reading import read_bytes
-from factbound.reading.pdf.glyphs import read_page
+from factbound.reading.pdf.lines import read_page
 from factbound.reading.pdf.page import opened
 from factbound.reading.pdf.tables import take_tables
 from tests.support.pdfs import placed, text_at, typeset

@@ -23,7 +23,7 @@ from factbound.reading.values import DecimalMark, with_values
 from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
-READER_VERSION = 50
+READER_VERSION = 70
 
 # Each of these modules has `read(data) -> DocumentBuilder`, and is imported only when it is needed.
 _BINARY_READERS = {

@@ -27,7 +27,10 @@ class Flow:
         text = " ".join(region.text for _, own in pages for region in own).lower()
         # The document's words are needed only to mend broken ones.
         self._words = set(re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", text) if HYPHEN in text else ""))
-        broken = [(head + tail, f"{head}-{tail}") for head, tail in _BROKEN_WORD.findall(text if self._words else "")]
+        broken = [
+            (head + tail, f"{head}-{tail}")
+            for head, tail in _BROKEN_WORD.findall(text if self._words else "")
+        ]
         divided = sum(whole in self._words for whole, _ in broken)
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
         self._unfinished: tuple[RawBlock, Region] | None = None

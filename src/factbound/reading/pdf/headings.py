@@ -109,7 +109,7 @@ class Outline:
         if line.size < self._body * (0.8 if line.face == "bold" and text.isupper() else 0.9):
             return False
         if line.face == "bold":
-            return all(own.face == "bold" for own in region.lines)
+            return all(own.face == "bold" for own in region.lines) or text.endswith(")")
         # Italics and capitals set other things apart too, so only a short line with text under it counts.
         is_marked = line.face == "italic" or (line.face == "plain" and text.isupper() and len(text) > 5)
         return (

@@ -116,6 +116,8 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
         return False
     if abs(line.size - last.size) > 0.08 * last.size:
         return False
+    if lower and last.text.rfind("(") > last.text.rfind(")"):
+        return True
     # A bold line that stops short of the next, with room for more, is a heading of its own.
     if last.face == "bold" and not lower and (_is_cut_short(last, line, reach) or DIVISION.match(line.text)):
         return False

@@ -109,14 +109,22 @@ def _line(runs: list[TextRun], glyphs: Glyphs, notes: set[str]) -> Line:
         own = [Segment(_leftward_text(group), box)] if leftward else _words(group, main, box, notes)
         segments.append(Segment(" ".join([word.text for word in own]), box))
         words += own
-    # A line has a face only if it begins and ends in it.
-    full = [run for run in runs if run.size > main.size * 0.8 and run.place >= 0] or [main]
-    font = glyphs.font(main)
-    ends = (
-        [glyphs.font(run) for run in (full[0], full[-1]) if run is not main] if _face(font) != "plain" else []
-    )
-    face = _face(font) if all(_face(other) == _face(font) for other in ends) else "plain"
+    face, font = _type(runs, main, glyphs)
     return Line(segments, round(main.size, 1), face, words, font)
+
+
+def _type(runs: list[TextRun], main: TextRun, glyphs: Glyphs) -> tuple[Face, str]:
+    """A line's face and font. It has a face only if it is set in it throughout, up to any closing aside."""
+    font = glyphs.font(main)
+    full = [run for run in runs if run.size > main.size * 0.8 and run.place >= 0 and run.text != "•"] or [
+        main
+    ]
+    aside = next((n for n, run in enumerate(full) if n > 1 and run.text[0] == "("), 0)
+    if aside and not any(")" in run.text for run in full[aside:-1]) and _face(glyphs.font(full[0])) == "bold":
+        full, font = full[:aside], glyphs.font(full[0])
+    face = _face(font)
+    others = (_face(glyphs.font(run)) for run in (full[0], full[len(full) // 2], full[-1]))
+    return face if face == "plain" or all(other == face for other in others) else "plain", font
 
 
 def _main_run(runs: list[TextRun]) -> TextRun:

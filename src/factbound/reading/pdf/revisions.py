@@ -35,8 +35,8 @@ def standing_runs(
     """
     runs = glyphs.runs()
     hidden = _hidden(loaded, page, glyphs, paint) if runs else np.zeros(0, bool)
-    # Files hide spaces, rules and anchors too.
-    if any(any(map(str.isalnum, run.text)) for run in compress(runs, hidden)):
+    # Files hide rules and the ticks of axes too.
+    if any(any(map(str.isalpha, run.text)) for run in compress(runs, hidden)):
         page.left_out.add("hidden text")
     strikes, entries = _strikes(page, glyphs), []
     for annotation, kind in annotations(loaded):
