@@ -1,4 +1,4 @@
-"""A report written by a model, with a record of what its writer saw and wrote before any gate."""
+"""A report written by a model, with a record of what its writer wrote before any gate."""
 
 import json
 import sys
@@ -13,8 +13,7 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Span
 from factbound.core.report import Report
 from factbound.core.settings import Settings
-from factbound.harness.agents.concluder import ModelConcluder
-from factbound.harness.agents.writer import ModelWriter
+from factbound.harness import gates
 from factbound.harness.blocks import Draft
 from factbound.runtime.events import Event
 from factbound.runtime.run_folder import REPORT, REQUEST, write_whole
@@ -40,46 +39,29 @@ def written(question: str, docs: Path | list[Path], folder: Path, settings: Sett
 
 
 def drafts_of(folder: Path) -> dict[str, dict]:
-    """By section: its `sentences` with what each cites, and the `passages` that its writer was shown."""
+    """By section: its `sentences` with what each cites."""
     path = folder / DRAFTS
     return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
 @contextmanager
 def _recording(path: Path) -> Iterator[None]:
-    write, conclude, drafts = ModelWriter.write, ModelConcluder.conclude, {}
+    """Each draft as it is when the gate first reads it."""
+    statements, drafts = gates._statements, {}
 
-    def record(draft: Draft) -> None:
-        drafts[draft.id] = {
-            "sentences": [
-                {"text": each.text, "kind": each.kind, "cited": list(map(stated, each.spans))}
-                for each in draft.prose
-                if not each.picture
-            ],
-            "passages": [
-                {
-                    "title": " > ".join([p.source.title, *p.spans[0].headings[-1:]]),
-                    "text": " ".join(map(_said, p.spans)),
-                }
-                for p in (draft.store.passages if draft.store else ())
-            ],
-        }
-        write_whole(path, json.dumps(drafts, indent=1, sort_keys=True).encode())
+    def recorded(draft: Draft):
+        if draft.pool and draft.id not in drafts:
+            drafts[draft.id] = {
+                "sentences": [
+                    {"text": each.text, "kind": each.kind, "cited": list(map(stated, each.spans))}
+                    for each in draft.prose
+                    if not each.picture
+                ],
+            }
+            write_whole(path, json.dumps(drafts, indent=1, sort_keys=True).encode())
+        return statements(draft)
 
-    async def recorded_write(*arguments, **keywords):
-        record(draft := await write(*arguments, **keywords))
-        return draft
-
-    async def recorded_conclude(*arguments, **keywords):
-        ending = await conclude(*arguments, **keywords)
-        for draft in (ending.summary, *ending.closing):
-            record(draft)
-        return ending
-
-    with (
-        patch.object(ModelWriter, "write", recorded_write),
-        patch.object(ModelConcluder, "conclude", recorded_conclude),
-    ):
+    with patch.object(gates, "_statements", recorded):
         yield
 
 

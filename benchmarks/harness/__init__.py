@@ -64,10 +64,17 @@ def _report(stage: Stage, model: ChatServer, site: WebServer, scratch: Path, con
     command = ["report", QUESTION, "--config", str(settings), "--out", str(scratch / "run"), *site.options()]
     seconds, _ = timed(command, os.environ | new_home(scratch))
     report = factbound.open_report(scratch / "run")
+    stages = report.usage.stages
+    tokens = {
+        name: each.prompt_tokens + each.completion_tokens for name, each in stages.items() if each.model_calls
+    }
     return {
         "seconds": seconds,
         "tokens": stage.tokens,
         "model_calls": report.usage.model_calls,
+        "research_share": round(tokens["research"] / sum(tokens.values()), 2),
+        "stage_tokens": tokens,
+        "stage_calls": {name: usage.model_calls for name, usage in stages.items() if usage.model_calls},
         "sections": len(report.sections),
         "words": sum(len(claim.text.split()) for claim in report.claims),
         "visuals": len(report.figures) + len(report.tables),

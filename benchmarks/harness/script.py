@@ -3,9 +3,9 @@
 import re
 from itertools import islice
 
-from tests.support.scripted_roles import as_answer, in_paragraphs, planned_in, play, role_of, sentences_in
+from tests.support.scripted_roles import as_answer, in_paragraphs, play, role_of, sentences_in
 
-SECTION_WORDS, CLOSING_WORDS = 440, 200
+SECTION_WORDS, CLOSING_WORDS = 450, 300
 _LONG_WORD = re.compile(r"\b[a-z]{6,}\b")
 FALSE = "The pressure there has risen by 741 percent."
 
@@ -45,24 +45,44 @@ OUTLINE = {
 
 
 class Script:
+    """The first plan is sent back, and so is one section's text. Every researcher uses its tools once."""
+
     def __init__(self):
         self._written = set()
 
     def __call__(self, request):
+        if role_of(request) == "research" and '"calls"' not in request.text.partition("<question>")[2]:
+            return self._calls(request)
         reply = getattr(self, f"_{role_of(request)}", None)
         return as_answer(request, reply(request)) if reply else play(request)
 
-    def _plan(self, _):
-        sections = [{"title": title, "goal": queries[0]} for title, queries in OUTLINE.items()]
-        return {"title": "Three atmospheres", "overview": "One section a cause.", "sections": sections}
+    def _plan(self, request):
+        sections = [
+            {
+                "title": title,
+                "goal": queries[0],
+                "key_points": queries[1:],
+                "queries": queries[:2],
+                "visuals": [{"form": "diagram", "subject": queries[0]}],
+            }
+            for title, queries in OUTLINE.items()
+        ]
+        title = "Three atmospheres" if "It was sent back" in request.text else "A first plan"
+        return {"asked": [QUESTION], "title": title, "overview": "One section a cause.", "sections": sections}
 
-    def _needs(self, request):
-        title, goal = planned_in(request)
-        return {"queries": OUTLINE[title], "visuals": [{"form": "diagram", "subject": goal}]}
+    def _review(self, request):
+        return {"weaknesses": ["The order is unclear."], "score": 3 if "A first plan" in request.text else 4}
+
+    def _calls(self, request):
+        title = re.search(r"^Section: (.*)", request.text, re.M)[1]
+        calls = {"text_search": OUTLINE[title][2], "read": sentences_in(request)[0][0]}
+        return {"step": {"calls": [{"tool": tool, "query_list": [query]} for tool, query in calls.items()]}}
 
     def _research(self, request):
-        names = [name for name, _ in sentences_in(request)[:64]]
-        return {"findings": [" ".join(names[start : start + 3]) for start in range(0, len(names), 4)]}
+        names = [name for name, _ in sentences_in(request)][::2]
+        return {
+            "findings": [" ".join(names[start : start + 2]) for start in range(0, 40, 2) if names[start:]]
+        }
 
     def _eyesight(self, _):
         return {"logo": 2, "highest": 3, "driest_month": "July"}
@@ -80,36 +100,26 @@ class Script:
         picture = f'```visual\n{{"kind": "picture", "handle": "P1", "caption": "{_words(found[0][1])}"}}\n```'
         return "\n\n".join([first, picture, "## The evidence", *rest, f"{FALSE} [s1]", _table(found[:4])])
 
-    def _certainty(self, request):
-        found = sentences_in(request, "c")
-        prose = self._prose(found, CLOSING_WORDS - 50, "Surely,")
-        return f"# How sure it is\n\n{_table(found[4:12])}\n\n{prose}"
-
     def _conclusion(self, request):
         found = sentences_in(request, "c")[::-1]
-        return f"# What follows\n\n{self._prose(found, CLOSING_WORDS, 'In short,')}\n\n{_table(found[:8])}"
+        return f"# What follows\n\n{self._prose(found, CLOSING_WORDS, 'In short,')}"
 
     def _conclude(self, request):
         found = sentences_in(request, "c")
         answer = [f"Above all, {text} [{name}]" for name, text in found[::20][:5]]
-        return {"title": "Three atmospheres", "answer": answer, "table": _table(found[12:24])}
+        opening = {"title": "Three atmospheres", "answer": answer, "table": _table(found[12:24])}
+        return play(request) | opening | {"edits": _reworded(found[10::30])}
 
-    def _review(self, _):
-        return {"weaknesses": ["The pressure could be explained."], "score": 4}
-
-    def _repair(self, request):
-        refused = re.findall(r"^(c\d+) was refused", request.text, re.M)
-        name, text = sentences_in(request)[0]
-        edits = [
-            {"sentence": each, "action": "replace", "text": f"Still, {text} [{name}]"} for each in refused
-        ]
-        return {"edits": edits[:1]}
-
-    def _refine_section(self, request):
-        return _reworded(sentences_in(request, "c")[1:2])
-
-    def _refine_report(self, request):
-        return _reworded(sentences_in(request, "c")[10::20])
+    def _revise(self, request):
+        sent_back = "Section: Venus" in request.text and "Remarked before" not in request.text
+        edits = _reworded(sentences_in(request, "c")[1:2])
+        for name, text in sentences_in(request)[:1]:
+            refused = re.findall(r"^(c\d+) was refused", request.text, re.M)
+            edits += [{"sentence": each, "action": "delete"} for each in refused[:-1]]
+            edits += [
+                {"sentence": c, "action": "replace", "text": f"Still, {text} [{name}]"} for c in refused[-1:]
+            ]
+        return {"weaknesses": ["The pressure could be explained."], "score": 4 - sent_back, "edits": edits}
 
     def _prose(self, found, words, opening):
         """One sentence in four is an inference."""
@@ -136,4 +146,4 @@ def _table(found):
 
 
 def _reworded(found):
-    return {"edits": [{"sentence": name, "action": "replace", "text": f"And {text}"} for name, text in found]}
+    return [{"sentence": name, "action": "replace", "text": f"And {text}"} for name, text in found]

@@ -12,23 +12,19 @@ from tests.support.scripted_roles import role_of
 
 LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
-# Mean reply tokens of a capable model in four standard reports. The plan's are scaled to six sections.
+# Mean reply tokens of a capable model behind the relay. The plan's are scaled to six sections.
 RECORDED = {
-    "plan": 380,
-    "needs": 93,
+    "plan": 700,
     "review": 25,
-    "research": 90,
+    "calls": 70,
+    "research": 250,
     "select_pictures": 25,
     "read_picture": 90,
-    "synthesis": 337,
-    "insights": 490,
-    "write": 864,
-    "repair": 55,
-    "refine_section": 42,
-    "conclude": 433,
-    "certainty": 390,
-    "conclusion": 415,
-    "refine_report": 69,
+    "synthesis": 750,
+    "write": 900,
+    "revise": 120,
+    "conclude": 600,
+    "conclusion": 450,
     "other": 55,
 }
 RULING_TOKENS = 8
@@ -49,6 +45,7 @@ class Stage:
             reply, written = "done", int(told[1])
         else:
             role, reply = role_of(request), self._script(request)
+            role = "calls" if isinstance(reply, dict) and "calls" in reply.get("step", ()) else role
             written = (
                 RULING_TOKENS * len(claims_of(request))
                 if role == "judge"

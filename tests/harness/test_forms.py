@@ -37,7 +37,7 @@ def cells(report):
 def test_a_wrong_cell_is_repaired(tmp_path):
     repair = editing("14 days", action="replace", text="41 days")
     report, _ = scripted_report(
-        with_roles(write=ending_with(TABLE, length="14 days"), repair=repair), tmp_path
+        with_roles(write=ending_with(TABLE, length="14 days"), revise=repair), tmp_path
     )
     assert cells(report) == [["Length of the eruption", "41 days"], ["Duration of the eruption", "41 days"]]
     assert report.tables[0].caption == "The eruption"
@@ -50,6 +50,7 @@ def test_a_table_that_loses_too_much_goes_with_its_lead_in(tmp_path):
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert not report.tables
     assert not {"The figures differ:", "The eruption"} & set(texts(report))
+    assert "Nothing written about this passed the checks: The eruption" in report.gaps
 
 
 def test_a_cell_may_be_a_judgement(tmp_path):
@@ -102,7 +103,7 @@ def test_a_writer_that_forgets_to_cite_has_its_spans_found(tmp_path):
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     claim = next(claim for claim in report.claims if claim.text == f"In fact, {TRUE}")
-    assert (claim.verdict, claim.evidence[0].quote) == ("supported", TRUE)
+    assert claim.verdict == "supported" and TRUE in [each.quote for each in claim.evidence]
 
 
 @pytest.mark.parametrize(("hours", "kept"), [(984, True), (948, False)])
@@ -133,9 +134,13 @@ def test_an_inference_shows_the_passage_that_only_it_recalls(tmp_path):
 
 def test_a_refused_chart_is_sent_back_once(tmp_path):
     chart = '{{"kind": "chart", "form": "bar", "measure": "Days", "points": [["Ash", "99", "{handle}"]]}}'
-    script = with_roles(write=ending_with(f"```visual\n{chart}\n```"), mend_visual=lambda _: {"visual": ""})
+    script = with_roles(write=ending_with(f"```visual\n{chart}\n```"))
     report, requests = scripted_report(script, tmp_path)
-    [asked] = [request.text for request in requests if role_of(request) == "mend_visual"]
+    [asked] = [
+        request.text
+        for request in requests
+        if role_of(request) == "revise" and "The visual {" in request.text
+    ]
     assert next(note.reason for note in notes(report, "removed") if note.stage == "visuals") in asked
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from factbound.core.errors import FactboundError
-from factbound.harness.gates.final import require_page_shows_checked_text
+from factbound.harness.assembly import require_page_shows_checked_text
 from tests.support.chat_server import Fail
 from tests.support.judge import rule
 from tests.support.running import scripted_report, volcano_folder
@@ -42,7 +42,7 @@ def writing(*extra):
 def editing(target, **edit):
     def reply(request):
         found = re.search(rf"\[(c\d+)(?: \w+)?\] {re.escape(target)}", request.text)
-        return {"edits": [{"sentence": found[1], **edit}] if found else []}
+        return play(request) | {"edits": [{"sentence": found[1], **edit}] if found else []}
 
     return reply
 
@@ -62,26 +62,14 @@ def test_every_role_is_played(tmp_path, depth):
     assert len(report.sections) >= 3
     assert report.summary
     assert report.usage.model_calls == len(requests)
-    wanted = {
-        "plan",
-        "research",
-        "synthesis",
-        "insights",
-        "certainty",
-        "conclusion",
-        "write",
-        "review",
-        "refine_section",
-        "conclude",
-        "refine_report",
-    }
+    wanted = {"plan", "review", "research", "synthesis", "write", "revise", "conclude", "conclusion"}
     assert set(map(role_of, requests)) >= (wanted if depth == "standard" else {"write_briefly"})
 
 
 def test_a_wrong_number_is_repaired(tmp_path):
     wrong, right = "The eruption went on for 14 days.", "The eruption went on for 41 days."
     script = with_roles(
-        write=writing((wrong, "fact", None)), repair=editing(wrong, action="replace", text=right)
+        write=writing((wrong, "fact", None)), revise=editing(wrong, action="replace", text=right)
     )
     report, requests = scripted_report(script, tmp_path)
     assert right in texts(report)
@@ -117,12 +105,12 @@ def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
     assert (claims[analysis].verdict, claims[analysis].premises) == ("analysis", [claims[TRUE].id])
 
     report, _ = scripted_report(
-        with_roles(write=write, judge=judge, refine_report=editing(TRUE, action="delete")), tmp_path
+        with_roles(write=write, judge=judge, conclude=editing(TRUE, action="delete")), tmp_path
     )
     assert not {TRUE, analysis} & set(texts(report))
 
 
-@pytest.mark.parametrize("hook", ["refine_section", "refine_report"])
+@pytest.mark.parametrize("hook", ["revise", "conclude"])
 def test_a_hook_cannot_spoil_a_checked_sentence(tmp_path, hook):
     spoilt = "The eruption of the volcano lasted 410 days."
     roles = {"write": writing((TRUE, "fact", None)), hook: editing(TRUE, action="replace", text=spoilt)}
@@ -134,8 +122,10 @@ def test_a_hook_cannot_spoil_a_checked_sentence(tmp_path, hook):
 
 def test_hooks_can_be_switched_off(tmp_path):
     hooks = ["section", "image", "overall", "html_generate", "html_refine", "render"]
-    _, requests = scripted_report(play, tmp_path, report={"skip_hooks": hooks})
-    assert not {"refine_section", "refine_report"} & set(map(role_of, requests))
+    script = with_roles(write=writing((TRUE, "fact", None)), conclude=editing(TRUE, action="delete"))
+    report, requests = scripted_report(script, tmp_path, report={"skip_hooks": hooks})
+    assert TRUE in texts(report)
+    assert not any("stumble" in request.text for request in requests)
 
 
 def test_a_false_title_is_replaced(tmp_path):
@@ -149,7 +139,7 @@ def test_a_false_title_is_replaced(tmp_path):
 
 def test_a_rejected_plan_is_made_again_with_the_feedback(tmp_path):
     def review(request):
-        if "Judge the plan" in request.text and '"A plan"' in request.text:
+        if '"A plan"' in request.text:
             return {"weaknesses": ["Mudflows are missing."], "score": 2}
         return None
 
@@ -173,14 +163,6 @@ def test_retries_are_bounded_and_end_in_a_stated_gap(tmp_path):
     )
     assert list(map(role_of, requests)).count("plan") == 2
     assert any("Too thin." in gap for gap in report.gaps)
-
-
-def test_the_synthesis_sends_a_researcher_out_again(tmp_path):
-    charge = {"section": 1, "owns": "the airport", "search_again": ["Did the airport close?"]}
-    report, _ = scripted_report(
-        with_roles(synthesis=lambda _: {"thesis": "T", "sections": [charge]}), tmp_path
-    )
-    assert "Did the airport close?" in report.searched
 
 
 def test_a_writer_that_says_nothing_true_is_replaced_by_quotations(tmp_path):
@@ -240,24 +222,3 @@ def test_a_quotation_does_not_borrow_another_antecedent(tmp_path):
 
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     assert stranded in [note.text for note in notes(report, "removed") if "antecedent" in note.reason]
-
-
-def test_an_insight_brings_its_evidence_from_another_section(tmp_path):
-    def research(request):
-        if "Section: Monitoring" in request.text:
-            return {"findings": [n for n, t in sentences_in(request) if "seismo" in t]}
-        return {
-            "gaps": ["Little."],
-            "findings": [n for n, _ in sentences_in(request)[:1]],
-        }
-
-    def insights(request):
-        number = int(re.search(r"^(\d+)\. .*seismometers", request.text, re.M)[1])
-        return {
-            "insights": [{"findings": [number], "argument": "Warning is possible.", "section": 1}],
-        }
-
-    _, requests = scripted_report(with_roles(research=research, insights=insights), tmp_path)
-    [told] = [r.text for r in requests if role_of(r) == "write" and "Warning is possible." in r.text]
-    assert "Write the section “Monitoring”" not in told
-    assert "14 seismometers" in told

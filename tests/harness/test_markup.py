@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.agent.citations import plain
-from factbound.harness.agents.markup import read_markdown
-from factbound.harness.agents.sentences import Handles
 from factbound.harness.blocks import Sentence
+from factbound.harness.markup import Handles, read_markdown
 
 CHECKED = {f"c{number}": Sentence(f"Fact {number}.") for number in range(1, 10)}
 NAMES = {sentence: name for name, sentence in CHECKED.items()}
@@ -18,7 +17,7 @@ def read(text, language="en"):
 
 
 def said(text, language="en"):
-    sentences = [each for paragraph in read(text, language).paragraphs for each in paragraph.sentences]
+    sentences = [each for paragraph in read(text, language).blocks for each in paragraph.sentences]
     return [(each.claim, each.kind, " ".join(NAMES[base] for base in each.rests_on)) for each in sentences]
 
 
@@ -44,7 +43,7 @@ def test_marks_are_read_as_models_write_them(text):
 def test_a_sum_goes_with_its_inference():
     [paragraph] = read(
         "It is 3 bars, or half. [infer c1 c2 = 3.5% * 90; (4 + 2) / 12 = 0.5] So it is."
-    ).paragraphs
+    ).blocks
     worked = paragraph.sentences[0]
     assert (worked.text, worked.kind) == ("It is 3 bars, or half.", "analysis")
     assert worked.workings == ("3.5% * 90", "(4 + 2) / 12")
@@ -67,7 +66,7 @@ def test_names_and_sums_keep_their_signs(text):
 
 
 def test_names_in_backticks_are_code():
-    first, second = read("Call `run()` first. [c1] Then wait. [c2]").paragraphs[0].sentences
+    first, second = read("Call `run()` first. [c1] Then wait. [c2]").blocks[0].sentences
     assert (first.text, first.code, second.code) == ("Call run() first.", ("run()",), ())
 
 
@@ -75,8 +74,8 @@ def test_forms():
     lists = "1. **Crops.** They died. [c2]\n2. Roofs fell. [c3]\n\n- Dust. [c4]"
     written = read(f"# Ash\n\nIt fell. [c1]\n\n## Effects\n\n{lists}")
     assert written.title == "Ash"
-    assert [each.form for each in written.paragraphs] == ["paragraph", "heading", "step", "step", "item"]
-    [led] = written.paragraphs[2].sentences
+    assert [each.form for each in written.blocks] == ["paragraph", "heading", "step", "step", "item"]
+    [led] = written.blocks[2].sentences
     assert (led.text, led.emphasis) == ("Crops. They died.", "Crops.")
 
 
@@ -94,16 +93,20 @@ def test_a_table_s_cells_say_their_labels_and_inherit_their_marks(layout):
 def test_what_stands_around_a_table_is_kept_apart_from_it():
     table = "| {} | Cold |\n|-|-|\n| Ana | - 5 °C [c1] |"
     text = f"{table.format('The 2021 blast')}\nIt froze. [c2]\n\n{table.format('Town')}\n\nTable: Last\n\n"
-    first, prose, second, third = read(text + table.format("Town")).paragraphs
-    assert (first.grid.columns, first.text, prose.text) == (["", "Cold"], "Cold (Ana): - 5 °C.", "It froze.")
-    assert (second.grid.columns[0], second.caption, third.caption.text) == ("Town", None, "Last")
+    first, prose, second, third = read(text + table.format("Town")).blocks
+    assert (first.labels.columns, first.text, prose.text) == (
+        ["", "Cold"],
+        "Cold (Ana): - 5 °C.",
+        "It froze.",
+    )
+    assert (second.labels.columns[0], second.caption, third.caption.text) == ("Town", None, "Last")
 
 
 def test_a_directive_follows_its_paragraph_and_a_broken_one_is_named():
     fence = "```visual\n{}\n```"
     good, broken = fence.format('{"kind": "reference", "handle": "P1"}'), fence.format("import os")
     written = read(f"It fell. [c1]\n{good}\nIt lay. [c2]\n\n{broken}")
-    assert [[each.handle for each in paragraph.directives] for paragraph in written.paragraphs] == [
+    assert [[each.handle for each in paragraph.directives] for paragraph in written.blocks] == [
         ["P1"],
         [],
     ]
@@ -116,7 +119,7 @@ PIECES = ["Ash fell.", " ", "\n", "\n\n", "[c1]", "[infer c2]", "**", "*", "|", 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from([*PIECES, "```", "Table: ", "[", "]", "4", "é"]), max_size=30))
 def test_any_text_gives_whole_sentences(pieces):
-    for paragraph in read("".join(pieces)).paragraphs:
+    for paragraph in read("".join(pieces)).blocks:
         assert paragraph.sentences
         for sentence in paragraph.sentences:
             assert sentence.text == sentence.text.strip() != ""

@@ -10,38 +10,30 @@ import re
 from tests.support.judge import is_judging, rule
 
 ROLES = {
-    frozenset({"queries"}): "rephrase",
-    frozenset({"title", "overview", "sections"}): "plan",
-    frozenset({"queries", "visuals"}): "needs",
-    frozenset({"sections"}): "plan_briefly",
-    frozenset({"advice", "gaps", "findings"}): "research",
-    frozenset({"cites"}): "research_briefly",
-    frozenset({"thesis", "conflicts", "real_disputes", "gaps", "sections"}): "synthesis",
-    frozenset({"insights"}): "insights",
-    frozenset({"picture", "sentences"}): "write_briefly",
-    frozenset({"title", "answer", "key_figures", "table", "figure"}): "conclude",
-    frozenset({"sentences"}): "conclude_briefly",
-    frozenset({"weaknesses", "score"}): "review",
     frozenset({"logo", "highest", "driest_month"}): "eyesight",
     frozenset({"shows", "unclear", "facts"}): "read_picture",
     frozenset({"pictures"}): "select_pictures",
 }
 OPENINGS = {
+    "A search for the user's": "rephrase",
     "You plan a research": "plan",
+    "You plan a short": "plan_briefly",
+    "You review the plan": "review",
     "You gather the evidence": "research",
+    "Choose the evidence": "research_briefly",
+    "You see all the evidence": "synthesis",
     "You write one section": "write",
-    "A checker has refused": "repair",
-    "A visual for a report": "mend_visual",
-    "You copy-edit": "refine_section",
-    "You edit a whole": "refine_report",
+    "Write one section": "write_briefly",
+    "You review and edit": "revise",
+    "Answer the question in 2": "conclude_briefly",
 }
 
 
 def role_of(request):
     if is_judging(request):
         return "judge"
-    if request.text.startswith("The sections of a research") and not request.keys:
-        return "conclusion" if "You write the conclusion" in request.text else "certainty"
+    if request.text.startswith("The sections of a research"):
+        return "conclusion" if "You write the conclusion" in request.text else "conclude"
     by_opening = (role for opening, role in OPENINGS.items() if request.text.startswith(opening))
     return next(by_opening, None) or ROLES.get(frozenset(request.keys), "other")
 
@@ -74,14 +66,19 @@ def _topics(request):
 
 
 def _plan(request):
-    sections = [{"title": title, "goal": query} for title, query in _topics(request)[:6]]
+    sections = [{"title": title, "goal": query, "queries": [query]} for title, query in _topics(request)[:6]]
     return {"title": "A plan", "overview": "One section a topic.", "sections": sections}
 
 
-def planned_in(request):
-    """The title and goal of the section whose queries are asked for."""
-    title = re.search("Plan the section “(.*)”", request.text)[1]
-    return title, re.search(rf"^- {re.escape(title)}: (.*)", request.text, re.M)[1]
+def _synthesis(request):
+    numbers = re.findall(r"^=== Section (\d+)", request.text, re.M)
+    sections = [{"section": int(number), "score": 5} for number in numbers]
+    return {"sections": sections, "thesis": "The evidence answers the question."}
+
+
+def _opening(request):
+    answer = marked(sentences_in(request, "c")[:2])
+    return {"coverage": [{"asked": 1, "answered_by": "c1"}], "title": "What was found", "answer": answer}
 
 
 def _facts(request, count, letter="s"):
@@ -113,17 +110,16 @@ _REPLIES = {
     "judge": rule,
     "plan": _plan,
     "plan_briefly": lambda r: {"sections": [{"title": t, "query": q} for t, q in _topics(r)[:4]]},
-    "needs": lambda r: {"queries": [planned_in(r)[1]], "visuals": []},
     "research": lambda r: {"findings": [name for name, _ in sentences_in(r)[:8]]},
     "research_briefly": lambda r: {"cites": [name for name, _ in sentences_in(r)[:8]]},
-    "synthesis": lambda r: {"thesis": "The evidence answers the question."},
+    "synthesis": _synthesis,
     "write": lambda r: in_paragraphs(marked(sentences_in(r)[:9])) or "Little is known. [s1]",
     "write_briefly": lambda r: {"picture": "P1", "sentences": _facts(r, 6)},
-    "conclude": lambda r: {"title": "What was found", "answer": marked(sentences_in(r, "c")[:2])},
-    "certainty": lambda r: in_paragraphs(marked(sentences_in(r, "c")[:1])),
+    "conclude": _opening,
     "conclusion": lambda r: in_paragraphs(marked(sentences_in(r, "c")[1:2])),
     "conclude_briefly": lambda r: {"sentences": _facts(r, 2, "c")},
     "review": lambda r: {"weaknesses": [], "score": 5},
+    "revise": lambda r: {"score": 5},
     "select_pictures": _select,
 }
 

@@ -160,7 +160,8 @@ class EvidenceStore:
         return f"# {' > '.join([_identity(source), *headings])} ({where}{origin})"
 
     def _body(self, passage: Passage) -> str:
-        lines, introduced = [], ""
+        lines: list[str] = []
+        introduced = ""
         for _, block in groupby(passage.spans, lambda span: span.block):
             spans = list(block)
             if spans[0].kind == "cell":

@@ -16,7 +16,7 @@ from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report, StageUsage, Status, Usage
 from factbound.core.settings import Settings
-from factbound.harness.extension import Said, UnusedCorpus, add_section
+from factbound.harness.extension import UnusedCorpus, UsedEvidence, add_section
 from factbound.models.chat import RoleModels
 from factbound.reading import load_document
 from factbound.render.citations import web_address
@@ -68,7 +68,7 @@ async def extend_async(
         settings = changed(own, **(changes or {}))
     with Run(folder):  # for its lock
         report = await asyncio.to_thread(_extensible, folder)
-        said = Said(report, await asyncio.to_thread(stored_documents, folder))
+        used = UsedEvidence(report, await asyncio.to_thread(stored_documents, folder))
         work = _Continued(report.usage, settings, listener)
         if started and not named and not stored_only:
             docs, library, web = _still_there(started, work)
@@ -79,13 +79,13 @@ async def extend_async(
             library=library,
             web=web,
             question=f"{topic} {report.question}",
-            view=lambda corpus: UnusedCorpus(corpus, said, report.question),
-            **stored_sources(folder, said.documents, lambda corpus: UnusedCorpus(corpus, said)),
+            view=lambda corpus: UnusedCorpus(corpus, used, report.question),
+            **stored_sources(folder, used.documents, lambda corpus: UnusedCorpus(corpus, used)),
         )
         with _working_copy(folder) as copy:
-            async with sources as corpus, RoleModels(settings, work) as cast:
-                pipeline = pipeline_on(corpus, cast, topic, report.language, settings, work, copy)
-                await add_section(pipeline, said, copy)
+            async with sources as corpus, RoleModels(settings, work) as models:
+                pipeline = await pipeline_on(corpus, models, topic, report.language, settings, work, copy)
+                await add_section(pipeline, used)
             seal_run(copy)
     return open_report(folder)
 
@@ -115,7 +115,7 @@ def stored_sources(
 
 def _extensible(folder: Path) -> Report:
     report = load_report(folder)
-    if report.status is Status.PARTIAL:
+    if report.status is Status.PARTIAL and not report.settled:
         # `resume` writes a partial report anew, and would lose the section.
         raise UsageError(f"This report is partial. Finish it first: factbound resume {folder}")
     if report.status is Status.NO_EVIDENCE:

@@ -15,7 +15,7 @@ from factbound.core.report import Status
 from factbound.core.settings import Depth, Settings
 from factbound.harness.context import EFFORTS, RunContext
 from factbound.harness.figures import FigureService
-from factbound.harness.pipeline import Pipeline
+from factbound.harness.pipeline import Pipeline, choose_strategy
 from factbound.harness.plan import Plan
 from factbound.models.chat import RoleModels
 from factbound.reading.language import detect_language
@@ -52,6 +52,8 @@ async def report_async(
     model: str | None = None,
     base_url: str | None = None,
     depth: Depth | None = None,
+    words: int | None = None,
+    instructions: str | None = None,
     plan: Plan | Place | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
@@ -59,7 +61,7 @@ async def report_async(
 ) -> FinishedReport:
     """Researches the question and writes the run folder `out`, by default a new one under ./reports."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
-    settings = _settings(settings, model, base_url, depth)
+    settings = _settings(settings, model, base_url, depth=depth, words=words, instructions=instructions)
     plan = plan if plan is None or isinstance(plan, Plan) else load(Path(plan), Plan)
     if plan and not plan.sections:
         raise UsageError("The plan has no sections.")
@@ -81,13 +83,15 @@ async def plan_async(
     model: str | None = None,
     base_url: str | None = None,
     depth: Depth | None = None,
+    words: int | None = None,
+    instructions: str | None = None,
     settings: Settings | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> Plan:
     """The plan alone, to edit and pass to `report`. It has no sections if the sources don't answer."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
-    settings = _settings(settings, model, base_url, depth)
+    settings = _settings(settings, model, base_url, depth=depth, words=words, instructions=instructions)
     with tempfile.TemporaryDirectory() as scratch, Run(None, settings.budget, listener) as run:
         async with _open_pipeline(question, setup, settings, run, Path(scratch)) as pipeline:
             return await pipeline.plan(setup.images)
@@ -111,7 +115,9 @@ async def resume_async(
     `{"budget": {"tokens": 1_000_000}}`.
     """
     folder = Path(run).expanduser()
-    if (folder / REPORT).exists() and (report := open_report(folder)).status is not Status.PARTIAL:
+    if (folder / REPORT).exists() and (
+        (report := open_report(folder)).status is not Status.PARTIAL or report.settled
+    ):
         return report
     request, setup, settings = recall(folder, _setup(docs, library, web, ()), settings, changes)
     if missing := ", ".join(sorted(set(setup.parts) - supplied().keys())):
@@ -156,13 +162,15 @@ async def _open_pipeline(
         settings, run, docs=setup.docs, library=setup.library, web=setup.web, question=question
     )
     language = settings.report.language or detect_language(question)
-    async with sources as corpus, RoleModels(settings, run) as cast:
-        yield pipeline_on(corpus, cast, question, language, settings, run, folder, looks=bool(setup.images))
+    async with sources as corpus, RoleModels(settings, run) as models:
+        yield await pipeline_on(
+            corpus, models, question, language, settings, run, folder, looks=bool(setup.images)
+        )
 
 
-def pipeline_on(
+async def pipeline_on(
     corpus: CombinedCorpus,
-    cast: RoleModels,
+    models: RoleModels,
     question: str,
     language: str,
     settings: Settings,
@@ -172,13 +180,13 @@ def pipeline_on(
     looks: bool = False,
 ) -> Pipeline:
     """`looks` uses the vision model even at a depth that otherwise spares it."""
-    checker = Checker(settings.checking, cast.get("judge"))
-    vision = cast.get("vision") if looks or EFFORTS[settings.report.depth].deliberates else None
+    checker = Checker(settings.checking, models.get("judge"))
+    vision = models.get("vision") if looks or settings.report.depth != "quick" else None
     context = RunContext(
-        question, language, settings.report, corpus, run, checker, folder, settings.visuals, vision
+        question, language, settings.report, corpus, run, checker, folder, settings.visuals, vision, models
     )
     context.figures = FigureService(context)
-    return Pipeline(context, cast)
+    return Pipeline(context, await choose_strategy(context))
 
 
 async def _run(
@@ -189,7 +197,7 @@ async def _run(
             write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
         save_request(folder, request, setup, settings)
         async with _open_pipeline(request.question, setup, settings, run, folder) as pipeline:
-            report = await pipeline.report(folder, plan, setup.images)
+            report = await pipeline.report(plan, setup.images)
         seal_run(folder)
     return FinishedReport(**vars(report), folder=folder)
 
@@ -206,9 +214,9 @@ def _setup(docs: Paths, library: Place | Library | None, web: bool, images: Path
 
 
 def _settings(
-    settings: Settings | None, model: str | None, base_url: str | None, depth: Depth | None
+    settings: Settings | None, model: str | None, base_url: str | None, **report: object
 ) -> Settings:
-    settings = changed(with_model(settings, model, base_url), report={"depth": depth})
+    settings = changed(with_model(settings, model, base_url), report=report)
     return changed(
         settings, budget={"tokens": settings.budget.tokens or EFFORTS[settings.report.depth].tokens}
     )

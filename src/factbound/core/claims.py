@@ -53,6 +53,7 @@ class Claim(BaseModel):
     workings: list[str] = []  # the sums behind an analysis's new numbers, which code recomputed
     emphasis: str = ""  # a stretch of `text` that is shown in bold
     code: list[str] = []  # names in `text` that are shown as code
+    maths: list[str] = []  # stretches of `text` in LaTeX, which are typeset
     quoted: bool = False  # the text is the source's own
     reason: str = ""
     figure: str | None = None  # the picture that it was read from

@@ -11,7 +11,7 @@ from factbound.core.figures import Figure, KeyFigure, ReportTable
 
 SUMMARY = "summary"  # the `section` of the claims that answer the question on the first screen
 
-Action = Literal["accepted", "rejected", "repaired", "quoted", "removed", "skipped"]
+Action = Literal["accepted", "rejected", "unreviewed", "repaired", "quoted", "removed", "skipped"]
 
 
 class Status(StrEnum):
@@ -23,10 +23,11 @@ class Status(StrEnum):
 class Part(BaseModel):
     """A piece of a section, by id: claims, or one figure or table.
 
-    A heading is one claim. Neighbouring items make a list, and neighbouring steps a numbered one.
+    A heading, code and a formula are one claim each. Neighbouring items make a list, and neighbouring
+    steps a numbered one.
     """
 
-    kind: Literal["paragraph", "heading", "item", "step", "figure", "table"]
+    kind: Literal["paragraph", "heading", "item", "step", "code", "maths", "figure", "table"]
     ids: list[str]
 
 
@@ -73,6 +74,7 @@ class Report(BaseModel):
     title: str
     language: str = "en"
     status: Status
+    settled: bool = False  # it is partial for a reason that resuming would not mend
     created: str = ""  # ISO 8601
     model: str | None = None  # with none, every claim is a quotation
     gaps: list[str] = []

@@ -72,6 +72,8 @@ Hook = Literal["section", "image", "overall", "html_generate", "html_refine", "r
 class ReportSettings(SettingsGroup):
     depth: Depth = "standard"
     language: str | None = None  # the question's, when not given
+    words: int | None = Field(default=None, ge=100, le=20_000)  # by default the length follows the question
+    instructions: str = Field(default="", max_length=4_000)  # on audience, form and focus
     # For ablations: without gates every sentence is shipped, and marked, as unchecked.
     gates: bool = True
     pictures: bool = True

@@ -1,18 +1,33 @@
 """Checked drafts put together as the report."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
-from factbound.core.claims import Claim, Evidence, Verdict, cite
-from factbound.core.documents import Span
+from factbound.agent.answering import judged_claim
+from factbound.checking import Judgement, Statement
+from factbound.checking.figures import check_visuals
+from factbound.core.claims import Claim, Verdict
+from factbound.core.errors import FactboundError
 from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import SUMMARY, Part, Report, Section, Status
 from factbound.harness.blocks import Draft, Sentence, as_table, claim_ids
 from factbound.harness.context import RunContext
+from factbound.render.page import shown_claims
 from factbound.render.templating import label
+from factbound.render.text import printable
 from factbound.runtime.run_folder import store_source
 
-STAGES = ["plan", "research", "synthesis", "writing", "visuals", "section_refine"]
+STAGES = ["plan", "research", "synthesis", "writing", "visuals"]
+
+
+async def assemble(context: RunContext, report: Report, drafts: Sequence[Draft]) -> None:
+    """Adds the drafts to the report, and keeps in its folder only the sources and figures that it uses."""
+    await add_drafts(context, report, drafts)
+    _drop_unsound_visuals(context, report)
+    await _store_sources(context, report)
+    context.figures.sweep(report.figures)
+    if not report.claims and not report.sections and not context.corpus.outages:
+        context.gaps.add(label(report.language, "gap_not_found", topic=report.question))
 
 
 async def add_drafts(context: RunContext, report: Report, drafts: Sequence[Draft]) -> None:
@@ -45,13 +60,13 @@ async def add_drafts(context: RunContext, report: Report, drafts: Sequence[Draft
 
 def _parts(report: Report, draft: Draft, claims: dict[Sentence, Claim]) -> list[Part]:
     parts = []
-    for paragraph in draft.paragraphs:
-        if paragraph in draft.tables:
-            report.tables.append(as_table(draft, paragraph, claims))
+    for block in draft.blocks:
+        if block in draft.tables:
+            report.tables.append(as_table(draft, block, claims))
             parts.append(Part(kind="table", ids=[report.tables[-1].id]))
-        elif paragraph.sentences:
-            parts.append(Part(kind=paragraph.form, ids=[claims[each].id for each in paragraph.sentences]))
-        for visual in paragraph.visuals:
+        elif block.sentences:
+            parts.append(Part(kind=block.form, ids=[claims[each].id for each in block.sentences]))
+        for visual in block.visuals:
             report.claims += visual.claims
             if visual.figure:
                 report.figures.append(visual.figure)
@@ -63,36 +78,35 @@ def _parts(report: Report, draft: Draft, claims: dict[Sentence, Claim]) -> list[
 
 
 def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sentence, str]) -> Claim:
-    def cited(spans: Sequence[Span]) -> list[Evidence]:
-        return [cite(span, context.documents[span.source]) for span in spans]
-
-    claim = Claim(id=ids[sentence], section=draft.id, text=sentence.claim, verdict=sentence.verdict)
-    claim.emphasis, claim.code = sentence.emphasis, list(sentence.code)
-    if judgement := sentence.judgement:
-        claim.quoted, claim.reason, claim.confirmations = (
-            judgement.quoted,
-            judgement.reason,
-            judgement.confirmations,
-        )
-        claim.disputed_by = cited(
-            [
-                other
-                for other in judgement.disputed_by
-                if not any(frozenset((span, other)) in context.dismissed for span in sentence.evidence)
-            ]
-        )
-    if sentence.picture:
-        claim.figure = context.figures.figure_id(draft.id, sentence.picture)
-        claim.evidence = context.figures.picture_evidence(draft.id, sentence.picture)
-    elif claim.verdict is Verdict.ANALYSIS:
-        claim.premises = [ids[premise] for premise in sentence.premises]
-        claim.workings = list(sentence.workings)
+    judgement = sentence.judgement or Judgement(Verdict.UNCHECKED, 0, "")
+    disputes = (
+        other
+        for other in judgement.disputed_by
+        if not any(frozenset((span, other)) in context.dismissed for span in sentence.evidence)
+    )
+    judgement, cited = replace(judgement, disputed_by=tuple(disputes)), sentence.spans
+    premises = sentence.premises if judgement.verdict is Verdict.ANALYSIS else ()
+    if premises:
         # A sentence may recall a fact and reason from it at once. The reader gets that passage too.
-        stated = {span for premise in sentence.premises for span in (*premise.spans, *premise.evidence)}
-        claim.evidence = cited([span for span in sentence.spans if span not in stated])
-    elif claim.verdict is not Verdict.FRAMING:
-        claim.evidence = cited(sentence.evidence)
+        stated = {span for premise in premises for span in (*premise.spans, *premise.evidence)}
+        judgement, cited = replace(judgement, spans=()), tuple(span for span in cited if span not in stated)
+    statement = Statement(sentence.claim, cited, workings=sentence.workings)
+    claim = judged_claim(ids[sentence], draft.id, statement, judgement, context.documents)
+    claim.premises = [ids[premise] for premise in premises]
+    claim.emphasis, claim.code, claim.maths = sentence.emphasis, list(sentence.code), list(sentence.maths)
+    if sentence.picture and claim.verdict is Verdict.READ_FROM_IMAGE:
+        claim.figure = context.figures.figure_id(draft.id, sentence.picture)
     return claim
+
+
+def _drop_unsound_visuals(context: RunContext, report: Report) -> None:
+    for problem in check_visuals(report, context.documents):
+        context.note("final", "removed", text=problem.id, reason=problem.reason)
+        report.figures = [figure for figure in report.figures if figure.id != problem.id]
+        report.tables = [table for table in report.tables if table.id != problem.id]
+        report.claims = [claim for claim in report.claims if not claim.id.startswith(f"{problem.id}-")]
+        for section in report.sections:
+            section.parts = [part for part in section.parts if part.ids != [problem.id]]
 
 
 def cited_sources(report: Report) -> list[str]:
@@ -105,11 +119,11 @@ def cited_sources(report: Report) -> list[str]:
     return list(dict.fromkeys(cited + [figure.source for figure in report.figures if figure.source]))
 
 
-async def store_sources(context: RunContext, report: Report, folder: Path) -> None:
+async def _store_sources(context: RunContext, report: Report) -> None:
     stored = {source.id: source for source in report.sources}
     for source in cited_sources(report):
         if source not in stored:
-            store_source(folder, context.documents[source], await context.corpus.original(source))
+            store_source(context.folder, context.documents[source], await context.corpus.original(source))
             report.sources.append(context.documents[source].source)
 
 
@@ -120,8 +134,9 @@ def add_record(context: RunContext, report: Report) -> None:
     shortfalls |= {context.run.budget.stopped} if context.run.budget.stopped else set()
     if unchecked := sum(claim.verdict is Verdict.UNCHECKED for claim in report.claims):
         shortfalls.add(label(report.language, "gap_unchecked", count=unchecked))
-    report.gaps = sorted(shortfalls) + sorted(context.gaps)
-    if shortfalls:
+    report.gaps = sorted(shortfalls) + sorted(context.unanswered) + sorted(context.gaps - context.unanswered)
+    report.settled = bool(context.unanswered) and not shortfalls
+    if shortfalls or context.unanswered:
         report.status = Status.PARTIAL
     elif report.claims or report.sections:
         report.status = Status.COMPLETE
@@ -134,12 +149,27 @@ def add_record(context: RunContext, report: Report) -> None:
         key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
     )
     report.usage = context.run.usage()
-
-
-def hide_addresses(report: Report, addresses: Iterable[str]) -> None:
-    """An outage names the model's server, which is no business of the report's readers."""
-    for address in addresses:
+    # An outage names the model's server, which is no business of the report's readers.
+    for address in context.models.addresses:
         report.gaps = [gap.replace(f" at {address}", "") for gap in report.gaps]
         for items in (report.checks, report.claims):
             for item in items:
                 item.reason = item.reason.replace(f" at {address}", "")
+
+
+def require_page_shows_checked_text(report: Report, page: str) -> None:
+    checked = {
+        claim.id: printable(claim.text).split() for claim in report.claims if not claim.verdict.refused
+    }
+    shown = {name: text.split() for name, text in shown_claims(page).items()}
+    placed = {claim.id for claim in report.summary} | {
+        name
+        for s in report.sections
+        for part in s.parts
+        if part.kind not in ("figure", "table")
+        for name in part.ids
+    }
+    if wrong := sorted(
+        name for name in {*shown, *placed} if name not in checked or shown.get(name) != checked[name]
+    ):
+        raise FactboundError(f"The page does not show the text that was checked, at {', '.join(wrong)}.")

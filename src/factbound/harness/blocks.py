@@ -4,16 +4,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from factbound.agent.evidence import EvidenceStore
 from factbound.checking import Judgement, Statement
 from factbound.checking.statements import Kind, cell_claim
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
-from factbound.core.figures import Cell, ReportTable
+from factbound.core.figures import Cell, KeyFigure, ReportTable
 from factbound.harness.figures import Directive, SimpleDirective, Visual
 
-Form = Literal["paragraph", "heading", "item", "step", "table"]
-CLOSING = ("certainty", "conclusion")  # the ids of the sections that are written last
+LEAST_FILLED = 0.6  # of a table's cells
+
+Form = Literal["paragraph", "heading", "item", "step", "table", "code", "maths"]
+CLOSING = ("certainty", "conclusion")  # the ids of closing sections; the first is only in older runs
 
 
 @dataclass(eq=False)
@@ -25,7 +26,7 @@ class TableLabels:
 
 
 class CellPosition(NamedTuple):
-    grid: TableLabels
+    labels: TableLabels
     row: int
     column: int
 
@@ -36,10 +37,12 @@ class Sentence:
     spans: tuple[Span, ...] = ()
     kind: Kind = "fact"
     rests_on: tuple["Sentence", ...] = ()  # sentences of other sections that it was drawn from
-    picture: str | None = None  # the handle of the picture that it was read from
     workings: tuple[str, ...] = ()  # the sums behind its new numbers
     emphasis: str = ""
     code: tuple[str, ...] = ()
+    maths: tuple[str, ...] = ()
+    notation: str = ""  # "code" or "maths", if all of it is that
+    picture: str | None = None  # the handle of the picture that it was read from
     place: CellPosition | None = None  # if it is a table's cell
     premises: tuple["Sentence", ...] = ()
     checked: Statement | None = None  # what `judgement` is a judgement of
@@ -51,8 +54,8 @@ class Sentence:
         """What it says. A cell says nothing without its labels."""
         if not self.place:
             return self.text
-        grid, row, column = self.place
-        return cell_claim(grid.rows[row], grid.columns[column], self.text)
+        labels, row, column = self.place
+        return cell_claim(labels.rows[row], labels.columns[column], self.text)
 
     @property
     def verdict(self) -> Verdict:
@@ -61,6 +64,14 @@ class Sentence:
     @property
     def evidence(self) -> tuple[Span, ...]:
         return tuple(self.judgement.spans) if self.judgement and self.judgement.spans else self.spans
+
+    @property
+    def reason(self) -> str:
+        return self.judgement.reason if self.judgement else ""
+
+    @property
+    def correction(self) -> str:
+        return self.judgement.correction if self.judgement and not self.notation else ""
 
     @property
     def quoted(self) -> bool:
@@ -75,7 +86,7 @@ class Sentence:
 class DraftBlock:
     sentences: list[Sentence]
     form: Form = "paragraph"
-    grid: TableLabels | None = None
+    labels: TableLabels | None = None
     directives: list[Directive | SimpleDirective] = field(default_factory=list)
     visuals: list[Visual] = field(default_factory=list)  # shown after it
 
@@ -85,11 +96,11 @@ class DraftBlock:
 
     @property
     def is_prose(self) -> bool:
-        return self.form not in ("heading", "table")
+        return self.form in ("paragraph", "item", "step")
 
     @property
     def caption(self) -> Sentence | None:
-        return next((each for each in self.sentences if self.grid and not each.place), None)
+        return next((each for each in self.sentences if self.labels and not each.place), None)
 
 
 @dataclass(eq=False)
@@ -98,16 +109,14 @@ class Draft:
 
     id: str
     title: str
-    paragraphs: list[DraftBlock]
+    blocks: list[DraftBlock]
     pool: list[Span] = field(default_factory=list)  # where a miscited sentence's span may be found
     heading: Sentence | None = None  # a model's wording, which stands in for `title` once it has passed
     spare_heading: str = ""  # tried next, if that fails
-    remarks: list[str] = field(default_factory=list)  # the reviewer's, on a section that it accepted
     opening: Visual | None = None  # the summary's: a section's visual that its writer wants first
-    store: EvidenceStore | None = None  # the handles that its writer was shown
 
     def __iter__(self) -> Iterator[Sentence]:
-        return (sentence for paragraph in self.paragraphs for sentence in paragraph.sentences)
+        return (sentence for block in self.blocks for sentence in block.sentences)
 
     @property
     def name(self) -> str:
@@ -115,26 +124,39 @@ class Draft:
 
     @property
     def prose(self) -> list[Sentence]:
-        return [each for paragraph in self.paragraphs if paragraph.is_prose for each in paragraph.sentences]
+        return [each for block in self.blocks if block.is_prose for each in block.sentences]
+
+    @property
+    def has_claims(self) -> bool:
+        return any(sentence.evidence or sentence.premises for sentence in self.prose)
 
     @property
     def tables(self) -> list[DraftBlock]:
-        return [paragraph for paragraph in self.paragraphs if paragraph.grid and paragraph.sentences]
+        return [block for block in self.blocks if block.labels and block.sentences]
 
     @property
     def visuals(self) -> list[Visual]:
-        return [visual for paragraph in self.paragraphs for visual in paragraph.visuals]
+        return [visual for block in self.blocks for visual in block.visuals]
 
     @property
     def text(self) -> str:
-        return "\n\n".join(paragraph.text for paragraph in self.paragraphs)
+        return "\n\n".join(block.text for block in self.blocks)
 
-    def paragraph_of(self, sentence: Sentence) -> DraftBlock:
-        return next(paragraph for paragraph in self.paragraphs if sentence in paragraph.sentences)
+    def block_of(self, sentence: Sentence) -> DraftBlock:
+        return next(block for block in self.blocks if sentence in block.sentences)
 
     def remove(self, sentence: Sentence) -> None:
-        self.paragraph_of(sentence).sentences.remove(sentence)
+        self.block_of(sentence).sentences.remove(sentence)
         sentence.removed = True
+
+
+@dataclass
+class SummaryDrafts:
+    """What is written last, from the checked sections."""
+
+    summary: Draft  # its title is the report's
+    closing: list[Draft] = field(default_factory=list)
+    key_figures: list[KeyFigure] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -144,9 +166,6 @@ class Edit:
     target: Sentence
     action: Literal["replace", "insert_after", "delete"]
     sentence: Sentence | None = None
-
-
-LEAST_FILLED = 0.7
 
 
 def is_too_thin(table: DraftBlock) -> bool:
@@ -165,7 +184,7 @@ def claim_ids(draft: Draft, table: DraftBlock) -> dict[Sentence, str]:
 
 
 def as_table(draft: Draft, table: DraftBlock, claims: Mapping[Sentence, Claim]) -> ReportTable:
-    assert table.grid
+    assert table.labels
     rows, columns = _filled(table)
     cells = {
         each.place[1:]: Cell(text=each.text, evidence=claims[each].evidence, claim=claims[each].id)
@@ -176,10 +195,10 @@ def as_table(draft: Draft, table: DraftBlock, claims: Mapping[Sentence, Claim]) 
         id=_table_id(draft, table),
         section=draft.id,
         caption=table.caption.text if table.caption else "",
-        columns=[table.grid.columns[column] for column in (0, *columns)],
+        columns=[table.labels.columns[column] for column in (0, *columns)],
         rows=[
             [
-                Cell(text=table.grid.rows[row]),
+                Cell(text=table.labels.rows[row]),
                 *(cells.get((row, column), Cell(text="")) for column in columns),
             ]
             for row in rows

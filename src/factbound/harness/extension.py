@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Picture, Span, Unread
@@ -14,16 +13,13 @@ from factbound.harness import assembly, hooks
 from factbound.harness.blocks import CLOSING, Draft, DraftBlock, Sentence
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import SectionEvidence
-from factbound.harness.gates import final
-from factbound.harness.gates.writing import remove_with_dependants
+from factbound.harness.gates import settle
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import PlannedSection
+from factbound.harness.repeats import Said, remove_repeats
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.relevance import ANSWERS, rerank
-from factbound.runtime.events import Event
-
-MIN_TERMS = 4  # fewer can recur by chance
 
 
 class NothingToAddError(FactboundError):
@@ -31,7 +27,7 @@ class NothingToAddError(FactboundError):
         super().__init__(f"The sources say nothing about “{topic}” that the report doesn't say already.")
 
 
-class Said:
+class UsedEvidence:
     """What a report has used of its stored sources."""
 
     def __init__(self, report: Report, documents: Mapping[str, Document]) -> None:
@@ -68,15 +64,15 @@ class Said:
 class UnusedCorpus:
     """A corpus without what the report has said or shown. `subject` steers a search such as "costs"."""
 
-    def __init__(self, corpus: Corpus, said: Said, subject: str = "") -> None:
-        self._corpus, self._said, self._subject = corpus, said, subject
+    def __init__(self, corpus: Corpus, used: UsedEvidence, subject: str = "") -> None:
+        self._corpus, self._used, self._subject = corpus, used, subject
 
     @property
     def unread(self) -> Sequence[Unread]:
-        return [*self._said.report.unread, *self._corpus.unread]
+        return [*self._used.report.unread, *self._corpus.unread]
 
     async def search(self, query: str, k: int) -> list[Passage]:
-        language = self._said.report.language
+        language = self._used.report.language
         names_it = set(terms(query, language)) & set(terms(self._subject, language))
         found = await self._corpus.search(query if names_it else f"{query} {self._subject}".strip(), 2 * k)
         unused = [
@@ -84,22 +80,22 @@ class UnusedCorpus:
             if spans == passage.spans
             else replace(passage, spans=spans, text=" ".join(span.text for span in spans))
             for passage in found
-            if (spans := tuple(filter(self._said.is_new, passage.spans)))
+            if (spans := tuple(filter(self._used.is_new, passage.spans)))
         ]
         return (await asyncio.to_thread(rerank, query, unused))[:k] if unused else []
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
         hits = await self._corpus.search_pictures(query, k)
-        return [hit for hit in hits if (hit.source.id, hit.block) not in self._said.exhibits]
+        return [hit for hit in hits if (hit.source.id, hit.block) not in self._used.exhibits]
 
     async def search_by_picture(self, picture: bytes, k: int) -> list[PictureHit]:
         return await self._corpus.search_by_picture(picture, k)
 
     async def document(self, source: str) -> Document:
-        """A figure or table that the report shows counts as furniture, which the studio passes over."""
+        """A figure or table that the report shows counts as furniture, which the figures pass over."""
         document = await self._corpus.document(source)
         blocks = tuple(
-            block.model_copy(update={"furniture": True}) if (source, number) in self._said.exhibits else block
+            block.model_copy(update={"furniture": True}) if (source, number) in self._used.exhibits else block
             for number, block in enumerate(document.blocks)
         )
         return document.model_copy(update={"blocks": blocks})
@@ -111,26 +107,29 @@ class UnusedCorpus:
         return await self._corpus.picture(source, block)
 
 
-async def add_section(pipeline: Pipeline, said: Said, folder: Path) -> None:
-    """Researches the context's question, and writes the longer report into `folder`, a copy of the run."""
-    context, report = pipeline.context, said.report
-    context.documents.update(said.documents)
+async def add_section(pipeline: Pipeline, used: UsedEvidence) -> None:
+    """Researches the context's question, and writes the longer report into its folder, a copy of the run."""
+    context, report = pipeline.context, used.report
+    context.documents.update(used.documents)
     context.notes += report.checks
-    context.gaps.update(report.gaps)
+    (context.unanswered if report.settled else context.gaps).update(report.gaps)
     context.corpus.searched.update(report.searched)
-    if writer := pipeline.cast.get("writer"):
+    if writer := context.models.get("writer"):
         report.model = report.model or writer.name
+    said = Said[str](context.language)
+    for claim in report.claims:
+        said.add(claim.id, claim.text, (each.span for each in claim.evidence))
     async with hooks.browser(context) as inspect:
         draft = await _write(pipeline, report)
-        _remove_said(context, draft, said)
-        await final.pass_final(context, [draft])
+        remove_repeats(context, [draft], said)
+        await settle(context, [draft], "final")
         _require_no_shortfall(context)
         if not draft.visuals and all(sentence.verdict is Verdict.FRAMING for sentence in draft):
             raise NothingToAddError(context.question)
         await assembly.add_drafts(context, report, [draft])
         report.sections.sort(key=lambda section: section.id in CLOSING)
-        await pipeline.publish(report, [], folder, inspect)
-    if report.status is not Status.COMPLETE:
+        await pipeline.publish(report, [], inspect)
+    if report.status is not Status.COMPLETE and not report.settled:
         raise FactboundError(f"The section was not added. {report.gaps[0]}")
 
 
@@ -141,33 +140,21 @@ async def _write(pipeline: Pipeline, report: Report) -> Draft:
     used += [note.section for note in report.checks]
     number = 1 + max((int(found[1]) for name in used if (found := re.match(r"s(\d+)", name))), default=0)
     goal = f"{topic} (one more section of a report on: {report.question})"
-    package = SectionEvidence(f"s{number}", PlannedSection(title=topic[0].upper() + topic[1:], goal=goal))
-    package.plan.queries = [topic]
-    context.run.emit(Event(kind="plan", message=package.plan.title, section=package.id))
-    [passages] = await context.search([topic], package.id)
+    section = SectionEvidence(
+        f"s{number}", PlannedSection(title=topic[0].upper() + topic[1:], goal=goal), approved=True
+    )
+    section.plan.queries = [topic]
+    await context.store.documents()
+    [passages] = await context.search([topic], section.id)
     if not any(passage.score >= ANSWERS for passage in passages):
         _require_no_shortfall(context)
         raise NothingToAddError(topic)
-    synthesis, [draft] = await pipeline.write_sections([package])
+    synthesis, [draft] = await pipeline.write_sections([section])
     # With no model, the best sentences were kept back for a summary. Here they open the section.
-    draft.paragraphs[:0] = [
+    draft.blocks[:0] = [
         DraftBlock([Sentence(span.text, (span,)) for span in finding.spans]) for finding in synthesis.lead
     ]
-    draft.title = package.plan.title
     return draft
-
-
-def _remove_said(context: RunContext, draft: Draft, said: Said) -> None:
-    earlier = [set(terms(text, context.language)) for text in said.texts]
-    for sentence in draft.prose:
-        words, spans = set(terms(sentence.text, context.language)), {span.id for span in sentence.evidence}
-        repeats = (
-            sentence.text.casefold() in said.texts
-            or (sentence.kind == "fact" and bool(spans) and spans <= said.spans)
-            or (len(words) >= MIN_TERMS and any(words <= each for each in earlier))
-        )
-        if repeats and not sentence.removed:
-            remove_with_dependants(context, draft, sentence, final.STAGE, "The report says it already.")
 
 
 def _require_no_shortfall(context: RunContext) -> None:

@@ -108,6 +108,7 @@ class Article:
 
     def source_facts(self, source: Source) -> list[str]:
         facts = [
+            source.transcribed and self.label("read_from_image"),
             source.publisher,
             self.label("undated") if source.undated else "",
             source.published and self.label("published", date=source.published[:10]),
@@ -176,7 +177,7 @@ class Article:
         """What the gates did, by the key of its label. Only a change to a statement counts as a change."""
         groups: dict[str, list[GateNote]] = {key: [] for key in (*CHANGES, "left_out", "rejected", "skipped")}
         for note in self.report.checks:
-            key: str = "replaced" if note.action == "quoted" else note.action
+            key = {"quoted": "replaced", "unreviewed": "skipped"}.get(note.action, note.action)
             if key == "removed" and note.stage in VISUAL_STAGES:
                 key = "left_out"
             if key in groups:

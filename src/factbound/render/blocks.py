@@ -49,7 +49,7 @@ class ClaimGroup:
 
 @dataclass
 class Prose:
-    kind: Literal["paragraph", "heading", "item", "step"]
+    kind: Literal["paragraph", "heading", "item", "step", "code", "maths"]
     runs: list[ClaimGroup]
 
     @property
@@ -194,7 +194,7 @@ class Placement:
         if not (claims := [claim for claim in claims if claim.id not in self.placed]):
             return []
         self.placed |= {claim.id: claim for claim in claims}
-        if part.kind in ("heading", "item", "step"):
+        if part.kind != "paragraph":
             return [Prose(part.kind, runs(claims))]
         return paragraphs(claims, self._report.layout.sentences_per_paragraph, self._letters)
 

@@ -13,6 +13,7 @@ from factbound.render import fonts
 from factbound.render.article import Article
 from factbound.render.flow import flow
 from factbound.render.markdown import render_markdown
+from factbound.render.maths import read_latex
 from factbound.render.pictures import bitmap, drawing, drawing_for_print
 from factbound.render.templating import asset, direction, primary
 from factbound.render.text import split_at_names
@@ -21,6 +22,8 @@ from factbound.runtime.run_folder import write_whole
 
 def _with_pieces(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(fields)
+    if values.get("look") == "maths":
+        values["formula"] = read_latex(values["text"])
     return values | {"pieces": split_at_names(values["text"], values["code"])} if "code" in values else values
 
 

@@ -22,15 +22,15 @@ from factbound.render.blocks import (
 from factbound.render.citations import link_to, web_address
 from factbound.render.tables import HEADER, NumberedTable
 from factbound.render.templating import direction
-from factbound.render.text import one_line, printable, space_after, starts_right_to_left
+from factbound.render.text import one_line, printable, space_after, split_at_names, starts_right_to_left
 
 # Text taken from a PDF may hold these. They mean something only in that file's own font.
 PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 
-Look = Literal["plain", "bold", "strong", "muted", "citation", "tag", "sign"]
+Look = Literal["plain", "bold", "strong", "muted", "citation", "tag", "sign", "maths"]
 Kind = Literal[
     "title", "question", "note", "notice", "heading", "subheading", "lead", "paragraph", "quotation",
-    "item", "step", "tiles", "figure", "table", "source",
+    "item", "step", "code", "maths", "tiles", "figure", "table", "source",
 ]  # fmt: skip
 
 
@@ -126,6 +126,14 @@ def _blocks(article: Article, blocks: Sequence[Block], *, lead: bool = False) ->
                 yield _figure(article, block)
             elif isinstance(block, NumberedTable):
                 yield _table(article, block)
+            elif block.kind == "code":
+                code = [Words(line.expandtabs(4)) for line in block.claims[0].text.splitlines()]
+                yield Element(
+                    "code", code, [*_provenance(article, block.evidence), *_marks(article, block.claims)]
+                )
+            elif block.kind == "maths":
+                marks = [*_citations(article, block.evidence), *_marks(article, block.claims)]
+                yield Element("maths", [Words(block.claims[0].text, "maths"), *marks])
             else:
                 lines = [_run(article, run, cited=block.kind != "heading") for run in block.runs]
                 spaced = [words for line in lines for words in (Words(" "), *line)][1:]
@@ -145,11 +153,16 @@ def _run(article: Article, run: ClaimGroup, *, cited: bool) -> Line:
         before, bold, after = emphasised(claim.model_copy(update={"text": one_line(claim.text)}))
         plain = ("[…] " * run.skips_before(place) if place else opening) + before
         if bold:
-            line += [Words(plain, code=claim.code), Words(bold, "bold", code=claim.code)]
+            line += [*_with_maths(plain, claim), Words(bold, "bold", code=claim.code)]
             plain = after
         plain += closing if claim is run.claims[-1] else space_after(claim.text)
-        line.append(Words(plain, code=claim.code))
+        line += _with_maths(plain, claim)
     return line + _citations(article, run.evidence if cited else []) + _marks(article, run.claims)
+
+
+def _with_maths(text: str, claim: Claim) -> Line:
+    pieces = split_at_names(text, claim.maths) or [(text, False)]
+    return [Words(one, "maths") if maths else Words(one, code=claim.code) for one, maths in pieces]
 
 
 def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False) -> Line:
@@ -216,8 +229,8 @@ def _table(article: Article, block: NumberedTable) -> Element:
         for column, (cell, own) in enumerate(zip(cells, cited, strict=True)):
             claims = [article.claims[cell.claim]] if cell.claim and cell.claim in article.claims else []
             citations = _citations(article, own if several else [])
-            words = Words(cell.text, code=claims[0].code if claims else ())
-            rows[-1].append([words, *citations, *_marks(article, claims, in_table=column > 0)])
+            words = _with_maths(cell.text, claims[0]) if claims else [Words(cell.text)]
+            rows[-1].append([*words, *citations, *_marks(article, claims, in_table=column > 0)])
     for row, column in block.analysis_marks:
         rows[row - HEADER][column].insert(1, Words(SIGNS["analysis"], "sign"))
     note = [] if several else _provenance(article, block.evidence)

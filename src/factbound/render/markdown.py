@@ -44,6 +44,12 @@ def _element(element: Element, address: Callable[[Figure], str]) -> str:
     if element.figure:
         picture = f"![{escape(one_line(element.figure.alt or element.figure.caption))}]"
         parts = [f"{picture}({quote(address(element.figure)).lstrip('/')})", text, note]
+    elif element.kind == "code":
+        code = "\n".join(words.text for words in element.words)
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+        parts = [f"{fence}\n{code}\n{fence}", note]
+    elif element.kind == "maths":
+        parts = [f"$${_latex(element.words[0].text)}$$", _line(element.words[1:])]
     elif element.rows:
         header, *rows = [[_line(cell) for cell in row] for row in element.rows]
         rule = ["--:" if column in element.numeric else "---" for column in range(len(header))]
@@ -70,7 +76,17 @@ def _with_code(words: Words) -> str:
     return "".join(f"`{text}`" if code else escape(text) for text, code in split_at_names(words.text, names))
 
 
+def _latex(formula: str) -> str:
+    """With nothing that would end the formula, or be markup to a reader that doesn't typeset it."""
+    safe = {"$": "", "`": "'", "<": r"\lt ", ">": r"\gt ", "|": r"\vert ", "](": "] (", "][": "] ["}
+    return re.sub(
+        r"[$`<>]|(?<!\\)\||\][(\[]", lambda sign: safe[sign[0]], formula.replace(r"\|", r"\Vert ")
+    ).strip()
+
+
 def _words(words: Words) -> str:
+    if words.look == "maths":
+        return f"${_latex(words.text)}$"
     text = words.text if words.source else _with_code(words)
     if words.link:
         return f"[{text}]({words.link})"

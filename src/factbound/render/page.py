@@ -19,6 +19,7 @@ from factbound.render import citations
 from factbound.render.article import Article
 from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, numeral, shown
+from factbound.render.maths import as_mathml
 from factbound.render.pictures import bitmap, drawing, figure_path
 from factbound.render.tables import HEADER
 from factbound.render.templating import asset, direction, environment
@@ -92,6 +93,12 @@ class HtmlPage:
 
     def link(self, evidence: Evidence) -> str | None:
         source = self.article.sources[evidence.source]
+        if (
+            source.transcribed
+            and source.id.isalnum()
+            and (self.folder / f"sources/{source.id}.jpg").is_file()
+        ):
+            return f"sources/{source.id}.jpg"  # the picture that it was read from
         return citations.link_to(evidence, source, self.stored_pdf(source.id))
 
     def image(self, figure: Figure, *, narrow: bool = False) -> Image:
@@ -141,6 +148,8 @@ def shown_claims(html: str) -> dict[str, str]:
 
     page = etree.fromstring(html.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
     texts: dict[str, list[str]] = {}
+    if page is not None:
+        etree.strip_elements(page, "math", with_tail=False)
     for element in [] if page is None else page.iterfind(".//*[@data-claim]"):
         texts.setdefault(element.attrib["data-claim"], []).append(str(element.xpath("string()")))
     return {claim: " ".join(parts) for claim, parts in texts.items()}
@@ -157,11 +166,23 @@ def _allowance(sizes: Sequence[int]) -> int:
 
 
 def _sentence(claim: Claim) -> Markup:
+    if claim.maths:
+        return _with_maths(claim.text, claim)
     before, bold, after = emphasised(claim)
     if not bold:
         return _with_tail(before, claim.code)
     parts = _typeset(before, claim.code), _typeset(bold, claim.code), _with_tail(after, claim.code)
     return Markup("{}<strong>{}</strong>{}").format(*parts)
+
+
+def _with_maths(text: str, claim: Claim) -> Markup:
+    pieces = split_at_names(text, claim.maths)
+    return Markup().join(_formula(one) if maths else _typeset(one, claim.code) for one, maths in pieces)
+
+
+def _formula(latex: str, *, displayed: bool = False) -> Markup:
+    """The checked text stays in the page, hidden."""
+    return Markup("<span hidden>{}</span>{}").format(latex, as_mathml(latex, displayed=displayed))
 
 
 def _with_tail(text: str, names: Sequence[str]) -> Markup:
@@ -209,7 +230,8 @@ def _templates() -> Environment:
     templates = environment()
     templates.filters["headline"] = lambda value: number_and_unit(value)[0]
     templates.filters["typeset"] = _sentence
-    templates.filters["with_code"] = _typeset
+    templates.filters["with_code"] = _with_maths
+    templates.filters["formula"] = partial(_formula, displayed=True)
     templates.globals.update(
         excerpts=citations.excerpts,
         number_ranges=citations.number_ranges,

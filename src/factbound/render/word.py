@@ -8,7 +8,7 @@ import docx
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
-from docx.oxml import OxmlElement
+from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph
@@ -16,6 +16,7 @@ from docx.text.paragraph import Paragraph
 from factbound.core.report import Report
 from factbound.render.article import Article
 from factbound.render.flow import Element, Line, flow
+from factbound.render.maths import as_word_maths
 from factbound.render.pictures import pixels_for_print
 from factbound.render.templating import direction, primary
 from factbound.render.text import one_line, split_at_names
@@ -33,6 +34,8 @@ STYLES = {
     "quotation": ("Quote", "Cambria", 11, INK, 0, 8),
     "item": ("List Bullet", "Cambria", 11, INK, 0, 8),
     "step": ("List Number", "Cambria", 11, INK, 0, 8),
+    "code": ("Code", "Consolas", 9, INK, 4, 2),
+    "maths": ("Formula", "Cambria", 11, INK, 4, 8),
     "notice": ("Notice", "Calibri", 11, "855400", 4, 8),
     "note": ("Note", "Calibri", 9, MUTED, 3, 12),
     "caption": ("Caption", "Calibri", 10, INK, 8, 3),
@@ -97,6 +100,7 @@ def _blank(language: str) -> Any:
         style.font.bold = style.font.cs_bold = name in ("Title", "Heading 1", "Heading 2", "Notice")
         _resize(style.font, size)
         style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
+    document.styles["Formula"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     document.styles["Quote"].paragraph_format.left_indent = Mm(6)
     code = primary(language)
     scripts = {"eastAsia": {"zh": "zh-CN", "ja": "ja-JP", "ko": "ko-KR"}.get(code, "zh-CN"), "bidi": code}
@@ -115,7 +119,10 @@ def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
         paragraph._p.get_or_add_pPr().append(_node("bidi"))
     pieces = [(words, *piece) for words in line for piece in split_at_names(words.text, words.code)]
     for words, text, code in pieces:
-        run = paragraph.add_run(text)
+        if words.look == "maths":
+            paragraph._p.append(parse_xml(as_word_maths(text)))
+            continue
+        run = paragraph.add_run(f"\n{text}" if kind == "code" and words is not line[0] else text)
         if code:
             run.font.name = "Consolas"
         if runs == "rtl":

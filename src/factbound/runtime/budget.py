@@ -59,6 +59,16 @@ class Budget:
             return None
         return max(self.caps.seconds - (time.monotonic() - self._started), 0)
 
+    @property
+    def share_spent(self) -> float:
+        """The largest share of any cap that has been used, or 0 without one."""
+        caps, tokens, seconds = self.caps, self.tokens_left, self.seconds_left
+        return max(
+            1 - tokens / caps.tokens if caps.tokens and tokens is not None else 0,
+            1 - seconds / caps.seconds if caps.seconds and seconds is not None else 0,
+            self._cost / caps.cost if caps.cost else 0,
+        )
+
     def check_time(self) -> None:
         if self.seconds_left == 0:
             raise self._out_of_time()

@@ -16,6 +16,7 @@ class Event(BaseModel, frozen=True):
     kind: Literal["stage", "indexing", "plan", "search", "gate", "visual", "section", "notice"]
     message: str
     section: str = ""
+    text: str = ""  # of a section that has been checked
     done: int | None = None
     total: int | None = None
 

@@ -60,15 +60,17 @@ def write_whole(path: Path, data: bytes) -> None:
 def store_source(folder: Path, document: Document, original: bytes) -> None:
     path = original_path(folder, document.source.id)
     # A browser opens a PDF at a page only under its own suffix. No other source may open as a page.
-    write_whole(path.with_suffix(".pdf") if original.startswith(b"%PDF-") else path, original)
+    is_read_picture = document.source.transcribed and document.source.media_type == "image/jpeg"
+    suffix = ".pdf" if original.startswith(b"%PDF-") else ".jpg" if is_read_picture else path.suffix
+    write_whole(path.with_suffix(suffix), original)
     write_whole(path.with_suffix(".json"), document.model_dump_json().encode())
 
 
 def original_path(folder: Path, source: str) -> Path:
     if not source.isalnum():
         raise UsageError(f"{source!r} is not the id of a source.")
-    pdf = folder / "sources" / f"{source}.pdf"
-    return pdf if pdf.exists() else pdf.with_suffix(".original")
+    *viewable, other = (folder / "sources" / f"{source}.{suffix}" for suffix in ("pdf", "jpg", "original"))
+    return next(filter(Path.exists, viewable), other)
 
 
 def load_report(folder: Path) -> Report:

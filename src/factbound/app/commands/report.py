@@ -33,6 +33,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--image", type=Path, action="append", default=[], metavar="FILE", help="start from it"
     )
     parser.add_argument("--language", metavar="CODE", help="of the report (default: the question's)")
+    parser.add_argument(
+        "--words", type=int, metavar="N", help="about so long (default: as the question needs)"
+    )
+    parser.add_argument("--instructions", metavar="TEXT", help="on audience, form and focus")
     parser.add_argument("--skip-hook", action="append", choices=HOOKS, metavar="NAME", help=", ".join(HOOKS))
     review = parser.add_mutually_exclusive_group()
     review.add_argument(
@@ -49,6 +53,7 @@ def run(arguments: Namespace) -> int:
     from factbound.app.terminal import terminal_progress
 
     chosen = {"depth": arguments.depth, "language": arguments.language, "skip_hooks": arguments.skip_hook}
+    chosen |= {"words": arguments.words, "instructions": arguments.instructions}
     given = {
         "docs": arguments.docs,
         "library": arguments.library,

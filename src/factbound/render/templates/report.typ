@@ -15,8 +15,27 @@
 #show heading.where(level: 1): it => block(above: 22pt, below: 11pt, sticky: true, text(size: 14pt, fill: navy, it.body))
 #show heading.where(level: 2): it => block(above: 17pt, below: 9pt, sticky: true, sans(10.5pt, fill: navy)(it.body))
 
+#let accents = ("^": "\u{302}", "~": "\u{303}", "¯": "\u{304}", "―": "\u{305}", "˙": "\u{307}", "→": "\u{20d7}")
+#let formula((tag, token, children)) = {
+  let parts = children.map(child => [#formula(child)])
+  let row = parts.join(default: [])
+  if tag in ("mi", "mo") and token.clusters().len() == 1 { symbol(token) }
+  else if tag == "mi" or tag == "mo" { math.op(token) }
+  else if tag in ("mn", "mtext") { math.upright(token) }
+  else if tag == "mfrac" { math.frac(..parts) }
+  else if tag == "msqrt" { math.sqrt(row) }
+  else if tag == "mroot" { math.root(..parts.rev()) }
+  else if tag == "mover" and children.last().at(1) in accents { math.accent(parts.first(), accents.at(children.last().at(1))) }
+  else if tag in ("msub", "munder") { math.attach(parts.first(), b: parts.last()) }
+  else if tag in ("msup", "mover") { math.attach(parts.first(), t: parts.last()) }
+  else if tag in ("msubsup", "munderover") { math.attach(parts.first(), b: parts.at(1), t: parts.last()) }
+  else if tag == "mtable" { math.mat(delim: none, ..children.map(line => line.at(2).map(formula))) }
+  else { math.lr(row) }
+}
+
 #let words(line) = for piece in line {
   let body = (
+    maths: it => math.equation(formula(piece.formula)),
     plain: it => it,
     bold: text.with(weight: "bold"),
     sign: it => super(typographic: false, size: 0.75em, text(fill: violet, weight: "bold", it)),
@@ -117,6 +136,15 @@
   paragraph: it => par(words(it.words)),
   quotation: it => barred(it, rule),
   item: it => block(above: 0.95em, list(words(it.words))),
+  code: it => {
+    let lines = it.words.map(line => line.text).join("\n")
+    block(width: 100%, fill: wash, inset: 8pt, mono(size: 10pt, raw(lines, block: true)))
+    note(it)
+  },
+  maths: it => align(center, {
+    math.equation(math.display(formula(it.words.first().formula)))
+    words(it.words.slice(1))
+  }),
   step: it => block(above: 0.95em, enum(start: it.number, words(it.words))),
   source: it => block(above: 8pt, sans(8.5pt)(grid(
     columns: (2.4em, 1fr),

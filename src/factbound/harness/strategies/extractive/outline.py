@@ -3,14 +3,12 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from factbound.harness.context import RunContext
 from factbound.harness.figures import VisualNeed
 from factbound.harness.plan import Plan, PlannedSection
-from factbound.harness.roles import Survey
 from factbound.harness.strategies.extractive.topics import (
     centrality,
     nearness,
@@ -191,7 +189,7 @@ class ExtractivePlanner:
         words = [word for word in question.split() if terms(word, language)]
         return [" ".join(words)] if len(question.split()) > WORDY and words else []
 
-    async def plan(self, survey: Survey, rejected: Plan | None, feedback: Sequence[str]) -> Plan:
+    async def plan(self, survey: dict[str, list[Passage]]) -> Plan:
         question, language = self._context.question, self._context.language
         parts = question_parts(question, language)
         sections = [_section(part.title, part.query, part.query) for part in parts]
@@ -220,8 +218,8 @@ class ExtractivePlanner:
             ],
         )
 
-    async def _widened(self, survey: Survey) -> dict[str, list[Passage]]:
-        results = {q: [p for p in passages if p.score >= BEARS_ON] for q, passages in survey.results.items()}
+    async def _widened(self, survey: dict[str, list[Passage]]) -> dict[str, list[Passage]]:
+        results = {q: [p for p in passages if p.score >= BEARS_ON] for q, passages in survey.items()}
         question = self._context.question
         results[question] = await with_neighbouring_topics(self._context, question, results[question])
         return results

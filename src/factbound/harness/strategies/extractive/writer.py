@@ -5,11 +5,10 @@ from itertools import accumulate
 
 from factbound.core.documents import Span
 from factbound.core.report import SUMMARY
-from factbound.harness.blocks import Draft, DraftBlock, Sentence
+from factbound.harness.blocks import Draft, DraftBlock, Sentence, SummaryDrafts
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
 from factbound.harness.plan import Plan
-from factbound.harness.roles import Ending
 from factbound.harness.strategies.extractive.findings import RUN_SENTENCES, lead_findings
 from factbound.harness.strategies.extractive.quotable import quotable_runs
 
@@ -33,10 +32,10 @@ class ExtractiveWriter:
         ]
         return Draft(section.id, section.plan.title, _paragraphs(runs))
 
-    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> Ending:
+    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> SummaryDrafts:
         lead = synthesis.lead or await lead_findings(self._context)
         summary = Draft(SUMMARY, self._context.question, _paragraphs(finding.spans for finding in lead))
-        return Ending(summary, [], await self._context.figures.find_key_figures())
+        return SummaryDrafts(summary, [], await self._context.figures.find_key_figures())
 
     async def _runs(self, finding: Finding) -> list[tuple[Span, ...]]:
         """A model's finding may be scattered sentences, which are quoted with what they lean on."""

@@ -1,1 +1,0 @@
-"""The acceptance function of each stage: rules first, then a rubric."""

@@ -1,0 +1,310 @@
+"""A capable model writes a section, and then reviews, repairs and copy-edits it in one call."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from factbound.agent.citations import plain, unmark
+from factbound.agent.document_tools import keep_transcript
+from factbound.agent.evidence import EvidenceStore
+from factbound.core.documents import Source
+from factbound.core.errors import ReplyError
+from factbound.harness.blocks import Draft, DraftBlock, Edit, Sentence
+from factbound.harness.context import Review, RunContext
+from factbound.harness.evidence import SectionEvidence, Synthesis
+from factbound.harness.gates import apply_edits, judge, settle
+from factbound.harness.illustration import FailedVisual, carry_out, place_visuals
+from factbound.harness.markup import (
+    Handles,
+    WrittenText,
+    read_directive,
+    read_markdown,
+    sentence_handles,
+    show_drafts,
+)
+from factbound.harness.prompting import Handle, Prompter
+from factbound.harness.research import research
+from factbound.harness.strategies.extractive.topics import topic_of
+from factbound.models.messages import Reply
+from factbound.render.templating import label
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.passages import split_passages, word_count
+
+STAGE = "writing"
+SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
+SHORT = 0.7  # of the words that the section should have
+UNUSED_TOKENS = 700  # of evidence that a first review sees beside that of the refused sentences
+
+
+class Change(BaseModel):
+    sentence: Handle
+    action: Literal["replace", "insert_after", "delete"]
+    text: str = ""
+
+
+class Revision(Review):
+    edits: list[Change] = Field(default=[], max_length=40)
+    visuals: list[str] = Field(default=[], max_length=3)
+
+
+@dataclass
+class SectionWriter:
+    context: RunContext
+    section: SectionEvidence
+    sections: Sequence[SectionEvidence]
+    synthesis: Synthesis
+    store: EvidenceStore  # a view of the run's, which holds what this writer was shown
+    _readings: list[Passage] = field(default_factory=list)
+
+    async def write(self) -> Draft:
+        """The writer may first ask, once, for evidence that it lacks."""
+        context, section = self.context, self.section
+        await self._transcribe_pictures()
+        for passage in section.cited_passages(context.store, whole=False):
+            self.store.add(passage)  # so that no row is offered twice
+        offer = context.figures.offer(section.id, self.store)
+        written = await self._compose(offer, may_ask=True)
+        if written.missing and not written.blocks:
+            context.note(STAGE, "rejected", section.id, section.plan.title, " ".join(written.missing))
+            self.store.notes += (await research(context, section, self.store, written.missing[:3])).notes
+            written = await self._compose(offer, may_ask=False)
+        return new_draft(section, written, self.store)
+
+    async def pass_gate(self, draft: Draft) -> None:
+        """Checks the draft, makes its visuals, and has it revised until it is accepted or tries run out."""
+        context, section = self.context, self.section
+        failed, _ = await asyncio.gather(
+            carry_out(context, draft, self.store), judge(context, draft, once=True)
+        )
+        remarks = self._too_short(draft)
+        objections: list[str] = []
+        for _ in range(
+            context.effort.rounds if context.settings.gates or context.runs_hook("section") else 0
+        ):
+            revision = await context.attempt(STAGE, draft.id, self._revise(draft, failed, remarks))
+            if context.settings.gates and (revision or not objections):
+                remarks = objections = context.note_review(STAGE, draft.id, draft.name, revision)
+            if not revision:
+                break
+            edits = read_edits(revision.edits, [draft], Handles(context.language, self.store))
+            again = zip(failed, map(read_directive, revision.visuals), strict=False)
+            mended = [(each.block, directive) for each, directive in again if directive]
+            await asyncio.gather(
+                apply_edits(context, [draft], edits, STAGE),
+                place_visuals(context, draft, mended, self.store),
+            )
+            failed = []
+            if not objections and not (edits and any(sentence.verdict.refused for sentence in draft)):
+                break
+        context.gaps.update(f"{section.plan.title}: {objection}" for objection in objections)
+        await settle(context, [draft], STAGE)
+
+    @property
+    def _words(self) -> int:
+        return self.context.section_words(len(self.sections))
+
+    async def _transcribe_pictures(self) -> None:
+        """What the vision model read in the section's pictures becomes evidence, like any other text."""
+        context, facts = self.context, self.context.figures.picture_facts(self.section.id)
+        for handle, source in dict.fromkeys((fact.handle, fact.source) for fact in facts):
+            own = [fact for fact in facts if fact.handle == handle]
+            document = await context.document(source) if source else None
+            shown_in = document.source if document else _users_picture(context)
+            page = document.blocks[own[0].block].page if document else None
+            transcript = keep_transcript(
+                context.corpus, "\n\n".join(fact.text for fact in own), shown_in, page
+            )
+            self.section.pictures[transcript.source.id] = handle
+            self._readings += split_passages(transcript)
+
+    def _evidence(self, tokens: int) -> str:
+        """Whole passages if they all fit, or else the cited sentences."""
+        room = min(tokens, 2 * self.context.effort.evidence_tokens)
+        for whole in (True, False):
+            passages = [*self.section.cited_passages(self.context.store, whole=whole), *self._readings]
+            if len(kept := self.store.fitting(passages, room)) == len(passages):
+                break
+        first = {source: number for number, source in enumerate(dict.fromkeys(p.source.id for p in kept))}
+        return self.store.show(
+            sorted(kept, key=lambda passage: (first[passage.source.id], passage.spans[0][1:3]))
+        )
+
+    async def _compose(self, offer: str, *, may_ask: bool) -> WrittenText:
+        context, section, store = self.context, self.section, self.store
+        notes = [note for note in (*context.store.notes, *store.notes) if note.topic == section.id]
+
+        def material(tokens: int) -> dict[str, object]:
+            return {
+                "evidence": self._evidence(tokens),
+                "notes": list(map(store.show_note, notes)),
+                "arguments": list(map(store.show_note, section.arguments)),
+            }
+
+        values = {
+            "section": section,
+            "sections": self.sections,
+            "synthesis": self.synthesis,
+            "words": self._words,
+            "may_ask": may_ask,
+            "visuals": context.figures.guide() if context.settings.pictures else "",
+            "offer": offer,
+        }
+        reader = text_reader(context, section.id, Handles(context.language, store), may_ask=may_ask)
+        return await Prompter(context, "writer", STAGE, "write", values, material).compose(
+            reader, 1000 + 7 * self._words
+        )
+
+    def _too_short(self, draft: Draft) -> list[str]:
+        words = word_count(draft.text)
+        if words >= SHORT * self._words or not self._unused(draft):
+            return []
+        return [f"The section has {words} words of {self._words}. Deepen it, if unused evidence allows."]
+
+    def _unused(self, draft: Draft) -> list[Passage]:
+        used = {span for sentence in draft for span in (*sentence.spans, *sentence.evidence)}
+        cited = self.section.cited_passages(self.context.store, whole=False)
+        return [passage for passage in cited if used.isdisjoint(passage.spans)]
+
+    async def _revise(self, draft: Draft, failed: Sequence[FailedVisual], remarks: Sequence[str]) -> Revision:
+        context = self.context
+        more = self._unused(draft)
+        more = [*more, *self.store.passages] if remarks or failed else self.store.fitting(more, UNUSED_TOKENS)
+        model = context.models.get("writer")
+        sees = bool(model and draft.visuals and await model.sees_pictures())
+        previews = await asyncio.to_thread(
+            lambda: [context.figures.preview(v) if sees else None for v in draft.visuals]
+        )
+        values = {
+            "section": self.section,
+            "remarks": remarks,
+            "copy_edit": context.runs_hook("section"),
+            "shown": [
+                (visual.caption, bool(preview))
+                for visual, preview in zip(draft.visuals, previews, strict=True)
+            ],
+            "failed": [
+                (each.directive.model_dump_json(exclude_defaults=True), each.reason) for each in failed
+            ],
+        }
+        return await revise(context, [draft], self.store, more, values, [each for each in previews if each])
+
+
+def _users_picture(context: RunContext) -> Source:
+    title = label(context.language, "read_from_image")
+    return Source(id="", title=title, location=title, sha256="", retrieved="", language=context.language)
+
+
+async def revise(
+    context: RunContext,
+    drafts: Sequence[Draft],
+    store: EvidenceStore,
+    more: Sequence[Passage],
+    values: Mapping[str, object],
+    pictures: Sequence[bytes] = (),
+) -> Revision:
+    """A review and edits. The model sees the evidence of each refused sentence, and then `more`."""
+    names = sentence_handles(drafts)
+    refused = {name: sentence for name, sentence in names.items() if sentence.verdict.refused}
+    wanted = dict.fromkeys(span for each in refused.values() for span in (*each.evidence, *each.spans))
+    nearest = [passage for passage in store.passages if not wanted.keys().isdisjoint(passage.spans)]
+    held = {span for passage in nearest for span in passage.spans}
+    nearest += [Passage(context.documents[s.source].source, (s,), s.text) for s in wanted if s not in held]
+
+    def evidence(tokens: int) -> dict[str, object]:
+        passages = {passage.spans: passage for passage in (*nearest, *more)}.values()
+        return {"evidence": store.show(store.fitting(passages, min(tokens, context.effort.evidence_tokens)))}
+
+    blank = {"section": None, "remarks": (), "copy_edit": False, "shown": (), "failed": ()}
+    values = {**blank, **values, "text": show_drafts(drafts, names), "refused": refused}
+    return await Prompter(context, "writer", "review", "revise", values, evidence).ask(
+        Revision, 2500, pictures
+    )
+
+
+def text_reader(
+    context: RunContext, section: str, handles: Handles, *, may_ask: bool = False
+) -> Callable[[Reply], WrittenText]:
+    """Reads a reply in Markdown. Of one that was cut off, it keeps the sentences up to the last mark."""
+
+    def read(reply: Reply) -> WrittenText:
+        written = read_markdown(
+            reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text, handles
+        )
+        if not any(each.spans or each.rests_on for block in written.blocks for each in block.sentences):
+            if may_ask and written.missing:
+                return WrittenText(missing=written.missing)
+            sentences = [each for block in written.blocks if block.is_prose for each in block.sentences]
+            if len(sentences) < SHORTEST_UNCITED:
+                raise ReplyError("no sentence was followed by the handles of its evidence")
+            for sentence in sentences:  # Small models forget to cite, and the checker seeks the spans.
+                sentence.kind = "fact"
+        if reply.cut_off:
+            context.fall_short(
+                f"The model's reply was cut off, so “{written.title or section}” is not whole."
+            )
+        for text, reason in written.faults:
+            context.note("visuals", "removed", section, text, reason)
+        return written
+
+    return read
+
+
+def new_draft(section: SectionEvidence, written: WrittenText, store: EvidenceStore) -> Draft:
+    """A section that the user planned keeps its title. Any other heading is a model's, and is checked."""
+    draft = Draft(
+        section.id,
+        section.plan.title,
+        written.blocks,
+        list(dict.fromkeys([*store.spans, *section.retrieved])),
+    )
+    if not section.approved:
+        draft.heading = Sentence(written.title or section.plan.title, kind="framing")
+        draft.spare_heading = section.plan.title
+        draft.title = topic_of(store.passages[0]) if store.passages else draft.title
+    for sentence in draft:
+        sentence.picture = next(filter(None, (section.pictures.get(s.source) for s in sentence.spans)), None)
+    return draft
+
+
+def read_edits(changes: Sequence[Change], drafts: Sequence[Draft], handles: Handles) -> list[Edit]:
+    handles.sentences = sentence_handles(drafts)
+    blocks = {sentence: block for draft in drafts for block in draft.blocks for sentence in block.sentences}
+    return [
+        edit
+        for change in changes
+        if (target := handles.sentences.get(change.sentence.strip("[] ").lower()))
+        for edit in _edits(change, target, blocks[target], handles)
+    ]
+
+
+def _edits(change: Change, target: Sentence, block: DraftBlock, handles: Handles) -> list[Edit]:
+    """A cell, a caption, a subheading, code and a formula each stay one piece."""
+    if change.action == "delete":
+        return [Edit(target, "delete")]
+    if change.action == "insert_after":
+        return [Edit(target, "insert_after", each) for each in handles.read(change.text) if block.is_prose]
+    if not plain(change.text):
+        return []
+    if block.is_prose:
+        sentences = handles.read(change.text)
+    elif target.place:
+        sentences = list(filter(None, [handles.read_phrase(change.text)]))
+    elif target.notation:
+        sentences = [handles.verbatim(change.text.strip("$\n"), [], block.form)]
+    else:
+        return [Edit(target, "replace", Sentence(plain(change.text), kind="framing"))]
+    names_nothing = not unmark(change.text).marks
+    for sentence in sentences:
+        # A rewording keeps the evidence that it doesn't name, and cannot rest on itself.
+        sentence.kind = target.kind if names_nothing and target.kind != "framing" else sentence.kind
+        others = tuple(base for base in sentence.rests_on if base is not target)
+        kept = target.rests_on if target in sentence.rests_on or not (others or sentence.spans) else ()
+        sentence.spans, sentence.rests_on = sentence.spans or target.evidence, (*others, *kept)
+        sentence.code = sentence.code or tuple(name for name in target.code if name in sentence.text)
+        sentence.maths = sentence.maths or tuple(each for each in target.maths if each in sentence.text)
+        sentence.workings = sentence.workings or target.workings
+        sentence.picture = target.picture if set(sentence.spans) & set(target.spans) else None
+    return [Edit(target, "insert_after" if n else "replace", each) for n, each in enumerate(sentences)]
