@@ -4,8 +4,9 @@ import pytest
 from pydantic import BaseModel
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.agent.loop import Agent
+from factbound.agent.loop import Agent, run_agent
 from factbound.agent.scoring import format_reward
+from factbound.agent.shelf import Shelf
 from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import OutageError
@@ -36,9 +37,8 @@ async def converse(script, *, corpus=None, context=None, settings=None, **option
     toolbox = options.pop("toolbox", None) or Toolbox(settings=AgentSettings(**settings or {}))
     with ChatServer(script, context=context) as server:
         async with ChatModel(server.settings(), Run()) as model:
-            store = EvidenceStore(corpus or SmallCorpus())
-            own = {name: options.pop(name) for name in ("answer_type", "check") if name in options}
-            return await Agent(model, toolbox, **own).run(store, QUESTION, **options), server.requests
+            store = Shelf(corpus or SmallCorpus())
+            return await run_agent(model, store, QUESTION, toolbox=toolbox, **options), server.requests
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The one tool loop: researchers, `ask`, evaluation, tree search and training all run it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -142,3 +142,9 @@ class Agent:
 
 def _ended(trajectory: Trajectory, ending: Ending, error: str = "") -> Trajectory:
     return trajectory.model_copy(update={"ending": ending, "error": error})
+
+
+async def run_agent(model: Model, shelf: EvidenceStore, question: str, **options: Any) -> Trajectory:
+    """Makes an `Agent` and runs it. `options` are the agent's fields, and the keywords of `run`."""
+    own = {each.name: options.pop(each.name) for each in fields(Agent) if each.name in options}
+    return await Agent(model, **own).run(shelf, question, **options)
