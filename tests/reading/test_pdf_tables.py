@@ -149,6 +149,17 @@ def test_scale_stated_for_a_part_reaches_its_later_tables():
     assert cell.value.amount == 3877e6
 
 
+def test_repeated_note_and_head_are_no_running_heads():
+    def page(name):
+        rows = [("Port", "2021", "2020"), (f"{name} Quay", "12", "14"), (f"{name} Basin", "15", "16")]
+        return text_at(40, 780, r"\(In millions\)") + rows_at(rows, top=755, step=22)
+
+    found = tables(placed([page(name) for name in ("North", "South", "East")]))
+    assert [(table.caption, table.columns) for table in found] == [
+        ("(In millions)", ("Port", "2021", "2020"))
+    ] * 3
+
+
 def test_table_beside_a_column_of_prose():
     lines = [
         "The channel was dredged twice in",

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import groupby, pairwise
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
+from factbound.reading.labels import note_in
 from factbound.reading.pdf.page import Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 
@@ -61,12 +62,26 @@ def _in_margins(page: Page, body: float) -> list[Region]:
                 in_margin or (not is_head and _PAGE_NUMBER.fullmatch(line.text))
             ):
                 break
+            if is_head and _heads_a_table(line, after):
+                break
             group.append(line)
             if after is None or abs(after.box.top - line.box.top) > line.size * 1.9:
                 if len(group) < 4 or line.size < body:
                     found += [Region([own], own.box) for own in group if len(own.segments) < 4]
                 group = []
     return found
+
+
+def _heads_a_table(line: Line, after: Line | None) -> bool:
+    """A table's scale note and column labels repeat from page to page too."""
+    note = note_in(line.text, is_prose=True)
+    if note and note.measure.scale:
+        return True
+    if after is None or len(line.segments) < 2 or after.box.top - line.box.top > line.size * 3:
+        return False
+    return len(after.segments) > 1 and all(
+        any(label.box.shares_columns(cell.box) for cell in after.segments) for label in line.segments
+    )
 
 
 def _signature(region: Region) -> tuple[str, int]:
