@@ -7,13 +7,13 @@ import argparse
 import asyncio
 from typing import Any
 
-from benchmarks.verifier import accuracy, drafts, errors, judged, speed
+from benchmarks.verifier import accuracy, drafts, errors, headings, judged, speed
 from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
 from benchmarks.verifier.fitting import Fitter
 from factbound.checking import entailment
 from factbound.core.settings import ModelSettings
 
-PARTS = ("accuracy", "errors", "drafts", "speed", "judge")
+PARTS = ("accuracy", "errors", "drafts", "headings", "speed", "judge")
 REPORTED_SEED = 1
 
 
@@ -42,6 +42,8 @@ def main(argv: list[str]) -> dict[str, Any]:
         figures |= errors.measure(accuracy.checker_with(entailment.shipped()), seed, table, options.develop)
     if "drafts" in options.only:
         figures |= drafts.measure()
+    if "headings" in options.only:
+        figures |= headings.measure(options.fit)
     if "speed" in options.only:
         figures |= speed.measure()
     if "judge" in options.only and options.model:

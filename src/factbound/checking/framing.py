@@ -1,33 +1,31 @@
 """Whether a heading or transition asserts anything."""
 
+import json
 import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
 
 from factbound.checking.quantities import find_quantities
-from factbound.checking.wording import length, vocabulary, words
+from factbound.checking.wording import length, vocabulary
+from factbound.core.errors import FactboundError
+from factbound.models.local.entailment import entail
 
 HEADING_WORDS = 16
+PROBE = Path(__file__).with_suffix(".json")  # written by benchmarks/verifier/headings.py
 _ASKS = re.compile(r"\W*(?:why|how|what|when|where|who|which|whether)\b", re.IGNORECASE)
-_AUXILIARIES = (
-    "is, are, was, were, has, have, had, do, does, did, will, would, can, cannot, could, must, should, "
-    "might, not, never, exists?, \\w+n['’]t"
-)
-_HEADLINE_VERBS = (
-    "(?:caus|cur|prov|reduc|increas|rais|improv|driv|mak|los|doubl|halv|sav|creat|produc|replac|damag"
-    "|ris)es?, (?:prevent|kill|lower|boost|beat|harm|lead|show|contain|hold|host|lack|fail|fall|outperform"
-    "|threaten|destroy|win|confirm|reveal|explain|keep|remain|exceed|support|orbit|protect|trigger|bring"
-    "|grow|shrink|cut|hit)s?, lost, fell, rose, grew, won, led, made, took, became, began, found, held, "
-    "broke, drove, shrank, went, came"
-)
-_AUXILIARY = vocabulary(_AUXILIARIES)
-_VERB = vocabulary(f"{_HEADLINE_VERBS}, [a-z]{{3,}}ed")
-_LINKING_WORDS = "of and or the a an in on for to with by from at as its their vs versus"
-_LINKS = frozenset(_LINKING_WORDS.split())
 _SIGNPOST = vocabulary(
-    "(?:this|the next|the following|the previous|the last) (?:section|report|part|table|figure|chart)s?, "
+    "(?:this|the next|the following|the previous|the last) (?:section|report|part|table|figure|chart)s? "
+    "(?:(?:compar|describ|examin|explor|outlin|summari[sz]|introduc|giv)es?|(?:cover|review|list|present"
+    "|show|explain|consider|look|turn|set)s?|discuss(?:es)?), "
     "(?:we|let us|let['’]s) (?:now |first |next |then )?(?:turn|look|consider|begin|examine|review|compare), "
-    "consider, turning to, what follows, as follows, below, the (?:next |first |other )?question"
+    "consider, turning to, the (?:next |first |other )?question is"
 )
-_EMBEDS = re.compile(r"\b(?:that|which|because|since|given)\b|[:;—] *\w")
+_EMBEDS = re.compile(r"\b(?:that|which|because|since|given|to be)\b|[:;—] *\w")
+# "The main risks are:" says nothing until an item completes it, and each item is read with it.
+_UNFINISHED = re.compile(r"\b(?:is|are|was|were|includ(?:e[sd]?|ing)|follows|following(?: \w+)?|below):$")
 
 
 def asserts(text: str, language: str = "en") -> bool:
@@ -37,29 +35,40 @@ def asserts(text: str, language: str = "en") -> bool:
         for each in find_quantities(text)
     ):
         return True
-    sentence = text.rstrip("\"”'’) ").endswith((".", "!", "。", "！"))
-    if language != "en":
-        return sentence or (length(text) > HEADING_WORDS and not text.endswith(("?", "？", "؟")))
-    if text.endswith("?"):
-        return bool(re.search(r"[.!] ", text))
-    if sentence:
+    if text.endswith(("?", "？", "؟")):
+        return bool(re.search(r"[.!] |[。！]", text))
+    if text.rstrip("\"”'’) ").endswith((".", "!", "。", "！")):
         signpost = _SIGNPOST.search(text)
-        signposted = signpost and length(text[: signpost.start()]) <= 2 and not _EMBEDS.search(text)
-        return not signposted or bool(re.search(r", .*\b(?:is|are|was|were|has|had)\b", text))
-    return length(text) > HEADING_WORDS or any(map(_is_clause, re.split(r": | [—–-] ", text)))
-
-
-def _is_clause(text: str) -> bool:
-    if _ASKS.match(text):
+        if not signpost or length(text[: signpost.start()]) > 2 or _EMBEDS.search(text):
+            return True
+        return any(_is_clause(part) for part in text[signpost.end() :].rstrip(".").split(", "))
+    if length(text) > HEADING_WORDS:
+        return True
+    if language.partition("-")[0] != "en":
         return False
-    found = [word.lower for word in words(text)]
-    # "Causes of the crash" and "Water lost to space" name things; "Tariffs caused the crash" says one.
-    return any(
-        _AUXILIARY.fullmatch(word)
-        or (
-            _VERB.fullmatch(word)
-            and before not in _LINKS
-            and after not in _LINKS - {"the", "a", "an", "its", "their"}
-        )
-        for before, word, after in zip(found, found[1:], [*found[2:], "of"], strict=False)
-    )
+    if _UNFINISHED.search(text):
+        return any(_is_clause(part) for part in re.split(r"[,;] ", text)[:-1])
+    return any(_is_clause(part) for part in re.split(r": | [—–-] ", text.rstrip(":：")))
+
+
+@lru_cache(maxsize=4096)
+def _is_clause(text: str) -> bool:
+    """Such as "Tariffs caused the crash", unlike "Causes of the crash", by a probe on the model's states."""
+    if _ASKS.match(text) or length(text) < 2:
+        return False
+    try:
+        return bool(features([text])[0] @ _probe() > 0)
+    except FactboundError:
+        return True
+
+
+def features(texts: Sequence[str]) -> np.ndarray:
+    """Each text's mean state as a unit vector, and a 1 for the probe's intercept."""
+    read = entail([("", text.strip().lower()) for text in texts])
+    means = np.array([each.states.astype(np.float32).mean(axis=0) for each in read])
+    return np.column_stack([means / np.linalg.norm(means, axis=1, keepdims=True), np.ones(len(texts))])
+
+
+@cache
+def _probe() -> np.ndarray:
+    return np.array(json.loads(PROBE.read_text()))
