@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factbound.api.verifying.folders import _edits
+from factbound.api.verifying.folders import missing_from
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY, Part, Report, Section
@@ -208,7 +208,7 @@ def test_listed_names_are_code_in_every_format(essay, tmp_path):
         assert page.xpath(".//strong/code/text()") == ["os.run()"] and text in page.text_content()
         assert page.xpath("count(.//code[. = 'os'])") == 1
     assert shown_claims(render_page(essay, tmp_path))["m2"] == text
-    assert not [*_edits("report.md", render_markdown(essay), essay)]
+    assert not [*missing_from("report.md", render_markdown(essay), essay)]
     document = docx.Document(export(essay, tmp_path, "docx"))
     coded = document.element.xpath("//w:r[w:rPr/w:rFonts/@w:ascii='Consolas']/w:t/text()")
     assert sorted(coded) == ["<b>", "a|b", "join", "os", "os.run()"]

@@ -15,12 +15,14 @@ class CheckedClaim(BaseModel):
     verdict: Verdict
     score: float | None = None  # none for a run folder, whose verdicts are not judged anew
     reason: str = ""
+    correction: str = ""  # the sentence as the source would have it
     evidence: list[Evidence] = []
+    found_in: list[Evidence] = []  # where it is stated, if not in what it cites
     confirmations: int = 1
     disputed_by: list[Evidence] = []
 
 
-class Problem(BaseModel):
+class RunProblem(BaseModel):
     """Something in a run folder that is not as the run left it."""
 
     where: str
@@ -29,9 +31,10 @@ class Problem(BaseModel):
 
 class Verification(BaseModel):
     claims: list[CheckedClaim]
-    problems: list[Problem] = []
+    problems: list[RunProblem] = []
     sources: list[Source] = []
     unread: list[Unread] = []
+    notes: list[str] = []
     annotated: Path | None = None
 
     @property
@@ -41,6 +44,10 @@ class Verification(BaseModel):
     @property
     def unchecked(self) -> list[CheckedClaim]:
         return [claim for claim in self.claims if claim.verdict == Verdict.UNCHECKED]
+
+    @property
+    def disputed(self) -> list[CheckedClaim]:
+        return [claim for claim in self.claims if claim.disputed_by]
 
     @property
     def asserted(self) -> int:

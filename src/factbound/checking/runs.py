@@ -2,23 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from factbound.checking.evidence import DocumentSet, SpanIndex
+from factbound.checking import rule_refusal
+from factbound.checking.evidence import DocumentSet, quoted_run
 from factbound.checking.figures import check_visuals
-from factbound.checking.results import CheckedClaim, Problem, Verification
+from factbound.checking.results import CheckedClaim, RunProblem, Verification
 from factbound.checking.statements import Statement
-from factbound.checking.verdicts import MOST_CITED, ClaimCheck
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
 from factbound.reading import load_document
-from factbound.runtime.run_folder import REPORT, load, original_path, write_whole
+from factbound.runtime.run_folder import REPORT, load, load_report, original_path, write_whole
 
 SEAL = "seal.json"
 PAGES = ("report.html", "report.md")
@@ -31,21 +32,35 @@ _LISTS = {
 }
 _UNSEALED = ("usage",)
 
+Fault = tuple[Verdict, str]
+_EDITED: Fault = Verdict.UNCHECKED, "it was edited after it had been checked"
+_MISQUOTED: Fault = Verdict.UNSUPPORTED, "it is marked as a quotation, but is not its source's text"
+
 
 class Seal(BaseModel):
     """A hash of each part of a run, by which later edits are noticed. It is no signature."""
 
     format: Literal[1] = 1
     parts: dict[str, str]
+    rules: str = ""  # a hash of the checker that was installed
+    overruled: list[str] = []  # what its rules object to, and the run passed on knowing more than they do
 
 
 def seal_run(folder: Path) -> None:
-    write_whole(folder / SEAL, Seal(parts=_parts(folder)).model_dump_json(indent=1).encode())
+    report = load_report(folder)
+    documents = {source.id: load_document(folder, source.id) for source in report.sources}
+    seal = Seal(parts=_parts(folder), rules=_rules(), overruled=list(_objections(report, documents)))
+    write_whole(folder / SEAL, seal.model_dump_json(indent=1).encode())
 
 
-def broken_parts(folder: Path) -> dict[str, str]:
+@cache
+def _rules() -> str:
+    return _digest(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))))
+
+
+def _broken_parts(sealed: Mapping[str, str], folder: Path) -> dict[str, str]:
     """Each part that differs from the seal, with "changed", "removed" or "added"."""
-    sealed, now = load(folder / SEAL, Seal).parts, _parts(folder)
+    now = _parts(folder)
     broken = {
         part: "changed" if part in now else "removed" for part in sealed if sealed[part] != now.get(part)
     }
@@ -80,23 +95,41 @@ def _digest(data: bytes) -> str:
 
 
 def verify_run(report: Report, folder: Path) -> Verification:
-    problems, broken = [], {}
+    problems, seal, broken = [], None, {}
     try:
-        broken = broken_parts(folder)
+        seal = load(folder / SEAL, Seal)
+        broken = _broken_parts(seal.parts, folder)
     except UsageError as error:
-        problems.append(Problem(where=SEAL, reason=f"edits cannot be ruled out. {error}"))
-    problems += [Problem(where=part, reason=f"was {how} after the run") for part, how in broken.items()]
+        problems.append(RunProblem(where=SEAL, reason=f"edits cannot be ruled out. {error}"))
+    problems += [RunProblem(where=part, reason=f"was {how} after the run") for part, how in broken.items()]
 
     documents = {}
     for source in report.sources:
         try:
             documents[source.id] = _stored(source, folder)
         except UsageError as error:
-            problems.append(Problem(where=f"source {source.id} ({source.location})", reason=str(error)))
-    problems += [Problem(where=each.id, reason=each.reason) for each in check_visuals(report, documents)]
-    intact = {name: document for name, document in documents.items() if f"sources/{name}.json" not in broken}
-    claims = list(_rechecked(report, intact, broken))
-    return Verification(claims=claims, problems=problems, sources=report.sources)
+            problems.append(RunProblem(where=f"source {source.id} ({source.location})", reason=str(error)))
+    documents = {name: each for name, each in documents.items() if f"sources/{name}.json" not in broken}
+    parts = {each.id: f"claim {each.id}" for each in report.claims}
+    parts |= {each.id: f"figure {each.id}" for each in report.figures}
+    parts |= {each.id: f"table {each.id}" for each in report.tables}
+
+    def counts(name: str) -> bool:
+        """A sealed part answers only to the rules that it was written under."""
+        edited = parts.get(name, "key_figures") in broken
+        return not seal or edited or (seal.rules == _rules() and name not in seal.overruled)
+
+    objections = _objections(report, documents, counts)
+    faults = {
+        claim.id: _lost_evidence(claim, documents)
+        or objections.get(claim.id)
+        or (_EDITED if parts[claim.id] in broken else None)
+        for claim in report.claims
+    }
+    problems += [
+        RunProblem(where=name, reason=why) for name, (_, why) in objections.items() if name not in faults
+    ]
+    return Verification(claims=list(_rechecked(report, faults)), problems=problems, sources=report.sources)
 
 
 def _stored(source: Source, folder: Path) -> Document:
@@ -109,22 +142,18 @@ def _stored(source: Source, folder: Path) -> Document:
     return load_document(folder, source.id)
 
 
-def _rechecked(
-    report: Report, documents: Mapping[str, Document], broken: Mapping[str, str]
-) -> Iterator[CheckedClaim]:
-    sources = DocumentSet(documents)
-    claims = {claim.id: claim for claim in report.claims}
-    faults = {
-        name: _miscalculation(claim, claims, sources) or _fault(claim, sources, f"claim {name}" in broken)
-        for name, claim in claims.items()
-    }
+def _rechecked(report: Report, faults: Mapping[str, Fault | None]) -> Iterator[CheckedClaim]:
     # An analysis stands once all its premises do, and they may be analyses themselves.
-    waiting = {claim.id: claim.premises for claim in report.claims if claim.verdict == Verdict.ANALYSIS}
+    waiting = {claim.id: claim for claim in report.claims if claim.verdict == Verdict.ANALYSIS}
     standing = {claim.id for claim in report.claims if not (faults[claim.id] or claim.verdict.refused)}
     standing -= waiting.keys()
-    while ready := [name for name, needs in waiting.items() if needs and standing.issuperset(needs)]:
+    while ready := {
+        name
+        for name, each in waiting.items()
+        if (each.premises or each.evidence) and standing >= {*each.premises}
+    }:
         standing.update(name for name in ready if not faults[name])
-        waiting = {name: needs for name, needs in waiting.items() if name not in ready}
+        waiting = {name: claim for name, claim in waiting.items() if name not in ready}
     for claim in report.claims:
         fault = faults[claim.id]
         if not fault and claim.id in waiting:
@@ -134,49 +163,50 @@ def _rechecked(
         yield CheckedClaim(**kept, verdict=verdict, reason=reason)
 
 
-def _fault(claim: Claim, sources: DocumentSet, edited: bool) -> tuple[Verdict, str] | None:
+def _lost_evidence(claim: Claim, documents: Mapping[str, Document]) -> Fault | None:
     if claim.emphasis not in claim.text:
         return Verdict.UNCHECKED, "its emphasis is no part of its text"
-    if claim.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS):
-        if any(evidence.source not in sources.documents for evidence in claim.evidence):
-            return Verdict.UNCHECKED, "its source is missing or was changed"
-        spans = tuple(filter(None, (_span(evidence, sources) for evidence in claim.evidence)))
-        if len(spans) < max(len(claim.evidence), claim.verdict == Verdict.SUPPORTED):
-            return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
-    if claim.verdict == Verdict.SUPPORTED:
-        check = ClaimCheck(Statement(claim.text, spans), sources, SpanIndex(()), judged=True)
-        check.open()
-        if check.cases and check.best.inspection.binding:
-            check.search()
-        if check.cases and (finding := check.best.inspection.binding) and (edited or finding.contradicts):
-            return finding.verdict, finding.reason
-        if claim.quoted and not (check.judgement and check.judgement.quoted):
-            return Verdict.UNSUPPORTED, "it is marked as a quotation, but is not its source's text"
-    return (Verdict.UNCHECKED, "it was edited after it had been checked") if edited else None
-
-
-def _miscalculation(
-    claim: Claim, claims: Mapping[str, Claim], sources: DocumentSet
-) -> tuple[Verdict, str] | None:
-    """An analysis with a number that neither its sums give, nor its premises, nor what it cites."""
-    if claim.verdict != Verdict.ANALYSIS or not claim.workings:
+    if claim.verdict not in (Verdict.SUPPORTED, Verdict.ANALYSIS):
         return None
-    premises = [claims[name] for name in claim.premises if name in claims]
-    evidence = [each for cites in (claim, *premises) for each in cites.evidence]
-    cited = tuple(dict.fromkeys(filter(None, (_span(each, sources) for each in evidence))))
-    if len(cited) > MOST_CITED:  # which of them the checker read can no longer be told
+    if any(evidence.source not in documents for evidence in claim.evidence):
+        return Verdict.UNCHECKED, "its source is missing or was changed"
+    found = sum(bool(_span(evidence, documents)) for evidence in claim.evidence)
+    if found < max(len(claim.evidence), claim.verdict == Verdict.SUPPORTED):
+        return Verdict.UNSUPPORTED, "its source doesn't have the passage that it cites"
+    return None
+
+
+def _objections(
+    report: Report, documents: Mapping[str, Document], counts: Callable[[str], bool] = lambda name: True
+) -> dict[str, Fault]:
+    """What the rules find wrong with the claims and visuals that count, by their ids."""
+    claims = {claim.id: claim for claim in report.claims}
+    found = {name: _objection(claims[name], claims, documents) for name in filter(counts, claims)}
+    found |= {
+        name: (Verdict.CONTRADICTED, why) for name, why in check_visuals(report, documents) if counts(name)
+    }
+    return {name: fault for name, fault in found.items() if fault}
+
+
+def _objection(claim: Claim, claims: Mapping[str, Claim], documents: Mapping[str, Document]) -> Fault | None:
+    worked = claim.verdict == Verdict.ANALYSIS and claim.workings
+    if not worked and claim.verdict != Verdict.SUPPORTED:
         return None
-    texts = tuple(premise.text for premise in premises)
-    statement = Statement(claim.text, cited, "analysis", texts, workings=tuple(claim.workings))
-    check = ClaimCheck(statement, sources, SpanIndex(()), judged=True)
-    check.open()
-    finding = check.inference.inspection.binding if check.inference else None
-    return (finding.verdict, finding.reason) if finding and finding.rule == "number" else None
+    premises = [claims[name] for name in claim.premises if name in claims and worked]
+    evidence = (each for cites in (claim, *premises) for each in cites.evidence)
+    cited = tuple(dict.fromkeys(filter(None, (_span(each, documents) for each in evidence))))
+    if claim.quoted and quoted_run(claim.text, cited, DocumentSet(documents)):
+        return None
+    texts, sums = tuple(premise.text for premise in premises), tuple(claim.workings)
+    statement = Statement(claim.text, cited, "analysis" if worked else "fact", texts, workings=sums)
+    if refusal := rule_refusal(statement, documents):
+        return refusal.verdict, refusal.reason
+    return _MISQUOTED if claim.quoted else None
 
 
-def _span(evidence: Evidence, sources: DocumentSet) -> Span | None:
+def _span(evidence: Evidence, documents: Mapping[str, Document]) -> Span | None:
     try:
-        span = sources.documents[evidence.source].span(evidence.span)
+        span = documents[evidence.source].span(evidence.span)
     except (LookupError, ValueError):
         return None
     return span if span.text == evidence.quote else None
