@@ -1,4 +1,6 @@
 import json
+import re
+import time
 
 import docx
 import lxml.html
@@ -7,8 +9,10 @@ import typst
 
 import factbound
 from factbound.app.cli import main
+from factbound.checking import Checker, Judgement
 from factbound.checking.manuscripts import read_manuscript
-from tests.support.web_server import Reply, WebServer, article
+from factbound.core.claims import Verdict
+from tests.support.web_server import Reply, WebServer, article, redirect
 
 FERRY = "The largest ferry carries 600 passengers across the fjord."
 SALES = "Ticket sales rose by 12% in 2020."
@@ -110,8 +114,8 @@ def test_the_annotated_copy_replaces_no_other_file(tmp_path, docs, capsys):
     ],
 )
 def test_each_sentence_keeps_its_citation(tmp_path, name, paragraphs):
-    pieces = read_manuscript(write(tmp_path / name, *paragraphs)).pieces
-    assert [(each.claim, each.links) for piece in pieces for each in piece.sentences] == [
+    claims = read_manuscript(write(tmp_path / name, *paragraphs)).claims
+    assert [(each.claim, each.cites) for each in claims if each.kind != "framing"] == [
         (FERRY, [A]),
         (SALES, [B]),
     ]
@@ -141,3 +145,176 @@ def test_cited_links_are_fetched_and_a_dead_one_accuses_no_one(tmp_path, capsys)
 def test_a_report_without_links_needs_documents(tmp_path, capsys):
     assert main(["verify", str(write(tmp_path / "report.md", FERRY))]) == 2
     assert "--docs" in capsys.readouterr().err
+
+
+def claims_of(tmp_path, *paragraphs, name="draft.md"):
+    return read_manuscript(write(tmp_path / name, *paragraphs)).claims
+
+
+def test_a_sentence_carries_its_headings_its_lead_in_and_the_sentence_before(tmp_path):
+    *_, second, _, item = claims_of(
+        tmp_path, "# Wormex", "## Cats", "Cats need less. They weigh less.", "Never do this:", "- Crush it."
+    )
+    assert (second.headings, second.before) == (("Wormex", "Cats"), "Cats need less.")
+    assert item.headings == ("Wormex", "Cats", "Never do this:")
+
+
+@pytest.mark.parametrize(
+    "paragraphs",
+    [
+        ["$$E = mc^3$$"],
+        ["E = mc³"],
+        ["## Nuclear costs more than wind"],
+        ["## Nuclear is dear", "## Outlook", FERRY],
+        ["This report shows coal to be the safest."],
+        ["    Coal is the safest fuel of all."],
+        ["```python\nferry.sink()\n```"],
+        ["## Sources", "Cattle are the largest source of methane."],
+        ["## Sources", "- Cattle emit 30% of all methane"],
+        ["## References", f"[1] {A}", "The fleet sank in 2019."],
+        ["![Sales by year](sales.png)"],
+        [f"{FERRY}[^a]", "[^a]: The smallest ferry is a raft."],
+        ["Table 1: Profits fell every year.", "| Ferry |\n|---|\n| |"],
+    ],
+)
+def test_nothing_is_skipped(tmp_path, docs, paragraphs):
+    found = factbound.verify(write(tmp_path / "draft.md", FERRY, *paragraphs), docs=docs)
+    assert len(found.refused) + len(found.unchecked) == 1
+
+
+def test_a_formula_is_compared_with_the_source_s(tmp_path, docs):
+    write(docs / "energy.md", "# Energy", "Einstein showed that E = mc² holds for a body at rest.")
+    draft = write(tmp_path / "draft.md", "$$\nE = mc^2\n$$", "$$E = mc^3$$", "$$E = m$$", "$$E = 2 mc$$")
+    right, wrong, *others = factbound.verify(draft, docs=docs).claims
+    assert (right.verdict, wrong.verdict, wrong.correction) == ("supported", "contradicted", "$$E = mc^2$$")
+    assert [claim.verdict for claim in others] == ["unchecked", "unchecked"]
+
+
+@pytest.mark.parametrize("name", ["export.docx", "export.pdf", "export.html", "export.txt"])
+def test_a_copy_in_another_format_proves_nothing(tmp_path, docs, capsys, name):
+    paragraphs = [FERRY, "The fleet burns only hydrogen.", WRONG]
+    write(docs / name, *paragraphs)
+    assert main(["verify", str(write(tmp_path / "draft.md", *paragraphs)), "--docs", str(docs)]) == 3
+    output = capsys.readouterr().out
+    assert output.startswith(f"not read: {name}: it is a copy of the draft") and "(1 of 3 judged" in output
+
+
+def test_an_earlier_version_proves_nothing_but_a_quoted_source_does(tmp_path, docs):
+    old = [f"The {colour} boat is made of gold." for colour in ("red", "blue", "green", "white")]
+    write(docs / "memo-v1.docx", *old, "This was cut.")
+    found = factbound.verify(write(tmp_path / "memo.md", *old, FERRY, SALES), docs=docs)
+    assert [claim.verdict == "supported" for claim in found.claims] == [False] * 4 + [True] * 2
+    assert factbound.verify(write(tmp_path / "acme.md", FERRY, SALES), docs=docs).ok
+
+
+@pytest.mark.parametrize(
+    ("mark", "entries"),
+    [
+        (" [1]", ["## What I read", f"1. Acme's fleet, {A}"]),
+        (" [1]", ["## Literatur", f"1. [The ferry is the largest]({A})"]),
+        (" [1]", ["## Appendix B", f"[1] Ferries are large. Acme News. {A}"]),
+        (" (Ito, 2020)", ["## Reading", f"Ito, K. (2020). Ferries are large. Acme News. {A}"]),
+        (" (Ito et al., 2020, p. 2)", [f"Ito, K., & Berg, A. (2020). Ferries. {A}", f"[2] {B}"]),
+    ],
+)
+def test_a_reference_list_is_found_under_any_heading(tmp_path, mark, entries):
+    claims = claims_of(tmp_path, f"{FERRY[:-1]}{mark}.", *entries)
+    assert [(each.claim, each.cites) for each in claims if each.kind != "framing"] == [(FERRY, [A])]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "entries"),
+    [
+        ("(acme.md)", "(port.md, p. 2)", []),
+        ("([source](docs/acme.md))", "([source](docs/port.md))", []),
+        ("[1]", "[2]", ["[1] acme.md\n[2] Harbour Board. The Port of Moss, 2021."]),
+    ],
+)
+def test_a_miscitation_is_shown_though_another_document_agrees(tmp_path, docs, right, wrong, entries):
+    write(docs / "port.md", "# The Port of Moss", "The harbour has three berths for ferries.")
+    cited = (f"{FERRY[:-1]} {mark}." for mark in (right, wrong, "(lost.pdf)"))
+    found = factbound.verify(write(tmp_path / "draft.md", *cited, *entries), docs=docs)
+    assert [claim.verdict for claim in found.claims] == ["supported", "unsupported", "unchecked"]
+    assert found.claims[1].reason.startswith("miscited") and found.claims[1].found_in[0].quote == FERRY
+    assert [each.location for each in found.unread] == ["lost.pdf"]
+
+
+def test_a_neighbour_s_citation_is_no_miscitation(tmp_path, docs):
+    berths = "The harbour has three berths for ferries"
+    write(docs / "port.md", "# The Port of Moss", f"{berths}.")
+    assert factbound.verify(write(tmp_path / "draft.md", f"{FERRY} {berths} (port.md)."), docs=docs).ok
+
+
+def test_a_page_sent_in_place_of_the_cited_one_is_not_judged(tmp_path, docs, capsys):
+    with WebServer() as site:
+        site.routes |= {
+            "/": article("Acme", "Welcome to the company that runs the boats on this coast."),
+            "/moved": redirect("/"),
+            "/private": redirect("/login?next=private"),
+            "/login": article("Acme", "Please tell us who you are to go on."),
+            "/walled": article("Ferry", "Members only.", '<form><input type="password"></form>'),
+            "/soft": article("Page not found", "We looked everywhere for it."),
+        }
+        pages = ["moved", "private", "walled", "soft"]
+        draft = write(tmp_path / "draft.md", *(f"{FERRY} [1]({site.url}/{page})" for page in pages))
+        command = ["verify", str(draft), "--docs", str(docs), *site.options()]
+        assert main(command) == 3
+    lines = capsys.readouterr().out.splitlines()
+    causes = ["home page", "sign in", "not found", "sign in"]
+    assert all(
+        line.startswith("not read") and line.endswith(cause)
+        for line, cause in zip(lines, causes, strict=False)
+    )
+    assert sum(line.startswith("unchecked") for line in lines) == 4
+
+
+def test_a_cached_page_shows_its_date(tmp_path, capsys):
+    with WebServer() as site:
+        draft = write(
+            tmp_path / "draft.md", f"{FERRY} [1]({site.add('/ferry', article('Ferry', FERRY, SALES))})"
+        )
+        assert main(["verify", str(draft), *site.options()]) == 0
+        assert "note:" not in capsys.readouterr().out
+        time.sleep(1)  # dates are kept to the second
+        assert main(["verify", str(draft), *site.options()]) == 0
+    assert re.match(r"note: \S+/ferry is from the cache, as read on 20\d\d-", capsys.readouterr().out)
+
+
+def test_the_annotated_copy_keeps_the_name_the_citations_and_the_references(tmp_path, docs):
+    paragraphs = [
+        "# Boats",
+        f"{FERRY[:-1]} [1]. Ticket [sales]({A}/2) rose (Ito, 2020).",
+        f"[1] Fleet list, {A}",
+    ]
+    page = lxml.html.parse(factbound.verify(write(tmp_path / "my memo.md", *paragraphs), docs=docs).annotated)
+    text = page.xpath("string(//main)")
+    assert page.xpath("string(//h1)") == "my memo.md"
+    assert all(each in text for each in ("Boats", "fjord [1].", "rose (Ito, 2020).", f"[1] Fleet list, {A}"))
+    assert {A, f"{A}/2"} <= set(page.xpath("//main//a/@href"))
+
+
+def test_corrections_and_disputes_are_shown_everywhere(tmp_path, docs, capsys, monkeypatch):
+    async def check(self, statements, documents):
+        spans = {span.text: span for span in statements[0].pool + statements[1].pool}
+        return [
+            Judgement(Verdict.SUPPORTED, 1, "stated", (spans[FERRY],), disputed_by=(spans[SALES],)),
+            Judgement(Verdict.CONTRADICTED, 0, "it differs", (spans[SALES],), correction=SALES),
+        ]
+
+    monkeypatch.setattr(Checker, "check", check)
+    command = ["verify", str(write(tmp_path / "draft.md", FERRY, WRONG)), "--docs", str(docs)]
+    main(command)
+    output = capsys.readouterr().out
+    assert f"write: {SALES}" in output and f'against: acme.md: "{SALES}"' in output
+    main([*command, "--json"])
+    assert json.loads(capsys.readouterr().out)["claims"][1]["correction"] == SALES
+    assert lxml.html.parse(tmp_path / "draft.md.verified.html").xpath("//ins/text()") == ["12%"]
+
+
+def test_a_user_s_own_source_is_searched(tmp_path):
+    class Archive:
+        def search(self, query, k):
+            return [{"title": "Acme", "location": "archive:1", "text": f"{FERRY} {SALES}"}]
+
+    found = factbound.verify(write(tmp_path / "draft.md", FERRY, WRONG), sources=[Archive()])
+    assert [claim.verdict for claim in found.claims] == ["supported", "contradicted"]

@@ -44,7 +44,7 @@ async def verify_async(
         raise UsageError(f"There is no file or folder {os.fspath(path)!r}.")
     if path and path.name == REPORT:
         path = path.parent
-    if (path is None or path.is_dir()) and (docs or library or web or out):
+    if (path is None or path.is_dir()) and (docs or library or web or out or extensions.get("sources")):
         checked = (
             "A run folder is checked against its stored sources" if path else "Claims bring their evidence"
         )

@@ -41,6 +41,7 @@ def checked(name: object, text: str, judgement: Judgement, documents: Mapping[st
         verdict=judgement.verdict,
         score=round(judgement.score, 4),
         reason=judgement.reason,
+        correction=judgement.correction,
         evidence=[cite(span, documents[span.source]) for span in judgement.spans],
         confirmations=judgement.confirmations,
         disputed_by=[cite(span, documents[span.source]) for span in judgement.disputed_by],

@@ -1,106 +1,39 @@
-"""Checks anyone's report against documents or the pages that it cites."""
+"""Checks anyone's draft against documents or the pages that it cites."""
 
 import asyncio
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from factbound.api.verifying.claims import CLAIMS_AT_ONCE, checked, open_auditor
 from factbound.checking import Checker, Judgement, Statement
-from factbound.checking.evidence import SpanIndex, stated
-from factbound.checking.framing import asserts
-from factbound.checking.manuscripts import Manuscript, Sentence, read_manuscript
+from factbound.checking.anaphora import needs_antecedent
+from factbound.checking.manuscripts import (
+    Manuscript,
+    ManuscriptSentence,
+    is_file,
+    names_source,
+    read_manuscript,
+)
 from factbound.checking.results import CheckedClaim, Verification
-from factbound.checking.wording import leans_back, term_set
+from factbound.checking.verbatim import judge_verbatim
 from factbound.core.claims import Verdict
-from factbound.core.documents import Document, Source, Span, Unread
+from factbound.core.documents import Document, Span, Unread
 from factbound.core.errors import BudgetSpentError, OutageError, UnreadableError, UsageError
 from factbound.core.settings import Settings
 from factbound.render.annotated import TITLE_PREFIX, is_annotated_copy, render_annotated
-from factbound.retrieval.corpus import Passage
-from factbound.retrieval.library import Library, LibraryCorpus, open_folders
+from factbound.retrieval.candidates import CandidateFinder, KeywordCorpus
+from factbound.retrieval.documents import supplied_corpora
+from factbound.retrieval.library import Library, open_folders
 from factbound.retrieval.opening import Paths, existing_paths
 from factbound.runtime.events import Event, Listener
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole
 
-PASSAGES = 8
-NEARLY_ALL = 0.6
-
-
-class Finder:
-    def __init__(self, report: Source) -> None:
-        self.documents: dict[str, Document] = {}
-        self.corpora: list[LibraryCorpus] = []
-        self.pages: dict[str, SpanIndex] = {}
-        self.failures: dict[str, str] = {}
-        self._report = report
-        self._all_pages = SpanIndex()
-
-    async def fetch(self, links: Sequence[str], settings: Settings, run: Run) -> None:
-        from factbound.retrieval.web import WebCorpus
-
-        async def read(link: str) -> None:
-            try:
-                async with run.budget.in_time():
-                    document = await web.read(link)
-            except (UnreadableError, OutageError, BudgetSpentError) as error:
-                self.failures[link] = str(error)
-            else:
-                self.documents[document.source.id] = document
-                self.pages[link] = SpanIndex(document.spans())
-            done = len(self.pages) + len(self.failures)
-            run.emit(Event(kind="search", message="Reading cited pages", done=done, total=len(links)))
-
-        async with WebCorpus(settings.web, run) as web:
-            await asyncio.gather(*map(read, links))
-        self._all_pages = SpanIndex(
-            span for link in links if link in self.pages for span in self.pages[link].spans
-        )
-
-    async def candidates(self, query: str, links: Sequence[str]) -> tuple[Span, ...]:
-        indexes = [self.pages[link] for link in links if link in self.pages] if links else [self._all_pages]
-        wanted = term_set(query)
-        spans = await asyncio.to_thread(
-            lambda: [span for index in indexes for span in index.search(wanted) or index.spans[:1]]
-        )
-        # Keywords are far cheaper than meaning, and find any other source that has a missing number.
-        if not any(_nearly_all(wanted, span) and _has_numbers(wanted, span) for span in spans):
-            for corpus in self.corpora:
-                spans += await self._spans(await corpus.matching(query, PASSAGES), corpus)
-        if not any(_nearly_all(wanted, span) for span in spans):
-            for corpus in self.corpora:
-                spans += await self._spans(await corpus.search(query, PASSAGES), corpus)
-        return tuple(spans)
-
-    async def _spans(self, passages: Sequence[Passage], corpus: LibraryCorpus) -> list[Span]:
-        passages = [passage for passage in passages if not self._is_the_report(passage.source)]
-        for passage in passages:
-            if passage.source.id not in self.documents:
-                self.documents[passage.source.id] = await corpus.document(passage.source.id)
-        return [span for passage in passages for span in passage.spans]
-
-    def _is_the_report(self, source: Source) -> bool:
-        """A report that lies among its sources, or its annotated copy, is no evidence for itself."""
-        return source.sha256 == self._report.sha256 or source.title.startswith(TITLE_PREFIX)
-
-    def unreached(self, links: Sequence[str]) -> str | None:
-        """A cited page that could not be read, and might have supported the sentence."""
-        return next((link for link in links or sorted(self.failures) if link in self.failures), None)
-
-
-def _nearly_all(wanted: frozenset[str], span: Span) -> bool:
-    return len(wanted & term_set(stated(span))) >= NEARLY_ALL * len(wanted)
-
-
-def _has_numbers(wanted: frozenset[str], span: Span) -> bool:
-    return not any(term[0].isdigit() for term in wanted - term_set(stated(span)))
-
-
 MOST_LINKS = 1000
-FEW_WORDS = 5  # too few to find a source by, without the sentence before
+A_COPY = "it is a copy of the draft, which cannot prove itself"
 
 
 async def verify_report(
@@ -115,33 +48,34 @@ async def verify_report(
 ) -> Verification:
     copy = _place_for_copy(path, out)
     manuscript = await asyncio.to_thread(read_manuscript, path)
-    local = bool(docs or library)
-    if not any(sentence.claim for piece in manuscript.pieces for sentence in piece.sentences):
+    corpora: list[KeywordCorpus] = [*supplied_corpora()]
+    local = bool(docs or library or corpora)
+    if not manuscript.claims:
         raise UsageError(f"{path} holds no sentences to check.")
     if not local and not manuscript.links:
         raise UsageError(f"{path} cites no links. Name the documents to check it against: --docs PATH")
     if (web or not local) and len(manuscript.links) > MOST_LINKS:
         raise UsageError(f"{path} cites more than {MOST_LINKS:,} links: verify it in parts.")
 
-    finder = Finder(manuscript.source)
     async with AsyncExitStack() as stack:
         run = stack.enter_context(Run(None, settings.budget, listener))
         if folders := existing_paths(docs):
-            finder.corpora.append(await open_folders(folders, settings.library, run.emit))
+            corpora.append(await open_folders(folders, settings.library, run.emit))
         if library:
-            finder.corpora.append(Library(Path(library), settings.library).corpus())
-        if web or not local:
-            await finder.fetch(manuscript.links, settings, run)
-        claims = await _check(
-            manuscript, finder, await stack.enter_async_context(open_auditor(settings, run)), run
+            corpora.append(Library(Path(library), settings.library).corpus())
+        check = ManuscriptCheck(
+            manuscript, corpora, await stack.enter_async_context(open_auditor(settings, run))
         )
-        unread = [Unread(location=path.name, cause=cause) for cause in manuscript.skipped]
-        unread += [Unread(location=link, cause=cause) for link, cause in sorted(finder.failures.items())]
-        unread += [each for corpus in finder.corpora for each in corpus.unread]
+        notes = await check.fetch(settings, run) if web or not local else []
+        claims = []
+        for start in range(0, len(manuscript.claims), CLAIMS_AT_ONCE):
+            run.emit(Event(kind="gate", message="Checking claims", done=start, total=len(manuscript.claims)))
+            claims += await check.check(manuscript.claims[start : start + CLAIMS_AT_ONCE], start + 1)
+        unread = check.unread + [each for corpus in corpora for each in corpus.unread]
 
-    used = dict.fromkeys(each.source for claim in claims for each in (*claim.evidence, *claim.disputed_by))
-    sources = [finder.documents[source].source for source in used]
-    verification = Verification(claims=claims, sources=sources, unread=unread, annotated=copy)
+    shown = (each for claim in claims for each in (*claim.evidence, *claim.disputed_by, *claim.found_in))
+    sources = [check.documents[source].source for source in dict.fromkeys(each.source for each in shown)]
+    verification = Verification(claims=claims, sources=sources, unread=unread, notes=notes, annotated=copy)
     page = await asyncio.to_thread(render_annotated, manuscript, verification)
     write_whole(copy, page.encode())
     return verification
@@ -158,46 +92,147 @@ def _place_for_copy(path: Path, out: Path | None) -> Path:
     return copy
 
 
-async def _check(manuscript: Manuscript, finder: Finder, checker: Checker, run: Run) -> list[CheckedClaim]:
-    listed, claims = list(_statements(manuscript)), []
-    for start in range(0, len(listed), CLAIMS_AT_ONCE):
-        run.emit(Event(kind="gate", message="Checking claims", done=start, total=len(listed)))
-        batch = listed[start : start + CLAIMS_AT_ONCE]
-        statements = [await _with_candidates(statement, sentence, finder) for statement, sentence in batch]
-        judgements = await checker.check(statements, finder.documents)
-        for number, ((_, sentence), judgement) in enumerate(zip(batch, judgements, strict=True), start + 1):
-            claims.append(
-                checked(number, sentence.claim, _fairly(judgement, sentence, finder), finder.documents)
-            )
-    return claims
+class ManuscriptCheck:
+    """Judges each sentence by the sources that it cites or, if it cites none at hand, by all of them."""
 
+    def __init__(self, manuscript: Manuscript, corpora: Sequence[KeywordCorpus], checker: Checker) -> None:
+        self._manuscript, self._checker = manuscript, checker
+        self._finder = CandidateFinder(corpora, self._is_own)
+        self.documents = self._finder.documents
+        self._sources: dict[str, list[str]] = {}  # the ids of what each citation names
+        self._failures: dict[str, str] = {}  # the citations that lead nowhere, with the cause
 
-def _statements(manuscript: Manuscript) -> Iterator[tuple[Statement, Sentence]]:
-    before = ""
-    for piece in manuscript.pieces:
-        for sentence in piece.sentences:
-            if sentence.claim:
-                # An unpunctuated list item is often a fact in a few words, so only prose can be a signpost.
-                may_frame = piece.kind in ("heading", "paragraph") or sentence.claim.endswith(":")
-                frames = may_frame and not asserts(sentence.claim, manuscript.source.language)
-                yield (
-                    Statement(sentence.claim, kind="framing" if frames else "fact", context=before),
-                    sentence,
+    @property
+    def unread(self) -> list[Unread]:
+        own = self._manuscript.document.source
+        copies = {
+            source.location: A_COPY
+            for source in self._finder.barred.values()
+            if Path(source.location).name != own.location and not source.title.startswith(TITLE_PREFIX)
+        }
+        return [Unread(location=place, cause=why) for place, why in sorted((copies | self._failures).items())]
+
+    async def fetch(self, settings: Settings, run: Run) -> list[str]:
+        """Read the cited pages. Returns a note on each that came from the cache."""
+        from factbound.retrieval.web import WebCorpus
+        from factbound.retrieval.web.pages import refuse_stand_in
+
+        links, pages = self._manuscript.links, dict[str, Document]()
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+
+        async def read(link: str) -> None:
+            try:
+                async with run.budget.in_time():
+                    document = await web.read(link)
+                refuse_stand_in(link, document, await web.original(document.source.id))
+                pages[link] = document
+            except (UnreadableError, OutageError, BudgetSpentError) as error:
+                self._failures[link] = str(error)
+            done = len(pages) + len(self._failures)
+            run.emit(Event(kind="search", message="Reading cited pages", done=done, total=len(links)))
+
+        async with WebCorpus(settings.web, run) as web:
+            await asyncio.gather(*map(read, links))
+        notes = []
+        for link in filter(pages.__contains__, links):
+            source = pages[link].source
+            if self._finder.add_page(pages[link]):
+                self._sources[link] = [source.id]
+            else:
+                self._failures[link] = A_COPY
+            if source.retrieved < started:
+                notes.append(
+                    f"{link} is from the cache, as read on {source.retrieved[:16].replace('T', ' at ')} UTC"
                 )
-                before = sentence.claim
+        return notes
 
+    async def check(self, sentences: Sequence[ManuscriptSentence], first: int) -> list[CheckedClaim]:
+        """The claims are numbered from `first`."""
+        cited = [await self._cited_sources(sentence) for sentence in sentences]
+        judgements = await self._judge(sentences, cited)
+        again = [
+            row for row, each in enumerate(judgements) if cited[row] and each.verdict != Verdict.SUPPORTED
+        ]
+        elsewhere = dict(
+            zip(again, await self._judge([sentences[row] for row in again], [[]] * len(again)), strict=True)
+        )
+        return [
+            self._concluded(first + row, sentence, judgements[row], cited[row], elsewhere.get(row))
+            for row, sentence in enumerate(sentences)
+        ]
 
-async def _with_candidates(statement: Statement, sentence: Sentence, finder: Finder) -> Statement:
-    if statement.kind == "framing":
-        return statement
-    vague = leans_back(statement.text) and len(term_set(statement.text)) <= FEW_WORDS
-    query = f"{statement.context} {statement.text}" if vague else statement.text
-    return replace(statement, pool=await finder.candidates(query, sentence.links))
+    def _is_own(self, document: Document) -> bool:
+        return document.source.title.startswith(TITLE_PREFIX) or self._manuscript.is_copied_in(document)
 
+    async def _cited_sources(self, sentence: ManuscriptSentence) -> list[str]:
+        for citation in sentence.cites:
+            if citation not in self._sources and citation not in self._failures:
+                listed = await self._finder.listed()
+                named = [source for source in listed if names_source(citation, source)]
+                found = [source.id for source in named if await self._finder.load(source, listed[source])]
+                self._sources[citation] = found
+                if is_file(citation) and not found:
+                    self._failures[citation] = A_COPY if named else "it is not among the documents"
+        return list(dict.fromkeys(each for name in sentence.cites for each in self._sources.get(name, ())))
 
-def _fairly(judgement: Judgement, sentence: Sentence, finder: Finder) -> Judgement:
-    """A page that could not be read is no proof that it says nothing."""
-    if judgement.verdict == Verdict.UNSUPPORTED and (link := finder.unreached(sentence.links)):
-        reason = f"the cited page {link} could not be read: {finder.failures[link]}"
-        return replace(judgement, verdict=Verdict.UNCHECKED, score=0.5, reason=reason)
-    return judgement
+    async def _judge(
+        self, sentences: Sequence[ManuscriptSentence], cited: list[list[str]]
+    ) -> list[Judgement]:
+        opened = [await self._open(*pair) for pair in zip(sentences, cited, strict=True)]
+        statements = [each for each in opened if isinstance(each, Statement)]
+        judged = iter(await self._checker.check(statements, self.documents) if statements else ())
+        return [each if isinstance(each, Judgement) else next(judged) for each in opened]
+
+    async def _open(self, sentence: ManuscriptSentence, cited: list[str]) -> Statement | Judgement:
+        """What to ask the checker, or the judgement of what is not for the checker."""
+        if sentence.kind == "unreadable":
+            return Judgement(Verdict.UNCHECKED, 0.5, "only text is checked")
+        if sentence.kind == "framing":
+            return Judgement(Verdict.FRAMING, 1, "it asserts nothing")
+        try:
+            pool = await self._candidates(sentence, cited)
+        except OutageError as error:
+            return Judgement(Verdict.UNCHECKED, 0.5, f"the sources could not be searched: {error}")
+        if sentence.kind == "verbatim":
+            return judge_verbatim(sentence.claim, pool)
+        return Statement(sentence.claim, context=sentence.before, pool=pool, headings=sentence.headings)
+
+    async def _candidates(self, sentence: ManuscriptSentence, cited: list[str]) -> tuple[Span, ...]:
+        queries = [sentence.claim]
+        if sentence.before and needs_antecedent(sentence.claim):
+            queries.append(f"{sentence.before} {sentence.claim}")
+        topic, finder = ": ".join(sentence.headings), self._finder
+        found = [
+            await (finder.within(cited, each) if cited else finder.anywhere(each, topic)) for each in queries
+        ]
+        return tuple(dict.fromkeys(span for spans in found for span in spans))
+
+    def _concluded(
+        self,
+        number: int,
+        sentence: ManuscriptSentence,
+        judgement: Judgement,
+        cited: list[str],
+        elsewhere: Judgement | None,
+    ) -> CheckedClaim:
+        """Tell a miscitation, and a citation that could not be followed, from a claim that is wrong."""
+        dead = next((each for each in sentence.cites or self._failures if each in self._failures), None)
+        if dead and sentence.cites and not cited and sentence.kind in ("fact", "verbatim"):
+            judgement, elsewhere = Judgement(Verdict.UNSUPPORTED, 0.5, ""), judgement
+        if elsewhere and elsewhere.verdict != Verdict.SUPPORTED:
+            elsewhere = None
+        if elsewhere and (
+            not sentence.cites_itself or {each.source for each in elsewhere.spans} <= set(cited)
+        ):
+            judgement, elsewhere = elsewhere, None
+        claim = checked(number, sentence.claim, judgement, self.documents)
+        if dead and claim.verdict == Verdict.UNSUPPORTED and (sentence.cites or not is_file(dead)):
+            claim.verdict, claim.score = Verdict.UNCHECKED, 0.5
+            claim.reason = f"the cited source {dead} could not be read: {self._failures[dead]}"
+        if elsewhere:
+            claim.found_in, claim.correction = checked(number, "", elsewhere, self.documents).evidence, ""
+            names = ", ".join(
+                dict.fromkeys(self.documents[each.source].source.location for each in claim.found_in)
+            )
+            claim.reason = f"{'miscited: ' * claim.verdict.refused}{claim.reason}; but {names} states it"
+        return claim

@@ -5,7 +5,9 @@ A report is checked against --docs, or against the links that it cites (--web, t
 
 import json
 import sys
+import textwrap
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +24,7 @@ from factbound.app.terminal import printable
 
 if TYPE_CHECKING:
     from factbound.checking.results import Verification
+    from factbound.core.claims import Evidence
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,7 +59,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.claims:
         for claim in found.claims:
             row = {"id": claim.id, "verdict": claim.verdict, "score": claim.score, "reason": claim.reason}
-            print(json.dumps(row))
+            print(json.dumps(row | ({"correction": claim.correction} if claim.correction else {})))
         print(found.summary, file=sys.stderr)
     else:
         for line in _lines(found):
@@ -64,14 +67,31 @@ def run(arguments: Namespace) -> int:
     return DONE if found.ok else INCOMPLETE
 
 
-def _lines(found: "Verification") -> list[str]:
-    lines = [f"{problem.where}: {problem.reason}" for problem in found.problems]
+def _lines(found: "Verification") -> Iterator[str]:
+    yield from (f"not read: {unread.location}: {unread.cause}" for unread in found.unread)
+    yield from (f"note: {note}" for note in found.notes)
+    yield from (f"{problem.where}: {problem.reason}" for problem in found.problems)
     for claim in (*found.refused, *found.unchecked):
-        lines += [f"{claim.verdict} ({claim.id}): {claim.text}", f"    {claim.reason}"]
-    lines += [f"not read: {unread.location}: {unread.cause}" for unread in found.unread]
-    lines += [found.summary]
+        yield f"{claim.verdict} ({claim.id}): {claim.text}"
+        yield f"    {claim.reason}"
+        yield from (f"    source: {_passage(each, found)}" for each in claim.evidence[:1])
+        yield from (f"    stated in: {_passage(each, found)}" for each in claim.found_in[:1])
+        if claim.correction:
+            yield f"    write: {claim.correction}"
+    for claim in found.disputed:
+        yield f"disputed ({claim.id}): {claim.text}"
+        yield from (f"    for: {_passage(each, found)}" for each in claim.evidence[:1])
+        yield from (f"    against: {_passage(each, found)}" for each in claim.disputed_by)
+    yield found.summary
     if found.annotated:
-        lines.append(f"annotated copy: {found.annotated}")
+        yield f"annotated copy: {found.annotated}"
     elif not found.problems:
-        lines.append("The report, its figures and its sources are as the run left them.")
-    return lines
+        yield "The report, its figures and its sources are as the run left them."
+
+
+def _passage(evidence: "Evidence", found: "Verification") -> str:
+    from factbound.render.annotated import labels_of
+
+    place = next((each.location for each in found.sources if each.id == evidence.source), evidence.source)
+    page = f", page {evidence.page}" if evidence.page else ""
+    return f'{place}{page}: {labels_of(evidence)}"{textwrap.shorten(evidence.quote, 240, placeholder="…")}"'

@@ -21,6 +21,7 @@ from factbound.app.server.uploads import MOST_FILES
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.retrieval.library import Hit, Library
 from factbound.runtime.events import Listener
+from factbound.runtime.run_folder import REPORT
 
 STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {}}}}
 FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "maxItems": MOST_FILES}
@@ -98,8 +99,9 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
 
         async def work(listener: Listener) -> Checked:
             with tempfile.TemporaryDirectory() as scratch:
-                # Under a name of ours: some names make `verify` look for a run folder.
-                target = Path(scratch, f"your-report{file.suffix if file else '.md'}")
+                # A run's own file name would make `verify` look for its folder.
+                name = file.name if file else "your-report.md"
+                target = Path(scratch, f"your-{name}" if name == REPORT else name)
                 target.write_bytes(file.read_bytes() if file else (body.text or "").encode())
                 try:
                     found = await verify_async(target, listener=listener, **given)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import NamedTuple, Self
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import lxml.etree
 import lxml.html
@@ -115,6 +115,11 @@ def _absolute(address: str, location: str) -> str:
 
 
 FAILURES = (UnreadableError, OutageError)
+SHORT_PAGE = 1000  # characters
+_HOME = re.compile(r"/?(?:[a-z]{2}(?:-[a-z]{2})?/?)?(?:(?:index|default|home)(?:\.\w+)?/?)?", re.IGNORECASE)
+_SIGN_IN = re.compile(r"\b(?:log[ _-]?(?:in|on)|sign[ _-]?in|sso|oauth2?)\b", re.IGNORECASE)
+_PASSWORD = re.compile(rb"<input[^>]+type=.?password", re.IGNORECASE)
+_NOT_FOUND = re.compile(r"\b(?:404|not found)\b", re.IGNORECASE)
 
 
 class PageRecord(BaseModel, frozen=True):
@@ -253,3 +258,17 @@ def _described(receipt: PageRecord, data: bytes) -> Document:
         media_type=download.media_type.partition(";")[0] or "application/octet-stream",
     )
     return Document(source=source, blocks=(block,))
+
+
+def refuse_stand_in(address: str, document: Document, data: bytes) -> None:
+    """Raises `UnreadableError` if a site sent its home page, a sign-in form or an error page for a page."""
+    asked, sent, title = urlsplit(address), urlsplit(document.source.location), document.source.title
+    if _HOME.fullmatch(sent.path) and not sent.query and (asked.query or not _HOME.fullmatch(asked.path)):
+        raise UnreadableError("it redirects to the site's home page")
+    prose = (block.text for block in document.blocks if isinstance(block, Paragraph))
+    is_short = sum(map(len, prose)) < SHORT_PAGE
+    sent_to_sign_in = _SIGN_IN.search(sent.netloc + sent.path) and not _SIGN_IN.search(address)
+    if sent_to_sign_in or (is_short and (_PASSWORD.search(data) or _SIGN_IN.search(title))):
+        raise UnreadableError("the site asks to sign in")
+    if is_short and _NOT_FOUND.search(title):
+        raise UnreadableError("the site says that the page was not found")

@@ -13,8 +13,10 @@ export function checkView(offered, signal) {
     if (!file.files.size && !text.value.trim()) throw new Error("Paste a report, or add its file.");
     fill(output, working("Sending"));
     const sources = await chosen.read(), [id] = await upload([...file.files], offered);
+    const name = [...file.files][0]?.name ?? "your-report.md";
     const asked = { ...sources, ...(id ? { file: id } : { text: text.value }) };
-    fill(output, findings(await stream("POST", "/api/verify", asked, signal, (event) => fill(output, working(progressText(event))))));
+    const found = await stream("POST", "/api/verify", asked, signal, (event) => fill(output, working(progressText(event))));
+    fill(output, findings(found, name));
     output.scrollIntoView();
   }
 
@@ -27,18 +29,19 @@ export function checkView(offered, signal) {
   );
 }
 
-function findings(found) {
+function findings(found, name) {
   const claims = found.claims.filter(({ verdict }) => verdict !== "framing");
   const tile = (label, colour, ...tones) => {
     const number = claims.filter(({ verdict }) => tones.includes(tone(verdict))).length;
     return h(`li.${number ? colour : "grey"}`, {}, h("b", {}, String(number)), label);
   };
-  const download = () => save(new Blob([found.page], { type: "text/html" }), "checked.html");
+  const download = () => save(new Blob([found.page], { type: "text/html" }), `${name}.verified.html`);
   return h("section.answer", {},
     h("h2.kicker", {}, "Findings"),
     h("ul.tiles", {}, tile("passed", "green", "green", "violet", "blue"), tile("refused", "red", "red"), tile("unchecked", "amber", "amber")),
+    unreadList(found.unread, true),
+    found.notes.map((note) => h("p.hint", {}, note)),
     claims.map((claim) => claimCard(claim, found.sources)),
-    unreadList(found.unread),
     h(".actions", {}, button("Download the annotated copy", download)),
   );
 }

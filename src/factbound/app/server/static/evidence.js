@@ -19,7 +19,9 @@ export function claimCard(claim, sources) {
   return h(`details.claim.${tone(claim.verdict)}`, { open: refused },
     h("summary", {}, h("span", { dir: "auto" }, claim.text), badge(claim.verdict)),
     claim.reason && h("p.reason", {}, claim.reason),
+    claim.correction && h("p.reason", { dir: "auto" }, h("b", {}, "Write: "), claim.correction),
     claim.evidence.map((each) => quotation(each, sources)),
+    claim.found_in?.length && [h("p.reason", {}, "Stated here:"), claim.found_in.map((each) => quotation(each, sources))],
     claim.disputed_by.length && [h("p.reason", {}, "Another source disagrees:"), claim.disputed_by.map((each) => quotation(each, sources))],
   );
 }
@@ -30,7 +32,7 @@ export const passageCard = (found) => h("li.passage", {},
   origin(found),
 );
 
-export const unreadList = (unread) => unread.length && h("details.unread", {},
+export const unreadList = (unread, open = false) => unread.length && h("details.unread", { open },
   h("summary", {}, `Not read (${unread.length})`),
   h("ul", {}, unread.map(({ location, cause }) => h("li", {}, `${location}: ${cause}`))),
 );
