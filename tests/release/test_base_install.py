@@ -33,6 +33,7 @@ BASE = Path(os.environ.get("BASE_INSTALL", "")).resolve()
 SOURCE = ROOT / "src" / "factbound"
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 OF_EXTRAS = {
+    "faiss",
     *("accelerate", "datasets", "ddgs", "mcp", "peft", "playwright", "pyarrow", "ray"),
     *("torch", "transformers", "trl", "verl"),
 }
@@ -73,7 +74,7 @@ def test_whatever_is_imported_lazily_is_there(tmp_path):
         and (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
         not in {"factbound", *OF_EXTRAS, *sys.stdlib_module_names}
     }
-    assert "import faiss" in statements
+    assert "import onnxruntime" in statements
     done = run(
         tmp_path,
         "python",

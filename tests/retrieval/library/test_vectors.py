@@ -32,3 +32,15 @@ def test_a_compressed_library_follows_additions_and_removals(tmp_path, embedding
         assert [hits[0].id for hits in results] == [name for name, _ in kept]
         assert {len(hits) for hits in results} == {10}
         assert {hit.id for hits in results for hit in hits} <= set(dict(kept))
+
+
+def test_without_faiss_a_compressed_library_is_searched_exactly(tmp_path, embedding_server, monkeypatch):
+    monkeypatch.setattr(vectors, "EXACT_ROWS", 100)
+    settings, records = LibrarySettings(encoder="words", encoder_url=embedding_server.url), numbered(300)
+    Library(tmp_path / "library", settings).index(write(tmp_path / "docs", {"corpus.jsonl": jsonl(records)}))
+    monkeypatch.setattr(vectors, "can_compress", lambda: False)
+    monkeypatch.setattr(vectors, "_faiss", None)
+    library, events = Library(tmp_path / "library", settings), []
+    library.index(tmp_path / "docs", events.append)
+    assert library.search(records["r7"])[0].id == "r7"
+    assert any("large extra" in event.message for event in events)

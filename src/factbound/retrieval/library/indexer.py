@@ -102,6 +102,8 @@ class Indexer:
         pictures = {_key(file.path): file for file in found if file.is_picture}
         self._drop(shown & pictures.keys())
         self._read([file for path, file in pictures.items() if path not in shown])
+        if not self._cache:
+            self._drop(store.moved_away(self._database, keys))
 
     def add(self, pages: Iterable[Fetched]) -> None:
         for page in pages:

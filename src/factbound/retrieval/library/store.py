@@ -189,6 +189,26 @@ def stale(
     return found
 
 
+def moved_away(database: Database, arrived: Iterable[bytes]) -> set[bytes]:
+    """Files that are gone from their place and were indexed at these paths since.
+
+    Where most of a folder that is gone has turned up again, so has the folder: its changed files go too.
+    """
+    paths = set(arrived)
+    rows = database.execute("SELECT path, root, location, sha256 FROM files WHERE stamp > ''").fetchall()
+    hashes = {sha256 for path, _, _, sha256 in rows if path in paths and sha256}
+    locations = {location for path, _, location, _ in rows if path in paths}
+    moved = {path: root for path, root, _, sha256 in rows if sha256 in hashes and is_gone(path)}
+    gone = set(moved)
+    for root in {root for root in moved.values() if root and is_gone(root)}:
+        files = {
+            path: path in moved or location in locations for path, own, location, _ in rows if own == root
+        }
+        if 2 * sum(files.values()) > len(files):
+            gone |= files.keys()
+    return gone
+
+
 def is_gone(path: bytes) -> bool:
     try:
         os.stat(path)  # noqa: PTH116

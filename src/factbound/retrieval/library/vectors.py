@@ -11,6 +11,7 @@ import shutil
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, SecretStr
 
-from factbound.core.errors import UsageError
+from factbound.core.errors import MissingExtraError, UsageError
 from factbound.core.settings import LibrarySettings
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextEncoder, text_encoder
 from factbound.retrieval.library.database import DamagedError, Database
@@ -76,6 +77,10 @@ def compress(folder: Path, rows: NDArray[np.float16], *, start: int = 0) -> None
     unfinished.replace(folder / CODES)
 
 
+def can_compress() -> bool:
+    return find_spec("faiss") is not None
+
+
 def _faiss() -> Any:
     """Only a large library pays for the import."""
     import faiss
@@ -129,6 +134,10 @@ class VectorIndex:
             found.append(np.argpartition(scores, -kept, axis=1)[:, -kept:] + self._compressed)
         return [rows[rows >= 0] for rows in np.hstack(found)]
 
+    def unembedded(self, query: Vectors) -> list[int]:
+        """Rows that may be near the query, and have no vector of their own."""
+        return []
+
     def vectors(self, rows: Rows) -> Vectors:
         """Zeros for a row that is not embedded yet."""
         source = self._rows if self._compressed else self._rest
@@ -171,7 +180,7 @@ class Embedding(BaseModel):
         place = self.place(folder)
         try:
             rows = map_rows(place, self.rows, self.dimensions)
-            return VectorIndex(rows, place / CODES, self.compressed)
+            return VectorIndex(rows, place / CODES, self.compressed if can_compress() else 0)
         except (FileNotFoundError, ValueError, RuntimeError) as error:
             raise DamagedError(
                 f"The vectors in {folder} are damaged: delete vectors/ there and index again."
@@ -224,7 +233,11 @@ def embed_entries(
         done += len(rows)
         listener(Event(kind="indexing", message="Embedding passages", done=done, total=total))
         # Searches go on meanwhile, and compare with every row that is not compressed.
-        if done < total and state.rows - state.compressed > max(10 * EXACT_ROWS, state.rows // 10):
+        if (
+            can_compress()
+            and done < total
+            and state.rows - state.compressed > max(10 * EXACT_ROWS, state.rows // 10)
+        ):
             _compress(database, folder, state)
     if state.rows:
         _tidy(database, folder, state, listener)
@@ -265,7 +278,11 @@ def _tidy(database: Database, folder: Path, state: Embedding, listener: Listener
         write_rows(place, rows, np.zeros((len(rows), state.dimensions), np.float32))
     state.removed = database.last_id("removed")
     state.save(database)
-    if state.rows > EXACT_ROWS and (state.rows - state.compressed > EXACT_ROWS // 10 or _outgrown(state)):
+    if state.rows > EXACT_ROWS and not can_compress():
+        listener(
+            Event(kind="notice", message=str(MissingExtraError("Faster search of a large library", "large")))
+        )
+    elif state.rows > EXACT_ROWS and (state.rows - state.compressed > EXACT_ROWS // 10 or _outgrown(state)):
         listener(Event(kind="indexing", message="Compressing vectors"))
         _compress(database, folder, state)
     for other in place.parent.iterdir():
