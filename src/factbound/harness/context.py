@@ -15,7 +15,6 @@ from factbound.core.documents import Document, Span
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.report import Action, GateNote
 from factbound.core.settings import Depth, Hook, ReportSettings, VisualSettings
-from factbound.harness.named_tables import with_named_tables
 from factbound.models.chat import ChatModel, RoleModels
 from factbound.retrieval.corpus import CombinedCorpus, Passage
 from factbound.runtime.events import Event
@@ -166,7 +165,7 @@ class RunContext:
     async def _search(self, query: str, section: str) -> list[Passage]:
         self.run.emit(Event(kind="search", message=f"Searching: {query}", section=section))
         try:
-            return with_named_tables(query, await self.corpus.search(query, SEARCH_DEPTH))
+            return await self.corpus.search(query, SEARCH_DEPTH)
         except OutageError as error:
             self.run.notice(f"The search for “{query}” failed: {error}")  # the corpus keeps the record
         except BudgetSpentError as error:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from factbound.core.documents import Document, Picture, Source, Span, Unread
 from factbound.core.errors import OutageError, UnreadableError
@@ -25,6 +25,29 @@ class PictureHit:
     block: int
     picture: Picture
     score: float = 0
+
+
+class IndexedPassage(NamedTuple):
+    """A passage as an index holds it. Only a library fills the fields after `page`."""
+
+    entry: int
+    source: str
+    title: str
+    language: str
+    heading: str  # what goes before its text in a search
+    text: str
+    terms: str
+    page: int | None
+    document: int = 0
+    number: int = 0
+    location: str | int = ""
+    spans: str | None = None
+    contents: str | None = None  # all of a record
+
+    @property
+    def identity(self) -> int | str:
+        """A record counts once, and so does a text that stands in several places."""
+        return self.text if self.contents is None else self.document
 
 
 Found = TypeVar("Found", Passage, PictureHit)

@@ -11,6 +11,7 @@ SAMPLE_LENGTH = 600
 PLAIN_SHARE, KNOWN_SHARE = 0.5, 0.6
 MOST, HEADING_LENGTH = 0.7, 100
 TELLING_LENGTH = 4  # shorter words are in the English vocabulary whatever their language
+EVERYDAY_WORDS = 6000  # the reranker's vocabulary is in order of frequency
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -24,6 +25,12 @@ def english_among(texts: Sequence[str]) -> list[bool]:
     return [
         (evident and text.isascii() and len(text) <= HEADING_LENGTH) or is_english(text) for text in texts
     ]
+
+
+def is_everyday(word: str) -> bool:
+    """Whether it is a common English word in lower case, and so no name, number or term of art."""
+    place = reranker().tokenizer.token_to_id(word) if word.isalpha() else None
+    return place is not None and place < EVERYDAY_WORDS
 
 
 @lru_cache(maxsize=16_384)

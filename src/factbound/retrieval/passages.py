@@ -16,9 +16,10 @@ from factbound.retrieval.corpus import Passage
 SHORTEST, LONGEST = 60, 180
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 CHARACTERS_A_WORD = 1.6  # in scripts without spaces
+CHART_CHARACTERS = 1_500
 BAR = " | "  # between the cells of a row
 # In words. SigLIP reads 64 tokens, and rerankers score everything highly against a long query.
-WINDOW = 40
+WINDOW, WORDY = 40, 25
 WINDOW_CHARACTERS = 320
 
 Group = list[Span]
@@ -42,7 +43,7 @@ def each_passage(document: Document, *, tables: bool = True) -> Iterator[Passage
     def exhibits() -> Iterator[tuple[Group, str]]:
         for number, block in shown:
             if isinstance(block, Picture):
-                yield from ((group, _text(document, group)) for group in _divide(document.spans_of(number)))
+                yield from _picture_passages(document, number, block)
             elif isinstance(block, Table) and tables:
                 yield from _table_passages(document, number, block)
 
@@ -110,9 +111,23 @@ def _text(document: Document, spans: Group) -> str:
     return "\n".join(lines)
 
 
+def _picture_passages(document: Document, block: int, picture: Picture) -> Iterator[tuple[Group, str]]:
+    """Its caption. A chart that is drawn on a page is found as a whole, with the labels that it bears."""
+    for number, group in enumerate(_divide(document.spans_of(block))):
+        labels = picture.alt[:CHART_CHARACTERS] if picture.page and not number else ""
+        lines = dict.fromkeys((_labelled(picture.label, _text(document, group)), labels.replace(BAR, ", ")))
+        yield group, "\n".join(filter(None, lines))
+
+
+def _labelled(label: str, caption: str) -> str:
+    return ". ".join(filter(None, (label, caption)))
+
+
 def _table_passages(document: Document, block: int, table: Table) -> Iterator[tuple[Group, str]]:
     """Runs of rows, each under the table's caption and header."""
-    head = [line for line in (table.caption, BAR.join(table.columns)) if line.strip("| ")]
+    head = [
+        line for line in (_labelled(table.label, table.caption), BAR.join(table.columns)) if line.strip("| ")
+    ]
     lines = [BAR.join(row) for row in table.rows]
     # A bar counts as a word, which is about right: numbers take more tokens than words do.
     room = max(LONGEST - word_count(" ".join(head)), SHORTEST)
@@ -120,6 +135,12 @@ def _table_passages(document: Document, block: int, table: Table) -> Iterator[tu
         numbers = range(len(lines))[rows]
         if spans := [cell for row in numbers for cell in document.row_spans(block, row) if cell.text]:
             yield spans, "\n".join([*head, *lines[rows]])
+
+
+def without_instructions(query: str) -> str:
+    """A wordy query up to its last question mark. What follows mostly says how to answer."""
+    asked, mark, _ = query.rpartition("?")
+    return asked + mark if word_count(query) > WORDY and word_count(asked) > 2 else query
 
 
 def query_windows(query: str, most: int) -> list[str]:

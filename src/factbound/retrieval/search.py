@@ -1,46 +1,41 @@
-"""The one path from a query to ranked passages, over a library's index or over passages in memory."""
+"""The one path from a query to ranked passages, over a library's index or over passages in memory.
+
+It chooses documents by who and when, gathers candidates from the whole index and from the structure of the
+likeliest long documents, reranks them, and searches again where the reranker is not yet sure.
+"""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import zip_longest
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+import numpy as np
+
+from factbound.core.documents import Source
 from factbound.reading.language import detect_language
 from factbound.reading.terms import terms
-from factbound.retrieval.corpus import Passage
+from factbound.retrieval.corpus import IndexedPassage, Passage
 from factbound.retrieval.english import is_english
 from factbound.retrieval.keywords import KeywordIndex, Weights, language_shares
-from factbound.retrieval.passages import with_headings
+from factbound.retrieval.passages import BAR, with_headings, without_instructions
 from factbound.retrieval.relevance import BEARS_ON, best_first, relevance, similarity
+from factbound.retrieval.scope import Identities
+from factbound.retrieval.structure import ALONE, BESIDE_RERANKER, DocumentIndex, Signals, names_table
 
-FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10
+FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10  # passages that the reranker reads
 POOL, A_HEADING = 5, 3
 FEEDBACK_PASSAGES, FEEDBACK_TERMS = 5, 12
 MAX_EMBEDDED = 400
-
-
-class IndexedPassage(NamedTuple):
-    """A passage as an index holds it. Only a library fills the fields after `page`."""
-
-    entry: int
-    source: str
-    heading: str  # what goes before its text in a search
-    text: str
-    terms: str
-    page: int | None
-    document: int = 0
-    number: int = 0
-    location: str | int = ""
-    title: str = ""
-    spans: str | None = None
-    contents: str | None = None  # all of a record
-
-    @property
-    def identity(self) -> int | str:
-        """A record counts once, and so does a text that stands in several places."""
-        return self.text if self.contents is None else self.document
+# A long document has pages, and from and up to this many passages.
+LONG_DOCUMENT, TOO_LONG = 12, 10_000
+LEADING_DOCUMENTS, REMEMBERED_DOCUMENTS = 3, 32
+POINTED_AT, NAMED_TABLE, SURE = 0.3, 0.8, 0.85  # scores
+# In log odds.
+USUAL_STRUCTURE = 1.5  # what a passage that is in no long document is credited with
+MEANING_WEIGHT = 2.2  # of a cosine
 
 
 class TextHit(NamedTuple):
@@ -48,29 +43,60 @@ class TextHit(NamedTuple):
     score: float
 
 
-class PassageIndex(Protocol):
-    keywords: KeywordIndex
+class PassageIndex:
+    """What a search needs of the place that holds the passages."""
+
+    def __init__(self, keywords: KeywordIndex) -> None:
+        self.keywords = keywords
+        self.long_document = lru_cache(REMEMBERED_DOCUMENTS)(self._long_document)
+
+    def sources(self) -> Iterable[Source]:
+        raise NotImplementedError
+
+    def passages_of(self, source: str, limit: int) -> Sequence[IndexedPassage]:
+        """In reading order."""
+        raise NotImplementedError
 
     def candidates(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
         """By keywords and meaning together, best first."""
+        raise NotImplementedError
 
     def matching(self, weights: Weights, k: int) -> list[TextHit]:
         """By keywords alone, best first."""
+        raise NotImplementedError
+
+    def unembedded(self, query: str) -> Sequence[IndexedPassage]:
+        """Passages that may be near the query, and that `candidates` did not compare with it."""
+        return ()
+
+    @cached_property
+    def identities(self) -> Identities:
+        return Identities(self.sources())
+
+    def _long_document(self, source: str) -> DocumentIndex | None:
+        passages = self.passages_of(source, TOO_LONG)
+        if not LONG_DOCUMENT <= len(passages) < TOO_LONG or not passages[-1].page:
+            return None
+        return DocumentIndex(passages, passages[0].language)
 
 
-class MemoryIndex:
+class MemoryIndex(PassageIndex):
     """Passages at hand. Only those that keywords cannot speak for are embedded."""
 
     def __init__(self, passages: Sequence[Passage]) -> None:
         self._passages = passages
         self._rows = [_indexed(row, passage) for row, passage in enumerate(passages)]
-        self._languages = [passage.source.language for passage in passages]
-        self.keywords = KeywordIndex.in_memory(
-            (row.terms for row in self._rows), language_shares(self._languages)
-        )
+        languages = language_shares(row.language for row in self._rows)
+        super().__init__(KeywordIndex.in_memory((row.terms for row in self._rows), languages))
 
     def search(self, query: str, k: int) -> list[Passage]:
         return [replace(self._passages[row.entry], score=score) for row, score in search(self, query, k)]
+
+    def sources(self) -> Iterable[Source]:
+        return {passage.source.id: passage.source for passage in self._passages}.values()
+
+    def passages_of(self, source: str, limit: int) -> Sequence[IndexedPassage]:
+        return [row for row in self._rows if row.source == source][:limit]
 
     def matching(self, weights: Weights, k: int) -> list[TextHit]:
         return [TextHit(self._rows[row], score) for row, score in self.keywords.search(weights, k).items()]
@@ -83,20 +109,18 @@ class MemoryIndex:
         # Keywords cannot speak for another language, nor for anything if few passages have the query's words.
         language, found = "en" if is_english(query) else detect_language(query), {row for row, _ in matched}
         few = len(matched) < FIRST_ROUND
-        rest = [r for r in self._rows if r not in found and (few or self._languages[r.entry] != language)]
-        rest = rest[:: math.ceil(len(rest) / MAX_EMBEDDED) or 1]
+        rest = [row for row in self._rows if row not in found and (few or row.language != language)]
         if len(self._rows) <= FIRST_ROUND:
             return matched + [TextHit(row, 0) for row in rest]
-        cosines = similarity(query, [row.heading + row.text for row in rest])
-        nearest = [TextHit(rest[place], cosines[place]) for place in best_first(cosines)[:k]]
+        nearest = _nearest(query, rest[:: math.ceil(len(rest) / MAX_EMBEDDED) or 1])
         return [hit for pair in zip_longest(matched, nearest) for hit in pair if hit][:k]
 
 
 def _indexed(row: int, passage: Passage) -> IndexedPassage:
     searched, source = with_headings(passage), passage.source
-    words = " ".join(terms(searched, source.language))
+    heading, words = searched.removesuffix(passage.text), " ".join(terms(searched, source.language))
     page = passage.spans[0].page if passage.spans else None
-    return IndexedPassage(row, source.id, searched.removesuffix(passage.text), passage.text, words, page)
+    return IndexedPassage(row, source.id, source.title, source.language, heading, passage.text, words, page)
 
 
 def rank_passages(query: str, passages: Sequence[Passage], k: int) -> list[Passage]:
@@ -105,49 +129,148 @@ def rank_passages(query: str, passages: Sequence[Passage], k: int) -> list[Passa
 
 
 def search(index: PassageIndex, query: str, k: int) -> list[TextHit]:
-    """The best `k`, scored by `relevance`: a first search, and a second in the words of its best results."""
+    """The best `k` passages, with scores on the scale of `relevance`."""
     if k < 1 or not query.strip():
         return []
-    best: list[TextHit] = []
-
-    def consider(hits: Sequence[TextHit], count: int) -> None:
-        seen = {hit.passage.identity for hit in best}
-        unseen = [hit for hit in hits if hit.passage.identity not in seen]
-        best.extend(_scored(query, _varied(unseen, count, leaders=count // 3)))
-        best.sort(key=lambda hit: -hit.score)
-
-    count = max(FIRST_ROUND, k)
-    consider(index.candidates([query], POOL * count)[0], count)
-    # A fact may stand in a section that is about something else.
-    consider(index.matching(index.keywords.weigh(query), KEYWORD_ROUND), KEYWORD_ROUND)
-    count = max(SECOND_ROUND, k - len(best), k // 2)
-    expanded = _expanded(index, query, best[:FEEDBACK_PASSAGES])
-    consider(index.matching(expanded, len(best) + POOL * count), count)
+    found, count = _Candidates(index, query), max(FIRST_ROUND, k)
+    first = index.candidates([query], POOL * count)[0]
+    structured = found.by_structure(first)
+    found.consider(structured, count - KEYWORD_ROUND // 2)
+    # Little more is needed where the long documents are those that the query names, or all that it finds.
+    leading = {hit.passage.source for hit in first[:count]}
+    settled = structured and (found.scope.leading or leading) <= found.long_documents
+    found.consider(first, count // 4 if settled else count, leaders=count // 3)
+    if not settled:
+        # A fact may stand in a section that is about something else.
+        found.consider(index.matching(index.keywords.weigh(query), KEYWORD_ROUND), KEYWORD_ROUND)
+    if not found.sure and not found.scope.subjects:
+        found.consider(_nearest(query, index.unembedded(query)), KEYWORD_ROUND)
+    if not structured or len(found.hits) < k or k > SECOND_ROUND:
+        count = max(SECOND_ROUND, k - len(found.hits), k // 2)
+        expanded = _expanded(index, query, found.hits[:FEEDBACK_PASSAGES])
+        found.consider(index.matching(expanded, len(found.hits) + POOL * count), count, leaders=count // 3)
+    found.credit_named_tables()
+    best = found.ranked()
     good = [hit for hit in best if hit.score >= max(BEARS_ON, best[0].score / 2)]
+    # A short list shows each page once.
+    if structured and k <= SECOND_ROUND:
+        return _varied(best, k, a_page=1, a_document=k)
     return (_varied(good, k) + best[len(good) :])[:k]
 
 
-def _varied(hits: Sequence[TextHit], count: int, leaders: int = 0) -> list[TextHit]:
+class _Candidates:
+    """The passages that the reranker has read for one query."""
+
+    def __init__(self, index: PassageIndex, query: str) -> None:
+        self._index, self._query = index, query
+        self.scope = index.identities.scope(query)
+        self.hits: list[TextHit] = []  # best first
+        self.long_documents: set[str] = set()
+        self._structure: dict[int, float] = {}  # by entry
+        self._pointed_at: set[int] = set()
+
+    @property
+    def sure(self) -> bool:
+        return bool(self.hits) and self.hits[0].score >= SURE
+
+    def by_structure(self, first: Sequence[TextHit]) -> list[TextHit]:
+        """The passages of the likeliest long documents, best first, with each named subject's in turn."""
+        leading = [hit.passage.source for hit in first[:SECOND_ROUND] if hit.passage.page]
+        rankings = []
+        for sources in self.scope.subjects or [leading]:
+            hits = []
+            for source in self.scope.likeliest(sources)[:LEADING_DOCUMENTS]:
+                if document := self._index.long_document(source):
+                    hits += self._read_structure(source, document)
+            hits.sort(key=lambda hit: -hit.score)
+            rankings.append(
+                _varied(hits[: POOL * FIRST_ROUND], 2 * FIRST_ROUND, a_page=2, a_document=TOO_LONG)
+            )
+        return [hit for turn in zip_longest(*rankings) for hit in turn if hit]
+
+    def _read_structure(self, source: str, document: DocumentIndex) -> list[TextHit]:
+        self.long_documents.add(source)
+        signals, entries = (
+            document.signals(self.scope.query),
+            np.array([each.entry for each in document.passages]),
+        )
+        self._structure |= zip(entries.tolist(), (signals @ BESIDE_RERANKER).tolist(), strict=True)
+        self._pointed_at.update(entries[signals[:, Signals._fields.index("pointed_at")] > 0].tolist())
+        odds = signals @ ALONE - self.scope.losses.get(source, 0)
+        return list(map(TextHit, document.passages, odds.tolist()))
+
+    def consider(self, hits: Sequence[TextHit], count: int, leaders: int | None = None) -> None:
+        """Has the reranker read `count` more of the hits. Those of the wrong company or year come last."""
+        seen = {hit.passage.identity for hit in self.hits}
+        unseen = {hit.passage.identity: None for hit in hits if hit.passage.identity not in seen}
+        new = [hit for hit in hits if unseen.pop(hit.passage.identity, True) is None]
+        new.sort(key=lambda hit: self.scope.is_wrong(hit.passage))
+        chosen = _varied(new, count, leaders=leaders) if leaders is not None else new[:count]
+        for named in (True, False):
+            passages = [hit.passage for hit in chosen if (hit.passage.source in self.scope.named) == named]
+            self.hits += map(TextHit, passages, self._scores(passages, named).tolist())
+        self.hits.sort(key=lambda hit: -hit.score)
+
+    def _scores(self, passages: Sequence[IndexedPassage], named: bool) -> np.ndarray:
+        """A named subject's passages are read without that name, which would make all look relevant."""
+        query = without_instructions(self.scope.query if named else self._query)
+        scores = relevance(query, [self._shown(passage) for passage in passages])
+        scores = np.maximum(
+            scores, [POINTED_AT * (passage.entry in self._pointed_at) for passage in passages]
+        )
+        kept = np.exp([-self.scope.loss(passage) for passage in passages])
+        return np.asarray(scores * kept / (1 - scores + scores * kept))
+
+    def _shown(self, passage: IndexedPassage) -> str:
+        named = passage.source in self.scope.named
+        heading = passage.heading.removeprefix(passage.title).lstrip(":. ") if named else passage.heading
+        return heading + passage.text
+
+    def credit_named_tables(self) -> None:
+        """A reranker reads prose, and scores rows of numbers low even where the query names their labels."""
+        if any(hit.score >= NAMED_TABLE / 2 and BAR not in hit.passage.text for hit in self.hits):
+            return
+        query = without_instructions(self.scope.query)
+        for place, (passage, score) in enumerate(self.hits):
+            if BAR in passage.text and not self.scope.is_wrong(passage) and names_table(query, passage):
+                self.hits[place] = TextHit(passage, max(score, NAMED_TABLE))
+        self.hits.sort(key=lambda hit: -hit.score)
+
+    def ranked(self) -> list[TextHit]:
+        """Structure and meaning change the order. The reranker's scores are dealt out again in that order,
+        since only they tell whether anything answers at all."""
+        scores = np.array([hit.score for hit in self.hits]).clip(1e-9, 1 - 1e-9)
+        passages = [hit.passage for hit in self.hits]
+        odds = np.log(scores / (1 - scores))
+        odds += [self._structure.get(passage.entry, USUAL_STRUCTURE) for passage in passages]
+        if not self.sure:
+            odds += MEANING_WEIGHT * similarity(self.scope.query, list(map(self._shown, passages)))
+        return [
+            TextHit(passages[row], hit.score) for row, hit in zip(best_first(odds), self.hits, strict=True)
+        ]
+
+
+def _nearest(query: str, passages: Sequence[IndexedPassage]) -> list[TextHit]:
+    cosines = similarity(query, [passage.heading + passage.text for passage in passages])
+    return [TextHit(passages[row], cosines[row]) for row in best_first(cosines)]
+
+
+def _varied(
+    hits: Sequence[TextHit], count: int, *, leaders: int = 0, a_page: int = A_HEADING, a_document: int = 0
+) -> list[TextHit]:
     """`count` of the hits, in their order. After the `leaders`, no page or heading crowds out the others."""
-    taken, crowding = Counter[object](), []
-    for place, hit in enumerate(hits):
-        document = hit.passage.source
-        section = (document, hit.passage.heading, hit.passage.page)
-        full = taken[section] >= A_HEADING or taken[document] >= max(A_HEADING, count // 3)
+    taken, crowding, a_document = Counter[object](), [], a_document or max(A_HEADING, count // 3)
+    for place, (passage, _) in enumerate(hits):
+        page = (passage.source, passage.page or passage.heading)
+        full = taken[page] >= a_page or taken[passage.source] >= a_document
         crowding.append(full and place >= leaders)
         if not crowding[-1]:
-            taken.update((document, section))
+            taken.update((passage.source, page))
     return [hits[place] for place in sorted(sorted(range(len(hits)), key=crowding.__getitem__)[:count])]
 
 
-def _scored(query: str, hits: Sequence[TextHit]) -> list[TextHit]:
-    scores = relevance(query, [hit.passage.heading + hit.passage.text for hit in hits])
-    rescored = [TextHit(hit.passage, float(score)) for hit, score in zip(hits, scores, strict=True)]
-    return sorted(rescored, key=lambda hit: -hit.score)
-
-
 def _expanded(index: PassageIndex, query: str, best: Sequence[TextHit]) -> Weights:
-    """Half of the weight stays with the query's own terms, as in RM3."""
+    """The query with the words of its best results. Half of the weight stays with its own, as in RM3."""
     used = defaultdict[str, float](float)
     for hit in best:
         words = hit.passage.terms.split()

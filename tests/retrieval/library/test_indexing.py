@@ -69,6 +69,24 @@ def test_folders_are_independent(library, docs, tmp_path):
     assert library.remove(other).passages == 4
 
 
+def test_a_renamed_folder_replaces_its_old_self(library, docs, tmp_path):
+    other = write(tmp_path / "other", {"bread.txt": NOTES["bread.txt"], "owls.txt": "Owls nest in barns."})
+    library.index([docs, other])
+    shutil.rmtree(other)
+    renamed = write(docs.rename(tmp_path / "renamed"), {"bees.md": "Honeybees waggle in a figure of eight."})
+    library.index(renamed)
+    assert [hit.text for hit in library.search("honeybees") if "oneybees" in hit.text] == [
+        "Honeybees waggle in a figure of eight."
+    ]
+    assert "owls.txt" in library.locations()
+
+
+def test_nonsense_finds_nothing(library, docs):
+    library.index(docs)
+    assert library.search("xqzt blorp wibbleflarn") == []
+    assert library.search("vehicle motor")[0].location == "cars/engines.md"
+
+
 def test_a_copy_takes_over_from_a_deleted_file(library, docs):
     library.index(write(docs, {"backup/bees.md": NOTES["bees.md"]}))
     assert [hit.location for hit in library.search("waggle") if "waggle" in hit.text] == ["bees.md"]

@@ -8,8 +8,12 @@ from factbound.checking.figures.sheets import Sheet, is_time, is_year
 from factbound.checking.wording import term_set
 from factbound.harness.figures.charts import MOST_GROUPS
 from factbound.harness.figures.memory import Grouping, SectionQuery
-from factbound.harness.named_tables import ASKS_FOR_SUM, ASKS_FOR_TIME
 
+ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
+ASKS_FOR_TIME = re.compile(
+    r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
+    r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
+)
 MOST_SERIES = 4
 MOST_POINTS = 240
 SAMPLE = 5000

@@ -24,7 +24,7 @@ DOCUMENTS_IN_MEMORY = 256
 NEAREST_FIRST = "length(documents.location), documents.location, files.path"
 WITH_FILES = "documents JOIN files ON files.id = documents.file"
 PASSAGE_COLUMNS = (
-    "entry, source, heading, text, terms, page, document, number, documents.location, title, spans,"
+    "entry, source, title, language, heading, text, terms, page, document, number, documents.location, spans,"
     " CASE WHEN records NOT NULL THEN coalesce(body, text) END"
 )
 
@@ -75,12 +75,21 @@ class Contents:
         )
         return {row[0]: IndexedPassage._make(row) for row in reversed(rows)}
 
+    def passages_of(self, source: str, limit: int) -> list[IndexedPassage]:
+        rows = self.rows(
+            f"SELECT {PASSAGE_COLUMNS} FROM {WITH_FILES} JOIN passages ON document = documents.id"
+            " JOIN entries ON entries.id = entry WHERE documents.id = ? ORDER BY number LIMIT ?",
+            self.document_of(source),
+            limit,
+        )
+        return list(map(IndexedPassage._make, rows))
+
     def sources(self) -> list[Source]:
         """Every file and page, once, by location. The records of a corpus are not listed."""
         # A body opens with its source, so the rest need not be parsed.
         rows = self.rows(
-            "SELECT substr(body, 11, instr(body, ',\"blocks\":') - 11)"
-            f" FROM {WITH_FILES} WHERE records IS NULL ORDER BY {NEAREST_FIRST}"
+            "SELECT substr(body, 11, instr(body, ',\"blocks\":') - 11) FROM files CROSS JOIN documents"
+            f" ON files.id = file WHERE records IS NULL ORDER BY {NEAREST_FIRST}"
         )
         found = {source.id: source for source in (Source.model_validate_json(row) for (row,) in rows[::-1])}
         return sorted(found.values(), key=lambda source: source.location)

@@ -21,10 +21,12 @@ from factbound.retrieval.library.indexer import Fetched, IndexSummary, find_outs
 from factbound.retrieval.library.preparing import RecordId
 from factbound.retrieval.library.texts import Dense, LibraryIndex
 from factbound.retrieval.library.vectors import Embedding, load_encoder
+from factbound.retrieval.relevance import relevance
 from factbound.retrieval.search import TextHit, search
 from factbound.runtime.events import Listener, ignore
 
 MAX_RESULTS = 10_000
+FIRST_FEW, FAINT = 5, 0.08  # results, and the score that the best of them must have
 REFRESH_SECONDS = 2  # how far searches may lag behind an indexing run, which commits all the time
 
 Paths = str | Path | Iterable[str | Path]
@@ -124,7 +126,8 @@ class Library:
         if image is None and not (text and text.strip()):
             raise UsageError("Give a text or a picture to search for.")
         if image is None and not images:
-            return self.search_many([text], k=k)[0]
+            hits = self.search_many([text], k=k)[0]
+            return hits if self._finds_something(text, hits) else []
         _check(k)
         pictures = self._current().images
         if image is None:
@@ -152,6 +155,12 @@ class Library:
             found = [list(map(text_hit, hits)) for hits in view.texts.candidates(asked, k)]
         answers = dict(zip(asked, found, strict=True))
         return [answers.get(query, []) for query in queries]
+
+    def _finds_something(self, query: str, hits: Sequence[Hit]) -> bool:
+        """Every query has nearest passages, even nonsense. Without a word in common, the reranker decides."""
+        if self._current().texts.keywords.weigh(query):
+            return True
+        return bool(relevance(query, [hit.contents for hit in hits[:FIRST_FEW]]).max(initial=0) >= FAINT)
 
     def picture(self, hit: Hit) -> bytes:
         """The bytes of a picture that a search found."""

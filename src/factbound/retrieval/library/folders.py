@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,6 +52,7 @@ SMALL_BYTES, SMALL_PASSAGES = 400_000, 2_000
 SECTIONS = 1_200  # or one a document, if that is more
 MAX_DOCUMENTS = 5_000
 OPENING_CHARACTERS = 100
+ON_DEMAND, A_SECTION = 80, 16  # passages that are embedded whole for a query
 
 
 class EmbeddedSection(NamedTuple):
@@ -174,8 +175,7 @@ class FolderVectors:
                 encoder = load_encoder(name, url, self._settings.encoder_key)
                 texts = [section.opening for section in self._sections]
                 vectors = _kept(self._folder, (name, url), texts, lambda: encoder.encode_passages(texts))
-                rows = {entry: row for row, section in enumerate(self._sections) for entry in section.entries}
-                shared = SharedVectors(vectors, rows, [section.entries[0] for section in self._sections])
+                shared = SharedVectors(vectors, self._sections)
                 self._made[name] = Dense(encoder, shared, background(encoder))
             return self._made.get(name)
 
@@ -192,9 +192,17 @@ class FolderVectors:
 class SharedVectors(VectorIndex):
     """Each entry has the vector of its section, and a section is found as its first entry."""
 
-    def __init__(self, vectors: Vectors, rows: Mapping[int, int], firsts: Sequence[int]) -> None:
+    def __init__(self, vectors: Vectors, sections: Sequence[EmbeddedSection]) -> None:
         super().__init__(vectors)
-        self._row_of, self._firsts = rows, np.array(firsts)
+        self._sections, self._firsts = sections, np.array([section.entries[0] for section in sections])
+        self._row_of = {entry: row for row, section in enumerate(sections) for entry in section.entries}
+
+    def unembedded(self, query: Vectors) -> list[int]:
+        """The passages of the nearest sections, unless each passage is a section."""
+        if len(self._row_of) == len(self._sections):
+            return []
+        nearest = (self._sections[row] for row in np.argsort(-(self._rest @ query), kind="stable"))
+        return list(islice((entry for each in nearest for entry in each.entries[:A_SECTION]), ON_DEMAND))
 
     def nearest(self, queries: Vectors, k: int) -> list[Rows]:
         return [self._firsts[rows] for rows in super().nearest(queries, k)]

@@ -17,7 +17,7 @@ from factbound.retrieval.passages import each_passage, with_headings, word_count
 from factbound.runtime.events import Listener, ignore, progress
 
 # Raise it when passages, terms or descriptions come out differently: every file is then read again.
-PREPARING_VERSION = 1
+PREPARING_VERSION = 2
 # A longer record is searched passage by passage, since no encoder would read to its end.
 WHOLE_RECORD_CHARACTERS = 2_500
 NEARBY_BLOCKS = 4

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from factbound.core.documents import Source
 from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
 from factbound.retrieval.keywords import KeywordIndex, Weights
 from factbound.retrieval.library.contents import Contents
 from factbound.retrieval.library.vectors import Rows, VectorIndex, Vectors
-from factbound.retrieval.search import IndexedPassage, TextHit
+from factbound.retrieval.search import IndexedPassage, PassageIndex, TextHit
 
 CANDIDATES = 50  # of each kind, at least
 
@@ -32,7 +33,7 @@ class Dense(NamedTuple):
     unrelated: float  # its `background`
 
 
-class LibraryIndex:
+class LibraryIndex(PassageIndex):
     def __init__(
         self,
         contents: Contents,
@@ -40,7 +41,20 @@ class LibraryIndex:
         dense: Callable[[Sequence[str]], Dense | None],
     ) -> None:
         """`dense` gives the vectors that suit some queries, if there are any."""
-        self.contents, self.keywords, self._dense = contents, keywords, dense
+        super().__init__(keywords)
+        self.contents, self._dense = contents, dense
+
+    def sources(self) -> list[Source]:
+        return self.contents.sources()
+
+    def passages_of(self, source: str, limit: int) -> list[IndexedPassage]:
+        return self.contents.passages_of(source, limit)
+
+    def unembedded(self, query: str) -> list[IndexedPassage]:
+        dense = self._dense([query]) if len(self.keywords) else None
+        entries = dense.vectors.unembedded(dense.encoder.encode_queries([query])[0]) if dense else []
+        stored = self.contents.passages(entries)
+        return [stored[entry] for entry in entries if entry in stored]
 
     def candidates(self, queries: Sequence[str], k: int) -> list[list[TextHit]]:
         depth = max(CANDIDATES, 2 * k)
