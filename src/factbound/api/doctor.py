@@ -184,6 +184,7 @@ def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]
     return [
         (own or local.ENGLISH_ENCODER, "search", embedding(own or local.ENGLISH_ENCODER)),
         (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(TRIAL, [TRIAL])),
+        (local.ANSWER_MARKER, "marking answers", lambda: local.answer_marker().mark(TRIAL, [TRIAL])),
         (entailment.BASE.name, "checking claims", lambda: entailment.entail([(TRIAL, TRIAL)])),
         (local.MULTILINGUAL_ENCODER, "search in other languages", embedding(local.MULTILINGUAL_ENCODER)),
         (

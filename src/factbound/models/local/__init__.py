@@ -1,6 +1,7 @@
 """Small models that run in this process, on ONNX Runtime."""
 
 from factbound.models.local.catalogue import (
+    ANSWER_MARKER,
     E5_ENCODER,
     ENGLISH_ENCODER,
     ENGLISH_RERANKER,
@@ -12,9 +13,10 @@ from factbound.models.local.catalogue import (
 )
 from factbound.models.local.pictures import PictureEncoder
 from factbound.models.local.sessions import cores, shared
-from factbound.models.local.texts import LocalTextEncoder, PairClassifier, TextEncoder
+from factbound.models.local.texts import AnswerMarker, LocalTextEncoder, PairClassifier, TextEncoder
 
 __all__ = [
+    "ANSWER_MARKER",
     "E5_ENCODER",
     "ENGLISH_ENCODER",
     "ENGLISH_RERANKER",
@@ -25,6 +27,7 @@ __all__ = [
     "PictureEncoder",
     "Precision",
     "TextEncoder",
+    "answer_marker",
     "cores",
     "picture_encoder",
     "reranker",
@@ -49,6 +52,10 @@ def text_encoder(
 def reranker(multilingual: bool = False) -> PairClassifier:
     name = MULTILINGUAL_RERANKER if multilingual else ENGLISH_RERANKER
     return shared(PairClassifier, ModelSpec(name, "classifier", "int8"))
+
+
+def answer_marker() -> AnswerMarker:
+    return shared(AnswerMarker, ModelSpec(ANSWER_MARKER, "answer", "int8_blocks"))
 
 
 def picture_encoder() -> PictureEncoder:

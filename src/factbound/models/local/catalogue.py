@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Kind = Literal["text", "classifier", "picture", "picture_text"]
+Kind = Literal["text", "classifier", "answer", "picture", "picture_text"]
 # "int8" has one activation scale a text and is the fastest. "int8_blocks" has one for every few values,
 # which models with outlying activations need.
 Precision = Literal["float32", "int8", "int8_blocks"]
@@ -13,6 +13,7 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 E5_ENCODER = "intfloat/e5-base-v2"
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+ANSWER_MARKER = "deepset/tinyroberta-squad2"
 PICTURE_ENCODER = "google/siglip-base-patch16-224"
 SAME_VOCABULARY = (MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER)  # XLM-R's
 

@@ -40,6 +40,12 @@ class _Wrapped(torch.nn.Module):
         output = self.model(**dict(zip(self.inputs, values, strict=True)))
         if self.head == "logits":
             return output.logits
+        if self.head == "ends":
+            # A row of fixed width: each token's logit as the answer's start, then as its end.
+            both = torch.cat([output.start_logits, output.end_logits])
+            return torch.cat([both, both.new_zeros(2, MAX_TOKENS)], 1)[:, torch.arange(MAX_TOKENS)].reshape(
+                1, -1
+            )
         if self.head == "pooler":
             vector = output.pooler_output
         else:
@@ -56,7 +62,7 @@ def export_graph(name: str, kind: Kind) -> onnx.ModelProto:
     _use_fused_operators(model)
     if head in ("logits", "first") and model.config.model_type in BERT_FAMILY:
         _finish_first_token_only(model)
-    dynamic = kind in ("text", "classifier")
+    dynamic = kind in ("text", "classifier", "answer")
     return weightless_graph(
         _Wrapped(model, list(example), head), example, folder / "model.safetensors", details, dynamic
     )
@@ -111,12 +117,18 @@ def _load(folder: Path, name: str, kind: Kind) -> tuple[Any, str, dict[str, torc
         ids = torch.ones(1, length, dtype=torch.long)
         return towers.text_model, "pooler", {"input_ids": ids}, {"max_tokens": length}
 
-    loader = transformers.AutoModel if kind == "text" else transformers.AutoModelForSequenceClassification
-    model = loader.from_pretrained(folder, dtype=torch.float32)
+    loaders: dict[str, Any] = {
+        "text": transformers.AutoModel,
+        "classifier": transformers.AutoModelForSequenceClassification,
+        "answer": transformers.AutoModelForQuestionAnswering,
+    }
+    model = loaders[kind].from_pretrained(folder, dtype=torch.float32)
     example = {"input_ids": torch.full((1, 19), 9)}
     if getattr(model.config, "type_vocab_size", 0) > 1:
         example["token_type_ids"] = torch.zeros(1, 19, dtype=torch.long)
     limit = min(MAX_TOKENS, model.config.max_position_embeddings)
+    if kind == "answer":
+        return model, "ends", example, {"max_tokens": limit}
     if kind == "classifier":
         labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
         return model, "logits", example, {"max_tokens": limit, "labels": labels}

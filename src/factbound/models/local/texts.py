@@ -1,8 +1,8 @@
-"""Models that read text: encoders, and classifiers of pairs."""
+"""Models that read text: encoders, classifiers of pairs, and the marker of answers."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from factbound.models.local.catalogue import SAME_VOCABULARY, ModelSpec
 from factbound.models.local.sessions import Inputs, LocalModel, shared
 
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+    from tokenizers import Encoding, Tokenizer
 
 # Text past this many characters a token is cut before it is tokenised, so a huge text costs no more.
 CHARACTERS_A_TOKEN = 16
+ANSWER_TOKENS = 40
 
 
 class TextEncoder(Protocol):
@@ -39,12 +40,15 @@ class TextModel:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(self.max_tokens)
 
-    def inputs_of(self, texts: Sequence[str]) -> Inputs:
-        """The inputs for one text or one pair."""
+    def tokens_of(self, texts: Sequence[str]) -> "Encoding":
+        """Of one text or one pair."""
         limit = self.max_tokens * CHARACTERS_A_TOKEN
         # The tokenizer refuses lone surrogates, which JSON and file names can hold.
         first, *second = (text[:limit].encode(errors="replace").decode() for text in texts)
-        tokens = self.tokenizer.encode(first, second[0] if second else None)
+        return self.tokenizer.encode(first, second[0] if second else None)
+
+    def inputs_of(self, texts: Sequence[str]) -> Inputs:
+        tokens = self.tokens_of(texts)
         values = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
         return {name: np.array([values[name]], np.int64) for name in self.model.input_names}
 
@@ -93,3 +97,32 @@ class PairClassifier(TextModel):
     def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
         """A reranker's logit for each text."""
         return self.logits([(query, text) for text in texts])[:, 0]
+
+
+class MarkedAnswer(NamedTuple):
+    start: int  # in characters
+    end: int
+    odds: float  # log odds against the text's having no answer
+
+
+class AnswerMarker(TextModel):
+    """An extractive question-answering model, trained on SQuAD 2.0."""
+
+    def mark(self, question: str, texts: Sequence[str]) -> list[MarkedAnswer]:
+        """The likeliest answer in each text."""
+        rows = self.model.run_each([(question, text) for text in texts], self.inputs_of)
+        return [self._best(question, text, row) for text, row in zip(texts, rows, strict=True)]
+
+    def _best(self, question: str, text: str, row: np.ndarray) -> MarkedAnswer:
+        tokens = self.tokens_of([question, text])
+        inside = np.flatnonzero(np.array(tokens.sequence_ids) == 1)
+        if not len(inside):
+            return MarkedAnswer(0, 0, -np.inf)
+        starts, ends = row.reshape(2, -1)
+        length = inside[None] - inside[:, None]
+        odds = starts[inside, None] + ends[None, inside] - starts[0] - ends[0]
+        odds[(length < 0) | (length >= ANSWER_TOKENS)] = -np.inf
+        first, last = np.unravel_index(odds.argmax(), odds.shape)
+        return MarkedAnswer(
+            tokens.offsets[inside[first]][0], tokens.offsets[inside[last]][1], float(odds.max())
+        )

@@ -1,0 +1,139 @@
+"""Whether passages answer a question: the words that do, and the words of the question that they miss."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from factbound.core.documents import Span
+from factbound.models.local import answer_marker
+from factbound.reading.language import detect_language
+from factbound.reading.terms import terms
+from factbound.retrieval.corpus import Passage
+from factbound.retrieval.english import is_english
+from factbound.retrieval.passages import query_windows, with_headings, without_instructions
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance, similarity
+from factbound.retrieval.scope import years_in
+from factbound.retrieval.search import SURE
+
+PASSAGES = 4
+RELEVANCE_WEIGHT = 8  # what a passage's score, from 0 to 1, adds to the log odds of its answer
+SURE_SENTENCE = 0.85
+MOST_MISSING = 5
+NARROWING = 0.9  # the log odds that the passages must gain when a word is left out
+SYNONYM = 0.6  # a cosine
+
+_WORD = re.compile(r"[^\W_]+(?:[.,]\d+)*")
+
+Prose = tuple[Passage, list[Span]]
+
+
+class ShortAnswer(NamedTuple):
+    span: Span
+    start: int  # of the answer in the span's text
+    end: int
+    score: float  # of its passage
+
+    @property
+    def text(self) -> str:
+        return self.span.text[self.start : self.end]
+
+
+def find_answer(question: str, passages: Sequence[Passage]) -> ShortAnswer | None:
+    """The words that answer, in the prose of the best few passages. Outside English, a whole sentence."""
+    prose = ((each, [span for span in each.spans if span.kind != "cell"]) for each in passages)
+    readable = [(passage, spans) for passage, spans in prose if spans and passage.score >= BEARS_ON][
+        :PASSAGES
+    ]
+    english = [
+        (passage, spans) for passage, spans in readable if is_english(question) and is_english(passage.text)
+    ]
+    return (_marked(question, english) if english else None) or _best_sentence(question, readable)
+
+
+def _best_sentence(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:
+    """For what has no short answer, as a "how" or a "whether" seldom has. The reranker must be sure of it."""
+    places = [
+        (passage, span) for passage, spans in readable[:2] if passage.score >= ANSWERS for span in spans
+    ]
+    texts = [" ".join(filter(None, (*span.headings[-1:], span.meaning))) for _, span in places]
+    scores = relevance(without_instructions(question), texts)
+    if scores.max(initial=0) < (SURE_SENTENCE if is_english(question) else ANSWERS):
+        return None
+    passage, span = places[scores.argmax()]
+    return ShortAnswer(span, 0, len(span.text), passage.score)
+
+
+def _marked(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:
+    contexts = [_context(passage, spans) for passage, spans in readable]
+    texts = [
+        " ".join([context, *(s.text for s in spans)])
+        for context, (_, spans) in zip(contexts, readable, strict=True)
+    ]
+    marks = answer_marker().mark(query_windows(without_instructions(question), 1)[0], texts)
+    found = []
+    for (passage, spans), context, mark in zip(readable, contexts, marks, strict=True):
+        starts = accumulate((len(span.text) + 1 for span in spans), initial=len(context) + 1)
+        for span, start in zip(spans, starts, strict=False):
+            if mark.odds > 0 and start <= mark.start < start + len(span.text):
+                answer = ShortAnswer(
+                    span, mark.start - start, min(mark.end - start, len(span.text)), passage.score
+                )
+                found.append((mark.odds + RELEVANCE_WEIGHT * passage.score, answer))
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def _context(passage: Passage, spans: Sequence[Span]) -> str:
+    """Whose words they are, since the question may name what the passage calls "we"."""
+    parts = (passage.source.identity, *spans[0].headings[-1:], spans[0].lead_in)
+    return "".join(f"{part.rstrip('.')}. " for part in dict.fromkeys(parts) if part).strip()
+
+
+def shared_words(question: str, passages: Sequence[Passage]) -> float:
+    """The share of the question's terms that the passages have between them."""
+    language = passages[0].source.language if passages else "en"
+    asked = set(terms(without_instructions(question), language))
+    held = terms(" ".join(f"{each.source.name} {with_headings(each)}" for each in passages), language)
+    return len(asked.intersection(held)) / max(len(asked), 1)
+
+
+def missing_words(question: str, passages: Sequence[Passage]) -> list[str]:
+    """What makes the best passages a near miss: "tidal", where they give the cost of wind power.
+
+    That is a name or year which none of them has, or a word without which they would answer far better.
+    """
+    question, language = without_instructions(question), passages[0].source.language if passages else ""
+    if not passages or (language != "en" if is_english(question) else language != detect_language(question)):
+        return []
+    texts = [with_headings(passage) for passage in passages[:PASSAGES]]
+    everywhere = " ".join(f"{each.source.name} {with_headings(each)}" for each in passages)
+    anywhere, in_best = (
+        set(terms(everywhere, language)),
+        set(terms(f"{passages[0].source.name} {texts[0]}", language)),
+    )
+    words, missing, doubtful = _WORD.findall(question), [], []
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        own = set(terms(word, language))
+        if years := years_in(word):
+            missing += [] if years <= years_in(everywhere) else [word]
+        elif (
+            not own <= anywhere and before and word.istitle() and language == "en" and not question.istitle()
+        ):
+            missing.append(word)
+        # The new word in "prices evolved" or "drawbacks of dams" asks something of a subject that they have.
+        elif not own <= in_best and after != "of" and not in_best.intersection(terms(before, language)):
+            doubtful.append(word)
+    if passages[0].score < SURE and len(doubtful) <= MOST_MISSING:
+        missing += [word for word in doubtful if _narrows(word, question, texts)]
+    return list(dict.fromkeys(missing))
+
+
+def _narrows(word: str, question: str, texts: Sequence[str]) -> bool:
+    without = " ".join(re.sub(rf"\b{re.escape(word)}\b", "", question).split())
+    before, after = (relevance(each, texts).max().clip(1e-6, 1 - 1e-6) for each in (question, without))
+    if np.log(after / (1 - after)) - np.log(before / (1 - before)) < NARROWING:
+        return False
+    others = sorted({each for each in _WORD.findall(texts[0].lower()) if each.isalpha()})
+    return bool(similarity(word.lower(), others).max(initial=0) < SYNONYM)
