@@ -244,6 +244,8 @@ def _starts_anew(row: TextRow, data: list[TextRow], gap: float) -> bool:
     """Whether a row is the head of another table: words or years stand over the columns of amounts."""
     if row.has_amounts:
         return False
+    if gap > row.size and row.is_bold and len(data) > 1 and not all(other.is_bold for other in data):
+        return True
     amounts = [phrase for other in data[-3:] for phrase in other.phrases[1:] if phrase.is_amount]
     words = [phrase for other in data for phrase in other.phrases[1:] if not phrase.is_amount]
     over = [p for p in row.phrases if p.left > data[-1].left + row.size and _meets(p, amounts)]

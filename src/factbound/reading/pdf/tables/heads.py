@@ -12,7 +12,10 @@ def head_depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> 
     depth = _depth(rows, columns, rulings)
     if depth > 1 and len(rows[depth - 1].phrases) == 1 and len(rows[depth - 2].phrases) > 1:
         label = rows[depth - 1].phrases[0]
-        if label.left > columns[0].right and len(covered(label, columns)) != 1 and not label.is_number:
+        is_apart = len(covered(label, columns)) != 1 or (
+            rows[depth - 2].is_bold and not rows[depth - 1].is_bold and label.text[0].isupper()
+        )
+        if label.left > columns[0].right and is_apart and not label.is_number:
             return depth - 1
     return depth
 

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from factbound.reading.grids import Grid
@@ -45,6 +46,8 @@ def is_table(page: Page, table: Candidate) -> bool:
     if passages > max(len(rows), 3):
         return False
     filled = len(texts) / (len(rows) * width)
+    if page.is_scan and not _is_tidy(table, rows, filled):
+        return False
     if table.is_bounded or (table.is_captioned and len(rows) > 1 and has_head):
         return filled > (0.25 if has_head else 0.7) and max(map(len, texts)) < _MAX_CELL_LENGTH
     is_code = sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts)
@@ -71,6 +74,30 @@ def is_table(page: Page, table: Candidate) -> bool:
     starts_anew = sum(not text[0].islower() for text in texts) > len(texts) * 0.6
     items = sum(bool(_ITEM.match(row[0])) for row in rows)
     return len(rows) > 3 and filled > 0.85 and labelled > 0.9 and starts_anew and items * 3 < len(rows)
+
+
+def _is_tidy(table: Candidate, rows: list[tuple[str, ...]], filled: float) -> bool:
+    """A scan tells of no bars or drawing order, so its slides and screenshots must fail on their looks."""
+    values = [column for column in table.columns[1:] if len(column.phrases) > 1]
+    aligned = sum(map(_aligned, values)) / max(sum(len(column.phrases) for column in values), 1)
+    phrases, is_headed = table.phrases, all(table.grid.columns[1:])
+    spanning = sum(len(covered(phrase, table.columns)) > 1 for phrase in phrases) / len(phrases)
+    if len(rows) == 1:
+        return table.is_bounded and is_headed and filled == 1 and table.columns[-1].is_numeric
+    if len(rows) < 3 - is_headed or aligned < 0.85 or spanning > 0.06:
+        return False
+    if any(column.is_numeric for column in values):
+        return filled > (0.6 if len(rows) > 7 else 0.8)
+    starts = [text[0] for row in rows for text in row if text]
+    is_fresh = sum(map(str.isalnum, starts)) - sum(map(str.islower, starts)) > len(starts) * 0.8
+    return is_headed and filled > 0.9 and (table.is_bounded or (is_fresh and len(rows) > 2))
+
+
+def _aligned(column: Column) -> int:
+    """The most phrases of a column that share their left edge, right edge or centre."""
+    size = column.phrases[0].line.size
+    sides = zip(*((phrase.left, phrase.right, phrase.centre) for phrase in column.phrases), strict=True)
+    return max(sum(abs(x - middle) < size * 0.7 for x in side) for side in sides for middle in [median(side)])
 
 
 def _is_running_text(table: Candidate) -> bool:

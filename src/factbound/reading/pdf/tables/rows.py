@@ -117,9 +117,15 @@ def _goes_on(above: _Row, row: _Row, following: list[_Row], columns: list[Column
         pairs = [(upper, lower) for upper, lower in zip(above.cells, row.cells, strict=True) if lower]
         has_numbers = any(lower[0].is_number and upper for upper, lower in pairs)
         starts_anew = len(pairs) > 1 and all(upper and lower[0].text[0].isupper() for upper, lower in pairs)
-        return not has_numbers and (is_tight or not starts_anew)
+        gap = row.first.top - above.last.bottom
+        leans_down = any(
+            after.first.top - row.last.bottom < gap - row.first.size * 0.25 for after in following
+        )
+        return not has_numbers and not leans_down and (is_tight or not starts_anew)
     if not above.cells[0]:
-        return is_tight and not row.has_values
+        is_words = not any(phrase.is_number for cell in above.cells for phrase in cell)
+        is_near = row.first.top - above.last.bottom < row.first.size * 0.3
+        return (is_tight and not row.has_values) or (is_words and is_near and len(above.last.phrases) == 1)
     before, label = above.cells[0][-1], row.cells[0][0]
     if before.text.endswith(":") and not above.has_values:
         return False
@@ -185,6 +191,8 @@ def _share_spanning_cells(rows: list[_Row], columns: list[Column]) -> None:
 
 def _share_outer_labels(rows: list[_Row], columns: list[Column]) -> None:
     """With two columns of labels, the outer label is printed once: at the top of its rows, or amid them."""
+    if sum(not row.cells[0] for row in rows) * 4 < len(rows):
+        return
     for band in _bands(rows, columns[:1]):
         labels = [row.cells[0] for row in band if row.cells[0]]
         label = labels[0] if len(labels) == 1 else []
