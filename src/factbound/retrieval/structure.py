@@ -11,7 +11,6 @@ import numpy as np
 
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import IndexedPassage
-from factbound.retrieval.english import is_everyday
 from factbound.retrieval.keywords import KeywordIndex
 from factbound.retrieval.passages import BAR
 from factbound.retrieval.scope import years_in
@@ -129,21 +128,25 @@ class DocumentIndex:
 
 
 def names_table(query: str, passage: IndexedPassage) -> bool:
-    """Whether a query names a table's measure and what to read it by, and nothing that the table lacks."""
+    """Whether a query names a table's measure and what to read it by, and no name or year that it lacks."""
     columns, rows = _labels_of(passage.text)
     asked, held = set(terms(query, passage.language)), set(passage.terms.split())
 
     def named(labels: Sequence[str]) -> int:
         bare = (terms(_ASIDE.sub(" ", label), passage.language) for label in labels)
-        return sum(bool(label) and asked.issuperset(label) for label in bare)
+        return len({frozenset(label) for label in bare if label and asked.issuperset(label)})
 
-    by_column = named([*columns, passage.title])
-    if by_column + named(rows) + _are_dates(rows) * bool(by_column) + _are_dates(columns[1:]) < 2:
+    # Where the rows are dates, a column of numbers or the title is enough.
+    last = passage.text.rpartition("\n")[2].split(BAR)
+    measures = [label for label, cell in zip(columns, last, strict=False) if cell[-1:].isdigit()]
+    series = _are_dates(rows) and named([*measures[1:], passage.title])
+    if not series and named([*columns, *rows, passage.title]) + _are_dates(columns[1:]) < 2:
         return False
-    lacking = (
+    lacking = [
         word for word in _WORD.findall(query)[1:] if not held.issuperset(terms(word, passage.language))
-    )
-    return len(asked & held) >= max(len(asked - held), 2) and all(map(is_everyday, lacking))
+    ]
+    names_more = not all(word.isalpha() and word == word.lower() for word in lacking)
+    return not names_more and len(lacking) < len(asked & held) + 2 * bool(series)
 
 
 def _are_dates(labels: Sequence[str]) -> bool:
