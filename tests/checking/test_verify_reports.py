@@ -104,6 +104,7 @@ def test_the_annotated_copy_replaces_no_other_file(tmp_path, docs, capsys):
                 f'<h2>Sources</h2><ol><li id="n1"><a href="{A}">Acme</a><li>{B}</ol>',
             ],
         ),
+        ("notes.pdf", [f'{FERRY}#footnote[#link("{A}")] {SALES}#footnote[#link("{B}")]']),
         (
             "links.pdf",
             [

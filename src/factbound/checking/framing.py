@@ -21,7 +21,7 @@ _SIGNPOST = vocabulary(
     "(?:(?:compar|describ|examin|explor|outlin|summari[sz]|introduc|giv)es?|(?:cover|review|list|present"
     "|show|explain|consider|look|turn|set)s?|discuss(?:es)?), "
     "(?:we|let us|let['’]s) (?:now |first |next |then )?(?:turn|look|consider|begin|examine|review|compare), "
-    "consider, turning to, the (?:next |first |other )?question is"
+    "^see, consider, turning to, the (?:next |first |other )?question is"
 )
 _EMBEDS = re.compile(r"\b(?:that|which|because|since|given|to be)\b|[:;—] *\w")
 # "The main risks are:" says nothing until an item completes it, and each item is read with it.

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from factbound.checking.evidence import stated
 from factbound.checking.framing import asserts
 from factbound.checking.manuscripts.citations import FILE, URL, Citations, names_in, read_marked
 from factbound.checking.wording import CITATION_MARKS, folded, length, without_marks
@@ -166,7 +165,7 @@ class _ManuscriptReader:
         if isinstance(block, Table):
             yield from self._table(number, block)
         elif isinstance(block, Picture):
-            name = block.label or block.alt or (f"on page {block.page}" if block.page else "with no label")
+            name = block.label or block.alt or (f"on page {block.page}" if block.page else "untitled")
             yield _unreadable(f"Picture: {name}")
             yield ManuscriptBlock("paragraph", self._caption(self._texts[number], block.headings))
         elif number in self._references:
@@ -279,7 +278,8 @@ class _ManuscriptReader:
 
     def _table(self, number: int, table: Table) -> Iterator[ManuscriptBlock]:
         caption = self._caption(self._citations.marked(table.caption), table.headings)
-        yield ManuscriptBlock("paragraph", caption)
+        label = [ManuscriptSentence("label", "", [(table.label, "")])] if table.label else []
+        yield ManuscriptBlock("paragraph", label + caption)
         header = [ManuscriptSentence("label", "", self._whole(label, ()).shown) for label in table.columns]
         yield ManuscriptBlock("header", header if any(table.columns) else [])
         for row in range(len(table.rows)):
@@ -287,7 +287,9 @@ class _ManuscriptReader:
             for place, span in enumerate(self._document.row_spans(number, row)):
                 cells.append(cell := self._whole(span.text, (*table.headings, table.caption)))
                 if cell.kind == "fact" and (place or len(table.columns) == 1):
-                    cell.claim = without_marks(URL.sub("", stated(span)))
+                    cell.claim = without_marks(
+                        URL.sub("", f"{span.labels}: {span.shown.rstrip('.')}.".lstrip(": "))
+                    )
                 elif not (cell.claim and self._is_prose(span.text)):
                     cell.kind = "label"
             shared = [each for cell in cells for each in cell.cites]

@@ -25,6 +25,9 @@ _FOOTNOTE = re.compile(r"\[\^([\w-]+)\](:?)")
 _NOTE_NUMBERS = re.compile(r"\[?\d{1,3}(?:[,–-] ?\d{1,3})*\]?")
 _AUTHOR_YEAR = re.compile(r"([A-Z][\w'’-]+)\D*?((?:1[89]|20)\d\d[a-z]?)\b")
 _FORMULA = re.compile(r"(?ms)^[ \t]*(?:\$\$.+?\$\$|\\\[\s.+?\\\])[ \t]*$")
+_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_RAISED_MARK = re.compile(r"(?<=[a-z]{4}[.,;])([0-9⁰¹²³⁴-⁹]{1,2})(?= |$)")
+_NOTE_START = re.compile(r"(?<!\S)([0-9]{1,2}(?=[A-Z][a-z]|\[L)|[⁰¹²³⁴-⁹]{1,2}) ?")
 LINK_SIGN = "↗"
 
 
@@ -102,7 +105,23 @@ def read_marked(data: bytes, name: str, citations: Citations) -> tuple[Document,
         for number, block in enumerate(document.blocks)
         if not isinstance(block, Table)
     }
-    return document, texts
+    return document, _with_notes(texts, citations) if document.source.media_type == formats.PDF else texts
+
+
+def _with_notes(texts: dict[int, str], citations: Citations) -> dict[int, str]:
+    """A PDF's raised numbers, which it may give as plain digits, as marks of its footnotes or references."""
+    footnotes = {number for number, text in texts.items() if _NOTE_START.match(text)}
+    notes = {each.translate(_LOWERED) for number in footnotes for each in _NOTE_START.findall(texts[number])}
+
+    def mark(found: re.Match[str]) -> str:
+        number = found[1].translate(_LOWERED)
+        name = citations.note(number, number) if number in notes else f"[{number}]"
+        return f"{name} " if found.re is _NOTE_START else name
+
+    return {
+        number: (_NOTE_START if number in footnotes else _RAISED_MARK).sub(mark, text)
+        for number, text in texts.items()
+    }
 
 
 def _with_links(text: str, waiting: list[tuple[str, str]]) -> str:
