@@ -140,6 +140,11 @@ class RunContext:
         stretch = self.effort.sections / max(sections, 1)
         return int(round(self.effort.words * (stretch if self.settings.words else min(stretch, 1.3)), -1))
 
+    @property
+    def writing_models(self) -> list[ChatModel]:
+        """Those that plan, research and write. With none, the report is quoted."""
+        return [model for role in ("planner", "researcher", "writer") if (model := self.models.get(role))]
+
     def runs_hook(self, hook: Hook) -> bool:
         return hook not in self.settings.skip_hooks
 

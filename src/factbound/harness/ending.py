@@ -25,7 +25,7 @@ from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 
 CONCLUSION = "conclusion"
-CONCLUSION_WORDS, SHORTEST_CONCLUSION = 300, 70
+SHORTEST_CONCLUSION, LONGEST_CONCLUSION = 70, 600  # words; it has a tenth of the report's
 SHOWN_REMOVALS = 15
 GAP_LABELS = {"sources": "gap_not_found", "checks": "gap_rejected", "omitted": "gap_omitted"}
 
@@ -61,11 +61,8 @@ async def write_ending(
     handles = Handles(context.language, sentences=names)
     pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
     visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
-    words = (
-        min(context.settings.words // 10, 2 * CONCLUSION_WORDS)
-        if context.settings.words
-        else CONCLUSION_WORDS
-    )
+    length = context.settings.words or min(len(drafts), 3) * 1000
+    words = min(length // 10, LONGEST_CONCLUSION)
     removed = sorted(note.text for note in context.notes if note.stage == STAGE and note.action == "removed")
     values = {"synthesis": synthesis, "visuals": visuals, "asked": asked, "words": words}
     values |= {"removed": removed[:SHOWN_REMOVALS], "edits": context.runs_hook("overall")}
@@ -82,7 +79,7 @@ async def write_ending(
 
     async def conclude() -> list[Draft]:
         # A conclusion is nearly all inference, which only a capable judge can pass.
-        if len(drafts) < 2 or words < SHORTEST_CONCLUSION or context.checker.weak_judge:
+        if words < SHORTEST_CONCLUSION or context.checker.weak_judge:
             return []
         writing = prompter(CONCLUSION).compose(text_reader(context, CONCLUSION, handles), 800 + 5 * words)
         if not (written := await context.attempt(STAGE, CONCLUSION, writing)):

@@ -18,26 +18,20 @@ from factbound.harness.repeats import remove_repeats
 from factbound.harness.strategies import Strategy
 from factbound.harness.strategies.compact import CompactStrategy
 from factbound.harness.strategies.extractive import ExtractiveStrategy
-from factbound.harness.strategies.full import FullStrategy
+from factbound.harness.strategies.full import FullStrategy, has_room
 from factbound.render import write_report
 from factbound.render.page import render_page
 from factbound.render.templating import label
 from factbound.runtime.events import Event
 from factbound.runtime.run_folder import PLAN, write_whole
 
-FULL_CONTEXT = 6_000  # tokens; in fewer, the full prompts would leave no room for evidence
-
 
 async def choose_strategy(context: RunContext) -> Strategy:
-    models = [model for role in ("planner", "researcher", "writer") if (model := context.models.get(role))]
-    if not models:
+    if not context.writing_models:
         if context.settings.instructions:
             context.run.notice("Instructions need a model. With none, the report is a brief of quotations.")
         return ExtractiveStrategy(context)
-    if (
-        context.settings.depth == "quick"
-        or min([await model.context_tokens() for model in models]) < FULL_CONTEXT
-    ):
+    if context.settings.depth == "quick" or not await has_room(context):
         return CompactStrategy(context)
     return FullStrategy(context)
 

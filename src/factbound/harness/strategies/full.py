@@ -20,6 +20,11 @@ from factbound.harness.synthesis import synthesise
 from factbound.harness.writing import SectionWriter
 
 RESEARCH_SHARE = 0.4  # of a capped budget: past it, nobody is sent out again
+FULL_CONTEXT = 6_000  # tokens; in fewer, the full prompts would leave no room for evidence
+
+
+async def has_room(context: RunContext) -> bool:
+    return min([await model.context_tokens() for model in context.writing_models]) >= FULL_CONTEXT
 
 
 class FullStrategy:
@@ -32,6 +37,8 @@ class FullStrategy:
     async def plan(self, leads: Sequence[str]) -> Plan:
         context = self._context
         plan = await pass_plan(context, partial(write_plan, context, leads), reviewer=review_plan)
+        if not await has_room(context):  # The server has only now shown it, and the planner saw too little.
+            return await self._compact.plan(leads)
         plan = plan or await self._extractive.plan(leads)
         del plan.sections[context.effort.sections :]
         return plan
