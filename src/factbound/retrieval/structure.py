@@ -17,6 +17,7 @@ from factbound.retrieval.scope import years_in
 
 FRONT_MATTER = 5  # pages by which printed numbers may lag
 FEW_NUMBERS = 8  # so few may all be repeated by chance
+TIME_WORDS = 3  # as in "change over the year", which dated rows answer without having them
 
 _PAGES = re.compile(r"\b(?:pages?|slides?|pp?\.) ?(\d{1,5})(?: ?(?:-|–|to|and) ?(\d{1,5}))?", re.I)
 _LABEL = re.compile(r"\b(?i:(fig|tab|section|chart|exhibit|appendix)[a-z]*)\.? ?(\d+(?:[.-]\d+)*|[A-Z]+\b)")
@@ -146,7 +147,7 @@ def names_table(query: str, passage: IndexedPassage) -> bool:
         word for word in _WORD.findall(query)[1:] if not held.issuperset(terms(word, passage.language))
     ]
     names_more = not all(word.isalpha() and word == word.lower() for word in lacking)
-    return not names_more and len(lacking) < len(asked & held) + 2 * bool(series)
+    return not names_more and len(lacking) < len(asked & held) + TIME_WORDS * bool(series)
 
 
 def _are_dates(labels: Sequence[str]) -> bool:
