@@ -1,18 +1,20 @@
 """Charts with no "Figure 3": found by their bars and curves, and grown to take in their lettering."""
 
 import re
-from collections import defaultdict
-from itertools import pairwise
+from collections.abc import Callable, Iterable
+from itertools import islice, pairwise
+from operator import attrgetter
+from statistics import median_low
 
 from factbound.reading.pdf.layout import is_any_caption, paragraphs
-from factbound.reading.pdf.page import Box, Line, Page, Region, around
+from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
 
 _NUMBER = re.compile(r"[-+–−(<>~'’]?[$€£¥]?\d[\d.,/:-]*(?:%|[kKMBx]|bn)?\)?\*?")
 _NOTE = re.compile(r"(?i)[*†(]|(?:notes?|sources?|base|data|quelle|fuente|来源|注)\b ?[:：.]")
 _MAX_MARKS = 5000
 _NEAR = 16  # points between the marks of one chart
 _MIN_WIDTH, _MIN_HEIGHT = 90, 45
-_MAX_LETTERING = 300  # points of a frame's height that may hold no marks
+_MAX_LETTERING = 400  # points of a frame's height that may hold no marks
 
 
 def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Region]:
@@ -21,25 +23,27 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
     `body` and `font` are the size and font of the document's running text.
     """
     bars = _bars(page)
-    marks = [box for box in bars + _curves(page) + page.images if _is_free(box, page, taken)]
+    others = [box for box in page.shapes[:_MAX_MARKS] + page.images if not _is_panel(box, page)]
+    marks = [box for box in bars + others if _is_free(box, page, taken)]
     if not marks:
         return []
     regions = paragraphs(page.lines)
     walls = [region.box for region in regions if _is_prose(region, body, font)]
     marks = [box for box in marks if not any(box.holds_centre_of(wall) for wall in walls)]
-    clusters = _clusters(marks)
-    walls += [*taken, *_table_rows(page.lines, clusters)]
+    clusters = _clusters(marks, _NEAR)
+    walls += [*taken, *_table_rows(page.lines, clusters), *_grids(page, clusters)]
     charts = []
     for cluster in sorted(clusters, key=lambda box: -box.area):
         if max(cluster.width, cluster.height) < 20 or any(wall.holds_centre_of(cluster) for wall in walls):
             continue
         frame = _frame(cluster, clusters, page, walls)
-        if not frame and cluster in page.images and len(_numbers_in(cluster, page.lines)) < 3:
-            continue  # a plain picture
         free = [region for region in regions if not any(wall.holds_centre_of(region.box) for wall in walls)]
         box = _grown(frame or cluster, clusters, free, walls, page, is_framed=bool(frame))
         own = [mark for mark in marks if box.holds_centre_of(mark)]
-        if _is_chart(box, own, bars, page):
+        is_set_off = (
+            bool(own) and box == frame and any(_is_title(r, around(own)) for r in free if box.holds(r.box))
+        )
+        if own and _is_chart(box, own, bars, page, is_set_off=is_set_off):
             charts.append(_chart(page, box, around(own)))
             walls.append(box)
     return charts
@@ -54,23 +58,52 @@ def _bars(page: Page) -> list[Box]:
     """Rectangles of one thickness that start from one line and differ in length, and those beside them."""
     fills = _solid_fills(page)
     found: list[Box] = []
-    for boxes in fills, [Box(top, left, bottom, right) for left, top, right, bottom in fills]:
-        series: defaultdict[tuple[float, int, int], list[int]] = defaultdict(list)
-        for place, box in enumerate(boxes):
-            for side in 0, 2:
-                series[round(box.height / 1.5), side, round(box[side])].append(place)
-        rows = set()
-        for places in series.values():
-            own = sorted({boxes[place] for place in places}, key=lambda box: box.top)
-            lengths = {round(box.width) for box in own}
-            gaps = [after.top - box.bottom for box, after in pairwise(own)]
-            # Shaded cells and highlighted lines touch each other, and are full of words.
-            is_spaced = sum(0.8 < gap < own[0].height * 6 for gap in gaps) * 3 > len(gaps)
-            is_varied = len(lengths) >= min(max(len(own) * 0.4, 2), 5) and own[0].height < 90
-            if is_spaced and is_varied and not _hold_words([fills[place] for place in places], page):
-                rows |= {(round(box.top), round(box.bottom)) for box in own}
-        found += [fills[n] for n, box in enumerate(boxes) if (round(box.top), round(box.bottom)) in rows]
+    for is_upright in False, True:
+        # Upright bars are looked at lying down.
+        lying = {Box(box.top, box.left, box.bottom, box.right) if is_upright else box: box for box in fills}
+        bars: list[Box] = []
+        for series in _alike(lying, attrgetter("height")):
+            bars += _drawn_to_scale({box: _value_in(lying[box], page) for box in series})
+            for own in _alike(series, attrgetter("left")) + _alike(series, attrgetter("right")):
+                if _are_spaced_and_varied(own) and not _hold_words([lying[box] for box in own], page):
+                    bars += own
+        rows = {(round(box.top), round(box.bottom)) for box in bars}
+        found += [fill for box, fill in lying.items() if (round(box.top), round(box.bottom)) in rows]
     return found
+
+
+def _alike(boxes: Iterable[Box], measure: Callable[[Box], float]) -> list[list[Box]]:
+    """Groups of two or more boxes that measure the same, to within a point."""
+    groups: list[list[Box]] = []
+    for box in sorted(boxes, key=measure):
+        if not groups or measure(box) - measure(groups[-1][-1]) > 1:
+            groups.append([])
+        groups[-1].append(box)
+    return [group for group in groups if len(group) > 1]
+
+
+def _are_spaced_and_varied(boxes: list[Box]) -> bool:
+    """Shaded cells are of one length, and highlighted lines touch each other."""
+    gaps = [after.top - box.bottom for box, after in pairwise(sorted(boxes, key=attrgetter("top")))]
+    is_spaced = sum(0.8 < gap < boxes[0].height * 6 for gap in gaps) * 3 > len(gaps)
+    lengths = {round(box.width) for box in boxes}
+    return is_spaced and len(lengths) >= min(max(len(boxes) * 0.4, 2), 5) and boxes[0].height < 90
+
+
+def _value_in(box: Box, page: Page) -> float:
+    """The number that is a box's only text, or 0."""
+    lines = (line for line in page.lines if box.top < line.box.bottom and line.box.top < box.bottom)
+    inside = list(islice((word for line in lines for word in line.words if box.holds_centre_of(word.box)), 2))
+    found = re.fullmatch(r"[$€£]?(\d+(?:\.\d+)?)%?", inside[0].text) if len(inside) == 1 else None
+    return float(found[1]) if found else 0
+
+
+def _drawn_to_scale(values: dict[Box, float]) -> list[Box]:
+    """Bars whose lengths match the numbers in them, however few they are."""
+    scales = {box: box.width / value for box, value in values.items() if value}
+    usual = median_low(scales.values()) if scales else 0
+    true = [box for box, scale in scales.items() if abs(scale - usual) < usual * 0.04]
+    return true if len(true) > len(scales) * 0.7 and len({round(box.width / 5) for box in true}) > 1 else []
 
 
 def _solid_fills(page: Page) -> list[Box]:
@@ -100,14 +133,10 @@ def _hold_words(boxes: list[Box], page: Page) -> bool:
     return sum(map(is_cell, boxes)) * 2 >= len(boxes)
 
 
-def _curves(page: Page) -> list[Box]:
-    """Shapes, without the rounded panels that text and tables are set in."""
-
-    def is_panel(box: Box) -> bool:
-        inside = (own.box for line in page.lines for own in line.segments if box.holds_centre_of(own.box))
-        return sum(own.area for own in inside) > box.area * 0.15
-
-    return [box for box in page.shapes[:_MAX_MARKS] if box.area < 1500 or not is_panel(box)]
+def _is_panel(box: Box, page: Page) -> bool:
+    """Whether a shape or image is only the ground on which text or a table is set."""
+    inside = (own.box for line in page.lines for own in line.segments if box.holds_centre_of(own.box))
+    return box.area > 600 and sum(own.area for own in inside) > box.area * 0.12
 
 
 def _is_prose(region: Region, body: float, font: str) -> bool:
@@ -128,12 +157,12 @@ def _is_prose(region: Region, body: float, font: str) -> bool:
     return first.size > body * 0.96 and first.face == "plain" and count > 40
 
 
-def _clusters(marks: list[Box]) -> list[Box]:
+def _clusters(marks: list[Box], gap: float) -> list[Box]:
     count = 0
     while count != len(marks):
         count, joined = len(marks), list[Box]()
         for mark in sorted(marks, key=lambda box: box.top):
-            reach = mark.grown(_NEAR)
+            reach = mark.grown(gap)
             near = [box for box in joined if box.overlaps(reach)]
             joined = [*(box for box in joined if box not in near), around([mark, *near])]
         marks = joined
@@ -147,23 +176,32 @@ def _table_rows(lines: list[Line], clusters: list[Box]) -> list[Box]:
     rows = [
         line.box
         for line in wide
-        if re.search(r"[^\W\d]{3}", line.segments[0].text) and len(_numbers_in(line.box, [line])) > 2
+        if re.search(r"[^\W\d]{3}", line.segments[0].text) and _count_numbers(line.segments) > 2
         if _NUMBER.fullmatch(line.segments[-1].text.replace(" ", ""))
     ]
     near = [line.box for line in wide if any(0 <= row.top - line.box.top < line.size * 2.5 for row in rows)]
     return near if len(rows) > 1 else []
 
 
-def _numbers_in(box: Box, lines: list[Line]) -> list[str]:
-    """Numbers that stand by themselves, as a chart's values and ticks do."""
-    labels = (own.text for line in lines for own in line.segments if box.holds_centre_of(own.box))
-    words = (text.split() for text in labels)
-    return [
-        word
-        for own in words
-        for word in own
-        if _NUMBER.fullmatch(word) and (len(own) < 4 or _NUMBER.fullmatch(own[0]))
-    ]
+def _grids(page: Page, clusters: list[Box]) -> list[Box]:
+    """Ruled tables: rules that cross each other, around more text than marks."""
+    found = []
+    for box in _clusters(page.rules[:_MAX_MARKS], 1.5):
+        upright = {round(rule.left) for rule in page.rules if rule.height > 8 and box.holds_centre_of(rule)}
+        marked = sum(own.area for own in clusters if own.overlaps(box))
+        cells = sum(box.holds_centre_of(own.box) for line in page.lines for own in line.segments)
+        if len(upright) > 2 and cells > 5 and marked < box.area * 0.1:
+            found.append(box)
+    return found
+
+
+def _count_numbers(labels: list[Segment]) -> int:
+    """Of the numbers that stand alone or after a short name, as a chart's values and ticks do."""
+    count = 0
+    for words in (label.text.split() for label in labels):
+        found = sum(bool(_NUMBER.fullmatch(word)) for word in words)
+        count += found if found == len(words) else len(words) < 4 and bool(_NUMBER.fullmatch(words[-1]))
+    return count
 
 
 def _frame(cluster: Box, clusters: list[Box], page: Page, walls: list[Box]) -> Box | None:
@@ -256,20 +294,29 @@ def _is_title(region: Region, marked: Box) -> bool:
     )
 
 
-def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page) -> bool:
-    if box.width < _MIN_WIDTH or box.height < _MIN_HEIGHT or not marks:
+def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set_off: bool) -> bool:
+    """`is_set_off` says that it has a frame with a title in it, so that numbers need not show it."""
+    if box.width < _MIN_WIDTH or box.height < _MIN_HEIGHT:
         return False
-    if any(mark in page.images and mark.area > box.area * 0.25 for mark in marks):
-        return True
-    numbers = len(_numbers_in(box, page.lines))
-    lettering = sum(
-        own.box.area for line in page.lines for own in line.segments if box.holds_centre_of(own.box)
-    )
+    labels = [own for line in page.lines for own in line.segments if box.holds_centre_of(own.box)]
+    numbers, lettered = _count_numbers(labels), sum(own.box.area for own in labels) / box.area
+    is_outlined = sum(3 < mark.height < 12 and mark.width < 12 for mark in marks) > 30  # letters as shapes
     if any(box.holds_centre_of(bar) for bar in bars):
-        return numbers > 1 and lettering < box.area * 0.4
+        return (numbers > 1 or is_outlined) and lettered < 0.4
+    images = sum(mark.area for mark in marks if mark in page.images) / box.area
+    if is_set_off and (is_outlined or images > 0.25):
+        return lettered < 0.3
+    if images > 0.1:  # a picture, unless its values are text
+        return _count_numbers([own for own in labels if around(marks).holds_centre_of(own.box)]) > max(
+            2, len(labels) / 4
+        )
     is_drawn = any(mark.width > 25 and mark.height > 4 for mark in marks) or len(marks) > 7
-    is_spread = around(marks).area > box.area * 0.08 and lettering < box.area * 0.3
-    return is_drawn and is_spread and numbers > 2
+    return (
+        is_drawn
+        and around(marks).area > box.area * 0.08
+        and lettered < 0.3
+        and numbers > max(2, len(labels) / 6)
+    )
 
 
 def _chart(page: Page, box: Box, marked: Box) -> Region:

@@ -118,27 +118,26 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
             rest.append(region)
             continue
         free = [table for table in tables if not table.lines and table.box.shares_columns(region.box)]
-        nearest = min(free, key=lambda table: _distance(table.box, region.box), default=None)
-        if nearest and _distance(nearest.box, region.box) < body * 4:
+        nearest = min(free, key=lambda table: table.box.distance(region.box), default=None)
+        if nearest and nearest.box.distance(region.box) < body * 4:
             nearest.lines, nearest.box = region.lines, around((nearest.box, region.box))
-        else:
-            rest.append(page.figure(_unread_table(region, regions, body), region.lines, []))
+        elif box := _unread_table(region, regions, page):
+            rest.append(page.figure(box.grown(4), region.lines, []))
             rest[-1].box = region.box
+        else:
+            rest.append(region)
     return rest
 
 
-def _unread_table(caption: Region, regions: list[Region], body: float) -> Box | None:
-    place = next(place for place, region in enumerate(regions) if region is caption)
-    for side in (regions[place + 1 :], regions[:place][::-1]):
-        boxes: list[Box] = []
-        for region in side:
-            if _is_wall(region, body) or _distance(region.box, around([caption.box, *boxes])) > body * 3:
-                break
-            boxes.append(region.box)
-        if boxes and around(boxes).height > body * 2:
-            return around(boxes).grown(6)
-    return None
-
-
-def _distance(box: Box, other: Box) -> float:
-    return max(box.top - other.bottom, other.top - box.bottom)
+def _unread_table(caption: Region, regions: list[Region], page: Page) -> Box | None:
+    """From the rule beside a caption to the last one like it, before any other caption."""
+    across = [rule for rule in page.rules if rule.width > 100 and rule.shares_columns(caption.box)]
+    first = min(across, key=caption.box.distance, default=None)
+    if not first or first.distance(caption.box) > _NEAR:
+        return None
+    others = [region.box for region in regions if is_any_caption(region.lines[0].text)]
+    alike = [rule for rule in across if abs(rule.left - first.left) + abs(rule.right - first.right) < 4]
+    box = around(
+        [first, *(rule for rule in alike if not any(map(around([first, rule]).holds_centre_of, others)))]
+    )
+    return box if box.height > _MIN_SIDE else None

@@ -41,7 +41,11 @@ def drop_running_heads(pages: list[Page], body: float) -> list[str]:
         text = region.lines[0].text
         # Pages of a form letter repeat sentences that differ only in their numbers.
         is_sentence = abs(region.lines[0].size - body) < 0.3 and text.endswith(".") and len(text) > 20
-        repeats = seen[_signature(region)] >= (2 if len(pages) < 6 else 3) and not is_sentence
+        words, height = _signature(region)
+        repeats = (
+            sum(seen[words, height + step] for step in (-1, 0, 1)) >= (2 if len(pages) < 6 else 3)
+            and not is_sentence
+        )
         is_number = len(region.lines) == 1 and _PAGE_NUMBER.fullmatch(text)
         if is_number or (repeats and len(page.lines) > len(region.lines)):
             page.lines = [line for line in page.lines if not any(line is own for own in region.lines)]
