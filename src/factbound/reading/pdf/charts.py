@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from operator import attrgetter
 from statistics import median_low
 
@@ -23,7 +23,8 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
     `body` and `font` are the size and font of the document's running text.
     """
     bars = _bars(page)
-    others = [box for box in page.shapes[:_MAX_MARKS] + page.images if not _is_panel(box, page)]
+    images = [box for box in page.images if min(box.width, box.height) > 30]
+    others = [box for box in page.shapes[:_MAX_MARKS] + images if not _is_panel(box, page)]
     marks = [box for box in bars + others if _is_free(box, page, taken)]
     if not marks:
         return []
@@ -107,7 +108,7 @@ def _drawn_to_scale(values: dict[Box, float]) -> list[Box]:
 
 
 def _solid_fills(page: Page) -> list[Box]:
-    """Fills that are not white, with touching cells of one colour joined into their row."""
+    """Fills that are not white, with touching ones of one colour joined."""
     joined: list[tuple[tuple[int, int, int], Box]] = []
     coloured = (
         pair for pair in zip(page.colours, page.fills[:_MAX_MARKS], strict=False) if min(pair[0]) < 250
@@ -121,7 +122,8 @@ def _solid_fills(page: Page) -> list[Box]:
         ):
             box = around([joined.pop()[1], box])
         joined.append((colour, box))
-    return [box for _, box in joined]
+    by_colour = groupby(joined, key=lambda pair: pair[0])
+    return [box for _, own in by_colour for box in _clusters([box for _, box in own], 1.1)]
 
 
 def _hold_words(boxes: list[Box], page: Page) -> bool:

@@ -90,12 +90,12 @@ def _named(numbers: list[int]) -> str:
 def _regions(page: Page, body: float, font: str) -> list[Region]:
     leftward = sum(bool(RIGHT_TO_LEFT.search(line.text)) for line in page.lines) * 2 > len(page.lines)
     figures = [] if page.is_scan else take_figures(page, body, font)
-    tables = take_tables(page)
+    tables = scans.take_tables(page) if page.is_scan else take_tables(page)
     lines = scans.in_order(page.lines, leftward=leftward) if page.is_scan else separate_columns(page.lines)
     found = paragraphs(lines)
     text = [region for region in found if not _BALLOON.match(region.lines[0].text)]
     if len(text) < len(found):
         page.left_out.add("comments")
     text = caption_tables(page, tables, text, body)
-    whole = [scans.take_picture(page, text)] if page.is_scan and page.images else []
+    whole = scans.take_picture(page, text) if page.is_scan else []
     return reading_order(text + tables + figures, leftward=leftward) + whole

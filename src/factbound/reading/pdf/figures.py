@@ -39,7 +39,10 @@ def _captioned(page: Page, body: float) -> tuple[list[Region], list[Box]]:
     if not any(is_caption(line.text, FIGURE_LABEL) for line in page.lines):
         return [], []
     regions = paragraphs(page.lines)
-    graphics = [box for box in page.images + page.drawings if box.area < page.box.area * 0.85]
+    fills = [box for box, colour in zip(page.fills, page.colours, strict=True) if min(colour) < 250]
+    graphics = [
+        box for box in page.images + page.rules + page.shapes + fills if box.area < page.box.area * 0.85
+    ]
     figures, boxes = [], []
     for caption in regions:
         if not is_caption(caption.lines[0].text, FIGURE_LABEL):
@@ -96,7 +99,9 @@ def _graphics_beside(
             if not (line.face == "bold" and line.size >= body and line.box.bottom < box.top)
         ]
         box = around([box, *lettering]).grown(3)
-        return box._replace(top=max(box.top, room.top + 1), bottom=min(box.bottom, room.bottom - 1))
+        # Drawings that are clipped on the page reach further than they show.
+        left, right = max(box.left, room.left - 6, 0), min(box.right, room.right + 6)
+        return Box(left, max(box.top, room.top + 1), right, min(box.bottom, room.bottom - 1))
     return None
 
 
@@ -121,7 +126,7 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
         nearest = min(free, key=lambda table: table.box.distance(region.box), default=None)
         if nearest and nearest.box.distance(region.box) < body * 4:
             nearest.lines, nearest.box = region.lines, around((nearest.box, region.box))
-        elif box := _unread_table(region, regions, page):
+        elif box := _unread_table(region, regions, tables, page):
             rest.append(page.figure(box.grown(4), region.lines, []))
             rest[-1].box = region.box
         else:
@@ -129,9 +134,10 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
     return rest
 
 
-def _unread_table(caption: Region, regions: list[Region], page: Page) -> Box | None:
+def _unread_table(caption: Region, regions: list[Region], tables: list[Region], page: Page) -> Box | None:
     """From the rule beside a caption to the last one like it, before any other caption."""
     across = [rule for rule in page.rules if rule.width > 100 and rule.shares_columns(caption.box)]
+    across = [rule for rule in across if all(table.box.distance(rule) > 8 for table in tables)]
     first = min(across, key=caption.box.distance, default=None)
     if not first or first.distance(caption.box) > _NEAR:
         return None

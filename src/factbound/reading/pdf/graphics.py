@@ -23,11 +23,12 @@ class Paint(NamedTuple):
 
     order: dict[int, int]  # by an object's address
     covers: list[tuple[float, ...]]  # a box, the object's order, and its brightness (-1 for an image)
+    nested: set[int]  # the objects in forms, which may be cropped
 
 
 def read_graphics(loaded: pdfium.PdfPage, page: Page) -> Paint:
     """Fill the page's `images`, `rules`, `fills`, `colours` and `shapes`."""
-    paint = Paint({}, [])
+    paint = Paint({}, [], set())
     count = min(raw.FPDFPage_CountObjects(loaded), _MAX_OBJECTS)
     items = call_each(raw.FPDFPage_GetObject, repeat(address(loaded)), range(count))
     for group, kinds, outer in _groups(items, pdfium.PdfMatrix(), paint.order):
@@ -41,6 +42,7 @@ def read_graphics(loaded: pdfium.PdfPage, page: Page) -> Paint:
                 paint.covers.extend(
                     (*box, paint.order[item], -1) for box, item in zip(boxes, own, strict=True)
                 )
+    paint.nested.update(paint.order.keys() - set(items))
     return paint
 
 

@@ -1,6 +1,7 @@
 """A PDF's title and headings, told from how their lines are set."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -69,7 +70,15 @@ class Outline:
 
     def __init__(self, pages: list[tuple[Page, list[Region]]], body: float) -> None:
         self._body = body
-        styles = {id(region): style for page, own in pages for region, style in self._headings(page, own)}
+        found = [pair for page, own in pages for pair in self._headings(page, own)]
+        # Headings that are numbered alike rank alike, even where one of them is all capitals.
+        usual = Counter(style for region, style in found if _NUMBERED.match(region.text)).most_common()
+        styles = {
+            id(region): next(own for own, _ in usual if (own.size, own.depth) == (style.size, style.depth))
+            if _NUMBERED.match(region.text)
+            else style
+            for region, style in found
+        }
         ranks = {style: rank for rank, style in enumerate(sorted(set(styles.values())), 1)}
         self._styles, self._levels = styles, {key: ranks[style] for key, style in styles.items()}
         self._opening: list[tuple[int, HeadingStyle]] = []  # the open headings that began a page
@@ -84,7 +93,7 @@ class Outline:
         reports are put together from parts whose styles say nothing about their rank.
         """
         level, style = self._levels[id(region)], self._styles[id(region)]
-        if opens_page and not (style.is_lower_case and style.is_flush) and style.depth == _NO_NUMBER:
+        if opens_page and not (style.is_lower_case and style.is_flush) and not _NUMBERED.match(region.text):
             level = min([level, *(own for own, other in self._opening if other.size > style.size * 1.3)])
         self._opening = [entry for entry in self._opening if entry[0] < level]
         if opens_page and style.division == _NO_DIVISION:
@@ -176,5 +185,5 @@ def _style(region: Region, page: Page, body: float) -> HeadingStyle:
         abs(line.box.left + line.box.right - page.box.width) < 24 and line.box.left > page.box.width * 0.16
     )
     weight = 0 if line.face == "bold" and "ital" not in line.font.lower() else 1 if line.face == "bold" else 2
-    depth = numbered[1].count(".") + 1 if numbered else _NO_NUMBER
+    depth = numbered[1].count(".") + 1 if numbered else 1 if line.size > body * 1.08 else _NO_NUMBER
     return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not text.isupper(), weight)

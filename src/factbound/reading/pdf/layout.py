@@ -35,6 +35,7 @@ def body_type(pages: list[Page]) -> tuple[float, str]:
 def drop_running_heads(pages: list[Page], body: float) -> list[str]:
     """Remove page numbers, heads and feet, and return the commonest of them."""
     dropped: Counter[str] = Counter()
+    _drop_page_numbers(pages)
     candidates = [(page, region) for page in pages for region in _in_margins(page, body)]
     seen = Counter(key for key, _ in {(_signature(region), page.number) for page, region in candidates})
     for page, region in candidates:
@@ -51,6 +52,16 @@ def drop_running_heads(pages: list[Page], body: float) -> list[str]:
             page.lines = [line for line in page.lines if not any(line is own for own in region.lines)]
             dropped.update(segment.text for segment in region.lines[0].segments if not is_number)
     return [text for text, _ in dropped.most_common(5)]
+
+
+def _drop_page_numbers(pages: list[Page]) -> None:
+    """Those that count up with the pages, however close they stand to the text."""
+    lowest = [(page, max(page.lines, key=lambda line: line.box.top)) for page in pages if page.lines]
+    numbered = [(page, line) for page, line in lowest if len(line.text) < 6 and line.text.isdecimal()]
+    offsets = Counter(int(line.text) - page.number for page, line in numbered)
+    for page, line in numbered:
+        if offsets[int(line.text) - page.number] > 2:
+            page.lines = [other for other in page.lines if other is not line]
 
 
 def _in_margins(page: Page, body: float) -> list[Region]:

@@ -61,6 +61,7 @@ def _hidden(loaded: pdfium.PdfPage, page: Page, glyphs: Glyphs, paint: Paint) ->
     shades = colours[:, :3].mean(axis=1)
     is_unseen = np.isin(call_each(raw.FPDFTextObj_GetTextRenderMode, objects), _UNSEEN) | (colours[:, 3] == 0)
     is_doubtful = (shades > 255 - _MIN_CONTRAST) | _in_a_layer(objects)
+    is_doubtful |= np.array(list(map(paint.nested.__contains__, objects)))
     on_image = np.zeros(len(x), bool)
     if paint.covers:
         covers = np.array(paint.covers[-_MAX_PAIRS // len(x) :])

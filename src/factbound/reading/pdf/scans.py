@@ -21,6 +21,8 @@ from factbound.models.local.ocr import (
     recognise,
     straightened,
 )
+from factbound.reading.grids import Grid
+from factbound.reading.pdf import tables
 from factbound.reading.pdf.layout import reading_order
 from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
 
@@ -82,16 +84,35 @@ def in_order(lines: list[Line], *, leftward: bool) -> list[Line]:
     return [region.lines[0] for region in reading_order(pieces, leftward=leftward)]
 
 
-def take_picture(page: Page, regions: list[Region]) -> Region:
-    """The whole page as a figure, named by its largest phrase. Stray numbers leave `regions`."""
+def take_tables(page: Page) -> list[Region]:
+    """The tables of a scan. Among pictures, labels line up by chance, so only a well-filled table counts."""
+    lines = page.lines
+    found = tables.take_tables(page)
+    kept = [table for table in found if not page.images or (table.grid and _is_well_filled(table.grid))]
+    page.lines = lines
+    for table in kept:
+        page.take_lines(table.box)
+    return kept
+
+
+def _is_well_filled(grid: Grid) -> bool:
+    cells = [text for row in grid.rows if any(row[1:]) for text in row]
+    is_distinct = all(len(set(row)) * 2 > len(row) or len(row[-1]) < 20 for row in grid.rows if any(row[1:]))
+    is_named = all(len(label.split()) < 9 for label in grid.columns)
+    return sum(map(bool, cells)) > len(cells) * 0.75 and is_distinct and is_named
+
+
+def take_picture(page: Page, regions: list[Region]) -> list[Region]:
+    """The whole page as a figure, if it has pictures or a chart's stray numbers. These leave `regions`."""
     stray = [region for region in regions if not re.search(r"[^\W\d]{3}|[^\0-\u2fff]", region.text)]
+    if not page.images and len(stray) < max(8, len(regions) / 3):
+        return []
     regions[:] = [region for region in regions if not any(region is own for own in stray)]
     upper = [region for region in regions if region.box.top < page.box.height * 0.3 and len(region.lines) < 4]
     title = max(upper, key=lambda region: (region.lines[0].size, -region.box.top), default=None)
     short = [region for region in regions if region is not title and len(region.text) < 30]
-    return page.figure(
-        None, title.lines if title else [], [line for own in stray + short for line in own.lines]
-    )
+    labels = [line for own in stray + short for line in own.lines]
+    return [page.figure(None, title.lines if title else [], labels)]
 
 
 def _recognised(image: "Image") -> RecognisedText:
