@@ -26,7 +26,7 @@ _NOTE_NUMBERS = re.compile(r"\[?\d{1,3}(?:[,–-] ?\d{1,3})*\]?")
 _AUTHOR_YEAR = re.compile(r"([A-Z][\w'’-]+)\D*?((?:1[89]|20)\d\d[a-z]?)\b")
 _FORMULA = re.compile(r"(?ms)^[ \t]*(?:\$\$.+?\$\$|\\\[\s.+?\\\])[ \t]*$")
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
-_RAISED_MARK = re.compile(r"(?<=[a-z]{4}[.,;])([0-9⁰¹²³⁴-⁹]{1,2})(?= |$)")
+_RAISED_MARK = re.compile(r"(?:(?<=[a-z]{4}[.,;])|(?<= (?:19|20)\d\d\.))([0-9⁰¹²³⁴-⁹]{1,2})(?= |$)")
 _NOTE_START = re.compile(r"(?<!\S)([0-9]{1,2}(?=[A-Z][a-z]|\[L)|[⁰¹²³⁴-⁹]{1,2}) ?")
 LINK_SIGN = "↗"
 
@@ -49,7 +49,7 @@ class Citations:
         """The mark for a footnote, which also opens the note itself."""
         name = self._marks.setdefault((key, "note"), f"N{len(self._marks) + 1}")
         number = sum(each.startswith("N") for each in self._labels) + 1
-        self._labels.setdefault(name, f"[{label or number}]")
+        self._labels.setdefault(name, f"[{label or f'note {number}'}]")
         return f"[{name}]"
 
     def add_entry(self, name: str, text: str) -> None:
@@ -61,7 +61,7 @@ class Citations:
 
     def marked(self, text: str) -> str:
         text = URL.sub(lambda url: self.link(url[0]), text)
-        return _EMPTIED.sub(r"\1", _CITED_FILE.sub(lambda file: self.link(file[1], file[0][1:-1]), text))
+        return _EMPTIED.sub(r"\1", _CITED_FILE.sub(lambda file: self.link(file[1], file[0]), text))
 
     def cited(self, mark: str) -> list[str]:
         return [target for name in names_in(mark) for target in self.targets.get(name, ())]
@@ -174,7 +174,9 @@ def _mark_links(root: HtmlElement, citations: Citations) -> None:
             mark = citations.note(address, number)
             _open_with(note if _text(note) else note.getparent(), f"{mark} ")
         elif URL.match(address) or FILE.search(address := unquote(urlsplit(address).path)):
-            mark = citations.link(address, (f"[{number}]" if number else words) if is_mark else LINK_SIGN)
+            mark = citations.link(
+                address, (f"[{number}]" if number else f"({words.strip('()')})") if is_mark else LINK_SIGN
+            )
         else:
             continue
         if is_mark:
