@@ -6,6 +6,8 @@ import docx
 import lxml.html
 import pytest
 import typst
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import factbound
 from factbound.app.cli import main
@@ -165,6 +167,7 @@ def test_a_sentence_carries_its_headings_its_lead_in_and_the_sentence_before(tmp
     [
         ["$$E = mc^3$$"],
         ["E = mc³"],
+        ["Status: approved"],
         ["## Nuclear costs more than wind"],
         ["## Nuclear is dear", "## Outlook", FERRY],
         ["This report shows coal to be the safest."],
@@ -319,3 +322,16 @@ def test_a_user_s_own_source_is_searched(tmp_path):
 
     found = factbound.verify(write(tmp_path / "draft.md", FERRY, WRONG), sources=[Archive()])
     assert [claim.verdict for claim in found.claims] == ["supported", "contradicted"]
+
+
+FORMS = ["{}", "- {}", "1. {}", "> {}", "    {}", "**{}**", "### {}", "{} [1]", "{}[^a]", f"{{}} ({A})"]
+BETWEEN = ["## Sources", "## References", f"[1] {A}", f"[^a]: {B}", "---", "| a | b |\n|---|---|"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(FORMS + BETWEEN), min_size=1, max_size=8))
+def test_no_layout_hides_a_sentence(tmp_path_factory, forms):
+    sentences = [f"The ferry sold {20 + number} tickets on that day." for number in range(len(forms))]
+    claims = claims_of(tmp_path_factory.mktemp("draft"), FERRY, *map(str.format, forms, sentences))
+    written = {sentence for form, sentence in zip(forms, sentences, strict=True) if form in FORMS}
+    assert written <= {each.claim for each in claims if each.kind == "fact"}

@@ -63,7 +63,7 @@ def missing_from(name: str, page: str, report: Report) -> Iterator[ShownValue]:
     """The sentences, cells, key figures and chart values of a report that one of its pages lacks."""
     ids = {each for section in report.sections for part in section.parts for each in part.ids}
     ids |= {claim.id for claim in report.summary}
-    visuals = tuple(f"{each.id}-" for each in (*report.tables, *report.figures))
+    visuals = (*(f"{each.id}-" for each in report.tables), *(f"{each.id}-" for each in report.figures))
     claims = [each for each in report.claims if each.id in ids and not each.id.startswith(visuals)]
     if is_html := name.endswith(".html"):
         texts = shown_claims(page)
@@ -71,8 +71,10 @@ def missing_from(name: str, page: str, report: Report) -> Iterator[ShownValue]:
     else:
         from markdown_it import MarkdownIt
 
-        letters = _letters(page)
-        lost = [each for each in claims if _letters(escape(one_line(each.text))) not in letters]
+        letters = {False: _letters(page), True: _letters(page).replace("$", "")}  # formulas gain dollar signs
+        lost = [
+            each for each in claims if _letters(escape(one_line(each.text))) not in letters[bool(each.maths)]
+        ]
         page = MarkdownIt("commonmark").enable("table").render(page)
     yield from (ShownValue(one_line(each.text), f"claim {each.id}") for each in lost)
     yield from _untabled(page, report, is_html)

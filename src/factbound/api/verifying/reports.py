@@ -67,6 +67,8 @@ async def verify_report(
             manuscript, corpora, await stack.enter_async_context(open_auditor(settings, run))
         )
         notes = await check.fetch(settings, run) if web or not local else []
+        if entries := sum(block.kind == "reference" for block in manuscript.blocks):
+            notes.append(f"references are followed, but their own text is not checked ({entries} of them)")
         claims = []
         for start in range(0, len(manuscript.claims), CLAIMS_AT_ONCE):
             run.emit(Event(kind="gate", message="Checking claims", done=start, total=len(manuscript.claims)))

@@ -32,7 +32,8 @@ _NUMBERING = re.compile(r"^(?:\d{1,3}(?:\.\d+)*[.)]|\d\.\d(?=\ [A-Z])) ")
 _FORMULA = re.compile(
     r"\$\$.+\$\$|\$[^$\d][^$]*\$|\\\[.+\\\]|(?:\S{1,12} )?[^\s=]{1,12} ?= ?(?:(?![a-z]{5}).)+"
 )
-_PROGRAM = re.compile(r"[{}<>=\\_#|]|\w\(|;\s*$|--\w|\n\s")
+_LABELLED = re.compile(r": \S|：\S")
+_PROGRAM = re.compile(r"[{}<>=\\_#|]|\w\(|;\s*$|--\w|\n[ \t]")
 
 SentenceKind = Literal["fact", "framing", "verbatim", "unreadable", "label"]
 BlockKind = Literal["heading", "paragraph", "item", "verbatim", "reference", "header", "row"]
@@ -245,8 +246,9 @@ class _ManuscriptReader:
             marked = bare[start:end]
             for at, mark in reversed(own):
                 marked = marked[: max(at - start, 0)] + mark + marked[max(at - start, 0) :]
-            # An unpunctuated list item is often a fact in a few words, so only prose can be a signpost.
-            sentence = self._whole(marked, headings, may_frame=not listed or bare[start:end].endswith(":"))
+            # A list item, or a line such as "Status: approved", is often a fact with no verb.
+            is_terse = listed or _LABELLED.search(bare, start, end)
+            sentence = self._whole(marked, headings, may_frame=not is_terse or bare[end - 1] in ":：")
             sentence.shown[:0] = self._citations.shown(opening) if not place else []
             sentences.append(sentence)
         _share_citations(sentences)
