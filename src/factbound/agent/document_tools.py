@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -27,7 +28,7 @@ from factbound.retrieval.passages import split_passages
 from factbound.retrieval.relevance import BEARS_ON, best_first
 
 LISTED = 50  # documents
-OUTLINE_TOKENS, OPENED_TOKENS, READING_TOKENS = 1200, 2200, 1200
+OUTLINE_TOKENS, OPENED_TOKENS, READING_TOKENS = 900, 2200, 1200
 PAGE_PIXELS = 1400 * 1100
 _ADDRESS = re.compile(
     r"\W*([ds]\d{1,9})[\]):,]*\s*(?:p(?:age|\.)?\s*(\d{1,5})\b[):,]*)?\s*(.*)", re.IGNORECASE
@@ -45,25 +46,20 @@ async def list_documents(context: ToolContext, query: str) -> list[ToolResult]:
     return [ToolResult(note=f"These are {LISTED} of {len(sources)} documents.", sources=nearest)]
 
 
-@tool("Shows a document's headings and pages. Each query is its handle, such as d3.")
+@tool('Shows a document\'s headings and pages. Each query is like "d3", or "d3 Item 8" for one part.')
 async def outline(context: ToolContext, query: str) -> list[ToolResult]:
-    document, _, _, _ = await _address(context, query)
-    firsts: dict[tuple[str, ...], int | None] = {}
+    document, _, _, part = await _address(context, query)
+    entries: dict[tuple[str, ...], str] = {}
+    sizes: Counter[tuple[str, ...]] = Counter()
     for block in document.blocks:
-        for depth in range(len(block.headings)):
-            firsts.setdefault(block.headings[: depth + 1], block.page)
-    lines: list[str] = []
-    for depth in range(1, 1 + max(map(len, firsts), default=0)):  # as many levels as fit
-        deeper = [
-            f"{'-' * len(path)} {clip(path[-1], 20)}" + (f" (p{page})" if page else "")
-            for path, page in firsts.items()
-            if len(path) <= depth
-        ]
-        kept = fitting(deeper, OUTLINE_TOKENS)
-        if len(kept) < len(deeper):
-            lines = lines if len(lines) > 2 else deeper[:: -(-len(deeper) // len(kept))]
-            break
-        lines = deeper
+        for path in (block.headings[: depth + 1] for depth in range(len(block.headings))):
+            if part.casefold() in " ".join(path).casefold():
+                page = f" (p{block.page})" if block.page else ""
+                entries.setdefault(path, f"{'-' * len(path)} {clip(path[-1], 16)}{page}")
+                sizes[path] += 1
+    # A heading has at least as many blocks as any under it, so none is shown without those above it.
+    largest = set(fitting(dict(sizes.most_common()), OUTLINE_TOKENS, entries.__getitem__))
+    lines = [entry for path, entry in entries.items() if path in largest]
     pages = max((block.page or 0 for block in document.blocks), default=0)
     note = "\n".join([*(lines or ["It has no headings."]), *([f"{pages} pages."] if pages else [])])
     return [ToolResult(note=note, sources=(document.source,))]

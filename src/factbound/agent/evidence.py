@@ -126,7 +126,7 @@ class EvidenceStore:
 
     def show_source(self, source: Source) -> str:
         """Its handle, and whose it is and from when."""
-        return f"{self._source_handle(source)}: {_identity(source)}"
+        return f"{self._source_handle(source)}: {clip(_plain(source.name), IDENTITY_TOKENS)}"
 
     def show(self, passages: Iterable[Passage]) -> str:
         """Adds the passages, and gives them as a model reads them, safe to put in a prompt."""
@@ -215,7 +215,9 @@ class EvidenceStore:
 
 
 def _identity(source: Source) -> str:
-    return clip(_plain(source.name), IDENTITY_TOKENS)
+    """Whose it is and from when, in the fewest words that say so."""
+    known = source.subject and source.period
+    return clip(_plain(f"{source.subject}, {source.period}" if known else source.name), IDENTITY_TOKENS)
 
 
 def _column(cell: Span) -> str:
