@@ -6,6 +6,7 @@ from factbound.agent.evidence import EvidenceStore
 from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.trajectory import Trajectory
 from factbound.models.chat import ChatModel
+from factbound.reading import read_bytes
 from factbound.retrieval.passages import split_passages
 from factbound.runtime.run import Run
 from tests.support.chat_server import ChatServer
@@ -81,3 +82,25 @@ async def test_an_experts_lead_and_a_summary_get_no_handle():
     assert "Try Etna." in lead.text
     assert summary.text.startswith("Summary: Tall.")
     assert [span.text for span in store.spans] == ["It rises 22 kilometres."]
+
+
+def test_cells_are_shown_by_their_values_under_whose_they_are():
+    rows = "".join(f"| Depot {n} | ({n}5) |\n" for n in range(1, 80))
+    text = f"# Results\n\n| $ in millions | 2021 |\n|-|-|\n| Losses: | |\n{rows}"
+    read = read_bytes(text.encode(), "r.md")
+    source = read.source.model_copy(update={"subject": "Alder Foods", "period": "fiscal 2021"})
+    shown = shelved(read.model_copy(update={"source": source}))[1]
+    assert shown.startswith("# Alder Foods, fiscal 2021 (d1)\n")
+    assert "[s2] Depot 1 | [s3] -$15 million" in shown
+    assert shown.count("Columns:") == 1
+
+
+def test_views_number_alike_whichever_finishes_first():
+    store = EvidenceStore(SmallCorpus(), split_passages(MARS)[:1])
+    left, right = store.view(), store.view()
+    right.show(split_passages(PLANETS))
+    left.show(split_passages(MARS))
+    assert left.span("s1") == right.span("s1") and left.span("s3") != right.span("s3")
+    store.merge(left, [left.span("s4")])
+    store.merge(right, right.spans)
+    assert [store.span(handle).text[:6] for handle in ("s3", "s4")] == ["Phobos", "Venus"]

@@ -51,9 +51,10 @@ class EvidenceStore:
         view._listed = self._listed
         return view
 
-    def merge(self, view: "EvidenceStore") -> None:
-        """Takes over what a view has seen and noted. Its new spans get their lasting handles here."""
-        for passage in view.passages:
+    def merge(self, view: "EvidenceStore", wanted: Iterable[Span]) -> None:
+        """Takes over a view's notes and leads, and gives lasting handles to the passages that are wanted."""
+        kept = {*wanted, *(span for note in (*view.notes, *view.leads) for span in note.spans)}
+        for passage in (each for each in view.passages if not kept.isdisjoint(each.spans)):
             self.add(passage)
         self.notes += view.notes
         self.leads += view.leads
@@ -130,12 +131,15 @@ class EvidenceStore:
 
     def show(self, passages: Iterable[Passage]) -> str:
         """Adds the passages, and gives them as a model reads them, safe to put in a prompt."""
-        shown, heading = "", ""
+        parts, last = [], ("", False, 0)
         for passage in passages:
             self.add(passage)
-            previous, heading = heading, self._heading(passage)
-            shown += ("\n" if heading == previous else f"\n\n{heading}\n") + self._body(passage)
-        return shown.lstrip()
+            first = passage.spans[0]
+            place = self._heading(passage), first.kind == "cell", first.block
+            lines = self._body(passage, continues=place == last)
+            parts += lines if place[0] == last[0] else ["", place[0], *lines]
+            last = place
+        return "\n".join(parts).lstrip()
 
     def fitting(self, passages: Iterable[Passage], tokens: int) -> list[Passage]:
         """The passages, best first, that fit within `tokens`. A long one doesn't shut out the rest."""
@@ -159,52 +163,40 @@ class EvidenceStore:
         origin = ", read from a picture" if source.transcribed else ""
         return f"# {' > '.join([_identity(source), *headings])} ({where}{origin})"
 
-    def _body(self, passage: Passage) -> str:
+    def _body(self, passage: Passage, *, continues: bool) -> list[str]:
         lines: list[str] = []
         introduced = ""
         for _, block in groupby(passage.spans, lambda span: span.block):
             spans = list(block)
             if spans[0].kind == "cell":
-                lines += self._table(spans, passage.text)
+                lines += [*(() if continues else _table_head(spans, passage.text)), *self._rows(spans)]
                 continue
             if (lead_in := spans[0].lead_in) != introduced and lead_in not in passage.text:
                 lines.append(f"(Listed under: {_plain(introduced := lead_in)})")
             lead = "Caption: " if spans[0].kind == "caption" else ""
             lines.append(lead + " ".join(map(self._marked, spans)))
-        return "\n".join(lines)
+        return lines
 
-    def _table(self, cells: list[Span], passage_text: str) -> Iterator[str]:
-        first_line = passage_text.partition("\n")[0]
-        if caption := cells[0].lead_in or (
-            "" if "|" in first_line or first_line == cells[0].text else first_line
-        ):
-            yield f"Table: {_plain(caption)}"
-        rows: list[list[Span]] = []
-        for cell in cells:
-            row = rows[-1] if rows else []
-            seen = cell.column_label and any(cell.column_label == other.column_label for other in row)
-            if row and row[0].row_label == cell.row_label and not seen:
-                row.append(cell)
-            else:
-                rows.append([cell])
-        fullest = max(rows, key=len)
-        columns, group = [cell.column_label for cell in fullest], ""
-        if any(columns):
-            yield f"Columns: {_plain(' | '.join(map(_column, fullest)))}"
+    def _rows(self, cells: list[Span]) -> Iterator[str]:
+        rows = _in_rows(cells)
+        columns, group, label = [cell.column_label for cell in max(rows, key=len)], "", ""
         for row in rows:
-            if row[0].row_group not in (group, ""):
-                yield f"(Rows under: {_plain(row[0].row_group)})"
-            group = row[0].row_group
+            first = row[0]
+            if len(row) == 1 and first.text == first.row_label:
+                yield self._marked(first)
+                label = first.text.rstrip(":")
+                continue
+            if first.row_group not in (group, "") and not (label and first.row_group.endswith(label)):
+                yield f"(Rows under: {_plain(first.row_group)})"
+            group, label = first.row_group, ""
             # With a cell missing, position no longer tells the column.
             whole = [cell.column_label for cell in row] == columns
-            labels = (
+            names = (
                 "" if whole or not cell.column_label else f"{_plain(cell.column_label)}: " for cell in row
             )
-            named = any(cell.text == cell.row_label for cell in row) or not row[0].row_label
-            lead = "" if named else f"{_plain(row[0].row_label)}: "
-            yield lead + " | ".join(
-                label + self._marked(cell) for label, cell in zip(labels, row, strict=True)
-            )
+            named = any(cell.text == cell.row_label for cell in row) or not first.row_label
+            lead = "" if named else f"{_plain(first.row_label)}: "
+            yield lead + " | ".join(name + self._marked(cell) for name, cell in zip(names, row, strict=True))
 
     def _marked(self, span: Span) -> str:
         """A cell is shown by its value. Code keeps its lines, indented so that none passes for a heading."""
@@ -218,6 +210,28 @@ def _identity(source: Source) -> str:
     """Whose it is and from when, in the fewest words that say so."""
     known = source.subject and source.period
     return clip(_plain(f"{source.subject}, {source.period}" if known else source.name), IDENTITY_TOKENS)
+
+
+def _in_rows(cells: list[Span]) -> list[list[Span]]:
+    rows: list[list[Span]] = []
+    for cell in cells:
+        row = rows[-1] if rows else []
+        seen = cell.column_label and any(cell.column_label == other.column_label for other in row)
+        if row and (row[0].row_group, row[0].row_label) == (cell.row_group, cell.row_label) and not seen:
+            row.append(cell)
+        else:
+            rows.append([cell])
+    return rows
+
+
+def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
+    first_line = passage_text.partition("\n")[0]
+    if caption := cells[0].lead_in or (
+        "" if "|" in first_line or first_line == cells[0].text else first_line
+    ):
+        yield f"Table: {_plain(caption)}"
+    if any(columns := list(map(_column, max(_in_rows(cells), key=len)))):
+        yield f"Columns: {_plain(' | '.join(columns))}"
 
 
 def _column(cell: Span) -> str:

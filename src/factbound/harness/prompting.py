@@ -80,7 +80,9 @@ class Prompter:
         vision = self.context.vision if turns > 1 else None
         toolbox = Toolbox(
             names=tuple(TOOLS),
-            settings=AgentSettings(turns=turns, retries=int(bool(check)), reply_tokens=max_tokens, queries=4),
+            settings=AgentSettings(
+                turns=turns, retries=int(bool(check)), reply_tokens=max_tokens, queries=4, passages=3
+            ),
             vision=vision if vision and await vision.sees_pictures() else None,
             survives_outages=True,
             listener=self.context.run.emit,

@@ -209,6 +209,7 @@ async def revise(
     names = sentence_handles(drafts)
     refused = {name: sentence for name, sentence in names.items() if sentence.verdict.refused}
     wanted = dict.fromkeys(span for each in refused.values() for span in (*each.evidence, *each.spans))
+    await context.load(wanted)
     nearest = [passage for passage in store.passages if not wanted.keys().isdisjoint(passage.spans)]
     held = {span for passage in nearest for span in passage.spans}
     nearest += [Passage(context.documents[s.source].source, (s,), s.text) for s in wanted if s not in held]

@@ -68,8 +68,8 @@ class FullStrategy:
         context, store = self._context, self._context.store
         views = await asyncio.gather(*(research(context, each, store, wanted[each.id]) for each in sections))
         store.leads = [lead for lead in store.leads if lead.topic not in wanted]
-        for view in views:
-            store.merge(view)
+        for section, view in zip(sections, views, strict=True):
+            store.merge(view, section.spans)
         empty = [section for section in sections if not section.findings and not section.gaps]
         await asyncio.gather(*map(self._compact.find_quotations, empty))
 
