@@ -11,14 +11,9 @@ from pptx.enum.chart import XL_CHART_TYPE
 
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_bytes
-from tests.support.reading import blocks, picture_bytes, prose, zipped
+from tests.support.reading import blocks, picture_bytes, prose, saved, zipped
 
 PNG = picture_bytes()
-
-
-def saved(document):
-    document.save(buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 def word_file():

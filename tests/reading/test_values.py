@@ -6,16 +6,13 @@ from factbound.core.documents import Document
 from factbound.core.values import ColumnMeaning, RowMeaning, value_of
 from factbound.reading import read_bytes
 from factbound.reading.labels import measure_in, note_in, periods_in
+from tests.support.reading import values
 
 
 def table(*rows, above="", below=""):
     lines = [f"| {row} |" for row in rows]
     lines.insert(1, "|---" * (rows[0].count("|") + 1) + "|")
     return read_bytes("\n".join([above, "", *lines, "", below]).encode(), "a.md")
-
-
-def shown(document):
-    return [span.value.text for span in document.spans() if span.value]
 
 
 def periods(document):
@@ -116,7 +113,7 @@ def test_the_measure_in_a_label(label, scale, unit):
     ],
 )
 def test_a_scale_stated_around_the_table(where):
-    assert shown(table("Item | 2023", "Revenue | 8,400", "Net income | (350)", **where)) == [
+    assert values(table("Item | 2023", "Revenue | 8,400", "Net income | (350)", **where)) == [
         "$8,400 thousand",
         "-$350 thousand",
     ]
@@ -126,7 +123,7 @@ def test_a_scale_stated_around_the_table(where):
     "above", ["It is used in millions of homes.", "Sales reached $5 million.", "Millions watched it."]
 )
 def test_prose_that_mentions_millions_is_no_note(above):
-    assert shown(table("Item | 2023", "Revenue | 8,400", "Wages | 350", above=above)) == ["8,400", "350"]
+    assert values(table("Item | 2023", "Revenue | 8,400", "Wages | 350", above=above)) == ["8,400", "350"]
 
 
 def test_a_statement_with_groups_and_exceptions():
@@ -144,7 +141,7 @@ def test_a_statement_with_groups_and_exceptions():
         "Number of stores | 41 | 0",
         above="(In millions, except number of shares, which are in thousands, and per share amounts)",
     )
-    assert shown(document)[::2] == [
+    assert values(document)[::2] == [
         "$8,400 million",
         "$2,100 million",
         "$2,100 million",
@@ -153,7 +150,7 @@ def test_a_statement_with_groups_and_exceptions():
         "280,000 thousand shares",
         "41",
     ]
-    assert shown(document)[1::2] == ["5%", "-3%", "-3%", "2%", "4%", "1%", "0%"]
+    assert values(document)[1::2] == ["5%", "-3%", "-3%", "2%", "4%", "1%", "0%"]
     cells = [span for span in document.spans() if span.value and span.column_label == "2023"]
     assert [cell.row_group for cell in cells[:4]] == ["", "Operating expenses", "Operating expenses", ""]
     assert cells[1].meaning == "Operating expenses, Wages, 2023, Year ended December 31, 2023: $2,100 million"
@@ -175,14 +172,14 @@ def test_periods_from_rows_groups_and_captions():
 
 def test_a_column_has_its_own_separators():
     csv = b"Year;Wind (TWh);Nuclear (TWh);Share\n2000;31;2.550;7\n2015;830;2.530;9\n2020;1.590;2.650;11\n"
-    assert shown(read_bytes(csv, "g.csv"))[:2] == ["31 TWh", "2,550 TWh"]
-    assert shown(table("Metal | Density", "Tin | 7.310", "Zinc | 7.140")) == ["7.310", "7.140"]
-    assert shown(table("Ort | A | B", "Ulm | 1.250 | 3,5", "Hof | 2.100 | 4,25"))[:2] == ["1,250", "3.5"]
+    assert values(read_bytes(csv, "g.csv"))[:2] == ["31 TWh", "2,550 TWh"]
+    assert values(table("Metal | Density", "Tin | 7.310", "Zinc | 7.140")) == ["7.310", "7.140"]
+    assert values(table("Ort | A | B", "Ulm | 1.250 | 3,5", "Hof | 2.100 | 4,25"))[:2] == ["1,250", "3.5"]
 
 
 def test_a_standard_error_is_not_negative():
     document = table("Term | Model 1", "Age | 0.52", " | (0.11)", "Income | -0.30", " | (0.09)")
-    assert shown(document) == ["0.52", "0.11", "-0.30", "0.09"]
+    assert values(document) == ["0.52", "0.11", "-0.30", "0.09"]
 
 
 def test_a_row_with_missing_data_is_no_group():

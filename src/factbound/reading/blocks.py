@@ -24,7 +24,7 @@ class RawBlock:
     alt: str = ""
     location: str | None = None
     locator: str | None = None
-    depth: int = 0  # of a list item; any measure that grows with nesting, such as its indent
+    depth: float = 0  # of a list item; any measure that grows with nesting, such as its indent
     lead_in: str = ""  # of a list item; worked out from the blocks above it where empty
     lines: list[tuple[str, Box]] = field(default_factory=list)  # the pieces of `text` on the page, in order
     boxes: tuple[tuple[Box, ...], ...] = ()  # of each span, where the reader knows them itself

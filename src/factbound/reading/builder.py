@@ -3,6 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -23,6 +24,7 @@ from factbound.reading.furniture import mark_furniture
 from factbound.reading.grids import Grid
 from factbound.reading.identity import FrontMatter, identify
 from factbound.reading.language import detect_language
+from factbound.reading.marks import remove_note_marks, remove_unticked
 from factbound.reading.sentences import cut_to_length, split_sentences
 from factbound.reading.values import DecimalMark, with_values
 
@@ -46,6 +48,7 @@ class DocumentBuilder:
     decimal_mark: DecimalMark = ""
     blocks: list[RawBlock] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # what the author withdrew or hid, by kind
     shows: list[str] = field(default_factory=list)
     # Where the reader is now.
     outline: tuple[tuple[int, str], ...] = ()
@@ -106,6 +109,9 @@ class DocumentBuilder:
         return block
 
     def finish(self, data: bytes, location: str, media_type: str, fallback_title: str = "") -> Document:
+        self.blocks = remove_unticked(self.blocks, self.left_out)
+        remove_note_marks(self.blocks)
+        left_out = [f"{kind}: {count:,} left out" for kind, count in self.left_out.items() if count]
         first_heading = next((block.text for block in self.blocks[:3] if block.kind == "heading"), "")
         blocks = attach_captions([block for block in self.blocks if block.kind != "heading"])
         blocks = blocks or [replace(block, kind="paragraph") for block in self.blocks]
@@ -113,7 +119,7 @@ class DocumentBuilder:
         title = tidy(self.title) or (first_heading if self.titled_by_heading else "")
         identity = identify(title, self.blocks, self.front)
         title = identity.title or fallback_title
-        language = detect_language(_language_sample(blocks) or title, self.language)
+        language = _language(blocks, title, self.language)
         _give_lead_ins(blocks, language)
         digest = hashlib.sha256(data).hexdigest()
         source = Source(
@@ -132,7 +138,7 @@ class DocumentBuilder:
         return Document(
             source=source,
             blocks=with_values([_finished(block, language) for block in blocks], language, self.decimal_mark),
-            skipped=tuple(dict.fromkeys(self.skipped)),
+            skipped=tuple(dict.fromkeys(self.skipped + left_out)),
             shows=tuple(dict.fromkeys(self.shows)),
         )
 
@@ -141,17 +147,20 @@ def _is_under(block: RawBlock, heading: RawBlock) -> bool:
     return block.outline[: len(heading.outline)] == heading.outline
 
 
-def _language_sample(blocks: list[RawBlock]) -> str:
-    """Prose from all over the document: an English abstract does not make a paper English."""
+def _language(blocks: list[RawBlock], title: str, declared: str | None) -> str:
+    """By prose from all over the document: an English abstract does not make a paper English."""
     texts = [block.text for block in blocks if block.text and not block.furniture and block.style != "code"]
-    texts = [text for text in texts if len(text) > 60] or texts
-    texts += [
-        " ".join(chain(block.grid.columns, *block.grid.rows[:20]))
-        for block in blocks
-        if block.grid and not texts
-    ]
+    prose = [text for text in texts if len(text) > 60]
+    grids = [] if prose else [block.grid for block in blocks if block.grid]
+    for grid in grids:  # short cells are mostly names, which belong to no language
+        cells = (
+            cell for cell in chain(*grid.rows[:20]) if cell.count(" ") > 2 or max(cell, default="") > "ɏ"
+        )
+        texts.append(" ".join(chain(grid.columns, cells)))
+    texts = prose or texts
     texts = texts[:: len(texts) // _LANGUAGE_SAMPLE_BLOCKS + 1]
-    return " ".join(text[: 1500 // len(texts)] for text in texts)
+    sample = " ".join(text[: 1500 // len(texts)] for text in texts)
+    return detect_language(sample.strip() or title, declared, are_labels=bool(grids))
 
 
 def _give_lead_ins(blocks: list[RawBlock], language: str) -> None:
@@ -168,7 +177,10 @@ def _give_lead_ins(blocks: list[RawBlock], language: str) -> None:
         if not outer or outer[-1].outline != block.outline:
             introduces = above and above.kind == "paragraph" and above.outline == block.outline
             opening, outer = _introduction(above.text, language) if above and introduces else "", []
-        while outer and outer[-1].depth >= block.depth:
+        # On slides, the sentence that introduces a list is often its first item.
+        if outer and outer[-1].text.endswith((":", "：")) and outer[-1].depth == block.depth:
+            outer[-1].depth -= 0.5
+        while outer and outer[-1].depth >= block.depth - block.text.endswith((":", "：")) / 2:
             outer.pop()
         leads = [opening, *(item.text[:_MAX_LEAD_IN_LENGTH] for item in outer)]
         block.lead_in = block.lead_in or " ".join(filter(None, leads))
@@ -178,7 +190,7 @@ def _give_lead_ins(blocks: list[RawBlock], language: str) -> None:
 def _introduction(paragraph: str, language: str) -> str:
     """A paragraph's last sentence, unless it only closes a longer thought."""
     sentences = split_sentences(paragraph, language)
-    last = paragraph[sentences[-1][0] :]
+    last = paragraph[sentences[-1][0] :] if sentences else ""
     leads_on = len(sentences) == 1 or not last.endswith((".", "。")) or _POINTS_ON.search(last)
     return last if leads_on else ""
 

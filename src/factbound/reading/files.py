@@ -1,16 +1,21 @@
-"""Finding the documents under the paths that a user named."""
+"""Finding the documents under the paths that a user named, also inside zip archives and mail."""
 
 import os
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+from lzma import LZMAError
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from factbound.core.documents import Unread
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.reading.formats import RECORDS, type_by_name
-from factbound.reading.limits import MAX_FILE_BYTES, check_size
+from factbound.reading.formats import MAIL, RECORDS, ZIP, type_by_name
+from factbound.reading.html.converted import attachments
+from factbound.reading.limits import MAX_FILE_BYTES, check_size, open_archive
 
 _TOOL_FOLDERS = frozenset(
     ("node_modules", "__pycache__", "__MACOSX", "_static", "_sources", "Common_Content")
@@ -20,14 +25,9 @@ _NO_DOCUMENT = re.compile(
     r"(?i)\.(?:css|scss|js|mjs|map|woff2?|ttf|otf|eot|ico|inv|pyc|lock|tmp|bak|devhelp2?)(?:\.gz)?$"
     r"|^(?:thumbs\.db|desktop\.ini|factbound\.toml)$|^~\$|~$"
 )
-_SAVE_AS = {
-    ".doc": ".docx",
-    ".odt": ".docx",
-    ".rtf": ".docx",
-    ".pages": ".docx",
-    ".ppt": ".pptx",
-    ".odp": ".pptx",
-}
+_SAVE_AS = {".doc": ".docx", ".pages": ".docx", ".ppt": ".pptx", ".msg": ".eml"}
+_MAX_NESTED_ARCHIVES = 3
+_MAX_MEMBERS = 20_000
 _MAX_LISTED_OF_A_KIND = 10
 
 
@@ -56,11 +56,13 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
     unread: list[Unread] = []
     unknown: dict[str, list[str]] = defaultdict(list)
     for root in roots:
-        if not root.is_dir():
-            found.setdefault(root, FoundFile(root, root.parent, _printable(root.name)))
-            continue
-        for file in _walk(root, roots, unread):
-            if type_by_name(file.location):
+        files = (
+            _walk(root, roots, unread)
+            if root.is_dir()
+            else [FoundFile(root, root.parent, _printable(root.name))]
+        )
+        for file in (inner for outer in files for inner in _with_members(outer, unread)):
+            if type_by_name(file.location) or file.path == root:
                 found.setdefault(file.path, file)
             elif not _ASSET_FOLDER.search(file.location):
                 unknown[file.path.suffix.lower()].append(file.location)
@@ -78,12 +80,92 @@ def read_within(path: Path, root: Path) -> bytes:
         path = path.resolve()
         if not path.is_relative_to(root.resolve()):
             raise UnreadableError("it lies outside the folder")
+        if (holder := on_disk(path)) != path:
+            return _member(holder, path.relative_to(holder).as_posix())
         check_size(path.stat().st_size, MAX_FILE_BYTES)
         if not path.is_file():
             raise UnreadableError("it is not an ordinary file")
         return path.read_bytes()
     except (OSError, ValueError, RuntimeError) as error:  # a NUL in the name; a loop of links
         raise UnreadableError(f"it cannot be opened ({getattr(error, 'strerror', error)})") from error
+
+
+def on_disk(path: Path) -> Path:
+    """The file itself or, for a member such as `papers.zip/a.pdf`, the archive or mail that holds it."""
+    holders = (parent for parent in path.parents if type_by_name(parent.name) in (ZIP, MAIL))
+    return next((holder for holder in holders if holder.is_file()), path)
+
+
+def _member(holder: Path, name: str) -> bytes:
+    status = holder.stat()
+    members = _members_of(holder, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    while name not in members:
+        outer = next((each for each in members if name.startswith(each + "/")), None)
+        if outer is None:
+            raise UnreadableError("it is missing from its archive")
+        members, name = _members(members[outer](), outer), name[len(outer) + 1 :]
+    return members[name]()
+
+
+@lru_cache(maxsize=1)  # its members are read one after another
+def _members_of(holder: Path, stamp: tuple[int, ...]) -> dict[str, Callable[[], bytes]]:
+    return _members(read_within(holder, holder.parent), holder.name)
+
+
+def _members(data: bytes, name: str) -> dict[str, Callable[[], bytes]]:
+    """How to read each file of a zip archive, or each attachment of a mail. Nothing is written to disk."""
+    if type_by_name(name) == MAIL:
+        return {name: partial(bytes, content) for name, content in attachments(data).items()}
+    try:
+        archive = open_archive(data)
+    except (BadZipFile, NotImplementedError, ValueError) as error:
+        raise UnreadableError(f"the archive is damaged ({error})") from error
+    if len(archive.infolist()) > _MAX_MEMBERS:
+        raise UnreadableError(f"it holds more than the limit of {_MAX_MEMBERS:,} files; unpack it")
+    return {
+        "/".join(part for part in re.split(r"[/\\]", member.filename) if part.strip(".")): partial(
+            _unzipped, archive, member
+        )
+        for member in archive.infolist()
+        if not member.is_dir() and member.filename.strip("./\\")
+    }
+
+
+def _unzipped(archive: ZipFile, member: ZipInfo) -> bytes:
+    check_size(member.file_size, MAX_FILE_BYTES)
+    try:
+        return archive.read(member)
+    except (BadZipFile, zlib.error, LZMAError, EOFError, NotImplementedError) as error:
+        raise UnreadableError(f"the archive is damaged ({error})") from error
+
+
+def _with_members(file: FoundFile, unread: list[Unread], depth: int = 0) -> Iterator[FoundFile]:
+    """A file, then its attachments; for a zip archive, only what it holds."""
+    kind = type_by_name(file.location)
+    if kind == RECORDS and depth:
+        unread.append(
+            Unread(location=file.location, cause="JSON Lines are not read in an archive; unpack it")
+        )
+    elif kind != ZIP:
+        yield file
+    if kind not in (ZIP, MAIL):
+        return
+    try:
+        if depth >= _MAX_NESTED_ARCHIVES:
+            raise UnreadableError(f"it lies inside more than {_MAX_NESTED_ARCHIVES} archives; unpack it")
+        names = sorted(_members(read_within(file.path, file.root), file.location))
+    except UnreadableError as error:
+        unread.append(Unread(location=file.location, cause=str(error)))
+        return
+    runs = tuple(name.removesuffix("journal.jsonl") for name in names if name.endswith("/journal.jsonl"))
+    for name in names:
+        if not (name.startswith(runs) or any(map(_is_passed_over, name.split("/")))):
+            inner = FoundFile(file.path / name, file.root, f"{file.location}/{name}")
+            yield from _with_members(inner, unread, depth + 1)
+
+
+def _is_passed_over(name: str) -> bool:
+    return name.startswith(".") or name in _TOOL_FOLDERS or bool(_NO_DOCUMENT.search(name))
 
 
 def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[FoundFile]:
@@ -100,7 +182,7 @@ def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[Found
             continue
         folders = []
         for entry in entries:
-            if entry.name.startswith(".") or entry.name in _TOOL_FOLDERS or _NO_DOCUMENT.search(entry.name):
+            if _is_passed_over(entry.name):
                 continue
             path, location = folder / entry.name, prefix + _printable(entry.name)
             if entry.is_symlink():

@@ -11,7 +11,11 @@ HTML, MARKDOWN, TEXT, CSV = "text/html", "text/markdown", "text/plain", "text/cs
 PDF, EPUB, RECORDS, SVG = "application/pdf", "application/epub+zip", "application/jsonl", "image/svg+xml"
 WORD, SLIDES = _OFFICE + "wordprocessingml.document", _OFFICE + "presentationml.presentation"
 SHEETS, OLD_SHEETS = _OFFICE + "spreadsheetml.sheet", "application/vnd.ms-excel"
-OPEN_SHEETS = "application/vnd.oasis.opendocument.spreadsheet"
+OPEN_SHEETS, OPEN_TEXT, OPEN_SLIDES = (
+    f"application/vnd.oasis.opendocument.{kind}" for kind in ("spreadsheet", "text", "presentation")
+)
+RTF, MAIL, NOTEBOOK = "application/rtf", "message/rfc822", "application/x-ipynb+json"
+JATS, ZIP = "application/jats+xml", "application/zip"
 
 _BY_SUFFIX = {
     suffix: media_type
@@ -28,6 +32,13 @@ _BY_SUFFIX = {
         SHEETS: "xlsx xlsm",
         OLD_SHEETS: "xls",
         OPEN_SHEETS: "ods",
+        OPEN_TEXT: "odt",
+        OPEN_SLIDES: "odp",
+        RTF: "rtf",
+        MAIL: "eml",
+        NOTEBOOK: "ipynb",
+        JATS: "nxml",
+        ZIP: "zip",
         SVG: "svg",
         "image/jpeg": "jpg jpeg",
         "image/tiff": "tif tiff",
@@ -52,6 +63,9 @@ _PICTURE_SIGNATURES = [
     }.items()
 ]
 _HTML_START = re.compile(_PROLOGUE + rb"<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
+_JATS_START = re.compile(
+    _PROLOGUE + rb"(?:<\?[^>]*>\s*|<!DOCTYPE article[^>]*>\s*)*+<article\b[^>]*>.{0,1000}?<front\b", re.DOTALL
+)
 _BY_MEMBER = {
     "word/document.xml": WORD,
     "word/document2.xml": WORD,
@@ -83,13 +97,17 @@ def sniff(data: bytes, name: str, declared: str | None) -> str:
         if "Workbook".encode("utf-16-le") in data or named == OLD_SHEETS:
             return OLD_SHEETS
         raise UnreadableError("it is in an old Office format; save it as .docx or .pptx")
+    if data.startswith(b"{\\rtf"):
+        return RTF
+    if _JATS_START.match(data[:4096]):
+        return JATS
     if found := picture_type(data):
         return MARKDOWN if found == SVG and named == MARKDOWN else found
     if named != MARKDOWN and _HTML_START.match(data[:4096]):
         return HTML
     if declared in _DECLARED:
         return _DECLARED[declared]
-    if named in (HTML, MARKDOWN, TEXT, CSV, RECORDS):
+    if named in (HTML, MARKDOWN, TEXT, CSV, RECORDS, MAIL, NOTEBOOK, JATS):
         return named
     if named == OLD_SHEETS:  # many programs export text or an HTML table under this name
         return HTML if b"<table" in data[:4096].lower() else CSV
@@ -105,9 +123,12 @@ def sniff(data: bytes, name: str, declared: str | None) -> str:
 def _archive_type(data: bytes) -> str:
     archive = open_archive(data)
     names = set(archive.namelist())
-    if "mimetype" in names and archive.read("mimetype").strip() == OPEN_SHEETS.encode():
-        return OPEN_SHEETS
+    declared = archive.read("mimetype").strip().decode(errors="replace") if "mimetype" in names else ""
+    if declared in (OPEN_SHEETS, OPEN_TEXT, OPEN_SLIDES):
+        return declared
     for member, media_type in _BY_MEMBER.items():
         if member in names:
             return media_type
-    raise UnreadableError("it is an archive, or a document in a format that Factbound does not read")
+    raise UnreadableError(
+        "it is an archive that is not named .zip, or in a format that Factbound does not read"
+    )

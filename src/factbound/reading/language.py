@@ -39,9 +39,10 @@ _WRITTEN_IN = {
 }
 # How far, in log probability, another language must lead the commonest one of its script.
 _LEAD = 4.0
+_LEAD_IN_LABELS = 15.0  # a table's labels lack the small words that tell languages apart
 
 
-def detect_language(text: str, declared: str | None = None) -> str:
+def detect_language(text: str, declared: str | None = None, *, are_labels: bool = False) -> str:
     """An ISO 639-1 code. `declared`, the language that a file claims, settles only doubtful cases."""
     sample = text[:_SAMPLE_LENGTH]
     language = "en" if sample.isascii() else _by_script(sample)
@@ -56,7 +57,7 @@ def detect_language(text: str, declared: str | None = None) -> str:
     if declared in candidates and declared != "en":
         return declared
     scores = dict(_identifier().rank(sample))
-    scores[language] += _LEAD
+    scores[language] += _LEAD_IN_LABELS if are_labels and sample.isascii() else _LEAD
     return max(candidates, key=lambda code: scores.get(code, float("-inf")))
 
 

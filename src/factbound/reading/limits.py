@@ -15,6 +15,7 @@ MAX_PACKING_RATIO = 200  # for archives that unpack to more than SMALL_ARCHIVE_B
 SMALL_ARCHIVE_BYTES = 20 * MEGABYTE
 MAX_PIXELS = 80_000_000
 MAX_CELLS = 20_000_000
+MAX_TAGS = 3_000_000  # in XML that is parsed whole; each takes about 200 bytes
 
 
 def check_size(size: int, limit: int) -> None:
@@ -25,6 +26,11 @@ def check_size(size: int, limit: int) -> None:
 def check_cells(count: int) -> None:
     if count > MAX_CELLS:
         raise UnreadableError(f"it has a table of more than {MAX_CELLS:,} cells")
+
+
+def check_tags(markup: bytes, limit: int = MAX_TAGS) -> None:
+    if markup.count(b"<") - markup.count(b"</") > limit:
+        raise UnreadableError(f"it has more than the limit of {limit:,} XML elements")
 
 
 def _check_unpacked(packed: int, size: int, limit: int) -> None:

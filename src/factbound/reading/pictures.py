@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import posixpath
 import re
 import warnings
@@ -16,7 +17,8 @@ from factbound.core.errors import UnreadableError
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.files import read_within
 from factbound.reading.formats import SVG, picture_type
-from factbound.reading.html.images import MEMBER, is_url
+from factbound.reading.html.converted import notebook_picture
+from factbound.reading.html.images import MEMBER, OUTPUT, is_url
 from factbound.reading.html.tree import EMBEDDED
 from factbound.reading.limits import MAX_PIXELS, open_archive, unpacked
 
@@ -27,6 +29,8 @@ __all__ = ["load_picture", "open_picture", "picture_type", "read_picture"]
 
 _WHOLE = "whole"
 _SVG_SIDE = 1400
+_MAX_OPEN_PIXELS = 12_000_000
+_STRIP_ROWS = 128
 _EMBEDDED_RASTER = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp)[;,]")
 
 
@@ -35,7 +39,7 @@ def load_picture(picture: Picture, data: bytes, root: Path | None) -> bytes:
     if picture.locator:
         try:
             return _inside(unpacked(data), picture.locator)
-        except (KeyError, ValueError, BadZipFile) as error:
+        except (LookupError, ValueError, BadZipFile) as error:
             raise UnreadableError(f"the picture is missing from its source, or damaged ({error})") from error
     if not picture.location or is_url(picture.location) or root is None:
         raise UnreadableError(f"the picture {picture.location} is not on this machine")
@@ -47,6 +51,8 @@ def _inside(data: bytes, locator: str) -> bytes:
         return data
     if locator.startswith(MEMBER):
         return open_archive(data).read(locator.removeprefix(MEMBER))
+    if locator.startswith(OUTPUT):
+        return notebook_picture(data, locator)
     if locator.startswith(EMBEDDED):
         start, end = map(int, locator.removeprefix(EMBEDDED).split("-"))
         found = data[start:end]
@@ -60,7 +66,7 @@ def _inside(data: bytes, locator: str) -> bytes:
 
 
 def open_picture(data: bytes, enough: int | None = None) -> "Image":
-    """The picture in RGB, upright, with transparency on white.
+    """The picture in RGB, upright, with transparency on white, and reduced to at most 12 million pixels.
 
     A large JPEG opens several times faster at a half, a quarter or an eighth of its size, and does so
     where that leaves `enough` pixels on its shorter side.
@@ -70,15 +76,28 @@ def open_picture(data: bytes, enough: int | None = None) -> "Image":
     image = _header(_rasterise(data) if picture_type(data) == SVG else data)
     try:
         image.draft(None, (enough, enough) if enough else None)
+        factor = math.ceil(math.sqrt(image.width * image.height / _MAX_OPEN_PIXELS))
+        if factor > 1:  # in strips, since each conversion copies what it is given
+            small = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+            for top in range(0, image.height, _STRIP_ROWS * factor):
+                strip = image.crop((0, top, image.width, min(top + _STRIP_ROWS * factor, image.height)))
+                small.paste(_in_rgb(strip).reduce(factor), (0, top // factor))
+            small.info, image = {"exif": image.getexif().tobytes()}, small
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):
-            image = image.point(lambda value: value / 256)
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image.load()
-        return image if image.mode == "RGB" else image.convert("RGB")
+        return _in_rgb(image)
     except (OSError, ValueError, SyntaxError) as error:
         raise UnreadableError(f"the picture is damaged ({error})") from error
+
+
+def _in_rgb(image: "Image") -> "Image":
+    from PIL import Image
+
+    if image.mode.startswith("I;16"):
+        image = image.point(lambda value: value / 256)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    image.load()
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def read_picture(data: bytes, location: str) -> DocumentBuilder:

@@ -68,7 +68,15 @@ def _paragraphs(lines: list[str], builder: DocumentBuilder) -> None:
     for group in groups:
         text = " ".join(group)
         bullet = BULLET.match(text)
-        builder.paragraph(text[bullet.end() :] if bullet else text, "list_item" if bullet else "prose")
+        if bullet:
+            # "(a)" stands under "1." even where both start at the margin.
+            depth = (
+                2 * (len(text.expandtabs()) - len(text.expandtabs().lstrip()))
+                + bullet[0].strip(" \t(")[:1].isalpha()
+            )
+            builder.paragraph(text[bullet.end() :], "list_item", depth=depth)
+        else:
+            builder.paragraph(text)
 
 
 def read_record(record_id: str, contents: str) -> Document:

@@ -1,6 +1,7 @@
 """Bytes to a Document, in whichever format they are."""
 
 import posixpath
+import re
 import zlib
 from email.message import Message
 from importlib import import_module
@@ -14,12 +15,14 @@ from factbound.reading import formats
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode
 from factbound.reading.files import FoundFile, read_within
+from factbound.reading.html.converted import read_jats, read_mail, read_notebook
 from factbound.reading.html.images import is_url
-from factbound.reading.html.page import read_epub, read_html, read_markdown
+from factbound.reading.html.page import markdown_html, read_epub, read_html, read_markdown, read_markup
 from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpacked
 from factbound.reading.pictures import read_picture
 from factbound.reading.plain import read_plain
 from factbound.reading.values import DecimalMark, with_values
+from factbound.runtime.extensions import PdfReader, name_of, supplied
 from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
@@ -33,9 +36,13 @@ _BINARY_READERS = {
     formats.SHEETS: "sheets",
     formats.OLD_SHEETS: "sheets",
     formats.OPEN_SHEETS: "sheets",
+    formats.OPEN_TEXT: "opendocument",
+    formats.OPEN_SLIDES: "opendocument",
+    formats.RTF: "rich_text",
 }
 
 
+_OWN_PAGE = re.compile(rb'<meta name="generator" content="Factbound|<title>Checked by Factbound')
 # What zipfile and lxml raise on a damaged container.
 _DAMAGE = (BadZipFile, zlib.error, SyntaxError, EOFError, NotImplementedError, UnicodeDecodeError)
 
@@ -56,13 +63,16 @@ def read_bytes(
     name = unquote(urlsplit(location).path) if is_url(location) else location
     try:
         found = formats.sniff(content, name, header.get_content_type() if media_type else None)
+        if found == formats.HTML and not draft and _OWN_PAGE.search(content, 0, 2000):
+            raise UnreadableError("Factbound wrote it, and its own pages are no evidence")
         builder = _read(content, location, found, header.get_content_charset(), web)
     except _DAMAGE as error:
         raise UnreadableError(f"it is damaged ({error})") from error
     except RecursionError as error:
         raise UnreadableError("its content is nested too deeply") from error
     if not builder.blocks and not builder.title:
-        raise UnreadableError("it holds no text or pictures")
+        but = f", but for {' and '.join(+builder.left_out)}" if +builder.left_out else ""
+        raise UnreadableError(f"it holds no text or pictures{but}")
     if draft:
         builder.fill_empty_sections()
     stem = posixpath.splitext(posixpath.basename(name.rstrip("/")))[0]
@@ -105,6 +115,14 @@ def _read(data: bytes, location: str, media_type: str, charset: str | None, web:
             return read_markdown(data, location, charset)
         case formats.EPUB:
             return read_epub(data)
+        case formats.MAIL:
+            return read_mail(data)
+        case formats.NOTEBOOK:
+            return read_notebook(data, location)
+        case formats.JATS:
+            return read_jats(data)
+        case formats.PDF if (own := supplied().get("pdf_reader")) is not None:
+            return _read_with(own, data)
         case formats.TEXT:
             return read_plain(decode(data, charset))
         case formats.CSV:
@@ -119,3 +137,18 @@ def _read(data: bytes, location: str, media_type: str, charset: str | None, web:
         )
         return builder
     return read_picture(data, location)
+
+
+def _read_with(reader: PdfReader, data: bytes) -> DocumentBuilder:
+    """A PDF, from the Markdown that a user's own reader gives for each page."""
+    try:
+        pages = reader.read(data)
+        pages = [pages] if isinstance(pages, str) else list(pages)
+    except Exception as error:
+        raise UnreadableError(f"{name_of(reader)}.read failed: {type(error).__name__}: {error}") from error
+    if not all(isinstance(page, str) for page in pages):
+        raise UnreadableError(f"{name_of(reader)}.read must return the Markdown of each page")
+    builder = DocumentBuilder()
+    for builder.page, page in enumerate(pages, 1):
+        read_markup(markdown_html(page, builder), "", builder)
+    return builder

@@ -2,14 +2,11 @@
 
 import csv
 import io
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, time
 from itertools import groupby, islice
 from typing import Any
-from zipfile import ZipFile
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.builder import DocumentBuilder
@@ -17,42 +14,45 @@ from factbound.reading.characters import tidy
 from factbound.reading.grids import is_blank, is_number, shape_grid
 from factbound.reading.html.images import MEMBER
 from factbound.reading.limits import MAX_TEXT_BYTES, check_cells, open_archive
-from factbound.reading.office import describe, member_tree, related
+from factbound.reading.marks import COMMENTS, HIDDEN, STRUCK
+from factbound.reading.office import describe, shown
+from factbound.reading.workbooks import SheetStyle, prepared_ods, prepared_xlsx, xls_styles
 
-_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?')
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
-_CURRENCY = re.compile(r"[€£¥₹]|(?<!\[)\$")
-_FORMAT_WORDS = re.compile(r'"[^"]*"|\\.')
+_SEPARATORS = "\t;|,"  # on a tie the comma loses: it is also a decimal mark
+_STATED_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*\r?$\n?", re.MULTILINE)
+csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
 
 
 def read(data: bytes) -> DocumentBuilder:
     import python_calamine as calamine
 
-    builder = DocumentBuilder(decimal_mark=".")
+    builder, styles = DocumentBuilder(titled_by_heading=False, decimal_mark="."), None
     archive = open_archive(data) if data.startswith(b"PK") else None
-    members = _sheet_members(archive) if archive else {}
+    is_ods = archive is not None and "content.xml" in archive.NameToInfo
     try:
+        if archive:
+            describe(builder, archive)
+            data, styles, builder.left_out[STRUCK] = (prepared_ods if is_ods else prepared_xlsx)(data)
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        styles = xls_styles(data) if styles is None else styles
         for about in workbook.sheets_metadata:
             if about.visible != calamine.SheetVisibleEnum.Visible:
-                builder.skipped.append(f"sheet {about.name}: it is hidden")
+                builder.left_out["hidden sheets"] += 1
             elif about.typ == calamine.SheetTypeEnum.WorkSheet:
                 builder.heading(1, about.name)
-                member = members.get(about.name)
-                formats = _formats(archive, member) if archive and member else {}
                 # calamine knows no merged cells in OpenDocument files.
-                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=bool(member or not archive))
-                for rows in _side_by_side(_cells(sheet, formats)):
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
+                style = styles.get(about.name, SheetStyle())
+                style.merged += [] if is_ods else sheet.merged_cell_ranges or []
+                for rows in _side_by_side(_cells(sheet, style, builder.left_out)):
                     write_tables(builder, rows)
-                for picture in _pictures(archive, member) if archive and member else ():
+                for picture in style.pictures:
                     builder.picture(locator=MEMBER + picture)
     except calamine.PasswordError as error:
         raise UnreadableError("it is protected by a password; save a copy without one") from error
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, ValueError) as error:
         raise UnreadableError(f"the spreadsheet is damaged ({error})") from error
-    if archive:
-        describe(builder, archive)
-    builder.titled_by_heading = False
     return builder
 
 
@@ -95,81 +95,41 @@ def _starts_table(block: list[list[str]], above: list[list[str]]) -> bool:
     return bool(names) and all(names) and not any(is_number(text) or is_blank(text) for text in head)
 
 
-def _cells(sheet: Any, formats: dict[tuple[int, int], str]) -> list[list[str]]:
+def _cells(sheet: Any, style: SheetStyle, left_out: Counter[str]) -> list[list[str]]:
+    """The text of each cell that a reader of the sheet sees, and that is not struck."""
     if sheet.end is None:
         return []
     check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1))
     rows = [
-        [shown(value, formats.get((y, x), "")) if value != "" else "" for x, value in enumerate(row)]
+        [shown(value, style.formats.get((y, x), "")) if value != "" else "" for x, value in enumerate(row)]
         for y, row in enumerate(sheet.to_python(skip_empty_area=False))
     ]
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    left_out[COMMENTS] += style.comments
+    left_out["formulas without a result"] += len(style.uncalculated)
+    unshown = {place: "" for place, code in style.formats.items() if code == ";;;"}
+    withdrawn_rows = set()
+    for cause, texts in (
+        (STRUCK, style.struck),
+        (HIDDEN, unshown),
+        ("", dict.fromkeys(style.uncalculated, "")),
+    ):
+        for (y, x), text in sorted(texts.items(), reverse=True):
+            if y < len(rows) and x < len(rows[y]) and rows[y][x]:
+                rows[y][x] = tidy(text)
+                left_out.update([cause] if cause else [])
+                # Without its name, the rest of a row would be read as the row above's.
+                withdrawn_rows |= {y} if cause == STRUCK and not any(rows[y][: x + 1]) else set()
+    for (top, left), (bottom, right) in style.merged:
         # A merged number stays in one place, or a sum over its column would count it twice.
         if top < len(rows) and left < len(rows[top]) and not (bottom > top and is_number(rows[top][left])):
             for row in rows[top : bottom + 1]:
                 row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
-    return rows
-
-
-def shown(value: object, number_format: str) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float | int):
-        if "%" in _FORMAT_WORDS.sub("", number_format):
-            return f"{value * 100:.13g}%"
-        currency = _CURRENCY.search(number_format) if number_format else None
-        return f"{'-' * (value < 0)}{currency[0] if currency else ''}{abs(value):.15g}"
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    return tidy(str(value))
-
-
-def _sheet_members(archive: ZipFile) -> dict[str, str]:
-    workbook, targets = member_tree(archive, "xl/workbook.xml"), related(archive, "xl/workbook.xml")
-    return {
-        sheet.get("name"): targets[value]
-        for sheet in workbook.iter("{*}sheet")
-        for name, value in sheet.items()
-        if name.endswith("}id") and value in targets
-    }
-
-
-def _formats(archive: ZipFile, member: str) -> dict[tuple[int, int], str]:
-    """Where a sheet shows per cent or a currency, which calamine does not say."""
-    styles = member_tree(archive, "xl/styles.xml")
-    codes = _BUILT_IN_FORMATS | {
-        code.get("numFmtId"): code.get("formatCode", "") for code in styles.iter("{*}numFmt")
-    }
-    used = [codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf")]
-    telling = {
-        b"%d" % place: code for place, code in enumerate(used) if "%" in code or _CURRENCY.search(code)
-    }
-    found = _CELL.findall(archive.read(member))
-    # calamine allocates the whole rectangle, however few of its cells are used.
-    widest = max(
-        (letters for letters, _, _ in found), key=lambda letters: (len(letters), letters), default=b"A"
-    )
-    check_cells((_column(widest) + 1) * int(found[-1][1]) // 5 if found else 0)
-    return {
-        (int(row) - 1, _column(letters)): telling[style] for letters, row, style in found if style in telling
-    }
-
-
-def _column(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters))) - 1
-
-
-def _pictures(archive: ZipFile, member: str) -> Iterator[str]:
-    for drawing in related(archive, member).values():
-        for target in related(archive, drawing).values():
-            if posixpath.splitext(target)[1].lower() in (".png", ".jpg", ".jpeg", ".gif"):
-                yield target
-
-
-_SEPARATORS = "\t;|,"  # on a tie the comma loses: it is also a decimal mark
-_STATED_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n', re.IGNORECASE)
-_FENCE = re.compile(r"^```\w*\r?$\n?", re.MULTILINE)
-csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
+    hidden = {y for ys in style.hidden_rows for y in ys[: len(rows)] if y < len(rows) and any(rows[y])}
+    columns = {x for xs in style.hidden_columns for x in xs[: len(rows[0])] if x < len(rows[0])}
+    left_out["hidden rows"] += len(hidden)
+    left_out["hidden columns"] += sum(any(row[x] for row in rows) for x in columns)
+    rows = [row for y, row in enumerate(rows) if y not in hidden and y not in withdrawn_rows]
+    return [[text for x, text in enumerate(row) if x not in columns] for row in rows] if columns else rows
 
 
 def read_delimited(text: str) -> DocumentBuilder:

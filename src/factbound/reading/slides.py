@@ -1,9 +1,12 @@
 """PowerPoint: each slide is a page, with its text, tables, charts' data, pictures and notes."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from lxml import etree
 from pptx import Presentation
 from pptx.exc import PythonPptxError
 from pptx.shapes.group import GroupShape
@@ -15,9 +18,9 @@ from factbound.reading.characters import subscript, superscript, tidy
 from factbound.reading.formats import picture_type
 from factbound.reading.grids import shape_grid
 from factbound.reading.html.images import MEMBER
-from factbound.reading.limits import open_archive
-from factbound.reading.office import describe
-from factbound.reading.sheets import shown
+from factbound.reading.limits import check_tags, open_archive
+from factbound.reading.marks import COMMENTS, STRUCK
+from factbound.reading.office import chart_table, describe, member_tree
 
 _REPEATED_ON_SLIDES = ("sldNum", "ftr", "dt")
 # python-pptx has no error of its own for parts that it does not understand.
@@ -25,12 +28,18 @@ _NOT_UNDERSTOOD = (KeyError, ValueError, AttributeError, IndexError, NotImplemen
 
 
 def read(data: bytes) -> DocumentBuilder:
-    builder = DocumentBuilder()
+    builder, archive = DocumentBuilder(), open_archive(data)
+    check_tags(b"".join(archive.read(name) for name in archive.namelist() if name.endswith(".xml")))
     try:
-        slides = list(Presentation(io.BytesIO(data)).slides)
+        deck = Presentation(io.BytesIO(data))
+        slides = list(deck.slides)
     except _NOT_UNDERSTOOD as error:
         raise UnreadableError(f"the presentation is damaged ({error})") from error
     for builder.page, slide in enumerate(slides, 1):
+        if slide.element.get("show") in ("0", "false"):
+            builder.left_out["hidden slides"] += 1
+            continue
+        _remove_withdrawn(slide, deck.slide_width or 0, deck.slide_height or 0, builder.left_out)
         title = slide.shapes.title
         builder.outline = ()
         heading = "" if title is None else " ".join(_paragraphs(title.element))
@@ -46,10 +55,34 @@ def read(data: bytes) -> DocumentBuilder:
                     f"slide {builder.page}: {shape.name} is damaged, or linked from another file"
                 )
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_placeholder) is not None:
+            _remove_struck(notes.element, builder.left_out)
             for text in _paragraphs(notes.element):
                 builder.paragraph(text)
-    describe(builder, open_archive(data))
+    comments = (
+        member_tree(archive, name) for name in archive.namelist() if re.match(r"ppt/comments/\w+.xml", name)
+    )
+    builder.left_out[COMMENTS] += sum(len(tree.findall("{*}cm")) for tree in comments)
+    describe(builder, archive)
     return builder
+
+
+def _remove_withdrawn(slide: Any, width: int, height: int, left_out: Counter[str]) -> None:
+    """Remove struck words, hidden shapes, and shapes that lie beside the slide."""
+    unseen = slide.element.xpath(".//p:cNvPr[@hidden='1' or @hidden='true']/../..")
+    for shape in slide.shapes:
+        left, top = shape.left or 0, shape.top or 0
+        is_before = left + (shape.width or 1) <= 0 or top + (shape.height or 1) <= 0
+        unseen += [shape.element] if is_before or left >= width > 0 or top >= height > 0 else []
+    for element in dict.fromkeys(unseen):
+        left_out["hidden shapes"] += 1
+        element.getparent().remove(element)
+    _remove_struck(slide.element, left_out)
+
+
+def _remove_struck(element: Any, left_out: Counter[str]) -> None:
+    for run in element.xpath(".//a:r[a:rPr/@strike != 'noStrike']"):
+        left_out[STRUCK] += 1
+        run.getparent().remove(run)
 
 
 def _shapes(shapes: Any) -> Iterator[Any]:
@@ -69,10 +102,14 @@ def _write(shape: Any, builder: DocumentBuilder) -> None:
     elif getattr(shape, "has_table", False):
         builder.table(shape_grid(_table_cells(shape.table)))
     elif getattr(shape, "has_chart", False):
-        _write_chart(shape.chart.element, builder)
+        title, cells = chart_table(shape.chart.element)
+        builder.table(shape_grid(cells, 1), title)
     else:
-        for text in _paragraphs(shape.element):
-            builder.paragraph(text, "prose" if placeholder is None else "list_item")
+        for paragraph, text in zip(shape.element.iter("{*}p"), _paragraphs(shape.element), strict=True):
+            marks = {etree.QName(mark).localname for mark in paragraph.iterfind("{*}pPr/{*}*")}
+            is_item = marks & {"buChar", "buAutoNum"} or (placeholder is not None and "buNone" not in marks)
+            depth = int(paragraph.xpath("string(*/@lvl)") or 0)
+            builder.paragraph(text, "list_item" if is_item else "prose", depth=depth)
 
 
 def _paragraphs(element: Any) -> list[str]:
@@ -94,24 +131,3 @@ def _table_cells(table: Any) -> list[list[str]]:
             merged = cells[-2][x] if own.vMerge else cells[-1][-1] if own.hMerge else None
             cells[-1].append(tidy(" ".join(_paragraphs(own))) if merged is None else merged)
     return cells
-
-
-def _write_chart(chart: Any, builder: DocumentBuilder) -> None:
-    """A chart is read as the table of the values that it stores."""
-    header: list[str] = [""]
-    rows: dict[tuple[int, str], dict[int, str]] = {}
-    for series in chart.iter("{*}ser"):
-        labels = _points(series, "cat") or _points(series, "xVal")
-        number_format = series.findtext("{*}val//{*}formatCode") or ""
-        for place, value in (_points(series, "val") or _points(series, "yVal")).items():
-            row = rows.setdefault((place, labels.get(place, "")), {})
-            row[len(header)] = shown(float(value), number_format)
-        header.append(series.findtext("{*}tx//{*}v") or "")
-    body = [[label, *(row.get(x, "") for x in range(1, len(header)))] for (_, label), row in rows.items()]
-    title = chart.find("{*}chart/{*}title")
-    builder.table(shape_grid([header, *body], 1), "" if title is None else " ".join(_paragraphs(title)))
-
-
-def _points(series: Any, name: str) -> dict[int, str]:
-    found = reversed(series.findall(f"{{*}}{name}//{{*}}pt"))  # the innermost level of categories wins
-    return dict(sorted({int(point.get("idx")): point.findtext("{*}v") for point in found}.items()))

@@ -6,6 +6,7 @@ tables, exponents and anchors that its own output loses.
 
 import re
 import warnings
+from collections import Counter
 from urllib.parse import urljoin
 
 from lxml import etree
@@ -45,7 +46,7 @@ _STRUCTURED = {
 def read_article(data: bytes, location: str, charset: str | None) -> DocumentBuilder:
     markup = decode(mark_embedded(data), charset)
     root = parse(markup)
-    flatten_inline(root, markup)
+    flatten_inline(root, markup, Counter(), web=True)
     builder = DocumentBuilder()
     read_tree(root, _base(root, location), builder)
     builder.skipped.clear()

@@ -31,10 +31,13 @@ _BY_NAME: list[tuple[ElementRole, re.Pattern[str]]] = [
         "chrome",
         re.compile(
             r"(?:site|page|main|top|global|doc|mobile|wy)?[-_]?(?:nav|navbar|navigation|footer|menu|banner)|"
-            r"nav(?:header|footer|box|links)|breadcrumbs?|sphinxsidebar|site-header|masthead|contentinfo|search|"
-            r"(?:left|right|site|page|bd|md|sk)-sidebar(?:-\w+)?|headerlink|permalink|anchorjs-link|hash-link|"
+            r"nav(?:header|footer|box|links)|breadcrumbs?|sphinxsidebar|site-header|masthead|"
+            r"contentinfo|search|"
+            r"(?:left|right|site|page|bd|md|sk)-sidebar(?:-\w+)?|headerlink|permalink|anchorjs-link|"
+            r"hash-link|"
             r"viewcode-link|skip-?link|cookie[-_](?:banner|notice|consent)|pagination|linenos|noprint|"
-            r"sr-only|visually-hidden|screen-reader-text|catlinks|indextable|mw-portlet|printfooter|advertisement|"
+            r"sr-only|visually-hidden|screen-reader-text|catlinks|indextable|mw-portlet|printfooter|"
+            r"advertisement|"
             r"(?:social|share)[-_](?:buttons|links|bar)|sphx-glr-(?:download|footer|timing|signature)[\w-]*"
         ),
     ),
@@ -63,7 +66,6 @@ _BY_NAME: list[tuple[ElementRole, re.Pattern[str]]] = [
 _CHROME_IDS = frozenset(
     ("sidebar", "footer", "nav", "navbar", "banner", "breadcrumbs", "comments", "mw-panel")
 )
-_HIDING_STYLE = re.compile(r"display:\s*none|visibility:\s*hidden")
 
 
 @lru_cache(maxsize=4096)
@@ -77,8 +79,6 @@ def role_of(element: HtmlElement) -> ElementRole | None:
     if not attributes:
         return _BY_TAG.get(tag)
     get = attributes.get
-    if get("hidden") == "" or ("style" in attributes and _HIDING_STYLE.search(attributes["style"])):
-        return "chrome"
     # Sections take their ids from their headings, so only a bare container's id says what it is for.
     if tag in ("div", "ul", "aside") and get("id") in _CHROME_IDS and "section" not in get("class", ""):
         return "chrome"

@@ -9,12 +9,13 @@ from lxml.html import HtmlElement
 
 from factbound.reading.html.tree import EMBEDDED
 
-MEMBER = "member:"
+MEMBER, OUTPUT = "member:", "output:"  # a picture in an archive, and in a notebook
 _MIN_SIDE = 48
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "data-lazy-srcset", "srcset", "src")
 _CANDIDATE = re.compile(r"(\S+?)(?:\s+([\d.]+)[wx])?\s*(?:,\s+|(?<=\d[wx]),|$)")
 _ORNAMENT = re.compile(
-    r"(?i)(?:^|[\W_])(?:logos?|icons?|avatars?|spacer|badges?|emoji|spinner|callouts|gravatar|shields\.io)(?:[\W_]|$)"
+    r"(?i)(?:^|[\W_])(?:logos?|icons?|avatars?|spacer|badges?|emoji|spinner|callouts|gravatar|"
+    r"shields\.io)(?:[\W_]|$)"
     r"|(?:^|/)(?:note|tip|warning|caution|important|next|prev|up|home|blank|pixel|placeholder)\.\w+$"
 )
 _URL = re.compile(r"(?i)https?://")
@@ -56,7 +57,7 @@ def is_ornament(image: HtmlElement, source: str) -> bool:
 
 def resolve(source: str, base: str) -> Address | None:
     """The address of `source` as seen from the page at `base`; None if it leads out of the folder."""
-    if source.startswith(EMBEDDED) or (source.startswith(MEMBER) and not is_url(base)):
+    if source.startswith(EMBEDDED) or (source.startswith((MEMBER, OUTPUT)) and not is_url(base)):
         return Address(locator=source)
     if is_url(base) or is_url(source) or source.startswith("//"):
         try:

@@ -16,6 +16,7 @@ from factbound.reading.html.tree import flatten_inline, mark_embedded, parse, te
 from factbound.reading.html.walker import Walker
 from factbound.reading.identity import iso_date
 from factbound.reading.limits import open_archive
+from factbound.reading.marks import COMMENTS, STRUCK
 from factbound.reading.office import beside, member_tree
 
 _DATES = ("article:published_time", "citation_publication_date", "citation_date", "dc.date", "date")
@@ -32,7 +33,7 @@ def read_markup(markup: str, base: str, builder: DocumentBuilder | None = None) 
     builder = builder or DocumentBuilder()
     if markup.strip():
         root = parse(markup)
-        flatten_inline(root, markup)
+        flatten_inline(root, markup, builder.left_out)
         read_tree(root, base, builder)
     return builder
 
@@ -78,13 +79,24 @@ if TYPE_CHECKING:
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?)\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _FIELD = re.compile(r"^(\w+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", re.MULTILINE)
 _NOTE_MARK = re.compile(r"(?<=[\w.,;)%])\[\^[\w-]+\](?=[\s.,;]|$)|^\[\^[\w-]+\]: ", re.MULTILINE)
+_EXTENSION = re.compile(
+    r"(?P<code>^ *(?P<fence>```+|~~~+)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]+`|^(?: {4}|\t)(?![-*+\d]).*)|"
+    r"(?P<html><!--(?s:.{0,5000}?)-->)|"
+    r"(?P<comment>(?<![\d%])%%(?s:.{0,20000}?)%%|^%%$(?s:.*)|\{>>(?s:.{0,5000}?)<<\}|^\[(?://|"
+    r"comment)\]: .*)|"
+    r"(?P<deleted>\{--(?s:.{0,5000}?)--\})|\{~~[^~]{0,5000}~>(?P<replacement>[^~]{0,5000})~~\}|"
+    r"(?:\{\+\+|\{?(?<![\w=])==(?=\w))(?P<kept>[^=+\n]{1,500})(?:\+\+\}|(?<! )==\}?)|"
+    r"!?\[\[(?P<link>[^\W\d_][^\[\]\n]{0,300}|\d{4}-[^\[\]\n]{0,300})\]\](?!\()",
+    re.MULTILINE,
+)
+_EMBEDDED_PICTURE = re.compile(r"(?i)!\[\[[^|]+\.(?:png|jpe?g|gif|webp|svg)\b")
 
 
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
 
 
 def read_markdown(data: bytes, location: str, charset: str | None = None) -> DocumentBuilder:
@@ -96,7 +108,26 @@ def read_markdown(data: bytes, location: str, charset: str | None = None) -> Doc
             fields.get("title", ""), iso_date(fields.get("date", "")), fields.get("publisher")
         )
         text = text[front.end() :]
-    return read_markup(_parser().render(_NOTE_MARK.sub("", text.replace("\0", ""))), location, builder)
+    return read_markup(markdown_html(text, builder), location, builder)
+
+
+def markdown_html(text: str, builder: DocumentBuilder) -> str:
+    """HTML from Markdown, also with the comments and links of Obsidian and the edits of CriticMarkup."""
+
+    def plain(found: re.Match[str]) -> str:
+        kind = found.lastgroup
+        builder.left_out[COMMENTS] += kind == "comment" or (
+            kind == "html" and found[0].rstrip("-> \n").endswith(".")
+        )
+        builder.left_out[STRUCK] += kind in ("deleted", "replacement")
+        if kind == "link":
+            name = found["link"].rpartition("|")[2].replace("#", " ").strip()
+            return f"![](<{found['link'].partition('|')[0]}>)" if _EMBEDDED_PICTURE.match(found[0]) else name
+        return (
+            found[0] if kind in ("code", "html") else found[kind] if kind in ("kept", "replacement") else ""
+        )
+
+    return str(_parser().render(_NOTE_MARK.sub("", _EXTENSION.sub(plain, text.replace("\0", "")))))
 
 
 def read_epub(data: bytes) -> DocumentBuilder:

@@ -1,12 +1,14 @@
 """A page as a tree in which inline markup and MathML have become plain text."""
 
 import re
+from collections import Counter
 
 from lxml import etree
 from lxml.html import HtmlElement
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.characters import bracketed, subscript, superscript
+from factbound.reading.html.withdrawn import remove_withdrawn, write_fields
 
 _SPACED = frozenset("=×≈≤≥<>→∝≠±")
 _TOKENS = frozenset(("mi", "mn", "mo", "mtext", "ms"))
@@ -50,15 +52,14 @@ MAX_NESTING = 2048  # libxml2's own limit
 EMBEDDED = "embedded:"
 _DATA_URI = re.compile(rb"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=\r\n]{120,}")
 _DRAWING = re.compile(rb"<svg\b(?:(?!/?svg\b)[^<]*+<)++/svg>")
-_UNSEEN = ("script", "style", "template", "iframe", "svg", "button", "select", "textarea", "rt", "rp", "del")
+_UNSEEN = ("script", "style", "template", "iframe", "svg", "button", "rt", "rp")
 _INLINE = ("span", "code", "tt", "kbd", "samp", "var", "font", "abbr", "acronym", "u", "mark", "ins", "wbr")
-_HIDDEN_SPANS = etree.XPath(
-    ".//span[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')"
-    " or contains(@class, 'editsection') or contains(@class, 'sr-only')"
+_UNSEEN_SPANS = etree.XPath(
+    ".//span[@aria-hidden='true' or contains(@class, 'editsection') or contains(@class, 'sr-only')"
     " or contains(@class, 'visually-hidden')][not(.//math)]"
 )
 # The search above is slow on highlighted code, and most pages can skip it.
-_HIDING_WORDS = ("hidden", "display:none", "display: none", "editsection", "sr-only")
+_HIDING_WORDS = ("hidden", "editsection", "sr-only")
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b([^<>]*)/>")
 _NOTE_MARK = re.compile(r"\s*\[[^\]]{1,30}\]\s*")
 
@@ -94,10 +95,12 @@ def text_of(element: HtmlElement) -> str:
     return str(etree.tostring(element, method="text", encoding="unicode", with_tail=False))
 
 
-def flatten_inline(root: HtmlElement, markup: str) -> None:
-    """Write formulas, exponents and subscripts out as text, and remove what a reader never sees."""
+def flatten_inline(root: HtmlElement, markup: str, left_out: Counter[str], *, web: bool = False) -> None:
+    """Write formulas, exponents and form fields out as text, and remove what is struck or never seen."""
+    remove_withdrawn(root, left_out, web=web)
+    write_fields(root)
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
-    for element in _HIDDEN_SPANS(root) if any(word in markup for word in _HIDING_WORDS) else ():
+    for element in _UNSEEN_SPANS(root) if any(word in markup for word in _HIDING_WORDS) else ():
         _become(element, "")
     for element in list(root.iter("math", "m:math", "mml:math")):
         _become(element, " ".join(math_text(element).split()), "math")

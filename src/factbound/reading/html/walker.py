@@ -11,16 +11,13 @@ from factbound.reading.builder import DocumentBuilder
 from factbound.reading.html.elements import ElementRole, is_unseen, line_of, read_table, role_of
 from factbound.reading.html.images import image_source, is_ornament, is_url, resolve
 from factbound.reading.html.tree import text_of
+from factbound.reading.html.withdrawn import HOLDS_MAIN
 
-_INLINE = frozenset(("a", "em", "i", "b", "strong", "small", "big", "cite", "q", "dfn", "s", "time", "math"))
-_INLINE |= {"label", "bdi", "bdo", "ruby", "nobr", "data", "picture", "source", "img", "br", "strike"}
+_INLINE = frozenset(("a", "em", "i", "b", "strong", "small", "big", "cite", "q", "dfn", "time", "math"))
+_INLINE |= {"label", "bdi", "bdo", "ruby", "nobr", "data", "picture", "source", "img", "br"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _MINOR_HEADING = 7
 _MAX_TITLE_WORDS = 12
-# A wrapper may bear any class name.
-_MAIN = etree.XPath(
-    "boolean(descendant-or-self::*[self::main or @role='main'] or .//h1 and .//p[string-length() > 200])"
-)
 
 
 class _Context(NamedTuple):
@@ -42,7 +39,7 @@ class Walker:
         self._images: list[HtmlElement] = []
         self._style: Style = "prose"
         self._open: list[_Context] = []
-        self._term_depth = 0
+        self._term_depth = self._list_depth = 0
         self._used: HtmlElement | None = None  # a caption that its table has taken
         self._table_caption = ""
 
@@ -119,7 +116,7 @@ class Walker:
         builder, tag, role = self._builder, element.tag, role_of(element)
         if tag == "title" or element is self._used:
             return False
-        if role in ("chrome", "furniture") and (tag in ("html", "body") or _MAIN(element)):
+        if role in ("chrome", "furniture") and (tag in ("html", "body") or HOLDS_MAIN(element)):
             role = None
         self._flush()
         if role == "chrome":
@@ -129,6 +126,7 @@ class Walker:
             _Context(element, role, self._style, builder.furniture, builder.outline, len(builder.blocks))
         )
         builder.furniture |= role == "furniture"
+        self._list_depth += tag in ("ul", "ol")
         if tag in _HEADINGS or (role == "title" and tag == "p" and _could_be_title(line_of(element))):
             named = element.find("a[@id]")
             builder.anchor = builder.anchor if named is None else named.get("id")
@@ -159,6 +157,7 @@ class Walker:
         builder, before = self._builder, self._open.pop()
         tag = before.element.tag
         self._term_depth -= tag == "dd" and before.role not in ("figure", "table")
+        self._list_depth -= tag in ("ul", "ol")
         if tag in ("li", "dd") or self._style == "formula":
             self._style = before.style
         builder.furniture = before.furniture
@@ -172,7 +171,7 @@ class Walker:
         text = "".join(self._pieces)
         self._pieces.clear()
         if text and not text.isspace():
-            self._builder.paragraph(text, self._style, self._linked)
+            self._builder.paragraph(text, self._style, self._linked, depth=self._list_depth)
             if self._style == "definition":
                 self._style = "prose"
         self._linked = 0

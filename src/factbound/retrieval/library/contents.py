@@ -14,6 +14,7 @@ import numpy as np
 from factbound.core.documents import Document, Picture, Source
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_record, upgraded
+from factbound.reading.files import read_within
 from factbound.retrieval.library.database import Database, explained
 from factbound.retrieval.library.preparing import record_bytes
 from factbound.retrieval.relevance import StoredVectors
@@ -141,10 +142,11 @@ class Contents:
             return record_bytes(location, self._record(document, body))
         if data is not None:
             return bytes(data)
+        file = Path(os.fsdecode(path))
         try:
-            content = Path(os.fsdecode(path)).read_bytes()
-        except OSError as error:
-            raise UnreadableError(f"{location} can no longer be read: {error.strerror}.") from error
+            content = read_within(file, Path(file.anchor))
+        except UnreadableError as error:
+            raise UnreadableError(f"{location} can no longer be read: {error}.") from error
         if hashlib.sha256(content).hexdigest() != sha256:
             raise UnreadableError(f"{location} has changed since it was read. Run this again.")
         return content

@@ -9,6 +9,7 @@ from pathlib import Path
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
 from factbound.reading import FoundFile
+from factbound.reading.files import on_disk
 from factbound.retrieval.library.database import Database
 from factbound.retrieval.library.preparing import PreparedDocument, PreparedPicture, digest
 
@@ -20,7 +21,7 @@ PictureBytes = Callable[[PreparedPicture], bytes | None]
 def stamp_of(path: Path | bytes) -> str:
     """Differs after any write, also one that restores the size and the time of modification."""
     try:
-        status = os.stat(path)  # noqa: PTH116
+        status = on_disk(Path(os.fsdecode(path))).stat()
     except (OSError, ValueError):
         return MISSING
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
@@ -219,7 +220,7 @@ def is_gone(path: bytes) -> bool:
 
 def size_of(path: Path) -> int:
     try:
-        return path.stat().st_size
+        return on_disk(path).stat().st_size
     except OSError:
         return 0
 
