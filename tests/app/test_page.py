@@ -9,10 +9,13 @@ import pytest
 import pytest_asyncio
 
 from factbound import Library, load_settings
+from factbound.models import connection
 from factbound.render.browser import BROWSER_NAMES
 from tests.support.chat_server import ChatServer
+from tests.support.judge import is_judging
 from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION
-from tests.support.serving import Held, serving
+from tests.support.scripted_roles import play, role_of
+from tests.support.serving import Held, serving, tls_proxy
 from tests.support.web_server import WebServer
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -41,7 +44,7 @@ async def browser():
 @pytest_asyncio.fixture(loop_scope="module")
 async def page(browser):
     """A script error, a breach of the page's policy or a request to another host fails the test."""
-    page, faults = await browser.new_page(viewport=DESKTOP), []
+    page, faults = await browser.new_page(viewport=DESKTOP, ignore_https_errors=True), []
     page.set_default_timeout(PATIENCE_MS)
     own = ("127.0.0.1", None)
     page.on("request", lambda request: urlsplit(request.url).hostname in own or faults.append(request.url))
@@ -214,7 +217,7 @@ async def test_a_dropped_folder_keeps_its_paths_and_leaves_out_what_is_hidden(pa
             event = {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": dragged}
             await session.send("Input.dispatchDragEvent", event)
         await sees(page, "109 more files", "folder")
-        await page.get_by_label("docs", exact=True).uncheck()
+        await expect(page.get_by_label("docs", exact=True)).not_to_be_checked()
         await page.get_by_label("Question").fill("How many seismometers watch the volcano?")
         await press(page, "Just answer")
         await sees(page, "23 seismometers")
@@ -229,3 +232,95 @@ async def test_in_a_notebook_a_link_to_a_section_stays_within_the_report(page, q
         await report.locator('a[href="#checks"]:visible').first.click()
         await expect(report.locator("#checks:target")).to_be_in_viewport()
         assert page.frames[1].url == "about:srcdoc#checks"
+
+
+async def test_a_model_that_is_slow_or_down_and_then_a_server_that_is(page, tmp_path, docs, monkeypatch):
+    monkeypatch.setattr(connection, "SLOW_REPLY", 0.2)
+    monkeypatch.setattr(connection, "FIRST_WAIT", 0.001)
+    with ChatServer(lambda _: chat.closing.wait(), context=8192) as chat:
+        with serving(tmp_path / "runs", docs=[docs], chat=chat) as client:
+            await page.goto(str(client.base_url))
+            await page.get_by_label("Question").fill(VOLCANO_QUESTION)
+            await press(page, "Just answer")
+            await sees(page, "scripted is slow", "slow")
+            await press(page, "Cancel")
+            await expect(page.get_by_role("button", name="Just answer")).to_be_enabled()
+
+            chat.script = [500]
+            await press(page, "Write a report")
+            await sees(page, "Mend the cause above", "outage")
+            await expect(page.locator(".panel")).to_contain_text("HTTP 500")
+            await expect(page.frame_locator("iframe").locator("header").first).not_to_contain_text("scripted")
+            await press(page, "Resume")
+            await sees(page, "stopped again")
+
+            chat.script = lambda _: chat.closing.wait()
+            await press(page, "Resume")
+            await sees(page, "the run goes on")
+        await sees(page, "No connection", "server-down")
+        await expect(page.get_by_text("the run goes on")).to_have_count(0)
+
+
+async def test_nothing_typed_or_dropped_is_lost_by_leaving(page, tmp_path, docs):
+    with serving(tmp_path / "runs", docs=[docs]) as client:
+        await page.goto(f"{client.base_url}#/check")
+        await page.get_by_label("Report", exact=True).fill(
+            pasted := "The Kessa volcano last erupted in 1987."
+        )
+        await press(page, "Check it")
+        await sees(page, "Findings")
+        await page.get_by_role("link", name="Research").click()
+        for text in (VOLCANO, "Another file."):
+            await page.get_by_label("Drop documents").set_input_files(file("notes.md", text))
+        await sees(page, "notes (2).md")
+        await page.go_back()
+        await sees(page, "Findings")
+        await page.reload()
+        await expect(page.get_by_label("Report", exact=True)).to_have_value(pasted)
+
+        await page.get_by_role("link", name="Research").click()
+        (saved := docs.parent / "saved.md").write_text("First.")
+        await page.get_by_label("Drop documents").set_input_files(saved)
+        saved.write_text("Second, and longer.")
+        os.utime(saved, (0, 0))
+        await page.get_by_label("Question").fill(VOLCANO_QUESTION)
+        await page.get_by_label("Review the plan first").check()
+        await press(page, "Write a report")
+        await sees(page, "“saved.md” was changed")
+        await page.get_by_label("Remove saved.md").click()
+        await press(page, "Write a report")
+        await page.get_by_label("Section title").first.fill("My own title")
+        await page.reload()
+        await expect(page.get_by_label("Section title").first).to_have_value("My own title")
+
+        await page.set_viewport_size(PHONE)
+        await page.evaluate("document.documentElement.style.fontSize = '200%'")
+        await expect(page.get_by_role("link", name="Check")).to_be_in_viewport(ratio=1)
+
+
+async def test_a_judge_and_a_follow_up_with_a_model_behind_a_proxy_with_tls(page, quoted, wider_docs):
+    def script(request):
+        return play(request) if role_of(request) != "other" else "The volcano has 14 seismometers. [s1]"
+
+    token = "a-long-enough-secret"
+    with (
+        ChatServer(script, context=32768) as chat,
+        serving(
+            quoted.folder.parent, docs=[wider_docs], chat=chat, token=token, names=["127.0.0.1"]
+        ) as client,
+        tls_proxy(client) as address,
+    ):
+        await page.goto(address.replace("//", f"//me:{token}@") + "/#/check")
+        await page.get_by_label("Report", exact=True).fill("Kessa was most recently active in 1987.")
+        await press(page, "Check it")
+        await sees(page, "Findings")
+        assert any(map(is_judging, chat.requests))
+
+        await page.get_by_role("link", name="Research").click()
+        await page.get_by_label("Question").fill(VOLCANO_QUESTION)
+        await press(page, "Write a report")
+        await page.get_by_label("Follow-up", exact=True).fill("How many seismometers watch the volcano?")
+        asked = len(chat.requests)
+        await press(page, "Ask")
+        await expect(page.locator(".panel .answer")).to_contain_text("14 seismometers", timeout=PATIENCE_MS)
+        assert len(chat.requests) > asked

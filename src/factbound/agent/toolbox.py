@@ -114,7 +114,7 @@ class Toolbox:
         ]
 
     async def _outcome(self, context: ToolContext, name: str, query: str) -> list[ToolResult]:
-        self.listener(Event(kind="search", message=f"{name}: {query}"))
+        self.listener(Event(kind="search", message=f"{name.replace('_', ' ').capitalize()}: {query}"))
         try:
             results = await TOOLS[name].run(context, query)
         except QueryError as error:

@@ -4,17 +4,39 @@ import asyncio
 from pathlib import Path
 
 from factbound import render
+from factbound.checking.runs import edited_parts
+from factbound.core.errors import UsageError
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.run_folder import REPORT, load_report
 
+PAGES = ("report.html", "report.md")
 
-async def export_async(run: str | Path, to: str, out: str | Path | None = None) -> Path:
-    """Write the report of the run folder `run` as "pdf", "docx" or "md", and return the file's path."""
+
+async def export_async(
+    run: str | Path, to: str, out: str | Path | None = None, *, overwrite: bool = False
+) -> Path:
+    """Writes the report of the run folder `run` as "pdf", "docx" or "md", and returns the file's path.
+
+    Without `overwrite`, it replaces only an earlier export that nobody has changed.
+    """
     folder = Path(run).expanduser()
-    if folder.name in (REPORT, "report.html", "report.md") and folder.is_file():
+    if folder.name in (REPORT, *PAGES) and folder.is_file():
         folder = folder.parent
-    target = Path(out).expanduser() if out else None
-    return await asyncio.to_thread(lambda: render.export(load_report(folder), folder, to, target))
+
+    def write() -> Path:
+        report = load_report(folder)
+        require_unedited(folder, besides=PAGES)  # an export is made from report.json alone
+        return render.export(report, folder, to, Path(out).expanduser() if out else None, overwrite=overwrite)
+
+    return await asyncio.to_thread(write)
 
 
 export = blocking(export_async)
+
+
+def require_unedited(folder: Path, besides: tuple[str, ...] = ()) -> None:
+    """An export says that its sentences were checked, which holds only for those that were sealed."""
+    if edited := sorted(edited_parts(folder) - set(besides)):
+        raise UsageError(
+            f"This run was changed after its check ({edited[0]}). See: factbound verify {folder}"
+        )

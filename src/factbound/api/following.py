@@ -1,9 +1,7 @@
 """Follow-up on a finished run: its stored sources as evidence, and one more section."""
 
 import asyncio
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,7 +9,7 @@ from factbound.api.reporting import open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
-from factbound.checking.runs import SEAL, seal_run
+from factbound.checking.runs import seal_run
 from factbound.core.documents import Document
 from factbound.core.errors import UsageError
 from factbound.core.report import Report, StageUsage, Status, Usage
@@ -29,10 +27,9 @@ from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import REPORT, load_report, original_path
+from factbound.runtime.run_folder import load_report, original_path, writing_report
 
 LONGEST_TOPIC = 300
-WORKING_COPY = ".extending"
 
 
 @extensible
@@ -82,7 +79,7 @@ async def extend_async(
             view=lambda corpus: UnusedCorpus(corpus, used, report.question),
             **stored_sources(folder, used.documents, lambda corpus: UnusedCorpus(corpus, used)),
         )
-        with _working_copy(folder) as copy:
+        with writing_report(folder) as copy:
             async with sources as corpus, RoleModels(settings, work) as models:
                 pipeline = await pipeline_on(corpus, models, topic, report.language, settings, work, copy)
                 await add_section(pipeline, used)
@@ -136,25 +133,6 @@ def _still_there(setup: Setup, run: Run) -> tuple[list[Path], Path | None, bool]
 
 def uses_web(setup: Setup) -> bool:
     return setup.web or not (setup.docs or setup.library)
-
-
-@contextmanager
-def _working_copy(folder: Path) -> Iterator[Path]:
-    """Its files replace the run's only if all went well, the report and its seal last."""
-    copy = folder / WORKING_COPY
-    shutil.rmtree(copy, ignore_errors=True)
-    try:
-        for name in ("figures", "sources"):
-            (copy / name).mkdir(parents=True)
-            for file in folder.glob(f"{name}/*.*"):
-                shutil.copyfile(file, copy / name / file.name)
-        yield copy
-        written = [file.relative_to(copy) for file in copy.rglob("*") if file.is_file()]
-        for path in sorted(written, key=lambda p: (p.name == SEAL, p.name == REPORT, -len(p.parts))):
-            (folder / path).parent.mkdir(exist_ok=True)
-            (copy / path).replace(folder / path)
-    finally:
-        shutil.rmtree(copy, ignore_errors=True)
 
 
 class _Continued(Run):

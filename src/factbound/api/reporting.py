@@ -23,18 +23,25 @@ from factbound.retrieval.corpus import CombinedCorpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
-from factbound.runtime.configuration import changed, load_settings, with_model, without_stray_key
+from factbound.runtime.configuration import (
+    changed,
+    load_settings,
+    with_model,
+    without_models,
+    without_stray_key,
+)
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible, supplied
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
     PLAN,
-    REPORT,
+    has_report,
     load,
     load_report,
     new_folder,
     require_unused,
     write_whole,
+    writing_report,
 )
 
 REPORTS = Path("reports")
@@ -115,7 +122,7 @@ async def resume_async(
     `{"budget": {"tokens": 1_000_000}}`.
     """
     folder = Path(run).expanduser()
-    if (folder / REPORT).exists() and (
+    if has_report(folder) and (
         (report := open_report(folder)).status is not Status.PARTIAL or report.settled
     ):
         return report
@@ -150,6 +157,8 @@ def recall(
         raise UsageError(f"{folder} was started elsewhere. Name its sources: --docs, --library or --web.")
     earlier = (stored.settings if stored else {}) | {"report": request.report.model_dump()}
     now = settings or load_settings()
+    if stored and not stored.has_model:  # its sources were kept from any model, and stay so
+        now = without_models(now)
     recalled = changed(changed(now, **earlier), **(changes or {}))
     return request, setup, without_stray_key(recalled, now)
 
@@ -196,9 +205,10 @@ async def _run(
         if plan:
             write_whole(folder / PLAN, plan.model_dump_json(indent=1).encode())
         save_request(folder, request, setup, settings)
-        async with _open_pipeline(request.question, setup, settings, run, folder) as pipeline:
-            report = await pipeline.report(plan, setup.images)
-        seal_run(folder)
+        with writing_report(folder) as target:
+            async with _open_pipeline(request.question, setup, settings, run, target) as pipeline:
+                report = await pipeline.report(plan, setup.images)
+            seal_run(target)
     return FinishedReport(**vars(report), folder=folder)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +40,11 @@ class Setup(BaseModel):
     parts: list[str] = []  # the keywords of the user's own parts, which cannot be stored
     settings: dict[str, Any] = {}
 
+    @property
+    def has_model(self) -> bool:
+        named = [self.settings.get("model", {}), *self.settings.get("roles", {}).values()]
+        return any(model.get("name") for model in named)
+
 
 def clean_question(question: str, *, keep_lines: bool = False) -> str:
     # A terminal in another encoding hands over surrogates, which no file or request could hold.
@@ -67,6 +73,11 @@ def load_request(folder: Path) -> tuple[Request, Setup | None]:
     request = load(folder / REQUEST, Request)
     path = _setup_path(request)
     return request, Setup.model_validate(json.loads(path.read_bytes())) if path.exists() else None
+
+
+def forget_setup(folder: Path) -> None:
+    with suppress(UsageError):  # it never started
+        _setup_path(load(folder / REQUEST, Request)).unlink(missing_ok=True)
 
 
 def _setup_path(request: Request) -> Path:

@@ -34,7 +34,7 @@ Run = Annotated[str | None, Field(description="The folder of a finished run, as 
 
 
 class Tools:
-    """With --docs or --library, an assistant reads only those. Otherwise it names any of the user's files."""
+    """With --docs or --library, an assistant reads only those. Otherwise, only the current folder."""
 
     def __init__(self, offer: Offer) -> None:
         self._offer, self._queue = offer, Queue(AT_ONCE, WAITING)
@@ -48,12 +48,19 @@ class Tools:
         web: Web = False,
         images: Images = None,
         depth: Depth | None = None,
+        words: Annotated[int | None, Field(description="About how long it should be")] = None,
+        instructions: Annotated[str | None, Field(description="Its audience, form and focus")] = None,
     ) -> dict[str, Any]:
         """Research a question and write an illustrated report with checked citations. It can take minutes."""
 
         async def work(listener: Listener) -> dict[str, Any]:
             given = self._sources(docs, web)
-            given |= {"images": self._paths(images), "listener": listener}
+            given |= {
+                "images": self._paths(images),
+                "listener": listener,
+                "words": words,
+                "instructions": instructions,
+            }
             folder = new_folder(self._offer.runs, question)
             try:
                 made = await factbound.report_async(question, out=folder, depth=depth, **given)
@@ -148,7 +155,17 @@ class Tools:
         return sources | {"settings": self._offer.settings}
 
     def _paths(self, names: list[str] | None) -> list[Path]:
-        return list(map(self._offer.path, names or ())) if self._confined else existing_paths(names or ())
+        if self._confined:
+            return list(map(self._offer.path, names or ()))
+        here = Path.cwd().resolve()
+        # Some clients start their servers at the top of the disk, which confines nothing.
+        if names and Path.home().resolve().is_relative_to(here):
+            raise UsageError("This server has no folder to read. Start it with --docs FOLDER, or in one.")
+        for name in names or ():
+            path = Path(name).expanduser().resolve()
+            if not path.is_relative_to(here) or any(part[0] == "." for part in path.relative_to(here).parts):
+                raise UsageError(f"{name!r} is not in this server's folders ({here.name}).")
+        return existing_paths(names or ())
 
     def _folder(self, run: str) -> Path:
         folder = (self._offer.runs / run).resolve()

@@ -64,11 +64,10 @@ class Offer:
 
     def settings_for(self, model: str | None) -> "Settings":
         """None is the server's own choice, and "" is no model at all."""
-        from factbound.core.settings import ModelSettings
-        from factbound.runtime.configuration import changed
+        from factbound.runtime.configuration import changed, without_models
 
         if model == "":
-            return self.settings.model_copy(update={"model": ModelSettings(), "roles": {}})
+            return without_models(self.settings)
         if model is not None and model not in self.models:
             raise UsageError(f"This server offers these models: {', '.join(self.models) or 'none'}.")
         return changed(self.settings, model={"name": model})

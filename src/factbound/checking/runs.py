@@ -19,7 +19,7 @@ from factbound.core.documents import Document, Source, Span
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
 from factbound.reading import load_document
-from factbound.runtime.run_folder import REPORT, load, load_report, original_path, write_whole
+from factbound.runtime.run_folder import REPORT, load, original_path, write_whole
 
 SEAL = "seal.json"
 PAGES = ("report.html", "report.md")
@@ -47,7 +47,7 @@ class Seal(BaseModel):
 
 
 def seal_run(folder: Path) -> None:
-    report = load_report(folder)
+    report = load(folder / REPORT, Report)
     documents = {source.id: load_document(folder, source.id) for source in report.sources}
     seal = Seal(parts=_parts(folder), rules=_rules(), overruled=list(_objections(report, documents)))
     write_whole(folder / SEAL, seal.model_dump_json(indent=1).encode())
@@ -56,6 +56,11 @@ def seal_run(folder: Path) -> None:
 @cache
 def _rules() -> str:
     return _digest(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))))
+
+
+def edited_parts(folder: Path) -> set[str]:
+    """The parts of a run that differ from its seal, if it has one."""
+    return set(_broken_parts(load(folder / SEAL, Seal).parts, folder)) if (folder / SEAL).exists() else set()
 
 
 def _broken_parts(sealed: Mapping[str, str], folder: Path) -> dict[str, str]:

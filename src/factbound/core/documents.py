@@ -217,3 +217,4 @@ class Unread(BaseModel, frozen=True):
 
     location: str
     cause: str
+    public: bool = False  # a report's readers are shown its name; of a user's file, they get only a count

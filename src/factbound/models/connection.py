@@ -20,6 +20,7 @@ FIRST_WAIT = 0.25
 LONGEST_WAIT = 120  # that an error other than a rate limit may ask for
 MINUTE = 60
 NOTICED_WAIT = 2
+SLOW_REPLY = 60
 
 Result = TypeVar("Result")
 
@@ -36,7 +37,7 @@ class Connection:
         self._unusable: Counter[str] = Counter()
         self._answer_times: deque[float] = deque(maxlen=1000)
         self._limited_since: float | None = None
-        self._noticed_until = 0.0
+        self._noticed_until, self._called_slow = 0.0, False
         if self.name.startswith((".", "/", "~")) and not settings.base_url:
             raise UsageError(f"{self.name} is not a trained model's folder. Is the path right?")
         if not self._key and host_at(self.base_url):
@@ -87,7 +88,7 @@ class Connection:
                 if self._ended:
                     raise self._ended.with_traceback(None)
                 try:
-                    result = await request()
+                    result = await self._watched(request)
                 except Refusal as refusal:
                     if refusal.status == 429 and refusal.cause() == "busy":
                         self._slow_down(refusal, limits)
@@ -109,6 +110,18 @@ class Connection:
             if (attempt := attempt + 1) == ATTEMPTS:
                 raise outage
             await asyncio.sleep(wait)
+
+    async def _watched(self, request: Callable[[], Awaitable[Result]]) -> Result:
+        timer = asyncio.get_running_loop().call_later(SLOW_REPLY, self._notice_slowness)
+        try:
+            return await request()
+        finally:
+            timer.cancel()
+
+    def _notice_slowness(self) -> None:
+        if not self._called_slow:
+            self._called_slow = True
+            self._notice(f"{self.name} is slow: a reply has taken over {SLOW_REPLY:g} s. Still waiting.")
 
     def _slow_down(self, refusal: Refusal, earlier: int) -> None:
         """Holds every request back for the wait, and then to the pace that is stated or was allowed."""

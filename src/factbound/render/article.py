@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 
 from factbound.core.claims import Claim, Evidence, Verdict
-from factbound.core.documents import Source
+from factbound.core.documents import Source, Unread
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report
 from factbound.render.blocks import MARKED, Block, Chapter, ClaimGroup, NumberedFigure, Placement, Prose
@@ -88,6 +88,12 @@ class Article:
         return self.report.model is None
 
     @property
+    def named_unread(self) -> list[Unread]:
+        """The page is passed on, so it names none of the user's files but those that it cites."""
+        cited = {source.location for source in self.report.sources}
+        return [each for each in self.report.unread if each.public or each.location in cited]
+
+    @property
     def shows_question(self) -> bool:
         title, question = (
             text.casefold().strip(" ?？؟") for text in (self.report.title, self.report.question)
@@ -99,10 +105,11 @@ class Article:
         minutes = math.ceil(letters / LETTERS_A_MINUTE)
         # A local server may name its model by the path of the weights.
         model = re.split(r"[/\\]", self.report.model or "")[-1]
+        wrote = any(not claim.quoted and (claim.evidence or claim.premises) for claim in self.report.claims)
         facts = [
             self.report.created[:10],
             self.label("reading_time", count=minutes) if minutes else "",
-            self.label("written_by", model=model) if model and minutes else "",
+            self.label("written_by", model=model) if model and wrote else "",
         ]
         return [fact for fact in facts if fact]
 

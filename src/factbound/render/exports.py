@@ -1,5 +1,6 @@
 """A finished report as a PDF, a Word document or Markdown."""
 
+import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from factbound.core.errors import FactboundError, UsageError
 from factbound.core.figures import Figure
 from factbound.core.report import Report
+from factbound.core.settings import home
 from factbound.render import fonts
 from factbound.render.article import Article
 from factbound.render.flow import flow
@@ -67,7 +69,9 @@ def render_pdf(report: Report, folder: Path) -> bytes:
 FORMATS = {"pdf": "pdf", "docx": "docx", "word": "docx", "md": "md", "markdown": "md"}
 
 
-def export(report: Report, folder: Path, to: str, target: Path | None = None) -> Path:
+def export(
+    report: Report, folder: Path, to: str, target: Path | None = None, *, overwrite: bool = False
+) -> Path:
     """`target` is a file, or a folder to put report.<to> in; by default the run folder."""
     if not (kind := FORMATS.get(to.lower().lstrip("."))):
         raise UsageError(f"Cannot export to {to!r}: choose pdf, docx or md.")
@@ -76,6 +80,10 @@ def export(report: Report, folder: Path, to: str, target: Path | None = None) ->
         target /= f"report.{kind}"
     if FORMATS.get(target.suffix[1:].lower()) != kind:
         raise UsageError(f"The name {target.name} does not end in .{kind}.")
+    if target.exists() and not overwrite and not _is_ours(target, report):
+        raise UsageError(
+            f"{target} exists, and is no unchanged export. Name another file, or add --overwrite."
+        )
     if kind == "pdf":
         data = render_pdf(report, folder)
     elif kind == "docx":
@@ -84,8 +92,18 @@ def export(report: Report, folder: Path, to: str, target: Path | None = None) ->
         data = render_word(report, folder)
     else:
         data = _markdown(report, folder, target).encode()
+    write_whole(_receipt(data), b"")
     write_whole(target, data)
     return target
+
+
+def _is_ours(file: Path, report: Report) -> bool:
+    data = file.read_bytes()
+    return _receipt(data).exists() or (file.suffix == ".md" and data == render_markdown(report).encode())
+
+
+def _receipt(data: bytes) -> Path:
+    return home() / "exports" / hashlib.sha256(data).hexdigest()[:32]
 
 
 def _markdown(report: Report, folder: Path, target: Path) -> str:

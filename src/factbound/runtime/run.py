@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from factbound.core.report import StageUsage, Usage
 from factbound.core.settings import BudgetSettings
 from factbound.runtime.budget import Budget, Charge
-from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.events import Event, Listener, ignore, progress
 from factbound.runtime.journal import Journal
 
 MODEL_CALL = "model"
@@ -35,6 +35,7 @@ class Run:
     ) -> None:
         self.folder = folder
         self.emit = listener
+        progress.set(listener)
         self.journal = Journal(folder)
         earlier = [call.charge for call in self.journal.unreplayed(MODEL_CALL, Charged) if call.charge]
         self.budget = Budget(budget or BudgetSettings(), earlier)

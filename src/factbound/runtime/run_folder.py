@@ -1,11 +1,17 @@
 """The files of a run folder. It can be moved to another machine and verified there."""
 
+import hashlib
 import os
 import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from factbound.core.documents import Document
@@ -18,6 +24,9 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 REPORT, REQUEST, PLAN, PREVIEW = "report.json", "request.json", "plan.json", "preview.png"
 NAME_BYTES = 60
+# A first report is there once UNFINISHED is gone. A later one is written in DRAFTED, which is then renamed.
+UNFINISHED, DRAFTED, COMMITTED = ".unfinished", ".drafted", ".committed"
+SHARED_FOLDERS = ("figures", "sources")
 
 
 def require_unused(folder: Path) -> None:
@@ -41,12 +50,85 @@ def new_folder(parent: Path, question: str) -> Path:
     name = os.fsdecode(words.encode()[:NAME_BYTES].decode(errors="ignore").strip("-").encode()) or "report"
     for number in count(1):
         folder = parent / (name if number == 1 else f"{name}-{number}")
+        if _tombstone(folder).exists():
+            continue
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
             continue
         break
     return folder
+
+
+def delete_folder(folder: Path) -> None:
+    """Removes a run. Its name is never given to another, which an old link or tab would then reach."""
+    write_whole(_tombstone(folder), b"")
+    shutil.rmtree(folder.rename(folder.with_name(f".deleted-{secrets.token_hex(8)}")))
+
+
+def _tombstone(folder: Path) -> Path:
+    return folder.parent / ".retired" / hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:24]
+
+
+@contextmanager
+def writing_report(folder: Path) -> Iterator[Path]:
+    """Where to write a run's report, pages and seal. A kill leaves the old ones or the new, whole.
+
+    A run that has a report gets a copy with its figures and sources. Hold the run's lock meanwhile.
+    """
+    if not has_report(folder):
+        (folder / UNFINISHED).touch()
+        yield folder
+        (folder / UNFINISHED).unlink()
+        return
+    copy = folder / DRAFTED
+    shutil.rmtree(copy, ignore_errors=True)
+    try:
+        for name in SHARED_FOLDERS:
+            (copy / name).mkdir(parents=True)
+            for file in filter(Path.is_file, folder.glob(f"{name}/[!.]*")):
+                _share(file, copy / name / file.name)
+        yield copy
+        copy.rename(folder / COMMITTED)
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
+    _finish_commit(folder)
+
+
+def has_report(folder: Path) -> bool:
+    """First finishes the replacement of a report, if a kill cut that short."""
+    _finish_commit(folder)
+    return (folder / REPORT).exists() and not (folder / UNFINISHED).exists()
+
+
+def _finish_commit(folder: Path) -> None:
+    """Can be repeated from any point, since the committed files stay until all are in place."""
+    if not (new := folder / COMMITTED).is_dir() or new.is_symlink():
+        return
+    with FileLock(folder / f"{COMMITTED}.lock"), suppress(FileNotFoundError):  # another reader finished it
+        files = {file.relative_to(new) for file in new.rglob("*") if file.is_file() and not file.is_symlink()}
+        if not files or any((folder / name).is_symlink() for name in SHARED_FOLDERS):
+            return
+        for path in files:
+            _share(new / path, folder / path)
+        for name in SHARED_FOLDERS:
+            for file in folder.glob(f"{name}/[!.]*"):
+                if file.is_file() and file.relative_to(folder) not in files:
+                    file.unlink()
+        shutil.rmtree(new.rename(folder / DRAFTED))
+
+
+def _share(file: Path, path: Path) -> None:
+    """Files here are only ever replaced whole, so a link is as good as a copy."""
+    if path.exists() and path.samefile(file):
+        return
+    path.parent.mkdir(exist_ok=True)
+    (unfinished := path.with_name(f".{path.name}.part")).unlink(missing_ok=True)
+    try:
+        unfinished.hardlink_to(file)
+    except OSError:  # a file system without links
+        shutil.copyfile(file, unfinished)
+    unfinished.replace(path)
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -74,7 +156,7 @@ def original_path(folder: Path, source: str) -> Path:
 
 
 def load_report(folder: Path) -> Report:
-    if not (folder / REPORT).exists() and (folder / REQUEST).exists():
+    if not has_report(folder) and (folder / REQUEST).exists():
         raise UsageError(f"The run in {folder} has no report yet. Continue it: factbound resume {folder}")
     return load(folder / REPORT, Report)
 

@@ -10,10 +10,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="the run folder")
     parser.add_argument("--to", required=True, metavar="pdf|docx|md", help="the format")
     parser.add_argument("--out", type=Path, metavar="PATH", help="a file or folder (default: the run folder)")
+    parser.add_argument("--overwrite", action="store_true", help="replace a file that is no earlier export")
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.exporting import export
 
-    print(export(arguments.run, arguments.to, arguments.out))
+    print(export(arguments.run, arguments.to, arguments.out, overwrite=arguments.overwrite))
     return DONE

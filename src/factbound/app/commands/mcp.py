@@ -1,6 +1,6 @@
 """Give an assistant report, ask, search and verify as MCP tools, over standard input and output.
 
-With --docs or --library, the assistant can read nothing else.
+The assistant can read only --docs and --library or, with neither, the current folder.
 """
 
 from argparse import ArgumentParser, Namespace

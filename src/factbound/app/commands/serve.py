@@ -3,6 +3,7 @@
 Requests choose among the sources and models named here. Any other --host needs FACTBOUND_TOKEN.
 """
 
+import logging
 import os
 import socket
 import sys
@@ -49,5 +50,8 @@ def run(arguments: Namespace) -> int:
     print(f"Serving on http://{shown}:{listening.getsockname()[1]}", file=sys.stderr, flush=True)
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=1)
-    uvicorn.Server(config).run([listening])
+    # An open tab's stream of events is cancelled at shutdown, which is no error.
+    server = uvicorn.Server(config)
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    server.run([listening])
     return DONE

@@ -83,8 +83,8 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
     @router.post("/ask", response_model=Answer, responses=STREAMS)
     async def ask(body: Ask, request: Request) -> Any:
         """A few checked sentences or, with no model, the best passages."""
-        if body.run is not None and body.model is None and (order := runs.get(body.run).record.order):
-            body.model = order.model  # sources that were kept from a model stay so
+        if body.run is not None and body.model is None:
+            body.model = runs.model_of(runs.get(body.run))
         given = runs.arguments(body, default=body.run is None)
         given |= {"images": uploads.files(body.images)}
         given["run"] = None if body.run is None else runs.finished(body.run)

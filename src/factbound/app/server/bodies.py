@@ -8,6 +8,7 @@ from pydantic_core import PydanticSerializationError
 from factbound.api.following import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
+from factbound.core.documents import Unread
 from factbound.core.report import Status
 from factbound.core.settings import Depth
 from factbound.harness.plan import Plan
@@ -57,6 +58,8 @@ class Approval(Body):
 
 class Order(AskBody, Approval):
     depth: Depth | None = None
+    words: int | None = Field(None, description="About how long the report should be")
+    instructions: str | None = Field(None, description="Its audience, form and focus")
     review: bool = Field(False, description="Stop after planning, until the plan is approved")
 
 
@@ -120,6 +123,11 @@ class RunSummary(BaseModel):
 class RunDetail(RunSummary):
     plan: Plan | None = None
     figures: list[str] = Field([], description="Their files so far")
+    sources: list[str] = Field([], description="What it researches: folders, uploads, the library, the web")
+    resumable: bool = Field(False, description="Whether resuming could add to its report")
+    gaps: list[str] = Field([], description="What the report lacks, and why")
+    unread: list[Unread] = []
+    failed_topic: str | None = Field(None, description="Of a section that could not be added")
 
 
 class ErrorBody(BaseModel):

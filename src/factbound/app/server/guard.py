@@ -39,7 +39,7 @@ class Access:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if not self._knows(_hostname(host)):
             return 400, "This server does not go by that name. Start it with --allow-host NAME."
-        if origin is not None and not self._is_own(origin.lower(), host):
+        if origin is not None and not self._is_own(origin.lower(), host, headers.get("sec-fetch-site")):
             return 403, "Pages of other sites may not call this server."
         if self.token and not secrets.compare_digest(_credential(headers), self.token.encode()):
             return 401, "Send the server's token: as a bearer token, or as the password of any user."
@@ -56,10 +56,11 @@ class Access:
         own = {self.host.lower(), socket.gethostname().lower(), *self._proxies}
         return bool(self.token and name) and (name in own or _address(name) is not None)
 
-    def _is_own(self, origin: str, host: str) -> bool:
-        return origin in (f"http://{host}", f"https://{host}") or any(
-            origin == f"https://{name}" for name in self._proxies
-        )
+    def _is_own(self, origin: str, host: str, fetch_site: str | None) -> bool:
+        """A proxy may rewrite Host. Where the browser doesn't say whose page it is, the proxy's name does."""
+        if origin in (f"http://{host}", f"https://{host}"):
+            return True
+        return _hostname(origin.partition("//")[2]) in self._proxies and fetch_site in (None, "same-origin")
 
 
 class Guard:

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Header, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel
 
-from factbound.api.exporting import export_async
+from factbound.api.exporting import export_async, require_unedited
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Job, Queue
 from factbound.app.server.bodies import Approval, ExtendBody, Order, RunDetail, RunSummary
@@ -82,7 +82,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
 
     @router.get("/{run}")
     async def get_run(run: str) -> RunDetail:
-        return runs.get(run).detail()
+        return runs.detail(run)
 
     @router.get("/{run}/events", response_class=StreamingResponse, responses={200: _gives(EVENT_STREAM)})
     async def watch_run(run: str, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
@@ -140,9 +140,11 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
 
 
 async def _exported(folder: Path, to: str) -> tuple[str, bytes]:
+    if to == "html":
+        require_unedited(folder)
+        return ".html", (folder / "report.html").read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
-        target = Path(scratch, "report")
-        file = folder / "report.html" if to == "html" else await export_async(folder, to, target)
+        file = await export_async(folder, to, target := Path(scratch, "report"))
         if len(list(target.glob("*"))) > 1:
             file = Path(shutil.make_archive(str(target), "zip", target))
         return file.suffix, file.read_bytes()

@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import os
-import secrets
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,19 +14,32 @@ from pydantic import BaseModel
 
 from factbound.api.following import extend_async, uses_web
 from factbound.api.reporting import plan_async, report_async, resume_async
-from factbound.api.requests import Request, clean_question, load_request
+from factbound.api.requests import Request, Setup, clean_question, forget_setup, load_request
 from factbound.app.jobs import Job, Queue, Work
 from factbound.app.offer import Offer
 from factbound.app.server.bodies import Order, RunDetail, RunSummary, SourceChoices, State
 from factbound.app.server.uploads import Uploads
+from factbound.core.documents import Unread
 from factbound.core.errors import FactboundError, UsageError
-from factbound.core.report import Status
+from factbound.core.report import Section, Status
 from factbound.harness.plan import Plan
+from factbound.runtime.configuration import changed
 from factbound.runtime.events import Listener
 from factbound.runtime.run import Run
-from factbound.runtime.run_folder import PLAN, REPORT, REQUEST, load, new_folder, write_whole
+from factbound.runtime.run_folder import (
+    PLAN,
+    REPORT,
+    REQUEST,
+    delete_folder,
+    has_report,
+    load,
+    new_folder,
+    write_whole,
+)
 
 OWN_FOLDER = ".server"
+NOT_ADDED = "The section “{}” was not added: it was cancelled, or the server stopped."
+NO_CAP = 10**12  # tokens
 
 
 class Record(BaseModel):
@@ -41,12 +52,22 @@ class Record(BaseModel):
     proposal: Plan | None = None
     state: State = "interrupted"  # what holds whenever no job is at work, as after a crash
     error: str | None = None
+    topic: str | None = None  # of a section that is being added, or could not be
+    sections: int = 0  # before that one
 
 
 class Heading(BaseModel):
     format: Literal[1]
     title: str
     status: Status
+    settled: bool = False
+    gaps: list[str] = []
+    unread: list[Unread] = []
+    sections: list[Section] = []
+
+    @property
+    def resumable(self) -> bool:
+        return self.status is Status.PARTIAL and not self.settled
 
 
 @dataclass
@@ -56,7 +77,6 @@ class Entry:
     heading: Heading | None = None
     job: Job[Any] | None = None
     busy: bool = False
-    topic: str | None = None
 
     def summary(self) -> RunSummary:
         record, heading = self.record, self.heading
@@ -70,20 +90,35 @@ class Entry:
             created=record.created,
             state=state,
             status=heading.status if heading else None,
-            topic=self.topic,
-            error=record.error,
+            topic=record.topic if self.busy else None,
+            error=record.error or (self.failed_topic and NOT_ADDED.format(record.topic)),
         )
 
-    def detail(self) -> RunDetail:
+    @property
+    def failed_topic(self) -> str | None:
+        """By the report itself, since the server may have died just before or after a section was stored."""
+        added = self.heading and len(self.heading.sections) > self.record.sections
+        return None if self.busy or added else self.record.topic
+
+    def detail(self, sources: list[str]) -> RunDetail:
         plan = self.record.proposal
         with suppress(UsageError):
             plan = load(self.folder / PLAN, Plan)
         figures = sorted(f"figures/{file.name}" for file in self.folder.glob("figures/[!.]*"))
-        return RunDetail(**vars(self.summary()), plan=plan, figures=figures)
+        detail = RunDetail(
+            **vars(self.summary()),
+            plan=plan,
+            figures=figures,
+            sources=sources,
+            failed_topic=self.failed_topic,
+        )
+        if heading := self.heading:
+            detail.gaps, detail.unread, detail.resumable = heading.gaps, heading.unread, heading.resumable
+        return detail
 
     def read_heading(self) -> None:
         try:
-            self.heading = load(self.folder / REPORT, Heading) if (self.folder / REPORT).exists() else None
+            self.heading = load(self.folder / REPORT, Heading) if has_report(self.folder) else None
         except UsageError as error:
             self.heading, self.record.state, self.record.error = None, "failed", str(error)
 
@@ -109,9 +144,6 @@ def read_record(folder: Path) -> Record | None:
             created = datetime.fromtimestamp((folder / REQUEST).stat().st_mtime, UTC).isoformat()
             record = Record(question=question, created=created)
     return record
-
-
-NO_CAP = 10**12  # tokens
 
 
 class MissingError(UsageError):
@@ -148,6 +180,22 @@ class Runs:
             entry.read_heading()  # the command line may have finished or extended it
         return entry
 
+    def detail(self, name: str) -> RunDetail:
+        entry = self.get(name)
+        if not (setup := self._setup(entry)):
+            return entry.detail([])
+        uploaded = [path for path in setup.docs if path.parent == self.uploads.folder]
+        names = [path.name for path in (*setup.docs, setup.library) if path and path not in uploaded]
+        names += [file.name for path in uploaded for file in sorted(path.glob("*"))]
+        names = [os.fsencode(name).decode(errors="replace") for name in names]
+        return entry.detail(names + ["the web"] * uses_web(setup))
+
+    def model_of(self, entry: Entry) -> str | None:
+        """As `settings_for` takes it. Sources that were kept from any model stay so."""
+        if (setup := self._setup(entry)) and not setup.has_model:
+            return ""
+        return entry.record.order.model if entry.record.order else None
+
     def finished(self, name: str) -> Path:
         if not (entry := self.get(name)).heading:
             raise ConflictError("This run has no report yet.")
@@ -157,12 +205,17 @@ class Runs:
         """A request's sources and settings, as the API takes them."""
         docs = [*map(self.offer.path, choices.docs), *map(self.uploads.path, choices.uploads)]
         sources = self.offer.sources(docs, choices.library, choices.web, default=default)
-        return sources | {"settings": self.offer.settings_for(choices.model)}
+        settings = self.offer.settings_for(choices.model)
+        if choices.uploads:  # nothing of an upload may outlive it
+            settings = changed(settings, checking={"cache": False})
+        return sources | {"settings": settings}
 
     def create(self, order: Order) -> Entry:
         self._queue.require_room()
         question = clean_question(order.question)
         self.arguments(order), self.uploads.files(order.images)  # refused now, not in the queue
+        if not (self.offer.settings.model.name or self.offer.settings.roles):
+            order.model = order.model or ""  # also if the server has one when it is restarted
         record = Record(question=question, created=datetime.now(UTC).isoformat(), order=order)
         entry = Entry(new_folder(self.offer.runs, question), record)
         self._entries[entry.folder.name] = entry
@@ -178,7 +231,7 @@ class Runs:
 
     def resume(self, name: str) -> Entry:
         entry = self._idle(name)
-        if entry.record.state == "review" or (entry.heading and entry.heading.status is not Status.PARTIAL):
+        if entry.record.state == "review" or (entry.heading and not entry.heading.resumable):
             raise ConflictError("Only a run that stopped, or whose report is partial, can be resumed.")
         if self._needs_the_web(entry):
             raise ConflictError("This run uses the web, and this server does not. Start it with --web.")
@@ -186,13 +239,15 @@ class Runs:
 
     def extend(self, name: str, topic: str) -> Entry:
         entry, topic = self._idle(name), clean_question(topic)
-        if not entry.heading or entry.heading.status is not Status.COMPLETE:
+        if not entry.heading or entry.heading.resumable or entry.heading.status is Status.NO_EVIDENCE:
             raise ConflictError("Only a complete report can be extended.")
         given = self._recalled(entry)
         given |= {"stored_only": self._needs_the_web(entry)}
-        self._start(entry, lambda listener: extend_async(entry.folder, topic, listener=listener, **given))
-        entry.topic = topic
-        return entry
+        self._queue.require_room()
+        entry.record.topic, entry.record.sections = topic, len(entry.heading.sections)
+        return self._start(
+            entry, lambda listener: extend_async(entry.folder, topic, listener=listener, **given)
+        )
 
     async def cancel(self, name: str) -> Entry:
         if (entry := self.get(name)).job:
@@ -205,8 +260,8 @@ class Runs:
         Run(entry.folder).close()  # refuses while the command line works on it
         del self._entries[name]
         record_path(entry.folder).unlink(missing_ok=True)
-        leaving = entry.folder.rename(entry.folder.with_name(f".deleted-{secrets.token_hex(8)}"))
-        await asyncio.to_thread(shutil.rmtree, leaving)
+        forget_setup(entry.folder)
+        await asyncio.to_thread(delete_folder, entry.folder)
         await asyncio.to_thread(self.uploads.prune, self.uploads_in_use(), entry.uploads)
 
     def uploads_in_use(self) -> set[str]:
@@ -229,7 +284,10 @@ class Runs:
             await resume_async(entry.folder, listener=listener, **self._recalled(entry))
             return None
         given = self.arguments(order)
-        given |= {"images": self.uploads.files(order.images), "depth": order.depth}
+        given |= {
+            "images": self.uploads.files(order.images),
+            **order.model_dump(include={"depth", "words", "instructions"}),
+        }
         if order.review and not order.plan:
             plan = await plan_async(order.question, listener=listener, **given)
             if plan.sections:
@@ -239,17 +297,20 @@ class Runs:
 
     def _recalled(self, entry: Entry) -> dict[str, Any]:
         """The server's own runs follow its present address and caps, which may be what was mended."""
-        if not (order := entry.record.order):
+        if not entry.record.order:
             return {"settings": self.offer.settings}
-        settings = self.offer.settings_for(order.model)
+        settings = self.offer.settings_for(self.model_of(entry))
         budget = settings.budget.model_dump()
-        if entry.heading and entry.heading.status is Status.PARTIAL:
+        if entry.heading and entry.heading.resumable:
             budget["tokens"] = budget["tokens"] or NO_CAP  # a depth's own cap would stop it again
         model = settings.model.model_dump(include={"name", "base_url"})
         return {"settings": settings, "changes": {"model": model, "budget": budget}}
 
+    def _setup(self, entry: Entry) -> Setup | None:
+        return load_request(entry.folder)[1] if (entry.folder / REQUEST).exists() else None
+
     def _needs_the_web(self, entry: Entry) -> bool:
-        setup = load_request(entry.folder)[1] if (entry.folder / REQUEST).exists() else None
+        setup = self._setup(entry)
         return not self.offer.web and bool(setup and uses_web(setup))
 
     def _idle(self, name: str) -> Entry:
@@ -265,13 +326,15 @@ class Runs:
         return entry
 
     def _ended(self, entry: Entry, task: asyncio.Task[Any]) -> None:
-        record, entry.busy, entry.topic = entry.record, False, None
+        record, entry.busy = entry.record, False
         if task.cancelled():
             record.state = "interrupted" if self._closing else "cancelled"
         elif error := task.exception():
             record.state, record.error = "failed", self.explain(error)
         elif isinstance(task.result(), Plan):
             record.state, record.proposal = "review", task.result()
+        else:
+            record.topic = None
         entry.read_heading()
         entry.save()
 

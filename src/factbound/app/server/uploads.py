@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from factbound.core.errors import UsageError
+from factbound.retrieval.library.folders import forget_folder
 
 MOST_FILES, MOST_FOLDERS = 2_000, 16  # in one upload; above one file
 STORE_BYTES = 20_000_000_000
@@ -54,6 +55,7 @@ class Uploads:
         for path in self.folder.glob("*"):
             old = time.time() - path.stat().st_mtime > UNUSED_SECONDS
             if path.name not in used and (old or path.name in released):
+                forget_folder(path)
                 shutil.rmtree(path, ignore_errors=True)
 
     def unnamed(self, message: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from factbound.core.errors import MissingExtraError, OutageError, UsageError
 from factbound.core.settings import home
 from factbound.models.local.catalogue import REVISIONS, ModelSpec
+from factbound.runtime.events import Event, progress
 
 if TYPE_CHECKING:
     import onnx
@@ -79,6 +80,7 @@ def _fingerprint(spec: ModelSpec) -> str:
 def _prepare(spec: ModelSpec, folder: Path) -> None:
     from factbound.models.local.filling import fill
 
+    progress.get()(Event(kind="notice", message=f"Downloading and preparing {spec.name}. This happens once."))
     graph, files = _graph(spec), fetch(spec.name)
     # The folder appears whole or not at all, whenever the process is killed.
     draft = Path(f"{folder}.partial")

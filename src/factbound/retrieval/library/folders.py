@@ -10,6 +10,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
@@ -93,6 +94,7 @@ def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> L
     folder = home() / "folders" / digest(f"{FORMAT}{own_reader()}", *named).hex()
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lock_of(folder):
+        write_whole(folder.with_suffix(".paths"), b"\0".join(map(os.fsencode, named)))
         try:
             corpus = _refresh(folder, named, found, unread, settings, listener)
         except DamagedError:
@@ -136,6 +138,20 @@ def _refresh(
     return LibraryCorpus(texts, images, unread)
 
 
+def forget_folder(path: Path) -> None:
+    """Deletes every cache that holds text of the files in `path`, also beside other files."""
+    # A scan's text is kept by its pixels, not its file. Losing another file's only costs time.
+    for scan in (home() / "ocr").glob("*.json"):
+        if scan.stat().st_mtime >= path.stat().st_mtime:
+            scan.unlink(missing_ok=True)
+    for listing in (home() / "folders").glob("*.paths"):
+        with suppress(FileNotFoundError):
+            if os.fsencode(path.resolve()) in listing.read_bytes().split(b"\0"):
+                with lock_of(listing.with_suffix("")):
+                    shutil.rmtree(listing.with_suffix(""), ignore_errors=True)
+                listing.unlink()
+
+
 def _prune(newest: Path) -> None:
     """Keep the caches that were used last. One that is being refreshed is left alone."""
     try:
@@ -148,6 +164,7 @@ def _prune(newest: Path) -> None:
             ):
                 with lock_of(folder).acquire(blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)
+                    folder.with_suffix(".paths").unlink(missing_ok=True)
     except (FileNotFoundError, Timeout):
         return  # another process is at work here, and will prune after itself
 

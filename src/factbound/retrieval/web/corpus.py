@@ -60,7 +60,9 @@ class WebCorpus:
     def unread(self) -> Sequence[Unread]:
         read = self._gatherer.addresses()
         return [
-            Unread(location=url, cause=why) for url, why in sorted(self._unread.items()) if url not in read
+            Unread(location=url, cause=why, public=True)
+            for url, why in sorted(self._unread.items())
+            if url not in read
         ]
 
     async def search(self, query: str, k: int) -> list[Passage]:

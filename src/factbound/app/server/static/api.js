@@ -1,3 +1,5 @@
+import { button, fill, h, notice, working } from "./dom.js";
+
 export const runPath = (id) => `/api/runs/${encodeURIComponent(id)}`;
 export const runLink = (id) => `#/runs/${encodeURIComponent(id)}`;
 
@@ -16,6 +18,7 @@ export async function request(method, path, body, { signal, accept = "applicatio
   const options = { method, headers, signal, body: json ? JSON.stringify(body) : body };
   const response = await fetch(location.origin + path, options).catch(lost);
   if (response.ok) return response;
+  if ([502, 504].includes(response.status)) throw new Unreachable(); // a proxy's word for it
   const problem = await response.json().catch(() => ({}));
   throw new Error(problem.detail ?? `The server answered ${response.status} ${response.statusText}.`);
 }
@@ -42,6 +45,20 @@ export async function stream(method, path, body, signal, progress) {
   }
 }
 
+// A request that is answered with progress. `output` shows that and its notices, with a way to cancel it.
+export async function watched(path, body, output) {
+  const stop = new AbortController(), now = working("Working"), notices = h(".notices");
+  fill(output, now, notices, h(".actions", {}, button("Cancel", () => stop.abort())));
+  try {
+    return await stream("POST", path, body, stop.signal, (event) => {
+      if (event.kind === "notice") notices.append(notice(event.message, "amber"));
+      else now.textContent = progressText(event);
+    });
+  } finally {
+    fill(output);
+  }
+}
+
 // `files` is a list of [name, File]. Gives the ids of the uploads: one, or none.
 export async function upload(files, offered) {
   if (!files.length) return [];
@@ -50,7 +67,13 @@ export async function upload(files, offered) {
     throw new Error(`An upload may have ${limits}. For more, start the server with --docs FOLDER.`);
   }
   const data = new FormData();
-  for (const [name, file] of files) data.append("files", file, name);
+  for (const [name, file] of files) {
+    // A browser refuses a file that was saved after it was chosen, and reports that as a lost connection.
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error(`“${name}” was changed or moved after you added it. Remove it, and add it again.`);
+    });
+    data.append("files", file, name);
+  }
   return [(await post("/api/uploads", data)).id];
 }
 

@@ -1,10 +1,10 @@
-import { progressText, stream, upload } from "./api.js";
+import { upload, watched } from "./api.js";
 import { choices, dropZone } from "./choices.js";
-import { button, fill, form, h, save, tone, working } from "./dom.js";
+import { button, fill, form, h, kept, save, tone, working } from "./dom.js";
 import { claimCard, unreadList } from "./evidence.js";
 
-export function checkView(offered, signal) {
-  const text = h("textarea.manuscript", { rows: 7, dir: "auto", "aria-label": "Report", placeholder: "Paste a report, in Markdown or plain text" });
+export function checkView(offered) {
+  const text = kept("check", h("textarea.manuscript", { rows: 7, dir: "auto", "aria-label": "Report", placeholder: "Paste a report, in Markdown or plain text" }));
   const file = dropZone("Drop it here as HTML, Word or PDF", { single: true, onchange: () => (text.hidden = file.files.size > 0) });
   const chosen = choices(offered, "Drop documents to check it against", { webLabel: "The pages that it cites" });
   const output = h(".output");
@@ -13,10 +13,9 @@ export function checkView(offered, signal) {
     if (!file.files.size && !text.value.trim()) throw new Error("Paste a report, or add its file.");
     fill(output, working("Sending"));
     const sources = await chosen.read(), [id] = await upload([...file.files], offered);
-    const name = [...file.files][0]?.name ?? "your-report.md";
+    const name = [...file.files.keys()][0] ?? "your-report.md";
     const asked = { ...sources, ...(id ? { file: id } : { text: text.value }) };
-    const found = await stream("POST", "/api/verify", asked, signal, (event) => fill(output, working(progressText(event))));
-    fill(output, findings(found, name));
+    fill(output, findings(await watched("/api/verify", asked, output), name));
     output.scrollIntoView();
   }
 

@@ -9,21 +9,34 @@ export function dropZone(label, { single = false, accept, onchange } = {}) {
   const files = new Map(), list = h("ul.files");
   const input = h("input.unseen", { type: "file", multiple: !single, accept });
   const zone = h("label.drop", {}, input, h("span", {}, label, ", or ", h("b", {}, "browse")));
+  const folderInput = h("input", { type: "file", webkitdirectory: true, hidden: true });
+  const folder = !single && button("Choose a folder", () => folderInput.click(), ".link");
+
+  // Another file of the same name is another document.
+  function freeName(name, file) {
+    const same = (held) => held.size === file.size && held.lastModified === file.lastModified;
+    let free = name;
+    for (let number = 2; files.has(free) && !same(files.get(free)); number++) free = name.replace(/(\.[^./]*)?$/, ` (${number})$1`);
+    return free;
+  }
 
   function change(added, removed = []) {
     if (single) files.clear();
     removed.forEach((name) => files.delete(name));
-    for (const [name, file] of single ? added.slice(0, 1) : added) files.set(name, file);
+    for (const [name, file] of single ? added.slice(0, 1) : added) files.set(freeName(name, file), file);
     const names = [...files.keys()].sort(), more = names.slice(LISTED);
     const chip = (text, held) => h("li", {}, h("bdi", {}, text), button("×", () => change([], held), ".icon", { "aria-label": `Remove ${text}` }));
     fill(list, names.slice(0, LISTED).map((name) => chip(name, [name])), more.length && chip(count(more.length, "more file"), more));
     onchange?.();
   }
 
-  input.addEventListener("change", () => {
-    change([...input.files].map((file) => [file.name, file]));
-    input.value = "";
-  });
+  for (const control of [input, folderInput]) {
+    control.addEventListener("change", () => {
+      const named = [...control.files].map((file) => [file.webkitRelativePath || file.name, file]);
+      change(named.filter(([name]) => !name.includes("/.")));
+      control.value = "";
+    });
+  }
   zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
   zone.addEventListener("drop", async ({ dataTransfer }) => {
@@ -32,7 +45,7 @@ export function dropZone(label, { single = false, accept, onchange } = {}) {
     const found = items.map((item) => (item.webkitGetAsEntry() ? walk(item.webkitGetAsEntry()) : [[item.getAsFile().name, item.getAsFile()]]));
     change((await Promise.all(found)).flat());
   });
-  return { files, element: h(".dropping", {}, zone, list) };
+  return { files, element: h(".dropping", {}, zone, folder, folder && folderInput, list) };
 }
 
 async function walk(entry) {
@@ -48,23 +61,24 @@ async function walk(entry) {
 // With `pictures`, a picture dropped by itself is what the question is about, not a document.
 export function choices(offered, label, { pictures = false, webLabel = "The web" } = {}) {
   const local = offered.docs.length > 0 || Boolean(offered.library);
-  const folders = offered.docs.map((name) => toggle(name, { value: name, checked: true }));
-  const library = offered.library && toggle(`Library: ${offered.library}`, { checked: true });
-  const web = offered.web && toggle(webLabel, { checked: !local, onchange: () => (webChosen = true) });
-  const isOn = (control) => Boolean(control && control.firstChild.checked);
+  const source = (name, usual, more) => ({ usual, control: toggle(name, { checked: usual, onchange: () => (byHand = true), ...more }) });
+  const folders = offered.docs.map((name) => source(name, true, { value: name }));
+  const library = offered.library && source(`Library: ${offered.library}`, true);
+  const web = offered.web && source(webLabel, !local), all = [...folders, library, web].filter(Boolean);
+  const isOn = (each) => Boolean(each && each.control.firstChild.checked);
   const sorted = (wanted) => [...zone.files].filter(([name]) => (pictures && PICTURE.test(name)) === wanted);
-  let webChosen = false;
-  // Someone who brings documents has not asked for a search of the web.
-  const onchange = () => web && !webChosen && (web.firstChild.checked = !local && !sorted(false).length);
+  let byHand = false;
+  // Someone who brings documents asks about those, unless they have ticked the sources themselves.
+  const onchange = () => byHand || all.forEach(({ usual, control }) => (control.firstChild.checked = usual && !sorted(false).length));
   const zone = dropZone(label, { onchange });
   const model = h("select", {}, offered.models.map((name) => h("option", { value: name }, name)), h("option", { value: "" }, "None"));
   model.value = offered.model ?? "";
 
   return {
-    sources: h("fieldset", {}, h("legend", {}, "Sources"), h(".toggles", {}, folders, library, web), zone.element),
+    sources: h("fieldset", {}, h("legend", {}, "Sources"), h(".toggles", {}, all.map(({ control }) => control)), zone.element),
     model: offered.models.length > 0 && field("Model", model),
     async read() {
-      const named = { docs: folders.filter(isOn).map((each) => each.firstChild.value), library: isOn(library), web: isOn(web) };
+      const named = { docs: folders.filter(isOn).map((each) => each.control.firstChild.value), library: isOn(library), web: isOn(web) };
       if (!(named.docs.length || named.library || named.web || sorted(false).length)) throw new Error("Choose a source, or add a document.");
       const images = pictures ? { images: await upload(sorted(true), offered) } : {};
       const chosen = model.value === (offered.model ?? "") ? null : model.value;

@@ -30,16 +30,44 @@ export const place = ({ location, page }) => (page ? `${location}, page ${page}`
 
 const STANDINGS = {
   queued: ["Waiting", "grey"], running: ["Working", "blue"], review: ["Plan to review", "violet"],
-  failed: ["Failed", "red"], cancelled: ["Cancelled", "grey"], interrupted: ["Interrupted", "amber"],
+  unknown: ["No connection", "amber"], failed: ["Failed", "red"], cancelled: ["Cancelled", "grey"], interrupted: ["Interrupted", "amber"],
   complete: ["Complete", "green"], partial: ["Partial", "amber"], no_evidence: ["No evidence", "grey"],
   supported: ["Supported", "green"], analysis: ["Analysis", "violet"], read_from_image: ["Read from a picture", "blue"],
   contradicted: ["Contradicted", "red"], unsupported: ["Unsupported", "red"], unchecked: ["Unchecked", "amber"],
 };
+const MEANINGS = {
+  supported: "A source states it.",
+  analysis: "It follows from other checked sentences.",
+  read_from_image: "A model read it from a picture. Look at the picture.",
+  contradicted: "A source says otherwise. Correct it or remove it.",
+  unsupported: "No source that was read states it. Cite one, or remove it.",
+  unchecked: "Nothing could judge it, so it may be true or false. Read its source yourself, or check again with a model.",
+};
+export const meaning = (verdict) => MEANINGS[verdict];
 export const tone = (standing) => STANDINGS[standing]?.[1] ?? "grey";
-export const badge = (standing) => h(`span.badge.${tone(standing)}`, {}, STANDINGS[standing]?.[0] ?? standing);
+export const badge = (standing) => h(`span.badge.${tone(standing)}`, { title: meaning(standing) }, STANDINGS[standing]?.[0] ?? standing);
 export const runBadge = (run) => badge(run.state === "finished" ? run.status : run.state);
 
 export const when = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+// What was typed outlives a reload, Back and a failure, for as long as the tab does.
+export const drafts = {
+  get: (key) => JSON.parse(sessionStorage.getItem(key)),
+  set(key, value) {
+    try {
+      sessionStorage.setItem(key, JSON.stringify(value));
+    } catch {
+      sessionStorage.removeItem(key); // too large to keep; an older text must not come back in its place
+    }
+  },
+  drop: (key) => sessionStorage.removeItem(key),
+};
+
+export function kept(key, control) {
+  control.value = drafts.get(key) ?? control.value;
+  control.addEventListener("input", () => drafts.set(key, control.value));
+  return control;
+}
 
 // Runs `work` with the controls of `scope` off, and shows in `output` why it failed.
 export async function attempt(scope, output, work) {

@@ -1,5 +1,5 @@
 // Claims and passages, each with the source's own words.
-import { badge, facts, h, notice, place, tone } from "./dom.js";
+import { badge, facts, h, meaning, notice, place, tone } from "./dom.js";
 
 function origin({ title, location, page }) {
   const shown = place({ location, page });
@@ -18,6 +18,7 @@ export function claimCard(claim, sources) {
   const refused = tone(claim.verdict) === "red";
   return h(`details.claim.${tone(claim.verdict)}`, { open: refused },
     h("summary", {}, h("span", { dir: "auto" }, claim.text), badge(claim.verdict)),
+    claim.verdict === "unchecked" && h("p.hint", {}, meaning(claim.verdict)),
     claim.reason && h("p.reason", {}, claim.reason),
     claim.correction && h("p.reason", { dir: "auto" }, h("b", {}, "Write: "), claim.correction),
     claim.evidence.map((each) => quotation(each, sources)),
@@ -30,6 +31,11 @@ export const passageCard = (found) => h("li.passage", {},
   found.image_url && h("img", { src: found.image_url, alt: found.text || found.image, loading: "lazy" }),
   h("p", { dir: "auto" }, found.text),
   origin(found),
+);
+
+const SOURCES_SHOWN = 8;
+export const sourceList = ({ sources }) => sources.length && h("p.hint.researched", {},
+  `Sources: ${sources.slice(0, SOURCES_SHOWN).join(", ")}`, sources.length > SOURCES_SHOWN && ` and ${sources.length - SOURCES_SHOWN} more`,
 );
 
 export const unreadList = (unread, open = false) => unread.length && h("details.unread", { open },

@@ -3,7 +3,7 @@ import { dropZone } from "./choices.js";
 import { empty, fill, form, h, toggle, working } from "./dom.js";
 import { passageCard } from "./evidence.js";
 
-export function libraryView(offered, signal) {
+export function libraryView(offered) {
   const title = h("h1", {}, "Search the library");
   if (!offered.library) {
     const commands = h("code.commands", {}, "factbound index FOLDER --library DIR\nfactbound serve --library DIR");
@@ -16,7 +16,7 @@ export function libraryView(offered, signal) {
   async function submit() {
     fill(output, working("Searching"));
     const [image] = await upload([...zone.files], offered), images = pictures.firstChild.checked;
-    const found = await post("/api/search", { text: text.value, image, images, k: 12 }, signal);
+    const found = await post("/api/search", { text: text.value, image, images, k: 12 });
     const list = h(`ul.passages${images || image ? ".gallery" : ""}`, { "aria-label": "Results" }, found.map(passageCard));
     fill(output, found.length ? list : empty("Nothing was found", "Try other words, or another picture."));
   }

@@ -7,6 +7,7 @@ import { runView } from "./run.js";
 
 const VIEWS = { library: libraryView, check: checkView };
 const main = document.querySelector("main");
+const opened = new Map(); // Leaving a view loses nothing in it, and stops none of its work.
 let offered, visit;
 
 async function route() {
@@ -18,8 +19,12 @@ async function route() {
   document.title = "Factbound";
   try {
     offered ??= await get("/api/server", signal);
-    const view = name === "runs" && id ? await runView(decodeURIComponent(id), signal) : (VIEWS[name] ?? researchView)(offered, signal);
-    if (!signal.aborted) fill(main, view);
+    const make = VIEWS[name] ?? researchView, isRun = name === "runs" && id;
+    if (!isRun && !opened.has(make)) opened.set(make, make(offered));
+    const view = isRun ? await runView(decodeURIComponent(id), signal) : opened.get(make);
+    if (signal.aborted) return;
+    fill(main, view);
+    view.dispatchEvent(new Event("shown"));
   } catch (error) {
     const back = h("a", { href: "#/" }, "Back to the reports");
     if (!signal.aborted) fill(main, h(".page", {}, h("h1.unseen", {}, "Error"), empty("This cannot be shown", error.message, " ", back)));

@@ -1,11 +1,13 @@
 // The plan, edited before any research.
-import { button, field, fill, form, h } from "./dom.js";
+import { button, drafts, field, fill, form, h } from "./dom.js";
 
 const MOST_SECTIONS = 20, MOST_SEARCHES = 10;
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 
 export function planEditor(run, output, approve, ...actions) {
-  const list = h("ol.plan"), rows = [];
+  const list = h("ol.plan"), rows = [], key = `plan ${run.id}`;
+  const keep = () => drafts.set(key, rows.map(typed));
+  list.addEventListener("input", keep);
   const add = button("+ Add a section", () => append({ title: "", goal: "", queries: [], key_points: [] }).title.focus(), ".add");
 
   function draw() {
@@ -16,6 +18,7 @@ export function planEditor(run, output, approve, ...actions) {
       row.remove.disabled = rows.length === 1;
     });
     add.disabled = rows.length >= MOST_SECTIONS;
+    keep();
   }
 
   function move(row, step, control) {
@@ -53,12 +56,17 @@ export function planEditor(run, output, approve, ...actions) {
     return row;
   }
 
-  function read({ section, title, goal, points, queries }) {
-    if (lines(queries.value).length > MOST_SEARCHES) throw new Error(`“${title.value}” has more than ${MOST_SEARCHES} searches.`);
+  function typed({ section, title, goal, points, queries }) {
     return { ...section, title: title.value.trim(), goal: goal.value.trim(), key_points: lines(points.value), queries: lines(queries.value) };
   }
 
-  run.plan.sections.forEach(append);
+  function read(row) {
+    const section = typed(row);
+    if (section.queries.length > MOST_SEARCHES) throw new Error(`“${section.title}” has more than ${MOST_SEARCHES} searches.`);
+    return section;
+  }
+
+  (drafts.get(key) ?? run.plan.sections).forEach(append);
   return form(".planning", output, () => approve({ ...run.plan, sections: rows.map(read) }),
     h("p.lead", {}, run.plan.overview || "Rename, reorder, add or remove sections. Nothing is researched until you start."),
     list, add, output,

@@ -2,7 +2,7 @@
 import { get, progressText, runPath } from "./api.js";
 import { fill, h, notice, working } from "./dom.js";
 
-const GATE = /^([\w ]+): (accepted|rejected|repaired|quoted|removed|skipped)\.\s*(.*)$/s;
+const GATE = /^([\w ]+): (accepted|rejected|repaired|quoted|removed|skipped|unreviewed)\.\s*(.*)$/s;
 const GATE_TONES = { accepted: "green", repaired: "blue", quoted: "blue", rejected: "amber", removed: "red", skipped: "grey" };
 
 export function progressBoard(run, signal) {
@@ -14,7 +14,7 @@ export function progressBoard(run, signal) {
   function card(id, title) {
     if (!cards.has(id)) {
       const row = (label, name) => h(`.row.${name}`, {}, h("h3", {}, label), h("ul"));
-      const parts = { searches: row("Searches", "searches"), gates: row("Gates", "gates"), memory: row("Visual memory", "memory"), visuals: row("Placed", "visuals") };
+      const parts = { searches: row("Searches", "searches"), gates: row("Checks", "gates"), memory: row("Pictures found", "memory"), visuals: row("Placed", "visuals"), text: row("Text", "written") };
       const standing = h("span.badge.blue", { hidden: !title }, "Working");
       const heading = h("h2", { dir: "auto" }, title ?? (id ? id[0].toUpperCase() + id.slice(1) : "The whole report"));
       const element = h(`details.card${title ? ".planned" : ""}`, { open: true }, h("summary.heading", {}, heading, standing), Object.values(parts));
@@ -63,7 +63,8 @@ export function progressBoard(run, signal) {
       looking = setTimeout(() => showFigures().catch(() => {}), 200); // the stream reports a lost server
     },
     section(event) {
-      const { standing } = card(event.section);
+      const { standing, text } = card(event.section);
+      fill(text.lastChild, event.text.split(/\n+/).filter(Boolean).map((line) => h("li", { dir: "auto" }, line)));
       Object.assign(standing, { textContent: event.message.split(": ").pop(), className: "badge green" });
     },
   };

@@ -1,7 +1,7 @@
 // A finished report, with its exports and follow-up.
-import { post, progressText, request, runPath, stream } from "./api.js";
-import { attempt, button, fill, form, h, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
-import { answerView } from "./evidence.js";
+import { post, request, runPath, watched } from "./api.js";
+import { attempt, button, drafts, fill, form, h, kept, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
+import { answerView, sourceList, unreadList } from "./evidence.js";
 
 const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", html: "HTML" };
 
@@ -26,41 +26,47 @@ export function reportView(run, signal, { act, remove, output }) {
 
   fill(panel,
     h(".standing", {}, runBadge(run), h("a", { href: page, target: "_blank" }, "Open by itself ↗")),
-    run.status !== "complete" && run.error && notice(run.error),
-    run.status === "partial" && h("section", {},
-      h("p.hint", {}, "Some of this report is missing. Resuming repeats no finished step."),
+    sourceList(run), unreadList(run.unread),
+    !run.failed_topic && run.error && notice(run.error),
+    run.status === "partial" && run.gaps.map((gap) => notice(gap, "amber")),
+    run.status === "no_evidence" && h("p.hint", {}, h("a", { href: "#/" }, "Change the files or the question")),
+    run.resumable && h("section", {},
+      h("p.hint", {}, "Some of this report is missing. Mend the cause above, and resume: no finished step is repeated."),
       h(".actions", {}, button("Resume", () => act("resume"), ".primary")),
     ),
     run.status !== "no_evidence" && h("section", {},
       h("h2.kicker", {}, "Export"), h(".actions", {}, Object.entries(EXPORTS).map(([to, name]) => tool(name, () => download(to)))),
     ),
     h("section", {}, h("h2.kicker", {}, "This run"), h(".actions", {}, tool("Verify", verify), remove), output),
-    run.status !== "no_evidence" && followUp(run, signal, act),
+    run.status !== "no_evidence" && followUp(run, act),
   );
   requestAnimationFrame(() => panel.querySelector(".notice")?.scrollIntoView({ block: "nearest" }));
   const sandbox = "allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads";
-  return h(".reading", {}, h("h1.unseen", {}, run.title), h("iframe", { src: page, title: "The report", sandbox }), panel);
+  // The panel comes first for the keyboard, which would otherwise pass every sentence on its way there.
+  return h(".reading", {}, h("h1.unseen", {}, run.title), panel, h("iframe", { src: page, title: "The report", sandbox }));
 }
 
-function followUp(run, signal, act) {
-  // A complete report has an error only when a section could not be added.
-  const output = h(".output", {}, run.status === "complete" && run.error && notice(run.error, "amber"));
-  const text = h("textarea", {
-    rows: 2, required: true, dir: "auto", "aria-label": "Follow-up", onkeydown: submitOnEnter,
+function followUp(run, act) {
+  const output = h(".output", {}, run.failed_topic && notice(run.error, "amber"));
+  const key = `follow-up ${run.id}`;
+  const text = kept(key, h("textarea", {
+    value: run.failed_topic ?? "", rows: 2, required: true, dir: "auto", "aria-label": "Follow-up", onkeydown: submitOnEnter,
     placeholder: "A question for its sources, or the topic of one more section",
-  });
+  }));
 
   async function submit(kind) {
-    if (kind === "extend") return act("extend", { topic: text.value }, output);
-    fill(output, working("Searching its sources"));
+    if (kind === "extend") {
+      drafts.drop(key); // from here the server keeps it, until its section is there
+      return act("extend", { topic: text.value }, output);
+    }
     const asked = { question: text.value, run: run.id };
-    fill(output, answerView(await stream("POST", "/api/ask", asked, signal, (event) => fill(output, working(progressText(event))))));
+    fill(output, answerView(await watched("/api/ask", asked, output)));
   }
 
   return h("section", {}, h("h2.kicker", {}, "Follow up"),
     form("", output, submit, text, h(".actions", {},
       h("button.primary", { type: "submit", value: "ask" }, "Ask"),
-      run.status === "complete" && h("button", { type: "submit", value: "extend" }, "Add a section"),
+      !run.resumable && h("button", { type: "submit", value: "extend" }, "Add a section"),
     )),
     output,
   );

@@ -148,7 +148,7 @@ class Service:
         return " ".join(text.encode(errors="replace").decode().split())[:160]
 
     def with_sites(self, query: Query) -> str:
-        """The query with the domain filters as operators. ResultPage are filtered again afterwards."""
+        """The query with the domain filters as operators. Results are filtered again afterwards."""
         wanted = " OR ".join(f"site:{domain}" for domain in self.settings.domains[:5])
         unwanted = [f"-site:{domain}" for domain in self.settings.exclude_domains[:3]]
         operators = [wanted] if 0 < len(self.settings.domains) <= 5 else []
