@@ -14,16 +14,16 @@ import pypdfium2
 
 from factbound.reading import read_bytes
 
-PAGES = 24
+PAGES = 20
 # Transformers 5 needs both edges of the size. The first call loads the models, and is not timed.
 _CAMELOT = """
 import sys, time, camelot
 from camelot.parsers.ml import MachineLearning
 size = {"shortest_edge": 800, "longest_edge": 1000}
 MachineLearning._normalize_processor_size = staticmethod(lambda processor: setattr(processor, "size", size))
-camelot.read_pdf(sys.argv[1], pages="1", flavor="ml")
+camelot.read_pdf(sys.argv[1], pages="1", flavor="ml", ocr=False)
 start = time.process_time()
-tables = camelot.read_pdf(sys.argv[1], pages="all", flavor="ml")
+tables = camelot.read_pdf(sys.argv[1], pages="all", flavor="ml", ocr=False)
 print(len(tables), time.process_time() - start)
 """
 
