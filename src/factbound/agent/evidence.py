@@ -151,8 +151,12 @@ class EvidenceStore:
         return kept
 
     def _source_handle(self, source: Source) -> str:
+        """A reading of a picture goes by the handle of the document that the picture is in."""
         self._sources.setdefault(source.id, source)
-        return f"d{list(self._sources).index(source.id) + 1}"
+        origins = (
+            each for each in self._sources.values() if source.transcribed and each.location == source.location
+        )
+        return f"d{list(self._sources).index(next(origins, source).id) + 1}"
 
     def _heading(self, passage: Passage) -> str:
         source, first = passage.source, passage.spans[0]
@@ -236,7 +240,8 @@ def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
 
 def _column(cell: Span) -> str:
     period = cell.value.period if cell.value else ""
-    return cell.column_label if period in cell.column_label else f"{cell.column_label} ({period})"
+    is_named = any(period in label for label in (cell.column_label, cell.row_label, cell.row_group))
+    return cell.column_label if is_named else f"{cell.column_label} ({period})"
 
 
 def _plain(text: str) -> str:
