@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from factbound.api.asking import ask, ask_async
     from factbound.api.exporting import export, export_async
+    from factbound.api.extracting import extract, extract_async
     from factbound.api.following import extend, extend_async
     from factbound.api.indexing import Library
     from factbound.api.reporting import (
@@ -26,6 +27,7 @@ _HOMES = {
     "api.asking": ("ask", "ask_async"),
     "runtime.configuration": ("load_settings",),
     "api.exporting": ("export", "export_async"),
+    "api.extracting": ("extract", "extract_async"),
     "api.following": ("extend", "extend_async"),
     "api.indexing": ("Library",),
     "api.reporting": (
@@ -50,6 +52,8 @@ __all__ = [
     "export_async",
     "extend",
     "extend_async",
+    "extract",
+    "extract_async",
     "load_settings",
     "open_report",
     "plan",

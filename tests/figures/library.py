@@ -12,7 +12,7 @@ from factbound.core.report import Report
 from factbound.core.settings import Settings
 from factbound.harness.context import RunContext
 from factbound.harness.figures import FigureService
-from factbound.models.chat import ChatModel
+from factbound.models.chat import ChatModel, RoleModels
 from factbound.reading import read_bytes
 from factbound.retrieval.library import open_folders
 from factbound.retrieval.passages import split_passages
@@ -115,6 +115,7 @@ async def scene(folder, files=FILES, *, question=QUESTION, vision=None, judge=No
             folder,
             settings.visuals,
             await model(vision),
+            RoleModels(settings, run),
         )
         figures = FigureService(context)
         yield Scene(figures, corpus, read_bytes((docs / first).read_bytes(), first), folder)

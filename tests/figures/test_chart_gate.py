@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from factbound.checking.figures.charts import check_chart
 from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, split_unit
 from factbound.core.claims import cite
-from factbound.core.figures import ChartPoint
+from factbound.core.figures import ChartPoint, RowFilter, SheetQuery
 from factbound.harness.figures import charts
 from factbound.harness.figures.charts import styled
 from factbound.harness.figures.visual import VisualError
@@ -31,6 +31,11 @@ def chart_of(text, places, form="bar"):
     chart = styled(charts.from_cells([sheet.span(*place) for place in places], stored), form)
     check_chart(chart, stored)
     return chart, stored
+
+
+def query_of(sheet, how, **more):
+    by, of = sheet.columns
+    return SheetQuery(source=sheet.document.source.id, block=sheet.block, how=how, of=of, by=by, **more)
 
 
 def column(number, rows=3):
@@ -163,10 +168,19 @@ def test_a_total_is_left_out_and_fails_beside_its_parts(name):
         check_chart(chart, stored)
 
 
-@pytest.mark.parametrize("cell", ["3–5", "> 40", "about half", "2020-01-03", "v2", "(5)"])
+@pytest.mark.parametrize("cell", ["3–5", "> 40", "about half", "2020-01-03", "v2"])
 def test_a_cell_that_is_not_one_number_is_no_point(cell):
     with pytest.raises(VisualError, match="not one number"):
         chart_of(f"Name,Size\nA,1\nB,{cell}\nC,3", column(1))
+
+
+def test_a_bracketed_fall_is_charted_below_zero_in_the_tables_scale():
+    growth = chart_of("Year,Growth\n2021,8.3%\n2022,9.5%\n2023,(10.6)%", column(1), "line")[0]
+    assert values(growth) == [("2021", 8.3), ("2022", 9.5), ("2023", -10.6)]
+    profit, stored = chart_of("Firm,Profit ($ millions)\nAlder,120\nBirch,(35)\nCedar,48", column(1))
+    assert (profit.unit, profit.scale, profit.points[1].value) == ("$ million", 1e6, -35)
+    with pytest.raises(MismatchError):
+        check_chart(profit.model_copy(update={"scale": 1e3, "unit": "$ thousand"}), stored)
 
 
 def test_years_and_series_are_checked_in_wide_and_long_sheets():
@@ -217,19 +231,19 @@ def test_sums_and_means_are_computed_over_exactly_their_rows(extra, how):
     rows = [("North", 7), ("South", 1003), ("North", 5), *extra]
     lines = ["Region,Sales (EUR)", *(f"{name},{value}" for name, value in rows), "South,n/a", "Total,99999"]
     sheet, stored = sheet_of("\n".join(lines))
-    chart = charts.from_groups(sheet, how, 1, 0, stored)
+    chart = charts.from_query(query_of(sheet, how), sheet)
     check_chart(chart, stored)
     north = [value for name, value in rows if name != "South"]
     assert values(chart)[0] == ("North", pytest.approx(sum(north) / (len(north) if how == "mean" else 1)))
-    chart.points[0].evidence.pop()
-    with pytest.raises(MismatchError, match="exactly its rows"):
+    chart.query.where = [RowFilter(column="Sales (EUR)", test=">", values=["5"])]
+    with pytest.raises(MismatchError, match="The source gives"):
         check_chart(chart, stored)
 
 
 def test_many_dates_are_grouped_by_month():
     days = [f"2024-{month:02}-{day:02},1" for month in (1, 2, 3) for day in range(1, 21)]
     sheet, stored = sheet_of("\n".join(["Date,Orders", *days]))
-    chart = charts.from_groups(sheet, "sum", 1, 0, stored)
+    chart = charts.from_query(query_of(sheet, "sum", period="month"), sheet)
     check_chart(chart, stored)
     assert values(chart) == [("2024-01", 20), ("2024-02", 20), ("2024-03", 20)]
 

@@ -94,17 +94,35 @@ async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(t
                 ["Coal", "9 cents", at.handle("Coal")],
                 ["Oil", "$76", at.handle("Gas")],
             ]
-            visual = await at.make(directive("chart", measure="Cost", points=points))
-            beside_the_point = directive("chart", measure="Cost", points=points, caption="Coal is dear.")
-            assert "not in the unit" in (await at.make(beside_the_point)).notes[0].reason
+            visual = await at.make(directive("chart", measure="Cost", points=points[:4]))
+            for lost, reason in ((points[4], "not in the unit"), (points[5], "Oil")):
+                refused = await at.make(directive("chart", measure="Cost", points=[*points[:4], lost]))
+                assert refused.id is None and reason in refused.notes[0].reason
     chart = visual.figure.chart
     assert [(p.value, p.high) for p in chart.points] == [(27, 73), (142, 222), (61, None), (130, 280)]
     assert (chart.form, chart.unit) == ("range", "USD per megawatt-hour")
-    assert len(visual.notes) == 2 and problems(at, visual) == []
+    assert problems(at, visual) == []
     for change in ({"high": 74}, {"high": None}, {"value": 28}, {"label": "Gas"}, {"series": "2020"}):
         report = report_of(visual).model_copy(deep=True)
         report.figures[0].chart.points[0] = chart.points[0].model_copy(update=change)
         assert check_visuals(report, {at.document.source.id: at.document})
+
+
+async def test_code_works_out_the_points_of_a_margin(tmp_path):
+    sheet = "Firm,Revenue ($m),Profit ($m)\nAlder,400,30\nBirch,250,(5)\nCedar,80,12"
+    with ChatServer(partial(doubting, "\0")) as server:
+        async with scene(tmp_path, {"firms.csv": sheet}, judge=server) as at:
+            points = [
+                [name, f"{at.handle(name, 'Profit')} / {at.handle(name, 'Revenue')} * 100"]
+                for name in ("Alder", "Birch", "Cedar")
+            ]
+            visual = await at.make(directive("chart", measure="Profit margin", points=points))
+    assert visual.figure, visual.notes
+    chart = visual.figure.chart
+    assert (chart.unit, [point.shown for point in chart.points]) == ("%", ["7.5%", "-2.0%", "15.0%"])
+    assert problems(at, visual) == []
+    chart.points[0].formula = "b / a * 100"
+    assert problems(at, visual)
 
 
 async def test_a_rate_may_be_named_without_its_per(tmp_path):
@@ -152,8 +170,8 @@ async def test_a_sheet_is_summed_by_code(tmp_path):
         )
         assert [(p.label, p.shown) for p in visual.figure.chart.points] == [
             ("North", "12.5"),
-            ("South", "4"),
-            ("East", "1"),
+            ("South", "4.0"),
+            ("East", "1.0"),
         ]
         assert problems(at, visual) == []
 
@@ -179,7 +197,7 @@ async def test_a_diagram_keeps_only_edges_that_are_stated_in_their_direction(at)
 
 
 def test_the_guides_examples_are_directives(at):
-    examples = re.findall(r'\{"kind".*?\}', at.figures.guide())
+    examples = re.findall(r'\{"kind".*?\}(?:\]\})?', at.figures.guide())
     assert {TypeAdapter(Directive).validate_json(each).kind for each in examples} == {
         *("chart", "sum", "diagram", "picture", "search", "screenshot")
     }

@@ -74,7 +74,10 @@ async def test_a_text_table_is_trimmed_to_what_the_question_names(tmp_path):
 
 @pytest.mark.parametrize(
     ("question", "expected"),
-    [("What were the total sales in each region?", [100, 300]), ("How do sales differ by region?", [2, 6])],
+    [
+        ("What were the total sales in each region?", [100, 300]),
+        ("How do sales differ by region?", [100, 300]),
+    ],
 )
 async def test_a_sheet_of_records_is_summed_up_and_never_sampled(tmp_path, question, expected):
     rows = [f"{order},{'South,6' if order % 2 else 'North,2'}" for order in range(100)]

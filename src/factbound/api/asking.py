@@ -11,6 +11,7 @@ from factbound.agent.answering import STAGE, Answerer
 from factbound.agent.answers import Answer
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.extractive import answer_without_model
+from factbound.agent.queries import computed_answer
 from factbound.agent.toolbox import TRAINED_TOOLS, Toolbox
 from factbound.agent.tools import TOOLS, for_model
 from factbound.api.requests import clean_question
@@ -90,7 +91,9 @@ async def ask_async(
             toolbox = replace(toolbox, names=card.tools, settings=card.agent, summariser=None)
         async with sources as corpus:
             with work.stage(STAGE):
-                if agent:
+                if computed := None if pictures else await computed_answer(question, corpus):
+                    answer = computed
+                elif agent:
                     checker = Checker(settings.checking, models.get("judge"))
                     answerer = Answerer(question, pictures, EvidenceStore(corpus), checker)
                     answer = await answerer.answer(agent, toolbox, card.instructions if card else None)

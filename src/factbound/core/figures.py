@@ -2,9 +2,33 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from factbound.core.claims import Evidence
+from factbound.core.values import Value
+
+NOT_FOUND_CELL = "not found"  # an empty cell could be read as zero
+Aggregation = Literal["sum", "mean", "count", "min", "max"]
+
+
+class RowFilter(BaseModel):
+    """Keeps the rows whose cell in a column is one of some texts, or compares so with a number or a date."""
+
+    column: str
+    test: Literal["=", "!=", "<", "<=", ">", ">="] = "="
+    values: list[str] = Field(min_length=1)  # a year or a month stands for each date in it
+
+
+class SheetQuery(BaseModel):
+    """A filter, group and aggregate over one table of a source. Columns go by their headers."""
+
+    source: str
+    block: int
+    how: Aggregation
+    of: str = ""  # a count needs none
+    by: str = ""
+    period: Literal["", "month", "year"] = ""  # to which the dates of `by` are cut
+    where: list[RowFilter] = []
 
 
 class ChartPoint(BaseModel):
@@ -14,7 +38,8 @@ class ChartPoint(BaseModel):
     series: str = ""
     x: float | None = None  # on a line, area, scatter or timeline
     shown: str = ""  # the value as the source writes it
-    computed: Literal["sum", "mean"] | None = None  # over the cells in `evidence`
+    computed: Aggregation | None = None  # by the chart's query; `evidence` has the first of its cells
+    formula: str = ""  # by which it is worked out, with a, b, c for the spans in `evidence`
     claim: str | None = None  # the id of the checked claim behind a point that a writer labelled
     evidence: list[Evidence]
 
@@ -24,7 +49,9 @@ class Chart(BaseModel):
     x_label: str = ""
     y_label: str = ""
     unit: str = ""  # of the values, whose measure is `y_label`
+    scale: float = 1  # that `unit` names: a point's value times this is in whole units
     log_scale: bool = False
+    query: SheetQuery | None = None
     points: list[ChartPoint]
 
 
@@ -60,6 +87,7 @@ class Figure(BaseModel):
 
 class Cell(BaseModel):
     text: str
+    value: Value | None = None  # of a query's result
     evidence: list[Evidence] = []
     claim: str | None = None  # the id of the checked claim behind a cell that isn't a source's cell
 
@@ -70,6 +98,7 @@ class ReportTable(BaseModel):
     caption: str
     columns: list[str]
     rows: list[list[Cell]]
+    query: SheetQuery | None = None  # whose result it is
 
 
 class KeyFigure(BaseModel):

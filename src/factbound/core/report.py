@@ -93,5 +93,5 @@ class Report(BaseModel):
     @property
     def summary(self) -> list[Claim]:
         """The sentences of the answer, without the cells and caption of a table that goes with it."""
-        tables = tuple(f"{table.id}-" for table in self.tables)
+        tables = tuple(f"{table.id}-" for table in (*self.tables, *self.figures))
         return [each for each in self.claims if each.section == SUMMARY and not each.id.startswith(tables)]

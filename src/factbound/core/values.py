@@ -148,7 +148,7 @@ def value_of(text: str, column: ColumnMeaning, row: RowMeaning, row_period: str 
         scale=scale,
         unit=unit,
         period=_joined_period(row_period or row.period, column.period),
-        text=sign + _worded(digits, number.exponent, scale, unit),
+        text=sign + worded(digits, number.exponent, scale, unit),
     )
 
 
@@ -161,7 +161,7 @@ def _joined_period(of_row: str, of_column: str) -> str:
     return of_row if re.search(r"\d{4}", of_column) else f"{of_column} {of_row}"
 
 
-def _worded(digits: str, exponent: int, scale: float, unit: str) -> str:
+def worded(digits: str, exponent: int, scale: float, unit: str) -> str:
     if exponent:
         digits = f"{digits}e{exponent}"
     if scale in SCALE_NAMES:

@@ -26,7 +26,7 @@ async def assemble(context: RunContext, report: Report, drafts: Sequence[Draft])
     _drop_unsound_visuals(context, report)
     await _store_sources(context, report)
     context.figures.sweep(report.figures)
-    if not report.claims and not report.sections and not context.corpus.outages:
+    if not (report.claims or report.sections or report.tables) and not context.corpus.outages:
         context.gaps.add(label(report.language, "gap_not_found", topic=report.question))
 
 
@@ -138,7 +138,7 @@ def add_record(context: RunContext, report: Report) -> None:
     report.settled = bool(context.unanswered) and not shortfalls
     if shortfalls or context.unanswered:
         report.status = Status.PARTIAL
-    elif report.claims or report.sections:
+    elif report.claims or report.sections or report.tables:
         report.status = Status.COMPLETE
     else:
         report.status = Status.NO_EVIDENCE

@@ -48,7 +48,12 @@ async def lead_with_a_figure(context: RunContext, drafts: Sequence[Draft]) -> No
     """The figure that best answers the question goes under the answer, if the sections can spare it."""
     visuals = [visual for draft in drafts if draft.text.strip() for visual in draft.visuals]
     summary = next((draft for draft in drafts if draft.id == SUMMARY and draft.text.strip()), None)
-    if not context.runs_hook("html_generate") or not summary or len(visuals) < VISUALS_TO_SPARE_ONE:
+    if (
+        not context.runs_hook("html_generate")
+        or not summary
+        or any(v.figure for v in summary.visuals)
+        or len(visuals) < VISUALS_TO_SPARE_ONE
+    ):
         return
     # A writer who gave the report its title has also chosen this, or chosen none.
     best = summary.opening if summary.heading else await context.figures.opening(visuals)

@@ -9,6 +9,7 @@ from factbound.harness.blocks import Draft, DraftBlock
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import SectionEvidence
 from factbound.harness.figures import Directive, SimpleDirective, Visual
+from factbound.harness.figures.comparison import answering_visuals
 from factbound.harness.figures.directives import Plot, Reference, Sketch
 from factbound.reading.terms import terms
 from factbound.runtime.events import Event
@@ -110,6 +111,44 @@ async def balance_visuals(context: RunContext, drafts: Sequence[Draft], enough: 
         assert part
         draft = written[part.section]
         _show(context, draft, _best_block(context, draft, visual), visual)
+
+
+async def show_answering_table(context: RunContext, drafts: Sequence[Draft]) -> bool:
+    """Opens the report with the table that its question asks for. The first draft is the summary.
+
+    It displaces the tables and charts that code chose, but not a writer's own of the same cells.
+    Gives whether anything was added.
+    """
+    visuals = await answering_visuals(context) if context.settings.pictures else []
+    summary, *sections = drafts
+    for block in (block for draft in drafts for block in draft.blocks if visuals):
+        block.visuals = [each for each in block.visuals if not each.unasked]
+    tabled = [
+        span for d in drafts for table in d.tables for each in table.sentences for span in each.evidence
+    ]
+    charted = [v for d in drafts for v in d.visuals if v.figure and v.figure.chart]
+    for visual in visuals:
+        own = (
+            [span.value for span in tabled]
+            if visual.table
+            else [e.value for v in charted for e in v.evidence]
+        )
+        written = {value.amount for value in own if value}
+        amounts = [each.value.amount for each in visual.evidence if each.value]
+        if 2 * sum(amount in written for amount in amounts) > len(amounts) or (
+            visual.table and summary.tables
+        ):
+            continue
+        places = [(summary, summary.blocks[-1] if summary.blocks else DraftBlock([]))]
+        if visual.figure and (summary.opening or any(each.figure for each in summary.visuals)):
+            places = [(d, _best_block(context, d, visual)) for d in sections if d.has_claims] or places
+        about = set(terms(visual.caption, context.language))
+        draft, block = max(places, key=lambda at: (-len(at[1].visuals), len(about & set(terms(at[1].text)))))
+        draft.blocks += [block] * (block not in draft.blocks)
+        for part in filter(None, (visual.figure, visual.table, *visual.claims)):
+            part.section = draft.id
+        _show(context, draft, block, visual)
+    return bool(visuals)
 
 
 def _best_block(context: RunContext, draft: Draft, visual: Visual) -> DraftBlock:

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from factbound.core.errors import OutageError
-from factbound.core.report import Report, Status
+from factbound.core.report import SUMMARY, Report, Status
 from factbound.harness import assembly, hooks
 from factbound.harness.blocks import Draft
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import SectionEvidence, Synthesis
 from factbound.harness.gates import settle
+from factbound.harness.illustration import show_answering_table
 from factbound.harness.plan import Plan
 from factbound.harness.repeats import remove_repeats
 from factbound.harness.strategies import Strategy
@@ -48,13 +49,15 @@ class Pipeline:
         write_whole(context.folder / PLAN, plan.model_dump_json(indent=1).encode())
         report = _empty_report(context)
         if not plan.sections:
-            return await self.publish(report, [])
+            drafts = [Draft(SUMMARY, context.question, [])]
+            return await self.publish(report, drafts if await show_answering_table(context, drafts) else [])
         sections = [SectionEvidence(f"s{n}", each, bool(approved)) for n, each in enumerate(plan.sections, 1)]
         async with hooks.browser(context) as inspect:
             synthesis, drafts = await self.write_sections(sections)
             with context.stage("refine", "Writing the answer, and checking the whole"):
                 ending = await self.strategy.conclude(plan, drafts, synthesis)
-            report.key_figures = ending.key_figures
+                has_table = await show_answering_table(context, [ending.summary, *drafts])
+            report.key_figures = [] if has_table and not report.model else ending.key_figures
             return await self.publish(report, [ending.summary, *drafts, *ending.closing], inspect)
 
     async def plan(self, pictures: Sequence[Path] = ()) -> Plan:

@@ -1,4 +1,4 @@
-"""A finished report as a PDF, a Word document or Markdown."""
+"""A finished report as a PDF, a Word document, Markdown or a workbook of its data."""
 
 import hashlib
 import json
@@ -19,6 +19,7 @@ from factbound.render.maths import read_latex
 from factbound.render.pictures import bitmap, drawing, drawing_for_print
 from factbound.render.templating import asset, direction, primary
 from factbound.render.text import split_at_names
+from factbound.render.workbook import report_workbook
 from factbound.runtime.run_folder import write_whole
 
 
@@ -66,7 +67,15 @@ def render_pdf(report: Report, folder: Path) -> bytes:
             raise FactboundError(f"The PDF could not be set: {error.message}") from error
 
 
-FORMATS = {"pdf": "pdf", "docx": "docx", "word": "docx", "md": "md", "markdown": "md"}
+FORMATS = {
+    "pdf": "pdf",
+    "docx": "docx",
+    "word": "docx",
+    "md": "md",
+    "markdown": "md",
+    "xlsx": "xlsx",
+    "excel": "xlsx",
+}
 
 
 def export(
@@ -74,7 +83,7 @@ def export(
 ) -> Path:
     """`target` is a file, or a folder to put report.<to> in; by default the run folder."""
     if not (kind := FORMATS.get(to.lower().lstrip("."))):
-        raise UsageError(f"Cannot export to {to!r}: choose pdf, docx or md.")
+        raise UsageError(f"Cannot export to {to!r}: choose pdf, docx, md or xlsx.")
     target = target or folder
     if target.is_dir() or not target.suffix:
         target /= f"report.{kind}"
@@ -90,6 +99,8 @@ def export(
         from factbound.render.word import render_word
 
         data = render_word(report, folder)
+    elif kind == "xlsx":
+        data = report_workbook(report)
     else:
         data = _markdown(report, folder, target).encode()
     write_whole(_receipt(data), b"")

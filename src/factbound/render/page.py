@@ -12,8 +12,10 @@ from typing import NamedTuple
 from jinja2 import Environment
 from markupsafe import Markup
 
+from factbound.checking.figures.formulas import written
+from factbound.checking.figures.queries import described
 from factbound.core.claims import Claim, Evidence
-from factbound.core.figures import Figure
+from factbound.core.figures import Chart, ChartPoint, Figure
 from factbound.core.report import Report
 from factbound.render import citations
 from factbound.render.article import Article
@@ -221,6 +223,13 @@ def _name(name: str) -> Markup:
     return Markup("<code>{}</code>").format(name)
 
 
+def _working(chart: Chart, point: ChartPoint) -> str:
+    """How code came by a point's value, if it did."""
+    if point.formula not in ("", "a"):
+        return written(point.formula, [each.value.text if each.value else "…" for each in point.evidence])
+    return described(chart.query) if chart.query else point.computed or ""
+
+
 def _digest(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
@@ -244,6 +253,7 @@ def _templates() -> Environment:
         header_row=HEADER,
         number_and_unit=number_and_unit,
         shown=shown,
+        working=_working,
         space_after=space_after,
         tags_of=tags_of,
         numeral=numeral,

@@ -2,28 +2,51 @@
 
 import asyncio
 import tempfile
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
 from factbound.agent.answers import Answer
 from factbound.api.asking import ask_async
+from factbound.api.extracting import extract_async
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Queue, Work
-from factbound.app.server.bodies import Ask, Check, Checked, ErrorBody, Found, Offered, SearchBody, Upload
+from factbound.app.server.bodies import (
+    Ask,
+    Check,
+    Checked,
+    ErrorBody,
+    ExtractBody,
+    Found,
+    Offered,
+    SearchBody,
+    Upload,
+)
 from factbound.app.server.guard import UPLOAD_BYTES
 from factbound.app.server.run_routes import EVENT_STREAM, event_stream
 from factbound.app.server.runs import Runs
 from factbound.app.server.uploads import MOST_FILES
 from factbound.core.errors import UnreadableError, UsageError
+from factbound.core.extraction import EvidenceTable
+from factbound.render.evidence_table import WRITERS
 from factbound.retrieval.library import Hit, Library
 from factbound.runtime.events import Listener
 from factbound.runtime.run_folder import REPORT
 
 STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {}}}}
+TableFormat = Literal["json", "xlsx", "csv", "html"]
+TABLE_TYPES = {
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "csv": "text/csv",
+    "html": "text/html",
+}
+TABLES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {kind: {} for kind in (EVENT_STREAM, *TABLE_TYPES.values())}}
+}
 FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "maxItems": MOST_FILES}
 FORM = {
     "multipart/form-data": {
@@ -89,6 +112,17 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         given |= {"images": uploads.files(body.images)}
         given["run"] = None if body.run is None else runs.finished(body.run)
         return await answer(request, lambda listener: ask_async(body.question, listener=listener, **given))
+
+    @router.post("/extract", response_model=EvidenceTable, responses=TABLES)
+    async def extract(body: ExtractBody, request: Request, to: TableFormat = "json") -> Any:
+        """A table of documents by questions, as JSON or, with `to`, as a file."""
+        given = runs.arguments(body)
+        work = partial(extract_async, body.columns, rows=body.rows, **given)
+        if to == "json":
+            return await answer(request, lambda listener: work(listener=listener))
+        table = await errands.start(lambda listener: work(listener=listener)).task
+        saved = {"Content-Disposition": f'attachment; filename="table.{to}"'}
+        return Response(await asyncio.to_thread(WRITERS[f".{to}"], table), 200, saved, TABLE_TYPES[to])
 
     @router.post("/verify", response_model=Checked, responses=STREAMS)
     async def verify(body: Check, request: Request) -> Any:

@@ -45,6 +45,11 @@ class Ask(AskBody):
     run: str | None = Field(None, description="Answer from this finished run's stored sources")
 
 
+class ExtractBody(SourceChoices):
+    columns: list[str] = Field(min_length=1, max_length=100, description="Measures, questions or formulas")
+    rows: list[str] = Field([], max_length=1000, description="Things; by default, each document")
+
+
 class Approval(Body):
     plan: Plan | None = None
 

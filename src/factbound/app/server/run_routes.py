@@ -118,7 +118,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
         await runs.delete(run)
 
     @router.get("/{run}/export/{to}", response_class=Response, responses={200: _gives(BYTES)})
-    async def export_run(run: str, to: Literal["html", "pdf", "docx", "md"]) -> Response:
+    async def export_run(run: str, to: Literal["html", "pdf", "docx", "md", "xlsx"]) -> Response:
         """Markdown with figures comes as a zip file."""
         folder = runs.finished(run)
         suffix, data = await errands.start(lambda _: _exported(folder, to)).task

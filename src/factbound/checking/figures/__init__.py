@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from factbound.checking.figures.amounts import mention
 from factbound.checking.figures.charts import check_chart
+from factbound.checking.figures.queries import described, run_query
 from factbound.checking.figures.sheets import (
     MismatchError,
     Sheet,
@@ -22,7 +23,16 @@ from factbound.checking.statements import cell_claim
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim
 from factbound.core.documents import Document, Span
-from factbound.core.figures import Cell, Diagram, DiagramEdge, Figure, KeyFigure, ReportTable
+from factbound.core.figures import (
+    NOT_FOUND_CELL,
+    Cell,
+    Diagram,
+    DiagramEdge,
+    Figure,
+    KeyFigure,
+    ReportTable,
+    SheetQuery,
+)
 from factbound.core.report import Report
 from factbound.reading.terms import terms
 
@@ -66,6 +76,9 @@ BOUND_SIGNS = {"exact": "", "about": "≈ ", "above": "> ", "below": "< "}
 
 
 def check_table(table: ReportTable, claims: Mapping[str, Claim], stored: Stored) -> None:
+    if table.query:
+        _check_result(table, table.query, stored)
+        return
     if f"{table.id}-caption" in claims:
         check_claim(f"{table.id}-caption", table.caption, claims)
     for row in table.rows:
@@ -77,8 +90,19 @@ def check_table(table: ReportTable, claims: Mapping[str, Claim], stored: Stored)
                 check_claim(cell.claim, cell_claim(row[0].text if number else "", column, cell.text), claims)
             elif cell.evidence:
                 _check_cell(cell, row[0].text if number else None, column, stored)
-            elif number and cell.text:
+            elif number and cell.text not in ("", NOT_FOUND_CELL):
                 raise MismatchError(f"“{cell.text}” cites nothing.")
+
+
+def _check_result(table: ReportTable, query: SheetQuery, stored: Stored) -> None:
+    """Runs the table's query again."""
+    cited = stored.spans([each for row in table.rows for cell in row for each in cell.evidence])
+    if not cited:
+        raise MismatchError("The table cites nothing.")
+    groups = run_query(query, stored.sheet(cited[0]))
+    wanted = {(group.label or described(query), group.value.text, f"{group.count:,}") for group in groups}
+    if table.caption != described(query) or wanted != {tuple(c.text for c in row) for row in table.rows}:
+        raise MismatchError(f"The table is not the result of its query: {described(query)}.")
 
 
 def _check_cell(cell: Cell, row: str | None, column: str, stored: Stored) -> None:
@@ -142,7 +166,9 @@ def check_key_figure(tile: KeyFigure, stored: Stored) -> None:
     if not tile.evidence:
         raise MismatchError(f"{tile.value} cites nothing.")
     span = stored.spans(tile.evidence)[0]
-    if tile_value(tile.value, span, stored) != tile.value:
+    # Format 1 gave a cell's printed number, with no scale from its table.
+    is_printed = span.value and not tile.evidence[0].value and tile.value.startswith(span.text.rstrip("*."))
+    if tile_value(tile.value, span, stored) != tile.value and not is_printed:
         raise MismatchError(f"“{span.text}” does not state {tile.value}.")
     if span.kind == "cell" and not names_cell(tile.label, stored.sheet(span), span):
         raise MismatchError(

@@ -1,33 +1,35 @@
 """A chart is true if each point's value, label, series, year and unit are its evidence's."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from statistics import median
 
 from factbound.checking.figures.amounts import Amount, amount_for, amount_named, only_year, year_for
+from factbound.checking.figures.formulas import FormulaError, operand_values, worked
+from factbound.checking.figures.queries import run_query
 from factbound.checking.figures.sheets import (
+    ChartValue,
     MismatchError,
     Sheet,
     Stored,
-    Value,
     bare,
     check_claim,
-    groups_of,
-    is_missing,
     is_sum,
     is_year,
 )
-from factbound.checking.quantities import parse_quantity
+from factbound.checking.quantities import find_quantities, parse_quantity
 from factbound.checking.statements import cell_claim
 from factbound.checking.wording import folded, term_set
 from factbound.core.claims import Claim
 from factbound.core.documents import Span
-from factbound.core.figures import Chart, ChartPoint
+from factbound.core.figures import Chart, ChartPoint, SheetQuery
 
 # Series with no stated unit, and this far apart, are taken to measure different things.
 UNLIKE_SERIES = 30
+PERIODS = {"month": r"\d{4}-\d\d", "year": r"\d{4}"}
 
 
 def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None = None) -> None:
@@ -38,12 +40,17 @@ def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None
         raise MismatchError("Some points name their series, and some do not.")
     cited = [stored.spans(point.evidence) for point in chart.points]
     claimed = _claimed(chart, cited, stored, claims or {})
+    results = _queried(chart, cited, stored) if any(point.computed for point in chart.points) else {}
     values = []
     for place, (point, spans) in enumerate(zip(chart.points, cited, strict=True)):
         if amount := claimed.get(place):
-            value = Value(amount.low, chart.unit, amount.shown, amount.step)
+            value = ChartValue(amount.low, chart.unit, amount.shown, amount.step)
+        elif point.formula:
+            value = _worked(chart, point, spans, claims or {})
         else:
-            value = _stated(chart, point, spans, stored)
+            value = results[folded(point.label)] if results else _stated(chart, point, spans, stored)
+        if spans[0].value and not point.evidence[0].value:
+            value = _as_in_format_1(chart, point, value)
         if point.high != (amount.high if amount else None) or (point.high and chart.form != "range"):
             raise MismatchError(f"The source gives {value.shown} for {point.label}.")
         if value.unit != chart.unit:
@@ -68,7 +75,7 @@ def _claimed(
     """The amounts of the points that a writer labelled, by their places."""
     amounts, labels = {}, [point.label for point in chart.points]
     for place, (point, spans) in enumerate(zip(chart.points, cited, strict=True)):
-        if not point.claim:
+        if not point.claim or point.formula:
             continue
         check_claim(point.claim, point_claim(chart, point), claims)
         if len(spans) != 1 or point.computed or not (amount := amount_named(point.shown, spans[0], stored)):
@@ -88,13 +95,45 @@ def _claimed(
     return amounts
 
 
-def computed(how: str, values: Sequence[Value]) -> Value:
-    if len(units := {value.unit for value in values}) != 1:
-        raise MismatchError(f"Mixed units cannot be added up: {', '.join(sorted(units))}.")
-    step = min(value.step for value in values) / (10 if how == "mean" else 1)
-    number = math.fsum(value.number for value in values) / (len(values) if how == "mean" else 1)
-    decimals = max(-round(math.log10(step)), 0) if step else 0
-    return Value(number, units.pop(), f"{number:,.{min(decimals, 6)}f}", step)
+def _as_in_format_1(chart: Chart, point: ChartPoint, value: ChartValue) -> ChartValue:
+    """Format 1 charted a cell's printed number, with no scale from its table, and named units otherwise."""
+    if point.computed:
+        return value._replace(unit=chart.unit, shown=point.shown)
+    printed = point.evidence[0].quote
+    numbers = [each.value for language in ("en", "de") for each in find_quantities(printed, language)]
+    number = point.value if point.value in numbers else value.number
+    return ChartValue(
+        number, chart.unit, point.shown if point.claim or point.shown in printed else printed, value.step
+    )
+
+
+def _queried(chart: Chart, cited: list[list[Span]], stored: Stored) -> dict[str, ChartValue]:
+    """The result of a computed chart's query, by folded label. The chart must show all of it."""
+    how = chart.points[0].computed
+    if not how or not all(cited) or any(point.computed != how or point.series for point in chart.points):
+        raise MismatchError("The points are not all computed alike.")
+    cell, sheet = cited[0][0], stored.sheet(cited[0][0])
+    # Format 1 kept no query: its labels say what was computed.
+    period = next((name for name, form in PERIODS.items() if re.fullmatch(form, chart.points[0].label)), "")
+    fields = {"how": how, "of": cell.column_label, "by": chart.x_label, "period": period}
+    query = chart.query or SheetQuery.model_validate({"source": cell.source, "block": cell.block} | fields)
+    if (how, chart.x_label, chart.y_label) != (query.how, query.by, bare(query.of)):
+        raise MismatchError("The points are computed from other columns than the chart names.")
+    scale = chart.scale if chart.query else cell.value and cell.value.scale
+    results = {folded(group.label): ChartValue.of(group.value, scale) for group in run_query(query, sheet)}
+    if results.keys() != {folded(point.label) for point in chart.points}:
+        raise MismatchError(f"The chart does not show exactly the groups of {query.by}.")
+    return results
+
+
+def _worked(chart: Chart, point: ChartPoint, spans: list[Span], claims: Mapping[str, Claim]) -> ChartValue:
+    """Code works out the value again. That it is of this measure and label is the claim's to say."""
+    check_claim(point.claim, point_claim(chart, point), claims)
+    try:
+        value = worked(point.formula, operand_values(spans))
+    except FormulaError as error:
+        raise MismatchError(f"{point.label} cannot be worked out: {error}.") from None
+    return ChartValue.of(value, chart.scale)._replace(shown=value.text)
 
 
 def position_of(label: str) -> float | None:
@@ -103,12 +142,10 @@ def position_of(label: str) -> float | None:
     return number.value if number and number.text == label.strip() and not number.spelt else None
 
 
-def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) -> Value:
-    if not spans or (len(spans) > 1 + (chart.form == "scatter") and not point.computed):
+def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) -> ChartValue:
+    if not spans or (len(spans) > 1 + (chart.form == "scatter")):
         raise MismatchError(f"{point.label} does not refer to one cell or sentence.")
     span = spans[0]
-    if point.computed:
-        return _recomputed(chart, point, spans, stored)
     if chart.form == "timeline":
         return _year(point, span, stored)
     if span.kind != "cell":
@@ -117,15 +154,15 @@ def _stated(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) 
         number = amount_for(point.label, labels, chart.unit, span, document)
         if number is None or point.series:
             raise MismatchError(f"“{span.text}” gives {point.label} no one number in this unit.")
-        return Value(number.value, number.unit.name, number.text, number.step)
+        return ChartValue(number.value, number.unit.name, number.text, number.step)
     sheet = stored.sheet(span)
-    if not (value := sheet.value(*sheet.locate(span))):
+    if not (value := sheet.value(*sheet.locate(span), chart.scale)):
         raise MismatchError(f"The cell “{span.text}” is not one number.")
     _check_names(chart, point, sheet, span)
     return value
 
 
-def _year(point: ChartPoint, span: Span, stored: Stored) -> Value:
+def _year(point: ChartPoint, span: Span, stored: Stored) -> ChartValue:
     if span.kind == "cell":
         sheet = stored.sheet(span)
         year = only_year(span) if point.label in map(bare, sheet.rows[sheet.locate(span)[0]]) else None
@@ -133,7 +170,7 @@ def _year(point: ChartPoint, span: Span, stored: Stored) -> Value:
         year = year_for(point.label, span)
     if year is None:
         raise MismatchError(f"“{span.text}” gives no one year for “{point.label}”.")
-    return Value(year.value, "", span.text if span.kind == "cell" else year.text, 1)
+    return ChartValue(year.value, "", span.text if span.kind == "cell" else year.text, 1)
 
 
 def _check_names(chart: Chart, point: ChartPoint, sheet: Sheet, span: Span) -> None:
@@ -167,25 +204,6 @@ def _shortens(name: str, header: str) -> bool:
     )
 
 
-def _recomputed(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) -> Value:
-    if any(span.kind != "cell" or span[:2] != spans[0][:2] for span in spans):
-        raise MismatchError(f"{point.label} is not computed from one table.")
-    sheet = stored.sheet(spans[0])
-    column = sheet.locate(spans[0])[1]
-    if chart.x_label not in sheet.columns or chart.y_label != bare(sheet.columns[column]) or point.series:
-        raise MismatchError(f"{point.label} is computed from other columns than the chart names.")
-    by, group = sheet.columns.index(chart.x_label), folded(point.label)
-    rows = [
-        number
-        for number, row in enumerate(sheet.rows)
-        if group in groups_of(row[by]) and number not in sheet.total_rows and not is_missing(row[column])
-    ]
-    values = [value for row in rows if (value := sheet.value(row, column))]
-    if [sheet.locate(span) for span in spans] != [(row, column) for row in rows] or len(values) < len(rows):
-        raise MismatchError(f"The {point.computed} for {point.label} is not over exactly its rows.")
-    return computed(point.computed or "", values)
-
-
 def _check_position(chart: Chart, point: ChartPoint, spans: list[Span], stored: Stored) -> None:
     if chart.form == "scatter":
         if len(spans) != 2 or any(span.kind != "cell" or span[:2] != spans[0][:2] for span in spans):
@@ -203,8 +221,12 @@ def _check_position(chart: Chart, point: ChartPoint, spans: list[Span], stored: 
         raise MismatchError(f"{point.label} is not where its source puts it on the horizontal axis.")
 
 
-def _check_totals(chart: Chart, cited: list[list[Span]], values: list[Value], stored: Stored) -> None:
-    cells = [spans[0] for point, spans in zip(chart.points, cited, strict=True) if not point.computed]
+def _check_totals(chart: Chart, cited: list[list[Span]], values: list[ChartValue], stored: Stored) -> None:
+    cells = [
+        spans[0]
+        for point, spans in zip(chart.points, cited, strict=True)
+        if not (point.computed or point.formula)
+    ]
     if totals := totals_among([span for span in cells if span.kind == "cell"], stored):
         raise MismatchError(f"{totals[0].text} is a total, charted beside its parts.")
     if chart.form in ("bar", "share") and all(spans[0].kind != "cell" for spans in cited):

@@ -6,19 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from factbound.checking.quantities import find_quantities, label_measure
+from factbound.checking.quantities import label_measure
 from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import folded
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Span, Table
+from factbound.core.values import SCALE_NAMES, Value, is_currency, value_of
 
 _NOTE = re.compile(r"\s*(?:[(（]([^()（）]+)[)）]|\[([^\[\]]+)\]|(?:, | in )([^,()]+))\.?\s*$")
-_FOOTNOTE = re.compile(r"\s*\[[^\]]*\]$|[*†‡]+$")
 _LONG_FOOTNOTE = re.compile(r"\s*\[(?:[^\]]{25,}|\d{1,2})\]$")
-_AROUND_A_NUMBER = re.compile(r"[~≈+]?\s*\0\.?\s*(?P<unit>[^\W\d_]{1,10})?")
 _MISSING = re.compile(r"(?i)|[-–—−.…:?]+|n/?a|nan|null|none")
-_DECIMAL_COMMA = re.compile(r"\d,(?:\d{1,2}|\d{4,})(?!\d)|\d\.\d{3},\d|(?<![\d.,])0,\d")
-_DECIMAL_POINT = re.compile(r"(?<![\d.])\d+\.(?:\d{1,2}|\d{4,})(?![\d.])|\d,\d{3}\.\d|(?<![\d.,])0\.\d")
 _DATE = re.compile(r"(?P<month>(?P<first>\d{4})[-/]\d\d)[-/]\d\d?(?!\d)|\d\d?[./]\d\d?[./](?P<last>\d{4})$")
 _WORD = re.compile(r"[^\W\d_]")
 _YEAR = re.compile(r"(?:FY ?)?(?:1[5-9]|2[01])\d\d")
@@ -30,11 +27,23 @@ _UNIT_COLUMNS = ("unit", "units", "einheit", "unité", "unidad", "单位")
 SAMPLE_ROWS = 300
 
 
-class Value(NamedTuple):
+class ChartValue(NamedTuple):
+    """A number as an axis takes it: 192052 in "$ million", whose scale is 1e6."""
+
     number: float
     unit: str
     shown: str  # as the source writes it
     step: float  # the worth of its last digit
+    scale: float = 1
+
+    @classmethod
+    def of(cls, value: Value, scale: float | None = None) -> "ChartValue":
+        """In its own scale, or in that of its chart."""
+        scale = wanted if (wanted := scale or value.scale) in SCALE_NAMES else 1
+        name = SCALE_NAMES.get(scale, "")
+        unit = f"{value.unit} {name}" if is_currency(value.unit) else f"{name} {value.unit}"
+        shown = value.text.removesuffix(f" {value.unit}").removesuffix(f" {name}")
+        return cls(value.amount / scale, unit.strip(), shown, value.step / scale, scale)
 
 
 @lru_cache(maxsize=1024)
@@ -76,7 +85,7 @@ def groups_of(text: str) -> tuple[str, ...]:
     return folded(text), *filter(None, coarser)
 
 
-def is_sum(whole: Value, parts: Sequence[Value]) -> bool:
+def is_sum(whole: ChartValue, parts: Sequence[ChartValue]) -> bool:
     if len(parts) < 3 or min(part.number for part in parts) < 0 or whole.number <= max(parts).number:
         return False
     rounding = min(whole.step * len(parts) / 2, whole.number * 0.002)
@@ -98,23 +107,31 @@ class Sheet:
 
     @property
     def title(self) -> str:
-        return self.table.caption or unnumbered(
-            next(reversed(self.table.headings), self.document.source.title)
-        )
+        heading = unnumbered(next(reversed(self.table.headings), self.document.source.title))
+        caption = self.table.caption
+        return f"{heading} {caption}".strip() if caption[:1] in ("", "(") else caption.rstrip(":")
 
-    def value(self, row: int, column: int) -> Value | None:
-        """A cell that is one number. A range, a bound and a number within words are not."""
-        text = _FOOTNOTE.sub("", self.rows[row][column]).strip()
-        found = find_quantities(text, self._language) if len(text) < 40 else ()
-        if len(found) != 1 or found[0].spelt or found[0].kind not in ("amount", "year"):
+    def cell_value(self, row: int, column: int) -> Value | None:
+        """What `Span.value` is for this cell, without its row's period, at a fraction of the cost."""
+        if not (meanings := self.table.column_meanings):
             return None
-        number = found[0]
-        if not (around := _AROUND_A_NUMBER.fullmatch(f"{text[: number.start]}\0{text[number.end :]}")):
+        return value_of(self.rows[row][column], meanings[column], self.table.meaning_of(row))
+
+    def value(self, row: int, column: int, scale: float | None = None) -> ChartValue | None:
+        """A cell that is one number. A label's own words for its unit, such as "$/MWh", name the axis."""
+        if not (value := self.cell_value(row, column)):
             return None
-        own, stated = number.unit.name or around["unit"] or "", self.stated_unit(row, column)
-        agrees = number.scale == 1 and label_measure(f"({stated})")[1].name == number.unit.name
-        unit = stated if not own or (agrees and number.unit != NO_UNIT) else own
-        return Value(number.value, unit, text.removesuffix("."), number.step)
+        drawn, text = ChartValue.of(value, scale), self.rows[row][column]
+        if (
+            value.scale == drawn.scale
+            and not is_currency(value.unit)
+            and text[0].isdigit()
+            and text[-1].isdigit()
+        ):
+            drawn = drawn._replace(shown=text)  # with the source's own separators
+        stated = self.stated_unit(row, column)
+        is_fuller = stated and value.scale == drawn.scale == 1 and value.unit in stated
+        return drawn._replace(unit=stated) if is_fuller else drawn
 
     def stated_unit(self, row: int, column: int) -> str:
         """The unit that a cell's column, row or caption gives it."""
@@ -188,17 +205,8 @@ class Sheet:
     def _unit_column(self) -> int | None:
         return next((n for n, label in enumerate(self.columns) if folded(label) in _UNIT_COLUMNS), None)
 
-    @cached_property
-    def _language(self) -> str:
-        """What "1.234" means is told better by the other cells than by the language of a few headers."""
-        text = "\n".join(cell for row in self.rows[:SAMPLE_ROWS] for cell in row if len(cell) < 20)
-        commas, points = (len(pattern.findall(text)) for pattern in (_DECIMAL_COMMA, _DECIMAL_POINT))
-        if commas == points:
-            return self.document.source.language.partition("-")[0]
-        return "de" if commas > points else "en"
 
-
-def _sum_at_an_end(lines: Sequence[Sequence[Value | None]], offset: int) -> frozenset[int]:
+def _sum_at_an_end(lines: Sequence[Sequence[ChartValue | None]], offset: int) -> frozenset[int]:
     """The first or last position, if in most lines of numbers it holds the sum of the others."""
     full = [numbers for line in lines if len(numbers := list(filter(None, line))) == len(line) > 3]
     ends = (0, len(full[0]) - 1) if full else ()
@@ -215,7 +223,7 @@ def with_unit(sheet: Sheet, span: Span) -> str:
     if not value:
         return f"{span.text} ({stated})" if stated and any(map(str.isdigit, span.text)) else span.text
     if not stated or value.unit != stated or not value.shown[-1].isdigit():
-        return value.shown
+        return span.shown
     if stated in ("%", "°"):
         return value.shown + stated
     if stated.startswith("10") and not stated[2:3].isdecimal():
@@ -254,7 +262,9 @@ def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> Non
     claim = claims.get(name or "")
     if not claim or claim.verdict.refused or claim.text != text:
         raise MismatchError(f"No checked claim says “{text}”")
-    if claim.verdict == Verdict.ANALYSIS and not (claim.premises and claims.keys() >= set(claim.premises)):
+    if claim.verdict == Verdict.ANALYSIS and not (
+        (claim.premises or claim.workings) and claims.keys() >= set(claim.premises)
+    ):
         raise MismatchError(f"“{text}” lacks its premises.")
 
 

@@ -1,43 +1,43 @@
 """Builds charts from cells and sentences, chooses their form and scale, and checks and draws them."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from factbound.agent.queries import MOST_GROUPS, evidence_for
 from factbound.checking.figures.amounts import Amount, amount_for, amount_named, amounts, only_year, year_for
-from factbound.checking.figures.charts import check_chart, computed, position_of, totals_among
+from factbound.checking.figures.charts import check_chart, position_of, totals_among
+from factbound.checking.figures.formulas import FormulaError, operand_values, worked
+from factbound.checking.figures.queries import described, run_query
 from factbound.checking.figures.sheets import (
+    ChartValue,
     Sheet,
     Stored,
-    Value,
     bare,
-    groups_of,
-    is_missing,
     is_time,
-    is_year,
 )
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, cite
 from factbound.core.documents import Span
-from factbound.core.figures import Chart, ChartPoint, Figure
+from factbound.core.figures import Chart, ChartPoint, Figure, SheetQuery
 from factbound.harness.context import RunContext
 from factbound.harness.figures.visual import Visual, VisualError, save
+from factbound.reading.labels import is_period
 from factbound.render.charts import draw_chart
 from factbound.render.templating import label as localised
-
-MOST_GROUPS = 40
-MOST_ROWS = 50_000  # each is cited, so that `verify` can add them up again
+from factbound.retrieval.cells import year_in
 
 
-def _point(label: str, value: Value, spans: Sequence[Span], stored: Stored, series: str = "") -> ChartPoint:
+def _point(
+    label: str, value: ChartValue, spans: Sequence[Span], stored: Stored, series: str = ""
+) -> ChartPoint:
     evidence = [cite(span, stored.documents[span.source]) for span in spans]
     return ChartPoint(label=label, value=value.number, series=series, shown=value.shown, evidence=evidence)
 
 
-def _value(cell: Span, stored: Stored) -> Value:
+def _value(cell: Span, stored: Stored, scale: float | None = None) -> ChartValue:
     sheet = stored.sheet(cell)
-    if value := sheet.value(*sheet.locate(cell)):
+    if value := sheet.value(*sheet.locate(cell), scale):
         return value
     raise VisualError(f"The cell “{cell.text}” is not one number.")
 
@@ -57,7 +57,8 @@ def from_cells(cells: Sequence[Span], stored: Stored) -> Chart:
     cells = [cell for cell in dict.fromkeys(cells) if cell not in totals]
     if len(cells) < 2:
         raise VisualError("A chart needs several values that are not totals.")
-    sheet, values = stored.sheet(cells[0]), [_value(cell, stored) for cell in cells]
+    scale = min(_value(cell, stored).scale for cell in cells)
+    sheet, values = stored.sheet(cells[0]), [_value(cell, stored, scale) for cell in cells]
     headers, names = [bare(cell.column_label) for cell in cells], [_row_name(cell, stored) for cell in cells]
     shortest, series = min(headers, key=len), [""] * len(cells)
     x_label = sheet.columns[sheet.name_column]
@@ -71,13 +72,15 @@ def from_cells(cells: Sequence[Span], stored: Stored) -> Chart:
         labels, measure, x_label = headers, names[0], ""
     else:
         labels, series, measure = names, headers, bare(sheet.table.caption)
-        if all(map(is_year, headers)):
+        if is_sequence(headers) or all(map(is_period, headers)):
             labels, series, x_label = headers, names, ""
     points = [
         _point(label, value, [cell], stored, name)
         for label, value, cell, name in zip(labels, values, cells, series, strict=True)
     ]
-    return Chart(form="bar", x_label=x_label, y_label=measure, unit=values[0].unit, points=points)
+    return Chart(
+        form="bar", x_label=x_label, y_label=measure, unit=values[0].unit, scale=scale, points=points
+    )
 
 
 def _long_form(cells: Sequence[Span], stored: Stored) -> tuple[str, list[str], list[str]]:
@@ -138,7 +141,7 @@ def labelled(
     points, left_out = [], []
     for pick, found, amount in zip(picks, readings, chosen, strict=True):
         if amount:
-            value = Value(amount.low, unit, amount.shown, amount.step)
+            value = ChartValue(amount.low, unit, amount.shown, amount.step)
             point = _point(pick.label, value, [pick.span], stored, pick.series)
             points.append(point.model_copy(update={"high": amount.high, "claim": ""}))
         elif found:
@@ -171,42 +174,67 @@ def timeline(named: Sequence[tuple[str, Span]], stored: Stored) -> Chart:
             year = year_for(label, span)
         if year is None:
             continue
-        value = Value(year.value, "", span.text if span.kind == "cell" else year.text, 1)
+        value = ChartValue(year.value, "", span.text if span.kind == "cell" else year.text, 1)
         points.append(_point(label, value, [span], stored).model_copy(update={"x": year.value}))
     if len(points) < 3:
         raise VisualError("A timeline needs three events, each named in the words of a span with its year.")
     return Chart(form="timeline", points=sorted(points, key=lambda point: point.value))
 
 
-def from_groups(sheet: Sheet, how: Literal["sum", "mean"], of: int, by: int, stored: Stored) -> Chart:
-    """The sum or mean of one column for each value of another. Dates are grouped by month or year."""
-    rows = [
-        number
-        for number, row in enumerate(sheet.rows)
-        if row[by].strip() and number not in sheet.total_rows and not is_missing(row[of])
-    ]
-    if len(rows) > MOST_ROWS:
-        raise VisualError(f"The sheet has more than the limit of {MOST_ROWS:,} rows for a computed chart.")
-    for level in range(3):
-        groups: dict[str, list[int]] = defaultdict(list)
-        for row in rows:
-            keys = groups_of(sheet.rows[row][by])
-            groups[keys[min(level, len(keys) - 1)]].append(row)
-        if len(groups) <= MOST_GROUPS:
-            break
+def from_query(query: SheetQuery, sheet: Sheet) -> Chart:
+    """A bar for each group of the query's result."""
+    groups = run_query(query, sheet)
     if not 2 <= len(groups) <= MOST_GROUPS:
-        raise VisualError(
-            f"A chart needs from 2 to {MOST_GROUPS} groups, and {sheet.columns[by]} has {len(groups)}."
+        raise VisualError(f"A chart needs from 2 to {MOST_GROUPS} groups, and {query.by} has {len(groups)}.")
+    values = [ChartValue.of(group.value) for group in groups]
+    points = [
+        ChartPoint(
+            label=group.label,
+            value=value.number,
+            shown=value.shown,
+            computed=query.how,
+            evidence=evidence_for(group, query, sheet),
         )
-    points, unit = [], ""
-    for key, members in groups.items():
-        cells, first = [sheet.span(row, of) for row in members], sheet.rows[members[0]][by]
-        value = computed(how, [_value(cell, stored) for cell in cells])
-        point = _point(first if groups_of(first)[0] == key else key, value, cells, stored)
-        points.append(point.model_copy(update={"computed": how}))
-        unit = value.unit
+        for group, value in zip(groups, values, strict=True)
+    ]
+    unit, scale = values[0].unit, values[0].scale
     return Chart(
-        form="bar", x_label=sheet.columns[by], y_label=bare(sheet.columns[of]), unit=unit, points=points
+        form="bar",
+        x_label=query.by,
+        y_label=bare(query.of),
+        unit=unit,
+        scale=scale,
+        query=query,
+        points=points,
+    )
+
+
+class WorkedValue(NamedTuple):
+    """A point whose value code works out from some spans; with the formula "a", one span's own."""
+
+    label: str
+    series: str
+    formula: str
+    spans: Sequence[Span]
+
+
+def from_formulas(wanted: Sequence[WorkedValue], measure: str, stored: Stored) -> Chart:
+    """A chart in which every point awaits the claim that it is this measure of its label."""
+    if not measure or not all(each.label for each in wanted):
+        raise VisualError("A chart of worked values needs a measure and labels.")
+    try:
+        values = [worked(each.formula, operand_values(each.spans)) for each in wanted]
+    except FormulaError as error:
+        raise VisualError(f"A point cannot be worked out: {error}.") from None
+    scale = ChartValue.of(max(values, key=lambda value: value.scale)).scale
+    points = [
+        _point(each.label, ChartValue.of(value, scale), each.spans, stored, each.series).model_copy(
+            update={"formula": each.formula, "shown": value.text, "claim": ""}
+        )
+        for each, value in zip(wanted, values, strict=True)
+    ]
+    return Chart(
+        form="bar", y_label=measure, unit=ChartValue.of(values[0], scale).unit, scale=scale, points=points
     )
 
 
@@ -241,6 +269,8 @@ def styled(chart: Chart, wanted: str) -> Chart:
             point.x = position_of(point.label) if chart.form in ("line", "area") else None
         if ordered:
             chart.points.sort(key=lambda point: (position_of(point.label) or 0, point.label))
+        elif all(map(year_in, labels)) and len(set(map(year_in, labels))) == len(set(labels)):
+            chart.points.sort(key=lambda point: year_in(point.label) or 0)
         elif len(series) == 1 and (len(values) > SOURCE_ORDER or chart.points[0].computed):
             chart.points.sort(key=lambda point: -point.value)
     wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
@@ -260,8 +290,8 @@ async def draw(
 ) -> Visual:
     await asyncio.to_thread(check_chart, chart, stored, {claim.id: claim for claim in claims})
     drawing = await asyncio.to_thread(draw_chart, chart)
-    # A computed point keeps all its cells; the figure lists one for each.
-    evidence = [each for point in chart.points for each in point.evidence[: 1 if point.computed else 2]]
+    # The figure lists one cell for each computed point.
+    evidence = [each for point in chart.points for each in point.evidence[: 1 if point.computed else None]]
     sources = {each.source for each in evidence}
     caption = _caption(context.language, chart, stored)
     figure = Figure(
@@ -288,15 +318,20 @@ def _caption(language: str, chart: Chart, stored: Stored) -> str:
         if chart.form == "timeline"
         else ""
     )
-    if how := chart.points[0].computed:
-        grouped = localised(language, "grouped", measure=chart.y_label, group=chart.x_label)
-        named = stored.sheet(span).table.caption.rstrip(".。")  # a file's name is in the source line
-        return f"{': '.join(filter(None, (named, grouped)))} ({localised(language, how)})"
+    if chart.query:
+        return caption_of(chart.query, language)
     parts: Sequence[str] = [
         title.rstrip(".。"),
         "" if term_set(chart.y_label) <= term_set(title) else chart.y_label,
     ]
     return ": ".join(filter(None, parts))
+
+
+def caption_of(query: SheetQuery, language: str) -> str:
+    if language == "en" or query.how not in ("sum", "mean") or query.where:
+        return described(query)
+    grouped = localised(language, "grouped", measure=bare(query.of), group=query.by)
+    return f"{grouped} ({localised(language, query.how)})"
 
 
 def _listing(chart: Chart) -> str:

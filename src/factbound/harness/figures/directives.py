@@ -4,11 +4,15 @@ A writer sees examples and no schema, so whatever has one plain meaning is accep
 """
 
 import re
+from string import ascii_lowercase
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, model_validator
 
+from factbound.core.figures import Aggregation, RowFilter
+
 _HANDLES = re.compile(r"(?i)\W*(?:s\d+\W*)+")
+_WORKED = re.compile(r"(?=.*(?:[*/^]| [-+] ))(?=.*s\d)(?:s\d|abs|[-+*/^()=\d. ])+")
 _FORMS = {"pie": "share", "donut": "share", "loop": "cause", "cycle": "cause", "tree": "hierarchy"}
 
 
@@ -77,6 +81,20 @@ class Point(_Listed):
     label: str = ""
     value: str = ""  # picks one of a sentence's numbers or ranges
     series: str = ""
+    formula: str = ""  # such as "a / b * 100", where a and b are the handles in order
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_formula(cls, written: Any) -> Any:
+        """Reads ["Acme", "s3 / s4 * 100"], and a series after that."""
+        items = [_flat(item) for item in written] if isinstance(written, list) else []
+        if not (sums := [item.rpartition("=")[2] for item in items if _WORKED.fullmatch(item)]):
+            return written
+        handles = list(dict.fromkeys(handles_in(sums[0])))[: len(ascii_lowercase)]
+        letters = dict(zip(handles, ascii_lowercase, strict=False))
+        formula = re.sub(r"(?i)s\d+", lambda found: letters.get(found[0], "?"), sums[0]).strip()
+        label, series, *_ = [*(item for item in items if not _WORKED.fullmatch(item)), "", ""]
+        return {"label": label, "series": series, "handles": handles, "formula": formula}
 
 
 class Plot(BaseModel):
@@ -88,10 +106,11 @@ class Plot(BaseModel):
 
 
 class Aggregate(BaseModel):
-    kind: Literal["sum", "mean"]
+    kind: Aggregation
     form: Annotated[str, _one_of("bar", "line", "area", "share")] = "bar"
     of: str
     by: str
+    where: list[RowFilter] = []
 
 
 class Link(_Listed):

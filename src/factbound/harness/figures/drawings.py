@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import Sequence
 
 from factbound.agent.evidence import EvidenceStore
+from factbound.agent.queries import period_for
 from factbound.checking import Statement
 from factbound.checking.figures import spelt_out
 from factbound.checking.figures.charts import point_claim
+from factbound.checking.figures.formulas import operand_values, written
 from factbound.checking.figures.sheets import Stored, with_unit
 from factbound.checking.statements import cell_claim
-from factbound.checking.wording import folded, term_set
+from factbound.checking.wording import folded
 from factbound.core.claims import Claim, Verdict
 from factbound.core.documents import Span
-from factbound.core.figures import Chart, Diagram, DiagramEdge, Figure
+from factbound.core.figures import Chart, ChartPoint, Diagram, DiagramEdge, Figure, SheetQuery
 from factbound.harness.context import RunContext
 from factbound.harness.figures import charts
 from factbound.harness.figures.captions import DraftCaption, judge, removal, span_for
@@ -31,38 +33,52 @@ async def plot(
         raise VisualError("A chart needs several points.")
     stored = Stored(await context.load([span for spans in cited for span in spans]))
     chart, left_out = _chart(directive, cited, stored)
+    _require_all(left_out)
     statements = {}
     for number, point in enumerate(chart.points, 1):
         if point.claim is not None:
             point.claim = f"{figure_id}-p{number}"
-            statements[point.claim] = Statement(
-                point_claim(chart, point), tuple(stored.spans(point.evidence))
-            )
+            statements[point.claim] = _statement(chart, point, stored)
     cells = {} if statements else _cell_claims(chart, section, figure_id, stored)
     own = [span for point in chart.points for span in stored.spans(point.evidence)]
     drawn = {name: each.text for name, each in (statements or cells).items()}
     caption = DraftCaption.of(figure_id, directive.caption, own, store, drawn=drawn)
     judged = await judge(context, section, statements | caption.statements, store.spans)
 
-    doubted = {name: judged[name] for name in statements if judged[name].verdict != Verdict.SUPPORTED}
-    left_out += [(p.label, doubted[p.claim].reason) for p in chart.points if p.claim in doubted]
-    chart.points = [point for point in chart.points if point.claim not in doubted]
-    lost = term_set(" ".join(name for name, _ in left_out)) - term_set(
-        " ".join(p.label for p in chart.points)
-    )
-    # Without a point that its caption speaks of, a chart no longer shows what it was asked for.
-    if left_out and (len(chart.points) <= max(len(left_out), 1) or lost & term_set(directive.caption)):
-        raise VisualError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
-    claims = [judged[name] for name in statements if name not in doubted]
+    claims = [judged[name] for name in statements]
+    for point, claim in zip((each for each in chart.points if each.claim), claims, strict=True):
+        claim.workings = list(statements[claim.id].workings)
+        if claim.verdict != Verdict.SUPPORTED and not (point.formula and claim.verdict == Verdict.ANALYSIS):
+            left_out.append((point.label, claim.reason))
+    _require_all(left_out)
     visual = await charts.draw(
         context, section, figure_id, charts.styled(chart, directive.form), stored, claims
     )
-    visual.notes = [removal(section, text, reason) for text, reason in left_out]
     visual.claims += cells.values()
     visual.notes += filter(None, [caption.put_on(visual, judged)])
     if not any(claim.premises for claim in visual.claims):
         visual.claims = [claim for claim in visual.claims if claim.id not in cells]
     return visual
+
+
+def _require_all(left_out: Sequence[tuple[str, str]]) -> None:
+    """A chart without one of its points may say the opposite, so its writer must mend it."""
+    if left_out:
+        raise VisualError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
+
+
+def _statement(chart: Chart, point: ChartPoint, stored: Stored) -> Statement:
+    spans = tuple(stored.spans(point.evidence))
+    if point.formula in ("", "a"):
+        return Statement(point_claim(chart, point), spans)
+    working = written(point.formula, [value.text for value in operand_values(spans)])
+    return Statement(
+        point_claim(chart, point),
+        spans,
+        "analysis",
+        tuple(span.meaning for span in spans),
+        workings=(working,),
+    )
 
 
 def _chart(
@@ -81,6 +97,12 @@ def _chart(
     if directive.form == "scatter":
         return charts.scattered([(each[0], each[-1]) for each in cited], stored), []
     measure = directive.measure.strip()
+    if any(point.formula for point in directive.points):
+        wanted = [
+            charts.WorkedValue(point.label.strip(), point.series, point.formula or "a", each)
+            for point, each in zip(directive.points, cited, strict=True)
+        ]
+        return charts.from_formulas(wanted, measure, stored), []
     # One table names its own values. Across tables, or for ranges, the writer's names must serve.
     unnamed = not (measure and all(name for name, _ in named))
     if all(span.kind == "cell" for span in spans) and (unnamed or _are_one_tables_numbers(spans, stored)):
@@ -126,9 +148,16 @@ async def aggregate(
         raise VisualError("A sum or mean needs two cells of one table.")
     stored = Stored(await context.load([of]))
     sheet = stored.sheet(of)
-    chart = await asyncio.to_thread(
-        charts.from_groups, sheet, directive.kind, sheet.locate(of)[1], sheet.locate(by)[1], stored
+    query = SheetQuery(
+        source=of.source,
+        block=of.block,
+        how=directive.kind,
+        of="" if directive.kind == "count" else of.column_label,
+        by=by.column_label,
+        period=period_for(sheet, sheet.locate(by)[1]),
+        where=directive.where,
     )
+    chart = await asyncio.to_thread(charts.from_query, query, sheet)
     return await charts.draw(context, section, figure_id, charts.styled(chart, directive.form), stored)
 
 

@@ -8,10 +8,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from PIL.Image import Image
 
+from factbound.checking.figures.queries import described
 from factbound.checking.figures.sheets import Sheet, unnumbered
 from factbound.checking.wording import term_set
 from factbound.core.claims import Evidence, cite
 from factbound.core.documents import Document, Picture, Span
+from factbound.core.figures import SheetQuery
 from factbound.core.report import GateNote
 from factbound.harness.figures.visual import STAGE
 from factbound.models.prompts import clip
@@ -100,12 +102,6 @@ class PictureCandidate:
         return self.key == other.key or one_figure or same_picture(self.fingerprint, other.fingerprint)
 
 
-class Grouping(NamedTuple):
-    how: Literal["sum", "mean"]
-    of: int
-    by: int
-
-
 @dataclass(eq=False)
 class SourceTable:
     """A source's table, with the rows and columns that bear on a section."""
@@ -117,7 +113,7 @@ class SourceTable:
     score: float
     plotted: Sequence[Place] = ()  # the cells of the measure that bears most, if one does
     plot_bears: bool = True  # or else its measure is merely the likeliest
-    grouping: Grouping | None = None  # or how to sum it up
+    query: SheetQuery | None = None  # or how to sum it up
     headline: Sequence[Place] = ()  # the cells that may be key figures
     sample: bool = False  # the rows only show what the sheet is like
 
@@ -181,7 +177,7 @@ def allot(sections: Sequence[SectionMemory]) -> None:
     taken: set[object] = set()
     for section, each in sorted(tables, key=lambda offer: -offer[1].score):
         # A copy in another file is the same table, but records may be summed up in several ways.
-        content = (each.sheet.columns, each.sheet.rows, each.grouping)
+        content = (each.sheet.columns, each.sheet.rows, each.query and described(each.query))
         if content in taken:
             section.tables.remove(each)
         taken.add(content)

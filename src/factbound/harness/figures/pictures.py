@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from charset_normalizer import from_bytes
 from factbound.checking.quantities import find_quantities
 from factbound.checking.wording import length, without_marks
 from factbound.core.claims import cite
-from factbound.core.documents import Picture, Span
+from factbound.core.documents import Box, Picture, Span
 from factbound.core.figures import Figure
 from factbound.harness.context import RunContext
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory
@@ -90,7 +91,7 @@ async def screenshot(context: RunContext, memory: SectionMemory, figure_id: str,
     )
     source = document.source
     if source.media_type == "application/pdf" and span.page:
-        data = await asyncio.to_thread(_region, original, span.page, span.text)
+        data = await asyncio.to_thread(_region, original, span.page, span.boxes)
     elif "html" in source.media_type:
         data = await screenshot_html(await asyncio.to_thread(lambda: str(from_bytes(original).best() or "")))
     else:
@@ -104,16 +105,15 @@ async def screenshot(context: RunContext, memory: SectionMemory, figure_id: str,
     return visual
 
 
-def _region(data: bytes, number: int, text: str) -> bytes:
-    """The band of the page around the text, or the whole page if the text isn't found there once."""
+def _region(data: bytes, number: int, boxes: Sequence[Box]) -> bytes:
+    """The band of the page around a span, or the whole page if its place is unknown."""
     from factbound.reading.pdf.page import LOCK, opened, page_picture
 
-    with opened(data) as pdf, LOCK, closing(pdf[number - 1]) as page, closing(page.get_textpage()) as words:
-        with closing(words.search(" ".join(text.split()[:5]))) as search:
-            found = search.get_next()
-            if not found or search.get_next() or page.get_rotation():
-                return page_picture(data, number)
-        (width, height), line = page.get_size(), page.get_bbox()[3] - words.get_charbox(found[0])[3]
+    if not boxes:
+        return page_picture(data, number)
+    with opened(data) as pdf, LOCK, closing(pdf[number - 1]) as page:
+        width, height = page.get_size()
+    line = boxes[0][1] * height
     return page_picture(data, number, (0, max(line - ABOVE, 0), width, min(line + BELOW, height)))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from factbound.agent.evidence import EvidenceStore
@@ -93,8 +94,8 @@ async def charted(context: RunContext, memory: SectionMemory, table: SourceTable
     sheet = table.sheet
     stored = Stored({sheet.document.source.id: sheet.document})
     try:
-        if table.grouping:
-            chart = await asyncio.to_thread(charts.from_groups, sheet, *table.grouping, stored)
+        if table.query:
+            chart = await asyncio.to_thread(charts.from_query, table.query, sheet)
         else:
             chart = charts.from_cells([sheet.span(*place) for place in table.plotted], stored)
         if _are_codes(chart):
@@ -102,8 +103,9 @@ async def charted(context: RunContext, memory: SectionMemory, table: SourceTable
         if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
             chart.y_label = ""  # the caption says it
         form = "line" if charts.is_sequence([point.label for point in chart.points]) else "share"
-        form = "bar" if form == "share" and table.grouping else form  # slices of like size cannot be ranked
-        return [await charts.draw(context, memory.id, memory.id_for(), charts.styled(chart, form), stored)]
+        form = "bar" if form == "share" and table.query else form  # slices of like size cannot be ranked
+        drawn = await charts.draw(context, memory.id, memory.id_for(), charts.styled(chart, form), stored)
+        return [replace(drawn, unasked=True)]
     except (VisualError, MismatchError):
         return []  # nobody asked for this chart, so it is not worth a note
 
@@ -116,7 +118,7 @@ def _are_codes(chart: Chart) -> bool:
 
 
 def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> list[Visual]:
-    says_more = len(table.rows) * (len(table.columns) - 1) > 2 * len(table.plotted) and not table.grouping
+    says_more = len(table.rows) * (len(table.columns) - 1) > 2 * len(table.plotted) and not table.query
     if table.sample or (beside_chart and not says_more):
         return []
     return [trimmed(memory.id, memory.id_for(), table.sheet, table.rows, table.columns)]
@@ -161,7 +163,7 @@ def trimmed(section: str, table_id: str, sheet: Sheet, rows: Sequence[int], colu
         ],
     )
     check_table(table, {}, Stored({sheet.document.source.id: sheet.document}))
-    return Visual(table=table, text=_table_text(table))
+    return Visual(table=table, text=_table_text(table), unasked=True)
 
 
 def _table_text(table: ReportTable) -> str:

@@ -1,29 +1,15 @@
-"""Sheets of records, in which one thing has many rows: the rows or groups that a question asks for."""
+"""Sheets of records, in which one thing has many rows: the rows that a question asks for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from factbound.checking.figures.sheets import Sheet, is_time, is_year
+from factbound.checking.figures.sheets import Sheet, is_year
 from factbound.checking.wording import term_set
-from factbound.harness.figures.charts import MOST_GROUPS
-from factbound.harness.figures.memory import Grouping, SectionQuery
+from factbound.harness.figures.memory import SectionQuery
 
-ASKS_FOR_SUM = re.compile(r"(?i)\b(?:total|sum|overall|altogether|most|insgesamt|gesamt\w*)\b|总|合计")
-ASKS_FOR_TIME = re.compile(
-    r"(?i)\b(?:when|over time|(?:(?:over|during|through) the )?(?:year|month|week)(?:s|ly)?"
-    r"|daily|chang\w+|trends?|season\w*)\b|变化|趋势"
-)
 MOST_SERIES = 4
 MOST_POINTS = 240
 SAMPLE = 5000
-
-
-def holds_records(sheet: Sheet) -> bool:
-    """Whether the row labels repeat or, in a long sheet, are mere dates or serial numbers."""
-    names = [row[sheet.name_column] for row in sheet.rows[:SAMPLE]]
-    serial = len(names) > 60 and all(any(map(str.isdigit, name)) and not is_year(name) for name in names[:60])
-    return serial or len(set(names)) <= 0.6 * len(names)
 
 
 def rows_in_time(sheet: Sheet, question: str) -> list[int]:
@@ -44,23 +30,6 @@ def rows_in_time(sheet: Sheet, question: str) -> list[int]:
         ):
             return rows
     return []
-
-
-def grouping(sheet: Sheet, question: str, measure: int) -> Grouping | None:
-    """By the column that the question names. A mean is always true to its rows; a sum must be asked for."""
-
-    def appeal(column: int) -> int:
-        names = list(dict.fromkeys(row[column] for row in sheet.rows[:SAMPLE]))
-        named = names_column(question, sheet, column) or len(_names_in(names, question)) > 1
-        in_time = bool(ASKS_FOR_TIME.search(question)) and is_time(names[0])
-        return 3 * named + 2 * in_time + (2 <= len(names) <= MOST_GROUPS)
-
-    by = max((column for column in sheet.label_columns if column != measure), key=appeal, default=None)
-    if by is None or not appeal(by):
-        return None
-    value = sheet.value(0, measure)
-    adds_up = ASKS_FOR_SUM.search(question) and not (value and re.search(r"[%/°]|per ", value.unit))
-    return Grouping("sum" if adds_up else "mean", measure, by)
 
 
 def names_column(question: str, sheet: Sheet, column: int) -> bool:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
+from factbound.agent.queries import holds_records, is_queryable, read_query
+from factbound.checking.figures.sheets import Sheet, bare, split_unit
 from factbound.checking.wording import term_set
 from factbound.harness.figures import records
 from factbound.harness.figures.memory import Place, SectionQuery, SourceTable
-from factbound.harness.figures.records import grouping, holds_records, names_column, rows_in_time
+from factbound.harness.figures.records import names_column, rows_in_time
 from factbound.harness.figures.scoring import ANSWERING, fit
 from factbound.models.prompts import clip
+from factbound.reading.labels import is_period
 from factbound.retrieval.relevance import embed, relevance
 
 SHORTLIST = 3
@@ -20,6 +22,7 @@ CENTRAL = 0.78  # such a table is always shown, and any measure of it is worth a
 MOST_ROWS, MOST_COLUMNS, MOST_MEASURE_ROWS = 12, 4, 6  # beside the row labels
 MOST_SERIES, MOST_YEARS = 4, 60
 LONGEST_CELL = 240
+MANY_TABLES = 12
 ROWS_READ = 5000
 # A measure's weight: its cosine with what is asked, and more if the question or the evidence names it.
 BEARS, BEARS_STRONGLY = 0.3, 0.5
@@ -39,9 +42,11 @@ class Grid:
         return (measure, thing) if self.turned else (thing, measure)
 
     def numbers(self, measure: int, things: Sequence[int]) -> list[Place]:
-        """A measure's cells, if nearly all are numbers."""
+        """A measure's cells, if nearly all are numbers and no other has a digit: no point is lost."""
         found = [place for thing in things if self.sheet.value(*(place := self.place(thing, measure)))]
-        return found if len(found) >= max(2, 0.75 * len(things)) else []
+        others = (self.place(thing, measure) for thing in things if self.place(thing, measure) not in found)
+        lost = any(re.search(r"\d", self.sheet.rows[row][column]) for row, column in others)
+        return found if len(found) >= max(2, 0.75 * len(things)) and not lost else []
 
     def unit(self, place: Place) -> str:
         value = self.sheet.value(*place)
@@ -130,6 +135,13 @@ def _trimmed(asked: SectionQuery, grid: Grid, nearness: float) -> SourceTable | 
     idle = not numeric and not named and weights[ranked[0]] < BEARS / 2  # such as a list of abbreviations
     score += 0.1 * (len(named) > 1) + 0.05 * bool(strong) - 0.2 * idle
     table = SourceTable(sheet, rows, columns, about, score)
+    if _is_one_of_many(sheet):
+        # Some table of a long report is near any subject, so only what is asked for by name is shown.
+        strong = numeric = [
+            n for n in strong if n in _named(grid.measures, f"{asked.question} {asked.topic}")
+        ]
+        if not strong and len(named) < 2:
+            return None
     telling = [*strong, *numeric] if len(numeric) <= 2 else strong
     if holds_records(sheet):
         return _of_records(table, asked, [m for m in [*strong, *numeric] if m in numeric], bool(named))
@@ -140,6 +152,12 @@ def _trimmed(asked: SectionQuery, grid: Grid, nearness: float) -> SourceTable | 
         grid, named if len(named) > 1 else _touched(grid, asked.question), strong, table
     )
     return table
+
+
+def _is_one_of_many(sheet: Sheet) -> bool:
+    return sum(block.kind == "table" for block in sheet.document.blocks) > MANY_TABLES and bool(
+        sheet.table.page
+    )
 
 
 def _of_records(table: SourceTable, asked: SectionQuery, numeric: Sequence[int], named: bool) -> SourceTable:
@@ -154,15 +172,13 @@ def _of_records(table: SourceTable, asked: SectionQuery, numeric: Sequence[int],
     measure = (own or measures)[0]
     rows = rows_in_time(sheet, asked.question)
     table.plotted = [(row, measure) for row in rows if sheet.value(row, measure)]
-    if not table.plotted and (grouped := grouping(sheet, question, measure)):
-        # A mean that nobody asked for, such as that of the moons of each planet, says nothing.
-        wanted = any(names_column(question, sheet, column) for column in (grouped.of, grouped.by))
-        table.grouping = grouped if wanted or named else None
+    if not table.plotted and is_queryable(sheet) and (query := read_query(question, sheet, whole=False)):
+        table.query = query if query.by else None
     return table
 
 
 def _are_years(labels: dict[int, str]) -> bool:
-    return len(set(labels.values())) > 2 and all(map(is_year, labels.values()))
+    return len(set(labels.values())) > 1 and all(map(is_period, labels.values()))
 
 
 def _named(labels: dict[int, str], text: str) -> list[int]:

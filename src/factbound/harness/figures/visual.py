@@ -32,6 +32,7 @@ class Visual:
     text: str = ""  # what it is about, for placing it beside the right paragraph
     notes: list[GateNote] = field(default_factory=list)
     beside: str = ""  # the paragraph that it follows
+    unasked: bool = False  # code chose it from a source's table
     pinned: bool = False  # a sentence was read from it, so it must stay
 
     @property

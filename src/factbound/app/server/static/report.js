@@ -3,7 +3,7 @@ import { post, request, runPath, watched } from "./api.js";
 import { attempt, button, drafts, fill, form, h, kept, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
 import { answerView, sourceList, unreadList } from "./evidence.js";
 
-const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", html: "HTML" };
+const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", xlsx: "Excel", html: "HTML" };
 
 export function reportView(run, signal, { act, remove, output }) {
   const path = runPath(run.id), page = `${path}/files/report.html`, panel = h("aside.panel", { "aria-label": "Export and follow-up" });

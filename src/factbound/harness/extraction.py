@@ -1,0 +1,371 @@
+"""Fills an evidence table: one row for each document or named thing, and one column for each question."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+
+from pydantic import BaseModel
+
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.loop import Agent
+from factbound.agent.toolbox import Toolbox, ToolUse
+from factbound.agent.tools import TOOLS
+from factbound.agent.trajectory import Observation
+from factbound.checking import Checker, Statement
+from factbound.checking.cache import AnswerCache, key_of
+from factbound.checking.figures.formulas import (
+    LETTERS,
+    FormulaError,
+    operand_values,
+    value_of_quantity,
+    worked,
+    written,
+)
+from factbound.checking.quantities import find_quantities
+from factbound.checking.statements import cell_claim
+from factbound.checking.wording import term_set
+from factbound.core.claims import Verdict, cite
+from factbound.core.documents import Document, Source, Span
+from factbound.core.errors import BudgetSpentError, OutageError, UsageError
+from factbound.core.extraction import EvidenceCell, EvidenceColumn, EvidenceRow
+from factbound.core.settings import AgentSettings
+from factbound.core.values import Value
+from factbound.models.messages import Model
+from factbound.models.prompts import prompt
+from factbound.retrieval.answers import find_answer
+from factbound.retrieval.cells import best_cell, year_in
+from factbound.retrieval.corpus import CombinedCorpus, Corpus, Passage
+from factbound.retrieval.documents import DocumentCorpus
+from factbound.runtime.concurrency import each
+from factbound.runtime.events import Event
+from factbound.runtime.run import Run
+
+STAGE = "extract"
+MOST_COLUMNS, MOST_ROWS = 100, 10_000
+PASSAGES = 8
+SOURCES_A_ROW = 4
+ROWS_AT_ONCE = 4  # with a model; without one, the work is all on this machine
+
+_OPERAND = re.compile(
+    r"(?P<previous>(?i:previous)\(\s*)?"
+    r"(?:\[(?P<bracketed>[^\[\]]+)\]|(?!abs\()(?P<bare>[^\W\d](?:[^-+*/^×÷−()\[\]]|(?<=\w)-(?=\w))*))"
+    r"(?(previous)\s*\))"
+)
+_IS_FORMULA = re.compile(r"\[|\s[-+*/^×÷−]\s|\w\s?[*/]\s?[^\W\d]|(?i:previous)\(")
+
+
+def read_columns(names: Sequence[str]) -> list[EvidenceColumn]:
+    """Columns as typed: a question, or "Margin = [Profit] / [Revenue] * 100". Unlisted operands come last."""
+    typed = [" ".join(name.split()) for name in names]
+    if not typed or not all(any(map(str.isalnum, name)) for name in typed):
+        raise UsageError('Name each column, as in --column "Revenue".')
+    if len(typed) > MOST_COLUMNS:
+        raise UsageError(f"A table has at most {MOST_COLUMNS} columns.")
+    columns = []
+    for text in typed:
+        name, _, formula = (part.strip() for part in text.partition("="))
+        if name and _IS_FORMULA.search(formula) and not formula.endswith("?"):
+            columns.append(EvidenceColumn(name=name, formula=formula))
+        else:
+            columns.append(EvidenceColumn(name=text, question=text))
+    if len({column.name.casefold() for column in columns}) < len(columns):
+        raise UsageError("Two columns have the same name.")
+    for column in [column for column in columns if column.formula]:
+        _bind_operands(column, columns)
+    return columns
+
+
+def _bind_operands(column: EvidenceColumn, columns: list[EvidenceColumn]) -> None:
+    def letter(operand: re.Match[str]) -> str:
+        question, back = (operand["bracketed"] or operand["bare"]).strip(), bool(operand["previous"])
+        name = f"{question} (previous period)" if back else question
+        names = [each.name.casefold() for each in columns]
+        if name.casefold() not in names:
+            columns.append(EvidenceColumn(name=name, question=question, periods_back=back))
+        number = [*names, name.casefold()].index(name.casefold())
+        if columns[number].formula and number >= columns.index(column):
+            raise FormulaError(f"“{name}” must be worked out in an earlier column")
+        column.operands += [number] * (number not in column.operands)
+        return LETTERS[column.operands.index(number) % len(LETTERS)] + " "
+
+    try:
+        column.formula = " ".join(_OPERAND.sub(letter, column.formula).split())
+        if not 0 < len(column.operands) <= len(LETTERS):
+            raise FormulaError(f"it needs from 1 to {len(LETTERS)} operands")
+        written(column.formula, LETTERS)
+    except FormulaError as error:
+        raise UsageError(f"The column “{column.name}” cannot be worked out: {error}.") from None
+
+
+@dataclass(frozen=True)
+class RowSubject:
+    """What a row is about. With no sources of its own, it is searched for by name in all."""
+
+    name: str
+    sources: tuple[Source, ...] = ()
+
+
+def row_subjects(sources: Sequence[Source], names: Sequence[str]) -> list[RowSubject]:
+    """One for each document or, given names, for each name, with the documents that are by or about it."""
+    if len(names or sources) > MOST_ROWS:
+        raise UsageError(f"A table has at most {MOST_ROWS:,} rows.")
+    if not names:
+        ordered = sorted(sources, key=lambda source: source.location.casefold())
+        return [RowSubject(row_name(source), (source,)) for source in ordered]
+    newest = sorted(sources, key=lambda source: -(year_of_source(source) or 0))
+    return [RowSubject(name, tuple(each for each in newest if is_about(each, name))) for name in names]
+
+
+def row_name(source: Source) -> str:
+    return f"{source.subject}, {source.period}" if source.subject and source.period else source.title
+
+
+def is_about(source: Source, name: str, *, by_subject: bool = False) -> bool:
+    """Whether a source's identity, or only its subject, and its file name have every term of the name."""
+    whose = source.subject if by_subject else source.identity
+    known = f"{whose} {whose.replace('-', '')} {re.sub('[_/.-]', ' ', source.location)}"
+    return bool(wanted := term_set(name)) and wanted <= term_set(known)
+
+
+def year_of_source(source: Source) -> int | None:
+    return year_in(source.period or source.published or "")
+
+
+class CellReply(BaseModel):
+    answer: str = ""
+    cites: list[str] = []
+    formula: str = ""
+    cause: str = ""
+
+
+@dataclass
+class Extractor:
+    """Finished cells are kept in `cache`, so a second run, or a new column, repeats none."""
+
+    corpus: CombinedCorpus
+    checker: Checker
+    run: Run
+    cache: AnswerCache
+    model: Model | None = None
+    settings: AgentSettings | None = None
+
+    async def rows(self, subjects: Sequence[RowSubject], columns: list[EvidenceColumn]) -> list[EvidenceRow]:
+        done, total = 0, len(subjects) * sum(not column.formula for column in columns)
+
+        async def row(subject: RowSubject) -> EvidenceRow:
+            nonlocal done
+            cells: dict[int, EvidenceCell] = {}
+            for number, column in enumerate(columns):
+                if not column.formula:
+                    cells[number] = await self._remembered(subject, column)
+                    done += 1
+                    self.run.emit(Event(kind="search", message="Filling cells", done=done, total=total))
+            for number, column in enumerate(columns):
+                if column.formula:
+                    cells[number] = _worked_cell(column, columns, cells)
+            cited = [evidence.source for cell in cells.values() for evidence in cell.evidence]
+            first = [*([(await self.corpus.document(cited[0])).source] if cited else []), *subject.sources]
+            ordered = [cells[number] for number in range(len(columns))]
+            return EvidenceRow(name=subject.name, location=first[0].location if first else "", cells=ordered)
+
+        rows = await each(row, subjects, at_once=ROWS_AT_ONCE if self.model else 1)
+        for number, column in enumerate(columns):
+            column.note = _mixture([row.cells[number] for row in rows])
+        return rows
+
+    async def _remembered(self, subject: RowSubject, column: EvidenceColumn) -> EvidenceCell:
+        # What a search of all sources finds depends on them all, and on the web on the day.
+        sources = [each.sha256 for each in subject.sources or await self.corpus.sources()]
+        asked = column.question.casefold(), column.periods_back, subject.name, self.model and self.model.name
+        key = key_of(version("factbound"), asked, sources, None if subject.sources else str(date.today()))
+        if subject.sources and (known := self.cache.recall([key])):
+            return EvidenceCell.model_validate(known[key])
+        try:
+            self.run.budget.check_time()
+            cell = await self._cell(subject, column)
+        except (BudgetSpentError, OutageError) as error:
+            if isinstance(error, OutageError) and self.model and not self.run.budget.charges:
+                raise  # The model has never answered: most likely a wrong address.
+            return EvidenceCell.unfinished(str(error))
+        if not cell.is_open:
+            self.cache.keep({key: cell.model_dump(mode="json")})
+        return cell
+
+    async def _cell(self, subject: RowSubject, column: EvidenceColumn) -> EvidenceCell:
+        question, year = column.question, year_in(column.question)
+        if subject.sources:
+            # A year's own report comes before a later one, which may restate it.
+            sources = sorted(
+                subject.sources, key=lambda source: bool(year) and year_of_source(source) != year
+            )
+            documents = [await self.corpus.document(source.id) for source in sources[:SOURCES_A_ROW]]
+            corpus: Corpus = DocumentCorpus(documents, lambda _: b"")
+        else:
+            question, corpus = f"{question.rstrip('?')} of {subject.name}", self.corpus
+            found = dict.fromkeys(passage.source.id for passage in await corpus.search(question, PASSAGES))
+            documents = [await corpus.document(source) for source in list(found)[:SOURCES_A_ROW]]
+        cell, cause = None, "No source names it."
+        for place, document in enumerate(documents if year or not subject.sources else documents[:1]):
+            match = await asyncio.to_thread(best_cell, question, document, periods_back=column.periods_back)
+            cause = cause if place else match.cause
+            if cell := match.cell:
+                break
+        if self.model:
+            return await self._by_model(self.model, subject, column, corpus, cell)
+        if cell:
+            return _stated(cell, await corpus.document(cell.source))
+        answer = None if column.periods_back else await self._from_sentence(subject, column, question, corpus)
+        return answer or EvidenceCell.missing(f"{cause} No sentence states it.")
+
+    async def _from_sentence(
+        self, subject: RowSubject, column: EvidenceColumn, question: str, corpus: Corpus
+    ) -> EvidenceCell | None:
+        passages = [each for each in await corpus.search(question, PASSAGES) if each.spans[0].kind != "cell"]
+        if not (answer := await asyncio.to_thread(find_answer, question, passages)):
+            return None
+        cell = await self._checked(subject, column, answer.text, [answer.span], corpus)
+        return cell if cell.verdict == Verdict.SUPPORTED else None
+
+    async def _by_model(
+        self, model: Model, subject: RowSubject, column: EvidenceColumn, corpus: Corpus, likely: Span | None
+    ) -> EvidenceCell:
+        store, cells = EvidenceStore(corpus), []
+
+        async def check(reply: CellReply) -> str | None:
+            cells.append(await self._replied(subject, column, reply, store))
+            return (
+                cells[-1].reason if cells[-1].verdict in (Verdict.CONTRADICTED, Verdict.UNSUPPORTED) else None
+            )
+
+        question = column.question if subject.sources else f"{column.question} {subject.name}"
+        seeds: list[ToolUse | Observation] = [ToolUse("text_search", [question])]
+        if likely:
+            shown = store.show([_around(likely, await corpus.document(likely.source))])
+            seeds.insert(0, Observation(tool="read", parts=(shown,)))
+        toolbox = Toolbox(
+            [name for name in TOOLS if not name.startswith("image_")],
+            self.settings or AgentSettings(),
+            stage=STAGE,
+        )
+        agent = Agent(model, toolbox, prompt("factbound.agent", "extract"), CellReply, check, STAGE)
+        earlier = " For the period before that one." * column.periods_back
+        about = "; ".join(source.identity for source in subject.sources[:SOURCES_A_ROW])
+        task = f"Row: {subject.name}\nSources: {about or 'any'}\nColumn: {column.question}{earlier}"
+        trajectory = await agent.run(store, task, seeds=seeds)
+        if not cells:
+            return EvidenceCell.unfinished(f"The model gave no usable answer. {trajectory.error}".strip())
+        if cells[-1].verdict in (Verdict.CONTRADICTED, Verdict.UNSUPPORTED):
+            return EvidenceCell.missing(f"The model's answer was refused: {cells[-1].reason}")
+        return cells[-1]
+
+    async def _replied(
+        self, subject: RowSubject, column: EvidenceColumn, reply: CellReply, store: EvidenceStore
+    ) -> EvidenceCell:
+        spans = list(filter(None, map(store.span, reply.cites)))
+        if not (reply.answer.strip() or reply.formula):
+            return EvidenceCell.missing(" ".join(reply.cause.split())[:300] or "The model found no answer.")
+        if not spans or (reply.formula and len(spans) < len(reply.cites)):
+            return EvidenceCell(
+                text="", verdict=Verdict.UNSUPPORTED, reason="it cites no handle that was shown"
+            )
+        if not reply.formula:
+            return await self._checked(subject, column, " ".join(reply.answer.split()), spans, store.corpus)
+        try:
+            value = worked(reply.formula, operand_values(spans))
+        except FormulaError as error:
+            return EvidenceCell(text="", verdict=Verdict.UNSUPPORTED, reason=f"the formula fails: {error}")
+        working = written(reply.formula, [f"[{span.row_label}, {span.column_label}]" for span in spans])
+        evidence = [cite(span, await store.corpus.document(span.source)) for span in spans]
+        return _of_value(value, Verdict.ANALYSIS).model_copy(update={"reason": working, "evidence": evidence})
+
+    async def _checked(
+        self, subject: RowSubject, column: EvidenceColumn, answer: str, spans: Sequence[Span], corpus: Corpus
+    ) -> EvidenceCell:
+        """The answer as a cell, with the checker's verdict on it as this row's answer to this column."""
+        documents = {span.source: await corpus.document(span.source) for span in spans}
+        value = _value_in(answer, spans[0], documents[spans[0].source])
+        about = next((each.subject for each in subject.sources if each.subject), subject.name)
+        claim = cell_claim(about, column.name, answer)
+        (judged,) = await self.checker.check([Statement(claim, tuple(spans))], documents, stage=STAGE)
+        cell = (
+            _of_value(value, judged.verdict) if value else EvidenceCell(text=answer, verdict=judged.verdict)
+        )
+        cell.evidence = [
+            cite(span, documents[span.source]) for span in dict.fromkeys([spans[0], *judged.spans])
+        ]
+        cell.reason = "" if judged.verdict == Verdict.SUPPORTED else judged.reason
+        return cell
+
+
+def _of_value(value: Value, verdict: Verdict) -> EvidenceCell:
+    return EvidenceCell(verdict=verdict, value=value.amount, **value.model_dump(exclude={"amount"}))
+
+
+def _stated(span: Span, document: Document) -> EvidenceCell:
+    """A source's own cell."""
+    verdict = Verdict.SUPPORTED
+    cell = _of_value(span.value, verdict) if span.value else EvidenceCell(text=span.text, verdict=verdict)
+    return cell.model_copy(update={"evidence": [cite(span, document)]})
+
+
+def _value_in(answer: str, span: Span, document: Document) -> Value | None:
+    """The value of an answer that is one number. A cell's own sign, scale and unit overrule the wording."""
+    found = find_quantities(answer, document.source.language.partition("-")[0])
+    if len(found) != 1 or found[0].kind != "amount" or found[0].bound not in ("exact", "about"):
+        return None
+    (number,) = found
+    if cell := span.value:
+        printed = (abs(cell.amount), abs(cell.amount) / cell.scale)
+        return cell if any(abs(abs(number.value) - each) <= number.step / 2 for each in printed) else None
+    if len(answer.replace(number.text, "").split()) > 2:
+        return None
+    year = year_in(span.text) if len(set(re.findall(r"\b(?:19|20)\d\d\b", span.text))) == 1 else None
+    return value_of_quantity(number).model_copy(update={"period": str(year or ""), "text": answer})
+
+
+def _around(cell: Span, document: Document) -> Passage:
+    """A cell's row and its neighbours."""
+    spans = document.spans_of(cell.block)
+    width = len(document.row_spans(cell.block, 0))
+    first = max(cell.place // width - 3, 0) * width
+    near = tuple(span for span in spans[first : first + 7 * width] if span.text)
+    return Passage(document.source, near, cell.lead_in)
+
+
+def _worked_cell(
+    column: EvidenceColumn, columns: Sequence[EvidenceColumn], cells: dict[int, EvidenceCell]
+) -> EvidenceCell:
+    values = []
+    for number in column.operands:
+        cell, name = cells[number], columns[number].name
+        if cell.is_open:
+            return EvidenceCell.unfinished(f"“{name}” is not finished.")
+        if cell.value is None:
+            return EvidenceCell.missing(f"“{name}” {'is no number' if cell.evidence else 'was not found'}.")
+        values.append(Value(amount=cell.value, **cell.model_dump(exclude={"value"})))
+    try:
+        cell = _of_value(worked(column.formula, values), Verdict.ANALYSIS)
+    except FormulaError as error:
+        return EvidenceCell.missing(f"It cannot be worked out: {error}.")
+    cell.reason = written(column.formula, [value.text for value in values])
+    cell.evidence = list(dict.fromkeys(each for number in column.operands for each in cells[number].evidence))
+    return cell
+
+
+def _mixture(cells: Sequence[EvidenceCell]) -> str:
+    """What a reader must know before comparing a column's numbers."""
+    numbers = [cell for cell in cells if cell.value is not None]
+    kinds = {
+        "units": sorted({cell.unit or "none" for cell in numbers}),
+        "periods": sorted({_period_name(cell.period) for cell in numbers if cell.period}),
+    }
+    return " ".join(f"Mixes {kind}: {', '.join(found)}." for kind, found in kinds.items() if len(found) > 1)
+
+
+def _period_name(period: str) -> str:
+    """The year, with any part of a year that the period names."""
+    part = re.search(r"(?i)\b(?:[QH][1-4]|\w+ quarter|(?!12|twelve)\w+ months|(?!5[23])\d+ weeks)\b", period)
+    return f"{part[0].lower()} of {year_in(period)}" if part else str(year_in(period) or period)
