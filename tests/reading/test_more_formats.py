@@ -333,3 +333,11 @@ def test_the_read_command(tmp_path, capsys):
     file.write_text("")
     assert main(["read", str(file)]) == 1
     assert capsys.readouterr().err == "factbound: Cannot read mills.md: it is empty.\n"
+
+
+def test_a_wide_rtf_cell_moves_no_value_under_another_heading():
+    data = (
+        rb"{\rtf1\trowd\cellx900\cellx1800\cellx2700 Pier\cell Side\cell Boats\cell\row"
+        rb"\trowd\cellx1800\cellx2700 All piers\cell 80\cell\row}"
+    )
+    assert read_bytes(data, "a.rtf").spans()[-1].meaning == "All piers, Boats: 80"

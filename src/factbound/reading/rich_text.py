@@ -18,7 +18,9 @@ from factbound.reading.plain import read_plain
 _TOKEN = re.compile(r"\\([a-z]{1,32})(-?\d{1,10})? ?|\\'\w\w|\\.|[{}]|[^\\{}]+", re.DOTALL)
 _WITHDRAWING = {"strike": STRUCK, "striked": STRUCK, "deleted": STRUCK, "v": HIDDEN}
 _SHIFTS = {"super": superscript, "sub": subscript}
-_CELL_END = "\ue000"
+_RESETS = {"plain": {*_WITHDRAWING, *_SHIFTS}, "nosupersub": {*_SHIFTS}, "pard": {"intbl"}}
+_CELL = re.compile("(?:^|(?<=\ue000))([^\ue000]*)\ue000(-?\\d+)\ue000")
+_SLACK = 100  # twips
 
 
 def read(data: bytes) -> DocumentBuilder:
@@ -26,25 +28,33 @@ def read(data: bytes) -> DocumentBuilder:
     builder = DocumentBuilder()
     markup = "".join(_seen(remove_pict_groups(data.decode("cp1252", "replace")), builder.left_out))
     try:
-        text = (
-            rtf_to_text(markup, errors="replace")
-            .encode("utf-16", "surrogatepass")
-            .decode("utf-16", "replace")
-        )
+        halves = rtf_to_text(markup, errors="replace").encode("utf-16", "surrogatepass")
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise UnreadableError(f"the RTF file is damaged ({error})") from error
-    for is_table, lines in groupby(text.splitlines(), key=lambda line: _CELL_END in line):
+    every_line = halves.decode("utf-16", "replace").splitlines()
+    for is_table, lines in groupby(every_line, key=lambda line: bool(_CELL.search(line))):
         if is_table:
-            builder.table(shape_grid([tidy(cell) for cell in line.split(_CELL_END)] for line in lines))
+            builder.table(shape_grid(_spread([_CELL.findall(line) for line in lines])))
         else:
             read_plain("\n\n".join(lines), builder)
     return builder
 
 
+def _spread(rows: list[list[tuple[str, str]]]) -> Iterator[list[str]]:
+    """From each cell's text and right edge, rows with a wide cell in every column that it covers."""
+    columns = [int(edge) for _, edge in max(rows, key=len)]
+    for row in rows:
+        if len(row) == len(columns):
+            yield [tidy(text) for text, _ in row]
+        else:
+            yield [next((tidy(text) for text, edge in row if int(edge) > x - _SLACK), "") for x in columns]
+
+
 def _seen(markup: str, left_out: Counter[str]) -> Iterator[str]:
     """The markup without struck and hidden text, and with what striprtf would lose written as characters."""
     groups: list[frozenset[str]] = [frozenset()]
-    was_cut = False
+    edges: list[str] = []
+    cells, was_cut = 0, False
     for token in _TOKEN.finditer(markup):
         text, word, on = token[0], token[1], groups[-1]
         if text == "{":
@@ -53,17 +63,21 @@ def _seen(markup: str, left_out: Counter[str]) -> Iterator[str]:
             groups[1:] = groups[1:-1]
         elif word in _WITHDRAWING or word in _SHIFTS or word == "intbl":
             groups[-1] = on - {word} if token[2] == "0" else on | {word}
-        elif word in ("plain", "nosupersub", "pard"):
-            groups[-1] = (
-                on & {"intbl"} if word == "plain" else on - ({"intbl"} if word == "pard" else _SHIFTS.keys())
-            )
+        elif word in _RESETS:
+            groups[-1] = on - _RESETS[word]
         elif word == "annotation":
             left_out[COMMENTS] += 1
-        elif word in ("cell", "listtext", "pntext") or (word in ("par", "line") and "intbl" in on):
-            text = _escaped({"cell": _CELL_END, "par": " ", "line": " "}.get(word, "•"))
-            groups[-1] = on | {"bullet"} if word.endswith("text") else on
+        elif word in ("trowd", "cellx"):
+            edges = [*edges, token[2] or "0"] if word == "cellx" else []
+        elif word == "cell":
+            text, cells = _escaped(f"\ue000{edges[cells] if cells < len(edges) else 0}\ue000"), cells + 1
+        elif word in ("listtext", "pntext"):
+            text, groups[-1] = _escaped("•"), on | {"bullet"}
+        elif word in ("par", "line", "row"):
+            cells, was_cut = 0 if word == "row" else cells, False
+            text = _escaped(" ") if "intbl" in on and word != "row" else text
         elif word in (None, "u") and text != "\\*" and text.strip("\r\n"):
-            causes = [_WITHDRAWING[name] for name in on & _WITHDRAWING.keys()]
+            causes = [_WITHDRAWING[name] for name in sorted(on & _WITHDRAWING.keys())]
             left_out.update(causes[: not was_cut])
             was_cut, shift = bool(causes), next((_SHIFTS[name] for name in on & _SHIFTS.keys()), None)
             if causes or "bullet" in on:
