@@ -335,3 +335,10 @@ def test_no_layout_hides_a_sentence(tmp_path_factory, forms):
     claims = claims_of(tmp_path_factory.mktemp("draft"), FERRY, *map(str.format, forms, sentences))
     written = {sentence for form, sentence in zip(forms, sentences, strict=True) if form in FORMS}
     assert written <= {each.claim for each in claims if each.kind == "fact"}
+
+
+def test_struck_text_is_no_claim_and_the_draft_s_own_files_are_not_missed(docs):
+    draft = write(docs / "draft.md", FERRY.replace("600", "~~500~~ 600"))
+    for _ in range(2):
+        found = factbound.verify(draft, docs=docs)
+        assert found.ok and not found.unread and "struck" in found.notes[0]

@@ -48,6 +48,7 @@ def test_runs_are_unbroken_start_standing_and_lose_no_standing_sentence(sentence
 def test_a_writer_may_not_point_at_a_figure():
     assert points_at_visual("The chart below compares them.")
     assert not points_at_visual("The water table fell to 30 metres below the town.")
+    assert not points_at_visual("Each container image above 2 GB is rejected.")
 
 
 @pytest.mark.parametrize(

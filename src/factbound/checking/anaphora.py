@@ -59,7 +59,8 @@ _POINTS_ELSEWHERE = _any_of(rf"""
 
 _VISUAL = "(?:figure|table|chart|diagram|image|picture|graph|photo(?:graph)?)s?"
 _POINTS_AT_VISUAL = _any_of(rf"""
-    \b(?:fig(?:ure|\.)?|table|chart)\s*\d; (?<!water )\b{_VISUAL} (?:below|above|here)\b;
+    \b(?:fig(?:ure|\.)?|table|chart)\s*\d;
+    (?<!water )\b{_VISUAL} (?:below|above|here)\b(?! (?:[\d$€£]|(?:the|an?|this|that|its)\b));
     \b(?:following|accompanying) {_VISUAL};
     \b(?:shown|illustrated|plotted|pictured) (?:below|above|in the {_VISUAL}); [下上][图表]; 如图""")
 

@@ -67,14 +67,18 @@ async def verify_report(
             manuscript, corpora, await stack.enter_async_context(open_auditor(settings, run))
         )
         notes = await check.fetch(settings, run) if web or not local else []
-        if entries := sum(block.kind == "reference" for block in manuscript.blocks):
-            notes.append(f"references are followed, but their own text is not checked ({entries} of them)")
+        notes += manuscript.notes
         claims = []
         for start in range(0, len(manuscript.claims), CLAIMS_AT_ONCE):
             run.emit(Event(kind="gate", message="Checking claims", done=start, total=len(manuscript.claims)))
             claims += await check.check(manuscript.claims[start : start + CLAIMS_AT_ONCE], start + 1)
         unread = check.unread + [each for corpus in corpora for each in corpus.unread]
 
+    unread = [
+        each
+        for each in unread
+        if Path(each.location).name not in (path.name, copy.name) or "://" in each.location
+    ]
     shown = (each for claim in claims for each in (*claim.evidence, *claim.disputed_by, *claim.found_in))
     sources = [check.documents[source].source for source in dict.fromkeys(each.source for each in shown)]
     verification = Verification(claims=claims, sources=sources, unread=unread, notes=notes, annotated=copy)
@@ -106,12 +110,7 @@ class ManuscriptCheck:
 
     @property
     def unread(self) -> list[Unread]:
-        own = self._manuscript.document.source
-        copies = {
-            source.location: A_COPY
-            for source in self._finder.barred.values()
-            if Path(source.location).name != own.location and not source.title.startswith(TITLE_PREFIX)
-        }
+        copies = {source.location: A_COPY for source in self._finder.barred.values()}
         return [Unread(location=place, cause=why) for place, why in sorted((copies | self._failures).items())]
 
     async def fetch(self, settings: Settings, run: Run) -> list[str]:

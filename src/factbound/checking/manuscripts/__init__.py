@@ -18,6 +18,7 @@ from factbound.reading.sentences import split_sentences
 MOST_SENTENCES = 20_000
 # Shares of the draft's sentences that a copy has, and of the copy's that the draft has.
 COPIED, REVISED = (0.9, 0.8), (0.6, 0.5)
+_WITHDRAWN = " left out"  # ends a reader's count of comments, or of struck or hidden text
 _BACK_MATTER = re.compile(
     r"[\d. ]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)notes"
     r"|(?:table of )?contents|further reading|参考(?:文献|资料)?|quellen|références|referencias"
@@ -68,6 +69,14 @@ class Manuscript:
     @cached_property
     def claims(self) -> list[ManuscriptSentence]:
         return [each for block in self.blocks for each in block.sentences if each.kind != "label"]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the draft holds that is no claim."""
+        notes = [f"the draft has {cause}" for cause in self.document.skipped if cause.endswith(_WITHDRAWN)]
+        if entries := sum(block.kind == "reference" for block in self.blocks):
+            notes.append(f"references are followed, but their own text is not checked ({entries} of them)")
+        return notes
 
     def is_copied_in(self, other: Document) -> bool:
         """Whether a document is this one in any format, or a revision of it under a like name."""
@@ -159,8 +168,8 @@ class _ManuscriptReader:
                     yield ManuscriptBlock("heading", [sentence], depth + 1)
             above = block.headings
             yield from (each for each in self._content(number, block) if each.sentences)
-        for cause in self._document.skipped:
-            yield _unreadable(f"Not read: {cause}")
+        skipped = self._document.skipped
+        yield from (_unreadable(f"Not read: {cause}") for cause in skipped if not cause.endswith(_WITHDRAWN))
 
     def _content(self, number: int, block: Block) -> Iterator[ManuscriptBlock]:
         if isinstance(block, Table):

@@ -12,7 +12,9 @@ from lxml.html import HtmlElement
 from factbound.checking.wording import CITATION_MARKS, without_marks
 from factbound.core.documents import Document, Table
 from factbound.reading import formats, read_bytes
+from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode
+from factbound.reading.html.page import markdown_html
 from factbound.reading.html.tree import parse
 from factbound.reading.limits import open_archive
 
@@ -99,7 +101,7 @@ def read_marked(data: bytes, name: str, citations: Citations) -> tuple[Document,
         _mark_numbers(root)
         html = etree.tostring(root, method="html")
         marked = read_bytes(html, "draft.html", media_type="text/html; charset=ascii", draft=True)
-        document = marked.model_copy(update={"source": document.source})
+        document = document.model_copy(update={"blocks": marked.blocks})
     texts = {
         number: citations.marked(_with_links(block.text, placed[block.page or 0]))
         for number, block in enumerate(document.blocks)
@@ -148,8 +150,6 @@ def _as_html(data: bytes, media_type: str, citations: Citations) -> str | None:
 
 
 def _from_markdown(text: str, citations: Citations) -> str:
-    from markdown_it import MarkdownIt
-
     def note(found: re.Match[str]) -> str:
         mark = citations.note(found[1])
         return f"\n\\{mark} " if found[2] else f"\\{mark}"
@@ -161,7 +161,7 @@ def _from_markdown(text: str, citations: Citations) -> str:
     # Entries of a reference list are often typed on lines of their own, with no blank line between.
     text = re.sub(r"(?m)^(?=\[\d+\](?!:))", "\n", _FOOTNOTE.sub(note, text))
     text = re.sub(r"(?m)^\[(\d+)\]: *(?=\S)", r"\n[\1] ", text)
-    return str(MarkdownIt("commonmark").enable("table").render(text))
+    return markdown_html(text, DocumentBuilder())
 
 
 def _mark_links(root: HtmlElement, citations: Citations) -> None:
