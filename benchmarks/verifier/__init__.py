@@ -7,13 +7,12 @@ import argparse
 import asyncio
 from typing import Any
 
-from benchmarks.verifier import accuracy, drafts, errors, headings, judged, speed
-from benchmarks.verifier.examples import DEVELOPMENT_SEED, examples
-from benchmarks.verifier.fitting import Fitter
+from benchmarks.verifier import accuracy, drafts, errors, headings, speed
+from benchmarks.verifier.fitting import DEVELOPMENT_SEED, Fitter, examples
 from factbound.checking import entailment
 from factbound.core.settings import ModelSettings
 
-PARTS = ("accuracy", "errors", "drafts", "headings", "speed", "judge")
+PARTS = ("accuracy", "unfitted", "errors", "drafts", "headings", "speed", "judge")
 REPORTED_SEED = 1
 
 
@@ -35,8 +34,10 @@ def main(argv: list[str]) -> dict[str, Any]:
     if options.fit or "accuracy" in options.only:
         fitter = Fitter(examples())
         if options.fit:
-            entailment.FILE.write_text(fitter.fit().model_dump_json() + "\n")
-        figures |= accuracy.measure(fitter) if "accuracy" in options.only else {}
+            entailment.CALIBRATION.write_text(fitter.fit().model_dump_json() + "\n")
+        figures |= accuracy.crossed(fitter) if "accuracy" in options.only else {}
+    if "unfitted" in options.only:
+        figures |= accuracy.unfitted()
     if "errors" in options.only:
         seed, table = (DEVELOPMENT_SEED, "development") if options.develop else (REPORTED_SEED, "held_out")
         figures |= errors.measure(accuracy.checker_with(entailment.shipped()), seed, table, options.develop)
@@ -48,5 +49,5 @@ def main(argv: list[str]) -> dict[str, Any]:
         figures |= speed.measure()
     if "judge" in options.only and options.model:
         model = ModelSettings(name=options.model, base_url=options.base_url)
-        figures |= asyncio.run(judged.measure(model, REPORTED_SEED))
+        figures |= asyncio.run(accuracy.judged(model))
     return figures

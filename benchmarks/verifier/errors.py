@@ -8,8 +8,9 @@ from typing import Any
 from benchmarks.verifier import planting, textbook, working
 from benchmarks.verifier.planting import OTHER_ERRORS, WRONG_NUMBERS, Planted
 from factbound.checking import Checker, Judgement, Statement
-from factbound.checking.evidence import DocumentSet, SpanIndex
-from factbound.checking.verdicts import ClaimCheck
+from factbound.checking.claims import ClaimCheck
+from factbound.checking.context import DocumentSet
+from factbound.checking.evidence import SpanIndex
 
 EACH = 25
 TABLE_PAIRS = 20
@@ -65,14 +66,10 @@ def _by_rules_alone(worked: list[tuple[bool, Planted]], show: bool) -> dict[str,
     """What no judge can undo: a wrong value that is ruled out, and a true one that is."""
     right = defaultdict(list)
     for true, planted in worked:
-        check = ClaimCheck(planted.statement, DocumentSet({}), SpanIndex(()))
-        check.open()
-        assert check.inference
-        right[true].append(true != bool(check.inference.inspection.binding))
+        check = ClaimCheck(planted.statement, DocumentSet({}), SpanIndex())
+        right[true].append(true != bool(check.novelty))
         if show and not right[true][-1]:
-            print(
-                true, planted.statement.text, planted.statement.premises, check.inference.inspection.workings
-            )
+            print(true, planted.statement.text, planted.statement.premises, check.novelty)
     names = {True: "true_worked_values_recomputed", False: "wrong_worked_values_ruled_out"}
     return {names[true]: round(100 * sum(hits) / len(hits), 1) for true, hits in right.items()}
 

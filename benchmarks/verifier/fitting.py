@@ -1,23 +1,80 @@
-"""Fits the calibration: a ridge probe on token states, a logistic score, and a threshold on that."""
+"""Fits the calibration of each model: a ridge probe on its token states, and a logistic score."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.verifier.examples import Example
-from factbound.checking.entailment import Calibration, Logistic, confidence, features_of
+from benchmarks.verifier import labelled, planting, textbook
+from factbound.checking import Statement
+from factbound.checking.cache import key_of
+from factbound.checking.claim_rows import claim_row
+from factbound.checking.claims import ClaimCheck
+from factbound.checking.context import DocumentSet
+from factbound.checking.entailment import (
+    Calibration,
+    Candidate,
+    Logistic,
+    ModelCalibration,
+    Pair,
+    features_of,
+    spec_of,
+)
+from factbound.checking.evidence import SpanIndex
+from factbound.checking.wording import words
+from factbound.core.documents import Document
+from factbound.models.local.entailment import Entailment
 
 FOLDS = 5
-# ExpertQA's labels are the noisiest. No person labelled the astronomy claims.
-SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "expertqa": 0.3, "astronomy": 0.15}
+DEVELOPMENT_SEED = 0
+SET_WEIGHTS = {"wice": 1, "attributionbench": 1, "astronomy": 0.2}  # no person labelled the last
+UNRULED = ("opposite", "fact added", "name")  # planted errors that only a model can see
 RIDGE = 1.0
 PENALTY = 0.05  # scikit-learn's C, on standardised features
-FALSE_ACCEPTS = 0.035  # aimed below 5%, since new claims will differ from these
-STRICT_SETS = ("wice", "attributionbench")
+PREFIXES = {"first": "", "second": "second_"}
 
 Cell = tuple[str, int]  # a subset and a fold
+
+
+@dataclass
+class Example:
+    set: str
+    cell: Cell  # claims on one piece of evidence share a fold
+    supported: bool
+    candidate: Candidate
+    readings: dict[str, list[Entailment]]  # by model, for each part of the claim
+
+
+def fold_of(document: Document) -> int:
+    return int(key_of(document.source.id), 16) % FOLDS
+
+
+def examples() -> list[Example]:
+    """The labelled claims and the astronomy sentences for development, beside their first evidence."""
+    found = []
+    for name, subset, supported, statement, document in _claims():
+        check = ClaimCheck(statement, DocumentSet({document.source.id: document}), SpanIndex())
+        if not check.settled() and (candidate := next(check.candidates(), None)) and candidate.english:
+            found.append(Example(name, (subset, fold_of(document)), supported, candidate, {}))
+    for model in PREFIXES:
+        pairs = [pair for each in found for pair in each.candidate.pairs]
+        readings = iter(labelled.kept_entail(pairs, spec_of(model)))
+        for each in found:
+            each.readings[model] = [next(readings) for _ in each.candidate.pairs]
+    return found
+
+
+def _claims() -> Iterator[tuple[str, str, bool, Statement, Document]]:
+    for row in labelled.rows():
+        yield row["set"], row["subset"], row["supported"], *claim_row(row, 0).to_check()
+    rewordings = textbook.rewordings("development")
+    for span, text in rewordings.items():
+        yield "astronomy", "astronomy", True, Statement(text, (span,)), textbook.pages()[span.source]
+    changes = {kind: planting.OTHER_ERRORS[kind] for kind in UNRULED}
+    for planted in planting.plant_in_rewordings(changes, rewordings, DEVELOPMENT_SEED):
+        yield "astronomy", "astronomy", False, planted.statement, planted.document
 
 
 class Fitter:
@@ -26,56 +83,69 @@ class Fitter:
         counts = Counter((each.set, each.supported) for each in examples)
         weights = np.array([SET_WEIGHTS[each.set] / counts[each.set, each.supported] for each in examples])
         self._weights = weights / weights.mean()
-        states = [np.concatenate([reading.states for reading in each.readings]) for each in examples]
-        sample = np.concatenate(states[::5]).astype(np.float32)
-        self._mean, self._spread = sample.mean(0), sample.std(0)
-        self._cells = [(each.subset, each.group % FOLDS) for each in examples]
-        self._sums = {cell: self._normal_equations(cell, states) for cell in sorted(set(self._cells))}
+        self._probes = {model: _Probe(examples, self._weights, model) for model in PREFIXES}
 
     def fit(self, keep: Callable[[str, int], bool] = lambda subset, fold: True) -> Calibration:
-        """On the subsets and folds that `keep` accepts. The score is fitted on what its probe never saw."""
-        cells = [cell for cell in self._sums if keep(*cell)]
-        probes = {
-            fold: self._probe([cell for cell in cells if cell[1] != fold])
-            for fold in {cell[1] for cell in cells}
-        }
-        kept = [number for number, cell in enumerate(self._cells) if cell in cells]
+        """On the subsets and folds that `keep` accepts. A score is fitted on what its probes never saw."""
+        kept = [number for number, each in enumerate(self._examples) if keep(*each.cell)]
         examples = [self._examples[number] for number in kept]
-        features = [
-            features_of([probes[each.group % FOLDS].look(reading) for reading in each.readings], each.words)
-            for each in examples
-        ]
-        calibration = self._probe(cells)
-        calibration.score = _logistic(features, [each.supported for each in examples], self._weights[kept])
-        calibration.sure = _sure(examples, [confidence(calibration.score(row), row) for row in features])
-        return calibration
+        cells = {each.cell for each in examples}
+        features: list[dict[str, float]] = [{} for _ in examples]
+        fitted = {}
+        for model, probe in self._probes.items():
+            unseen = {fold: probe.fit([each for each in cells if each[1] != fold]) for fold in range(FOLDS)}
+            for row, each in zip(features, examples, strict=True):
+                parts = list(map(unseen[each.cell[1]].scores, each.readings[model]))
+                row |= features_of(parts, each.candidate.wording, PREFIXES[model])
+            fitted[model] = probe.fit(cells)
+            fitted[model].score = _logistic(
+                features, [each.supported for each in examples], self._weights[kept]
+            )
+        return Calibration(**fitted)
 
-    def _normal_equations(self, cell: Cell, states: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, float]:
-        """Every token of a true claim is supported. In a false one, those that the premise lacks are not."""
-        rows, targets, weights = [], [], []
-        for number, each in enumerate(self._examples):
-            if self._cells[number] == cell:
-                chosen = states[number] if each.supported else states[number][each.absent]
-                rows.append(chosen)
-                targets += [1 if each.supported else -1] * len(chosen)
-                weights += [self._weights[number] / len(states[number])] * len(chosen)
-        standard = (np.concatenate(rows) - self._mean) / self._spread
-        matrix = np.column_stack(
-            [standard, np.full(len(standard), 10, np.float32)]
-        )  # a barely penalised bias
-        weighted = matrix.T * np.float32(weights)
-        return weighted @ matrix, weighted @ np.float32(targets), sum(weights)
 
-    def _probe(self, cells: Collection[Cell]) -> Calibration:
-        gram, moments, weight = (sum(self._sums[cell][part] for cell in cells) for part in range(3))
+class _Probe:
+    """Every token of a true claim is supported. In a false one, those that the premise lacks are not."""
+
+    def __init__(self, examples: Sequence[Example], weights: np.ndarray, model: str) -> None:
+        states = [np.concatenate([reading.states for reading in each.readings[model]]) for each in examples]
+        sample = np.concatenate(states[::5]).astype(np.float32)
+        self._mean, self._spread = sample.mean(0), sample.std(0)
+        self._sums = {}
+        for cell in {each.cell for each in examples}:
+            rows, targets, shares = [], [], []
+            for each, tokens, weight in zip(examples, states, weights, strict=True):
+                if each.cell == cell:
+                    absent = np.concatenate(list(map(_absent, each.candidate.pairs, each.readings[model])))
+                    rows.append(tokens if each.supported else tokens[absent])
+                    targets += [1 if each.supported else -1] * len(rows[-1])
+                    shares += [weight / len(tokens)] * len(rows[-1])
+            standard = (np.concatenate(rows) - self._mean) / self._spread
+            bias = np.full(len(standard), 10, np.float32)  # so large that it is barely penalised
+            matrix = np.column_stack([standard, bias])
+            weighted = matrix.T * np.float32(shares)
+            self._sums[cell] = weighted @ matrix, weighted @ np.float32(targets), sum(shares)
+
+    def fit(self, cells: Collection[Cell]) -> ModelCalibration:
+        gram, moments, weight = (sum(self._sums[cell][part] for cell in sorted(cells)) for part in range(3))
         *standard, bias = np.linalg.solve(gram + RIDGE * weight * np.eye(len(moments)), moments)
         probe = (np.array(standard) / self._spread).round(6)
         offset = round(float(10 * bias - probe @ self._mean), 5)
-        return Calibration(score=Logistic(bias=0, weights={}), probe=probe.tolist(), probe_bias=offset)
+        return ModelCalibration(score=Logistic(bias=0, weights={}), probe=probe.tolist(), probe_bias=offset)
+
+
+def _absent(pair: Pair, reading: Entailment) -> np.ndarray:
+    """For each token of the claim, whether the premise lacks its word."""
+    premise, claim = pair
+    given = {word.term or word.lower for word in words(premise)}
+    lacking = [word for word in words(claim) if (word.term or word.lower) not in given]
+    return np.array(
+        [any(word.start < end and start < word.end for word in lacking) for start, end in reading.offsets]
+    )
 
 
 def _logistic(features: list[dict[str, float]], labels: list[bool], weights: np.ndarray) -> Logistic:
-    # Over a long, loosely related premise the raw verdict runs low, so it enters only as "doubt".
+    # Over a long, loosely related premise the first model's verdict runs low, so it enters only as "doubt".
     names = [name for name in features[0] if name != "entailed"]
     matrix = np.array([[row[name] for name in names] for row in features], float)
     mean, spread = matrix.mean(0), matrix.std(0)
@@ -83,15 +153,3 @@ def _logistic(features: list[dict[str, float]], labels: list[bool], weights: np.
     slopes = (model.coef_[0] / spread).round(4)
     bias = round(float(model.intercept_[0] - slopes @ mean), 4)
     return Logistic(bias=bias, weights=dict(zip(names, slopes.tolist(), strict=True)))
-
-
-def _sure(examples: list[Example], confidences: list[float]) -> float:
-    cuts = []
-    for name in STRICT_SETS:
-        false = [
-            -100 if each.case.inspection.findings else value
-            for each, value in zip(examples, confidences, strict=True)
-            if each.set == name and not each.supported
-        ]
-        cuts += [float(np.quantile(false, 1 - FALSE_ACCEPTS))] if false else []
-    return round(max(cuts), 4)

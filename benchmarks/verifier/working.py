@@ -18,7 +18,6 @@ WORDINGS: dict[str, tuple[str, Callable[[float, float], float]]] = {
     "share": ("So {b} has {value}% of the {measure} of {a}.", lambda a, b: 100 * b / a),
     "reduction": ("The {measure} of {b} is {value}% lower than that of {a}.", lambda a, b: 100 - 100 * b / a),
     "sum": ("For {a} and {b} together, the {measure} comes to {value} {unit}.", lambda a, b: a + b),
-    "mean": ("The average {measure} of {a} and {b} is {value} {unit}.", lambda a, b: (a + b) / 2),
     "ratio in a cell": (cell_claim("{a}", "Multiple of {b}", "{value}×"), lambda a, b: a / b),
     "reduction in a cell": (
         cell_claim("{b}", "Reduction from {a} (%)", "{value}"),

@@ -14,7 +14,7 @@ GERMAN = "Die Firma wurde in Oslo gegründet und baut dort seit vielen Jahren el
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(entailment, "entail", lambda pairs: pytest.fail(f"the model was asked {pairs}"))
+    monkeypatch.setattr(entailment, "entail", lambda pairs, spec: pytest.fail(f"the model was asked {pairs}"))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ async def test_a_fragment_that_drops_its_attribution_is_no_quotation():
     assert judgement.verdict.refused and "Critics claim" in judgement.reason
 
 
-async def test_a_quotation_that_the_source_takes_back_is_refused(no_model):
+async def test_a_quotation_that_the_source_takes_back_is_refused():
     assert (
         await judged("Bats are blind.", "Bats are blind. That belief is false.")
     ).verdict == "contradicted"
@@ -120,13 +120,17 @@ async def test_an_analysis_that_follows_is_analysis():
     assert (await judged(claim, NOTES, cite=None, kind="analysis", premises=premises)).verdict == "analysis"
 
 
-async def test_the_english_model_judges_no_other_language(no_model):
-    assert (await judged(GERMAN, GERMAN)).verdict == "supported"
-    assert (
-        await judged("Das Unternehmen stellt in Oslo schon lange Fähren her.", GERMAN)
-    ).verdict == "unchecked"
-    assert (await judged("The firm has built ferries in Oslo for years.", GERMAN)).verdict == "unchecked"
-    assert (await judged("Die Firma baut seit 40 Jahren elektrische Fähren.", GERMAN)).verdict.refused
+@pytest.mark.parametrize(
+    ("claim", "passes"),
+    [
+        ("Die Firma baut in Oslo seit vielen Jahren Fähren mit Elektroantrieb.", True),
+        ("The firm was founded in Oslo.", True),
+        ("Die Firma wurde in Oslo gegründet und baut dort nur Flugzeuge.", False),
+        ("Die Firma baut seit 40 Jahren elektrische Fähren.", False),
+    ],
+)
+async def test_another_language_is_read_by_the_multilingual_model(claim, passes):
+    assert ((await judged(claim, GERMAN)).verdict == "supported") == passes
 
 
 async def test_nothing_to_check_against(no_model):
@@ -188,7 +192,7 @@ async def test_differently_worded_sources_that_disagree():
 
 async def test_in_someone_elses_text_a_close_call_is_no_accusation():
     auditor = Checker(CheckingSettings(), auditing=True)
-    source = "The ferry carries 600 passengers, its owner said."
-    assert (await judged("The ferry carries 600 passengers.", source)).verdict == "unsupported"
-    assert (await judged("The ferry carries 600 passengers.", source, auditor)).verdict == "unchecked"
+    source, claim = "The ferry is 14 fathoms long.", "The ferry is 25.6 metres long."
+    assert (await judged(claim, source)).verdict == "unsupported"
+    assert (await judged(claim, source, auditor)).verdict == "unchecked"
     assert (await judged("The ferry sank in a storm.", source, auditor)).verdict.refused

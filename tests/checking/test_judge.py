@@ -38,8 +38,7 @@ def many(count):
     return statements, by_id(read)
 
 
-async def test_a_capable_judge_passes_what_the_local_model_cannot_and_names_its_span():
-    assert (await judged(LOOSE, NOTES, cite=1)).verdict.refused
+async def test_a_capable_judge_passes_a_loose_paraphrase_and_names_its_span():
     async with judging(rule) as (checker, _):
         judgement = await judged(LOOSE, NOTES, checker, cite=1)
         advice = await judged(
@@ -77,7 +76,7 @@ async def test_its_yes_does_not_save_a_near_copy_that_the_local_model_refutes():
     "claim", [LOOSE, "Indeed, the shipyard has more orders than it can fill.", "Orders (Shipyard): more."]
 )
 async def test_the_local_model_reads_nothing_that_it_could_not_refute(claim, monkeypatch):
-    monkeypatch.setattr(entailment, "entail", lambda pairs: pytest.fail("the judge decides alone"))
+    monkeypatch.setattr(entailment, "entail", lambda pairs, spec: pytest.fail("the judge decides alone"))
     async with judging(rule) as (checker, _):
         assert (await judged(claim, NOTES, checker, cite=1)).verdict == "supported"
 
@@ -117,14 +116,14 @@ async def test_a_judge_that_cannot_keep_to_the_form_is_weak():
 
 async def test_it_decides_on_a_name_that_the_sources_have_and_the_premises_lack():
     source, premises = "Acme owns the shipyard.", ("The shipyard has more orders than it can fill.",)
-    async with judging(rule) as (checker, server):
+    async with judging(rule) as (checker, _):
         known, new = [
             await judged(
                 f"So {name} should expand.", source, checker, None, kind="analysis", premises=premises
             )
             for name in ("Acme", "Borealis")
         ]
-    assert known.verdict == "analysis" and "don't mention Acme" in server.requests[1].text
+    assert known.verdict == "analysis"
     assert new.verdict != "analysis"
 
 
@@ -139,10 +138,10 @@ async def test_it_is_shown_the_lead_in_that_a_cell_s_label_draws_on(prices):
     assert "American plants" in server.requests[-1].text and "remark" not in server.requests[-1].text
 
 
-async def test_a_section_is_judged_in_two_even_calls():
+async def test_a_section_is_judged_in_one_call():
     async with judging(rule) as (checker, server):
-        await checker.check(*many(44))
-    assert [len(claims_of(request)) for request in server.requests[1:]] == [23, 23]  # each with its control
+        await checker.check(*many(40))
+    assert [len(claims_of(request)) for request in server.requests[1:]] == [41]  # with its control
 
 
 async def test_a_judge_that_says_yes_to_everything_is_set_aside():

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from factbound.checking.dates import find_dates
+from factbound.checking.mentions import states
 from factbound.checking.quantities import find_quantities, label_measure, parse_quantity
-from factbound.checking.rules.dates import find_dates
-from factbound.checking.rules.mentions import states
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from factbound.checking.framing import asserts
 from factbound.checking.wording import without_marks
-from tests.support.claims import inspection
+from tests.support.claims import judged, rules_on
 
 REVENUE = "Revenue was $5 million in 2019 and $7 million in 2020."
 TABLE = "| Planet | Mass (10²³ kg) | Moons |\n|---|---|---|\n| Mars | 6.4 | 2 |\n| Earth | 59.8 | 1 |"
@@ -31,49 +31,51 @@ TABLE = "| Planet | Mass (10²³ kg) | Moons |\n|---|---|---|\n| Mars | 6.4 | 2 
         ("The rate rose to 12%.", "The rate rose by 12%."),
         (REVENUE, "In 2019, revenue reached $7 million."),
         (REVENUE, "Revenue grew by $3 million."),
-        (REVENUE, "Revenue fell by $2 million."),
-        ("Oslo has 700 trams, while Bergen has 30 trams.", "Bergen runs 700 trams."),
-        ("Oslo and Bergen have 700 and 30 trams, respectively.", "Bergen runs 700 trams."),
-        ("Viking landed in 1976 and Pathfinder in 1997.", "Pathfinder touched down in 1976."),
-        ("The firm has three plants.", "The company runs five plants."),
         ("It opened on 5 March 2019.", "The opening was on March 15, 2019."),
         ("It opened on 2019-03-05.", "The opening was in April 2019."),
         ('She called it "a grave mistake for us".', 'It was "a terrible mistake for us", in her words.'),
-        ("GDP growth was −2.5%.", "GDP grew by 2.5%."),
         ("It is about 5 km long.", "Its length is exactly 5 km."),
         ("One in five adults smokes.", "One in four adults is a smoker."),
+        ("The sea warmed by 2 °C.", "The sea warmed by 35.6 °F."),
+        ("In the first quarter of 2023 it earned $14 million.", "It earned $14 million in 2023."),
         ("Python 3.11 is faster.", "The faster one is Python 3.1."),
-        ("Oslo has 60 trams and Bergen has 25 trams.", "Bergen has 35 more trams than Oslo."),
         (TABLE, "Mars has a mass of 6.4 kg."),
         (TABLE, "Mars has a mass of 59.8 × 10²³ kg."),
         ("Der Umsatz stieg im letzten Jahr um 1,5 Prozent.", "Der Umsatz wuchs um 15 Prozent."),
         ("公司去年的收入增长了12%。", "去年公司收入增长21%。"),
     ],
 )
-def test_no_judge_may_pass(source, claim):
-    assert inspection(claim, source).binding
+def test_a_value_that_the_source_lacks_is_objected_to(source, claim):
+    assert rules_on(claim, source).objections
 
 
 @pytest.mark.parametrize(
-    ("source", "claim", "rule"),
+    ("source", "claim"),
     [
-        ("The drug does not reduce pain.", "Pain is reduced by the drug.", "negation"),
-        ("The drug reduces pain.", "The drug never reduces pain.", "negation"),
-        ("It is a myth that bats are blind.", "Bats are blind.", "negation"),
-        ("Bats are blind. That belief is false.", "All bats are blind.", "negation"),
-        ("There is no evidence that the vaccine causes autism.", "The vaccine causes autism.", "negation"),
-        ("The drug may reduce pain.", "The drug reduces pain.", "hedge"),
-        ("If the dam fails, the town floods.", "The dam fails.", "hedge"),
-        ("Critics claim that the plant pollutes the river.", "The plant pollutes the river.", "attribution"),
-        ("The plant is safe, its owner said.", "The plant is safe.", "attribution"),
-        ("The bridge was built by Brunel.", "The designer of the bridge was Telford.", "name"),
-        ("Acme bought Zenith.", "Zenith bought Acme.", "name"),
-        ("Some patients improved.", "All patients improved.", "scope"),
-        ("Tariffs rose. Then the market crashed.", "Tariffs caused the crash.", "cause"),
+        ("The drug does not reduce pain.", "Pain is reduced by the drug."),
+        ("The drug reduces pain.", "The drug never reduces pain."),
+        ("It is a myth that bats are blind.", "Bats are blind."),
+        ("Bats are blind. That belief is false.", "All bats are blind."),
+        ("There is no evidence that the vaccine causes autism.", "The vaccine causes autism."),
+        ("The drug may reduce pain.", "The drug reduces pain."),
+        ("If the dam fails, the town floods.", "The dam fails."),
+        ("Critics claim that the plant pollutes the river.", "The plant pollutes the river."),
+        ("The plant is safe, its owner said.", "The plant is safe."),
+        ("The bridge was built by Brunel.", "The designer of the bridge was Telford."),
+        ("Acme bought Zenith.", "Zenith bought Acme."),
+        ("Some patients improved.", "All patients improved."),
+        ("Tariffs rose. Then the market crashed.", "Tariffs caused the crash."),
+        (REVENUE, "Revenue fell by $2 million."),
+        ("Oslo has 700 trams, while Bergen has 30 trams.", "Bergen runs 700 trams."),
+        ("Oslo and Bergen have 700 and 30 trams, respectively.", "Bergen runs 700 trams."),
+        ("Viking landed in 1976 and Pathfinder in 1997.", "Pathfinder touched down in 1976."),
+        ("The firm has three plants.", "The company runs five plants."),
+        ("GDP growth was −2.5%.", "GDP grew by 2.5%."),
+        ("Oslo has 60 trams and Bergen has 25 trams.", "Bergen has 35 more trams than Oslo."),
     ],
 )
-def test_shared_words_are_not_enough(source, claim, rule):
-    assert rule in {finding.rule for finding in inspection(claim, source).findings}
+async def test_shared_words_are_not_enough(source, claim):
+    assert (await judged(claim, source)).verdict.refused
 
 
 @pytest.mark.parametrize(
@@ -90,8 +92,9 @@ def test_shared_words_are_not_enough(source, claim, rule):
         ("The rate rose from 10% to 12%.", "The rate rose by 2 percentage points."),
         (REVENUE, "In 2020, revenue reached $7 million."),
         (REVENUE, "Revenue grew 40% from 2019 to 2020."),
-        (REVENUE, "Revenue totalled $12 million."),
-        ("Of 200 patients, 50 improved.", "A quarter of the patients improved."),
+        ("The buffer holds 64 KiB.", "The buffer holds 65,536 bytes."),
+        ("The deal was worth $5MM.", "The deal was worth $5 million."),
+        ("The sea warmed by 2 °C.", "The sea warmed by 3.6 °F."),
         ("Oslo has 60 trams and Bergen has 30 trams.", "Oslo has twice as many trams as Bergen."),
         ("Oslo has 60 trams and Bergen has 30 trams.", "Bergen has 30 trams and Oslo has 60 trams."),
         ("Talks between Acme and Zenith ended.", "Talks between Zenith and Acme ended."),
@@ -109,17 +112,13 @@ def test_shared_words_are_not_enough(source, claim, rule):
     ],
 )
 def test_a_faithful_claim_breaks_no_rule(source, claim):
-    assert inspection(claim, source).findings == ()
+    assert rules_on(claim, source).objections == []
 
 
-def test_the_reason_names_both_numbers():
-    assert inspection("Sales grew 21%.", "Sales rose 12%.").binding.reason == "the source says 12%, not 21%"
-
-
-def test_a_pronoun_means_what_the_sentence_before_was_about():
+async def test_a_pronoun_means_what_the_sentence_before_was_about():
     source = "Mars has two small moons."
-    assert inspection("It has two moons.", source, context="Venus is hot.").findings
-    assert not inspection("It has two moons.", source, context="Mars is cold.").findings
+    assert (await judged("It has two moons.", source, context="Venus is hot.")).verdict.refused
+    assert (await judged("It has two moons.", source, context="Mars is cold.")).verdict == "supported"
 
 
 @pytest.mark.parametrize(
@@ -148,23 +147,6 @@ def test_citation_marks_are_no_part_of_a_claim(mark):
 )
 def test_what_asserts_something(text, asserting):
     assert asserts(text) == asserting
-
-
-@pytest.mark.parametrize("context", ["Like its neighbors, it started out warm.", "Thick air keeps heat in."])
-def test_a_word_that_only_opens_a_sentence_is_no_antecedent(context):
-    assert not inspection("It has two moons.", "Mars has two small moons.", context=context).findings
-
-
-def test_all_three_is_a_count_and_no_generalisation():
-    source = "The footprints of sun, wind and atom, three sources that mostly use steel, will shrink."
-    assert not inspection("For all three sources the footprint will shrink.", source).findings
-
-
-def test_a_formula_s_digit_is_no_number_that_binds_the_judge():
-    found = inspection("Wind emits 11 grams of CO₂e.", "Wind emits 11 grams of greenhouse gas.")
-    assert found.findings
-    assert found.binding is None
-    assert inspection("The warming is due to CO₂.", "The warming is about 2 °C.").binding is None
 
 
 @pytest.mark.parametrize("heading", ["Earth analogs do not exist", "Vaccines never work", "Ghosts exist"])

@@ -4,11 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factbound.checking import Statement
-from factbound.checking.evidence import DocumentSet, SpanIndex
-from factbound.checking.rules.arithmetic import read_sum
-from factbound.checking.verdicts import ClaimCheck
-from tests.support.claims import by_id, document, judged
+from factbound.checking.arithmetic import read_sum
+from tests.support.claims import analysis, judged
 
 AIR = (
     "The air of Venus is 3.5% nitrogen and 96% CO₂, at 90 bars.",
@@ -21,13 +18,6 @@ POWER = (
     "Nuclear power costs $142 to $222, and solar with batteries $60 to $210.",
     "Two reactors cost $30 billion.",
 )
-
-
-def inspection(claim, premises, *sums):
-    statement = Statement(claim, kind="analysis", premises=premises, workings=sums)
-    check = ClaimCheck(statement, DocumentSet({}), SpanIndex(()), judged=True)
-    check.open()
-    return check.inference.inspection
 
 
 @pytest.mark.parametrize(
@@ -89,13 +79,13 @@ def test_no_text_breaks_the_reader(text):
     ],
 )
 def test_a_value_passes_only_as_the_result_of_its_sum(premises, claim, sums, true, wrong):
-    assert inspection(claim.format(true), premises, "17 * 19", *sums).binding is None
-    assert inspection(claim.format(wrong), premises, *sums).binding
+    assert not analysis(claim.format(true), premises, "17 * 19", *sums).novelty
+    assert analysis(claim.format(wrong), premises, *sums).novelty
 
 
 @pytest.mark.parametrize("stated", ["90 + 37", "127", "127 * 1"])
 def test_a_sum_cannot_bring_in_a_number(stated):
-    assert inspection("The pressure was once 127 bars.", AIR, stated).binding
+    assert analysis("The pressure was once 127 bars.", AIR, stated).novelty
 
 
 async def test_with_no_judge_a_sum_that_the_words_do_not_name_passes_nothing():
@@ -112,36 +102,21 @@ async def test_with_no_judge_a_sum_that_the_words_do_not_name_passes_nothing():
         "Even 83 grams is little.",
     ],
 )
-def test_loose_words_go_to_the_judge_with_a_note(claim):
-    found = inspection(claim, POWER[:1])
-    assert found.findings and found.binding is None
+def test_loose_words_are_left_to_a_model(claim):
+    assert not analysis(claim, POWER[:1]).novelty
 
 
-def test_whose_number_it_is_binds_a_judge_only_in_a_near_copy():
-    read = document(
-        "| Planet | Escape velocity (km/s) | Mass |\n|---|---|---|\n"
-        "| Venus | 10.4 | 0.82 |\n| Mars | 5.0 | 0.11 |"
-    )
-
-    def binding(claim):
-        check = ClaimCheck(
-            Statement(claim, tuple(read.spans())), DocumentSet(by_id(read)), SpanIndex(()), judged=True
-        )
-        check.open()
-        return check.cases[0].inspection.binding
-
-    assert not binding(
-        "Its escape velocity, the speed needed to leave, is 5.0 km/s, less than that of Venus (10.4)."
-    )
-    assert not binding(
-        "With a mass of 0.11, it has an escape velocity of 5.0 km/s, under half of Venus's 10.4."
-    )
-    assert binding("The escape velocity of Venus is 5.0 km/s.")
+def test_an_example_may_suppose_a_value_that_its_sum_uses():
+    claim, premises = "If it ran for 13 hours, it would use 221 kWh.", ["A kiln draws 17 kW."]
+    assert not analysis(claim, premises, "17 * 13").novelty
+    assert analysis(claim, premises).novelty
 
 
 @pytest.mark.parametrize(
     ("premises", "reason"), [((), "none of the facts"), (("Acme is busy.",), "don't mention Borealis")]
 )
 async def test_a_refused_inference_is_told_why_it_was_none(premises, reason):
-    judgement = await judged("So Borealis will lose.", "Acme is busy.", kind="analysis", premises=premises)
+    judgement = await judged(
+        "So Borealis will lose.", "Acme is busy.", cite=None, kind="analysis", premises=premises
+    )
     assert reason in judgement.reason

@@ -1,8 +1,9 @@
 """Short ways to put claims to the checker."""
 
 from factbound.checking import Checker, Statement
-from factbound.checking.evidence import DocumentSet, excerpt_of
-from factbound.checking.rules import inspect
+from factbound.checking.claims import ClaimCheck
+from factbound.checking.context import DocumentSet
+from factbound.checking.evidence import SpanIndex
 from factbound.core.settings import CheckingSettings
 from factbound.reading import read_bytes
 
@@ -16,12 +17,16 @@ def by_id(*documents):
     return {each.source.id: each for each in documents}
 
 
-def inspection(claim, text, context=""):
+def rules_on(claim, text):
     """What the rules make of a claim that cites all of `text`."""
     read = document(text)
-    return inspect(
-        claim, read.source.language, excerpt_of(claim, read.spans(), DocumentSet(by_id(read))), context
-    )
+    check = ClaimCheck(Statement(claim, tuple(read.spans())), DocumentSet(by_id(read)), SpanIndex())
+    return check.as_cited.rules
+
+
+def analysis(claim, premises, *sums):
+    statement = Statement(claim, kind="analysis", premises=tuple(premises), workings=sums)
+    return ClaimCheck(statement, DocumentSet({}), SpanIndex())
 
 
 async def judged(claim, text, checker=None, cite=0, **options):

@@ -15,7 +15,7 @@ import lxml.etree
 import lxml.html
 
 from factbound.agent.tools import QueryError, ToolContext, ToolResult, for_model, tool
-from factbound.checking.rules.arithmetic import read_sum
+from factbound.checking.arithmetic import read_sum
 from factbound.core.documents import SOURCE_ID_LENGTH, Block, Document, Picture, Source, Span, Table
 from factbound.core.errors import ContextOverflowError, ReplyError, UnreadableError
 from factbound.models.messages import Message

@@ -2,7 +2,7 @@
 
 from factbound.checking.agreement import Agreement
 from factbound.checking.checker import Checker
+from factbound.checking.claims import rule_refusal
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.verdicts import rule_refusal
 
 __all__ = ["Agreement", "Checker", "Judgement", "Statement", "rule_refusal"]

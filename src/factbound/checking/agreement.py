@@ -7,14 +7,15 @@ from math import isclose
 from statistics import mean
 from urllib.parse import urlsplit
 
+from factbound.checking.context import DocumentSet, stated
+from factbound.checking.dates import Period, find_dates, period_in
 from factbound.checking.entailment import Pair, PairScores
-from factbound.checking.evidence import DocumentSet, SpanIndex, plain, stated
+from factbound.checking.evidence import SpanIndex, plain
+from factbound.checking.mentions import Mention, comparable, mentions_of, states
+from factbound.checking.names import missing_names
 from factbound.checking.quantities import Quantity
-from factbound.checking.rules.dates import check_dates
-from factbound.checking.rules.mentions import Mention, comparable, mentions_of, states
-from factbound.checking.rules.names import missing_names
-from factbound.checking.rules.stance import check_stance
-from factbound.checking.wording import term_set, vocabulary
+from factbound.checking.scope import about_the_same
+from factbound.checking.wording import likeness, term_set
 from factbound.core.documents import Source, Span
 
 COPIED = 0.8  # of a source's sentences, in another that only reprints it
@@ -48,7 +49,7 @@ def _origins(source: Source) -> set[str]:
     return {site.removeprefix("www."), source.publisher or ""} - {""}
 
 
-Reader = Callable[[Sequence[Pair]], list[PairScores]]
+PairReader = Callable[[Sequence[Pair]], list[PairScores]]
 
 ALIKE = 0.4  # the share of words that two sentences on one fact have in common, at least
 ALIKE_ENOUGH = 0.55  # of a sentence's words, in one that is worth asking the model about
@@ -58,7 +59,6 @@ SURE = 3.0  # log odds
 BORNE_OUT = 0.3  # mean support of a sentence's tokens
 ROUNDED = 0.001  # two sources that differ by less only round differently
 COMPARED = 4  # other spans for each span
-_SUPPOSED = vocabulary("if, would, suppose, imagine, assum\\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Comparer:
         self._independence = Independence(sources)
         self._present = {span.source for span in pool.spans}
 
-    def compare(self, span: Span, read: Reader | None) -> Agreement:
+    def compare(self, span: Span, read: PairReader | None) -> Agreement:
         """Without the model to `read` them, only sentences that are nearly the same are compared."""
         confirming: list[Span] = []
         disputing: dict[str, Span] = {}
@@ -96,44 +96,60 @@ class Comparer:
     def _english(self, *spans: Span) -> bool:
         return all(self._sources.language(span) == "en" for span in spans)
 
-    def _agrees(self, span: Span, other: Span, read: Reader | None, may_confirm: bool) -> bool | None:
+    def _agrees(self, span: Span, other: Span, read: PairReader | None, may_confirm: bool) -> bool | None:
         """None where the two are not about one fact."""
-        ours, theirs, setting = stated(span), stated(other), self._sources.setting
+        sources, ours, theirs = self._sources, stated(span), stated(other)
+        if not (
+            about_the_same(span, other, sources) and _names_cell(span, other) and _names_cell(other, span)
+        ):
+            return None
+        first, second = self._period(span), self._period(other)
+        if (
+            first.differs(second)
+            or second.differs(first)
+            or self._is_no_fact(span)
+            or self._is_no_fact(other)
+        ):
+            return None
         if plain(ours) == plain(theirs):
             return True
-        if not (_names_cell(span, other) and _names_cell(other, span)):
-            return None
-        claimed, given = (mentions_of(each, self._sources.language(each)) for each in (span, other))
+        claimed, given = (
+            [it for it in mentions_of(each, sources) if not it.implied] for each in (span, other)
+        )
         unmatched, spare = _unmatched(claimed, given), _unmatched(given, claimed)
         rivals = [(a, b) for a in unmatched for b in spare if comparable(a.quantity, b.quantity)]
-        dates = check_dates(ours, theirs, english=True)
+        days = [{date[:3] for readings in find_dates(text) for date in readings} for text in (ours, theirs)]
+        dated = all(days) and not days[0] & days[1]
         kinds = {a.quantity.kind for a, _ in rivals}
         measured = any(each.quantity.kind == "amount" for each in claimed)
-        if kinds & {"ordinal", "label"} or (measured and (dates or "year" in kinds)):
+        if kinds & {"ordinal", "label"} or (measured and (dated or "year" in kinds)):
             return None  # another item's value, or another year's
-        if missing_names(ours, f"{setting(other)} {theirs}") and missing_names(
-            theirs, f"{setting(span)} {ours}"
+        if missing_names(ours, f"{sources.setting(other)} {theirs}") and missing_names(
+            theirs, f"{sources.setting(span)} {ours}"
         ):
             return None
         nested = _subject(span) <= _subject(other) or _subject(other) <= _subject(span)
         same_words = nested and _likeness(span, other) >= NEARLY_SAME
-        stance = check_stance(ours, [theirs]) if self._english(span, other) else []
-        if rivals or any(finding.contradicts for finding in stance + dates):
-            if same_words:
+        if rivals or dated:
+            if same_words or (read and len(rivals) == 1 and _one_fact(ours, theirs, *rivals[0], read)):
                 return False
-            factual = not _SUPPOSED.search(ours[:60]) and not _SUPPOSED.search(theirs[:60])
-            return (
-                False
-                if read and factual and len(rivals) == 1 and _one_fact(ours, theirs, *rivals[0], read)
-                else None
-            )
-        if unmatched or stance or dates or not may_confirm:
             return None
-        if same_words and _subject(span) <= _subject(other):
-            return True
-        if len(_subject(span) & _subject(other)) < ALIKE_ENOUGH * len(_subject(span)):
+        shared = len(_subject(span) & _subject(other)) >= ALIKE_ENOUGH * len(_subject(span))
+        if unmatched or not read or not shared or not (may_confirm or same_words):
             return None
-        return True if read and read([(theirs, ours)])[0].entailed > SURE else None
+        [scores] = read([(theirs, ours)])
+        return False if same_words and scores.contradicted > SURE else scores.entailed > SURE or None
+
+    def _period(self, span: Span) -> Period:
+        """The period of a span's amounts: its own, or else its document's."""
+        if not any(each.quantity.kind == "amount" for each in mentions_of(span, self._sources)):
+            return Period()
+        own = period_in(stated(span))
+        document = self._sources.documents.get(span.source)
+        return own if own.years or not document else period_in(f"{own.part} {document.source.period}")
+
+    def _is_no_fact(self, span: Span) -> bool:
+        return bool((frame := self._sources.frame(span)) and frame.certain)
 
 
 def _unmatched(ours: Sequence[Mention], theirs: Sequence[Mention]) -> list[Mention]:
@@ -156,7 +172,7 @@ def _names_cell(span: Span, other: Span) -> bool:
     return span.kind != "cell" or term_set(labels) <= term_set(stated(other))
 
 
-def _one_fact(ours: str, theirs: str, our: Mention, their: Mention, read: Reader) -> bool:
+def _one_fact(ours: str, theirs: str, our: Mention, their: Mention, read: PairReader) -> bool:
     """Whether one sentence would bear out the other, if only their numbers were the same."""
     agreeing = ours.replace(our.quantity.text, their.quantity.text, 1)
     looks = read([(theirs, agreeing), (agreeing, theirs)])
@@ -171,5 +187,4 @@ def _subject(span: Span) -> frozenset[str]:
 
 def _likeness(first: Span, second: Span) -> float:
     ours, theirs = _subject(first), _subject(second)
-    shared = len(ours & theirs)
-    return 2 * shared / (len(ours) + len(theirs)) if shared >= FEWEST_WORDS else 0
+    return likeness(ours, theirs) if len(ours & theirs) >= FEWEST_WORDS else 0

@@ -29,6 +29,9 @@ _LEANS = _any_of(rf"""
     ^\W*(?:{_CONNECTIVE}\b|{_UNSPACED_CONNECTIVE}); ^\(; , (?:then|too),; ^\w{{1,4}}[此该这];
     ^(?:\S+ ){{1,6}}?(?:this|these|those|such(?! as)|however|therefore|also|thus|instead|after all)\b;
     ^(?:\S+ ){{1,2}}?(?:they|them|their|it|its|he|she|his|her)\b""")
+_EARLY_PRONOUN = (
+    r"^(?:\S+ ){0,5}?\W?(?:its?|they|their|them|he|his|him|she|her|this|these|those|such|both)\b|^that\b"
+)
 _MAY_LEAN = r"\b(?:this|these|those|such an?|one such)\b|^[^,]*\b(?:its|their|them)\b"
 
 _NUMBERED_PART = _any_of(r"""
@@ -73,6 +76,11 @@ def needs_antecedent(text: str) -> bool:
 def leans_on_previous(text: str) -> bool:
     """Whether a sentence cannot open a paragraph, as "This means…" and "However…" cannot."""
     return needs_antecedent(text) or _has(_LEANS, text)
+
+
+def leans_back(text: str) -> bool:
+    """Whether a sentence has a pronoun early on, which the sentence before may explain."""
+    return _has(_EARLY_PRONOUN, text)
 
 
 def may_lean_on_previous(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,23 +11,34 @@ from typing import TYPE_CHECKING
 
 from factbound.checking.agreement import Agreement, Comparer
 from factbound.checking.cache import AnswerCache
-from factbound.checking.entailment import EntailmentScorer, may_refute
-from factbound.checking.evidence import DocumentSet, SpanIndex
-from factbound.checking.judge import Judge, JudgeQuestion
+from factbound.checking.claims import ClaimCheck, bearing
+from factbound.checking.context import DocumentSet
+from factbound.checking.entailment import EntailmentScorer
+from factbound.checking.evidence import SpanIndex, in_voice
+from factbound.checking.judge import Judge
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.verdicts import ClaimCheck, judged_verdict, local_verdict, question_for, ruled_out
+from factbound.checking.verdicts import (
+    JUDGED,
+    REFUSED,
+    JudgeRequest,
+    LocalVerdicts,
+    for_judge,
+    judged_verdict,
+)
 from factbound.checking.wording import term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
-from factbound.core.errors import FactboundError
+from factbound.core.errors import FactboundError, OutageError
 from factbound.core.settings import CheckingSettings
+from factbound.runtime.extensions import ClaimChecker, call_part, name_of, supplied
 
 if TYPE_CHECKING:
     from factbound.models.chat import ChatModel
 
 # Parallel calls that one check aims at. Fixed, since batches that followed a setting could not be replayed.
 AUDIT_CALLS = 8
-SECTION_CALLS = 2  # a report's sections are checked side by side
+SECTION_CALLS = 1  # a report's sections are checked side by side
+CLAIMS_AT_ONCE = 16  # each in a thread, so that every core has a pair to read
 
 
 class Checker:
@@ -43,13 +55,13 @@ class Checker:
         *,
         auditing: bool = False,
         cache: Path | None = None,
-        local: EntailmentScorer | None = None,
+        scorer: EntailmentScorer | None = None,
     ) -> None:
-        memory = AnswerCache(cache)
-        self._local = local or EntailmentScorer(memory)
+        answers = AnswerCache(cache)
+        self._scorer = scorer or EntailmentScorer(answers)
+        self._local = LocalVerdicts(self._scorer, auditing)
         calls = AUDIT_CALLS if auditing else SECTION_CALLS
-        self._judge = Judge(judge, memory, settings.claims_per_call, calls) if judge else None
-        self._auditing = auditing
+        self._judge = Judge(judge, answers, settings.claims_per_call, calls) if judge else None
 
     @property
     def weak_judge(self) -> bool:
@@ -59,7 +71,7 @@ class Checker:
     async def prepare(self, stage: str = "check") -> None:
         """Load the local model and examine the judge early. What fails is tried again by `check`."""
         with suppress(FactboundError):
-            await asyncio.to_thread(self._local.look, [("It is ready.", "It is ready.")])
+            await asyncio.to_thread(self._scorer.read, [("It is ready.", "It is ready.")])
         with suppress(FactboundError):
             if self._judge:
                 await self._judge.examined(stage)
@@ -73,48 +85,50 @@ class Checker:
         stage: str = "check",
     ) -> list[Judgement]:
         sources, index = DocumentSet(documents), SpanIndex(pool)
-        found: list[Judgement | None] = [None] * len(statements)
+        checks = await asyncio.to_thread(lambda: [ClaimCheck(each, sources, index) for each in statements])
+        found: dict[ClaimCheck, Judgement | None] = dict.fromkeys(checks)
+
+        def still_open() -> list[ClaimCheck]:
+            return [check for check in checks if not found[check]]
+
+        if own := supplied().get("checker"):
+            found |= {check: await _by_own_checker(own, check) for check in checks}
         if self._judge and not self.weak_judge:
-            checks = [ClaimCheck(statement, sources, index, judged=True) for statement in statements]
-            found = await self._by_judge(self._judge, checks, stage)
-        left = [ClaimCheck(s, sources, index) for s, each in zip(statements, found, strict=True) if not each]
-        local = iter(await asyncio.to_thread(self._by_local_model, left))
-        judgements = [each or next(local) for each in found]
+            found |= await self._by_judge(self._judge, still_open(), stage)
+        found |= await asyncio.to_thread(self._by_local_models, still_open())
+        judgements = list(filter(None, found.values()))
         return await asyncio.to_thread(self._conclude, statements, judgements, sources, index)
 
     async def compare(self, spans: Sequence[Span], documents: Mapping[str, Document]) -> list[Agreement]:
         """Those of the spans that a span of another source confirms or disputes. Calls no chat model."""
         index = SpanIndex(spans)
-        compare = partial(Comparer(index, DocumentSet(documents)).compare, read=self._local.look)
+        compare = partial(Comparer(index, DocumentSet(documents)).compare, read=self._scorer.read)
         found: list[Agreement] = await asyncio.to_thread(list, map(compare, index.spans))
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
-    def _by_local_model(self, checks: list[ClaimCheck]) -> list[Judgement]:
-        for step in (ClaimCheck.open, ClaimCheck.search, ClaimCheck.narrow):
-            self._local.read([case for check in checks for case in step(check)])
-        return [check.judgement or local_verdict(check, self._auditing) for check in checks]
+    def _by_local_models(self, checks: list[ClaimCheck]) -> dict[ClaimCheck, Judgement]:
+        with ThreadPoolExecutor(CLAIMS_AT_ONCE) as threads:
+            return dict(zip(checks, threads.map(self._local.judge, checks), strict=True))
 
-    async def _by_judge(self, judge: Judge, checks: list[ClaimCheck], stage: str) -> list[Judgement | None]:
-        """None where the judge proved weak. Meanwhile the local model reads what it might refute."""
-        asked = await asyncio.to_thread(self._questions, checks)
-        near_copies = (check.argued for check, *_ in asked if may_refute(check.argued))
-        answers, _ = await asyncio.gather(
-            judge.answer([question for _, question, _ in asked], stage),
-            asyncio.to_thread(lambda: self._local.read(list(near_copies))),
-        )
+    async def _by_judge(
+        self, judge: Judge, checks: list[ClaimCheck], stage: str
+    ) -> dict[ClaimCheck, Judgement]:
+        """Without those on which the judge proved weak."""
+        opened = await asyncio.to_thread(lambda: {check: for_judge(check) for check in checks})
+        found = {check: each for check, each in opened.items() if isinstance(each, Judgement)}
+        requests = [each for each in opened.values() if isinstance(each, JudgeRequest)]
+        answers = await judge.answer([each.question for each in requests], stage)
 
-        def rule() -> list[Judgement | None]:
-            for (check, _, shown), answer in zip(asked, answers, strict=True):
-                check.judgement = None if answer.verdict == "weak" else judged_verdict(check, answer, shown)
-            return [check.judgement for check in checks]
+        def rule() -> dict[ClaimCheck, Judgement]:
+            for request, answer in zip(requests, answers, strict=True):
+                if answer.verdict != "weak":
+                    judgement = judged_verdict(request, answer)
+                    passed = judgement.verdict == Verdict.SUPPORTED
+                    refusal = passed and self._local.refutes_near_copy(request.candidate)
+                    found[request.check] = refusal or judgement
+            return {check: self._local.of_its_subject(check, each) for check, each in found.items()}
 
         return await asyncio.to_thread(rule)
-
-    def _questions(self, checks: list[ClaimCheck]) -> list[tuple[ClaimCheck, JudgeQuestion, list[Span]]]:
-        self._local.read([case for check in checks for case in check.open_for_judge()])
-        for check in checks:
-            check.judgement = check.judgement or ruled_out(check)
-        return [(check, *question_for(check)) for check in checks if not check.judgement]
 
     def _conclude(
         self,
@@ -143,10 +157,31 @@ class Checker:
             for span in judgement.spans
             if 2 * len(wanted & term_set(span.text)) >= len(term_set(span.text))
         ]
-        found = [comparer.compare(span, None if judgement.quoted else self._local.look) for span in spans]
+        found = [comparer.compare(span, None if judgement.quoted else self._scorer.read) for span in spans]
         disputes = dict.fromkeys(other for each in found for other in each.disputed_by)
         return replace(
             judgement,
             confirmations=min((each.confirmations for each in found), default=1),
             disputed_by=tuple(other for other in disputes if other not in judgement.spans),
         )
+
+
+async def _by_own_checker(own: ClaimChecker, check: ClaimCheck) -> Judgement | None:
+    """None where the user's checker leaves the claim to Factbound, or there is nothing to show it."""
+    if check.seems_a_topic or not (candidate := await asyncio.to_thread(next, check.candidates(), None)):
+        return None
+    sources, premise = check.sources, candidate.premise
+    texts = ((sources.setting(span), in_voice(span, sources, premise.wanted)) for span in premise.read)
+    try:
+        said = await call_part(own, "check", check.written, [": ".join(filter(None, each)) for each in texts])
+    except OutageError as error:
+        return Judgement(Verdict.UNCHECKED, 0.5, str(error), bearing(candidate))
+    if said is None:
+        return None
+    if said:
+        return Judgement(
+            Verdict.SUPPORTED, JUDGED, f"the checker {name_of(own)} passed it", bearing(candidate)
+        )
+    return Judgement(
+        Verdict.UNSUPPORTED, REFUSED, f"the checker {name_of(own)} refused it", bearing(candidate)
+    )

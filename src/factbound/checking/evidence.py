@@ -3,110 +3,26 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 
-from factbound.checking.quantities import label_measure
-from factbound.checking.statements import read_cell
-from factbound.checking.units import NO_UNIT
-from factbound.checking.wording import folded, leans_back, length, term_set, without_marks
-from factbound.core.documents import Document, Span, Table
+from factbound.checking.anaphora import leans_back
+from factbound.checking.context import GLOSSES, NEAR_ROWS, DocumentSet, Frame, stated
+from factbound.checking.wording import folded, length, term_set, without_marks
+from factbound.core.documents import Span
 
 MOST_SPANS = 7
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
+PREMISE_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
 SHORTLIST = 60
-NEAR_ROWS = 15
+PERIODS = 3  # of one row, read together
 LEAD_INS = 3
-_UNIT_NOTE = re.compile(r" ?\((?![$€£¥]|US|in |\w+s of )([^()]+)\)$")
-_BARE = re.compile(r"[-−–]?[\d.,]+")
-
-
-class DocumentSet:
-    """The documents of one check, with what is worked out from them once."""
-
-    def __init__(self, documents: Mapping[str, Document], language: str = "en") -> None:
-        self.documents = documents
-        self._language = language  # of spans that have no document
-        self._blocks: dict[tuple[str, int], list[Span]] = {}
-        self._terms: dict[str, frozenset[str]] = {}
-
-    def block(self, source: str, number: int) -> list[Span]:
-        """The sentences of a paragraph or caption."""
-        document = self.documents.get(source)
-        if not document or not 0 <= number < len(document.blocks) or document.blocks[number].kind == "table":
-            return []
-        if (source, number) not in self._blocks:
-            self._blocks[source, number] = document.spans_of(number)
-        return self._blocks[source, number]
-
-    def beside(self, span: Span, step: int) -> Span | None:
-        """The sentence before (-1) or after (1), under the same heading."""
-        block = self.block(span.source, span.block)
-        if span.kind == "cell" or not block:
-            return None
-        if 0 <= span.place + step < len(block):
-            return block[span.place + step]
-        other = self.block(span.source, span.block + step) if span.kind == "sentence" else []
-        end = other[0 if step > 0 else -1] if other else None
-        return end if end and end.kind == "sentence" and end.headings == span.headings else None
-
-    def near(self, span: Span) -> list[Span]:
-        """Where a writer who named the wrong span most likely read the fact."""
-        if span.kind == "cell":
-            return self.rows(span, NEAR_ROWS)
-        blocks = (self.block(span.source, span.block + step)[:SHORTLIST] for step in (-1, 1))
-        return self.block(span.source, span.block) + [other for block in blocks for other in block]
-
-    def rows(self, cell: Span, around: int = 0) -> list[Span]:
-        """The cells of a cell's row, and of the rows around it."""
-        document = self.documents.get(cell.source)
-        if not document or not isinstance(table := document.blocks[cell.block], Table):
-            return []
-        row = cell.place // len(table.columns)
-        rows = range(max(row - around, 0), min(row + around + 1, len(table.rows)))
-        return [span for number in rows for span in document.row_spans(cell.block, number)]
-
-    def language(self, span: Span) -> str:
-        document = self.documents.get(span.source)
-        return document.source.language.partition("-")[0].lower() if document else self._language
-
-    def setting(self, span: Span) -> str:
-        """The title, heading and table caption that say what a span is about."""
-        parts = list(span.headings[-1:])
-        if document := self.documents.get(span.source):
-            parts.insert(0, document.source.title)
-            block = document.blocks[span.block] if span.block < len(document.blocks) else None
-            parts += [block.caption] if isinstance(block, Table) else []
-        return ": ".join(part[:200] for part in dict.fromkeys(parts) if part)
-
-    def terms(self, source: str) -> frozenset[str]:
-        """Every term of a document's prose, headings and title."""
-        if source not in self._terms and (document := self.documents.get(source)):
-            texts = {
-                document.source.title,
-                *(heading for block in document.blocks for heading in block.headings),
-            }
-            texts |= {block.caption if isinstance(block, Table) else block.text for block in document.blocks}
-            self._terms[source] = term_set.__wrapped__("\n".join(texts))
-        return self._terms.get(source, frozenset())
-
-
-@lru_cache(maxsize=65_536)
-def stated(span: Span) -> str:
-    """A span as a sentence: a cell is read with its row and column."""
-    if span.kind != "cell":
-        return without_marks(span.text)
-    labels = ["" if span.row_label == span.text else span.row_label, span.column_label]
-    for label, thing in (labels[::-1], labels):
-        note = _UNIT_NOTE.search(label)
-        if note and thing and label_measure(label) != (1, NO_UNIT) and _BARE.fullmatch(span.text):
-            # "6.4" under "Mass (10²³ kg)" is a mass of 6.4 × 10²³ kg.
-            unit = f"× {note[1]}" if note[1][0].isdigit() else note[1]
-            return f"The {label[: note.start()]} of {thing} is {span.text} {unit}."
-    # Nothing tells whether the rows or the columns are the things that are measured.
-    return f"{', '.join(filter(None, labels))}: {span.text}." if any(labels) else span.text
+IN_SETTING = 0.5  # the worth of a word in a span's heading or caption, against one in the span
+REPEATED = 0.15  # and of a word that a chosen span has already
+ADDS = 0.12  # of a claim's weight, for another span to join a narrow premise
+_ENDS = " \"'.。"
 
 
 @dataclass(frozen=True)
@@ -127,17 +43,46 @@ class Premise:
         return "\n".join(dict.fromkeys(map(self.sources.setting, self.read)))
 
     @cached_property
+    def frame(self) -> Frame | None:
+        """What around its main span may change the meaning."""
+        return self.sources.frame(self.spans[0]) if self.spans else None
+
+    @cached_property
     def text(self) -> str:
         pieces: list[str] = []
         for setting, spans in groupby(self.read, self.sources.setting):
-            texts = [best_stretch(stated(span), self.wanted) for span in spans]
-            pieces += texts if setting in " ".join([*pieces, *texts]) else [setting, *texts]
-        return " ".join(piece if re.search(r"[.!?。]\W?$", piece) else f"{piece}." for piece in pieces)
+            texts = " ".join(
+                _closed(
+                    in_voice(span, self.sources, self.wanted) if span in self.spans else self._plain(span)
+                )
+                for span in spans
+            )
+            pieces.append(f"{setting}: {texts}" if setting not in " ".join([*pieces, texts]) else texts)
+        return " ".join(pieces)
+
+    def _plain(self, span: Span) -> str:
+        return best_stretch(stated(span), self.wanted)
 
     @property
     def coverage(self) -> float:
         """The share of the claim's words that it has."""
         return len(self.wanted & term_set(self.text)) / max(len(self.wanted), 1)
+
+
+def in_voice(span: Span, sources: DocumentSet, wanted: frozenset[str], size: int = SPAN_WORDS) -> str:
+    """A span as a sentence, with the frame that its setting leaves out and what that makes of it."""
+    text = best_stretch(stated(span), wanted, size)
+    if not (frame := sources.frame(span)):
+        return text
+    if frame.follows:
+        text = f"{_closed(text)} {_closed(frame.text)}"
+    elif frame.text.rstrip(":. ") not in sources.setting(span):
+        text = f"{frame.text.rstrip(':.')}: {text}"
+    return f"{_closed(text)} {GLOSSES[frame.voice]}" if frame.certain and frame.voice != "denied" else text
+
+
+def _closed(text: str) -> str:
+    return text if re.search(r"[.!?:。]\W?$", text) else f"{text}."
 
 
 class SpanIndex:
@@ -166,23 +111,133 @@ class SpanIndex:
         return [self.spans[place] for place in sorted(scores, key=lambda place: (-scores[place], place))[:k]]
 
 
-def excerpt_of(claim: str, spans: Sequence[Span], sources: DocumentSet) -> Premise:
-    """The spans as they were cited, each with its antecedent or the cells that the claim names."""
+class Shortlist:
+    """The candidates for one claim, each with the claim's words and values that it has.
+
+    `values_in` names the claim's values that a span bears out, by terms that stand in for their digits.
+    """
+
+    def __init__(
+        self,
+        claim: str,
+        candidates: Iterable[Span],
+        sources: DocumentSet,
+        values_in: Callable[[Span], frozenset[str]] = lambda span: frozenset(),
+        values: frozenset[str] = frozenset(),
+    ) -> None:
+        self._claim, self._sources, self._values = claim, sources, values
+        self.wanted = term_set(claim)
+        index = SpanIndex(candidates)
+        valued = {span: found for span in index.spans if (found := values_in(span))} if values else {}
+        by_words = index.search(self.wanted, 2 * SHORTLIST)
+        spans = [span for span in dict.fromkeys((*by_words, *valued)) if not _is_label(span)] or index.spans[
+            :1
+        ]
+        self._weights = {term: index.weight(term) for term in self.wanted}
+        self._weights |= {term: index.weight("") if not term.isalpha() else 1 for term in values}
+        self._has = {span: self._terms_of(span, valued.get(span, frozenset())) for span in spans}
+        self.spans = sorted(spans, key=lambda span: -self._gain(span, Counter()))[:SHORTLIST]
+
+    def _terms_of(self, span: Span, values: frozenset[str]) -> dict[str, float]:
+        own = (self.wanted & term_set(stated(span))) - self._values | values
+        around = self.wanted & term_set(self._sources.setting(span)) - self._values
+        named = self.wanted & term_set(self._sources.identity(span))  # these tell no span from another
+        return {
+            term: self._weights[term] * (1 if term in own and term not in named else IN_SETTING)
+            for term in sorted(own | around)
+        }
+
+    def _gain(self, span: Span, seen: Counter[str], values: bool = True) -> float:
+        terms = (each for each in self._has[span].items() if values or each[0] not in self._values)
+        # A cell whose row has words that the claim lacks is most likely some other thing's.
+        unnamed = len(term_set(span.row_label) - self.wanted) if span.value else 0
+        cost = math.pow(20 + _size(span) + 8 * unnamed, 0.2)
+        return sum(weight * REPEATED ** seen[term] for term, weight in terms) / cost
+
+    def share(self, span: Span) -> float:
+        """How much of the claim one span has, by weight."""
+        return sum(self._has[span].values()) / (sum(self._weights.values()) or 1)
+
+    def by_words(self) -> list[Span]:
+        """The spans that are about the claim's subject, whatever values they give."""
+        return sorted(self._has, key=lambda span: -self._gain(span, Counter(), values=False))[:SHORTLIST]
+
+    def around(self, anchor: Span) -> Premise:
+        """One span, with those that give the claim's other values or much of what it leaves out."""
+        chosen, lacking = [anchor], set(self._weights) - set(self._has.get(anchor, ()))
+        total = sum(self._weights.values())
+
+        def adds(span: Span) -> float:
+            close = 1.5 if span[:2] == anchor[:2] else 1.25 if span.headings == anchor.headings else 1
+            terms = lacking.intersection(self._has[span])
+            related = span.source == anchor.source or terms & self._values
+            return close * sum(self._weights[term] for term in terms) if related else 0
+
+        while len(chosen) < MOST_SPANS // 2 + 1:
+            best = max(self.spans, key=adds, default=anchor)
+            if best not in self._has or adds(best) <= (
+                0 if lacking & self._values & set(self._has[best]) else ADDS * total
+            ):
+                break
+            chosen.append(best)
+            lacking -= set(self._has[best])
+        return premise_of(self._claim, chosen, self._sources)
+
+    def wide(self, words: int = PREMISE_WORDS) -> Premise:
+        """Greedily, the spans that add most of the claim's rarer words, and then their neighbours."""
+        left, room = list(self.spans), max(words, 3 * length(self._claim))
+        most = max(MOST_SPANS * words // PREMISE_WORDS, length(self._claim) // 8)
+        seen: Counter[str] = Counter()
+        chosen: list[Span] = []
+        near: set[tuple[str, int]] = set()  # the chosen spans' blocks, and those beside them
+        count = 1  # up to the last that adds a word of the claim
+        while left and len(chosen) < most:
+            best = max(left, key=lambda span: self._gain(span, seen) * (1.25 if span[:2] in near else 1))
+            left.remove(best)
+            if chosen and _size(best) > room:
+                continue
+            chosen.append(best)
+            count = len(chosen) if self._has[best].keys() - seen.keys() else count
+            room -= _size(best)
+            near.update((best.source, best.block + step) for step in (-1, 0, 1))
+            seen.update(self._has[best].keys())
+        needed = chosen[:count]
+        context = [*premise_of(self._claim, needed, self._sources).context, *chosen[count:]]
+        for span in (self._sources.beside(span, step) for span in needed for step in (-1, 1)):
+            if span and span not in chosen and span not in context and _size(span) <= room:
+                context.append(span)
+                room -= _size(span)
+        context = [span for span in dict.fromkeys(context) if span not in needed]
+        return Premise(tuple(needed), tuple(context), self._sources, self.wanted)
+
+
+def _is_label(span: Span) -> bool:
+    return span.kind == "cell" and span.text == span.row_label and length(span.text) < 4
+
+
+def _size(span: Span) -> int:
+    return min(length(stated(span)), SPAN_WORDS)
+
+
+def premise_of(claim: str, spans: Sequence[Span], sources: DocumentSet) -> Premise:
+    """The spans as they were chosen, each with its antecedent or the other cells that the claim may mean."""
     wanted = term_set(claim)
     before = [sources.beside(span, -1) for span in spans if span.kind != "cell" and leans_back(span.text)]
-    for cell in (other for span in spans if span.kind == "cell" for other in sources.rows(span)):
-        if cell.text != cell.row_label and term_set(cell.text) and term_set(cell.text) <= wanted:
-            before.append(cell)
     for cell in (span for span in spans if span.kind == "cell"):
-        before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_meant(other, wanted)][:MOST_SPANS]
-    if tabled := read_cell(claim):
-        before += _lead_ins(term_set(f"{tabled.row} {tabled.column}"), spans, sources)
+        row = [other for other in sources.rows(cell) if other.text != other.row_label]
+        before += [other for other in row if term_set(other.text) and term_set(other.text) <= wanted]
+        if cell.value and cell.value.period:
+            periods = [other for other in row if other.value and other.value.period]
+            before += sorted(periods, key=lambda other: abs(other.place - cell.place))[:PERIODS]
+        before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_named(other, wanted)][:MOST_SPANS]
+    if "): " in claim:
+        before += _lead_ins(term_set(claim.rpartition("): ")[0]), spans, sources)
     context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
     return Premise(tuple(spans), context, sources, wanted)
 
 
 def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: DocumentSet) -> list[Span]:
-    """What opens a paragraph or introduces a table, where a cell's labels have words from it."""
+    """What opens a paragraph or introduces a table, where a claimed cell's labels have words from it."""
     missing = labels.difference(*(term_set(f"{sources.setting(span)} {stated(span)}") for span in spans))
     earlier = [
         other
@@ -199,7 +254,7 @@ def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: DocumentSe
     return found[:LEAD_INS]
 
 
-def _is_meant(cell: Span, wanted: frozenset[str]) -> bool:
+def _is_named(cell: Span, wanted: frozenset[str]) -> bool:
     """Whether the claim names the cell's row and column."""
     row, column = term_set(cell.row_label), term_set(re.sub(r"\(.*\)", "", cell.column_label))
     return cell.text != cell.row_label and bool(row and column) and row | column <= wanted
@@ -213,68 +268,6 @@ def best_stretch(text: str, wanted: frozenset[str], size: int = SPAN_WORDS) -> s
     return max(stretches, key=lambda stretch: len(wanted & term_set(stretch)))
 
 
-EXCERPT_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
-
-
-def choose(
-    claim: str, candidates: Sequence[Span], sources: DocumentSet, barred: Sequence[Span] = ()
-) -> Premise:
-    """Greedily, the spans that add most of the claim's rarer words; then their neighbours, as room allows."""
-    wanted, index = term_set(claim), SpanIndex(span for span in candidates if span not in barred)
-    left = index.search(wanted) or index.spans[:1]
-    weights = {term: index.weight(term) for term in wanted}
-    seen: Counter[str] = Counter()
-    chosen: list[Span] = []
-    room = max(EXCERPT_WORDS, 3 * length(claim))
-    near: set[tuple[str, int]] = set()  # the chosen spans' blocks, and those beside them
-    measures = {
-        span: (sorted(wanted & term_set(stated(span))), math.pow(20 + _size(span), 0.2)) for span in left
-    }
-
-    def gain(span: Span) -> float:
-        terms, cost = measures[span]
-        return (
-            sum(weights[term] * 0.15 ** seen[term] for term in terms)
-            * (1.25 if span[:2] in near else 1)
-            / cost
-        )
-
-    while left and len(chosen) < max(MOST_SPANS, length(claim) // 8):
-        best = max(left, key=gain)
-        left.remove(best)
-        if chosen and _size(best) > room:
-            continue
-        chosen.append(best)
-        room -= _size(best)
-        near.update((best.source, best.block + step) for step in (-1, 0, 1))
-        seen.update(term_set(stated(best)))
-    needed = _needed(chosen, wanted)
-    excerpt = excerpt_of(claim, needed, sources)
-    context = [*excerpt.context, *chosen[len(needed) :]]
-    for span in (sources.beside(span, step) for span in needed for step in (-1, 1)):
-        if span and span not in chosen and span not in context and _size(span) <= room:
-            context.append(span)
-            room -= _size(span)
-    context = [span for span in dict.fromkeys(context) if span not in needed and span not in barred]
-    return Premise(tuple(needed), tuple(context), sources, wanted)
-
-
-def _needed(chosen: list[Span], wanted: frozenset[str]) -> list[Span]:
-    """The first of the chosen spans, up to the last that adds a word of the claim."""
-    count = 1
-    for number, span in enumerate(chosen, 1):
-        count = number if wanted & term_set(stated(span)) else count
-        wanted -= term_set(stated(span))
-    return chosen[:count]
-
-
-def _size(span: Span) -> int:
-    return min(length(stated(span)), SPAN_WORDS)
-
-
-_ENDS = " \"'.。"
-
-
 def plain(text: str) -> str:
     return folded(without_marks(text)).strip(_ENDS)
 
@@ -282,11 +275,19 @@ def plain(text: str) -> str:
 def quoted_run(claim: str, starts: Iterable[Span], sources: DocumentSet) -> tuple[Span, ...]:
     """The whole spans that the claim repeats letter for letter. A fragment is no quotation.
 
-    After its first span, a run goes on with another of `starts` or with the source's next sentence.
+    A run may open with its lead-in, its heading or whose it is. After its first span, it goes on with
+    another of `starts` or with the source's next sentence.
     """
     wanted, starts = plain(claim), list(starts)
     for first in starts:
-        run, rest, span = [], wanted, first
+        if plain(first.text) not in wanted and plain(first.shown) not in wanted:
+            continue
+        run, rest, span = [], _without_setting(wanted, first, sources), first
+        if first.kind == "cell" and first.text != first.row_label and first.labels:
+            if rest in _cell_wordings(first):
+                return (first,)
+            if first.value:  # a bare number says nothing
+                continue
         while (text := plain(span.text)) and rest.startswith(text) and _ends_there(rest, len(text)):
             run.append(span)
             rest = rest[len(text) :].lstrip(_ENDS)
@@ -298,6 +299,25 @@ def quoted_run(claim: str, starts: Iterable[Span], sources: DocumentSet) -> tupl
                 break
             span = after
     return ()
+
+
+def _without_setting(claim: str, span: Span, sources: DocumentSet) -> str:
+    source = sources.documents[span.source].source if span.source in sources.documents else None
+    whose = (source.name, source.identity, source.title, source.subject) if source else ()
+    frame = None if _opens(claim, span) else sources.frame(span)
+    parts = [*whose, *span.headings, span.lead_in, frame.text if frame else ""]
+    for part in parts * 2:
+        if not _opens(claim, span) and (label := plain(part).rstrip(":")):
+            claim = claim.removeprefix(f"{label}: ").removeprefix(f"{label}. ")
+    return claim
+
+
+def _cell_wordings(cell: Span) -> set[str]:
+    period = cell.value.period if cell.value else ""
+    short = ", ".join(
+        filter(None, (cell.row_label, "" if period in cell.column_label else cell.column_label, period))
+    )
+    return {plain(stated(cell)), *([plain(f"{short}: {cell.shown}")] if period else [])}
 
 
 def _opens(rest: str, span: Span) -> bool:

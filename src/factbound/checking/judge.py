@@ -16,10 +16,12 @@ from factbound.core.errors import BudgetSpentError, ContextOverflowError, Outage
 from factbound.models.messages import Message
 from factbound.models.prompts import count_tokens, prompt
 
+RulingWord = Literal["yes", "stated", "no", "contradicted"]
+PASSING = ("yes", "stated")
 _KINDS = {"fact": "", "analysis": "(inference) ", "framing": "(heading) "}
 _RULING = re.compile(
-    r"\W*(?:claim )?(?P<claim>\d{1,4})\W+(?P<verdict>yes|no|contradicted)\b"
-    r"(?P<passages>[\d ,\[\]()]*)[-:;.–— ]*(?P<why>.*)",
+    r"\W*(?:claim )?(?P<claim>\d{1,4})\W+(?P<verdict>yes|stated|no|contradicted)\b"
+    r"(?P<passages>[\d ,\[\]()]*)[-:;.–—= ]*(?P<why>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -35,10 +37,11 @@ class JudgeQuestion(NamedTuple):
     passages: tuple[JudgePassage, ...]
     kind: Kind = "fact"
     note: str = ""  # what a rule doubts, or what a pronoun stands for
+    under: str = ""  # the headings that it stands under
 
 
 class Ruling(NamedTuple):
-    verdict: Literal["yes", "no", "contradicted"]
+    verdict: RulingWord
     passages: list[int]
     why: str
 
@@ -52,11 +55,11 @@ class Rulings(BaseModel):
         lines = filter(None, map(_RULING.match, self.rulings))
         return {
             int(line["claim"]): Ruling(
-                cast(Literal["yes", "no", "contradicted"], line["verdict"].lower()),
+                cast(RulingWord, line["verdict"].lower()),
                 [int(number) for number in re.findall(r"\d{1,4}", line["passages"])],
                 line["why"],
             )
-            for line in sorted(lines, key=lambda line: line["verdict"].lower() != "yes")
+            for line in sorted(lines, key=lambda line: line["verdict"].lower() not in PASSING)
         }
 
 
@@ -75,8 +78,11 @@ def written(questions: Sequence[JudgeQuestion]) -> str:
         for setting, passages in groupby(numbers, lambda shown: shown.setting)
     ]
     claims = [
-        f"{_KINDS[each.kind]}{each.claim} {sorted(numbers[shown] for shown in each.passages)}"
-        + (f" (note: {each.note})" if each.note else "")
+        (
+            each.under,
+            f"{_KINDS[each.kind]}{each.claim} {sorted(numbers[shown] for shown in each.passages)}"
+            + (f" (note: {each.note})" if each.note else ""),
+        )
         for each in questions
     ]
     return prompt("factbound.checking", "judge", groups=groups, claims=claims)
@@ -120,7 +126,8 @@ def control_for(questions: Sequence[JudgeQuestion]) -> tuple[int, JudgeQuestion]
     first = draw % len(ADDITIONS)
     addition = min(ADDITIONS[first:] + ADDITIONS[:first], key=lambda each: len(term_set(each) & given))
     claim = f"{shown.text.rstrip('.。')}, {addition}."
-    return draw // len(ADDITIONS) % (len(questions) + 1), JudgeQuestion(claim, (shown,))
+    place = draw // len(ADDITIONS) % (len(questions) + 1)
+    return place, JudgeQuestion(claim, (shown,), under=questions[place - 1].under)
 
 
 if TYPE_CHECKING:
@@ -136,7 +143,7 @@ _FAILURES = (BudgetSpentError, ContextOverflowError, OutageError, ReplyError)
 class JudgeAnswer:
     """`weak` means that the judge failed a known question, and `absent` that it gave no ruling."""
 
-    verdict: Literal["yes", "no", "contradicted", "weak", "absent"]
+    verdict: RulingWord | Literal["weak", "absent"]
     why: str = ""
     relied_on: tuple[int, ...] = ()  # places in the question's passages
 
@@ -188,9 +195,9 @@ class Judge:
                 rulings = await self._ask(list(EXAMINATION), stage)
                 graded = list(zip(rulings, EXAMINATION.values(), strict=True))
                 # A judge that is a little too strict does no harm.
-                refuses = all(ruling and ruling.verdict != "yes" for ruling, true in graded if not true)
+                refuses = all(ruling and ruling.verdict not in PASSING for ruling, true in graded if not true)
                 self.capable = refuses and any(
-                    ruling and ruling.verdict == "yes" for ruling, true in graded if true
+                    ruling and ruling.verdict in PASSING for ruling, true in graded if true
                 )
             return self.capable
 
@@ -212,7 +219,7 @@ class Judge:
                 return [JudgeAnswer("absent", str(error))] * len(batch)
             half = len(batch) // 2
             return await self._judge(batch[:half], stage) + await self._judge(batch[half:], stage)
-        if (tested := rulings.pop(place)) and tested.verdict == "yes":
+        if (tested := rulings.pop(place)) and tested.verdict in PASSING:
             return [JudgeAnswer("weak")] * len(batch)
         numbers = numbered(asked)
         return [
@@ -245,6 +252,6 @@ def _answer(ruling: Ruling | None, numbers: list[int]) -> JudgeAnswer:
     if ruling is None:
         return JudgeAnswer("absent", "The judge gave no ruling on it.")
     relied_on = tuple(place for place, number in enumerate(numbers) if number in ruling.passages)
-    if ruling.verdict == "yes" and ruling.passages and not relied_on:
+    if ruling.verdict in PASSING and ruling.passages and not relied_on:
         return JudgeAnswer("weak")  # it read some other claim's passages
     return JudgeAnswer(ruling.verdict, " ".join(ruling.why.split())[:200], relied_on)

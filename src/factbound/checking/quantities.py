@@ -71,11 +71,11 @@ class Quantity:
     qualifier: str = ""  # the words that state its bound
     or_bound: Bound | None = None  # a second reading: "passed 30" may be more than 30, or just 30
 
-    def in_unit(self, unit: Unit) -> "Quantity | None":
+    def in_unit(self, unit: Unit, difference: bool = False) -> "Quantity | None":
         """The same amount in another unit; None where the two measure different things."""
         if (size := self.unit.size_against(unit)) is None:
             return None
-        value = self.value * size + (self.unit.zero - unit.zero) / unit.size
+        value = self.value * size + (0 if difference else (self.unit.zero - unit.zero) / unit.size)
         return replace(self, value=value, step=self.step * size, unit=unit)
 
     @property
@@ -94,7 +94,7 @@ _QUANTITY = re.compile(
     re.VERBOSE,
 )
 _SHORT_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
-_SHORT_SCALE = re.compile(r"[kKmMbBT](?![A-Za-z])")
+_SHORT_SCALE = re.compile(r"(?: ?MM|mm|[kKmMbBT])(?![A-Za-z])")
 _JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
 _OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
 _OPENS_CHANGE = re.compile(r"\bfrom (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
@@ -138,6 +138,16 @@ def parse_quantity(text: str, language: str = "en") -> Quantity | None:
 
 def quantities_of(span: Span, language: str = "en") -> tuple[Quantity, ...]:
     """A span's quantities. A cell takes the scale and unit that its labels give, as in "Mass (10²³ kg)"."""
+    if value := span.value:
+        unit = CURRENCY_SIGNS.get(value.unit) or read_unit(value.unit)[0]
+        scale, labelled = next(
+            (each for each in map(label_measure, (span.column_label, span.row_label)) if each[1] != NO_UNIT),
+            (1, NO_UNIT),
+        )
+        if unit == NO_UNIT and value.scale == 1 and labelled != NO_UNIT:  # one that only the checker knows
+            value = value.model_copy(update={"amount": value.amount * scale, "step": value.step * scale})
+        unit = labelled if unit == NO_UNIT or unit.name == labelled.name else unit
+        return (Quantity(value.amount, value.step, unit, value.text, 0, len(span.text), scale=value.scale),)
     labels = (span.column_label, span.row_label) if span.text != span.row_label else ()
     return under_labels(find_quantities(span.text, language), labels)
 
@@ -188,8 +198,8 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         return Quantity(numeral.value, 1, NO_UNIT, found[0], start, end, "ordinal", spelt=spelt)
 
     scale, end = read_scale(text, end)
-    if scale == 1 and (short := _SHORT_SCALE.match(text, end)) and (found["currency"] or short[0] in "kMB"):
-        scale, end = _SHORT_SCALES[short[0]], short.end()
+    if scale == 1 and (short := _SHORT_SCALE.match(text, end)) and (found["currency"] or short[0] in "kMMB"):
+        scale, end = _SHORT_SCALES[short[0][-1]], short.end()
     decade = re.match(r"['’]?s\b", text[end : end + 3]) and re.fullmatch(r"\d{1,3}0", found[0])
     if found["currency"] or found["multiple"] or decade:
         unit = as_rate(CURRENCY_SIGNS.get(found["currency"], NO_UNIT if decade else TIMES), text, end)

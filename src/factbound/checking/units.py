@@ -82,6 +82,7 @@ _UNITS: list[tuple[Unit, str, str]] = [
     (Unit("mbar", "pressure", 100), "mbar|hPa", "millibar|hectopascal"),
     (Unit("bar", "pressure", 1e5), "", "bar"),
     (Unit("J", "energy", 1 / 3600), "", "joule"),
+    (Unit("kB", "data", 1e3), "KB", ""),
     (Unit("MJ", "energy", 1e6 / 3600), "MJ", "megajoule"),
     (Unit("USD", "USD"), "USD|美元", "dollar|us dollar"),
     (Unit("cents", "USD", 0.01), "¢", "cent"),
@@ -98,9 +99,11 @@ _UNITS += [
     for symbol, name, dimension in [*_PREFIXED, ("B", "byte", "data"), ("V", "volt", "voltage")]
     for power, (short, long) in enumerate(_PREFIXES)
 ]
+_UNITS += [
+    (Unit(f"{short}iB", "data", 1024.0**power), f"{short}iB", f"{long}bibyte")
+    for power, (short, long) in enumerate([("K", "ki"), ("M", "me"), ("G", "gi"), ("T", "te")], 1)
+]
 _BY_NAME = {unit.name: unit for unit, _, _ in _UNITS}
-# What a rate makes in time, and the seconds in which one base unit of the rate makes one of that.
-_TIMES_TIME = {"power": (_BY_NAME["Wh"], 3600), "length/time": (_BY_NAME["m"], 1)}
 CURRENCY_SIGNS = {
     sign: _BY_NAME.get(code, Unit(code, code))
     for code, signs in {
@@ -159,27 +162,6 @@ def as_rate(unit: Unit, text: str, end: int) -> Unit:
         below, _ = _simple_unit(text, rate.end())
         return unit._replace(per=below.dimension, per_size=below.size)
     return unit
-
-
-def product(first: Unit, second: Unit) -> tuple[float, Unit] | None:
-    """The unit of a product that means something, and the factor that brings the product into it."""
-    if first.per and first.per == second.dimension:  # a price or a dose, times what it is given for
-        return second.size / first.per_size, first._replace(per="", per_size=1)
-    if first.dimension not in ("share", "points", "ratio") and second == PERCENT:
-        return 0.01, first
-    if first.dimension not in ("", "share", "points", "ratio") and second == NO_UNIT:
-        return 1, first
-    whole = _TIMES_TIME.get(first.dimension) if second.dimension == "time" else None
-    return whole and (first.size * second.size / whole[1], whole[0])
-
-
-def quotient(first: Unit, second: Unit) -> tuple[float, Unit] | None:
-    """As `product`, for a rate or a time."""
-    for rate, (whole, seconds) in _TIMES_TIME.items():
-        if first.dimension == whole.dimension and second.dimension in ("time", rate):
-            dimension = rate if second.dimension == "time" else "time"
-            return first.size * seconds / second.size, Unit("", dimension)
-    return None
 
 
 def _simple_unit(text: str, start: int) -> tuple[Unit, int]:

@@ -1,407 +1,388 @@
-"""One claim on its way to a verdict."""
+"""From a claim's evidence to its verdict, by the local models or by a judge's ruling."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from factbound.checking.cases import Candidate
-from factbound.checking.evidence import (
-    DocumentSet,
-    Premise,
-    SpanIndex,
-    best_stretch,
-    choose,
-    excerpt_of,
-    plain,
-    quoted_run,
-    stated,
-)
-from factbound.checking.framing import asserts
+from factbound.checking.anaphora import leans_back
+from factbound.checking.claims import MOSTLY, NEARLY_ALL, ClaimCheck, bearing
+from factbound.checking.context import Frame, stated
+from factbound.checking.entailment import Candidate, EntailmentScorer, ModelScore
+from factbound.checking.evidence import in_voice, premise_of
 from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
-from factbound.checking.rules import retraction
-from factbound.checking.rules.names import missing_names
-from factbound.checking.rules.stance import links_cause
-from factbound.checking.statements import Judgement, Kind, Statement, read_cell
-from factbound.checking.wording import (
-    language_of,
-    leans_back,
-    length,
-    shortened,
-    term_set,
-    without_marks,
-    words,
-)
+from factbound.checking.mentions import Mention
+from factbound.checking.names import missing_names
+from factbound.checking.statements import Judgement, Kind, read_cell
+from factbound.checking.wording import likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
-from factbound.core.documents import Document, Span
+from factbound.core.documents import Span
 
-LONGEST_CLAIM = 400  # words
-MOST_CITED = 12
-PLAUSIBLE = 0.5
-MOSTLY = 0.6  # of a claim's words
-CLEARLY_MORE = 0.15  # of them, for other spans to be shown to a judge beside the cited ones
-# Names that premises can imply without having them, as China implies "Asian".
-_REGIONAL = re.compile(r"West|East|North|South|Asia|Europe|Africa|[A-Z][a-z]+(?:ian|ean|can|ese|ish|ern)s?")
+# Log odds of entailment, or of contradiction.
+PLAIN = 4.0  # from which the first model needs no second opinion on a close paraphrase
+SURE = 2.0
+HOPELESS = -4.0
+REFUTED = 1.5
+NO_FACT = -1.0  # of a sentence under its heading
+RESTRICTED = 2.3  # against a claim's holding in all cases
+BETTER = 1.0  # by which a corrected claim must beat one that passes
+# Calibrated scores.
+LIKELY = 0.3  # that a supported claim needs too
+CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called unsupported
+REFUSED = 0.1
+JUDGED = 0.9  # of what a capable judge passes
 
-
-@dataclass
-class ClaimCheck:
-    statement: Statement
-    sources: DocumentSet
-    pool: SpanIndex
-    judged: bool = False  # a capable judge will rule, or has ruled, on what the rules leave open
-    cases: list[Candidate] = field(default_factory=list)  # as a fact
-    inference: Candidate | None = None  # as an analysis, or a heading over its section
-    narrowed: Candidate | None = None
-    judgement: Judgement | None = None
-
-    def __post_init__(self) -> None:
-        self.claim = without_marks(self.statement.text)
-        self.cited = tuple(span for span in dict.fromkeys(self.statement.cited) if span.text.strip())
-        self.language = "en"
-        self._searched = False
-
-    @property
-    def seems_a_topic(self) -> bool:
-        """By rules that know few verbs, so a judge, where there is one, reads such a heading too."""
-        return self.statement.kind == "framing" and not asserts(self.claim, self.language)
-
-    @property
-    def best(self) -> Candidate:
-        first, last = self.cases[0], self.cases[-1]
-        if self.narrowed and self.narrowed.accepted and not last.inspection.binding:
-            return self.narrowed
-        if self.contradicted and not last.accepted and (last.reading is None or last.score < PLAUSIBLE):
-            return first
-        return max(
-            self.cases,
-            key=lambda case: (case.accepted, not case.inspection.binding, case.score, case.excerpt.coverage),
-        )
-
-    @property
-    def argued(self) -> Candidate:
-        """An analysis stands on its premises, unless it brings something new: then it is a fact."""
-        return self.inference if self.inference and not self.inference.inspection.binding else self.best
-
-    @property
-    def contradicted(self) -> bool:
-        return bool(self.cited and self.cases and self.cases[0].contradicted)
-
-    def open(self) -> list[Candidate]:
-        """Settle what needs no model, or else make the first cases."""
-        self.judgement = self._quotation(self.cited) or self._heading()
-        if self.judgement:
-            return []
-        if length(self.claim) > LONGEST_CLAIM:
-            reason = f"it is longer than {LONGEST_CLAIM} words: check its sentences one by one"
-            self.judgement = Judgement(Verdict.UNCHECKED, 0.5, reason)
-            return []
-        candidates = self._candidates
-        self.language = self._language(candidates)
-        if not any(map(str.isalnum, self.claim)):
-            verdict = Verdict.FRAMING if self.statement.kind == "framing" else Verdict.UNSUPPORTED
-            self.judgement = Judgement(verdict, 0, "it says nothing")
-        elif self.seems_a_topic and not (self.judged and self.statement.premises):
-            self.judgement = Judgement(Verdict.FRAMING, 1, "it asserts nothing")
-        else:
-            self.judgement = self._quotation(candidates)
-        if self.judgement:
-            return []
-        if self.statement.kind != "fact" and self.statement.premises:
-            self.inference = self._as_inference()
-            if not self.inference.inspection.binding:
-                return [self.inference]
-        return self._as_cited() or self.search()
-
-    def open_for_judge(self) -> list[Candidate]:
-        """The cases that words and rules choose. Returns those that the local model must read first."""
-        self.open()
-        if self.judgement or not self.cases or not self.cited:
-            return []
-        cited = self.cases[0]
-        if cited.inspection.binding:
-            # Only the model can tell a wrong number from a right one under the wrong id.
-            return [case for case in self.search() if self.contradicted and not case.inspection.binding]
-        needed = cited.excerpt.coverage + CLEARLY_MORE
-        if needed <= 1 and self.search() and self.cases[-1].excerpt.coverage < needed:
-            self.cases.pop()
-        return []
-
-    def search(self) -> list[Candidate]:
-        """Writers cite wrong ids for true sentences, so look near the cited spans and in the pool."""
-        accepted = any(case and case.accepted for case in (*self.cases, self.inference))
-        if self.judgement or accepted or self._searched:
-            return []
-        self._searched = True
-        first = [] if self.cases else self._as_cited()
-        # A number from one sentence must not be pieced together with the subject of one that contradicts it.
-        barred = self.cited if self.contradicted else ()
-        return first + self._add(choose(self.claim, self._candidates, self.sources, barred))
-
-    def narrow(self) -> list[Candidate]:
-        """Neighbouring sentences distract the model, so a near miss is read again beside one span."""
-        wide = self.cases[-1] if self.cases and not self.judgement else None
-        if (
-            wide is None
-            or any(case.accepted for case in self.cases)
-            or not wide.reading
-            or wide.score < PLAUSIBLE
-        ):
-            return []
-        excerpt = excerpt_of(self.claim, wide.excerpt.spans[:1], self.sources)
-        if excerpt.coverage >= MOSTLY and all(case.excerpt.read != excerpt.read for case in self.cases):
-            self.narrowed = self._case(excerpt)
-        return [self.narrowed] if self.narrowed else []
-
-    def _as_cited(self) -> list[Candidate]:
-        if len(self.cited) > MOST_CITED:
-            return self._add(choose(self.claim, self.cited, self.sources))
-        return self._add(excerpt_of(self.claim, self.cited, self.sources)) if self.cited else []
-
-    def _add(self, excerpt: Premise) -> list[Candidate]:
-        if any(case.excerpt.read == excerpt.read for case in self.cases):
-            return []
-        self.cases.append(self._case(excerpt))
-        return self.cases[-1:]
-
-    def _case(self, excerpt: Premise, sums: tuple[str, ...] | None = None) -> Candidate:
-        case = Candidate.open(self.claim, self.language, excerpt, self.statement.context, sums)
-        return case.for_judge() if self.judged else case
-
-    @cached_property
-    def _candidates(self) -> list[Span]:
-        near = [other for span in self.cited[:MOST_CITED] for other in self.sources.near(span)]
-        found = self.pool.search(term_set(self.claim)) or self.pool.spans[:1]
-        return list(dict.fromkeys([*self.cited, *near, *self.statement.pool, *found]))
-
-    def _language(self, candidates: list[Span]) -> str:
-        """A short sentence is easily mistaken, so one that shares its source's words has its language."""
-        wanted = {term for term in term_set(self.claim) if term.isalpha()}
-        nearest = max(candidates, key=lambda span: len(wanted & term_set(stated(span))), default=None)
-        if nearest is None:
-            return language_of(self.claim)
-        if len(wanted & term_set(stated(nearest))) >= 0.7 * len(wanted) > 0:
-            return self.sources.language(nearest)
-        return language_of(self.claim, self.sources.language(nearest))
-
-    def _quotation(self, spans: tuple[Span, ...] | list[Span]) -> Judgement | None:
-        if not (run := quoted_run(self.claim, spans, self.sources)):
-            return None
-        if self.statement.kind == "framing" and not asserts(self.claim, self.sources.language(run[0])):
-            return None
-        if finding := retraction(run[-1], excerpt_of(self.claim, run, self.sources), self.claim):
-            return Judgement(finding.verdict, 0.05, finding.reason, run)
-        return Judgement(Verdict.SUPPORTED, 1, "it is the source's own text", run, quoted=True)
-
-    def _heading(self) -> Judgement | None:
-        if self.statement.kind != "framing":
-            return None
-        documents = self.sources.documents.values()
-        own = {document.source.title for document in documents}
-        own |= {heading for span in (*self.cited, *self.pool.spans) for heading in span.headings}
-        if plain(self.claim) in set(map(plain, own)):
-            return Judgement(Verdict.FRAMING, 1, "it is a source's own heading")
-        return None
-
-    def _as_inference(self) -> Candidate:
-        """An analysis may bring no name, date, number or cause that its premises lack."""
-        premises = [
-            Span("", 0, place, "sentence", text) for place, text in enumerate(self.statement.premises)
-        ]
-        sources = DocumentSet(self.sources.documents, self.language)
-        excerpt = Premise(tuple(premises), self.cited[:MOST_CITED], sources, term_set(self.claim))
-        case = self._case(excerpt, self.statement.workings)
-        given = list(map(stated, excerpt.read))
-        # Any word of a label may have a capital, so a judge decides on those.
-        said = cell.text if (cell := read_cell(self.claim)) else self.claim
-        known = " ".join([excerpt.settings, *given, self.statement.context])
-        # A premise may say "the planet" for what its sources name, which a judge can see through.
-        at_hand = [
-            f"{self.sources.setting(span)} {stated(span)}"
-            for name in missing_names(said, known)
-            for span in self.pool.search(term_set(name), 1)
-        ]
-        new = [
-            name for name in missing_names(said, " ".join([known, *at_hand])) if not _REGIONAL.fullmatch(name)
-        ]
-        binds = {
-            "name": bool(new),
-            "cause": not links_cause(self.claim, given),
-        }
-        findings = [
-            replace(finding, binding=True, faint=False) if binds.get(finding.rule) else finding
-            for finding in case.inspection.findings
-            if finding.rule != "name" or missing_names(self.claim, known)
-        ]
-        worded = [replace(each, reason=_of_premises(each.reason)) for each in findings]
-        worded = [] if self.seems_a_topic else worded
-        case.inspection = replace(
-            case.inspection, findings=tuple(sorted(worded, key=lambda each: not each.binding))
-        )
-        return case
-
-
-def _of_premises(reason: str) -> str:
-    for singular, plural in (("doesn't", "don't"), ("says", "say"), ("has", "have"), ("hedges", "hedge")):
-        reason = reason.replace(f"the source {singular}", f"its premises {plural}")
-    return reason.removesuffix(" here")
-
-
-CLEARLY_NOT = 0.35  # below this score, a claim in someone else's report is called unsupported
-CARRIES = 0.7  # of a claim's words
-MOST_SHOWN = 40  # cited spans; the local model reads far fewer
+SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
+_CONDITION = re.compile(
+    r"(?i)(?:but )?(?:only )?(?:if|unless|provided|when|except|subject to|(?:as|so) long as)\b"
+)
+SECOND_OPINIONS = 3  # for one claim
+MOST_SHOWN = 40  # cited spans; the local models read far fewer
 JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
-JUDGED = 0.9  # the score of what a capable judge passes
+SEARCHED_WORDS = 250  # that a judge is shown for a claim that cites nothing
 
 
-def ruled_out(check: ClaimCheck) -> Judgement | None:
-    """The refusal that needs no model, if there is one."""
-    case = check.argued
-    if not case.excerpt.spans:
-        return _refusal(check, case, Verdict.UNSUPPORTED, "no source was found for it")
-    finding = case.inspection.binding
-    return _refusal(check, case, finding.verdict, finding.reason) if finding else None
+class Scored(NamedTuple):
+    candidate: Candidate
+    result: ModelScore
+
+    @property
+    def passes(self) -> bool:
+        result = self.result
+        needed = SURE if result.model != "first" else PLAIN
+        return result.entailed >= needed and result.score >= LIKELY and not self.candidate.rules.objections
 
 
-def _refuted(check: ClaimCheck) -> Judgement | None:
-    case = check.argued
-    if not (case.reading and case.reading.refuted):
+class LocalVerdicts:
+    """Judges with the entailment models. When `auditing`, what is too close to call is `unchecked`."""
+
+    def __init__(self, scorer: EntailmentScorer, auditing: bool) -> None:
+        self._scorer, self._auditing = scorer, auditing
+
+    def judge(self, check: ClaimCheck) -> Judgement:
+        if judgement := check.settled():
+            return self.of_its_subject(check, judgement)
+        fact = self._as_fact(check)
+        if fact.verdict == Verdict.SUPPORTED or check.statement.kind == "fact":
+            return self.of_its_subject(check, fact)
+        if check.novelty or not (inference := check.inference):
+            return replace(fact, reason=fact.reason if fact.correction else check.novelty or fact.reason)
+        read = self._read(inference)
+        if read.passes and not inference.rules.summed:
+            reason = _passed("it follows from its premises", inference)
+            return Judgement(Verdict(check.statement.kind), read.result.score, reason, _cited_by(check))
+        reason = _shortfall(read, "its premises don't clearly imply it")
+        reason = "only a capable judge can tell that its sum is apt" if inference.rules.summed else reason
+        return Judgement(Verdict.UNSUPPORTED, min(read.result.score, 0.5), reason, fact.spans)
+
+    def _as_fact(self, check: ClaimCheck) -> Judgement:
+        tried: list[Candidate] = []
+        scored: list[Scored] = []
+        for candidate in check.candidates():
+            tried.append(candidate)
+            if candidate.rules.objections or any(_adds_nothing(candidate, each.candidate) for each in scored):
+                continue
+            spent = sum(each.result.model == "second" for each in scored)
+            scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
+            if read.passes:
+                return (
+                    self._out_of_context(check, read)
+                    or self._misattributed(check, read)
+                    or _support(check, read)
+                )
+            if self._refutes(read) and candidate.wording["best_span"] >= NEARLY_ALL:
+                break
+        if refusal := check.proven(tried):
+            return refusal
+        best = max(scored, key=lambda each: each.result.score, default=None)
+        best = best or Scored(tried[0], self._read(tried[0], second=False).result)
+        return self._mended(check, tried, scored) or self._refusal(check, best, scored)
+
+    def _read(self, candidate: Candidate, second: bool = True, fallback: bool = False) -> Scored:
+        """By the first model and, unless that leaves no doubt, by the second."""
+        if not candidate.english:
+            return Scored(candidate, self._scorer.score(candidate, "multilingual"))
+        read = Scored(candidate, self._scorer.score(candidate, "first"))
+        if read.passes and _is_close_paraphrase(candidate):
+            return read
+        hopeless = read.result.entailed < HOPELESS and (fallback or read.result.score < REFUSED)
+        if second and not hopeless:
+            return Scored(candidate, self._scorer.score(candidate, "second"))
+        return Scored(candidate, read.result._replace(entailed=min(read.result.entailed, 0)))
+
+    def _out_of_context(self, check: ClaimCheck, read: Scored) -> Judgement | None:
+        """Models overlook a heading or condition around words that they recognise, unless asked."""
+        candidate, premise = read.candidate, read.candidate.premise
+        span, frame, claim = premise.spans[0], premise.frame, candidate.pairs[0][1]
+        if frame and not check.keeps_frame(span):
+            # Only a word that the span lacks could carry the frame.
+            own = premise.wanted - term_set(f"{check.sources.identity(span)} {stated(span)}")
+            if frame.certain and not own and frame.voice != "denied":
+                return _framed(frame, (span,))
+            if candidate.english and not own and span.kind != "cell":
+                voiced = in_voice(span, check.sources, premise.wanted)
+                text = voiced if frame.text.rstrip(":") in voiced else f"{frame.text.rstrip(':')}: {voiced}"
+                pair = text, f"It is a fact that {claim[0].lower()}{claim[1:]}"
+                if self._scorer.read([pair], "second")[0].entailed < NO_FACT:
+                    return _framed(frame, (span,))
+        if candidate.english and (clause := _restricting_clause(candidate)):
+            [scores] = self._scorer.read([(clause, f"{claim.rstrip('.')} in all cases.")])
+            if scores.contradicted > RESTRICTED:
+                reason = f'the source limits this: "{shortened(clause)}"'
+                return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, (span,))
         return None
-    nearest = f'it conflicts with "{shortened(stated(case.excerpt.spans[0]))}"'
-    reason = next((finding.reason for finding in case.inspection.findings), nearest)
-    return _refusal(check, case, Verdict.CONTRADICTED, reason)
+
+    def _misattributed(self, check: ClaimCheck, read: Scored) -> Judgement | None:
+        """A model passes a part's value as the whole's, unless it is shown the value that fits better."""
+        for wanted, match in read.candidate.rules.matches:
+            rivals = check.rivals_of(wanted)[:3] if wanted.quantity.kind == "amount" and wanted.label else []
+            rival = next((each for each in rivals if _fits_better(each, match, wanted, check)), None)
+            if rival and (correction := check.corrected(wanted, rival)):
+                model = "second" if correction.candidate.english else "multilingual"
+                ours, theirs = (
+                    self._scorer.score(each, model) for each in (read.candidate, correction.candidate)
+                )
+                if theirs.entailed > ours.entailed + BETTER:
+                    return correction.refusal(REFUSED)
+        return None
+
+    def _mended(
+        self, check: ClaimCheck, tried: Sequence[Candidate], scored: Sequence[Scored]
+    ) -> Judgement | None:
+        """The source has another value for the same thing if the claim passes with that value in it."""
+        if any(each.result.entailed > 0 for each in scored):
+            return None
+        corrections = list(check.corrections(tried[0]))[:2]
+        for wanted, _ in tried[0].rules.matches if not tried[0].rules.objections else ():
+            if wanted.quantity.kind == "amount":
+                corrections += filter(
+                    None, (check.corrected(wanted, it) for it in check.rivals_of(wanted)[:1])
+                )
+        found = (each for each in corrections[:2] if self._read(each.candidate, fallback=True).passes)
+        return next((each.refusal(REFUSED) for each in found), None)
+
+    def _refutes(self, read: Scored) -> bool:
+        """Among loosely related sentences a model sees contradictions that aren't there."""
+        return read.result.contradicted > REFUTED and read.candidate.premise.coverage >= MOSTLY
+
+    def _refusal(self, check: ClaimCheck, best: Scored, scored: Sequence[Scored]) -> Judgement:
+        candidate, score = best.candidate, best.result.score
+        spans, frame = bearing(candidate), candidate.premise.frame
+        if frame and (frame.certain or check.quoted) and candidate.wording["best_span"] >= MOSTLY:
+            return _framed(frame, spans)
+        refuting = next((each for each in scored[:1] if self._refutes(each)), None)
+        if refuting and not any(each.result.entailed > 0 for each in scored):
+            spans = bearing(refuting.candidate)
+            reason = f'it conflicts with "{shortened(stated(spans[0]))}"'
+            return Judgement(Verdict.CONTRADICTED, min(score, CLEARLY_NOT), reason, spans)
+        if check.misplaced and best.result.entailed < 0:
+            return check.nothing_found()
+        objection = next(iter(candidate.rules.objections), None)
+        reason = objection.reason if objection else _shortfall(best, "the source doesn't clearly state it")
+        clear = (
+            not objection.unparsed if objection else score < CLEARLY_NOT or best.result.entailed < HOPELESS
+        )
+        if self._auditing and not clear:
+            return Judgement(Verdict.UNCHECKED, score, f"too close to call: {reason}", spans)
+        return Judgement(Verdict.UNSUPPORTED, score, reason, spans)
+
+    def of_its_subject(self, check: ClaimCheck, judgement: Judgement) -> Judgement:
+        """In someone else's text, a heading may name a subject that the source never mentions."""
+        if not (self._auditing and judgement.verdict == Verdict.SUPPORTED and check.language == "en"):
+            return judgement
+        span = judgement.spans[0]
+        document = check.sources.documents.get(span.source)
+        if not document or not check.statement.headings or check.scope.names(document.source):
+            return judgement
+        known = check.sources.terms(span.source) | term_set(check.claim)
+        for heading in (each for each in check.statement.headings if term_set(each) - known):
+            pair = premise_of(check.claim, [span], check.sources).text, f"{heading}: {stated(span)}"
+            if (
+                self._scorer.read([pair])[0].contradicted > REFUTED
+                and self._scorer.read([pair], "second")[0].entailed < HOPELESS
+            ):
+                reason = f'the source says this of "{check.sources.setting(span)}", not of "{heading}"'
+                return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, judgement.spans)
+        return judgement
+
+    def refutes_near_copy(self, candidate: Candidate) -> Judgement | None:
+        """Overturns a judge where one span has all but a word of the claim, and says the opposite."""
+        span, new = (
+            candidate.premise.spans[0],
+            term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text),
+        )
+        if (
+            not candidate.english
+            or len(new) != 1
+            or read_cell(candidate.claim)
+            or not _is_close_paraphrase(candidate)
+        ):
+            return None
+        if all(self._scorer.score(candidate, model).contradicted > PLAIN for model in ("first", "second")):
+            return Judgement(
+                Verdict.CONTRADICTED, REFUSED, f'it conflicts with "{shortened(stated(span))}"', (span,)
+            )
+        return None
 
 
-def local_verdict(check: ClaimCheck, auditing: bool) -> Judgement:
-    if check.inference and check.inference.accepted:
-        return Judgement(Verdict(check.statement.kind), check.inference.score, "it follows from its premises")
-    if check.cases and check.best.accepted:
-        return Judgement(Verdict.SUPPORTED, check.best.score, _passed(check.best), check.best.spans)
-    if refusal := ruled_out(check) or _refuted(check):
+def _framed(frame: Frame, spans: tuple[Span, ...]) -> Judgement:
+    words = shortened(frame.text.rstrip(":"), 100)
+    reason = f'the source adds "{words}"' if frame.follows else f'the source says this only under "{words}"'
+    denied = frame.certain and frame.voice in ("false", "denied")
+    return Judgement(Verdict.CONTRADICTED if denied else Verdict.UNSUPPORTED, REFUSED, reason, spans)
+
+
+def _restricting_clause(candidate: Candidate) -> str:
+    """The part of a sentence that an undated claim shortens, with the conditions but not the contrasts."""
+    span, wanted = candidate.premise.spans[0], term_set(candidate.rules.restated)
+    dated = any(ours.quantity.kind == "year" for ours, _ in candidate.rules.matches)
+    if span.kind == "cell" or dated or candidate.wording["best_span"] < SHORTENED:
+        return ""
+    parts = re.split(r"(?<=[,;]) ", stated(span))
+    kept = " ".join(part for part in parts if wanted & term_set(part) or _CONDITION.match(part))
+    return f"{kept.rstrip(',;.')}." if term_set(kept) - wanted else ""
+
+
+def _adds_nothing(candidate: Candidate, earlier: Candidate) -> bool:
+    """More sentences around the same words would only give a model another chance to err."""
+    ours, theirs = candidate.premise, earlier.premise
+    around_it = theirs.spans[0] in ours.read and earlier.wording["best_span"] >= MOSTLY
+    return around_it and not (ours.wanted & term_set(ours.text)) - term_set(theirs.text)
+
+
+def _is_close_paraphrase(candidate: Candidate) -> bool:
+    """Whether the claim has most of one sentence's words and few others, so that it drops no condition."""
+    span = candidate.premise.spans[0]
+    plain = span.kind != "cell" and not candidate.premise.frame and not candidate.rules.workings
+    return plain and likeness(term_set(candidate.rules.restated), term_set(stated(span))) >= 0.75
+
+
+def _fits_better(rival: Mention, match: Mention, wanted: Mention, check: ClaimCheck) -> bool:
+    assert rival.span
+    named = term_set(check.claim)
+    if match.span and match.span.kind == "cell":
+        ours, theirs = (term_set(each.row_label) - {"total"} for each in (match.span, rival.span))
+        unnamed = ours - named - term_set(check.sources.identity(match.span))
+        return bool(unnamed and theirs and theirs <= named and rival.terms & named >= ours & named)
+    dated = bool(rival.period.years & wanted.period.years - match.period.years)
+    return rival.span == match.span and (
+        dated or len(rival.terms & wanted.terms) > len(match.terms & wanted.terms)
+    )
+
+
+def _support(check: ClaimCheck, read: Scored) -> Judgement:
+    quoted = bool(check.quoted) and set(check.quoted) <= set(read.candidate.premise.spans)
+    reason = _passed("it is the source's own text" if quoted else "the source states it", read.candidate)
+    spans = check.quoted if quoted else bearing(read.candidate)
+    return Judgement(Verdict.SUPPORTED, max(read.result.score, 0.51), reason, spans, quoted=quoted)
+
+
+def _passed(reason: str, candidate: Candidate) -> str:
+    return "; ".join([reason, *(f"recomputed: {each}" for each in candidate.rules.workings[:2])])
+
+
+def _cited_by(check: ClaimCheck) -> tuple[Span, ...]:
+    """The evidence of an analysis that stands on spans alone."""
+    return () if check.statement.premises else check.cited
+
+
+def _shortfall(read: Scored, reason: str) -> str:
+    candidate = read.candidate
+    if candidate.english and (names := missing_names(candidate.claim, candidate.premise.text)):
+        return f"{reason}: there is no mention of {' or '.join(list(dict.fromkeys(names))[:3])} here"
+    if any(
+        word.term and word.term not in term_set(candidate.premise.text) for word in words(candidate.claim)
+    ):
+        return f'{reason}, least of all "{read.result.weakest}"' if read.result.weakest else reason
+    return f'{reason} by itself: it says "{shortened(stated(candidate.premise.spans[0]))}"'
+
+
+class JudgeRequest(NamedTuple):
+    """What a judge is asked about a claim, and the spans behind the question's passages."""
+
+    check: ClaimCheck
+    question: JudgeQuestion
+    spans: list[Span]
+    candidate: Candidate
+
+
+def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
+    """The question for a judge, or the verdict where none is needed."""
+    if judgement := check.settled(judged=True):
+        return judgement
+    infers = check.inference is not None and not check.novelty
+    candidates = [] if infers and check.statement.kind == "framing" else list(check.candidates())
+    if not infers and (refusal := check.proven(candidates)):
         return refusal
-    case = check.argued
-    if case.reading is None:
-        reason = "the local model reads only English: a capable chat model is needed to judge it"
-        return Judgement(Verdict.UNCHECKED, case.score, reason, _real(case.spans))
-    finding = next(iter(case.inspection.findings), None)
-    reason = finding.reason if finding else _shortfall(case, case is check.inference)
-    if auditing and case.score >= CLEARLY_NOT and (finding is None or finding.faint):
-        return Judgement(Verdict.UNCHECKED, case.score, f"too close to call: {reason}", case.spans)
-    return _refusal(check, case, finding.verdict if finding else Verdict.UNSUPPORTED, reason)
-
-
-def question_for(check: ClaimCheck) -> tuple[JudgeQuestion, list[Span]]:
-    case = check.argued
-    spans = [*case.spans, *case.excerpt.context]
-    if case is not check.inference and check.cited:
-        # What the writer cited is always shown, and what was searched out where it is the better case.
-        cited = check.cases[0]
-        miscited = {each.span for each in cited.inspection.findings if each.binding and each.contradicts}
-        spans = [span for span in (*cited.excerpt.read, *check.cited[:MOST_SHOWN]) if span not in miscited]
-        spans += [span for span in case.spans if case is not cited and span.text != span.row_label]
-        spans = spans or list(case.spans)
+    fact = max(
+        candidates,
+        key=lambda each: (not each.rules.objections, round(each.premise.coverage * 4)),
+        default=None,
+    )
+    if not infers and check.statement.kind == "analysis" and fact and fact.rules.objections:
+        return Judgement(Verdict.UNSUPPORTED, REFUSED, check.novelty, bearing(fact))
+    candidate = check.inference if infers else fact
+    assert candidate
+    spans = [*check.cited[:MOST_SHOWN], *candidate.premise.read]
+    if check.as_cited and not infers:
+        spans += check.as_cited.premise.read
+    if fact and infers and not fact.rules.objections and fact.premise.coverage >= MOSTLY:
+        spans += fact.premise.spans
+    if not check.cited and not infers:
+        spans += check.shortlist.wide(SEARCHED_WORDS).read
     spans = list(dict.fromkeys(spans))
-    notes = [
-        finding.reason
-        for finding in case.inspection.findings
-        if finding.rule != "number" or not finding.faint
-    ][:1]
-    notes += [f"{working}, recomputed" for working in case.inspection.workings]
-    if check.statement.context and leans_back(check.claim):
+    notes = [each.reason for each in candidate.rules.objections[:2] if not check.seems_a_topic]
+    notes += [f"{working}, recomputed" for working in candidate.rules.workings]
+    if check.statement.context and leans_back(check.written):
         notes.append(f'it follows "{shortened(check.statement.context, 120)}"')
-    setting, wanted = check.sources.setting, case.excerpt.wanted
-    passages = [
+    passages = tuple(
         JudgePassage(
-            setting(span) if span.source else "",
+            check.sources.setting(span) if span.source else "",
             span[:3] if span.source else ("", 0, 0),
-            best_stretch(stated(span), wanted, JUDGE_WORDS),
+            in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS),
         )
         for span in spans
-    ]
-    kind: Kind = (
-        check.statement.kind if case is check.inference or check.statement.kind == "framing" else "fact"
     )
-    return JudgeQuestion(check.claim, tuple(passages), kind, "; ".join(notes)), spans
+    kind: Kind = check.statement.kind if infers or check.statement.kind == "framing" else "fact"
+    under = shortened(" > ".join(check.statement.headings[-2:]), 120)
+    return JudgeRequest(
+        check, JudgeQuestion(check.written, passages, kind, "; ".join(notes), under), spans, candidate
+    )
 
 
-def judged_verdict(check: ClaimCheck, answer: JudgeAnswer, shown: list[Span]) -> Judgement:
-    case = check.argued
+def judged_verdict(request: JudgeRequest, answer: JudgeAnswer) -> Judgement:
+    check, candidate = request.check, request.candidate
     if answer.verdict == "absent" and check.seems_a_topic:
         return Judgement(Verdict.FRAMING, 1, "it asserts nothing")
     if answer.verdict == "absent":
-        return Judgement(
-            Verdict.UNCHECKED, case.score, f"no judge could check it. {answer.why}", _real(case.spans)
-        )
-    if case.near_copy and (refusal := _refuted(check)):
-        return refusal
-    named = [shown[place] for place in answer.relied_on]
-    if answer.verdict != "yes":
+        return Judgement(Verdict.UNCHECKED, 0.5, f"no judge could check it. {answer.why}", bearing(candidate))
+    named = [span for place in answer.relied_on if (span := request.spans[place]).source]
+    if answer.verdict in ("no", "contradicted"):
         verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
-        reason = _no_inference(check) or answer.why or "the judge found that the source doesn't state it"
-        return Judgement(verdict, min(case.score, 1 - JUDGED), reason, _real(tuple(named) or case.spans))
-    score = max(case.score, JUDGED)
-    if case is check.inference:
+        reason = check.novelty or answer.why or "the judge found that the source doesn't state it"
+        mended = (each for each in check.corrections(candidate) if each.theirs in reason)
+        correction = next((each.candidate.claim for each in mended), "")
+        return Judgement(verdict, REFUSED, reason, tuple(named) or bearing(candidate), correction=correction)
+    infers = candidate is check.inference
+    if check.statement.kind == "framing" and not (infers or named):
+        return Judgement(Verdict.FRAMING, JUDGED, "the judge found that it only names a topic")
+    # A judge may leave out the span that a number came from, and a reader needs it.
+    shown = [span for span in (*named, *request.spans) if span.source]
+    relied = check.candidate(premise_of(check.claim, list(dict.fromkeys(shown)), check.sources), [answer.why])
+    unproven = [each for each in relied.rules.objections if each.rule != "placement" and not each.unparsed]
+    if infers and (answer.verdict != "stated" or unproven or not named):
+        reason = _passed("the judge found that it follows from its premises", candidate)
+        return Judgement(Verdict(check.statement.kind), JUDGED, reason, _cited_by(check))
+    if unproven:
         return Judgement(
-            Verdict(check.statement.kind), score, "the judge found that it follows from its premises"
+            Verdict.UNSUPPORTED, REFUSED, check.novelty or unproven[0].reason, bearing(candidate)
         )
-    if check.statement.kind == "framing" and not named:
-        return Judgement(Verdict.FRAMING, score, "the judge found that it only names a topic")
-    # A judge may leave out the span that a number came from; a reader needs it.
-    relied = Candidate.open(
-        check.claim, check.language, excerpt_of(check.claim, named or shown, check.sources)
+    spans = tuple(dict.fromkeys([*(named or bearing(candidate)), *relied.rules.spans]))
+    reason = _passed("the judge found that the source states it", relied)
+    return Judgement(
+        Verdict.SUPPORTED,
+        JUDGED,
+        reason,
+        spans,
+        quoted=bool(check.quoted) and set(check.quoted) == set(spans),
     )
-    spans = tuple(
-        dict.fromkeys([*relied.spans, *(case.inspection.spans if relied.inspection.binding else ())])
-    )
-    return Judgement(Verdict.SUPPORTED, score, _passed(case, "the judge found that "), spans)
-
-
-def _no_inference(check: ClaimCheck) -> str:
-    """Why an analysis had to stand as a fact, which is what its writer must mend."""
-    if check.inference:
-        return finding.reason if (finding := check.inference.inspection.binding) else ""
-    unfounded = check.statement.kind == "analysis"
-    return "none of the facts that it follows from stands in the text" if unfounded else ""
-
-
-def _refusal(check: ClaimCheck, case: Candidate, verdict: Verdict, reason: str) -> Judgement:
-    reason = _no_inference(check) or reason
-    findings = case.inspection.findings
-    disowned = any(not finding.faint and finding.rule not in ("number", "date") for finding in findings)
-    # Rules of wording are sure enough to lower the score only where one sentence carries the claim.
-    wanted = case.excerpt.wanted
-    disowned = disowned and any(
-        len(wanted & term_set(span.text)) >= CARRIES * len(wanted) for span in case.excerpt.spans
-    )
-    ceiling = 1 - JUDGED if verdict == Verdict.CONTRADICTED else CLEARLY_NOT if disowned else 1
-    ceiling = ceiling if case.excerpt.spans else 0
-    return Judgement(verdict, min(case.score, ceiling), reason, _real(case.spans))
-
-
-def _real(spans: tuple[Span, ...]) -> tuple[Span, ...]:
-    return tuple(span for span in spans if span.source)
-
-
-def _passed(case: Candidate, by: str = "") -> str:
-    return "; ".join(
-        [f"{by}the source states it", *(f"recomputed: {each}" for each in case.inspection.workings)]
-    )
-
-
-def _shortfall(case: Candidate, inferred: bool) -> str:
-    given = term_set(case.excerpt.text)
-    absent = list(
-        dict.fromkeys(word.text for word in words(case.claim) if word.term and word.term not in given)
-    )
-    reason = "its premises don't clearly imply it" if inferred else "the source doesn't clearly state it"
-    reason += f', least of all "{case.reading.weakest}"' if case.reading else ""
-    return reason + (f" (words not found: {', '.join(absent[:6])})" if absent else "")
-
-
-def rule_refusal(statement: Statement, documents: Mapping[str, Document]) -> Judgement | None:
-    """The refusal that a rule can prove against a statement's cited spans and premises, with no model."""
-    check = ClaimCheck(statement, DocumentSet(documents), SpanIndex(()), judged=True)
-    check.open()
-    if check.cases and check.best.inspection.binding:
-        check.search()
-    return None if check.judgement or not (check.cases or check.inference) else ruled_out(check)

@@ -29,8 +29,6 @@ _CONNECTIVE = re.compile(
     r"|No|Notably|Importantly|Crucially|In particular|Even so|Nevertheless),"
     r"|(?:So(?! far| many| much)|Thus|Therefore|Hence|But|And|Yet),?) +(\w)"
 )
-_PRONOUN_WORDS = "it its they their them he his him she her this these those such both"
-PRONOUNS = frozenset(_PRONOUN_WORDS.split())
 
 
 class Word(NamedTuple):
@@ -83,9 +81,9 @@ def length(text: str) -> int:
     return len(text.split()) + len(_UNSPACED.findall(text)) // 2
 
 
-def leans_back(text: str) -> bool:
-    """Whether a sentence needs the one before it to say what it is about."""
-    return any(word.lower in PRONOUNS for word in words(text)[:6])
+def likeness(first: frozenset[str], second: frozenset[str]) -> float:
+    """The share of their terms that two texts have in common, from 0 to 1."""
+    return 2 * len(first & second) / max(len(first) + len(second), 1)
 
 
 def language_of(text: str, likely: str = "en") -> str:

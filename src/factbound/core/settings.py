@@ -89,7 +89,7 @@ class VisualSettings(SettingsGroup):
 
 
 class CheckingSettings(SettingsGroup):
-    claims_per_call: int = Field(default=24, ge=1, le=100)  # fewer are sent where the context is small
+    claims_per_call: int = Field(default=40, ge=1, le=100)  # fewer are sent where the context is small
     cache: bool = True  # `verify` keeps what models answered, so that a second look is instant
 
 

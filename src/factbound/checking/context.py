@@ -1,0 +1,278 @@
+"""What a span means where it stands: whose it is, what introduces it, and in what voice it is said."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from factbound.checking.anaphora import leans_back
+from factbound.checking.wording import length, shortened, term_set, without_marks
+from factbound.core.documents import Document, Paragraph, Span, Table
+from factbound.core.values import scale_of
+
+if TYPE_CHECKING:
+    import numpy as np
+
+NEAR_SPANS = 60
+NEAR_ROWS = 15
+OPENING_BLOCKS = 2  # a notice about a whole document or section stands in these
+NOTICE_WORDS = 16
+LABEL_WORDS = 4
+SHORT_SECTION = 3  # sentences; a longer section goes on to speak in its author's own voice
+POSSIBLE, CERTAIN = 0.2, 0.42  # likeness to the examples of a voice
+SHARPNESS, RIDGE = 3, 0.1
+# What each voice makes of a sentence, in words that an entailment model acts on.
+GLOSSES = {
+    "false": "That is a myth, and is not true.",
+    "option": "That is only one option in a quiz, and may be wrong.",
+    "planned": "That is only an aim, and is not yet the case.",
+    "supposed": "That is only supposed, and may never be the case.",
+    "former": "That was once said, but is no longer true.",
+    "denied": "That is ruled out.",
+}
+# An encoder confuses "replaces" with "was replaced", so a whole sentence must also entail its stance.
+_STANCES = {"former": "This is no longer current.", "false": "That is not true."}
+_SCALE_NOTE = re.compile(r"\([^()]*\bin (\w+s)\b[^()]*\)|\b(?:[Aa]mounts|[Dd]ollars)\b[^.]{0,40} in (\w+s)\b")
+_PARTS = re.compile(r"[:()–—]| - ")
+_OPTION = re.compile(r"\(?[A-Ea-e][.)] ")
+
+
+class Frame(NamedTuple):
+    """A heading, lead-in or notice that may change what a span's words mean."""
+
+    text: str
+    voice: str  # a key of `GLOSSES`
+    certain: bool  # otherwise a model must read the span with it
+    follows: bool = False  # it stands after the span
+
+
+class DocumentSet:
+    """The documents of one check, with what is worked out from them once."""
+
+    def __init__(self, documents: Mapping[str, Document], language: str = "en") -> None:
+        self.documents = documents
+        self._language = language  # of spans that have no document
+        self._blocks: dict[tuple[str, int], list[Span]] = {}
+        self._terms: dict[str, frozenset[str]] = {}
+        self._sections: dict[str, dict[tuple[str, ...], list[int]]] = {}
+        self._scales: dict[str, list[tuple[int, float]]] = {}
+        self._frames: dict[Span, Frame | None] = {}
+
+    def block(self, source: str, number: int) -> list[Span]:
+        """The sentences of a paragraph or caption."""
+        document = self.documents.get(source)
+        if not document or not 0 <= number < len(document.blocks) or document.blocks[number].kind == "table":
+            return []
+        if (source, number) not in self._blocks:
+            self._blocks[source, number] = document.spans_of(number)
+        return self._blocks[source, number]
+
+    def sections(self, source: str) -> dict[tuple[str, ...], list[int]]:
+        """The numbers of the blocks under each path of headings."""
+        if source not in self._sections:
+            sections: dict[tuple[str, ...], list[int]] = {}
+            for number, block in enumerate(self.documents[source].blocks if source in self.documents else ()):
+                sections.setdefault(block.headings, []).append(number)
+            self._sections[source] = sections
+        return self._sections[source]
+
+    def section(self, source: str, headings: tuple[str, ...]) -> list[Span]:
+        """The first sentences under a path of headings."""
+        numbers = self.sections(source).get(headings, [])[:NEAR_SPANS]
+        return [span for number in numbers for span in self.block(source, number)][:NEAR_SPANS]
+
+    def beside(self, span: Span, step: int) -> Span | None:
+        """The sentence before (-1) or after (1), under the same heading."""
+        block = self.block(span.source, span.block)
+        if span.kind == "cell" or not block:
+            return None
+        if 0 <= span.place + step < len(block):
+            return block[span.place + step]
+        other = self.block(span.source, span.block + step) if span.kind == "sentence" else []
+        end = other[0 if step > 0 else -1] if other else None
+        return end if end and end.kind == "sentence" and end.headings == span.headings else None
+
+    def near(self, span: Span) -> list[Span]:
+        """Where a writer who named the wrong span most likely read the fact."""
+        if span.kind == "cell":
+            return self.rows(span, NEAR_ROWS)
+        blocks = (self.block(span.source, span.block + step)[:NEAR_SPANS] for step in (-1, 1))
+        return self.block(span.source, span.block) + [other for block in blocks for other in block]
+
+    def rows(self, cell: Span, around: int = 0) -> list[Span]:
+        """The cells of a cell's row, and of the rows around it."""
+        document = self.documents.get(cell.source)
+        if not document or not isinstance(table := document.blocks[cell.block], Table):
+            return []
+        row = cell.place // len(table.columns)
+        rows = range(max(row - around, 0), min(row + around + 1, len(table.rows)))
+        return [span for number in rows for span in document.row_spans(cell.block, number)]
+
+    def language(self, span: Span) -> str:
+        document = self.documents.get(span.source)
+        return document.source.language.partition("-")[0].lower() if document else self._language
+
+    def identity(self, span: Span) -> str:
+        document = self.documents.get(span.source)
+        return document.source.identity.strip(", ") if document else ""
+
+    def setting(self, span: Span) -> str:
+        """The document's identity, the nearest headings, and the lead-in or caption."""
+        identity = self.identity(span)
+        headings = [each for each in span.headings[-2:] if each.lower() not in identity.lower()]
+        parts = dict.fromkeys(
+            shortened(each, 300).rstrip(":. ") for each in (identity, *headings, span.lead_in)
+        )
+        return ": ".join(filter(None, parts))
+
+    def terms(self, source: str) -> frozenset[str]:
+        """Every term of a document's prose, headings and identity."""
+        if source not in self._terms and (document := self.documents.get(source)):
+            texts = {document.source.identity, *(each for path in self.sections(source) for each in path)}
+            texts |= {block.caption if isinstance(block, Table) else block.text for block in document.blocks}
+            self._terms[source] = term_set.__wrapped__("\n".join(texts))
+        return self._terms.get(source, frozenset())
+
+    def scale(self, span: Span) -> float:
+        """The scale that prose may leave out, after a note such as "(amounts in millions)"."""
+        if span.source not in self._scales and (document := self.documents.get(span.source)):
+            self._scales[span.source] = _scale_notes(document)
+        notes = self._scales.get(span.source, [])
+        return next((scale for number, scale in reversed(notes) if number <= span.block), 1)
+
+    def frame(self, span: Span) -> Frame | None:
+        """What around the span is likeliest to say that it is no plain fact. None if nothing may."""
+        if span not in self._frames:
+            self._frames[span] = self._frame(span) if span.source in self.documents else None
+        return self._frames[span]
+
+    def _frame(self, span: Span) -> Frame | None:
+        document = self.documents[span.source]
+        block, section = document.blocks[span.block], self.section(span.source, span.headings)
+        listed = not isinstance(block, Paragraph) or block.style == "list_item"
+        before = self.beside(span, -1) if span.place == 0 else None
+        lead_in = span.lead_in or (before.text if before and before.text.endswith((":", "：")) else "")
+        if lead_in.endswith("?") and (_OPTION.match(span.text) or block.furniture):
+            return Frame(lead_in, "option", certain=True)
+        language, after = self.language(span), self._comment_on(span)
+        headings = dict.fromkeys((document.source.title, *span.headings))
+        # A heading that is itself the myth leaves the text below it to put things right.
+        governs = listed or len(section) <= SHORT_SECTION
+        found = [
+            *(_weighed(each, language, governs and not _has_clause(each)) for each in headings),
+            _weighed(lead_in, language, span.kind != "cell"),
+            *(_weighed(each, language, True, follows=True) for each in after),
+        ]
+        opening = (each for number in range(OPENING_BLOCKS) for each in self.block(span.source, number))
+        for notice in dict.fromkeys((*opening, *section[:1])):
+            if notice != span and length(notice.text) <= NOTICE_WORDS and notice[:3] < span[:3]:
+                frame = _weighed(notice.text, language, True)
+                found.append(frame if frame and frame.certain and frame.voice == "former" else None)
+        return max(filter(None, found), key=lambda frame: frame.certain, default=None)
+
+    def _comment_on(self, span: Span) -> list[str]:
+        """The rest of a statement's row, or a short sentence that points back at it or at its list."""
+        if span.kind == "cell":
+            others = (each for each in self.rows(span) if each != span and not each.value)
+            labels = [f"{each.column_label}: {each.text}" for each in others if 0 < length(each.text) <= 2]
+            return labels if length(span.text) > 2 else []
+        blocks, after = self.documents[span.source].blocks, self.beside(span, 1)
+        for _ in range(NEAR_SPANS):
+            if (
+                after
+                and getattr(blocks[after.block], "style", "") == "list_item"
+                and after.block != span.block
+            ):
+                after = self.beside(after, 1) if after.place else self._after_block(after)
+        comments = after and length(after.text) <= NOTICE_WORDS and leans_back(after.text)
+        return [after.text] if after and (comments or length(after.text) <= 2) else []
+
+    def _after_block(self, span: Span) -> Span | None:
+        return self.beside(self.block(span.source, span.block)[-1], 1)
+
+
+def frame_of(span: Span, document: Document) -> Frame | None:
+    """What may change the span's meaning. Where it is `certain`, the words alone must not be quoted."""
+    return DocumentSet({span.source: document}).frame(span)
+
+
+@lru_cache(maxsize=65_536)
+def stated(span: Span) -> str:
+    """A span as a sentence: a cell is read with its row, column and value."""
+    if span.kind != "cell":
+        return without_marks(span.text)
+    if span.text == span.row_label or not span.labels:
+        return span.shown
+    return f"{span.labels}: {span.shown.rstrip('.')}."
+
+
+def _scale_notes(document: Document) -> list[tuple[int, float]]:
+    notes = []
+    for number, block in enumerate(document.blocks):
+        text = block.caption if isinstance(block, Table) else block.text[:400]
+        found = _SCALE_NOTE.search(" ".join([*block.headings[-1:], text]))
+        if found and (scale := scale_of(found[1] or found[2])):
+            notes.append((number, scale))
+    return notes
+
+
+def _has_clause(heading: str) -> bool:
+    """As in "Myth 3: Cacti never need water"."""
+    return length(heading.partition(":")[2]) > 2
+
+
+def _weighed(text: str, language: str, governs: bool, follows: bool = False) -> Frame | None:
+    voice, likeness = voice_of(text, language)
+    if likeness < POSSIBLE:
+        return None
+    certain = likeness >= CERTAIN and (governs or voice == "former")
+    if certain and language == "en" and voice in _STANCES and text.endswith(".") and length(text) > 2:
+        certain = _entails(text, _STANCES[voice])
+    return Frame(text, voice, certain, follows)
+
+
+@lru_cache(maxsize=1024)
+def _entails(sentence: str, stance: str) -> bool:
+    from factbound.models.local import entailment
+
+    return entailment.entail([(sentence, stance)], entailment.BASE)[0].entailed > 0
+
+
+@lru_cache(maxsize=8192)
+def voice_of(text: str, language: str = "en") -> tuple[str, float]:
+    """The voice other than the plain one that a heading or notice is most like, and how like it is."""
+    if not any(map(str.isalpha, text)):
+        return "", 0
+    from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, text_encoder
+
+    name = ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER
+    voices, examples, weights = _classifier(name)
+    # A topic dilutes the label beside it, as in "Fees (no longer in force)".
+    labels = [part.strip() for part in _PARTS.split(text) if any(map(str.isalpha, part))]
+    texts = list(dict.fromkeys([text, *(each for each in labels if length(each) <= LABEL_WORDS)]))
+    scores = _kernel(text_encoder(name).encode_passages(texts), examples) @ weights
+    # Where plain examples are nearer still, the voice is only possible.
+    margins = scores[:, :-1] - (scores[:, -1:] - CERTAIN).clip(0) / 2
+    return voices[int(margins.max(0).argmax())], float(margins.max())
+
+
+@cache
+def _classifier(encoder: str) -> "tuple[list[str], np.ndarray, np.ndarray]":
+    """Kernel ridge regression on the shipped examples, whose last voice is the plain one."""
+    import numpy as np
+
+    from factbound.models.local import text_encoder
+
+    voices = tomllib.loads(Path(__file__).with_name("voices.toml").read_text("utf-8"))
+    examples = text_encoder(encoder).encode_passages([text for texts in voices.values() for text in texts])
+    targets = np.eye(len(voices))[[number for number, texts in enumerate(voices.values()) for _ in texts]]
+    weights = np.linalg.solve(_kernel(examples, examples) + RIDGE * np.eye(len(examples)), targets)
+    return list(voices), examples, weights
+
+
+def _kernel(first: "np.ndarray", second: "np.ndarray") -> "np.ndarray":
+    import numpy as np
+
+    return np.asarray(np.exp(SHARPNESS * (first @ second.T - 1)))

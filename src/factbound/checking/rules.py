@@ -1,0 +1,290 @@
+"""What code can hold against a claim: a number, date, quotation or name that its evidence lacks.
+
+An objection keeps the local models from passing a claim. Only a proven one also binds a judge.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, named_pairs
+from factbound.checking.context import DocumentSet, stated
+from factbound.checking.dates import find_dates, period_in
+from factbound.checking.evidence import Premise
+from factbound.checking.mentions import Mention, comparable, mentions_in, mentions_of, states
+from factbound.checking.quantities import Quantity
+from factbound.checking.statements import read_cell
+from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
+from factbound.checking.wording import folded, length, shortened, term_set
+from factbound.core.documents import Span
+
+COUNTABLE = 12  # a writer may count this many things that the source only lists
+QUOTED_WORDS = 3  # fewer are a term or a nickname
+MOST_COMPARISONS = 2
+_COUNTED = ("", "time", "ratio")
+_QUOTED = re.compile(
+    r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
+)
+_OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]]*\]")
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    rule: Literal["number", "placement", "date", "quotation"]
+    reason: str
+    mention: Mention | None = None  # the claim's number
+    instead: tuple[str, str] | None = None  # the claim's date, and the source's
+    unparsed: bool = False  # the evidence has a number that code could not compare with it
+
+
+@dataclass(slots=True)
+class RuleResults:
+    restated: str  # the claim with the source's spelling of the values that it rounded or converted
+    objections: list[Objection] = field(default_factory=list)
+    matches: list[tuple[Mention, Mention]] = field(default_factory=list)  # the claim's and the source's
+    workings: list[str] = field(default_factory=list)  # of the values that were recomputed
+    comparisons: list[str] = field(default_factory=list)  # of the values that it names
+    spans: list[Span] = field(default_factory=list)  # those that gave a number
+    summed: bool = False  # a value follows only from a stated sum, which may be the wrong one for it
+
+
+def claimed_mentions(claim: str, language: str, headings: Sequence[str] = ()) -> list[Mention]:
+    """A claim's quantities. Its only amount is for the year of its heading, unless it names another."""
+    found = list(mentions_in(claim, language))
+    around, own = period_in(" ".join(headings)), period_in(claim)
+    lone = sum(each.quantity.kind == "amount" for each in found) == 1
+    inherits = lone and len(around.years) == 1 and not any(each.quantity.kind == "year" for each in found)
+    return [
+        replace(
+            each,
+            period=each.period._replace(
+                years=around.years if inherits else each.period.years,
+                months=each.period.months or own.months or around.months,
+                fiscal=own.fiscal or around.fiscal or inherits,
+            ),
+        )
+        for each in found
+    ]
+
+
+def given_mentions(spans: Sequence[Span], sources: DocumentSet) -> list[Mention]:
+    return [mention for span in dict.fromkeys(spans) for mention in mentions_of(span, sources)]
+
+
+def apply_rules(
+    claim: str, claimed: Sequence[Mention], premise: Premise, language: str, sums: Sequence[str] = ()
+) -> RuleResults:
+    """Numbers and dates are compared in every language, and quoted words within one."""
+    sources, results = premise.sources, RuleResults(claim)
+    given = [*given_mentions((*premise.spans, *premise.context), sources), *mentions_in(premise.settings)]
+    pairs = named_pairs(claim, claimed, given)
+    absent = [each for each in claimed if not _match(each, given, premise, results)]
+    explained: set[Mention] = set()
+    for wanted in absent:
+        # An example may suppose a value of its own, beside one of the source's.
+        summed = by_stated_sum(wanted.quantity, sums, [*given, *(each for each in absent if each != wanted)])
+        summed = summed if summed and not set(summed.operands) <= set(absent) else None
+        derived = [summed] if summed else by_named_operands(_in_points(wanted, given).quantity, pairs)[:2]
+        operands = [each for found in derived for each in found.operands]
+        explained.update(operands, [wanted] if derived else [])
+        results.summed |= bool(summed)
+        results.workings += [each.working for each in derived]
+        results.spans += [each.span for each in operands if each.span]
+    results.objections += filter(
+        None, (_missing(each, given, claimed) for each in absent if each not in explained)
+    )
+    if not results.workings:
+        results.comparisons = [direction(*pair) for pair in _compared(pairs)]
+    evidence = " ".join([premise.settings, *map(stated, premise.read)])
+    languages = {language, *map(sources.language, premise.read)}
+    results.objections += _dates(claim, evidence) if languages == {"en"} else []
+    results.objections += _quotations(claim, evidence) if len(languages) == 1 else []
+    return results
+
+
+def bears_out(given: Mention, wanted: Mention) -> bool:
+    """Whether the value is the same, whatever it is said of. A sign may be given by a word such as "loss"."""
+    ours, theirs, difference = wanted.quantity, given.quantity, "by" in (given.role, wanted.role)
+    if ours.value * theirs.value < 0 and not (theirs.unit.dimension == "temperature" and not difference):
+        theirs = replace(theirs, value=-theirs.value)
+    in_century = ours.kind == "ordinal" and theirs.kind == "year" and theirs.value // 100 + 1 == ours.value
+    return states(theirs, ours, difference) or in_century
+
+
+def is_for(given: Mention, wanted: Mention) -> bool:
+    """Whether the source's value may be for the claim's period, and the same end of a change."""
+    crossed = given.role and wanted.role and given.role != wanted.role and "to" in (given.role, wanted.role)
+    return wanted.quantity.kind != "amount" or not (crossed or given.period.differs(wanted.period))
+
+
+def rivals(
+    wanted: Mention, claim: str, given: Sequence[Mention], claimed: Sequence[Mention]
+) -> list[Mention]:
+    """The source's other values that may be for the same thing, the likeliest first."""
+    named, size = term_set(claim), math.log(abs(wanted.quantity.value) + 1e-9)
+    taken = [each for each in claimed if each != wanted and not each.whole]
+
+    def fit(each: Mention) -> tuple[float, ...]:
+        around = term_set(stated(each.span)) if each.span else frozenset()
+        shared = len(each.terms & wanted.terms) + len(around & named) - len(each.terms - named) / 10
+        dated = bool(each.period.years & wanted.period.years)
+        return (
+            shared + dated,
+            each.role == wanted.role,
+            -abs(math.log(abs(each.quantity.value) + 1e-9) - size),
+        )
+
+    found = (
+        each
+        for each in given
+        if each.label and each.span and _resembles(each.quantity, wanted.quantity) and is_for(each, wanted)
+        if each.quantity.bound == wanted.quantity.bound or not (each.whole and wanted.whole)
+        if not states(each.quantity, wanted.quantity)
+        and (each.role == wanted.role or "" in (each.role, wanted.role))
+        if not any(bears_out(each, other) and is_for(each, other) and other.period.years for other in taken)
+    )
+    return sorted(found, key=fit, reverse=True)
+
+
+def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results: RuleResults) -> bool:
+    wanted = _in_points(wanted, given)
+    matches = [each for each in given if bears_out(each, wanted) and is_for(each, wanted)]
+    matches = [each for each in matches if not _loses_sign(each, wanted, premise)]
+    if not matches:
+        return False
+    if all(_is_another_cells(each, wanted, given, premise.wanted) for each in matches):
+        reason = f"the source gives {matches[0].shown} for {matches[0].label}"
+        results.objections.append(Objection("placement", reason, wanted))
+    exact = wanted.quantity.value
+    match = max(matches, key=lambda each: (each.quantity.value == exact, len(each.terms & wanted.terms)))
+    if _takes_fiscal_for_calendar(match, wanted, premise.sources):
+        reason = f"the source gives {match.shown} for {match.period.shown}, which is not the calendar year"
+        results.objections.append(Objection("placement", reason))
+    results.matches.append((wanted, match))
+    results.spans += filter(None, [match.span])
+    ours, theirs = wanted.quantity, match.quantity
+    alike = ours.kind == theirs.kind == "amount" and not (wanted.whole or match.whole)
+    if alike and not (ours.spelt and ours.value == theirs.value and ours.unit == NO_UNIT):
+        spelling = match.written.lstrip("-−") if ours.value > 0 else match.written
+        if not read_cell(results.restated) and (ours.value > 0 or theirs.value < 0):
+            pattern = rf"(?<![\w.,]){re.escape(wanted.written)}(?![.,]?\d)"
+            results.restated = re.sub(pattern, lambda _: spelling, results.restated, count=1, flags=re.I)
+    return True
+
+
+def _is_another_cells(
+    match: Mention, wanted: Mention, given: Sequence[Mention], named: frozenset[str]
+) -> bool:
+    """Whether the claim names the row and column of some other cell of the table, and not this one's."""
+    if not (match.span and match.span.value and match.label):
+        return False
+    return any(
+        _naming(each.span) <= named and (own := _naming(match.span) - _naming(each.span)) and not own & named
+        for each in given
+        if each.span and each.span.value and each.span[:2] == match.span[:2] and each.label
+        if comparable(each.quantity, match.quantity) and is_for(each, wanted) and _naming(each.span)
+    )
+
+
+def _naming(cell: Span) -> frozenset[str]:
+    """The terms of a cell's row and column, without those of its unit and period."""
+    labels = re.sub(r"\(.*?\)", "", f"{cell.row_label} {cell.column_label}")
+    return term_set(labels) - term_set(cell.value.period if cell.value else "")
+
+
+def _loses_sign(given: Mention, wanted: Mention, premise: Premise) -> bool:
+    """Whether the claim drops a minus, has no word of its own to carry it, and is in no row of outflows."""
+    if not given.quantity.value < 0 < wanted.quantity.value or wanted.terms - term_set(premise.text):
+        return False
+    row = premise.sources.rows(given.span) if given.span and given.span.kind == "cell" else []
+    amounts = [each.value.amount for each in row if each.value]
+    return len(amounts) < 2 or max(amounts) > 0
+
+
+def _takes_fiscal_for_calendar(given: Mention, wanted: Mention, sources: DocumentSet) -> bool:
+    if not (given.span and given.period.fiscal and wanted.period.years) or wanted.period.fiscal:
+        return False
+    in_prose = given.span.kind != "cell" and wanted.quantity.kind == "amount"
+    return in_prose and "December" not in sources.identity(given.span)
+
+
+def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
+    """Among percentages, "12 points" are percentage points."""
+    bare = wanted.quantity.unit == NO_UNIT and f"{wanted.quantity.text} point" in wanted.label
+    counted = any(f"{each.quantity.text} point" in each.label for each in given)
+    if bare and not counted and any(each.quantity.unit in (PERCENT, POINTS) for each in given):
+        return replace(wanted, quantity=replace(wanted.quantity, unit=POINTS))
+    return wanted
+
+
+def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention]) -> Objection | None:
+    """None for what a model reads as well as code: a name with digits, a rank, a small count in words."""
+    quantity = wanted.quantity
+    loose = quantity.spelt and quantity.value <= COUNTABLE and quantity.unit.dimension in _COUNTED
+    if quantity.kind in ("label", "ordinal") or (loose and quantity.unit != TIMES):
+        return None
+    for each in given:
+        if bears_out(each, wanted) and each.period.differs(wanted.period):
+            return Objection("placement", f"the source gives {each.shown} for {each.period.shown}", wanted)
+        if each.whole and not wanted.whole and states(replace(each.quantity, bound="exact"), quantity):
+            return Objection(
+                "placement", f"{wanted.shown} is only one end of {each.whole}", wanted, unparsed=True
+            )
+    spare = [
+        each.quantity
+        for each in given
+        if each.quantity.kind == "amount" and each.label and not any(bears_out(each, it) for it in claimed)
+    ]
+    unknown = any((each.unit == NO_UNIT) != (quantity.unit == NO_UNIT) and not each.spelt for each in spare)
+    unknown = unknown and not any(comparable(each, quantity) for each in spare) and quantity.unit != PERCENT
+    unparsed = loose or unknown or any(states(each, quantity, difference=True) for each in spare)
+    return Objection("number", f"the source doesn't give {wanted.shown}", wanted, unparsed=unparsed)
+
+
+def _resembles(given: Quantity, wanted: Quantity) -> bool:
+    """A rival value, or the same digits in another unit."""
+    shares = {given.unit.dimension, wanted.unit.dimension} == {PERCENT.dimension, POINTS.dimension}
+    measured = NO_UNIT not in (given.unit, wanted.unit)
+    digits = measured and math.isclose(abs(given.value / given.scale), abs(wanted.value / wanted.scale))
+    return comparable(given, wanted) or shares or digits
+
+
+def _compared(pairs: Sequence[tuple[Mention, Mention]]) -> list[tuple[Mention, Mention]]:
+    """The pairs of cells whose order is worth saying, each once. Prose says its own."""
+    cells = {
+        frozenset((base.span, other.span)): (base, other)
+        for base, other in reversed(pairs)
+        if base.span and other.span and base.span.kind == "cell" and base.span[:2] == other.span[:2]
+        if 0 <= base.quantity.value != other.quantity.value >= 0
+        if base.quantity.kind == "amount"
+    }
+    return list(cells.values())[::-1][:MOST_COMPARISONS]
+
+
+def _dates(claim: str, evidence: str) -> Iterator[Objection]:
+    given = [reading for readings in find_dates(evidence) for reading in readings]
+    for readings in find_dates(claim):
+        if not any(date.states(reading) for date in given for reading in readings):
+            wanted = readings[0]
+            nearest = max(given, key=lambda date: sum(map(lambda a, b: a == b, date, wanted)), default=None)
+            instead = (wanted.text, nearest.text) if nearest and (nearest.day or not wanted.day) else None
+            yield Objection("date", f"the source doesn't give the date {wanted.text}", instead=instead)
+
+
+def _quotations(claim: str, evidence: str) -> Iterator[Objection]:
+    source = _letters(evidence)
+    for found in _QUOTED.finditer(claim):
+        quote, place = found[1] or found[2], 0
+        title = 2 * sum(word[0].isupper() for word in quote.split()) > len(quote.split())
+        for piece in _OMISSION.split(quote) if length(quote) >= QUOTED_WORDS and not title else ():
+            if (place := source.find(_letters(piece), place)) < 0:
+                yield Objection(
+                    "quotation", f'the source doesn\'t have the quoted words "{shortened(quote, 80)}"'
+                )
+                break
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", folded(text))
