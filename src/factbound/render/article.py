@@ -116,7 +116,8 @@ class Article:
     def source_facts(self, source: Source) -> list[str]:
         facts = [
             source.transcribed and self.label("read_from_image"),
-            source.publisher,
+            *(each for each in (source.subject, source.period) if each.lower() not in source.title.lower()),
+            source.publisher != source.subject and source.publisher,
             self.label("undated") if source.undated else "",
             source.published and self.label("published", date=source.published[:10]),
             shown_location(source),

@@ -77,7 +77,8 @@ def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
     yield answer.notes
     yield [
         f"[{number}] {_place(locations[one.source], one.page)}: "
-        + ", ".join(filter(None, (one.row_label, one.column_label, f"“{one.quote}”")))
+        + ", ".join(filter(None, (one.row_group, one.row_label, one.column_label, f"“{one.quote}”")))
+        + (f" = {one.value.text}" if one.value and one.value.scale != 1 else "")
         for number, one in enumerate(cited, 1)
     ]
     yield [f"Removed: {claim.text} ({claim.reason})" for claim in answer.removed]

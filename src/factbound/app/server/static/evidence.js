@@ -1,15 +1,17 @@
 // Claims and passages, each with the source's own words.
 import { badge, facts, h, meaning, notice, place, tone } from "./dom.js";
 
-function origin({ title, location, page }) {
+function origin({ title, subject, period, location, page }) {
   const shown = place({ location, page });
   const link = /^https?:\/\//i.test(location) && h("a", { href: location, target: "_blank", rel: "noopener noreferrer" }, shown);
-  return facts(title !== location && title, link || shown);
+  const more = [subject, period].filter((each) => each && !title.toLowerCase().includes(each.toLowerCase()));
+  return facts(title !== location && title, ...more, link || shown);
 }
 
 function quotation(evidence, sources) {
-  const labels = [evidence.row_label, evidence.column_label].filter(Boolean).join(", ");
-  const words = [labels && `${labels}: `, evidence.before, h("mark", {}, evidence.quote), evidence.after];
+  const labels = [evidence.row_group, evidence.row_label, evidence.column_label].filter(Boolean).join(", ");
+  const worth = evidence.value && evidence.value.scale !== 1 ? ` = ${evidence.value.text}` : "";
+  const words = [labels && `${labels}: `, evidence.before, h("mark", {}, evidence.quote), evidence.after, worth];
   const source = sources.find(({ id }) => id === evidence.source);
   return h(".quotation", {}, h("blockquote", { dir: "auto" }, words), source && origin({ ...source, page: evidence.page }));
 }
