@@ -246,7 +246,7 @@ async def test_a_model_that_is_slow_or_down_and_then_a_server_that_is(page, tmp_
             await press(page, "Cancel")
             await expect(page.get_by_role("button", name="Just answer")).to_be_enabled()
 
-            chat.script = [500]
+            chat.script = lambda request: play(request) if role_of(request) == "plan" else 500
             await press(page, "Write a report")
             await sees(page, "Mend the cause above", "outage")
             await expect(page.locator(".panel")).to_contain_text("HTTP 500")
