@@ -121,6 +121,16 @@ def test_repeated_labels_share_the_heading_above_them():
     assert table.columns == ("", "Imports 2021", "Imports 2020", "Exports 2021", "Exports 2020")
 
 
+def test_heading_over_three_headings():
+    years = ["2021", "2020"] * 3
+    content = text_at(363, 726, "Tonnes") + "".join(
+        text_at(x, 714, name) for x, name in ((268, "Coal"), (370, "Ore"), (466, "Grain"))
+    )
+    rows = [("", *years), ("North", *"123456"), ("South", *"654321")]
+    [table] = tables(placed([content + rows_at(rows, rights=range(265, 516, 50))]))
+    assert table.columns[1::2] == ("Tonnes Coal 2021", "Tonnes Ore 2021", "Tonnes Grain 2021")
+
+
 def test_footnote_mark_is_no_loss_and_a_loss_is_no_mark():
     rows = [
         ("", "2021", "2020"),

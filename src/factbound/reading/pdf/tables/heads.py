@@ -196,7 +196,9 @@ def _centred_span(
         whole = [x for x in free if cells[x][:1] == [below]]
         is_wrapped = below.top - phrase.bottom < size * 0.6 and set(span) <= set(whole)
         if is_wrapped and min(map(abs, sides)) < size * 0.5:
-            return whole
+            if len(whole) == 1:
+                return whole
+            span = whole
     if len(span) == 1 and (not cells[own] or abs(phrase.right - columns[own].right) < size * 0.5):
         return span
     lefts = [
@@ -207,12 +209,18 @@ def _centred_span(
         for column, cell in zip(columns, cells, strict=True)
     ]
     labels = [" ".join(p.text for p in cell) for cell in cells]
+    # A run never cuts through a heading below.
+    starts = {x for x in range(1, len(cells)) if not cells[x] or cells[x][0] not in cells[x - 1]} | {
+        len(cells)
+    }
     runs = [
         list(range(first, last + 1))
         for first in range(free.start, span[0] + 1)
         for last in range(span[-1], free.stop)
         if abs((lefts[first] + rights[last]) / 2 - phrase.centre)
         < max(size, (rights[last] - lefts[first]) * 0.15)
-        if len(set(labels[first : last + 1])) > last - first
+        if len(set(labels[first : last + 1])) > last - first and {first, last + 1} <= starts
     ]
-    return max(runs, key=len, default=span)
+    errors = [abs((lefts[run[0]] + rights[run[-1]]) / 2 - phrase.centre) for run in runs]
+    best = [run for run, error in zip(runs, errors, strict=True) if error < min(errors) + size * 2]
+    return max(best, key=len, default=span)
