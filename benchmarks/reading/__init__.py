@@ -1,17 +1,18 @@
-"""How well and how fast documents are read: tables, financial statements, web pages and papers."""
+"""How well and how fast documents are read: tables, financial statements, charts, web pages and papers."""
 
 import argparse
 from pathlib import Path
 
 from benchmarks import DATA, workspace
 from benchmarks._stages import kept
-from benchmarks.reading import speed, statements, tables, text
+from benchmarks.reading import charts, speed, statements, tables, text
 
 
 def main(argv: list[str]) -> dict:
     stages = {
         "tables": lambda: tables.measure(options.data),
         "statements": lambda: statements.measure(options.data),
+        "charts": lambda: charts.measure(options.data),
         "speed": lambda: speed.measure(options.data, options.camelot),
         "text": lambda: text.measure(options.data, options.folder),
     }

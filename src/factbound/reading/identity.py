@@ -73,10 +73,11 @@ _ORGANISATION = re.compile(
 )
 # Each says outright whose document this is.
 _SELF_NAMING = re.compile(
-    rf"^(.{{2,70}})\n\((?i:exact name of)"
+    rf"^(?!.*\d{{4}})(.{{2,70}})\n\((?i:exact name of)"
     rf"|^(?i:company|organi[sz]ation|issuer|publisher|(?:prepared|published|issued) by):? ({_NAME})$"
     rf"|({_NAME})(?:,? (?:and|together with) its [\w ]+,?)? \((?:[^()]{{0,60}}[ ,])?[\"“]"
     r"(?:the )?(?i:we|company|group)[,.]?[\"”]"
+    rf"|[\"“](?i:we)[,.]?[\"”][^.]{{0,80}}? (?:means?|refers? to|are to) ({_NAME})"
     rf"|({_NAME}) \((?:NYSE|NASDAQ|Nasdaq|LSE|TSX|ASX) ?: ?[A-Z.]+\),? today",
     re.MULTILINE,
 )
@@ -143,8 +144,8 @@ def _subject(title: str, cover: list[str], text: str, front: FrontMatter) -> str
     if parties := _PARTIES.search(text, 0, 1200):
         return f"{_trimmed(parties[1])} and {_trimmed(parties[2])}"
     named = _SELF_NAMING.search(opening)
-    if not named and (mark := re.search(r"[\"“](?i:we|(?:the )?company)[,.]?[\"”]", text[:10_000])):
-        named = _SELF_NAMING.search(text, max(mark.start() - 200, 0), mark.end())
+    if not named and (mark := re.search(r"[\"“](?i:we|(?:the )?company)[,.]?[\"”]", text[:20_000])):
+        named = _SELF_NAMING.search(text, max(mark.start() - 200, 0), mark.end() + 200)
     if named:
         return _trimmed(next(filter(None, named.groups())))
     scores: Counter[str] = Counter()
@@ -194,7 +195,7 @@ def _is_organisation(name: str) -> bool:
 
 def _uses(name: str, text: str) -> int:
     """How often the name stands inside a sentence, where only names have capitals."""
-    pattern = re.escape(name.title() if name.isupper() and " " in name else name)
+    pattern = re.escape(name.title() if name.isupper() and name.title() in text else name)
     return sum(
         text[found.start() - 2].islower() for found in re.finditer(rf"{pattern}\b(?<!^{pattern})", text)
     )
