@@ -11,11 +11,11 @@ def text_at(x, y, text, size=10):
     return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET\n"
 
 
-def placed(pages, *, page_entries="", trailer=""):
+def placed(pages, *, page_entries="", trailer="", catalog=""):
     """One content stream a page; None stands for a page whose object is corrupt."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]

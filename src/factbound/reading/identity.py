@@ -225,6 +225,8 @@ def _recased(name: str, text: str) -> str:
         return name
 
     def spelling(word: re.Match[str]) -> str:
+        if name[word.start() - 1 : word.start()] == "." and len(word[0]) > 1:  # a domain
+            return word[0].lower()
         is_acronym = len(re.findall(rf"{word[0]}(?:['’]s)? [a-z]", text)) > text.count(word[0].title())
         mixed = re.search(rf"(?=[A-Z][a-z]+[A-Z])(?i:{word[0]})\b", text[:20_000])
         return mixed[0] if mixed else word[0] if is_acronym or word[0] in ("LLC", "LLP") else word[0].title()

@@ -46,6 +46,7 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
         )
         if own and _is_chart(box, own, bars, page, is_set_off=is_set_off):
             charts.append(_chart(page, box, around(own)))
+            charts[-1].is_outlined = _has_outlined_letters(own) and page.is_upright
             walls.append(box)
     return charts
 
@@ -257,7 +258,7 @@ def _grown(
         is_note = bool(own.lines and _NOTE.match(own.lines[0].text)) and own.box.top > marked.bottom
         is_above, is_below = own.box.bottom <= box.top + 2, own.box.top >= box.bottom - 2
         if is_above or is_below:
-            reach = size * (3 if is_note or (is_above and _is_title(own, marked)) else 2)
+            reach = 32 if is_note else size * (3 if is_above and _is_title(own, marked) else 2)
             is_heading = (
                 is_below
                 and not is_note
@@ -302,7 +303,7 @@ def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set
         return False
     labels = [own for line in page.lines for own in line.segments if box.holds_centre_of(own.box)]
     numbers, lettered = _count_numbers(labels), sum(own.box.area for own in labels) / box.area
-    is_outlined = sum(3 < mark.height < 12 and mark.width < 12 for mark in marks) > 30  # letters as shapes
+    is_outlined = _has_outlined_letters(marks)
     if any(box.holds_centre_of(bar) for bar in bars):
         return (numbers > 1 or is_outlined) and lettered < 0.4
     images = sum(mark.area for mark in marks if mark in page.images) / box.area
@@ -319,6 +320,12 @@ def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set
         and lettered < 0.3
         and numbers > max(2, len(labels) / 6)
     )
+
+
+def _has_outlined_letters(marks: list[Box]) -> bool:
+    """Many small shapes of differing sizes; the dots of a plot are all alike."""
+    small = [mark for mark in marks if 3 < mark.height < 12 and mark.width < 12]
+    return len(small) > 30 and len({(round(mark.width * 2), round(mark.height * 2)) for mark in small}) > 9
 
 
 def _chart(page: Page, box: Box, marked: Box) -> Region:

@@ -1,7 +1,9 @@
 """A whole PDF: its pages are read, laid out and written into a document."""
 
 import re
+from collections.abc import Iterator
 from contextlib import closing
+from typing import TYPE_CHECKING, TypeVar
 
 import pypdfium2 as pdfium
 
@@ -21,43 +23,67 @@ from factbound.reading.pdf.layout import (
     separate_columns,
 )
 from factbound.reading.pdf.lines import read_page
-from factbound.reading.pdf.page import LOCK, Page, Region, draw, opened
+from factbound.reading.pdf.page import LOCK, Page, PageFrame, Region, draw, opened
 from factbound.reading.pdf.tables import carry_headers, take_tables
 from factbound.runtime.events import Event, progress
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Item = TypeVar("Item")
+
 MAX_PAGES = 20_000
-_BALLOON = re.compile(
-    r"(?:Comment(?:ed)? \[\w+\]|Deleted):"
-)  # of a Word file that was printed with its markup
+_MAX_COVER_LENGTH = 700
+# In the margin of a Word file that was printed with its markup.
+_BALLOON = re.compile(r"(?:Comment(?:ed)? \[\w+\]|Deleted):")
 
 
 def read(data: bytes) -> DocumentBuilder:
-    draft = DocumentBuilder()
+    builder = DocumentBuilder()
     with opened(data) as document:
         with LOCK:
             count, stated = len(document), document.get_metadata_dict()
         if count > MAX_PAGES:
             raise UnreadableError(f"it has more than the limit of {MAX_PAGES:,} pages")
-        pages = _pages(document, count, draft)
-    body, font = body_type(pages)
-    draft.title = title_of(pages, stated["Title"], body)
-    cover = [tidy(line.text) for page in pages[:4] for line in page.lines]
-    heads = drop_running_heads(pages, body)
-    draft.front = FrontMatter(tidy(stated["Author"]), stated["CreationDate"][2:6], cover, heads)
-    drop_repeated_images(pages)
-    regions = [(page, _regions(page, body, font)) for page in pages]
+        pages = _pages(document, count, builder)
+        body, font = body_type(pages)
+        opening = [_cover(document, pages[0], body), *pages[1:4]] if pages else []
+        builder.title = title_of(opening, stated["Title"], body)
+        cover = [tidy(line.text) for page in pages[:4] for line in page.lines]
+        heads = drop_running_heads(pages, body)
+        builder.front = FrontMatter(tidy(stated["Author"]), stated["CreationDate"][2:6], cover, heads)
+        drop_repeated_images(pages)
+        regions = [(page, _regions(page, body, font)) for page in pages]
+        outlined = [(page, region) for page, own in regions for region in own if region.is_outlined]
+        for page, chart in _with_progress(outlined, "Reading charts"):
+            with LOCK, closing(document[page.number - 1]) as loaded:
+                image = draw(loaded, page.in_points(chart.box))
+            scans.read_labels(image, page, chart)
     carry_headers(regions)
     for kind in sorted({kind for page in pages for kind in page.left_out}):
-        draft.skipped.append(
-            f"{_named([page.number for page in pages if kind in page.left_out])}: {kind} left out"
-        )
-    Flow(draft, regions, body).write()
-    if not draft.blocks:
-        raise UnreadableError("; ".join(draft.skipped) or "it holds no text or pictures")
-    return draft
+        numbers = [page.number for page in pages if kind in page.left_out]
+        builder.skipped.append(f"{_named(numbers)}: {kind} left out")
+    Flow(builder, regions, body).write()
+    if not builder.blocks:
+        raise UnreadableError("; ".join(builder.skipped) or "it holds no text or pictures")
+    return builder
 
 
-def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> list[Page]:
+def write_scan(image: "Image", builder: DocumentBuilder) -> None:
+    """Add the text and tables in a picture of a page or slide that is not in a PDF."""
+    image = image.copy()
+    image.thumbnail((scans.SCAN_SIDE, scans.SCAN_SIDE))
+    width, height = (side * 800 / max(image.size) for side in image.size)
+    page = scans.read_scan(image, Page(builder.page or 1, PageFrame(0, 0, width, height), []))
+    body, font = body_type([page])
+    start, number = len(builder.blocks), builder.page
+    Flow(builder, [(page, [own for own in _regions(page, body, font) if not own.locator])], body).write()
+    builder.page = number
+    for block in builder.blocks[start:]:  # the picture's place on its own page is unknown
+        block.page, block.lines, block.boxes = number, [], ()
+
+
+def _pages(document: pdfium.PdfDocument, count: int, builder: DocumentBuilder) -> list[Page]:
     pages = []
     damaged: list[int] = []
     for number in range(1, count + 1):
@@ -67,19 +93,34 @@ def _pages(document: pdfium.PdfDocument, count: int, draft: DocumentBuilder) -> 
         except pdfium.PdfiumError:
             damaged.append(number)
     scanned = [place for place, page in enumerate(pages) if scans.is_scan(page)]
-    for done, place in enumerate(scanned):
-        progress.get()(Event(kind="indexing", message="Reading scanned pages", done=done, total=len(scanned)))
-        with LOCK, closing(document[pages[place].number - 1]) as loaded:
-            image = draw(loaded, side=scans.SCAN_SIDE)
-        pages[place] = scans.read_scan(image, pages[place])
+    for place in _with_progress(scanned, "Reading scanned pages"):
+        pages[place] = _scanned(document, pages[place])
     if damaged:
-        draft.skipped.append(f"{_named(damaged)}: damaged")
-    blank = [
-        page.number for page in pages if not (page.lines or page.images or page.drawings or page.is_scan)
-    ]
-    if blank:  # pdfium gives a page whose content is corrupt as an empty one
-        draft.skipped.append(f"{_named(blank)}: blank or damaged")
+        builder.skipped.append(f"{_named(damaged)}: damaged")
+    empty = [page for page in pages if not (page.lines or page.images or page.drawings or page.left_out)]
+    # pdfium gives a page whose content is corrupt as an empty one.
+    if blank := [page.number for page in empty if not page.is_scan]:
+        builder.skipped.append(f"{_named(blank)}: blank or damaged")
     return pages
+
+
+def _with_progress(items: list[Item], message: str) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        progress.get()(Event(kind="indexing", message=message, done=done, total=len(items)))
+        yield item
+
+
+def _scanned(document: pdfium.PdfDocument, page: Page) -> Page:
+    with LOCK, closing(document[page.number - 1]) as loaded:
+        image = draw(loaded, side=scans.SCAN_SIDE)
+    return scans.read_scan(image, page)
+
+
+def _cover(document: pdfium.PdfDocument, page: Page, body: float) -> Page:
+    """The first page; by OCR if it is a cover with only small print, whose title must be a picture."""
+    is_bare = 0 < sum(len(line.text) for line in page.lines) < _MAX_COVER_LENGTH
+    is_small = all(line.size < body * 0.95 for line in page.lines)
+    return _scanned(document, page) if is_bare and is_small and (page.images or page.shapes) else page
 
 
 def _named(numbers: list[int]) -> str:

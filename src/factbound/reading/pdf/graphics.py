@@ -1,5 +1,6 @@
 """A page's images and drawings, sorted into rules, filled rectangles and other shapes."""
 
+import math
 from collections.abc import Iterator
 from itertools import compress, pairwise, repeat
 from typing import NamedTuple
@@ -123,13 +124,16 @@ def _straight_pieces(
     """Each subpath's box and corners, or None if any line is curved or slanted."""
     segments = call_each(raw.FPDFPath_GetPathSegment, repeat(item), range(count))
     kinds = call_each(raw.FPDFPathSegment_GetType, segments)
-    if raw.FPDF_SEGMENT_BEZIERTO in kinds:
+    is_curved = raw.FPDF_SEGMENT_BEZIERTO in kinds
+    if is_curved and (count > 24 or raw.FPDF_SEGMENT_LINETO not in kinds):
         return None
     a, b, c, d, e, f = _matrix(item).multiply(outer).get()
+    stated = fill_each(raw.FPDFPathSegment_GetPoint, segments, outputs=2).tolist()
+    points = [page.frame.point(a * x + c * y + e, b * x + d * y + f) for x, y in stated]
+    if is_curved:
+        return _rounded_rectangle(points, kinds)
     pieces: list[list[Point]] = []
-    points = fill_each(raw.FPDFPathSegment_GetPoint, segments, outputs=2).tolist()
-    for kind, (x, y) in zip(kinds, points, strict=True):
-        point = page.frame.point(a * x + c * y + e, b * x + d * y + f)
+    for kind, point in zip(kinds, points, strict=True):
         if kind == raw.FPDF_SEGMENT_MOVETO or not pieces:
             pieces.append([point])
             continue
@@ -140,6 +144,24 @@ def _straight_pieces(
     found = [(_around(points), points) for points in pieces if len(points) > 1]
     # A curve that is drawn in tiny steps has many corners.
     return None if any(len(points) > 16 for _, points in found) else found
+
+
+def _rounded_rectangle(points: list[Point], kinds: list[int]) -> list[tuple[Box, list[Point]]] | None:
+    """As a plain one, if the path keeps to the edges of its box and is mostly straight."""
+    left, top, right, bottom = box = _around(points)
+    lines = (
+        pair
+        for pair, kind in zip(pairwise(points), kinds[1:], strict=True)
+        if kind == raw.FPDF_SEGMENT_LINETO
+    )
+    is_on_edges = all(min(x - left, right - x, y - top, bottom - y) < 0.3 for x, y in points)
+    if (
+        is_on_edges
+        and box.area > 150
+        and sum(math.dist(*line) for line in lines) > (box.width + box.height) * 1.2
+    ):
+        return [(box, [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])]
+    return None
 
 
 def _around(points: list[Point]) -> Box:

@@ -21,14 +21,19 @@ _NO_DIVISION, _NO_NUMBER = 3, 9
 
 def title_of(pages: list[Page], stated: str, body: float) -> str:
     """The title in the file's properties if its first pages bear it out, or else their largest words."""
-    opening = [page for page in pages[:4] if page.lines][:3]
+    opening = [page for page in pages if page.lines][:3]
+    text = " ".join(line.text for page in opening for line in page.lines).lower()
     shown = _largest_words(opening[0].lines, body) if opening else ""
-    if opening and not shown:  # the cover's title is a picture, or it has none
-        largest = max(opening, key=lambda page: max(line.size for line in page.lines))
-        shown = _largest_words(largest.lines, body) if opening[0].images else ""
+    shown = tidy(
+        re.sub(
+            rf"(\w*){HYPHEN} ?(\w*)",
+            lambda own: own[1] + "-" * ((own[1] + own[2]).lower() not in text) + own[2],
+            shown,
+        )
+    )
     if _MADE_UP_TITLE.search(stated):
         return shown
-    seen = set(_WORD.findall(" ".join(line.text for page in opening for line in page.lines).lower()))
+    seen = set(_WORD.findall(text))
     words = _WORD.findall(stated.lower())
     is_borne_out = sum(word in seen for word in words) > len(words) * 0.8
     return stated if not shown or (is_borne_out and stated.lower() not in shown.lower()) else shown
@@ -62,7 +67,7 @@ def _joined(run: list[Line]) -> str:
         (n for n in range(1, len(run)) if not 0 < run[n].box.top - run[n - 1].box.top < run[n].size * 2.2),
         len(run),
     )
-    return tidy(" ".join(line.text for line in run[:end]).replace(HYPHEN + " ", "-"))
+    return " ".join(line.text for line in run[:end])
 
 
 class Outline:

@@ -144,7 +144,7 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
     widest = max(usual * 1.18, 1.35) if ended or not lower else max(usual * 1.5, 2.1)
     if not 0.5 < step < widest or not line.box.shares_columns(region.box):
         return False
-    if abs(line.size - last.size) > 0.08 * last.size:
+    if abs(line.size - last.size) > 0.08 * last.size or line.text[0] in "☐☒☑":
         return False
     if lower and last.text.rfind("(") > last.text.rfind(")"):
         return True

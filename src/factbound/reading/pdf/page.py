@@ -110,6 +110,7 @@ class Region:
     cells: list[Box | None] = field(default_factory=list)  # of the grid's body, row by row
     parts: list["Region"] = field(default_factory=list)  # of a caption that is a title and notes
     labels: str = ""  # the lettering in a figure
+    is_outlined: bool = False  # its lettering is drawn as shapes, which only OCR can read
 
     @property
     def text(self) -> str:
@@ -178,6 +179,11 @@ class Page:
             left, top, right, bottom = 1 - bottom, left, 1 - top, right
         return Box(max(left, 0), max(top, 0), min(right, 1), min(bottom, 1))
 
+    def in_points(self, box: Box) -> Box:
+        """A box in points of the page as it is shown."""
+        size = self.frame._replace(turns=self.frame.shown_turns).box(*self.frame[:4])[2:] * 2
+        return Box(*(side * length for side, length in zip(self.shown(box), size, strict=True)))
+
     def take_lines(self, box: Box) -> list[Line]:
         """Remove and return the text inside a box."""
         inside, outside = [], []
@@ -191,11 +197,7 @@ class Page:
 
     def figure(self, box: Box | None, caption: list[Line], labels: list[Line]) -> Region:
         """A picture of the box, or of the whole page. Its labels are listed row by row."""
-        locator = f"page:{self.number}"
-        if box:
-            size = self.frame._replace(turns=self.frame.shown_turns).box(*self.frame[:4])[2:] * 2
-            sides = (side * length for side, length in zip(self.shown(box), size, strict=True))
-            locator += ":" + ",".join(f"{side:.0f}" for side in sides)
+        place = ":" + ",".join(f"{side:.0f}" for side in self.in_points(box)) if box else ""
         rows: list[list[Segment]] = []
         for own in sorted((own for line in labels for own in line.segments), key=lambda own: own.box.bottom):
             if not rows or own.box.bottom - rows[-1][0].box.bottom > own.box.height * 0.7:
@@ -204,7 +206,7 @@ class Page:
         texts = [" ".join(own.text for own in sorted(row, key=lambda own: own.box.left)) for row in rows]
         texts.append(" ".join(word.text for word in self.turned if box and box.holds_centre_of(word.box)))
         lettering = "; ".join(filter(None, texts)).replace(HYPHEN, "-")[:_MAX_LABELS_LENGTH]
-        return Region(caption, box or self.box, locator=locator, labels=lettering)
+        return Region(caption, box or self.box, locator=f"page:{self.number}{place}", labels=lettering)
 
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """What an author did to a page besides writing it: striking out, hiding, commenting and filling in a form."""
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import compress, groupby, pairwise, repeat
 from typing import Any
@@ -48,7 +48,7 @@ def standing_runs(
             page.left_out.add("comments")
     runs = list(compress(runs, ~hidden)) if hidden.any() else runs
     if strikes:
-        runs = [kept for run in runs for kept in _unstruck(run, strikes, glyphs, page)]
+        runs = list(_closed_up(_unstruck(run, strikes, glyphs, page) for run in runs))
     entries = entries or _drawn_boxes(page, runs)
     return _with_typed_boxes(runs, glyphs), entries
 
@@ -159,6 +159,18 @@ def _unstruck(run: TextRun, strikes: list[Box], glyphs: Glyphs, page: Page) -> l
         elif any(map(str.isalnum, text)):
             page.left_out.add("struck text")
     return kept
+
+
+def _closed_up(remains: Iterable[list[TextRun]]) -> Iterator[TextRun]:
+    """The gap that struck words leave in a line would look like one between the cells of a table."""
+    last, is_cut = None, False
+    for kept in remains:
+        for run in kept:
+            is_after_cut = is_cut or not run.spaced
+            if is_after_cut and last and run.baseline == last.baseline and run.left > last.right:
+                run = run._replace(left=last.right)
+            yield (last := run)
+        is_cut = not kept
 
 
 def _field(loaded: pdfium.PdfPage, widget: Any, page: Page) -> list[TextRun]:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 SCAN_SIDE = 2000  # pixels
+_MARKER = re.compile(r"\(?\w{1,2}[.)]|[•·●■▪☐☒-]")
 _MIN_OUTLINES = 300
 _MAX_STAMP_LENGTH = 200
 _SIZE_OF_HEIGHT = 0.72
@@ -78,9 +79,31 @@ def read_scan(image: "Image", page: Page) -> Page:
     return scan
 
 
+def read_labels(image: "Image", page: Page, chart: Region) -> None:
+    """Replace a chart's labels by those that OCR finds in its picture."""
+    lines, turns, _ = _recognised(image)
+    scale, (left, top, _, _) = chart.box.width / image.width, chart.box
+    caption = [
+        Box(own.left - left, own.top - top, own.right - left, own.bottom - top)
+        for own in (line.box for line in chart.lines)
+    ]
+    found = [_line(line, (line.bottom - line.top) * _SIZE_OF_HEIGHT * scale, scale) for line in lines]
+    labels = [line for line in found if not any(box.grown(2).holds_centre_of(line.box) for box in caption)]
+    chart.labels = chart.labels if turns else page.figure(None, [], labels).labels
+
+
 def in_order(lines: list[Line], *, leftward: bool) -> list[Line]:
     """The pieces of the lines in reading order, which a scan doesn't give."""
-    pieces = [Region([line.part(own)], own.box) for line in lines for own in line.segments]
+    pieces = []
+    for line in lines:
+        # A number or bullet stays with the words that it marks.
+        starts = [
+            n for n in range(len(line.segments)) if not n or not _MARKER.fullmatch(line.segments[n - 1].text)
+        ]
+        parts = [
+            line.part(*line.segments[start:end]) for start, end in pairwise([*starts, len(line.segments)])
+        ]
+        pieces += [Region([part], part.box) for part in parts]
     return [region.lines[0] for region in reading_order(pieces, leftward=leftward)]
 
 

@@ -1,0 +1,134 @@
+import pytest
+
+from factbound.reading import load_picture, read_bytes
+from factbound.reading.pdf import page_picture
+from factbound.reading.pictures import open_picture
+from tests.support.pdfs import placed, text_at, typeset
+from tests.support.reading import blocks, prose
+
+PROSE = "The survey asked adults in every region about their daily journeys to work and back again."
+
+
+def read(data):
+    return read_bytes(data, "report.pdf")
+
+
+def chart_page(marks, *, framed):
+    """Running text around a chart whose `marks` lie between 500 and 600 points from the foot."""
+    rules = "0 G 70 660 m 400 660 l S 70 455 m 400 455 l S\n" if framed else ""
+    return (
+        text_at(70, 720, PROSE)
+        + text_at(70, 706, PROSE)
+        + text_at(70, 640 if framed else 628, "Most people drive to work", 12)
+        + text_at(70, 626 if framed else 614, "% who usually go by each means", 8)
+        + f"{rules}{marks} 0 g\n"
+        + text_at(70, 478, "Note: Refusals are not shown.", 7)
+        + text_at(70, 468, "Source: Travel survey, 2021.", 7)
+        + text_at(70, 400, PROSE)
+    )
+
+
+SHARES = [("Car", 61, 580), ("Train", 24, 545), ("Bicycle", 9, 510)]
+BARS = "".join(
+    f"0 0 1 rg 120 {y} {share * 4} 20 re f 0 g "
+    + text_at(70, y + 6, name, 8)
+    + text_at(125 + share * 4, y + 6, share, 8)
+    for name, share, y in SHARES
+)
+CURVE = "1 0 0 RG 120 510 m 220 590 l 320 540 l S " + "".join(
+    text_at(x, y + 6, share, 8) + text_at(x, 496, name, 8)
+    for (name, share, y), x in zip(SHARES, (220, 320, 120), strict=True)
+)
+
+
+@pytest.mark.parametrize("framed", [True, False])
+@pytest.mark.parametrize("marks", [BARS, CURVE], ids=["bars", "curve"])
+def test_a_chart_with_no_number_is_a_figure(marks, framed):
+    data = placed([chart_page(marks, framed=framed)])
+    document = read(data)
+    [chart] = blocks(document, "picture")
+    assert (
+        chart.text
+        == "Most people drive to work. % who usually go by each means. Note: Refusals are not shown."
+    )
+    assert chart.credit == "Travel survey, 2021."
+    assert {"Car", "61", "Bicycle", "9"} <= set(chart.alt.replace(";", "").split())
+    assert " ".join(prose(document)) == " ".join([PROSE] * 3)
+    assert not blocks(document, "table")
+    image = open_picture(load_picture(chart, data, None))
+    assert 1.3 < image.width / image.height < 2.1
+
+
+def test_a_shaded_table_is_no_chart():
+    rows = ", ".join(f"[Port {name}], [{n * 17 + 5}], [{n * 31 + 8}]" for n, name in enumerate("ABCDEF"))
+    document = read(
+        typeset(
+            f"{PROSE}\n#block(radius: 6pt, stroke: 1pt, inset: 5pt, table(columns: (4cm, 2cm, 3cm), stroke: none,"
+            f"fill: (x, y) => if calc.even(y) {{ aqua }}, [Port], [Ships], [Tonnes], {rows}))"
+        )
+    )
+    assert not blocks(document, "picture")
+    assert len(blocks(document, "table")[0].rows) == 6
+
+
+def test_a_statement_does_not_stand_under_the_auditors_report():
+    document = read(
+        typeset(
+            f"*Item 8. Financial Statements.*\n\n{PROSE}\n#pagebreak()\n"
+            f"#align(center, text(12pt)[*REPORT OF THE AUDITOR*])\n\n*Basis for Opinion*\n\n{PROSE}\n#pagebreak()\n"
+            f"#align(center)[*ALDER FOODS\\ CONSOLIDATED\\ STATEMENTS OF INCOME*]\n\n{PROSE}\n\n_Leases_\n\n{PROSE}"
+        )
+    )
+    title = "ALDER FOODS CONSOLIDATED STATEMENTS OF INCOME"
+    assert [block.headings for block in document.blocks] == [
+        ("Item 8. Financial Statements.",),
+        ("REPORT OF THE AUDITOR", "Basis for Opinion"),
+        (title,),
+        (title, "Leases"),
+    ]
+
+
+def test_list_items_keep_their_lead_in():
+    spans = read(
+        typeset("The warranty does not cover:\n\n- Frost damage.\n- Repairs by:\n  - the buyer.")
+    ).spans()
+    assert [(span.text, span.lead_in) for span in spans[1:]] == [
+        ("Frost damage.", "The warranty does not cover:"),
+        ("Repairs by:", "The warranty does not cover:"),
+        ("the buyer.", "The warranty does not cover: Repairs by:"),
+    ]
+
+
+def test_footnote_marks_are_no_digits_and_no_powers():
+    source = "#set super(typographic: false)\n"
+    source += "It has 45#footnote[In May.] teachers on 900 m#super[2] of land#footnote[Rented.] and 2#super[8] desks."
+    assert prose(read(typeset(source)))[0] == "It has 45 teachers on 900 m² of land and 2⁸ desks."
+
+
+@pytest.mark.parametrize(
+    "entries", ["", "/Rotate 90", "/Rotate 180", "/Rotate 270 /CropBox [50 300 500 700]"]
+)
+@pytest.mark.parametrize("matrix", ["1 0 0 1 0 0", "0 1 -1 0 650 300"])
+def test_boxes_cover_their_own_words_as_the_page_is_shown(entries, matrix):
+    y = 500 if matrix[0] == "1" else 400
+    first, second = "Mill wheels turn.", "It is a little village."
+    text = f"q {matrix} cm BT /F1 14 Tf 100 {y} Td 1 0 0 rg ({first} ) Tj 0 0 1 rg ({second}) Tj ET Q"
+    data = placed([text], page_entries=entries)
+    image = open_picture(page_picture(data, 1))
+    spans = read(data).spans()
+    assert [span.text for span in spans] == [first, second]
+    for span, channel in zip(spans, "BR", strict=True):
+        ink = image.getchannel(channel).point(lambda value: 255 * (value < 128)).getbbox()
+        [box] = span.boxes
+        assert box == pytest.approx(
+            [side / size for side, size in zip(ink, image.size * 2, strict=True)], abs=0.012
+        )
+
+
+def test_cells_have_boxes():
+    rows = [("Port", "Ships"), ("North", "125"), ("South", "98"), ("East", "77")]
+    page = "".join(
+        text_at(70, 700 - 16 * n, a) + text_at(300, 700 - 16 * n, b) for n, (a, b) in enumerate(rows)
+    )
+    [cell] = [span for span in read(placed([page])).spans() if span.text == "98"]
+    assert cell.boxes == (pytest.approx((0.5, 0.155, 0.519, 0.168), abs=0.002),)
