@@ -63,7 +63,8 @@ def test_a_shaded_table_is_no_chart():
     rows = ", ".join(f"[Port {name}], [{n * 17 + 5}], [{n * 31 + 8}]" for n, name in enumerate("ABCDEF"))
     document = read(
         typeset(
-            f"{PROSE}\n#block(radius: 6pt, stroke: 1pt, inset: 5pt, table(columns: (4cm, 2cm, 3cm), stroke: none,"
+            f"{PROSE}\n#block(radius: 6pt, stroke: 1pt, inset: 5pt,"
+            "table(columns: (4cm, 2cm, 3cm), stroke: none,"
             f"fill: (x, y) => if calc.even(y) {{ aqua }}, [Port], [Ships], [Tonnes], {rows}))"
         )
     )
@@ -75,8 +76,10 @@ def test_a_statement_does_not_stand_under_the_auditors_report():
     document = read(
         typeset(
             f"*Item 8. Financial Statements.*\n\n{PROSE}\n#pagebreak()\n"
-            f"#align(center, text(12pt)[*REPORT OF THE AUDITOR*])\n\n*Basis for Opinion*\n\n{PROSE}\n#pagebreak()\n"
-            f"#align(center)[*ALDER FOODS\\ CONSOLIDATED\\ STATEMENTS OF INCOME*]\n\n{PROSE}\n\n_Leases_\n\n{PROSE}"
+            f"#align(center, text(12pt)[*REPORT OF THE AUDITOR*])\n\n"
+            f"*Basis for Opinion*\n\n{PROSE}\n#pagebreak()\n"
+            f"#align(center)[*ALDER FOODS\\ CONSOLIDATED\\ STATEMENTS OF INCOME*]\n\n"
+            f"{PROSE}\n\n_Leases_\n\n{PROSE}"
         )
     )
     title = "ALDER FOODS CONSOLIDATED STATEMENTS OF INCOME"
@@ -101,7 +104,8 @@ def test_list_items_keep_their_lead_in():
 
 def test_footnote_marks_are_no_digits_and_no_powers():
     source = "#set super(typographic: false)\n"
-    source += "It has 45#footnote[In May.] teachers on 900 m#super[2] of land#footnote[Rented.] and 2#super[8] desks."
+    source += "It has 45#footnote[In May.] teachers on 900 m#super[2] "
+    source += "of land#footnote[Rented.] and 2#super[8] desks."
     assert prose(read(typeset(source)))[0] == "It has 45 teachers on 900 m² of land and 2⁸ desks."
 
 

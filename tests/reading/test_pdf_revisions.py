@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factbound.reading import read_bytes
+from factbound.reading import pdf, read_bytes
 from factbound.reading.pdf import page_picture
 from tests.support.pdfs import placed, text_at, typeset
 from tests.support.reading import prose
@@ -72,12 +72,11 @@ def test_annotations_strike_text_and_comments_are_not_shown():
     assert page_picture(commented, 1) == page_picture(placed([KEPT]), 1)
 
 
-def assert_only_food_is_allowed(document):
-    text = " ".join(span.text for span in document.spans())
-    assert "may sell hot food" in text
-    assert "alcohol" not in text
+def written(data):
+    return [block.text for block in pdf.read(data).blocks]
 
 
+ANSWERS = ["☐ The stall may sell alcohol.", "☒ The stall may sell hot food."]
 STATEMENTS = text_at(90, 670, "The stall may sell alcohol.") + text_at(
     90, 650, "The stall may sell hot food."
 )
@@ -91,12 +90,10 @@ def test_form_fields():
     ]
     widgets = " ".join(f"<< /Subtype /Widget {field} >>" for field in fields)
     page = text_at(70, 700, "The yearly fee is ______________ for the stall.") + STATEMENTS
-    document = read(placed([page], page_entries=f"/Annots [{widgets}]", catalog="/AcroForm << /Fields [] >>"))
-    assert prose(document)[0] == "The yearly fee is $640 for the stall."
-    assert_only_food_is_allowed(document)
+    data = placed([page], page_entries=f"/Annots [{widgets}]", catalog="/AcroForm << /Fields [] >>")
+    assert written(data) == ["The yearly fee is $640 for the stall.", *ANSWERS]
 
 
 def test_the_boxes_of_a_printed_form():
-    assert_only_food_is_allowed(
-        read(placed([STATEMENTS + "70 668 10 10 re S 70 648 10 10 re S 71 653 m 74 650 l 79 657 l S"]))
-    )
+    boxes = "70 668 10 10 re S 70 648 10 10 re S 71 653 m 74 650 l 79 657 l S"
+    assert written(placed([STATEMENTS + boxes])) == ANSWERS

@@ -192,7 +192,7 @@ def reading_order(regions: list[Region], *, leftward: bool = False) -> list[Regi
     """Cut into columns where possible; otherwise into bands, keeping together those that share columns."""
     if len(regions) < 2:
         return regions
-    parts = _split(regions, across=True)
+    parts = _columns(regions)
     if len(parts) > 1:
         parts = parts[::-1] if leftward else parts
     else:
@@ -207,12 +207,20 @@ def reading_order(regions: list[Region], *, leftward: bool = False) -> list[Regi
     return [region for part in parts for region in reading_order(part, leftward=leftward)]
 
 
+def _columns(regions: list[Region]) -> list[list[Region]]:
+    """Columns stand side by side: a centred title and a short line under it are none."""
+    parts = _split(regions, across=True)
+    boxes = [around(region.box for region in part) for part in parts] if len(parts) > 1 else []
+    is_level = all(one.top < other.bottom and other.top < one.bottom for one, other in pairwise(boxes))
+    return parts if is_level else [regions]
+
+
 def _share_a_gutter(above: list[Region], band: list[Region]) -> bool:
     if len(above) > 500:  # keeps a page of scattered labels from taking quadratic time
         return False
-    has_columns = len(_split(above, across=True)) > 1
+    has_columns = len(_columns(above)) > 1
     is_close = min(r.box.top for r in band) - max(r.box.bottom for r in above) < 20
-    return (has_columns or is_close) and len(_split(above + band, across=True)) > 1
+    return (has_columns or is_close) and len(_columns(above + band)) > 1
 
 
 def _split(regions: list[Region], *, across: bool) -> list[list[Region]]:
