@@ -70,6 +70,14 @@ def test_worked_columns_are_live_in_excel_and_text_stays_text(docs, tmp_path, ca
     assert "<mark>1,200</mark>" in (tmp_path / "out" / "table.html").read_text("utf-8")
 
 
+def test_a_workbook_that_was_edited_is_not_replaced(docs, tmp_path):
+    for _ in range(2):
+        factbound.extract("Cost of sales", docs=docs, out=(grid := tmp_path / "grid.xlsx"))
+    grid.write_bytes(b"my own work")
+    with pytest.raises(UsageError, match="overwrite"):
+        factbound.extract("Cost of sales", docs=docs, out=grid)
+
+
 def test_a_cap_leaves_cells_open_and_no_finished_cell_is_repeated(docs, monkeypatch):
     capped = factbound.extract("Revenue", docs=docs, settings=Settings(budget={"seconds": 1e-6}))
     assert capped.status == "partial" and capped.rows[0].cells[0].text == "not finished"

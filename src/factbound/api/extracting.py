@@ -1,8 +1,8 @@
 """`extract`: a table of documents by questions, with every cell's evidence."""
 
 import asyncio
+import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Unpack
 
 from factbound.api.requests import clean_question
@@ -15,6 +15,7 @@ from factbound.core.settings import Settings, home
 from factbound.harness.extraction import STAGE, Extractor, read_columns, row_subjects
 from factbound.models.chat import RoleModels
 from factbound.render.evidence_table import output_files, write_table
+from factbound.render.exports import require_replaceable
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, open_sources
 from factbound.runtime.concurrency import blocking
@@ -33,6 +34,7 @@ async def extract_async(
     library: Place | Library | None = None,
     web: bool = False,
     out: Paths = (),
+    overwrite: bool = False,
     model: str | None = None,
     base_url: str | None = None,
     settings: Settings | None = None,
@@ -46,7 +48,9 @@ async def extract_async(
     """
     wanted = read_columns([columns] if isinstance(columns, str) else list(columns))
     names = list(dict.fromkeys(map(clean_question, [rows] if isinstance(rows, str) else rows)))
-    files = output_files([out] if isinstance(out, str | Path) else list(out or ()))  # type: ignore[arg-type]
+    files = output_files([out] if isinstance(out, str | os.PathLike) else out or ())
+    for file in files:
+        require_replaceable(file, overwrite=overwrite)
     if not (names or docs or library or extensions.get("sources")):
         raise UsageError("Name documents with --docs or --library, or things to look up with --row.")
     settings = with_model(settings, model, base_url)

@@ -9,10 +9,10 @@ from pathlib import Path
 from factbound.core.errors import UsageError
 from factbound.core.extraction import EvidenceTable
 from factbound.render import citations
+from factbound.render.exports import write_export
 from factbound.render.templating import environment
 from factbound.render.text import printable
 from factbound.render.workbook import table_workbook
-from factbound.runtime.run_folder import write_whole
 
 DETAILS = ("unit", "period", "verdict", "source", "page", "quotation or cause")
 
@@ -73,4 +73,4 @@ def output_files(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 def write_table(table: EvidenceTable, files: Iterable[Path]) -> None:
     for file in files:
-        write_whole(file, WRITERS[file.suffix.lower()](table))
+        write_export(file, WRITERS[file.suffix.lower()](table))

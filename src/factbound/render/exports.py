@@ -89,10 +89,10 @@ def export(
         target /= f"report.{kind}"
     if FORMATS.get(target.suffix[1:].lower()) != kind:
         raise UsageError(f"The name {target.name} does not end in .{kind}.")
-    if target.exists() and not overwrite and not _is_ours(target, report):
-        raise UsageError(
-            f"{target} exists, and is no unchanged export. Name another file, or add --overwrite."
-        )
+    is_rendering = (
+        kind == "md" and target.is_file() and target.read_bytes() == render_markdown(report).encode()
+    )
+    require_replaceable(target, overwrite=overwrite or is_rendering)
     if kind == "pdf":
         data = render_pdf(report, folder)
     elif kind == "docx":
@@ -103,14 +103,19 @@ def export(
         data = report_workbook(report)
     else:
         data = _markdown(report, folder, target).encode()
-    write_whole(_receipt(data), b"")
-    write_whole(target, data)
+    write_export(target, data)
     return target
 
 
-def _is_ours(file: Path, report: Report) -> bool:
-    data = file.read_bytes()
-    return _receipt(data).exists() or (file.suffix == ".md" and data == render_markdown(report).encode())
+def require_replaceable(file: Path, *, overwrite: bool) -> None:
+    """Only an export that nobody has changed is replaced unasked."""
+    if file.exists() and not overwrite and not _receipt(file.read_bytes()).exists():
+        raise UsageError(f"{file} exists, and is no unchanged export. Name another file, or add --overwrite.")
+
+
+def write_export(file: Path, data: bytes) -> None:
+    write_whole(_receipt(data), b"")
+    write_whole(file, data)
 
 
 def _receipt(data: bytes) -> Path:

@@ -39,6 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="an .xlsx, .csv, .html or .json file, or a folder for all four (default: one under reports)",
     )
+    parser.add_argument("--overwrite", action="store_true", help="replace a file that is no earlier export")
     parser.add_argument("--json", action="store_true", help="print the table and its evidence as JSON")
     add_source_options(parser)
     add_model_options(parser)
@@ -59,6 +60,7 @@ def run(arguments: Namespace) -> int:
             library=arguments.library,
             web=arguments.web,
             out=arguments.out,
+            overwrite=arguments.overwrite,
             settings=settings_from(arguments, web=web_settings(arguments)),
             listener=listener,
         )
