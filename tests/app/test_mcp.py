@@ -28,6 +28,7 @@ async def test_the_official_client_makes_a_report_over_stdio(tmp_path, docs):
             assert {tool.name for tool in (await client.list_tools()).tools} == {
                 "report",
                 "ask",
+                "extract",
                 "search",
                 "verify",
             }
@@ -38,6 +39,8 @@ async def test_the_official_client_makes_a_report_over_stdio(tmp_path, docs):
             assert (await client.call_tool("verify", {"run": made["run"]})).structured_content["ok"]
             answer = await client.call_tool("ask", {"question": "How many seismometers?", "run": made["run"]})
             assert "14 seismometers" in answer.content[0].text
+            table = await client.call_tool("extract", {"columns": ["Revenue"], "docs": [str(docs)]})
+            assert table.structured_content["rows"][0]["cells"][0]["verdict"] == "not_found"
             missing = await client.call_tool("report", {"question": "Why?", "docs": ["nowhere"]})
             assert missing.is_error and "no file or folder 'nowhere'" in missing.content[0].text
         assert not site.requests

@@ -12,6 +12,7 @@ from factbound import Library, load_settings
 from factbound.models import connection
 from factbound.render.browser import BROWSER_NAMES
 from tests.support.chat_server import ChatServer
+from tests.support.filings import annual_report
 from tests.support.judge import is_judging
 from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION
 from tests.support.scripted_roles import play, role_of
@@ -324,3 +325,17 @@ async def test_a_judge_and_a_follow_up_with_a_model_behind_a_proxy_with_tls(page
         await press(page, "Ask")
         await expect(page.locator(".panel .answer")).to_contain_text("14 seismometers", timeout=PATIENCE_MS)
         assert len(chat.requests) > asked
+
+
+async def test_fill_a_table_open_a_cell_and_download_it(page, tmp_path):
+    (report := tmp_path / "alder.html").write_text(annual_report("Alder Foods"), "utf-8")
+    with serving(tmp_path / "runs", docs=[report]) as client:
+        await page.goto(f"{client.base_url}#/table")
+        await page.get_by_label("Columns").fill("Cost of sales\nShare = Cost of sales / Revenue * 100")
+        await press(page, "Fill it")
+        await press(page, "58.3%")
+        await sees(page, "Total revenue, 2023", "table")
+        await accessible(page)
+        async with page.expect_download() as download:
+            await press(page, "CSV")
+        assert "700000000" in Path(await (await download.value).path()).read_text("utf-8")

@@ -10,6 +10,7 @@ import docx
 from factbound.evals.reference import DIMENSIONS
 from tests.support import lessons
 from tests.support.drawings import saved, scene
+from tests.support.filings import annual_report
 from tests.support.pdfs import typeset
 from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION
 from tests.support.scripted_roles import play, sentences_in
@@ -54,6 +55,7 @@ def furnish(folder, site, chat):
     """
     files = {
         "factbound.toml": settings,
+        "filings/alder.html": annual_report("Alder Foods"),
         "notes/kessa.md": VOLCANO,
         "notes/olympus.html": article("Olympus Mons", OLYMPUS, figure("crater.png", "A crater on Mars.")),
         "notes/crater.png": saved(scene(20)),

@@ -252,7 +252,7 @@ def answer_by_query(question: str, documents: Iterable[Document]) -> list[Claim]
                 evidence=[
                     each for group in groups[:MOST_GROUPS] for each in evidence_for(group, query, sheet)[:1]
                 ],
-                reason=f"Computed by code from {sum(group.count for group in groups):,} rows.",
+                reason=f"Computed by code from {sum(group.size for group in groups):,} rows.",
             )
         )
     return claims

@@ -33,7 +33,7 @@ from factbound.core.errors import BudgetSpentError, OutageError, UsageError
 from factbound.core.extraction import EvidenceCell, EvidenceColumn, EvidenceRow
 from factbound.core.settings import AgentSettings
 from factbound.core.values import Value
-from factbound.models.messages import Model
+from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.retrieval.answers import find_answer
 from factbound.retrieval.cells import best_cell, year_in
@@ -149,7 +149,7 @@ class Extractor:
     checker: Checker
     run: Run
     cache: AnswerCache
-    model: Model | None = None
+    model: ChatModel | None = None
     settings: AgentSettings | None = None
 
     async def rows(self, subjects: Sequence[RowSubject], columns: list[EvidenceColumn]) -> list[EvidenceRow]:
@@ -230,7 +230,12 @@ class Extractor:
         return cell if cell.verdict == Verdict.SUPPORTED else None
 
     async def _by_model(
-        self, model: Model, subject: RowSubject, column: EvidenceColumn, corpus: Corpus, likely: Span | None
+        self,
+        model: ChatModel,
+        subject: RowSubject,
+        column: EvidenceColumn,
+        corpus: Corpus,
+        likely: Span | None,
     ) -> EvidenceCell:
         store, cells = EvidenceStore(corpus), []
 

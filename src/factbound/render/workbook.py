@@ -56,7 +56,8 @@ def table_workbook(table: EvidenceTable) -> bytes:
     notes = [[f"{column.name}: {column.note}"] for column in table.columns if column.note]
     notes += [[f"Not read: {each.location} ({each.cause})"] for each in table.unread]
     notes += [[note] for note in table.notes]
-    return _workbook({"Table": grid, "Evidence": details} | ({"Notes": [["Notes"], *notes]} if notes else {}))
+    sheets: dict[str, Rows] = {"Table": grid, "Evidence": details, "Notes": [["Notes"], *notes]}
+    return _workbook({name: rows for name, rows in sheets.items() if notes or name != "Notes"})
 
 
 def report_workbook(report: Report) -> bytes:
@@ -94,7 +95,7 @@ def _table_rows(table: ReportTable) -> Rows:
 
 
 def _chart_rows(chart: Chart) -> Rows:
-    fields = {
+    fields: dict[str, Sequence[float | str | None]] = {
         chart.x_label or "Label": [point.label for point in chart.points],
         "Series": [point.series or None for point in chart.points],
         "x": [point.x if chart.form == "scatter" else None for point in chart.points],
@@ -129,7 +130,7 @@ def _located(evidence: Evidence, source: Source) -> list[float | str | None]:
 
 
 def _citation(evidence: Evidence, source: Source) -> str:
-    place = (source.location, evidence.page and f"page {evidence.page}", evidence.row_label)
+    place = (source.location, f"page {evidence.page}" if evidence.page else "", evidence.row_label)
     return f"{', '.join(filter(None, place))}: “{evidence.quote}”"
 
 

@@ -85,7 +85,9 @@ def best_cell(question: str, document: Document, *, periods_back: int = 0, exact
         if asked <= own | index.context[cell.span.block]
         and (asked <= own or (own <= asked and not cell.span.row_group))
     ]
-    if not exact:
+    if not exact and not re.match(
+        r"(?i)\s*(?:who|whose|where|when|why)\b", question
+    ):  # no amount answers those
         others = _equivalent(measure, years, index)
         named += [
             (cell, like - _doubt(name, cell))
@@ -186,7 +188,7 @@ def _index(document: Document) -> CellIndex:
     for cell in (cell for table in tables.values() for cell in table):
         for name in dict.fromkeys(filter(None, (cell.name, *cell.aliases))):
             cells[name].append(cell)
-    amounts = {n: {abs(c.span.value.amount) for c in t if _is_telling(c.span)} for n, t in tables.items()}
+    amounts = {number: _telling_amounts(table) for number, table in tables.items()}
     repeats = Counter(amount for table in amounts.values() for amount in table)
     latest = Counter(max(years) for table in tables.values() if len(years := _years(table)) > 1)
     usual = [year for year, _ in latest.most_common(1)]
@@ -213,9 +215,10 @@ def _surroundings(table: object) -> str:
     return " ".join([table.caption[-200:], *table.headings[-1:], table.columns[0]])
 
 
-def _is_telling(cell: Span) -> bool:
-    """Whether its number is too particular to recur by chance."""
-    return cell.value is not None and abs(cell.value.amount) >= 100 * cell.value.step
+def _telling_amounts(table: Iterable[NamedCell]) -> set[float]:
+    """Those that are too particular to recur by chance."""
+    values = (cell.span.value for cell in table if cell.span.value)
+    return {abs(value.amount) for value in values if abs(value.amount) >= 100 * value.step}
 
 
 def _named_cells(document: Document, number: int, table: Table) -> Iterable[NamedCell]:
@@ -341,10 +344,10 @@ def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellM
     named = [(cell, like) for cell, like in named if like == finest[cell.span.block]]
     # By their digits, since one table may lack the note that gives another its scale.
     by_value: dict[object, dict[str, tuple[Span, float]]] = defaultdict(dict)
-    for cell, like in sorted(named, key=lambda pair: pair[1]):
-        value = cell.span.value
-        digits = round(abs(value.amount) / value.scale, 9) if value else cell.span.text
-        by_value[digits][cell.span.id] = cell.span, like
+    for each, like in sorted(named, key=lambda pair: pair[1]):
+        value = each.span.value
+        digits = round(abs(value.amount) / value.scale, 9) if value else each.span.text
+        by_value[digits][each.span.id] = each.span, like
 
     def merit(pair: tuple[Span, float]) -> float:
         return 3 * pair[1] + 1.5 * index.centrality[pair[0].block]
@@ -380,5 +383,7 @@ def _is_variant(cell: Span, rival: Span) -> bool:
 
 
 def _where(cell: Span) -> str:
-    place = ", ".join(filter(None, (cell.row_label, cell.column_label, cell.page and f"page {cell.page}")))
+    place = ", ".join(
+        filter(None, (cell.row_label, cell.column_label, f"page {cell.page}" if cell.page else ""))
+    )
     return f"{cell.value.text if cell.value else cell.text} ({place})"

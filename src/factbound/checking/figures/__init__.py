@@ -100,7 +100,7 @@ def _check_result(table: ReportTable, query: SheetQuery, stored: Stored) -> None
     if not cited:
         raise MismatchError("The table cites nothing.")
     groups = run_query(query, stored.sheet(cited[0]))
-    wanted = {(group.label or described(query), group.value.text, f"{group.count:,}") for group in groups}
+    wanted = {(group.label or described(query), group.value.text, f"{group.size:,}") for group in groups}
     if table.caption != described(query) or wanted != {tuple(c.text for c in row) for row in table.rows}:
         raise MismatchError(f"The table is not the result of its query: {described(query)}.")
 

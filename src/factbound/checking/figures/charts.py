@@ -119,7 +119,7 @@ def _queried(chart: Chart, cited: list[list[Span]], stored: Stored) -> dict[str,
     query = chart.query or SheetQuery.model_validate({"source": cell.source, "block": cell.block} | fields)
     if (how, chart.x_label, chart.y_label) != (query.how, query.by, bare(query.of)):
         raise MismatchError("The points are computed from other columns than the chart names.")
-    scale = chart.scale if chart.query else cell.value and cell.value.scale
+    scale = chart.scale if chart.query else None
     results = {folded(group.label): ChartValue.of(group.value, scale) for group in run_query(query, sheet)}
     if results.keys() != {folded(point.label) for point in chart.points}:
         raise MismatchError(f"The chart does not show exactly the groups of {query.by}.")
@@ -236,11 +236,16 @@ def _check_totals(chart: Chart, cited: list[list[Span]], values: list[ChartValue
 
 
 def totals_among(cells: Sequence[Span], stored: Stored) -> list[Span]:
-    """The cells that are totals of others among them."""
+    """The cells that are totals of others among them, from the same table."""
     sheets = [(cell, stored.sheet(cell)) for cell in cells]
     in_rows = [cell for cell, sheet in sheets if sheet.locate(cell)[0] in sheet.total_rows]
     in_columns = [cell for cell, sheet in sheets if sheet.locate(cell)[1] in sheet.total_columns]
-    return [cell for totals in (in_rows, in_columns) if len(totals) < len(cells) for cell in totals]
+    return [
+        total
+        for totals in (in_rows, in_columns)
+        for total in totals
+        if any(cell[:2] == total[:2] and cell not in totals for cell in cells)
+    ]
 
 
 def _check_axis(chart: Chart) -> None:

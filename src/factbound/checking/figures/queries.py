@@ -34,7 +34,7 @@ _IS_DATE = re.compile(
 class QueryGroup(NamedTuple):
     label: str
     value: Value
-    count: int
+    size: int  # its number of rows
     rows: list[int]  # the first few
 
 

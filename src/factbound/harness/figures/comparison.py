@@ -315,7 +315,7 @@ async def _of_query(context: RunContext, query: SheetQuery, sheet: Sheet, stored
         [
             Cell(text=group.label or described(query)),
             Cell(text=group.value.text, value=group.value, evidence=evidence_for(group, query, sheet)),
-            Cell(text=f"{group.count:,}"),
+            Cell(text=f"{group.size:,}"),
         ]
         for group in sorted(groups, key=lambda group: group.label if in_time else -group.value.amount)
     ]

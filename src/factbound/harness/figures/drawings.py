@@ -1,6 +1,7 @@
 """The charts and diagrams that a writer asks for. Each edge or point that it labelled is a checked claim."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from factbound.agent.evidence import EvidenceStore
@@ -69,14 +70,13 @@ def _require_all(left_out: Sequence[tuple[str, str]]) -> None:
 
 def _statement(chart: Chart, point: ChartPoint, stored: Stored) -> Statement:
     spans = tuple(stored.spans(point.evidence))
-    if point.formula in ("", "a"):
+    if point.formula in ("", "a", "-a"):
         return Statement(point_claim(chart, point), spans)
     working = written(point.formula, [value.text for value in operand_values(spans)])
     return Statement(
         point_claim(chart, point),
         spans,
         "analysis",
-        tuple(span.meaning for span in spans),
         workings=(working,),
     )
 
@@ -97,9 +97,14 @@ def _chart(
     if directive.form == "scatter":
         return charts.scattered([(each[0], each[-1]) for each in cited], stored), []
     measure = directive.measure.strip()
-    if any(point.formula for point in directive.points):
+    # Outflows that a statement prints in brackets, and that the writer gives as amounts.
+    outflows = all(
+        span.value and span.value.amount < 0 and re.match(r"[^-−(]*\d", point.value)
+        for point, span in zip(directive.points, spans, strict=True)
+    )
+    if outflows or any(point.formula for point in directive.points):
         wanted = [
-            charts.WorkedValue(point.label.strip(), point.series, point.formula or "a", each)
+            charts.WorkedValue(point.label.strip(), point.series, point.formula or "-" * outflows + "a", each)
             for point, each in zip(directive.points, cited, strict=True)
         ]
         return charts.from_formulas(wanted, measure, stored), []

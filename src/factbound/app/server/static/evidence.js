@@ -8,7 +8,7 @@ function origin({ title, subject, period, location, page }) {
   return facts(title !== location && title, ...more, link || shown);
 }
 
-function quotation(evidence, sources) {
+export function quotation(evidence, sources) {
   const labels = [evidence.row_group, evidence.row_label, evidence.column_label].filter(Boolean).join(", ");
   const worth = evidence.value && evidence.value.scale !== 1 ? ` = ${evidence.value.text}` : "";
   const words = [labels && `${labels}: `, evidence.before, h("mark", {}, evidence.quote), evidence.after, worth];

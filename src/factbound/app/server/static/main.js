@@ -4,8 +4,9 @@ import { empty, fill, h } from "./dom.js";
 import { libraryView } from "./library.js";
 import { researchView } from "./research.js";
 import { runView } from "./run.js";
+import { tableView } from "./table.js";
 
-const VIEWS = { library: libraryView, check: checkView };
+const VIEWS = { library: libraryView, check: checkView, table: tableView };
 const main = document.querySelector("main");
 const opened = new Map(); // Leaving a view loses nothing in it, and stops none of its work.
 let offered, visit;
