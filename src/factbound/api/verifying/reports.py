@@ -74,11 +74,10 @@ async def verify_report(
             claims += await check.check(manuscript.claims[start : start + CLAIMS_AT_ONCE], start + 1)
         unread = check.unread + [each for corpus in corpora for each in corpus.unread]
 
-    unread = [
-        each
-        for each in unread
-        if Path(each.location).name not in (path.name, copy.name) or "://" in each.location
-    ]
+    # The draft and its annotated copy may lie among the documents.
+    roots = [(each if each.is_dir() else each.parent).resolve() for each in folders]
+    own = {each.resolve() for each in (path, copy)}
+    unread = [each for each in unread if own.isdisjoint(root / each.location for root in roots)]
     shown = (each for claim in claims for each in (*claim.evidence, *claim.disputed_by, *claim.found_in))
     sources = [check.documents[source].source for source in dict.fromkeys(each.source for each in shown)]
     verification = Verification(claims=claims, sources=sources, unread=unread, notes=notes, annotated=copy)
