@@ -12,6 +12,7 @@ from factbound.checking.anaphora import (
     points_at_visual,
     points_elsewhere,
 )
+from factbound.checking.context import frame_of
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -35,6 +36,7 @@ async def judge(context: RunContext, *drafts: Draft, once: bool = False) -> None
         return [(s, now) for s, now in statements if not _still_holds(s, now)]
 
     while context.settings.gates and (waiting := stale()):
+        await context.load([*pool, *(span for _, statement in waiting for span in statement.cited)])
         for sentence, statement in waiting:
             sentence.judgement = _by_rule(sentence, pool)
             sentence.checked = replace(statement, text=sentence.claim)
@@ -46,7 +48,6 @@ async def judge(context: RunContext, *drafts: Draft, once: bool = False) -> None
 
 async def _check(context: RunContext, waiting: list[tuple[Sentence, Statement]], pool: list[Span]) -> None:
     statements = [statement for _, statement in waiting]
-    await context.load([*pool, *(span for statement in statements for span in statement.cited)])
     judgements = await context.checker.check(statements, context.documents, pool=pool, stage="check")
     for (sentence, statement), judgement in zip(waiting, judgements, strict=True):
         sentence.judgement = judgement
@@ -80,7 +81,7 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
         for sentence in block.sentences:
             if block.form == "heading" or sentence is block.caption:
                 under = block.sentences if block.labels else _subsection(draft, block)
-                yield sentence, _heading_statement(sentence, under if _grounds(under) else draft)
+                yield sentence, _heading_statement(sentence, under if any(map(_stands, under)) else draft)
                 continue
             sentence.premises = _premises(draft, block, sentence) if sentence.kind == "analysis" else ()
             yield (
@@ -110,13 +111,8 @@ def _subsection(draft: Draft, block: DraftBlock) -> list[Sentence]:
 
 
 def _heading_statement(heading: Sentence, under: Iterable[Sentence]) -> Statement:
-    premises = tuple(dict.fromkeys(each.claim for each in _grounds(under)))
+    premises = tuple(dict.fromkeys(each.claim for each in under if _stands(each)))
     return Statement(heading.text, kind="framing", premises=premises)
-
-
-def _grounds(sentences: Iterable[Sentence]) -> list[Sentence]:
-    """Those of the sentences, and of what they were drawn from, that stand."""
-    return [ground for each in sentences for ground in (each, *_named(each)) if _stands(ground)]
 
 
 def _stands(sentence: Sentence) -> bool:
@@ -125,23 +121,19 @@ def _stands(sentence: Sentence) -> bool:
     return passed and sentence.kind != "framing" and not sentence.removed and sentence.notation != "code"
 
 
-def _named(sentence: Sentence) -> list[Sentence]:
-    return [each for base in sentence.rests_on for each in (base, *base.premises)]
-
-
 def _premises(draft: Draft, block: DraftBlock, analysis: Sentence) -> tuple[Sentence, ...]:
-    """The claims that it names, or the facts that cite what it cites, or else the nearest facts.
+    """The claims that it names, or the facts that tell what it cites, or else the nearest claims.
 
-    A worked value, or a cell, that cites spans may stand on them alone.
+    One that cites spans can stand on them alone, and a worked value always does.
     """
-    if named := [each for each in _named(analysis) if analysis not in (each, *each.premises)]:
+    if named := [each for each in analysis.rests_on if analysis not in (each, *each.premises)]:
         return tuple(dict.fromkeys(filter(_stands, named)))
-    sharing = [each for each in draft if set(each.spans) & set(analysis.spans)]
-    if analysis.spans and (analysis.workings or analysis.place):
-        return tuple(each for each in sharing if each.kind == "fact" and _stands(each))
-    for near in (sharing, block.sentences, _subsection(draft, block)):
-        if facts := [each for each in near if each.kind == "fact" or (each.workings and each.spans)]:
-            return tuple(filter(_stands, facts))
+    if cited := set(analysis.spans):
+        telling = (each for each in draft if each.kind == "fact" and each.spans and set(each.spans) <= cited)
+        return () if analysis.workings else tuple(filter(_stands, telling))
+    for near in (block.sentences, _subsection(draft, block)):
+        if grounds := [each for each in near if each.kind == "fact" or (each.workings and each.spans)]:
+            return tuple(filter(_stands, grounds))
     return ()
 
 
@@ -238,7 +230,7 @@ def _correct(context: RunContext, draft: Draft, stage: str, tried: set[Sentence]
 def _clear_refused(context: RunContext, draft: Draft, stage: str) -> bool:
     refused = [sentence for sentence in draft if sentence.verdict.refused]
     for sentence in (each for each in refused if not each.removed):
-        if quotation := _source_words(draft, sentence):
+        if quotation := _source_words(context, draft, sentence):
             context.note(stage, "quoted", draft.id, sentence.claim, sentence.reason, quotation.text)
             sentence.become(quotation)
         else:
@@ -246,7 +238,7 @@ def _clear_refused(context: RunContext, draft: Draft, stage: str) -> bool:
     return bool(refused)
 
 
-def _source_words(draft: Draft, refused: Sentence) -> Sentence | None:
+def _source_words(context: RunContext, draft: Draft, refused: Sentence) -> Sentence | None:
     """The sentence that the writer tried to restate, unless the section has its content already."""
     from factbound.harness.strategies.extractive.quotable import is_quotable
 
@@ -259,7 +251,8 @@ def _source_words(draft: Draft, refused: Sentence) -> Sentence | None:
         return None
     used = {span for other in draft if not other.verdict.refused for span in other.evidence}
     for span in refused.evidence:
-        if span not in used and is_quotable(span) and not leans_on_previous(span.text):
+        framed = frame_of(span, context.documents[span.source])
+        if span not in used and is_quotable(span) and not (framed or leans_on_previous(span.text)):
             return Sentence(span.text, (span,))
     return None
 

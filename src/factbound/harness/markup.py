@@ -73,7 +73,7 @@ class Handles:
         marks = cited.marks
         bases = tuple(self.sentences[name] for name in names_in(marks) if name in self.sentences)
         spans = [*(self.store.cited(marks) if self.store else ())]
-        spans += [span for base in bases for each in (base, *base.premises) for span in each.evidence]
+        spans += [span for base in bases for span in base.evidence]
         # A later sentence may repeat a worked value, or build on it.
         workings = tuple(
             dict.fromkeys((*(each for base in bases for each in base.workings), *workings_in(marks)))

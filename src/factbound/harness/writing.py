@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from factbound.agent.citations import plain, unmark
 from factbound.agent.document_tools import keep_transcript
-from factbound.agent.evidence import EvidenceStore
+from factbound.agent.evidence import EvidenceStore, Note
 from factbound.core.documents import Source
 from factbound.core.errors import ReplyError
 from factbound.harness.blocks import Draft, DraftBlock, Edit, Sentence
@@ -216,10 +216,12 @@ async def revise(
 
     def evidence(tokens: int) -> dict[str, object]:
         passages = {passage.spans: passage for passage in (*nearest, *more)}.values()
-        return {"evidence": store.show(store.fitting(passages, min(tokens, context.effort.evidence_tokens)))}
+        shown = store.show(store.fitting(passages, min(tokens, context.effort.evidence_tokens)))
+        notes = {name: Note("", each.reason, each.spans, each.workings) for name, each in refused.items()}
+        return {"evidence": shown, "refused": {name: store.show_note(note) for name, note in notes.items()}}
 
     blank = {"section": None, "remarks": (), "copy_edit": False, "shown": (), "failed": ()}
-    values = {**blank, **values, "text": show_drafts(drafts, names), "refused": refused}
+    values = {**blank, **values, "text": show_drafts(drafts, names)}
     return await Prompter(context, "writer", "review", "revise", values, evidence).ask(
         Revision, 2500, pictures
     )
