@@ -128,7 +128,6 @@ def test_an_inference_shows_the_passage_that_only_it_recalls(tmp_path):
     report, _ = scripted_report(with_roles(write=write), tmp_path)
     claim = next(claim for claim in report.claims if claim.text == inference)
     assert (claim.verdict, [each.quote for each in claim.evidence]) == ("analysis", [TRUE])
-    assert claim.premises
     assert factbound.verify(report.folder).ok
 
 

@@ -83,7 +83,7 @@ def test_no_label_lets_a_false_sentence_through(tmp_path, kind):
     wrong = "The eruption of the volcano lasted 400 days."
     report, _ = scripted_report(with_roles(write=writing((wrong, kind, None))), tmp_path)
     assert wrong not in texts(report)
-    assert wrong in [note.text for note in (*notes(report, "removed"), *notes(report, "quoted"))]
+    assert wrong in [note.text for note in report.checks if note.action in ("removed", "quoted", "repaired")]
 
 
 def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
@@ -92,7 +92,7 @@ def test_a_true_sentence_under_an_invented_handle_finds_its_span(tmp_path):
     assert [evidence.quote for evidence in claim.evidence] == [TRUE]
 
 
-def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
+def test_an_analysis_is_linked_to_its_premise_or_else_to_its_passage(tmp_path):
     analysis = "Farmers would be wise to plan for weeks of disruption."
     write = writing((TRUE, "fact", None), (analysis, "analysis", None))
 
@@ -107,7 +107,22 @@ def test_an_analysis_is_linked_to_its_premise_and_falls_with_it(tmp_path):
     report, _ = scripted_report(
         with_roles(write=write, judge=judge, conclude=editing(TRUE, action="delete")), tmp_path
     )
-    assert not {TRUE, analysis} & set(texts(report))
+    [claim] = [claim for claim in report.claims if claim.text in (TRUE, analysis)]
+    assert (claim.premises, [each.quote for each in claim.evidence]) == ([], [TRUE])
+
+
+def test_no_analysis_is_left_resting_on_a_removed_claim(tmp_path):
+    wrong, advice = "The eruption of the volcano was staged.", "Nobody need fear the volcano."
+
+    def judge(request):
+        return rule(request, lambda claim: "no" if claim == wrong else "yes")
+
+    write = writing((wrong, "fact", "s999"), (advice, "framing", None))
+    report, _ = scripted_report(with_roles(write=write, judge=judge), tmp_path)
+    assert wrong not in texts(report)
+    ids = {claim.id for claim in report.claims}
+    assert all(set(claim.premises) <= ids for claim in report.claims)
+    assert all(claim.premises for claim in report.claims if claim.text == advice)
 
 
 @pytest.mark.parametrize("hook", ["revise", "conclude"])
