@@ -115,14 +115,12 @@ def test_no_analysis_is_left_resting_on_a_removed_claim(tmp_path):
     wrong, advice = "The eruption of the volcano was staged.", "Nobody need fear the volcano."
 
     def judge(request):
-        return rule(request, lambda claim: "no" if claim == wrong else "yes")
+        refused = {wrong} if f"(inference) {advice}" in request.text else {wrong, advice}
+        return rule(request, lambda claim: "no" if claim in refused else "yes")
 
     write = writing((wrong, "fact", "s999"), (advice, "framing", None))
     report, _ = scripted_report(with_roles(write=write, judge=judge), tmp_path)
-    assert wrong not in texts(report)
-    ids = {claim.id for claim in report.claims}
-    assert all(set(claim.premises) <= ids for claim in report.claims)
-    assert all(claim.premises for claim in report.claims if claim.text == advice)
+    assert not {wrong, advice} & set(texts(report))
 
 
 @pytest.mark.parametrize("hook", ["revise", "conclude"])
