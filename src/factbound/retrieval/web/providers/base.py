@@ -81,7 +81,8 @@ class SuppliedProvider:
     archive, parallel, interval = False, 4, 0.0
 
     def __init__(self, part: Searchable) -> None:
-        self._part, self.name = part, name_of(part)
+        self._part = part
+        self.name = self.title = name_of(part)
 
     def answers(self, query: Query) -> bool:
         return query.kind == "pages"
