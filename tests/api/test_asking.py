@@ -103,10 +103,10 @@ def test_a_failing_model_is_an_outage_and_a_mute_one_leaves_the_passages(docs, m
     assert HEIGHT in answer.passages[0].text
 
 
-def test_with_no_model_it_gives_passages_and_says_so(docs, capsys):
+def test_with_no_model_it_marks_the_answer_above_the_passages(docs, capsys):
     assert main(["ask", QUESTION, "--docs", str(docs)]) == 0
     printed = capsys.readouterr().out
-    assert printed.startswith("No model is named")
+    assert "**" in printed.splitlines()[0] and "No model is named" in printed
     assert HEIGHT in printed
     assert MOONS not in printed
     assert main(["ask", "Who won the World Cup?", "--docs", str(docs), "--json"]) == 3

@@ -42,8 +42,8 @@ SOURCES = [
         ("BestBuy sales from 2021 to 2023", {"buy23"}),
         ("Best Buy's stores in Q2 of FY23", {"buyq"}),
         ("What are the risks of Best Buy?", {"buy23"}),
-        ("Compare AMD, JnJ and American Water", {"amd", "JNJ_2022", "water"}),
-        ("Which phone is the best buy for American users?", set()),
+        ("Compare AMD, JnJ and American Water Works", {"amd", "JNJ_2022", "water"}),
+        ("Which phone is the best buy for American Water users?", set()),
     ],
 )
 def test_documents_are_chosen_by_who_and_when(query, leading):

@@ -16,6 +16,7 @@ class Excerpt(BaseModel):
     source: str
     location: str
     page: int | None = None
+    context: str = ""  # its heading, and any lead-in or notice that changes its meaning
     image: str | None = None  # the picture's location in the source, where it has one
     score: float
 
@@ -28,7 +29,7 @@ class Answer(BaseModel):
     model: str | None = None
     claims: list[Claim] = []
     removed: list[Claim] = []  # what the model wrote and the sources don't state
-    passages: list[Excerpt] = []  # the best ones, where there is no answer
+    passages: list[Excerpt] = []  # the best ones, unless a model answered
     pictures: list[Excerpt] = []
     sources: list[Source] = []
     notes: list[str] = []

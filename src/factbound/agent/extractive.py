@@ -1,18 +1,30 @@
-"""`ask` with no model: the best passages and pictures for a question."""
+"""`ask` with no model: the answer marked in its sentence or cell, and the best passages and pictures."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from factbound.agent.answers import Answer, Excerpt
+from factbound.agent.answers import Answer, Excerpt, defined_term
 from factbound.agent.evidence import EvidenceStore
+from factbound.agent.quotations import introduction, is_disowned, quotation, without_rivals
 from factbound.agent.toolbox import Toolbox, ToolUse
 from factbound.agent.tools import LENS
 from factbound.agent.trajectory import Trajectory
+from factbound.core.claims import Claim, Verdict, cite
+from factbound.core.documents import Document, Span
 from factbound.core.report import Status
 from factbound.core.settings import AgentSettings
+from factbound.retrieval.answers import find_answer, is_near, missing_words
+from factbound.retrieval.cells import best_cell
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
+from factbound.retrieval.passages import without_instructions
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON
 
-NO_MODEL = "No model is named, so these are the best passages and pictures, not an answer."
+MOST_ITEMS = 10
+NO_MODEL = "No model is named, so this is the sources' own answer, in their words."
+PICTURE_FOUND = "No model is named, so these are the pages that hold the picture."
+NOT_MARKED = "No model is named, and no one sentence or cell answers. These passages come nearest."
+NEAR_MISS = "The nearest passages are not about {}."
 NO_ANSWER = "The sources don't answer this question."
 
 
@@ -21,12 +33,86 @@ async def answer_without_model(
 ) -> Answer:
     store = EvidenceStore(corpus)
     trajectory = Trajectory(question=question, pictures=tuple(pictures), dialect="native")
-    searches = [*first_searches(question, pictures), ToolUse("image_search_by_text_query", [question])]
-    trajectory = await toolbox.seed(searches, store, trajectory)
-    answer = search_results(trajectory, store, toolbox.settings)
-    if _matched(trajectory) or any(passage.score >= ANSWERS for passage in store.passages):
-        return answer.model_copy(update={"status": Status.COMPLETE, "notes": [NO_MODEL]})
-    return answer.model_copy(update={"notes": [NO_ANSWER, *([NO_MODEL] if answer.passages else [])]})
+    trajectory = await toolbox.seed(first_searches(question, pictures), store, trajectory)
+    passages = _near(question, list(store.passages))
+    trajectory = await toolbox.seed([ToolUse("image_search_by_text_query", [question])], store, trajectory)
+    if _matched(trajectory):
+        answer = search_results(trajectory, store, toolbox.settings)
+        return answer.model_copy(update={"status": Status.COMPLETE, "notes": [PICTURE_FOUND]})
+    answer = search_results(trajectory, store, toolbox.settings, with_passages=False)
+    documents = {passage.source.id: await corpus.document(passage.source.id) for passage in passages}
+    return await asyncio.to_thread(_with_answer, answer, passages, documents)
+
+
+def _near(question: str, passages: list[Passage]) -> list[Passage]:
+    """Those worth showing: what bears on the question, and with it the other best pages."""
+    paged = [passage for passage in passages if passage.spans[0].page]
+    bearing = [passage for passage in passages if passage.score >= BEARS_ON]
+    close = any(passage in paged for passage in bearing) or is_near(question, passages)
+    return [passage for passage in passages if passage in bearing or (close and passage in paged)]
+
+
+def _with_answer(answer: Answer, passages: list[Passage], documents: Mapping[str, Document]) -> Answer:
+    if not passages:
+        return answer.model_copy(update={"notes": [NO_ANSWER]})
+    question = answer.question
+    passages = without_rivals(question, passages)
+    missing = missing_words(question, passages)
+    claim = None if missing else _answering_claim(question, passages, documents)
+    note = NEAR_MISS.format(" or ".join(f"“{word}”" for word in missing)) if missing else NOT_MARKED
+    return answer.model_copy(
+        update={
+            "status": Status.COMPLETE if claim else Status.PARTIAL,
+            "answer": claim.text if claim else "",
+            "claims": [claim] if claim else [],
+            "passages": [_excerpt(passage, documents[passage.source.id]) for passage in passages],
+            "sources": list(dict.fromkeys([*(passage.source for passage in passages), *answer.sources])),
+            "notes": [NO_MODEL if claim else note],
+        }
+    )
+
+
+def _answering_claim(
+    question: str, passages: list[Passage], documents: Mapping[str, Document]
+) -> Claim | None:
+    """A cell that has the question's own name, or else marked words, or else a cell of a like name."""
+    tabled = next((documents[each.source.id] for each in passages if each.spans[0].kind == "cell"), None)
+    if tabled and tabled.source != passages[0].source and passages[0].source.subject:
+        tabled = None  # another company's, or another year's
+    asked = without_instructions(question)
+    if tabled and (cell := best_cell(asked, tabled, exact=True).cell):
+        return _claim(cell, cell.shown, documents)
+    believed = [
+        replace(
+            each,
+            spans=tuple(
+                s for s in each.spans if s.kind == "cell" or not is_disowned(s, documents[s.source], question)
+            ),
+        )
+        for each in passages
+    ]
+    if found := find_answer(question, believed):
+        items = [span for each in believed for span in each.spans if span.lead_in == found.span.text]
+        return _claim(found.span, found.text, documents, items[:MOST_ITEMS])
+    cell = best_cell(asked, tabled).cell if tabled else None
+    return _claim(cell, cell.shown, documents) if cell else None
+
+
+def _claim(span: Span, marked: str, documents: Mapping[str, Document], items: Sequence[Span] = ()) -> Claim:
+    """A sentence that introduces a list is given with its `items`."""
+    document = documents[span.source]
+    whose = "" if document.source.subject in span.text else document.source.subject
+    lead = defined_term(span, document) or ("" if span.kind == "cell" else introduction(span, document))
+    text = " ".join([quotation(span, whose, lead), *(item.text for item in items)])
+    return Claim(
+        id="c1",
+        section="answer",
+        text=text,
+        verdict=Verdict.SUPPORTED,
+        evidence=[cite(each, document) for each in (span, *items)],
+        emphasis=marked if span.kind == "cell" or marked != span.text else "",
+        quoted=text == span.text,
+    )
 
 
 def first_searches(question: str, pictures: Sequence[bytes]) -> list[ToolUse]:
@@ -61,14 +147,16 @@ def _matched(trajectory: Trajectory) -> list[PictureHit]:
     return [hit for seen in lens for hit in seen.hits if hit.score >= ANSWERS]
 
 
-def _excerpt(found: Passage | PictureHit) -> Excerpt:
-    if isinstance(found, Passage):
-        text, page, image = found.text, found.spans[0].page, None
-    else:
-        text, page, image = (
-            found.picture.text or found.picture.alt,
-            found.picture.page,
-            found.picture.location,
-        )
-    source, score = found.source, round(found.score, 4)
-    return Excerpt(text=text, source=source.id, location=source.location, page=page, image=image, score=score)
+def _excerpt(found: Passage | PictureHit, document: Document | None = None) -> Excerpt:
+    source = found.source
+    shown = Excerpt(text="", source=source.id, location=source.location, score=round(found.score, 4))
+    if isinstance(found, PictureHit):
+        picture = found.picture
+        update = {"text": picture.text or picture.alt, "page": picture.page, "image": picture.location}
+        return shown.model_copy(update=update)
+    first = found.spans[0]
+    lead = introduction(first, document) if document and first.kind != "cell" else ""
+    context = ": ".join(
+        each for each in dict.fromkeys((*first.headings[-1:], lead)) if each not in found.text
+    )
+    return shown.model_copy(update={"text": found.text, "page": first.page, "context": context})

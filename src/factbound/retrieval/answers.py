@@ -21,6 +21,7 @@ from factbound.retrieval.search import SURE
 PASSAGES = 4
 RELEVANCE_WEIGHT = 8  # what a passage's score, from 0 to 1, adds to the log odds of its answer
 SURE_SENTENCE = 0.85
+MOST_WORDS = 0.45
 MOST_MISSING = 5
 NARROWING = 0.9  # the log odds that the passages must gain when a word is left out
 SYNONYM = 0.6  # a cosine
@@ -91,12 +92,18 @@ def _context(passage: Passage, spans: Sequence[Span]) -> str:
     return "".join(f"{part.rstrip('.')}. " for part in dict.fromkeys(parts) if part).strip()
 
 
-def shared_words(question: str, passages: Sequence[Passage]) -> float:
-    """The share of the question's terms that the passages have between them."""
-    language = passages[0].source.language if passages else "en"
+def is_near(question: str, passages: Sequence[Passage]) -> bool:
+    """Whether the best pages of long documents have most of the question's words between them.
+
+    The pages that a sum or a count needs seldom score well, and are worth showing all the same.
+    """
+    paged = [passage for passage in passages[: PASSAGES + 1] if passage.spans[0].page]
+    if not paged:
+        return False
+    language = paged[0].source.language
     asked = set(terms(without_instructions(question), language))
-    held = terms(" ".join(f"{each.source.name} {with_headings(each)}" for each in passages), language)
-    return len(asked.intersection(held)) / max(len(asked), 1)
+    held = terms(" ".join(f"{each.source.name} {with_headings(each)}" for each in paged), language)
+    return len(asked.intersection(held)) > MOST_WORDS * len(asked)
 
 
 def missing_words(question: str, passages: Sequence[Passage]) -> list[str]:

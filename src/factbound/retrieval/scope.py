@@ -1,5 +1,6 @@
 """Which documents a query is about, by whom it names and when."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +14,7 @@ from factbound.retrieval.english import is_everyday
 
 # What a document loses, in log odds.
 OTHER_SUBJECT = 6.0
-LATER_YEAR, EARLIER_YEAR, UNASKED_YEAR = 2.0, 3.0, 0.4  # a later report repeats the years before it
+LATER_YEAR, EARLIER_YEAR, UNASKED_YEAR = 2.0, 3.0, 0.7  # a later report repeats the years before it
 OTHER_LENGTH = 1.0  # a quarter's report for a year's question, or the reverse
 UNLIKELY = 2.0  # a document that loses this much is read last
 
@@ -126,7 +127,7 @@ def _losses_by_time(query: str, sources: list[Source]) -> dict[str, float]:
             return UNLIKELY
         cost = (LATER_YEAR if gap > 0 else EARLIER_YEAR) if asked else UNASKED_YEAR
         is_quarter = bool(_QUARTER.search(f"{source.period} {_file_name(source)}"))
-        return cost * abs(gap) ** 0.5 + OTHER_LENGTH * (is_quarter != quarterly)
+        return cost * math.sqrt(abs(gap)) + OTHER_LENGTH * (is_quarter != quarterly)
 
     losses = {source.id: loss(source) for source in sources}
     least = min((losses[source] for source in dated), default=0)
@@ -139,9 +140,12 @@ def _names(source: Source) -> Iterator[str]:
     if not words:
         return
     yield "".join(words)
-    for count in range(1, len(words)):
-        if count > 1 or not is_everyday(words[0]):
-            yield "".join(words[:count])
+    # Of each party to a contract, as of one company, the first words will do unless they are everyday ones.
+    for party in " ".join(words).split(" and "):
+        own = party.split()
+        yield from (
+            "".join(own[: end + 1]) for end in range(len(own)) if not all(map(is_everyday, own[: end + 1]))
+        )
     # A ticker or a short name, as people name their files.
     for short in ("".join(word[0] for word in words), _first_word(source)):
         if len(short) > 2 and (short[0] == words[0][0] or source.period) and not is_everyday(short):

@@ -72,7 +72,11 @@ def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
         if claim.verdict == "unchecked":  # a bare mark would read as support
             doubts = filter(None, (claim.reason.rstrip("."), marks and f"compare {marks}"))
             marks = f"(unchecked: {'; '.join(doubts)})"
-        sentences += [claim.text, marks, disputes and f"(disputed by {disputes})"]
+        sentences += [
+            _emphasised(claim.text, claim.emphasis),
+            marks,
+            disputes and f"(disputed by {disputes})",
+        ]
     yield [" ".join(filter(None, sentences))] if sentences else []
     yield answer.notes
     yield [
@@ -85,10 +89,17 @@ def _paragraphs(answer: "Answer") -> Iterator[list[str]]:
     for picture in answer.pictures:
         yield [f"Picture {picture.image or ''} in {_place(picture.location, picture.page)}", picture.text]
     for passage in answer.passages:
-        yield [_place(passage.location, passage.page), *passage.text.splitlines()]
+        yield [
+            ": ".join(filter(None, (_place(passage.location, passage.page), passage.context))),
+            *passage.text.splitlines(),
+        ]
     yield [f"Searched: {'; '.join(answer.searched)}"] if answer.status == "no_evidence" else []
     yield [f"Not read: {unread.location} ({unread.cause})" for unread in answer.unread[:5]]
     yield [f"--json lists all {len(answer.unread)} that were not read."] if answer.unread[5:] else []
+
+
+def _emphasised(text: str, words: str) -> str:
+    return f"**{words}**".join(text.rsplit(words, 1)) if words else text
 
 
 def _place(location: str, page: int | None) -> str:

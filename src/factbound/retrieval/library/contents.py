@@ -15,10 +15,10 @@ from factbound.core.documents import Document, Picture, Source
 from factbound.core.errors import UnreadableError
 from factbound.reading import load_picture, read_record, upgraded
 from factbound.reading.files import read_within
+from factbound.retrieval.corpus import IndexedPassage
 from factbound.retrieval.library.database import Database, explained
 from factbound.retrieval.library.preparing import record_bytes
 from factbound.retrieval.relevance import StoredVectors
-from factbound.retrieval.search import IndexedPassage
 
 DOCUMENTS_IN_MEMORY = 256
 # Of equal things, the one nearest the top of its folder stands for all.

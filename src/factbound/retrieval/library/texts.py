@@ -13,10 +13,11 @@ import numpy as np
 
 from factbound.core.documents import Source
 from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
+from factbound.retrieval.corpus import IndexedPassage
 from factbound.retrieval.keywords import KeywordIndex, Weights
 from factbound.retrieval.library.contents import Contents
 from factbound.retrieval.library.vectors import Rows, VectorIndex, Vectors
-from factbound.retrieval.search import IndexedPassage, PassageIndex, TextHit
+from factbound.retrieval.search import PassageIndex, TextHit
 
 CANDIDATES = 50  # of each kind, at least
 

@@ -16,10 +16,15 @@ export function quotation(evidence, sources) {
   return h(".quotation", {}, h("blockquote", { dir: "auto" }, words), source && origin({ ...source, page: evidence.page }));
 }
 
+function emphasised({ text, emphasis }) {
+  const start = emphasis ? text.lastIndexOf(emphasis) : -1;
+  return start < 0 ? text : [text.slice(0, start), h("mark", {}, emphasis), text.slice(start + emphasis.length)];
+}
+
 export function claimCard(claim, sources) {
   const refused = tone(claim.verdict) === "red";
   return h(`details.claim.${tone(claim.verdict)}`, { open: refused },
-    h("summary", {}, h("span", { dir: "auto" }, claim.text), badge(claim.verdict)),
+    h("summary", {}, h("span", { dir: "auto" }, emphasised(claim)), badge(claim.verdict)),
     claim.verdict === "unchecked" && h("p.hint", {}, meaning(claim.verdict)),
     claim.reason && h("p.reason", {}, claim.reason),
     claim.correction && h("p.reason", { dir: "auto" }, h("b", {}, "Write: "), claim.correction),
@@ -31,6 +36,7 @@ export function claimCard(claim, sources) {
 
 export const passageCard = (found) => h("li.passage", {},
   found.image_url && h("img", { src: found.image_url, alt: found.text || found.image, loading: "lazy" }),
+  found.context && h("p.hint", { dir: "auto" }, found.context),
   h("p", { dir: "auto" }, found.text),
   origin(found),
 );
