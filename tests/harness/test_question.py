@@ -18,6 +18,11 @@ from factbound.harness.strategies.extractive.outline import MAX_PARTS, question_
         ("How do glaciers form and change over time?", []),
         ("What are the causes and effects of drought?", ["Causes", "Effects"]),
         ("How do bees find flowers?", []),
+        ("Compare Costco, Best Buy and Amazon", ["Costco", "Best Buy", "Amazon"]),
+        (
+            "How did Alder's revenue, gross margin and net income change?",
+            ["Revenue", "Gross margin", "Net income"],
+        ),
         ("如何安装系统并对硬盘分区？", ["如何安装系统", "对硬盘分区"]),
         ("如何在程序中使用并行计算的方法？", []),
         ("比较太阳能、风能和核能的成本", ["太阳能", "风能", "核能"]),
@@ -31,6 +36,13 @@ def test_parts(question, titles):
 def test_a_listed_thing_is_asked_about_alone():
     parts = question_parts("Why did Rome, Carthage and Athens decline?", "en")
     assert parts[1].query == "Why did Carthage decline"
+
+
+def test_several_subjects_are_compared_by_what_is_asked_of_them():
+    parts = question_parts(
+        "Compare Alder and Birch in 2023: margins and main risks", "en", ["Alder", "Birch"]
+    )
+    assert [part.query for part in parts] == ["Alder, Birch 2023: margins", "Alder, Birch 2023: main risks"]
 
 
 def test_a_later_clause_keeps_the_subject():

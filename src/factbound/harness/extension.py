@@ -10,13 +10,14 @@ from factbound.core.documents import Document, Picture, Span, Unread
 from factbound.core.errors import FactboundError
 from factbound.core.report import Report, Status
 from factbound.harness import assembly, hooks
-from factbound.harness.blocks import CLOSING, Draft, DraftBlock, Sentence
+from factbound.harness.blocks import CLOSING, Draft
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import SectionEvidence
 from factbound.harness.gates import settle
 from factbound.harness.pipeline import Pipeline
 from factbound.harness.plan import PlannedSection
 from factbound.harness.repeats import Said, remove_repeats
+from factbound.harness.strategies.extractive.writer import ExtractiveWriter
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.relevance import ANSWERS, rerank
@@ -151,9 +152,7 @@ async def _write(pipeline: Pipeline, report: Report) -> Draft:
         raise NothingToAddError(topic)
     synthesis, [draft] = await pipeline.write_sections([section])
     # With no model, the best sentences were kept back for a summary. Here they open the section.
-    draft.blocks[:0] = [
-        DraftBlock([Sentence(span.text, (span,)) for span in finding.spans]) for finding in synthesis.lead
-    ]
+    draft.blocks[:0] = await ExtractiveWriter(context).paragraphs([each.spans for each in synthesis.lead])
     return draft
 
 

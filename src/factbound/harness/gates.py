@@ -307,7 +307,8 @@ def _remove_stranded_quotations(context: RunContext, draft: Draft, stage: str) -
 
 def _why_stranded(quotation: Sentence, before: Sentence | None) -> str:
     """After any sentence but its own predecessor, a quoted "As a result…" says something else."""
-    span, text = quotation.evidence[0], quotation.text
+    span = quotation.evidence[0]
+    text = span.text if quotation.text.endswith(span.text) else quotation.text  # without its lead-in
     if points_elsewhere(text) or text.endswith(("?", "？")):
         return "It makes no sense away from its source."
     antecedents = [earlier[:3] for earlier in before.evidence] if before else []

@@ -38,6 +38,7 @@ class Series(NamedTuple):
     thing: str  # empty where the question is about one
     measure: str
     cells: dict[int, Span]  # by year
+    asked: str = ""  # the measure in the question's words
 
 
 async def answering_visuals(context: RunContext) -> list[Visual]:
@@ -58,6 +59,12 @@ async def answering_visuals(context: RunContext) -> list[Visual]:
         except (VisualError, MismatchError):
             continue  # the table has the values
     return visuals
+
+
+async def named_series(context: RunContext) -> list[Series]:
+    """The measures that the question names, for each of its things whose tables have them."""
+    found = await asyncio.to_thread(_series, context.question, await _things(context))
+    return [series for series in found if series.cells]
 
 
 async def _things(context: RunContext) -> dict[str, list[Document]]:
@@ -102,7 +109,9 @@ def _series(question: str, things: dict[str, list[Document]]) -> list[Series]:
             }
             latest = [year for year in list(cells)[-1:] if not years or year == last]
             found.append(
-                Series(thing, measure, cells if over_time else {year: cells[year] for year in latest})
+                Series(
+                    thing, measure, cells if over_time else {year: cells[year] for year in latest}, measure
+                )
             )
     found = [each for each in found if any(other.cells for other in found if other.measure == each.measure)]
     if len(things) > 1:

@@ -7,13 +7,13 @@ import numpy as np
 
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
-from factbound.harness.strategies.extractive.findings import lead_findings
 from factbound.reading.terms import terms
 from factbound.render.templating import label
 from factbound.retrieval.relevance import embed
 
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at
+SHORT_BAR, FULL_BAR = 0.5, 0.85  # of a section's best score
 LATER_TOPIC = 0.93
 SAME_MEANING = 0.88
 
@@ -22,8 +22,7 @@ class ExtractiveSynthesiser:
     def __init__(self, context: RunContext) -> None:
         self._context = context
 
-    async def synthesise(self, sections: Sequence[SectionEvidence]) -> Synthesis:
-        lead = await lead_findings(self._context)
+    async def synthesise(self, sections: Sequence[SectionEvidence], lead: list[Finding]) -> Synthesis:
         everything = [*lead, *(finding for section in sections for finding in section.findings)]
         texts = list(dict.fromkeys(span.text for finding in everything for span in finding.spans))
         embedded = await asyncio.to_thread(embed, texts, self._context.language) if texts else ()
@@ -34,7 +33,7 @@ class ExtractiveSynthesiser:
         while len(kept) > 1 and (extra := self._least_needed(kept, shares)):
             kept.remove(extra)
             shares = self._share_out(kept, lead, vectors)
-        if len(kept) == 1 and self._takes_the_rest(kept[0]):
+        if len(kept) == 1 and self._takes_the_rest(kept[0]) and not kept[0].approved:
             kept[0].plan.title = label(self._context.language, "overview")
         for section in sections:
             section.findings = shares.get(section.id, [])
@@ -47,7 +46,11 @@ class ExtractiveSynthesiser:
         self, sections: list[SectionEvidence], shares: dict[str, list[Finding]]
     ) -> SectionEvidence | None:
         """A section that is too thin, or one too many. The question's own parts are never one too many."""
-        optional = [section for section in sections if section.plan.goal == self._context.question]
+        optional = [
+            section
+            for section in sections
+            if section.plan.goal == self._context.question and not section.approved
+        ]
         if not optional:
             return None
         effort = self._context.effort
@@ -81,6 +84,8 @@ class ExtractiveSynthesiser:
         while queues:
             for section, queue in list(queues.items()):
                 choice = next((finding for finding in queue if said.add(finding)), None)
+                if choice and _is_padding(choice, shares[section], effort.quotations):
+                    choice = None
                 if choice:
                     shares[section].append(choice)
                 if not choice or _sentences(shares[section]) >= quota:
@@ -108,6 +113,12 @@ class ExtractiveSynthesiser:
         weighed = [(finding, *shares(finding)) for finding in section.findings]
         weighed.sort(key=lambda entry: -entry[0].score * (1 + entry[2]))
         return [finding for finding, of_most, _ in weighed if of_most >= 0.5] or section.findings
+
+
+def _is_padding(finding: Finding, share: Sequence[Finding], quotations: int) -> bool:
+    """The longer a section is, the nearer to its best a further run must be."""
+    length = min(_sentences(share) / quotations, 1)
+    return bool(share) and finding.score < (SHORT_BAR + (FULL_BAR - SHORT_BAR) * length) * share[0].score
 
 
 def _sentences(findings: Sequence[Finding]) -> int:

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from factbound.agent.quotations import is_disowned
 from factbound.checking.anaphora import points_elsewhere
 from factbound.core.documents import Document, Span
 from factbound.harness.context import RunContext
@@ -14,6 +15,7 @@ from factbound.harness.evidence import Finding, SectionEvidence
 from factbound.harness.strategies.extractive.outline import question_parts
 from factbound.harness.strategies.extractive.quotable import is_untranslated, quotable_runs, readability
 from factbound.harness.strategies.extractive.topics import (
+    bearing,
     best_sources,
     centrality,
     nearness,
@@ -33,32 +35,37 @@ LEAST_SCORE = 0.2
 WEAK_RUN = 0.45  # of the best one's score
 FEW = 4  # passages
 BLOCKS = 14  # read under one heading
+LEAD_SENTENCES = 4
+LEAD_PASSAGES = 12
+NEARLY_AS_GOOD = 0.2
+UNTRANSLATED = 0.7
+HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
+_ASKS_TO_COMPARE = re.compile(r"\b(?:compare|differ)\?", re.I)  # no new subject
 
 
-class ExtractiveResearcher:
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
+async def find_quotations(context: RunContext, section: SectionEvidence) -> None:
+    """Adds the passages that the section's queries find, and the runs in them that it could quote."""
+    queries, title = section.plan.searches, section.plan.title
+    known = {finding.spans for finding in section.findings}
+    for query, passages in zip(queries, await context.search(queries, section.id), strict=True):
+        found = bearing(query, passages)
+        if query == context.question and title not in map(topic_of, found):
+            found = await with_neighbouring_topics(context, query, found)
+        under_title = [passage for passage in found if topic_of(passage) == title]
+        # A section that is named after a heading reads on under it, in the source where it ranks best.
+        is_heading = bool(under_title) and section.plan.goal == context.question
+        chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else found
+        section.passages += chosen[:PASSAGES]
+        findings = await quotable_findings(context, query, chosen[:PASSAGES], read_on=is_heading)
+        if not findings and not (is_heading and len(found) > FEW):
+            findings = await as_they_stand(context, chosen)
+        section.findings += [finding for finding in findings if finding.spans not in known]
+        known.update(finding.spans for finding in findings)
+    section.findings.sort(key=lambda finding: -finding.score)
 
-    async def research(
-        self, section: SectionEvidence, queries: Sequence[str], feedback: Sequence[str]
-    ) -> None:
-        results = await self._context.search(queries, section.id)
-        known = {finding.spans for finding in section.findings}
-        for query, passages in zip(queries, results, strict=True):
-            bearing = [passage for passage in passages if passage.score >= BEARS_ON]
-            if query == self._context.question and section.plan.title not in map(topic_of, bearing):
-                bearing = await with_neighbouring_topics(self._context, query, bearing)
-            under_title = [passage for passage in bearing if topic_of(passage) == section.plan.title]
-            # A section that is named after a heading reads on under it, in the source where it ranks best.
-            is_heading = bool(under_title) and section.plan.goal == self._context.question
-            chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else bearing
-            section.passages += chosen[:PASSAGES]
-            findings = await quotable_findings(self._context, query, chosen[:PASSAGES], read_on=is_heading)
-            for finding in findings or ([] if is_heading and len(bearing) > FEW else as_they_stand(chosen)):
-                if finding.spans not in known:
-                    known.add(finding.spans)
-                    section.findings.append(finding)
-        section.findings.sort(key=lambda finding: -finding.score)
+
+def _is_believed(context: RunContext, run: Sequence[Span]) -> bool:
+    return not any(is_disowned(span, context.documents[span.source], context.question) for span in run)
 
 
 async def quotable_findings(
@@ -71,7 +78,7 @@ async def quotable_findings(
         blocks = list(dict.fromkeys(span.block for span in passage.spans))
         for block in blocks + (_blocks_under(document, passage) if read_on and not runs else []):
             for run in quotable_runs(document, block, RUN_SENTENCES):
-                if read_on or set(run) & set(passage.spans):
+                if (read_on or set(run) & set(passage.spans)) and _is_believed(context, run):
                     runs.setdefault(run, passage)
     if not runs:
         return []
@@ -111,22 +118,16 @@ def _blocks_under(document: Document, passage: Passage) -> list[int]:
     return sorted({*sorted(under)[: BLOCKS // 2], *nearest[:BLOCKS]})
 
 
-def as_they_stand(passages: Sequence[Passage]) -> list[Finding]:
+async def as_they_stand(context: RunContext, passages: Sequence[Passage]) -> list[Finding]:
     """Slides and notes have no well-made sentences, and may answer all the same."""
+    await context.load(passage.spans[0] for passage in passages[:PASSAGES])
     return [
         Finding(run[: 2 * RUN_SENTENCES], score=passage.score)
         for passage in passages[:PASSAGES]
         if passage.score >= ANSWERS
         and (run := tuple(s for s in passage.spans if s.kind != "cell" and not points_elsewhere(s.text)))
+        and _is_believed(context, run)
     ]
-
-
-LEAD_SENTENCES = 4
-LEAD_PASSAGES = 12
-NEARLY_AS_GOOD = 0.2
-UNTRANSLATED = 0.7
-HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
-_ASKS_TO_COMPARE = re.compile(r"\b(?:compare|differ)\?", re.I)  # no new subject
 
 
 async def lead_findings(context: RunContext) -> list[Finding]:
@@ -148,13 +149,13 @@ async def lead_findings(context: RunContext) -> list[Finding]:
 async def _answer(context: RunContext, question: str, sentences: int, passages: int) -> list[Finding]:
     language = context.language
     [found] = await context.search([question])
-    found = [passage for passage in found if passage.score >= BEARS_ON]
+    found = bearing(question, found)
     runs: dict[tuple[Span, ...], Passage] = {}
     for passage in [*found[:passages], *await _summaries(context, question, found)]:
         document = await context.document(passage.source.id)
         for block in dict.fromkeys(span.block for span in passage.spans):
             for run in quotable_runs(document, block, min(sentences, RUN_SENTENCES)):
-                if set(run) & set(passage.spans):
+                if set(run) & set(passage.spans) and _is_believed(context, run):
                     runs.setdefault(run, passage)
     ease = {run: readability(run, context.documents[run[0].source], language) for run in runs}
     runs = {run: passage for run, passage in runs.items() if ease[run] > HARD_TO_READ} or runs

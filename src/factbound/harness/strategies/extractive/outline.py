@@ -3,13 +3,15 @@
 import asyncio
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from factbound.harness.context import RunContext
 from factbound.harness.figures import VisualNeed
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.strategies.extractive.topics import (
+    bearing,
     centrality,
     nearness,
     place_of,
@@ -21,9 +23,9 @@ from factbound.reading.terms import terms
 from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import with_headings
-from factbound.retrieval.relevance import BEARS_ON
+from factbound.retrieval.scope import years_in
 
-MAX_PARTS = 6
+MAX_PARTS = 12
 MAX_ITEM_WORDS = 3
 _ASKING = "how|why|what|when|where|which|who|wie|warum|was|comment|pourquoi|cómo|por qué|qué"
 _NEXT_CLAUSE = re.compile(
@@ -49,8 +51,11 @@ class QuestionPart:
     item: str = ""  # the listed thing that this part is about
 
 
-def question_parts(question: str, language: str) -> list[QuestionPart]:
-    """One part for each listed thing and each further clause. A simple question has none."""
+def question_parts(question: str, language: str, names: Sequence[str] = ()) -> list[QuestionPart]:
+    """One part for each listed thing and each further clause. A simple question has none.
+
+    Where it lists both the `names` of documents' subjects and what to tell of them, the parts are the latter.
+    """
     clauses = [
         clause.strip(" ?？.。,")
         for start, end in split_sentences(question, language)
@@ -65,6 +70,10 @@ def question_parts(question: str, language: str) -> list[QuestionPart]:
             title, query = _with_subject(clause, clauses[0], language)
             asks = re.match(rf"(?:{_ASKING})\b", title, re.I)
             parts.append(QuestionPart(_capitalised(title) + ("?" if asks else ""), query))
+    aspects = [part for part in parts if part.item and not any(name in part.item for name in names)]
+    if len(names) > 1 and aspects:
+        whose = " ".join([", ".join(names), *map(str, sorted(years_in(question)))])
+        parts = [replace(part, query=f"{whose}: {part.item}") for part in aspects]
     return list({part.title.casefold(): part for part in parts}.values())[:MAX_PARTS]
 
 
@@ -111,7 +120,10 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     def run(start: int, step: int) -> list[int]:
         places: list[int] = []
         while (
-            0 <= start < len(words) and len(places) < MAX_ITEM_WORDS and _is_content(words[start], language)
+            0 <= start < len(words)
+            and len(places) < MAX_ITEM_WORDS
+            and _is_content(words[start], language)
+            and not (places and step < 0 and _precedes_items(words[start]))
         ):
             places.append(start)
             start += step
@@ -137,8 +149,14 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     if not inner and not _is_pair_of_things(words, first, last):
         return []
     length = max(map(len, inner)) if inner else min(len(first), len(last))
-    outer = [_trimmed(item, words, length) for item in (first, last)]
+    # After a colon the list ends the clause, so no verb follows its last item.
+    outer = [item if ":" in words[: first[-1]] else _trimmed(item, words, length) for item in (first, last)]
     return sorted((min(item), max(item) + 1) for item in [*inner, *outer])
+
+
+def _precedes_items(word: str) -> bool:
+    """As in "Compare Costco and Amazon", or "Costco's revenue and income"."""
+    return bool(_COMPARING.match(word)) or word.endswith(("'s", "’s"))
 
 
 def _is_pair_of_things(words: list[str], first: list[int], last: list[int]) -> bool:
@@ -146,7 +164,7 @@ def _is_pair_of_things(words: list[str], first: list[int], last: list[int]) -> b
     names = words[first[0]][0].isupper() and words[last[0]][0].isupper()
     before = words[first[-1] - 1].casefold() if first[-1] else ""
     compared = any(_COMPARING.match(word) for word in words)
-    return names or compared or before in _BEFORE_THINGS
+    return names or compared or before in _BEFORE_THINGS or _precedes_items(before)
 
 
 def _trimmed(places: list[int], words: list[str], length: int) -> list[int]:
@@ -189,10 +207,14 @@ class ExtractivePlanner:
         words = [word for word in question.split() if terms(word, language)]
         return [" ".join(words)] if len(question.split()) > WORDY and words else []
 
-    async def plan(self, survey: dict[str, list[Passage]]) -> Plan:
+    async def plan(
+        self, survey: dict[str, list[Passage]], parts: Sequence[QuestionPart], *, with_topics: bool
+    ) -> Plan:
+        """A section for each part of the question and, `with_topics`, for the headings that answer it."""
         question, language = self._context.question, self._context.language
-        parts = question_parts(question, language)
         sections = [_section(part.title, part.query, part.query) for part in parts]
+        if not with_topics:
+            return Plan(title=question, sections=sections)
         listed = [set(terms(part.item, language)) for part in parts if part.item]
         asked = [set(terms(part.title, language)) for part in parts]
 
@@ -219,7 +241,7 @@ class ExtractivePlanner:
         )
 
     async def _widened(self, survey: dict[str, list[Passage]]) -> dict[str, list[Passage]]:
-        results = {q: [p for p in passages if p.score >= BEARS_ON] for q, passages in survey.items()}
+        results = {q: bearing(q, passages) for q, passages in survey.items()}
         question = self._context.question
         results[question] = await with_neighbouring_topics(self._context, question, results[question])
         return results

@@ -21,7 +21,7 @@ def is_quotable(span: Span) -> bool:
     return (
         span.kind != "cell"
         and MIN_TOKENS <= count_tokens(text) <= MAX_TOKENS
-        and bool(_WHOLE_SENTENCE.search(text))
+        and bool(_WHOLE_SENTENCE.search(text) or (span.lead_in and text.endswith(";")))
         and text.count("(") == text.count(")")
         and text.count("“") == text.count("”")
         and not points_elsewhere(text)
@@ -58,6 +58,8 @@ def readability(run: Sequence[Span], document: Document, language: str) -> float
         factor *= 0.3  # A translated book keeps some paragraphs in English.
     if len(run) == 1:
         factor *= 0.85 if count_tokens(first.text) > SHORT_TOKENS or not (first.place or listed) else 0.6
+    if first.text.startswith(("“", '"')) and not first.place:
+        factor *= 0.6  # someone else's words, whose speaker the quotation leaves behind
     if first.place and may_lean_on_previous(first.text):
         factor *= 0.7
     return factor * (0.9 if _ADDRESSES_READER.search(first.text) else 1)

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from factbound.agent.quotations import without_rivals
 from factbound.core.documents import Document, Source
 from factbound.harness.context import RunContext
 from factbound.harness.strategies.extractive.quotable import is_signature
+from factbound.retrieval.answers import is_near
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, with_headings
 from factbound.retrieval.relevance import BEARS_ON, best_first, embed, rerank, similarity
 
-TITLE_CHARACTERS = 90
+TITLE_CHARACTERS = 130
 CENTRAL_PASSAGES = 8
+NEAREST, SAME_SUBJECT = 0.7, 0.5  # of the best passage's score, and of its nearness
 BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
 _NAMES_NO_TOPIC = re.compile(
@@ -47,6 +50,23 @@ def place_of(passage: Passage) -> str:
     return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
 
 
+def bearing(query: str, passages: Sequence[Passage]) -> list[Passage]:
+    """Those on the query's subject or, in long documents that have its words, the nearest there are."""
+    best = max((passage.score for passage in passages), default=0)
+    least = NEAREST * best if best < BEARS_ON and is_near(query, passages) else BEARS_ON
+    found = without_rivals(query, [passage for passage in passages if passage.score >= least])
+    # A reranker can take a passage on another subject for a weak answer. The encoder seldom agrees.
+    firsts = list({passage.source.id: passage for passage in reversed(found)}.values())
+    doubtful = [passage for passage in firsts if passage.score < NEAREST * best]
+    if not doubtful:
+        return found
+    top, *others = nearness(query, list(map(with_headings, [found[0], *doubtful])))
+    strays = {
+        each.source.id for each, near in zip(doubtful, others, strict=True) if near < SAME_SUBJECT * top
+    }
+    return [passage for passage in found if passage.source.id not in strays]
+
+
 async def best_sources(context: RunContext, query: str, passages: Sequence[Passage]) -> list[Document]:
     """Those that are most about the query, by their titles as well as by the passages found in them."""
     titles = await asyncio.to_thread(nearness, query, [passage.source.title for passage in passages])
@@ -57,18 +77,17 @@ async def best_sources(context: RunContext, query: str, passages: Sequence[Passa
 async def with_neighbouring_topics(
     context: RunContext, query: str, passages: Sequence[Passage]
 ) -> list[Passage]:
-    """The passages that bear on the query, and the openings of the other topics in the best sources.
+    """The passages, which bear on the query, and the openings of the other topics in the best sources.
 
     A chapter that answers a question seldom repeats its words under every heading.
     """
-    bearing = [passage for passage in passages if passage.score >= BEARS_ON]
-    seen = {(passage.source.id, topic_of(passage)) for passage in bearing}
-    documents = await best_sources(context, query, bearing)
+    seen = {(passage.source.id, topic_of(passage)) for passage in passages}
+    documents = await best_sources(context, query, passages)
 
     def openings() -> list[Passage]:
         firsts: dict[tuple[str, str], Passage] = {}
         for document in documents:
-            hits = [passage.spans[0].block for passage in bearing if passage.source.id == document.source.id]
+            hits = [passage.spans[0].block for passage in passages if passage.source.id == document.source.id]
             for passage in split_passages(document, tables=False):
                 if (
                     passage.spans[0].kind == "sentence"
@@ -79,9 +98,8 @@ async def with_neighbouring_topics(
         order = np.argsort(-nearness(query, [topic_of(passage) for passage in unseen]), kind="stable")
         return rerank(query, [unseen[number] for number in order[:OTHER_TOPICS]])
 
-    return bearing + [
-        passage for passage in await asyncio.to_thread(openings) if passage.score >= BEARS_ON / 2
-    ]
+    others = [passage for passage in await asyncio.to_thread(openings) if passage.score >= BEARS_ON / 2]
+    return without_rivals(query, [*passages, *others])
 
 
 def nearness(query: str, texts: Sequence[str]) -> np.ndarray:

@@ -1,15 +1,17 @@
 """Sections of quoted runs, in the order in which their sources tell them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from factbound.core.documents import Span
+from factbound.agent.quotations import introduction, quotation
+from factbound.core.documents import Document, Span
 from factbound.core.report import SUMMARY
 from factbound.harness.blocks import Draft, DraftBlock, Sentence, SummaryDrafts
 from factbound.harness.context import RunContext
-from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
-from factbound.harness.plan import Plan
-from factbound.harness.strategies.extractive.findings import RUN_SENTENCES, lead_findings
+from factbound.harness.evidence import Finding, SectionEvidence
+from factbound.harness.figures.comparison import Series
+from factbound.harness.strategies.extractive.findings import RUN_SENTENCES
+from factbound.harness.strategies.extractive.measures import measure_sentences
 from factbound.harness.strategies.extractive.quotable import quotable_runs
 
 PARAGRAPH_SENTENCES = 6
@@ -19,9 +21,7 @@ class ExtractiveWriter:
     def __init__(self, context: RunContext) -> None:
         self._context = context
 
-    async def write(
-        self, section: SectionEvidence, sections: Sequence[SectionEvidence], synthesis: Synthesis
-    ) -> Draft:
+    async def write(self, section: SectionEvidence) -> Draft:
         runs = [run for finding in section.findings for run in await self._runs(finding)]
         # A model's section was not shared out, and may hold far more than one section should quote.
         before = accumulate(map(len, runs), initial=0)
@@ -30,12 +30,22 @@ class ExtractiveWriter:
             for run, count in zip(runs, before, strict=False)
             if count < 2 * self._context.effort.quotations
         ]
-        return Draft(section.id, section.plan.title, _paragraphs(runs))
+        return Draft(section.id, section.plan.title, await self.paragraphs(runs))
 
-    async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> SummaryDrafts:
-        lead = synthesis.lead or await lead_findings(self._context)
-        summary = Draft(SUMMARY, self._context.question, _paragraphs(finding.spans for finding in lead))
-        return SummaryDrafts(summary, [], await self._context.figures.find_key_figures())
+    async def summary(self, lead: Sequence[Finding], named: Sequence[Series]) -> SummaryDrafts:
+        """The measures that the question names, and then the sentences that answer best."""
+        context = self._context
+        documents = await context.load(cell for series in named for cell in series.cells.values())
+        measures = [DraftBlock(measure_sentences(named, documents))] if named else []
+        told = await self.paragraphs([finding.spans for finding in lead])
+        summary = Draft(SUMMARY, context.question, [*measures, *told])
+        return SummaryDrafts(summary, [], [] if named else await context.figures.find_key_figures())
+
+    async def paragraphs(self, runs: Sequence[tuple[Span, ...]]) -> list[DraftBlock]:
+        """Where the documents have several subjects, each paragraph says whose it is."""
+        documents = await self._context.load(run[0] for run in runs)
+        subjects = {source.subject for source in await self._context.store.documents()} - {""}
+        return _paragraphs(runs, documents, attributed=len(subjects) > 1)
 
     async def _runs(self, finding: Finding) -> list[tuple[Span, ...]]:
         """A model's finding may be scattered sentences, which are quoted with what they lean on."""
@@ -49,17 +59,22 @@ class ExtractiveWriter:
         ]
 
 
-def _paragraphs(best_first: Iterable[tuple[Span, ...]]) -> list[DraftBlock]:
+def _paragraphs(
+    best_first: Iterable[tuple[Span, ...]], documents: Mapping[str, Document], *, attributed: bool
+) -> list[DraftBlock]:
     runs = list(dict.fromkeys(best_first))
     sources = list(dict.fromkeys(run[0].source for run in runs))
     paragraphs: list[DraftBlock] = []
     last: Span | None = None
     for run in sorted(runs, key=lambda run: (sources.index(run[0].source), run[0].block, run[0].place)):
-        sentences = [Sentence(span.text, (span,)) for span in run]
+        document = documents[run[0].source]
         runs_on = last and (last.source, last.block, last.place + 1) == run[0][:3]
-        if runs_on and len(paragraphs[-1].sentences) + len(run) <= PARAGRAPH_SENTENCES:
-            paragraphs[-1].sentences += sentences
-        else:
-            paragraphs.append(DraftBlock(sentences))
+        if not (runs_on and len(paragraphs[-1].sentences) + len(run) <= PARAGRAPH_SENTENCES):
+            paragraphs.append(DraftBlock([]))
+        for span in run:
+            subject, sentences = document.source.subject, paragraphs[-1].sentences
+            whose = subject if attributed and not sentences and subject not in span.text else ""
+            lead = introduction(span, document) if span == run[0] or not span.lead_in else ""
+            sentences.append(Sentence(quotation(span, whose, lead), (span,)))
         last = run[-1]
     return paragraphs

@@ -1,0 +1,101 @@
+"""What a brief and `ask` with no model quote, and what their status says."""
+
+import pytest
+
+import factbound
+from tests.support.running import EXAMPLES, quoted_report
+from tests.support.shelves import write
+
+MYTHS = "# Orchids\n\n## Common myths\n\n- Ice cubes are the best way to water orchids.\n\n## Watering\n\n"
+DOSES = "# Wormex\n\n## Dogs\n\nThe dose is 40 mg a day.\n\n## Cats\n\nThe dose is 5 mg a day."
+NEVER = "# Cleaner\n\nNever do any of the following:\n\n- Mix the cleaner with bleach.\n- Drink it."
+LEAVE = "# Leave policy ({})\n\n{}\n\n## Annual leave\n\nEmployees get {} days of annual leave."
+RESULTS = "# {} annual report 2023\n\n## Results\n\nRevenue was ${} million in 2023."
+STATEMENT = """# Cedar Mills annual report 2023
+
+## Income statement
+
+Amounts in millions of dollars.
+
+| | 2023 | 2022 | 2021 |
+|---|---|---|---|
+| Revenue | $840 | $790 | $700 |
+| Net income | $35 | $30 | $22 |
+
+## Staff
+
+The company employs 310 people in its two mills."""
+
+
+@pytest.mark.parametrize(
+    ("files", "question", "said", "unsaid"),
+    [
+        (
+            {"a.md": MYTHS + "The best way to water orchids is to soak the pot weekly."},
+            "What is the best way to water orchids?",
+            "soak the pot",
+            "Ice cubes",
+        ),
+        ({"a.md": DOSES}, "What is the dose of Wormex for cats?", "5 mg", "40 mg"),
+        (
+            {
+                "a.md": LEAVE.format(2019, "This policy no longer applies.", 20),
+                "b.md": LEAVE.format(2024, "", 28),
+            },
+            "How many days of annual leave do employees get?",
+            "28 days",
+            "20 days",
+        ),
+        (
+            {"a.md": RESULTS.format("Alder Foods", 42), "b.md": RESULTS.format("Birch Tools", 97)},
+            "What was the revenue of Alder Foods in 2023?",
+            "Alder Foods: Revenue was $42 million",
+            "$97",
+        ),
+        (
+            {"a.md": NEVER},
+            "Should I mix the cleaner with bleach?",
+            "Never do any of the following: Mix the cleaner with bleach.",
+            "|Mix the cleaner",
+        ),
+        (
+            {"a.md": STATEMENT},
+            "What was the net income of Cedar Mills in 2022?",
+            "$30 million",
+            "|The company",
+        ),
+    ],
+)
+def test_words_are_quoted_only_with_their_meaning(tmp_path, files, question, said, unsaid):
+    docs = write(tmp_path / "docs", files)
+    for result in (factbound.ask(question, docs=docs), quoted_report(question, docs, tmp_path / "run")):
+        text = "".join(f"|{claim.text}" for claim in result.claims)
+        assert said in text and unsaid not in text
+
+
+def test_a_brief_opens_with_the_measures_that_are_named(tmp_path):
+    question = "How did Cedar Mills's revenue and net income change from 2021 to 2023?"
+    report = quoted_report(question, write(tmp_path / "docs", {"a.md": STATEMENT}), tmp_path / "run")
+    assert [claim.text for claim in report.summary] == [
+        "Cedar Mills: Revenue: $700 million (2021), $840 million (2023).",
+        "Net income: $22 million (2021), $35 million (2023).",
+    ]
+
+
+def test_a_near_miss_is_not_complete(tmp_path):
+    question, docs = "How much does tidal power cost?", [EXAMPLES / "costs.md", EXAMPLES / "wind-power.html"]
+    report, answer = quoted_report(question, docs, tmp_path), factbound.ask(question, docs=docs)
+    assert (report.status, report.summary, answer.status, answer.answer) == ("partial", [], "partial", "")
+    assert report.gaps[0].endswith(": tidal") and "tidal" in answer.notes[0]
+
+
+@pytest.mark.parametrize("question", ["What are these documents about?", "Compare these papers"])
+def test_documents_are_summed_up_one_by_one(tmp_path, question):
+    report = quoted_report(question, [EXAMPLES / "grids.md", EXAMPLES / "solar-power.md"], tmp_path)
+    assert report.status == "complete"
+    assert [section.title for section in report.sections] == [source.title for source in report.sources]
+
+
+def test_one_document_is_summed_up_by_its_headings(tmp_path):
+    report = quoted_report("Summarise this paper", EXAMPLES / "solar-power.md", tmp_path)
+    assert report.summary and len(report.sections) > 1
