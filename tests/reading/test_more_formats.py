@@ -1,6 +1,7 @@
 """OpenDocument, RTF, mail, notebooks, JATS and archives; number formats, formulas and charts."""
 
 import base64
+import io
 import json
 from email.message import EmailMessage
 
@@ -11,6 +12,7 @@ import xlwt
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
+from PIL import Image, ImageDraw, ImageFont
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
@@ -341,3 +343,15 @@ def test_a_wide_rtf_cell_moves_no_value_under_another_heading():
         rb"\trowd\cellx1800\cellx2700 All piers\cell 80\cell\row}"
     )
     assert read_bytes(data, "a.rtf").spans()[-1].meaning == "All piers, Boats: 80"
+
+
+def test_a_slide_that_is_only_a_picture_is_read_by_ocr():
+    image = Image.new("RGB", (1200, 900), "white")
+    for top, text in ((300, "The kiln holds 80 pots."), (820, "This line is cropped away.")):
+        ImageDraw.Draw(image).text((100, top), text, "black", ImageFont.load_default(36))
+    image.save(picture := io.BytesIO(), "PNG")
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_picture(picture, 0, 0, deck.slide_width, deck.slide_height).crop_bottom = 0.2
+    document = read_bytes(saved(deck), "a.pptx")
+    assert [(span.text, span.page) for span in document.spans()] == [("The kiln holds 80 pots.", 1)]

@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from lxml import etree
@@ -21,7 +22,9 @@ from factbound.reading.html.images import MEMBER
 from factbound.reading.limits import check_tags, open_archive
 from factbound.reading.marks import COMMENTS, STRUCK
 from factbound.reading.office import chart_table, describe, member_tree
+from factbound.reading.pictures import open_picture
 
+_FILLING_SHARE, _PAGE_INCHES = 0.6, 10
 _REPEATED_ON_SLIDES = ("sldNum", "ftr", "dt")
 # python-pptx has no error of its own for parts that it does not understand.
 _NOT_UNDERSTOOD = (KeyError, ValueError, AttributeError, IndexError, NotImplementedError, PythonPptxError)
@@ -46,7 +49,8 @@ def read(data: bytes) -> DocumentBuilder:
         builder.heading(1, heading)
         if len(heading.split()) > 5:  # on slides, the title is often the finding itself
             builder.paragraph(heading)
-        for shape in _shapes(slide.shapes):
+        shapes, start = list(_shapes(slide.shapes)), len(builder.blocks)
+        for shape in shapes:
             try:
                 if shape != title:
                     _write(shape, builder)
@@ -54,6 +58,8 @@ def read(data: bytes) -> DocumentBuilder:
                 builder.skipped.append(
                     f"slide {builder.page}: {shape.name} is damaged, or linked from another file"
                 )
+        if {block.kind for block in builder.blocks[start:]} == {"picture"}:
+            _write_pictured_text(shapes, (deck.slide_width or 0) * (deck.slide_height or 0), builder)
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_placeholder) is not None:
             _remove_struck(notes.element, builder.left_out)
             for text in _paragraphs(notes.element):
@@ -110,6 +116,33 @@ def _write(shape: Any, builder: DocumentBuilder) -> None:
             is_item = marks & {"buChar", "buAutoNum"} or (placeholder is not None and "buNone" not in marks)
             depth = int(paragraph.xpath("string(*/@lvl)") or 0)
             builder.paragraph(text, "list_item" if is_item else "prose", depth=depth)
+
+
+def _write_pictured_text(shapes: list[Any], slide_area: int, builder: DocumentBuilder) -> None:
+    """A picture that fills a slide with no text of its own is read as a scanned page is."""
+    from factbound.reading import pdf
+
+    for shape in shapes:
+        if (
+            isinstance(shape, Picture)
+            and (shape.width or 0) * (shape.height or 0) > slide_area * _FILLING_SHARE
+        ):
+            try:
+                image = open_picture(shape.part.related_part(shape.element.blip_rId or "").blob)
+                # What the slide crops away is not shown.
+                across = (shape.crop_left * image.width, (1 - shape.crop_right) * image.width)
+                down = (shape.crop_top * image.height, (1 - shape.crop_bottom) * image.height)
+                seen = image.crop((across[0], down[0], across[1], down[1]))
+                seen.save(scan := io.BytesIO(), "PDF", resolution=seen.width / _PAGE_INCHES, quality=95)
+                blocks = pdf.read(scan.getvalue()).blocks
+            except (UnreadableError, *_NOT_UNDERSTOOD) as error:
+                builder.skipped.append(f"slide {builder.page}: the text in its picture ({error})")
+                continue
+            builder.blocks += [
+                replace(block, page=builder.page, outline=builder.outline + block.outline, lines=[], boxes=())
+                for block in blocks
+                if block.kind != "picture"
+            ]
 
 
 def _paragraphs(element: Any) -> list[str]:
