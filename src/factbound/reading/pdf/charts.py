@@ -46,7 +46,9 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
         )
         if own and _is_chart(box, own, bars, page, is_set_off=is_set_off):
             charts.append(_chart(page, box, around(own)))
-            charts[-1].is_outlined = _has_outlined_letters(own) and page.is_upright
+            charts[-1].is_outlined = (
+                _has_outlined_letters(own) and len(charts[-1].labels) < len(own) and page.is_upright
+            )
             walls.append(box)
     return charts
 
@@ -87,7 +89,7 @@ def _alike(boxes: Iterable[Box], measure: Callable[[Box], float]) -> list[list[B
 def _are_spaced_and_varied(boxes: list[Box]) -> bool:
     """Shaded cells are of one length, and highlighted lines touch each other."""
     gaps = [after.top - box.bottom for box, after in pairwise(sorted(boxes, key=attrgetter("top")))]
-    is_spaced = sum(0.8 < gap < boxes[0].height * 6 for gap in gaps) * 3 > len(gaps)
+    is_spaced = sum(0.8 < gap < boxes[0].height * 6 for gap in gaps) * 3 >= len(gaps)
     lengths = {round(box.width) for box in boxes}
     return is_spaced and len(lengths) >= min(max(len(boxes) * 0.4, 2), 5) and boxes[0].height < 90
 
@@ -139,7 +141,9 @@ def _hold_words(boxes: list[Box], page: Page) -> bool:
 def _is_panel(box: Box, page: Page) -> bool:
     """Whether a shape or image is only the ground on which text or a table is set."""
     inside = (own.box for line in page.lines for own in line.segments if box.holds_centre_of(own.box))
-    return box.area > 600 and sum(own.area for own in inside) > box.area * 0.12
+    return box.area > 600 and sum(own.area for own in inside) > box.area * (
+        0.12 if box in page.images else 0.3
+    )
 
 
 def _is_prose(region: Region, body: float, font: str) -> bool:
@@ -307,7 +311,9 @@ def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set
     if any(box.holds_centre_of(bar) for bar in bars):
         return (numbers > 1 or is_outlined) and lettered < 0.4
     images = sum(mark.area for mark in marks if mark in page.images) / box.area
-    if is_set_off and (is_outlined or images > 0.25):
+    if is_set_off and (
+        is_outlined or images > 0.25 or (numbers > 1 and max(own.area for own in marks) > 2500)
+    ):
         return lettered < 0.3
     if images > 0.1:  # a picture, unless its values are text
         return _count_numbers([own for own in labels if around(marks).holds_centre_of(own.box)]) > max(

@@ -57,7 +57,9 @@ def read(data: bytes) -> DocumentBuilder:
         outlined = [(page, region) for page, own in regions for region in own if region.is_outlined]
         for page, chart in _with_progress(outlined, "Reading charts"):
             with LOCK, closing(document[page.number - 1]) as loaded:
-                image = draw(loaded, page.in_points(chart.box))
+                image = draw(
+                    loaded, page.in_points(chart.box), round(max(chart.box.width, chart.box.height) * 2.2)
+                )
             scans.read_labels(image, page, chart)
     carry_headers(regions)
     for kind in sorted({kind for page in pages for kind in page.left_out}):

@@ -131,7 +131,34 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
             rest[-1].box = region.box
         else:
             rest.append(region)
+    for table in tables:
+        if not table.lines and (title := _ruled_off_title(table, rest, page)):
+            table.parts, table.lines = title, [line for region in title for line in region.lines]
+            table.box = around([table.box, title[0].box])
+            rest = [region for region in rest if not any(region is own for own in title)]
     return rest
+
+
+def _ruled_off_title(table: Region, regions: list[Region], page: Page) -> list[Region]:
+    """The bold title and subtitle of a table that a rule sets off from the text, which they don't head."""
+    above = [
+        own
+        for own in regions
+        if own.box.shares_columns(table.box) and -2 < table.box.top - own.box.bottom < 90
+    ]
+    above.sort(key=lambda own: -own.box.bottom)
+    depth = next((n for n, own in enumerate(above[:2], 1) if own.lines[0].face == "bold"), 0)
+    if not depth or above[0].box.distance(table.box) > _NEAR:
+        return []
+    title = above[depth - 1]
+    rules = [
+        rule
+        for rule in page.rules
+        if 0 < title.box.top - rule.bottom < 14 and abs(rule.width - table.box.width) < 40
+    ]
+    is_inset = table.box.width < page.box.width * 0.6 or title.box.top > page.box.height * 0.25
+    is_phrase = sum(word.text[0].islower() for line in title.lines for word in line.words) > 2
+    return above[:depth][::-1] if rules and is_inset and is_phrase else []
 
 
 def _unread_table(caption: Region, regions: list[Region], tables: list[Region], page: Page) -> Box | None:

@@ -39,22 +39,28 @@ class Flow:
         builder, stacked = self._builder, None
         for page, regions in self._pages:
             builder.page, opens_page = page.number, True
+            heads_table = any(own.grid and len(own.grid.rows) > 12 for own in regions[:4]) and all(
+                own.grid or len(own.lines) < 4 for own in regions[:3]
+            )
             if is_slide(page):
                 builder.outline, self._unfinished, stacked = (), None, None
                 regions = sorted(regions, key=lambda region: not self._outline.level(region))
             for region in regions:
                 # A slide that is only a title says that much.
                 if (level := self._outline.level(region)) and not (is_slide(page) and len(regions) == 1):
-                    stacked = self._heading(region, level, stacked, opens_page=opens_page)
+                    ended = self._outline.closes(region, opens_page=opens_page, heads_table=heads_table)
+                    stacked = self._heading(region, level, ended, stacked)
                 else:
                     self._block(region, page)
                     opens_page, stacked = False, None
-            if page.number == 1 and len(self._pages) > 4 and not any(len(own.lines) > 7 for own in regions):
-                builder.outline, stacked = (), None  # a cover's large words head nothing after it
+            if page.number == 1 and len(self._pages) > 4:  # a cover's large words head nothing after it
+                has_text = any(len(own.lines) > 7 for own in regions)
+                inner = [entry for entry in builder.outline if self._outline.recurs(entry[0] // 2)]
+                builder.outline, stacked = (tuple(inner) or builder.outline[-1:]) if has_text else (), None
 
-    def _heading(self, region: Region, level: int, stacked: int | None, *, opens_page: bool) -> int:
+    def _heading(self, region: Region, level: int, ended: int, stacked: int | None) -> int:
         """`stacked` is the level of a heading straight above, which one of its own style doesn't end."""
-        builder, ended = self._builder, self._outline.closes(region, opens_page=opens_page)
+        builder = self._builder
         is_subtitle = stacked is not None and stacked // 2 == level and not stacked % 2
         if stacked is None:
             builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
@@ -63,20 +69,17 @@ class Flow:
         return level * 2 + is_subtitle
 
     def _block(self, region: Region, page: Page) -> None:
-        builder, text = self._builder, self._join(line.text for line in region.lines)
-        lines = list(_pieces(region.lines, page))
+        builder, lines = self._builder, list(_pieces(region.lines, page))
+        *parts, last = (self._join(line.text for line in part.lines) for part in region.parts or [region])
+        text = " ".join(
+            [*(own if SENTENCE_END.search(own) or own[-1:] == "…" else f"{own}." for own in parts), last]
+        )
         if region.grid:
             builder.table(
                 region.grid, text, boxes=[compact([page.shown(box)] if box else []) for box in region.cells]
             )
         elif region.locator:
-            parts = [self._join(line.text for line in part.lines) for part in region.parts]
-            stopped = [
-                own if SENTENCE_END.search(own) or own[-1:] == "…" else f"{own}." for own in parts[:-1]
-            ]
-            builder.picture(
-                " ".join(stopped + parts[-1:]) or text, alt=region.labels, locator=region.locator, lines=lines
-            )
+            builder.picture(text, alt=region.labels, locator=region.locator, lines=lines)
         elif not text:
             return
         elif all(line.face == "fixed" for line in region.lines) and not text.endswith("."):

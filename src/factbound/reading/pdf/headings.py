@@ -84,25 +84,32 @@ class Outline:
             else style
             for region, style in found
         }
-        ranks = {style: rank for rank, style in enumerate(sorted(set(styles.values())), 1)}
-        self._styles, self._levels = styles, {key: ranks[style] for key, style in styles.items()}
-        self._opening: list[tuple[int, HeadingStyle]] = []  # the open headings that began a page
+        ranks = {look: rank for rank, look in enumerate(sorted({own[:-1] for own in styles.values()}), 1)}
+        self._styles, self._levels = styles, {key: ranks[style[:-1]] for key, style in styles.items()}
+        self._open: list[tuple[int, HeadingStyle, bool]] = []  # with whether it began a page
+        self._inner = {self.level(region) for _, own in pages[1:] for region in own}
 
     def level(self, region: Region) -> int | None:
         return self._levels.get(id(region))
 
-    def closes(self, region: Region, *, opens_page: bool) -> int:
+    def recurs(self, level: int) -> bool:
+        """Whether any heading after the first page has this level."""
+        return level in self._inner
+
+    def closes(self, region: Region, *, opens_page: bool, heads_table: bool) -> int:
         """The highest level that a heading ends. Call it for each heading, in order.
 
-        A title at the top of a page ends the section that began on an earlier page in much the same type:
-        reports are put together from parts whose styles say nothing about their rank.
+        Reports are put together from parts whose styles say nothing about their rank. So a title at the top
+        of a page ends sections in much the same type that began a page too, or any such if a table fills it.
         """
         level, style = self._levels[id(region)], self._styles[id(region)]
-        if opens_page and not (style.is_lower_case and style.is_flush) and not _NUMBERED.match(region.text):
-            level = min([level, *(own for own, other in self._opening if other.size > style.size * 1.3)])
-        self._opening = [entry for entry in self._opening if entry[0] < level]
-        if opens_page and style.division == _NO_DIVISION:
-            self._opening.append((self._levels[id(region)], style))
+        own = level
+        if opens_page and (heads_table or not (style.is_lower_case and style.is_flush)):
+            for other_level, other, began_page in reversed(self._open):
+                if other.is_counted or style.is_counted or other.size <= style.size * 1.3:
+                    break
+                level = min(level, other_level) if began_page or heads_table else level
+        self._open = [*(entry for entry in self._open if entry[0] < level), (own, style, opens_page)]
         return level
 
     def _headings(self, page: Page, regions: list[Region]) -> Iterator[tuple[Region, "HeadingStyle"]]:
@@ -144,6 +151,7 @@ class HeadingStyle(NamedTuple):
     depth: int = 0  # of its number: 3 for "3.1.4"
     is_lower_case: bool = False
     weight: int = 0
+    is_counted: bool = False  # a numbered section, part or item
 
 
 def is_slide(page: Page) -> bool:
@@ -184,11 +192,11 @@ def _style(region: Region, page: Page, body: float) -> HeadingStyle:
     line, text = region.lines[0], region.text
     size = -round(line.size if abs(line.size - body) > body * 0.08 else body)
     if division := DIVISION.match(text):
-        return HeadingStyle(size, division.lastindex or 0)
+        return HeadingStyle(size, division.lastindex or 0, is_counted=True)
     numbered = _NUMBERED.match(text)
     is_centred = (
         abs(line.box.left + line.box.right - page.box.width) < 24 and line.box.left > page.box.width * 0.16
     )
     weight = 0 if line.face == "bold" and "ital" not in line.font.lower() else 1 if line.face == "bold" else 2
     depth = numbered[1].count(".") + 1 if numbered else 1 if line.size > body * 1.08 else _NO_NUMBER
-    return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not text.isupper(), weight)
+    return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not text.isupper(), weight, bool(numbered))

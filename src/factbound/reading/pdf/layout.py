@@ -151,7 +151,10 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
     # A bold line that stops short of the next, with room for more, is a heading of its own.
     if last.face == "bold" and not lower and (_is_cut_short(last, line, reach) or DIVISION.match(line.text)):
         return False
-    if line.face != last.face and (ended or not lower or (len(region.lines) == 1 and last.face == "bold")):
+    is_own_line = (
+        len(region.lines) == 1 and last.face == "bold" and last.box.right < line.box.right - last.size
+    )
+    if line.face != last.face and (ended or not lower or is_own_line):
         # A title in italics may fill a line of a paragraph.
         is_title = {line.face, last.face} == {
             "plain",

@@ -81,14 +81,15 @@ def read_scan(image: "Image", page: Page) -> Page:
 
 def read_labels(image: "Image", page: Page, chart: Region) -> None:
     """Replace a chart's labels by those that OCR finds in its picture."""
+    scale, origin = chart.box.width / image.width, chart.box[:2] * 2
+    for line in chart.lines:  # the caption is known, and would take longest
+        left, top, right, bottom = (
+            round((side - start) / scale) for side, start in zip(line.box.grown(1), origin, strict=True)
+        )
+        image.paste("white", (left, top, right, bottom))
     lines, turns, _ = _recognised(image)
-    scale, (left, top, _, _) = chart.box.width / image.width, chart.box
-    caption = [
-        Box(own.left - left, own.top - top, own.right - left, own.bottom - top)
-        for own in (line.box for line in chart.lines)
-    ]
-    found = [_line(line, (line.bottom - line.top) * _SIZE_OF_HEIGHT * scale, scale) for line in lines]
-    labels = [line for line in found if not any(box.grown(2).holds_centre_of(line.box) for box in caption)]
+    labels = [_line(line, (line.bottom - line.top) * _SIZE_OF_HEIGHT * scale, scale) for line in lines]
+    labels = [line for line in labels if len(line.text) > 1 or line.text.isdigit()]  # a dot reads as O
     chart.labels = chart.labels if turns else page.figure(None, [], labels).labels
 
 
