@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from factbound.api.verifying.claims import CLAIMS_AT_ONCE, checked, open_auditor
 from factbound.checking import Checker, Judgement, Statement
 from factbound.checking.anaphora import needs_antecedent
 from factbound.checking.manuscripts import (
+    WITHDRAWN,
     Manuscript,
     ManuscriptSentence,
     is_file,
@@ -78,6 +79,8 @@ async def verify_report(
     roots = [(each if each.is_dir() else each.parent).resolve() for each in folders]
     own = {each.resolve() for each in (path, copy)}
     unread = [each for each in unread if own.isdisjoint(root / each.location for root in roots)]
+    notes += [f"{each.location} has {each.cause}" for each in unread if each.cause.endswith(WITHDRAWN)]
+    unread = [each for each in unread if not each.cause.endswith(WITHDRAWN)]
     shown = (each for claim in claims for each in (*claim.evidence, *claim.disputed_by, *claim.found_in))
     sources = [check.documents[source].source for source in dict.fromkeys(each.source for each in shown)]
     verification = Verification(claims=claims, sources=sources, unread=unread, notes=notes, annotated=copy)
@@ -231,8 +234,12 @@ class ManuscriptCheck:
             claim.reason = f"the cited source {dead} could not be read: {self._failures[dead]}"
         if elsewhere:
             claim.found_in, claim.correction = checked(number, "", elsewhere, self.documents).evidence, ""
-            names = ", ".join(
-                dict.fromkeys(self.documents[each.source].source.location for each in claim.found_in)
-            )
-            claim.reason = f"{'miscited: ' * claim.verdict.refused}{claim.reason}; but {names} states it"
+            stating = self._names(each.source for each in elsewhere.spans)
+            if claim.verdict.refused:
+                claim.reason = f"miscited: {stating} states it, and {self._names(cited)} does not"
+            else:
+                claim.reason += f"; but {stating} states it"
         return claim
+
+    def _names(self, sources: Iterable[str]) -> str:
+        return ", ".join(self.documents[source].source.location for source in dict.fromkeys(sources))

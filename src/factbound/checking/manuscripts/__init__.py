@@ -18,7 +18,7 @@ from factbound.reading.sentences import split_sentences
 MOST_SENTENCES = 20_000
 # Shares of the draft's sentences that a copy has, and of the copy's that the draft has.
 COPIED, REVISED = (0.9, 0.8), (0.6, 0.5)
-_WITHDRAWN = " left out"  # ends a reader's count of comments, or of struck or hidden text
+WITHDRAWN = " left out"  # ends a reader's count of comments, or of struck or hidden text
 _BACK_MATTER = re.compile(
     r"[\d. ]*(?:references?|sources?|bibliography|works cited|citations|(?:foot|end)notes"
     r"|(?:table of )?contents|further reading|参考(?:文献|资料)?|quellen|références|referencias"
@@ -73,7 +73,7 @@ class Manuscript:
     @property
     def notes(self) -> list[str]:
         """What the draft holds that is no claim."""
-        notes = [f"the draft has {cause}" for cause in self.document.skipped if cause.endswith(_WITHDRAWN)]
+        notes = [f"the draft has {cause}" for cause in self.document.skipped if cause.endswith(WITHDRAWN)]
         if entries := sum(block.kind == "reference" for block in self.blocks):
             notes.append(f"references are followed, but their own text is not checked ({entries} of them)")
         return notes
@@ -157,7 +157,7 @@ class _ManuscriptReader:
         marks = (CITATION_MARKS.findall(text, 1) for text in (*texts.values(), *map(" ".join, rows)))
         self._cited = {name for found in marks for mark in found for name in names_in(mark)}
         self._entries = 0
-        self._references = {number for number in texts if self._take_entries(number)}
+        self._references = {number for number in list(texts) if self._take_entries(number)}
 
     def blocks(self) -> Iterator[ManuscriptBlock]:
         above = tuple[str, ...]()
@@ -169,7 +169,7 @@ class _ManuscriptReader:
             above = block.headings
             yield from (each for each in self._content(number, block) if each.sentences)
         skipped = self._document.skipped
-        yield from (_unreadable(f"Not read: {cause}") for cause in skipped if not cause.endswith(_WITHDRAWN))
+        yield from (_unreadable(f"Not read: {cause}") for cause in skipped if not cause.endswith(WITHDRAWN))
 
     def _content(self, number: int, block: Block) -> Iterator[ManuscriptBlock]:
         if isinstance(block, Table):
@@ -210,6 +210,8 @@ class _ManuscriptReader:
         if not self._is_entry(block, *entries[0], bracketed=bool(starts and starts[0][1])):
             return False
         self._entries += len(entries)
+        if not starts and entries[0][0] in self._cited:
+            self._texts[number] = f"{entries[0][0]}. {text}"
         for name, entry in entries:
             self._citations.add_entry(name, entry)
         # A footnote may make a claim of its own.

@@ -117,7 +117,7 @@ def _with_notes(texts: dict[int, str], citations: Citations) -> dict[int, str]:
 
     def mark(found: re.Match[str]) -> str:
         number = found[1].translate(_LOWERED)
-        name = citations.note(number, number) if number in notes else f"[{number}]"
+        name = citations.note(number, f"note {number}") if number in notes else f"[{number}]"
         return f"{name} " if found.re is _NOTE_START else name
 
     return {
