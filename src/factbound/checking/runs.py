@@ -10,7 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from factbound.checking import rule_refusal
-from factbound.checking.evidence import DocumentSet, quoted_run
+from factbound.checking.context import DocumentSet
+from factbound.checking.evidence import quoted_run
 from factbound.checking.figures import check_visuals
 from factbound.checking.results import CheckedClaim, RunProblem, Verification
 from factbound.checking.statements import Statement
