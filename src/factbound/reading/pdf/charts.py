@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 from statistics import median_low
 
@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[-+–−(<>~'’]?[$€£¥]?\d[\d.,/:-]*(?:%|[kKMBx]|bn
 _NOTE = re.compile(r"(?i)[*†(]|(?:notes?|sources?|base|data|quelle|fuente|来源|注)\b ?[:：.]")
 _MAX_MARKS = 5000
 _NEAR = 16  # points between the marks of one chart
+_REACH = 90  # between a chart and its title, ticks or notes
 _MIN_WIDTH, _MIN_HEIGHT = 90, 45
 _MAX_LETTERING = 400  # points of a frame's height that may hold no marks
 
@@ -29,8 +30,8 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
     if not marks:
         return []
     regions = paragraphs(page.lines)
-    walls = [region.box for region in regions if _is_prose(region, body, font)]
-    marks = [box for box in marks if not any(box.holds_centre_of(wall) for wall in walls)]
+    walls = [line.box for region in regions if _is_prose(region, body, font) for line in region.lines]
+    marks = [box for box in marks if box.area < 200 or not any(map(box.holds_centre_of, walls))]
     clusters = _clusters(marks, _NEAR)
     walls += [*taken, *_table_rows(page.lines, clusters), *_grids(page, clusters)]
     charts = []
@@ -38,7 +39,7 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
         if max(cluster.width, cluster.height) < 20 or any(wall.holds_centre_of(cluster) for wall in walls):
             continue
         frame = _frame(cluster, clusters, page, walls)
-        free = [region for region in regions if not any(wall.holds_centre_of(region.box) for wall in walls)]
+        free = [own for own in regions if not any(wall.holds_centre_of(own.lines[0].box) for wall in walls)]
         box = _grown(frame or cluster, clusters, free, walls, page, is_framed=bool(frame))
         own = [mark for mark in marks if box.holds_centre_of(mark)]
         is_set_off = (
@@ -96,8 +97,7 @@ def _are_spaced_and_varied(boxes: list[Box]) -> bool:
 
 def _value_in(box: Box, page: Page) -> float:
     """The number that is a box's only text, or 0."""
-    lines = (line for line in page.lines if box.top < line.box.bottom and line.box.top < box.bottom)
-    inside = list(islice((word for line in lines for word in line.words if box.holds_centre_of(word.box)), 2))
+    inside = page.text_in(box)
     found = re.fullmatch(r"[$€£]?(\d+(?:\.\d+)?)%?", inside[0].text) if len(inside) == 1 else None
     return float(found[1]) if found else 0
 
@@ -131,8 +131,7 @@ def _solid_fills(page: Page) -> list[Box]:
 
 def _hold_words(boxes: list[Box], page: Page) -> bool:
     def is_cell(box: Box) -> bool:
-        lines = (line for line in page.lines if box.top < line.box.bottom and line.box.top < box.bottom)
-        inside = [own for line in lines for own in line.segments if box.holds_centre_of(own.box)]
+        inside = page.text_in(box)
         return len(inside) > 2 or any(len(re.findall(r"[^\W\d]", own.text)) > 3 for own in inside)
 
     return sum(map(is_cell, boxes)) * 2 >= len(boxes)
@@ -140,27 +139,21 @@ def _hold_words(boxes: list[Box], page: Page) -> bool:
 
 def _is_panel(box: Box, page: Page) -> bool:
     """Whether a shape or image is only the ground on which text or a table is set."""
-    inside = (own.box for line in page.lines for own in line.segments if box.holds_centre_of(own.box))
-    return box.area > 600 and sum(own.area for own in inside) > box.area * (
-        0.12 if box in page.images else 0.3
-    )
+    share = 0.12 if box in page.images else 0.3  # the slices of a pie hold labels
+    return box.area > 600 and sum(own.box.area for own in page.text_in(box)) > box.area * share
 
 
 def _is_prose(region: Region, body: float, font: str) -> bool:
-    first, count = region.lines[0], sum(len(line.words) for line in region.lines)
+    """Running text and numbered captions, which bound a chart."""
+    first, lines = region.lines[0], region.lines
     if is_any_caption(first.text):
         return True
-    count = max(count, sum(len(line.text) for line in region.lines) // 8)  # Chinese has no spaces
-    if sum(len(line.segments) > 2 for line in region.lines) * 2 > len(region.lines) or _NOTE.match(
-        first.text
-    ):
+    if sum(len(line.segments) > 2 for line in lines) * 2 > len(lines) or _NOTE.match(first.text):
         return False
-    if (
-        abs(first.size - body) < body * 0.04
-        and first.face != "bold"
-        and any(line.font == font for line in region.lines)
-    ):
-        return count > 9 or (count > 3 and region.lines[-1].text[-1] in ".:")
+    count = max(sum(len(line.words) for line in lines), len(region.text) // 8)  # Chinese has no spaces
+    is_body = abs(first.size - body) < body * 0.04 and any(line.font == font for line in lines)
+    if is_body and first.face != "bold":
+        return count > 9 or (count > 3 and lines[-1].text[-1] in ".:")
     return first.size > body * 0.96 and first.face == "plain" and count > 40
 
 
@@ -194,10 +187,11 @@ def _grids(page: Page, clusters: list[Box]) -> list[Box]:
     """Ruled tables: rules that cross each other, around more text than marks."""
     found = []
     for box in _clusters(page.rules[:_MAX_MARKS], 1.5):
+        if min(box.width, box.height) < 20:
+            continue
         upright = {round(rule.left) for rule in page.rules if rule.height > 8 and box.holds_centre_of(rule)}
         marked = sum(own.area for own in clusters if own.overlaps(box))
-        cells = sum(box.holds_centre_of(own.box) for line in page.lines for own in line.segments)
-        if len(upright) > 2 and cells > 5 and marked < box.area * 0.1:
+        if len(upright) > 2 and len(page.text_in(box)) > 5 and marked < box.area * 0.1:
             found.append(box)
     return found
 
@@ -236,96 +230,77 @@ def _grown(
     box: Box, clusters: list[Box], regions: list[Region], walls: list[Box], page: Page, *, is_framed: bool
 ) -> Box:
     """The box with what stands close around it, up to a title above and the notes below."""
-    axes = [
-        rule
-        for rule in page.rules
-        if rule.overlaps(box.grown(4)) and max(rule.width, rule.height) < 2.5 * max(box.width, box.height)
-    ]
-    pending = [
-        *regions,
-        *(Region([], own) for own in [*clusters, *axes, *(word.box for word in page.turned)]),
-    ]
-    marked = (
-        around(own for own in [box, *clusters] if own is not box and box.holds_centre_of(own))
-        if is_framed
-        else box
-    )
+    longest = 2.5 * max(box.width, box.height)
+    axes = [own for own in page.rules if own.overlaps(box.grown(4)) and max(own.width, own.height) < longest]
+    others = [Region([], own) for own in [*clusters, *axes, *(word.box for word in page.turned)]]
+    marked = around(own for own in clusters if box.grown(3).holds_centre_of(own))
     is_titled = any(box.holds_centre_of(own.box) and _is_title(own, marked) for own in regions)
     is_closed = is_framed and is_titled
-    pending = [own for own in pending if not box.holds(own.box)]
+    pending = [own for own in regions + others if not box.holds(own.box)]
     while pending:
         own = min(pending, key=lambda region: box.distance(region.box))
         pending = [region for region in pending if region is not own]
-        gap, size = box.distance(own.box), own.lines[0].size if own.lines else 9
-        if gap > 60:
+        if box.distance(own.box) > _REACH:
             break
         is_note = bool(own.lines and _NOTE.match(own.lines[0].text)) and own.box.top > marked.bottom
-        is_above, is_below = own.box.bottom <= box.top + 2, own.box.top >= box.bottom - 2
-        if is_above or is_below:
-            reach = 32 if is_note else size * (3 if is_above and _is_title(own, marked) else 2)
-            is_heading = (
-                is_below
-                and not is_note
-                and bool(own.lines)
-                and _is_title(own, own.box._replace(top=own.box.bottom))
-            )
-            fits = (
-                gap < reach
-                and own.box.shares_columns(box)
-                and not (is_above and is_titled)
-                and not is_heading
-            )
-        else:
-            fits = gap < 45 and (len(own.lines) < 4 or own.box.width < box.width)
-        wider = around([box, own.box])
-        is_blocked = any(
-            wider.grown(-2).overlaps(wall) and not box.grown(-2).overlaps(wall) for wall in walls
-        )
-        if fits and not is_blocked and (is_note or not is_closed):
+        is_above, wider = own.box.bottom <= box.top + 2, around([box, own.box])
+        is_blocked = any(wider.grown(-2).overlaps(wall) > box.grown(-2).overlaps(wall) for wall in walls)
+        if is_blocked or (is_above and is_titled) or (is_closed and not is_note):
+            continue
+        if _is_attached(own, box, is_note=is_note):
             box, is_titled = wider, is_titled or (is_above and _is_title(own, marked))
             marked = marked if own.lines or is_framed else around([marked, own.box])
     return box
 
 
+def _is_attached(region: Region, chart: Box, *, is_note: bool) -> bool:
+    gap, size = chart.distance(region.box), region.lines[0].size if region.lines else 9
+    if chart.top + 2 < region.box.bottom and region.box.top < chart.bottom - 2:  # beside it
+        return gap < 45 and (len(region.lines) < 4 or region.box.width < chart.width)
+    if not region.box.shares_columns(chart):
+        return False
+    if _is_set_as_title(region) and not is_note:  # below a chart, it is the next heading
+        return region.box.top < chart.top
+    # A plot may be mostly empty, so that its ticks and notes stand far from the marks.
+    is_axis = all(_NUMBER.fullmatch(word.text) for line in region.lines for word in line.words)
+    return (
+        gap < size * 2.4
+        or is_note
+        or (is_axis and region.box.width > chart.width * 0.6 and bool(region.lines))
+    )
+
+
 def _is_title(region: Region, marked: Box) -> bool:
-    """A phrase in bold or large type above the marks; the bold name of a series or a panel is shorter."""
-    if (
-        not region.lines
-        or region.box.bottom > marked.top + 2
-        or any(len(line.segments) > 1 for line in region.lines)
-    ):
+    return region.box.bottom <= marked.top + 2 and _is_set_as_title(region)
+
+
+def _is_set_as_title(region: Region) -> bool:
+    """A phrase in bold or large type; the bold name of a series or a panel is shorter or smaller."""
+    if not region.lines or any(len(line.segments) > 1 for line in region.lines):
         return False
     first = region.lines[0]
-    return (
-        (first.face == "bold" or first.size > 11.5) and len(first.text) > 14 and not first.text[0].islower()
-    )
+    stands_out = first.size > 11.5 or (first.face == "bold" and len(first.text) > 24)
+    return stands_out and len(first.text) > 14 and not first.text[0].islower()
 
 
 def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set_off: bool) -> bool:
     """`is_set_off` says that it has a frame with a title in it, so that numbers need not show it."""
     if box.width < _MIN_WIDTH or box.height < _MIN_HEIGHT:
         return False
-    labels = [own for line in page.lines for own in line.segments if box.holds_centre_of(own.box)]
+    labels, marked = page.text_in(box), around(marks)
     numbers, lettered = _count_numbers(labels), sum(own.box.area for own in labels) / box.area
     is_outlined = _has_outlined_letters(marks)
     if any(box.holds_centre_of(bar) for bar in bars):
         return (numbers > 1 or is_outlined) and lettered < 0.4
-    images = sum(mark.area for mark in marks if mark in page.images) / box.area
-    if is_set_off and (
-        is_outlined or images > 0.25 or (numbers > 1 and max(own.area for own in marks) > 2500)
-    ):
+    pictured = sum(mark.area for mark in marks if mark in page.images) / box.area
+    is_pie = numbers > 1 and max(mark.area for mark in marks) > 2500
+    if is_set_off and (is_outlined or is_pie or pictured > 0.25):
         return lettered < 0.3
-    if images > 0.1:  # a picture, unless its values are text
-        return _count_numbers([own for own in labels if around(marks).holds_centre_of(own.box)]) > max(
-            2, len(labels) / 4
-        )
+    if pictured > 0.1:  # a picture, unless its values are text
+        return _count_numbers(page.text_in(marked)) > max(2, len(labels) / 4)
     is_drawn = any(mark.width > 25 and mark.height > 4 for mark in marks) or len(marks) > 7
-    return (
-        is_drawn
-        and around(marks).area > box.area * 0.08
-        and lettered < 0.3
-        and numbers > max(2, len(labels) / 6)
-    )
+    is_spread = marked.area > box.area * 0.08 and lettered < 0.3
+    return is_drawn and is_spread and numbers > max(2, len(labels) / 6)
 
 
 def _has_outlined_letters(marks: list[Box]) -> bool:

@@ -184,6 +184,10 @@ class Page:
         size = self.frame._replace(turns=self.frame.shown_turns).box(*self.frame[:4])[2:] * 2
         return Box(*(side * length for side, length in zip(self.shown(box), size, strict=True)))
 
+    def text_in(self, box: Box) -> list[Segment]:
+        level = (line for line in self.lines if box.top < line.box.bottom and line.box.top < box.bottom)
+        return [own for line in level for own in line.segments if box.holds_centre_of(own.box)]
+
     def take_lines(self, box: Box) -> list[Line]:
         """Remove and return the text inside a box."""
         inside, outside = [], []
