@@ -105,7 +105,7 @@ class Glyphs:
         """Files store such words in either order; their places on the page do not lie."""
         places = range(run.place, run.place + len(run.text))
         # The letters of a ligature share one place, and pdfium gives them reversed.
-        order = sorted(places, key=lambda place: (-round(self._x[place], 1), -place))
+        order = sorted(places, key=lambda place: (-round(float(self._x[place]), 1), -place))
         word = "".join(self._text[place] for place in order)
         word = re.sub(r"[0-9A-Za-z٠-٩](?:[.,/]?[0-9A-Za-z٠-٩])+", lambda found: found[0][::-1], word)
         left, right = float(self._x[order[-1]]), float(self._rights(np.array(order[:1]))[0])

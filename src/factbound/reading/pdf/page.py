@@ -130,7 +130,8 @@ class PageFrame(NamedTuple):
     @classmethod
     def of(cls, page: pdfium.PdfPage, turns: int | None = None) -> "PageFrame":
         shown = page.get_rotation() // 90
-        return cls(*page.get_bbox(), shown if turns is None or turns < 0 else turns, shown)
+        left, bottom, right, top = page.get_bbox()
+        return cls(left, bottom, right, top, shown if turns is None or turns < 0 else turns, shown)
 
     def point(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Takes numbers or arrays."""

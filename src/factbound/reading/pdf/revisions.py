@@ -147,7 +147,7 @@ def _unstruck(run: TextRun, strikes: list[Box], glyphs: Glyphs, page: Page) -> l
     def is_struck(letter: TextRun) -> bool:
         return any(box.left <= (letter.left + letter.right) / 2 <= box.right for box in own)
 
-    kept = []
+    kept: list[TextRun] = []
     for struck, group in groupby(glyphs.characters(run), key=is_struck):
         letters = list(group)
         text = "".join(letter.text for letter in letters)
