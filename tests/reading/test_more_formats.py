@@ -355,3 +355,15 @@ def test_a_slide_that_is_only_a_picture_is_read_by_ocr():
     shapes.add_picture(picture, 0, 0, deck.slide_width, deck.slide_height).crop_bottom = 0.2
     document = read_bytes(saved(deck), "a.pptx")
     assert [(span.text, span.page) for span in document.spans()] == [("The kiln holds 80 pots.", 1)]
+
+
+def test_each_page_of_a_scan_that_was_saved_as_a_picture_is_read():
+    pages = [Image.new("L", (900, 1270), "white") for _ in range(2)]
+    for image, text in zip(pages, ["The kiln holds 80 pots.", "It burns natural gas."], strict=True):
+        ImageDraw.Draw(image).text((100, 300), text, "black", ImageFont.load_default(24))
+    pages[0].save(scan := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
+    spans = read_bytes(scan.getvalue(), "a.tif").spans()
+    assert [(span.text, span.page) for span in spans] == [
+        ("The kiln holds 80 pots.", 1),
+        ("It burns natural gas.", 2),
+    ]

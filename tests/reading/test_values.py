@@ -192,3 +192,60 @@ def test_a_long_sheet_stores_its_meaning_once():
     document = read_bytes(f"Date,Sales ($m)\n{rows}".encode(), "a.csv")
     assert len(document.blocks[0].model_dump_json(exclude={"rows"})) < 600
     assert document.row_spans(0, 2999)[1].meaning == "1999-01-04, Sales ($m): $2999 million"
+
+
+def markdown(*tables):
+    text = "".join(
+        f"## Part {n}\n\n{note}\n\n| Item | 2023 |\n|-|-|\n{rows}\n\n"
+        for n, (note, rows) in enumerate(tables)
+    )
+    return read_bytes(text.encode(), "a.md")
+
+
+def test_a_table_without_a_scale_takes_the_one_that_its_document_always_uses():
+    scaled, bare = ("(in millions)", "| Sales | $90 |"), ("", "| Wages | $1,127 |")
+    assert values(markdown(*[scaled] * 5, bare))[-1] == "$1,127 million"
+    assert values(markdown(scaled, bare))[-1] == "$1,127"
+    assert (
+        values(markdown(("All amounts are in thousands unless otherwise stated.", "| Tax | $5 |"), bare))[-1]
+        == "$1,127 thousand"
+    )
+    for rows, value in (
+        ("| High | $45.10 |", "$45.10"),
+        ("| Bonus | $1,250,000 |", "$1,250,000"),
+        ("| Shops | 45 |", "45"),
+    ):
+        assert values(markdown(*[scaled] * 5, ("", rows)))[-1] == value
+
+
+@pytest.mark.parametrize(
+    ("note", "income", "shares"),
+    [
+        ("(shares in 000's)", "$5,007", "443 thousand shares"),
+        ("($ and shares in millions, except per share amounts)", "$5,007 million", "443 million shares"),
+        ("(dollars in millions, shares in thousands)", "$5,007 million", "443 thousand shares"),
+        ("(in thousands, except share and per share data)", "$5,007 thousand", "443 shares"),
+    ],
+)
+def test_shares_have_their_own_scale(note, income, shares):
+    document = markdown((note, "| Net income | $5,007 |\n| Weighted average shares | 443 |"))
+    assert values(document) == [income, shares]
+
+
+def test_a_movement_belongs_to_the_period_that_the_next_balance_ends():
+    document = table(
+        "Item | Equity",
+        "Balance at May 31, 2019 | 9",
+        "Net income | 2",
+        "Balance at May 31, 2020 | 11",
+        above="## Report 2021",
+    )
+    assert periods(document) == ["May 31, 2019", "period ended May 31, 2020", "May 31, 2020"]
+
+
+def test_a_column_of_years_may_stand_anywhere_and_end_with_a_total():
+    assert periods(table("Shop | Sales | Year", "Oban | 5 | 2020", "Ayr | 6 | 2021", "All | 11 | Total")) == [
+        "2020",
+        "2021",
+        "",
+    ]

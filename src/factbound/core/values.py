@@ -9,6 +9,7 @@ CURRENCY = (
     r"(?:US|U\.S\. ?|AU?|CA?|HK|NZ|NT|MX|R|S)?\$|[€£¥₹₩₽₺₪₫]|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|"
     r"INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW|Rs\.?"
 )
+NAMES_A_SUM = re.compile(r"(?i)(?:grand |sub)?totals?\b|all\b|sum|average|mean\b|thereafter|gesamt")
 SCALE_NAMES = {1e3: "thousand", 1e6: "million", 1e9: "billion", 1e12: "trillion"}
 _SCALES = {
     word: scale
@@ -37,6 +38,7 @@ _CELL = re.compile(
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.(\d{1,18}))?")
 _GROUPED = re.compile(r"(?:\d{1,3}(?:(?:,\d\d)*(?:,\d{3})+)|\d*)(?:\.\d+)?")
 _POINT_FOR_COMMA = str.maketrans(",.", ".,")
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _IS_CURRENCY = re.compile(CURRENCY).fullmatch
 UNIT = (
     r"%|‰|°[CF]?|(?:[kMGTPmµμncd]?(?:Wh|Wp?|g|m|[lL]|t|J|Pa|Hz|V|Ah|B|s)|Mtoe|toe|ha|mi|ft|lbs?|oz|"
@@ -102,7 +104,9 @@ def scale_of(word: str) -> float | None:
 
 def parse_number(text: str) -> PrintedNumber | None:
     """None unless the text is one number, with at most a sign, scale, unit and footnote mark."""
-    found = _CELL.fullmatch(text) if len(text) < 60 else None
+    found = (
+        _CELL.fullmatch(text if text.isascii() else text.translate(_HALF_WIDTH)) if len(text) < 60 else None
+    )
     if not found:
         return None
     signs, digits = found["before"] + found["inside"], found["digits"]
@@ -154,6 +158,8 @@ def value_of(text: str, column: ColumnMeaning, row: RowMeaning, row_period: str 
 
 def _joined_period(of_row: str, of_column: str) -> str:
     """Joins "Q1" and "2021". Of two periods that each have a year, the row's counts."""
+    if of_row and NAMES_A_SUM.match(of_row):
+        return of_column
     if not (of_row and of_column):
         return of_row or of_column
     if not re.search(r"\d{4}", of_row):

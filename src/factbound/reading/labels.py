@@ -36,13 +36,13 @@ _UNIT = re.compile(
 _PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d )%|\bper ?cent(?:ages?)?\b(?! points)|\bprozent\b|\bpct\b")
 _EXCEPT = re.compile(r"(?i)\b(?:except|excluding|other than|außer|sauf|excepto)\b")
 _SHARES_SCALE = re.compile(
-    r"(?i)(?<!per )(?<!per-)\bshares?\b(?:(?!dollars|\$|\bin (?:th|"
-    r"[mb]i))[^;)]){0,60}?\bin (thousand|[mb]illion)s"
-    r"|(thousand|[mb]illion)s of shares"
+    r"(?i)(?<!per )(?<!per-)\bshares?\b(?:(?!dollars|\$|\bin (?:th|[mb]i))[^;)]){0,60}?"
+    r"\bin (?:thousands|[mb]illions|000['’]?s?)|(?:thousand|[mb]illion)s of shares"
 )
-_SHARES = re.compile(r"(?i)(?<!per )(?<!per-)(?<!per common )\bshares?\b")
+_SHARES = re.compile(r"(?i)(?<!per )(?<!per-)(?<!per common )\bshares?\b(?! price)")
 _FILLER = re.compile(
-    r"(?i)per[ -](?:common )?\w+|\b(?:amounts?|data|and|for|par|values?|numbers?|shares?|which|are|where|"
+    r"(?i)per[ -](?:common )?\w+|\b(?:amounts?|counts?|data|and|for|par|values?|numbers?|shares?|"
+    r"which|are|where|"
     r"otherwise|noted|stated|indicated|information|figures|reflected|the|unaudited|stock|net|"
     r"\w+ions|thousands)\b"
 )
@@ -69,7 +69,8 @@ _TOKEN = re.compile(
     rf"{_LINK})(?![^\W_⁰¹²³⁴-⁹]|[.,]\d{{3}}\b|%)"
 )
 _LOOSE_ENDS = re.compile(
-    r"(?i)^(?:(?:as|of|at|for|the|to|and|through|vs\.?|versus|date)\b[ ,]*)+|(?:[ ,]+(?:as|of|at|"
+    r"(?i)^\d\d?, (?=\d{4})|^(?:(?:as|of|at|for|the|to|and|through|vs\.?|versus|date)\b[ ,]*)+|"
+    r"(?:[ ,]+(?:as|of|at|"
     r"for|the|to|and|vs\.?))+$"
 )
 _NAMES_PART = re.compile(
@@ -91,7 +92,8 @@ class TableNote(NamedTuple):
 
     measure: Measure = Measure()
     shares_scale: float | None = None
-    excepted: frozenset[str] = frozenset()  # the starts of the words that name rows without the scale
+    is_about_shares: bool = False  # and says nothing of the money in the table
+    excepted: tuple[frozenset[str], ...] = ()  # the `stems` of each kind of row that lacks the scale
     has_exceptions: bool = False
 
 
@@ -99,11 +101,7 @@ class TableNote(NamedTuple):
 def measure_in(label: str) -> Measure:
     """The scale and unit that a label states: "Revenue ($m)", "Solar (TWh)", "% change"."""
     label = label.replace("_", " ")
-    currency, stated, scale = _CURRENCY.search(label), _UNIT.search(label), None
-    if found := _SCALE.search(label):
-        zeros = found["zeros"] and 10.0 ** found["zeros"].count("0")
-        word = found["word"] or found["short"] or found["han"] or (found["leading"] or "").replace("T", "k")
-        scale = zeros or scale_of(word)
+    currency, stated, scale = _CURRENCY.search(label), _UNIT.search(label), _scale_in(label)
     if currency:
         name = "$" if "美元" in label else currency[0]
         return Measure(scale, _CURRENCY_NAMES.get(name.lower().removesuffix("s"), name))
@@ -126,17 +124,31 @@ def note_in(text: str, *, is_prose: bool = False) -> TableNote | None:
         return None
     main, *exceptions = _EXCEPT.split(note, maxsplit=1)
     shares = _SHARES_SCALE.search(note)
-    shares_scale = scale_of(shares[1] or shares[2]) if shares else None
-    measure = measure_in(main)
-    if shares and len(_SCALE.findall(main)) > 1:
-        measure = measure_in(_SHARES_SCALE.sub("", main, count=1))
-    if measure == Measure():
+    shares_scale = _scale_in(shares[0]) if shares else None
+    # "Dollars and shares in millions" is about both, and "shares in millions" is not about dollars.
+    is_joint = shares and re.search(r"(?i)(?:and|&) (?:number of )?$", note[: shares.start()])
+    is_joint = is_joint or (shares and re.match(r"(?i)shares? and ", shares[0]))
+    measure = measure_in(main if is_joint else _SHARES_SCALE.sub("", main, count=1))
+    if measure == Measure() and not shares:
         return None
     excepted = "".join(exceptions)
     if shares_scale is None and _SHARES.search(excepted):
         shares_scale = 1
-    words = frozenset(word[:5] for word in re.findall(r"[a-z]{4,}", _FILLER.sub("", excepted.lower())))
-    return TableNote(measure, shares_scale, words, bool(exceptions))
+    phrases = (stems(_FILLER.sub("", phrase)) for phrase in re.split(r",| and ", excepted))
+    is_about_shares = bool(shares) and measure.scale is None
+    return TableNote(measure, shares_scale, is_about_shares, tuple(filter(None, phrases)), bool(exceptions))
+
+
+def stems(text: str) -> frozenset[str]:
+    return frozenset(word.removesuffix("s")[:6] for word in re.findall(r"[a-z]{4,}", text.lower()))
+
+
+def _scale_in(label: str) -> float | None:
+    if not (found := _SCALE.search(label)):
+        return None
+    if found["zeros"]:
+        return 10.0 ** found["zeros"].count("0")
+    return scale_of(found["word"] or found["short"] or found["han"] or found["leading"].replace("T", "k"))
 
 
 @lru_cache(maxsize=4096)

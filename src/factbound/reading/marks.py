@@ -10,7 +10,8 @@ UNTICKED = "text beside an unticked box"
 
 _TYPED_BOX = re.compile(r"(?:^|(?<=\s))\[([ xX✓])\](?=\s|$)")
 _TICKED = "☑☒🗹🗷⊠"
-_ANY_MARK = re.compile(f"[{_TICKED}☐□\u0336]|\\[[ xX✓]\\]")
+_DINGBAT = re.compile(r"(?<!\S)[¨þ](?!\S)")  # boxes in the font Wingdings
+_ANY_MARK = re.compile(f"[{_TICKED}☐□\u0336]|{_DINGBAT.pattern}|\\[[ xX✓]\\]")
 _BOX = re.compile(f" ?([{_TICKED}☐])\ufe0f? ?")
 _STROKED = re.compile("(?:.\u0336)+")
 _QUESTION = re.compile(r".*[.:?!](?= )", re.DOTALL)
@@ -32,6 +33,7 @@ def remove_unticked(blocks: list[RawBlock], left_out: Counter[str]) -> list[RawB
         left_out[STRUCK] += strokes
         if _TYPED_BOX.match(text) or {found.lower() for found in _TYPED_BOX.findall(text)} >= {" ", "x"}:
             text = _TYPED_BOX.sub(lambda box: "☐" if box[1] == " " else "☒", text)
+        text = _DINGBAT.sub(lambda box: "☐" if box[0] == "¨" else "☒", text)
         text = text.replace("□", "☐") if is_form else text
         left_out[UNTICKED] += text.count("☐")
         return " ".join(text.split())

@@ -30,6 +30,7 @@ __all__ = ["load_picture", "open_picture", "picture_type", "read_picture"]
 _WHOLE = "whole"
 _SVG_SIDE = 1400
 _MAX_OPEN_PIXELS = 12_000_000
+_PAGE_WIDTH, _PAGE_PIXELS = 800, 40_000_000
 _STRIP_ROWS = 128
 _EMBEDDED_RASTER = re.compile(r"\s*data:image/(?:png|jpe?g|gif|webp)[;,]")
 
@@ -101,15 +102,35 @@ def _in_rgb(image: "Image") -> "Image":
 
 
 def read_picture(data: bytes, location: str) -> DocumentBuilder:
-    """A lone picture as a document. Its name stands in for alternative text."""
+    """A lone picture as a document. Its name stands in for alternative text, and a scanned page is read."""
     alt = re.sub(r"[_\W]+", " ", posixpath.splitext(posixpath.basename(location))[0])
-    if picture_type(data) == SVG:
-        alt = _svg(data).findtext("{*}title") or alt
-    else:
-        _header(data)
+    is_drawing = picture_type(data) == SVG
     builder = DocumentBuilder(language="en")
-    builder.picture(alt=alt, location=location, locator=_WHOLE)
+    builder.picture(
+        alt=(is_drawing and _svg(data).findtext("{*}title")) or alt, location=location, locator=_WHOLE
+    )
+    if not is_drawing:
+        _write_pages(_header(data), builder)
     return builder
+
+
+def _write_pages(image: "Image", builder: DocumentBuilder) -> None:
+    """Only pictures like a sheet of paper get OCR: it takes seconds, and a library has thousands."""
+    count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+    for number in range(count):
+        try:
+            image.seek(number)
+            width, height = image.size
+            if width < _PAGE_WIDTH or not 1.25 < height / width < 1.7 or width * height > _PAGE_PIXELS:
+                continue
+            page = _in_rgb(image)
+        except (OSError, ValueError, SyntaxError, EOFError) as error:
+            raise UnreadableError(f"the picture is damaged ({error})") from error
+        if sum(page.reduce(8).convert("L").histogram()[200:]) * 64 > width * height / 2:
+            from factbound.reading.pdf import write_scan
+
+            builder.page = number + 1 if count > 1 else None
+            write_scan(page, builder)
 
 
 def _header(data: bytes) -> "Image":

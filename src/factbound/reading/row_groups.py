@@ -16,8 +16,10 @@ _RESULT = re.compile(
 _FILLER = frozenset(
     ("and", "from", "cash", "flow", "the", "net", "used", "provided", "for", "total", "by", "in")
 )
-# A line of a balance sheet that has no amount by convention.
-_NO_GROUP = re.compile(r"(?i)(?:commitments|contingencies)\b.{0,20}\b(?:contingen|commitments)")
+# Lines of a balance sheet that have no amount in its columns.
+_NO_GROUP = re.compile(
+    r"(?i)(?:commitments|contingencies)\b.{0,20}\b(?:contingen|commitments)|.*(?:par value|\d,\d{3})"
+)
 
 
 def row_groups(table: Table) -> list[tuple[str, ...]]:
@@ -76,8 +78,11 @@ def _open_end(table: Table, head: int, closers: dict[int, int]) -> int:
         label = rows[y][0]
         if is_indented and label and _left(table, y) <= margin + _INDENT:
             return y + bool(_TOTAL.match(label) and y not in closing)
+        if any(outer < head and closer == y for outer, closer in closers.items()):
+            return y
         if is_outer:
-            if y in closers and y + 1 in closers and y - 1 not in closers:
+            is_alike = label.split()[:2] == rows[head][0].split()[:2]
+            if y in closers and ((y + 1 in closers and y - 1 not in closers) or is_alike):
                 return y
         elif y in closing or (y in closers and not is_indented):
             return y

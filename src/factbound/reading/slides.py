@@ -4,7 +4,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from lxml import etree
@@ -24,7 +23,7 @@ from factbound.reading.marks import COMMENTS, STRUCK
 from factbound.reading.office import chart_table, describe, member_tree
 from factbound.reading.pictures import open_picture
 
-_FILLING_SHARE, _PAGE_INCHES = 0.6, 10
+_FILLING_SHARE = 0.6
 _REPEATED_ON_SLIDES = ("sldNum", "ftr", "dt")
 # python-pptx has no error of its own for parts that it does not understand.
 _NOT_UNDERSTOOD = (KeyError, ValueError, AttributeError, IndexError, NotImplementedError, PythonPptxError)
@@ -120,29 +119,24 @@ def _write(shape: Any, builder: DocumentBuilder) -> None:
 
 def _write_pictured_text(shapes: list[Any], slide_area: int, builder: DocumentBuilder) -> None:
     """A picture that fills a slide with no text of its own is read as a scanned page is."""
-    from factbound.reading import pdf
+    from factbound.reading.pdf import write_scan
 
     for shape in shapes:
-        if (
-            isinstance(shape, Picture)
-            and (shape.width or 0) * (shape.height or 0) > slide_area * _FILLING_SHARE
-        ):
+        area = (shape.width or 0) * (shape.height or 0)
+        if isinstance(shape, Picture) and area > slide_area * _FILLING_SHARE:
             try:
                 image = open_picture(shape.part.related_part(shape.element.blip_rId or "").blob)
                 # What the slide crops away is not shown.
-                across = (shape.crop_left * image.width, (1 - shape.crop_right) * image.width)
-                down = (shape.crop_top * image.height, (1 - shape.crop_bottom) * image.height)
-                seen = image.crop((across[0], down[0], across[1], down[1]))
-                seen.save(scan := io.BytesIO(), "PDF", resolution=seen.width / _PAGE_INCHES, quality=95)
-                blocks = pdf.read(scan.getvalue()).blocks
+                left, right = shape.crop_left * image.width, (1 - shape.crop_right) * image.width
+                top, bottom = shape.crop_top * image.height, (1 - shape.crop_bottom) * image.height
+                write_scan(
+                    image.crop(
+                        (max(left, 0), max(top, 0), min(right, image.width), min(bottom, image.height))
+                    ),
+                    builder,
+                )
             except (UnreadableError, *_NOT_UNDERSTOOD) as error:
                 builder.skipped.append(f"slide {builder.page}: the text in its picture ({error})")
-                continue
-            builder.blocks += [
-                replace(block, page=builder.page, outline=builder.outline + block.outline, lines=[], boxes=())
-                for block in blocks
-                if block.kind != "picture"
-            ]
 
 
 def _paragraphs(element: Any) -> list[str]:

@@ -2,41 +2,40 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from factbound.core.documents import Block, Paragraph, Table
-from factbound.core.values import ColumnMeaning, PrintedNumber, RowMeaning, is_currency, parse_number
+from factbound.core.documents import Block, Table
+from factbound.core.values import (
+    NAMES_A_SUM,
+    ColumnMeaning,
+    PrintedNumber,
+    RowMeaning,
+    is_currency,
+    parse_number,
+)
 from factbound.reading.labels import (
     Measure,
-    TableNote,
     has_year,
     is_about_time,
     is_period,
     measure_in,
     note_in,
     periods_in,
+    stems,
 )
 from factbound.reading.row_groups import row_groups
+from factbound.reading.table_context import TableContext, table_contexts
 
 # "." where the file stores numbers as numbers, and "," where its form makes a decimal comma likely.
 DecimalMark = Literal["", ".", ","]
 
 _SAMPLE_ROWS = 300
-_NEARBY_BLOCKS = 4
 _MOST_SHARES = 5e10  # no company has more, so a larger count is not in the table's scale
 _COMMA_LANGUAGE = re.compile("de|fr|es|it|pt|nl|vi|id|tr|pl|cs|sk|hr|sl|ro|hu|sv|da|no|fi|ca|et|lt|lv|ru|uk")
 _POINT = re.compile(r".*,\d+\.\d+|\d+(?:,\d\d\d?){2,}|(?:0|\d{4,}|[\d '’]{5,})?\.\d+|\d+\.(?:\d\d?|\d{4,})")
 _COMMA = re.compile(r".*\.\d+,\d+|\d+(?:\.\d{3}){2,}|(?:0|\d{4,}|[\d '’]{5,}),\d+|\d+,(?:\d\d?|\d{4,})")
-_STANDING = re.compile(
-    r"(?i)unless (?:otherwise|noted|stated|indicated)|\btabular\b|\ball (?:\w+ )?(?:amounts|figures)"
-)
-_NOTE_BELOW = re.compile(r"(?i)\W*(?:notes?\b|all\b|amounts|figures|values|in\b|[*†(])")
-_NOT_NEGATIVE = re.compile(
-    r"(?i)(?:errors?|deviations?|statistics?|[tpz]-values?|ranks?|percentages?|counts?|sizes?)\b[^.]{0,40}"
-    r"\bin (?:parenthes|brackets)"
-)
 _PER_SHARE = re.compile(r"(?i)\bper[ -](?:[\w-]+ ){0,4}?(?:share|ADS|unit)\b|\bEPS\b|\bje Aktie\b")
-_PRICE = re.compile(r"(?i)(?:exercise|share|stock|closing|average) price|average .{0,15}fair value")
+_PRICE = re.compile(r"(?i)(?:exercise|option|share|stock|closing|average) price|average .{0,15}fair value")
 _SHARE_COUNT = re.compile(
     r"(?i)\b(?:average|number of|diluted|basic|dilutive)\b(?:(?!\bper\b|price).){0,50}\bshares\b|"
     r"^(?:common |ordinary )?shares\b(?! (?:re)?(?:purchased|issued for|withheld))|\bshares (?:used|"
@@ -47,113 +46,46 @@ _OWN_AMOUNT = re.compile(r"[$€£] ?\.?\d|\d{1,3},\d{3}|\bpar value|\bat cost|\
 _COUNT = re.compile(r"(?i)^(?:total )?(?:number|no\.|#) of\b|^(?:\w+ )?(?:headcount|employees|count)$|^n$")
 _RATIO = re.compile(r"(?i)\bratios?\b|(?:\brate|\byield|\bindex)\W*$")
 _RATE = re.compile(r"(?i)\bper (?!year|annum|month|quarter|week|day|cent)\w+")
+_BALANCE = re.compile(r"(?i)(?:\w+ ){0,2}(?:balances?|outstanding|(?:un|non-?)vested)\b")
 _REFERENCE = re.compile(r"(?i)notes?|pages?|ref\.?|no\.?|#|id|code|rank|anhang")
 _UNIT_COLUMN = re.compile(r"(?i)units?(?: of measure\w*)?|einheit|unité|unidad|currency")
 _TIME_COLUMN = re.compile(r"(?i)jahr|année|año|anno|ano|datum|fecha|monat|quartal|年份?|日期|time|day|FY")
 
 
-class _Setting(NamedTuple):
-    """What the text around a table says of it."""
-
-    note: TableNote
-    period: str
-    brackets_negate: bool
-
-
 def with_values(blocks: Sequence[Block], language: str, mark: DecimalMark = "") -> tuple[Block, ...]:
     """The blocks, with the meaning of each table's columns and rows filled in."""
-    if not any(isinstance(block, Table) for block in blocks):
-        return tuple(blocks)
     done = list(blocks)
-    standing: TableNote | None = None
-    before: tuple[Table, TableNote] | None = None
-    for place, block in enumerate(blocks):
-        if isinstance(block, Paragraph) and " in " in block.text and _STANDING.search(block.text):
-            standing = note_in(block.text, is_prose=True) or standing
-        if isinstance(block, Table) and block.rows:
-            sample = _sample(block)
-            setting = _setting(blocks, place)
-            if not setting.note.measure.scale:
-                setting = setting._replace(note=_inherited(block, sample, before, standing) or setting.note)
-            done[place] = _TableReader(block, sample, setting).read(language, mark)
-            before = block, setting.note
+    for place, table, context in table_contexts(blocks):
+        done[place] = _TableReader(table, context).read(language, mark)
     return tuple(done)
 
 
-def _sample(table: Table) -> list[list[PrintedNumber]]:
-    """The numbers of each column, from rows all over the table."""
-    rows = table.rows[:: len(table.rows) // _SAMPLE_ROWS + 1]
-    return [
-        [number for text in column if (number := parse_number(text))] for column in zip(*rows, strict=True)
-    ]
-
-
-def _neighbours(blocks: Sequence[Block], place: int, step: int) -> Iterator[str]:
-    for at in range(place + step, place + step * (_NEARBY_BLOCKS + 1), step):
-        block = blocks[at] if 0 <= at < len(blocks) else None
-        if not isinstance(block, Paragraph) or (step > 0 and block.headings != blocks[place].headings):
-            return
-        if block.headings == blocks[place].headings[: len(block.headings)] or block.page is not None:
-            yield block.text[block.sentences[-2:][0][0] :] if step < 0 else block.text
-
-
-def _setting(blocks: Sequence[Block], place: int) -> _Setting:
-    table = blocks[place]
-    assert isinstance(table, Table)
-    above, below = list(_neighbours(blocks, place, -1)), list(_neighbours(blocks, place, 1))
-    first, corner = table.rows[0], table.columns[0]
-    # "Height (m)" above a column of numbers is that column's own label.
-    inside = [corner if not parse_number(first[0]) or is_period(first[0]) else "", table.caption]
-    inside += [text for text in {*first} if text.startswith("(") and len({*first} - {""}) == 1]
-    inside += [label for label in table.columns[1:2] if "except" in label.lower()]
-    # A note directly above the next table is that table's.
-    is_last = not any(isinstance(block, Table) for block in blocks[place + 1 : place + 3])
-    around = [
-        *above,
-        *table.headings[:-3:-1],
-        *(text for text in below[:2] if is_last and _NOTE_BELOW.match(text)),
-    ]
-    notes = [*map(note_in, inside), *(note_in(text, is_prose=True) for text in around)]
-    stated = [note for note in notes if note]
-    note = next((note for note in stated if note.measure.scale), stated[0] if stated else TableNote())
-    if note.measure.unit is None:
-        currency = next((each.measure.unit for each in stated if is_currency(each.measure.unit or "")), None)
-        note = note._replace(measure=Measure(note.measure.scale, currency))
-    leading = [text for text in above[:2] if text.endswith(":") or len(text) < 120]
-    named = (
-        periods_in(re.sub(r"\([^()]*\w, \d{4}\)", "", text))
-        for text in [*inside, *leading, *table.headings[-1:]]
-    )
-    period = next(filter(None, named), ())
-    negate = not any(map(_NOT_NEGATIVE.search, [table.caption, *above[:1], *below]))
-    return _Setting(note, period[0] if len(period) == 1 else "", negate)
-
-
-def _inherited(
-    table: Table,
-    sample: list[list[PrintedNumber]],
-    before: tuple[Table, TableNote] | None,
-    standing: TableNote | None,
-) -> TableNote | None:
-    """The note of the table that this one continues, or the document's rule for its sums of money."""
-    if before and before[0].headings == table.headings and before[0].columns[1:] == table.columns[1:]:
-        is_near = table.page is not None and table.page - (before[0].page or 0) <= 1
-        if is_near and before[1].measure.scale and table.caption in ("", before[0].caption):
-            return before[1]
-    money = [number.digits for column in sample for number in column if is_currency(number.unit)]
-    return standing if money and all(len(digits) < 9 for digits in money) else None
-
-
 class _TableReader:
-    def __init__(self, table: Table, sample: list[list[PrintedNumber]], setting: _Setting) -> None:
-        self._table, self._sample, self._setting, self._note = table, sample, setting, setting.note
+    def __init__(self, table: Table, context: TableContext) -> None:
+        self._table, self._context, self._note = table, context, context.note
+        # The numbers of each column, from rows all over the table.
+        columns = zip(*table.rows[:: len(table.rows) // _SAMPLE_ROWS + 1], strict=True)
+        self._sample = sample = [list(filter(None, map(parse_number, column))) for column in columns]
         signs = {number.unit for column in sample for number in column if is_currency(number.unit)}
         self._sign = signs.pop() if len(signs) == 1 else ""
         self._is_money = bool(self._sign) or is_currency(self._note.measure.unit or "")
-        self._time_columns = [x for x in range(min(len(table.columns), 4)) if self._names_periods(x)]
+        self._cents_stand_out = any(
+            not _has_cents(n) for column in sample for n in column if is_currency(n.unit)
+        )
+        self._time_columns = [x for x in range(len(table.columns)) if self._names_periods(x)]
         self._has_own_periods = bool(self._time_columns) or any(
             has_year(period) for label in table.columns[1:] for period in periods_in(label)
         )
+
+        # The dated rows of a roll-forward, such as "Balance at May 31, 2021".
+        dated = [
+            (y, periods_in(row[0]))
+            for y, row in enumerate(table.rows[:_SAMPLE_ROWS])
+            if _BALANCE.match(row[0])
+        ]
+        self._balances = {
+            y: found[0] for y, found in dated if found and has_year(found[0]) and not self._has_own_periods
+        }
 
     def read(self, language: str, mark: DecimalMark) -> Table:
         commas = _decimal_commas(self._sample, language, mark)
@@ -172,15 +104,14 @@ class _TableReader:
         return self._table.model_copy(update=update)
 
     def _names_periods(self, x: int) -> bool:
+        """Whether a column gives each row's period. A year such as "Founded" is a value instead."""
         label = self._table.columns[x]
-        is_named = bool(
-            _TIME_COLUMN.fullmatch(label) or (label and is_about_time(label) and not is_period(label))
-        )
-        if not is_named and (
-            x or (measure_in(label).unit and len(self._table.columns) == 2 and not label.startswith("("))
-        ):
+        is_named = _TIME_COLUMN.fullmatch(label) or (label and is_about_time(label) and not is_period(label))
+        is_measured = len(self._table.columns) == 2 and label[:1] != "(" and measure_in(label).unit
+        if not is_named and (x or is_measured or "matur" in label.lower()):
             return False
-        cells = [row[x] for row in self._table.rows[:30] if row[x] and any(row[x + 1 :])]
+        cells = [row[x] for row in self._table.rows[:30] if row[x] and sum(map(bool, row)) > 1]
+        cells = [text for text in cells if not NAMES_A_SUM.match(text)]
         return bool(cells) and all(map(is_period, cells))
 
     def _column(self, x: int, decimal_comma: bool) -> ColumnMeaning:
@@ -191,10 +122,10 @@ class _TableReader:
             return ColumnMeaning(holds="names")
         measure, fixed = self._column_measure(x, label)
         period = " ".join(dict.fromkeys(periods_in(label))) if x else ""
-        around = self._setting.period
+        around = self._context.period
         if period.isdecimal() and around and not has_year(around):
             period = f"{around}{', ' if around[-1].isdigit() else ' '}{period}"
-        elif not self._has_own_periods and has_year(around):
+        elif not (self._has_own_periods or self._balances) and has_year(around):
             period = f"{period} {around}" if period and around.isdecimal() else period or around
         return ColumnMeaning(
             scale=measure.scale or 1,
@@ -243,18 +174,17 @@ class _TableReader:
             return None
         has_sign = any(is_currency(number.unit) for number in numbers)
         is_shares = _SHARE_COUNT.search(label) or (is_column and re.search(r"(?i)\bshares\b", label))
-        if is_shares and not has_sign and (self._is_money or note.has_exceptions):
-            scale = note.shares_scale or note.measure.scale or 1
+        if is_shares and not has_sign and (self._is_money or note.has_exceptions or note.shares_scale):
+            scale = note.measure.scale or 1
             whole = max(float(re.sub(r"\.\d*$|\D", "", number.digits) or 0) for number in numbers)
-            while scale > 1 and whole * scale > _MOST_SHARES and note.shares_scale is None:
-                scale /= 1000
-            return Measure(scale, "shares")
+            return Measure(note.shares_scale or (scale if whole * scale < _MOST_SHARES else 1), "shares")
         if _PER_SHARE.search(label) or _PRICE.search(label) or (self._is_money and _RATE.search(label)):
             return Measure(1, money)
         if not (self._is_money or note.has_exceptions):
             return None
-        is_excepted = any(word[:5] in note.excepted for word in re.findall(r"[a-z]{4,}", label.lower()))
-        if not has_sign and (is_excepted or _COUNT.search(label) or _RATIO.search(label)):
+        is_excepted = any(phrase <= stems(label) for phrase in note.excepted)
+        is_ratio = _RATIO.search(label) and any("." in number.digits for number in numbers)
+        if not has_sign and (is_excepted or is_ratio or _COUNT.search(label)):
             return Measure(1, "")
         return None
 
@@ -262,7 +192,7 @@ class _TableReader:
         """Each row's group, measure and period, and whether its brackets mean a negative number."""
         table, groups = self._table, row_groups(self._table)
         units = next((x for x, label in enumerate(table.columns) if _UNIT_COLUMN.fullmatch(label)), None)
-        plain = ("", Measure(), "", self._setting.brackets_negate)
+        plain = ("", Measure(), "", self._context.brackets_negate)
         is_long = len(table.rows) > _SAMPLE_ROWS and not groups
         of_group: dict[tuple[str, ...], Measure] = {}
         for y, row in enumerate(table.rows):
@@ -281,31 +211,39 @@ class _TableReader:
                 measure = of_group.get(group, measure)
             are_errors = not row[0] and not self._is_money and all(number.bracketed for number in numbers)
             named = ": ".join(name for name in group if not (name.startswith("(") and note_in(name)))
-            yield named, measure, self._row_period(row[0], group), plain[3] and not are_errors
+            period = self._balances.get(y) or self._period_between(y) or self._row_period(row[0], group)
+            yield named, measure, period, self._context.brackets_negate and not are_errors
 
     def _row_measure(self, label: str, group: tuple[str, ...], numbers: list[PrintedNumber]) -> Measure:
-        has_sign = any(is_currency(number.unit) for number in numbers)
-        has_cents = any("." in number.digits for number in numbers)
+        """By the row's label, or else by its groups, innermost first, or else by how its numbers look."""
+        amounts = [number for number in numbers if number.unit != "%"]
+        has_sign = any(is_currency(number.unit) for number in amounts)
+        has_cents = any("." in number.digits for number in amounts)
         scale = unit = None
         for name in (label, *reversed(group)):
-            note = note_in(name) if not _OWN_AMOUNT.search(name) else None
+            note = None if _OWN_AMOUNT.search(name) else note_in(name)
             own = note.measure if note and not (note.measure.unit == "%" and has_sign) else Measure()
-            special = None if note and note.has_exceptions else self._special(name, numbers)
-            # A group of amounts per share may have no visible end.
-            if (
-                special
-                and name != label
-                and special.scale == 1
-                and special.unit != "shares"
-                and not has_cents
-            ):
-                special = None if _PER_SHARE.search(name) else special
-            if own.unit and not is_currency(own.unit) and self._is_money:
+            if note and note.shares_scale and not own.scale:
+                own = Measure(note.shares_scale, "shares")
+            elif own.unit and not is_currency(own.unit) and self._is_money:
                 own = Measure(own.scale or 1, own.unit)
-            special = special or Measure()
+            special = (None if note and note.has_exceptions else self._special(name, numbers)) or Measure()
+            # A group of amounts per share may have no visible end.
+            if name != label and special.unit != "shares" and not has_cents and _PER_SHARE.search(name):
+                special = Measure()
             scale = scale or own.scale or special.scale
             unit = next((each for each in (unit, own.unit, special.unit) if each is not None), None)
-        return Measure(scale, unit)
+        if scale or unit is not None or not amounts:
+            return Measure(scale, unit)
+        if self._note.is_about_shares and not has_sign:
+            return Measure(self._note.shares_scale, "shares")
+        is_price = self._note.has_exceptions and self._cents_stand_out and all(map(_has_cents, amounts))
+        return Measure(1) if is_price else Measure()
+
+    def _period_between(self, y: int) -> str:
+        """A movement between two balances belongs to the period that the later one ends."""
+        later = [place for place in self._balances if place > y]
+        return f"period ended {self._balances[later[0]]}" if 0 < len(later) < len(self._balances) else ""
 
     def _row_period(self, label: str, group: tuple[str, ...]) -> str:
         if 0 in self._time_columns:
@@ -323,13 +261,15 @@ class _TableReader:
         return " ".join(found)
 
 
+def _has_cents(number: PrintedNumber) -> bool:
+    return number.digits[-3:-2] == "."
+
+
 def _decimal_commas(sample: list[list[PrintedNumber]], language: str, mark: DecimalMark) -> list[bool]:
     """For each column, whether "2.550" is 2,550 there: by its own numbers, or else by the table's."""
     columns = [[number.digits for number in column] for column in sample]
     votes = [sum(bool(_COMMA.fullmatch(d)) - bool(_POINT.fullmatch(d)) for d in column) for column in columns]
-    if mark == ".":
-        usual = False
-    elif sum(votes[1:]):
+    if sum(votes[1:]) or mark == ".":
         usual = sum(votes[1:]) > 0
     else:
         usual = any(_groups_by_points(column, mark) for column in columns[1:]) or bool(
