@@ -51,6 +51,10 @@ def test_exponents_and_subscripts():
     assert prose(read(typeset(source))) == ["A mole holds 6 × 10²³ molecules of H₂O, or 10⁻³ m³."]
 
 
+def test_the_letters_of_a_formula():
+    assert prose(read(typeset("Then $E = m c^2$ holds."))) == ["Then E = mc² holds."]
+
+
 def test_sentences_that_differ_only_in_numbers_are_no_running_heads():
     facts = [f"Station {number} measured {number * 7} millimetres of rain." for number in range(1, 9)]
     assert (

@@ -14,7 +14,8 @@ from factbound.reading.characters import RIGHT_TO_LEFT
 from factbound.reading.pdf.page import HYPHEN, PageFrame, Segment, address, around, call_each, fill_each
 
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]
-_LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
+# Ligatures, the letters of formulas, and the halves in which pdfium gives any character beyond 16 bits.
+_COMPOSED = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u210e\ud800-\udfff\U0001d400-\U0001d7ff]+")
 
 
 class TextRun(NamedTuple):
@@ -93,13 +94,10 @@ class Glyphs:
         pieces = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         columns = self.lefts, self.rights, self.baselines, self.sizes, self._begins_word[self.starts]
         runs = list(map(TextRun._make, zip(pieces, *(own.tolist() for own in columns), starts, strict=True)))
-        if not (RIGHT_TO_LEFT.search(text) or _LIGATURE.search(text)):
+        if not (RIGHT_TO_LEFT.search(text) or _COMPOSED.search(text)):
             return runs
         runs = [self._right_to_left(run) if RIGHT_TO_LEFT.search(run.text) else run for run in runs]
-        return [
-            run._replace(text=_LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), run.text))
-            for run in runs
-        ]
+        return [run._replace(text=_COMPOSED.sub(_plain_letters, run.text)) for run in runs]
 
     def _right_to_left(self, run: TextRun) -> TextRun:
         """Files store such words in either order; their places on the page do not lie."""
@@ -130,6 +128,12 @@ class Glyphs:
         name = ctypes.addressof(self._name)
         call_each(raw.FPDFText_GetFontInfo, [self._page], [run.place], [name], [len(self._name)], [None])
         return self._name.value.decode("latin-1").rpartition("+")[2]
+
+
+def _plain_letters(found: re.Match[str]) -> str:
+    return unicodedata.normalize(
+        "NFKC", found[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def _text_of(text_page: pdfium.PdfTextPage) -> str:

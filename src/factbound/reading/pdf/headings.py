@@ -50,6 +50,9 @@ def _largest_words(lines: list[Line], body: float) -> str:
         is_title = first and first is worded[0] and first.face == "bold" and first.size > body * 0.95
         return _joined(runs[0]) if is_title else ""
     best = max(large, key=lambda run: (round(run[0].size), -run[0].box.top))
+    above = [run for run in large if run[0].box.top < best[0].box.top and len(_joined(run).split()) > 2]
+    if above and " " not in _joined(best) and best[0].box.top - above[-1][-1].box.top > best[0].size * 3:
+        return _joined(max(above, key=lambda run: run[0].size))  # the largest word is a logo
     if len(_joined(best).split()) < 3:
         near = [run for run in large if run is not best and run[0].size > best[0].size * 0.4]
         for run in near:
