@@ -39,6 +39,7 @@ from factbound.retrieval.answers import find_answer
 from factbound.retrieval.cells import best_cell, year_in
 from factbound.retrieval.corpus import CombinedCorpus, Corpus, Passage
 from factbound.retrieval.documents import DocumentCorpus
+from factbound.retrieval.scope import years_in
 from factbound.runtime.concurrency import each
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
@@ -54,6 +55,7 @@ _OPERAND = re.compile(
     r"(?:\[(?P<bracketed>[^\[\]]+)\]|(?!abs\()(?P<bare>[^\W\d](?:[^-+*/^×÷−()\[\]]|(?<=\w)-(?=\w))*))"
     r"(?(previous)\s*\))"
 )
+_IS_QUESTION = re.compile(r"(?i)[?？]|^(?:wh(?:o|at|en|ere|ich|y)|how)\b")
 _IS_FORMULA = re.compile(r"\[|\s[-+*/^×÷−]\s|\w\s?[*/]\s?[^\W\d]|(?i:previous)\(")
 
 
@@ -224,9 +226,15 @@ class Extractor:
         self, subject: RowSubject, column: EvidenceColumn, question: str, corpus: Corpus
     ) -> EvidenceCell | None:
         passages = [each for each in await corpus.search(question, PASSAGES) if each.spans[0].kind != "cell"]
-        if not (answer := await asyncio.to_thread(find_answer, question, passages)):
+        is_measure = not _IS_QUESTION.search(column.question)
+        asked = f"What is the {question[0].lower()}{question[1:]}?" if is_measure else question
+        if not (answer := await asyncio.to_thread(find_answer, asked, passages)):
             return None
-        cell = await self._checked(subject, column, answer.text, [answer.span], corpus)
+        span = answer.span
+        if is_measure and (answer.text == span.text or not _states(span, column, subject)):
+            return None
+        words = answer.text.removeprefix("/s/").strip()  # the mark of a signature
+        cell = await self._checked(subject, column, words, [span], corpus)
         return cell if cell.verdict == Verdict.SUPPORTED else None
 
     async def _by_model(
@@ -305,6 +313,15 @@ class Extractor:
         return cell
 
 
+def _states(span: Span, column: EvidenceColumn, subject: RowSubject) -> bool:
+    """Whether a sentence names the measure, and the wanted year if it names any."""
+    years, named = years_in(span.text), years_in(column.question)
+    wanted = named or {year for source in subject.sources[:1] if (year := year_of_source(source))}
+    measure = term_set(re.sub(r"\d{4}", "", column.question))
+    in_time = years & wanted or not (named or (years and wanted))
+    return bool(in_time) and measure <= term_set(" ".join([span.meaning, *span.headings[-1:]]))
+
+
 def _of_value(value: Value, verdict: Verdict) -> EvidenceCell:
     return EvidenceCell(verdict=verdict, value=value.amount, **value.model_dump(exclude={"amount"}))
 
@@ -327,7 +344,7 @@ def _value_in(answer: str, span: Span, document: Document) -> Value | None:
         return cell if any(abs(abs(number.value) - each) <= number.step / 2 for each in printed) else None
     if len(answer.replace(number.text, "").split()) > 2:
         return None
-    year = year_in(span.text) if len(set(re.findall(r"\b(?:19|20)\d\d\b", span.text))) == 1 else None
+    year = min(years) if len(years := years_in(span.text)) == 1 else None
     return value_of_quantity(number).model_copy(update={"period": str(year or ""), "text": answer})
 
 

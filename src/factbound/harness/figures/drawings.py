@@ -49,6 +49,7 @@ async def plot(
     claims = [judged[name] for name in statements]
     for point, claim in zip((each for each in chart.points if each.claim), claims, strict=True):
         claim.workings = list(statements[claim.id].workings)
+        claim.evidence = point.evidence if claim.workings else claim.evidence
         if claim.verdict != Verdict.SUPPORTED and not (point.formula and claim.verdict == Verdict.ANALYSIS):
             left_out.append((point.label, claim.reason))
     _require_all(left_out)
