@@ -95,12 +95,14 @@ def is_whole(area: Box, inside: list[TextRow], rest: list[Phrase], areas: list[B
 
 def lanes(phrases: list[Phrase], width: float) -> list[list[Phrase]]:
     """Part a page at the gutters beside its columns of prose, which no table crosses."""
+    gutters = []
     for x, top, bottom in _gutters(phrases, width):
-        crossing = [phrase for phrase in phrases if phrase.left < x < phrase.right]
-        if any(top < phrase.top < bottom - 1 for phrase in crossing):
-            continue
-        start = max((phrase.top for phrase in crossing if phrase.top < top), default=-1e9)
-        end = min((phrase.top for phrase in crossing if phrase.top > top), default=1e9)
+        crossing = [phrase.top for phrase in phrases if phrase.left < x < phrase.right]
+        if not any(top < y < bottom - 1 for y in crossing):
+            start = max((y for y in crossing if y < top), default=-1)
+            end = min((y for y in crossing if y > top), default=max(phrase.bottom for phrase in phrases))
+            gutters.append((end - start, x, top, bottom, start, end))
+    for _, x, top, bottom, start, end in sorted(gutters, reverse=True):
         left = [phrase for phrase in phrases if start < phrase.top < end and phrase.right <= x]
         right = [phrase for phrase in phrases if start < phrase.top < end and phrase.right > x]
         if left and right and (sides := _apart(left, right, top, bottom)):
@@ -156,7 +158,7 @@ def aligned_runs(rows: list[TextRow], rulings: Rulings) -> Iterator[tuple[int, i
         if not _is_split(rows[start]):
             start += 1
             continue
-        end = _end(rows, start)
+        end = _end(rows, start, rulings)
         yield _head_start(rows, floor, start, end, rulings), end
         floor, start = (end if end - start > 1 else floor), end
 
@@ -165,7 +167,7 @@ def _is_split(row: TextRow) -> bool:
     return len(row.phrases) > 1 and not is_any_caption(row.text)
 
 
-def _end(rows: list[TextRow], start: int) -> int:
+def _end(rows: list[TextRow], start: int, rulings: Rulings) -> int:
     end, split = start + 1, [rows[start]]
     data = [row for row in split if row.has_amounts]
     for place in range(start + 1, len(rows)):
@@ -175,7 +177,7 @@ def _end(rows: list[TextRow], start: int) -> int:
             break
         if is_any_caption(row.text) or (not row.has_amounts and _is_footnote(row, bool(data))):
             break
-        if place == start + 1 and _is_title(before, row):
+        if place == start + 1 and _is_title(before, row, rulings):
             break
         if len(row.phrases) == 1:
             if _runs_across(row, (data or split)[-4:], is_head=not data):
@@ -221,9 +223,13 @@ def _is_footnote(row: TextRow, follows_amounts: bool) -> bool:
     return bool(NOTE.match(row.text) or (follows_amounts and is_marked))
 
 
-def _is_title(row: TextRow, below: TextRow) -> bool:
+def _is_title(row: TextRow, below: TextRow, rulings: Rulings) -> bool:
     """Whether a line in two parts, such as a title and the company's name, stands clear of the head below."""
-    is_clear = below.top - row.bottom > row.size and not below.has_amounts
+    is_ruled_off = len(below.phrases) == 1 and any(
+        left < row.left + 2 and right > row.right - 2
+        for left, right in rulings.between(row.middle, below.middle)
+    )
+    is_clear = (is_ruled_off or below.top - row.bottom > row.size) and not below.has_amounts
     is_words = len(row.phrases) == 2 and min(len(phrase.words) for phrase in row.phrases) > 2
     return is_clear and is_words and row.text[0] != "(" and below.left > row.left + row.size * 3
 

@@ -50,7 +50,8 @@ def is_table(page: Page, table: Candidate) -> bool:
         return False
     if table.is_bounded or (table.is_captioned and len(rows) > 1 and has_head):
         return filled > (0.25 if has_head else 0.7) and max(map(len, texts)) < _MAX_CELL_LENGTH
-    is_code = sum(bool(_CODE.search(text)) for text in texts) * 8 > len(texts)
+    has_values = has_head and any(column.is_numeric for column in table.columns[1:])
+    is_code = sum(bool(_CODE.search(text)) for text in texts) * (3 if has_values else 8) > len(texts)
     is_list = (
         width == 2
         and not table.columns[1].is_numeric
