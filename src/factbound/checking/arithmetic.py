@@ -151,7 +151,7 @@ def named_pairs(
     values = [
         each
         for each in dict.fromkeys(given)
-        if each.label and not each.whole and each.quantity.kind in ("amount", "year")
+        if each.label and each.span and not each.whole and each.quantity.kind in ("amount", "year")
     ][:MOST_OPERANDS]
     repeated = {each for each in values if any(states(each.quantity, other.quantity) for other in claimed)}
 
@@ -160,13 +160,13 @@ def named_pairs(
         return ours in repeated or bool(named & own)
 
     def is_named(base: Mention, other: Mention) -> bool:
-        if not _is_change(base, other) or _is_change(other, base):
-            return tells(base, other) and tells(other, base) and not _is_change(other, base)
+        if not is_change(base, other) or is_change(other, base):
+            return tells(base, other) and tells(other, base) and not is_change(other, base)
         years = {int(term) for term in named if re.fullmatch(r"\d{4}", term)}
         if len(years) > 1 and base.period.years:
             return base.period.years | other.period.years <= years
         # A change needs only its end named: it starts from the period before.
-        between = (each for each in values if _is_change(base, each) and _is_change(each, other))
+        between = (each for each in values if is_change(base, each) and is_change(each, other))
         return not any(between) and not (years and other.period.years and not years & other.period.years)
 
     pairs = [
@@ -188,7 +188,7 @@ def _in_line(first: Mention, second: Mention) -> bool:
     return ours.row_label == theirs.row_label or ours.column_label == theirs.column_label
 
 
-def _is_change(start: Mention, end: Mention) -> bool:
+def is_change(start: Mention, end: Mention) -> bool:
     """Whether two values are one thing's, at an earlier and a later time."""
     if start.quantity.kind != "amount" or not (start.span and end.span):
         return False
@@ -214,7 +214,8 @@ def by_named_operands(wanted: Quantity, pairs: Sequence[tuple[Mention, Mention]]
         for each in _comparisons(*pair)
         if _fits(math.copysign(each.value, wanted.value), each.unit, wanted)
     )
-    return list(found) if wanted.kind == "amount" else []
+    counted = wanted.spelt and wanted.unit == NO_UNIT and wanted.scale == 1  # as in "the three firms"
+    return list(found) if wanted.kind == "amount" and not counted else []
 
 
 def _comparisons(base: Mention, other: Mention) -> Iterator[Derivation]:
@@ -231,7 +232,7 @@ def _comparisons(base: Mention, other: Mention) -> Iterator[Derivation]:
     if first > 0 and second > 0 and unit.dimension != "temperature":
         yield Derivation(gap / first * 100, PERCENT, pair, change)
         yield Derivation(second / first, TIMES, pair, f"{change.replace(' by {}', '')}: it is {{}} as much")
-        if second < first and not _is_change(base, other):
+        if second < first and not is_change(base, other):
             yield Derivation(second / first * 100, PERCENT, pair, f"{ours} is {{}} of {theirs}")
 
 
@@ -239,7 +240,7 @@ def direction(base: Mention, other: Mention) -> str:
     """Which of two values is greater, in words: entailment models cannot compare numbers."""
     first = base.quantity.value
     second = (other.quantity.in_unit(base.quantity.unit) or other.quantity).value
-    if _is_change(base, other):
+    if is_change(base, other):
         cell = other.span and other.span.kind == "cell" and other.span
         thing = cell.labels.replace(cell.value.period if cell.value else "", "").strip(", ") if cell else "It"
         start, end = (each.period.shown or each.written for each in (base, other))

@@ -32,6 +32,7 @@ MOST_CITED = 12
 ANCHORS = 3  # spans that are each tried as the main evidence
 MOSTLY = 0.55  # of a claim, in a span that is read without its neighbours first
 NEARLY_ALL = 0.85  # of a claim's words, in a span that is surely about the same thing
+SAME_THING = 0.5  # and in one that may be
 RIVAL_SPANS = 12
 PROVEN = 0.05  # the score of what a rule refutes
 
@@ -54,7 +55,7 @@ class Correction(NamedTuple):
 def bearing(candidate: Candidate) -> tuple[Span, ...]:
     """The spans of a candidate that give one of its values, or a word that the others lack."""
     premise = candidate.premise
-    spans = [*premise.spans[:1], *candidate.rules.spans]
+    spans = [candidate.main, *candidate.rules.spans]
     lacking = premise.wanted - term_set(" ".join([premise.settings, *map(stated, spans)]))
     for span in (*premise.spans, *(each for each in premise.context if each.kind != "cell")):
         if len(lacking & term_set(stated(span))) > (span in premise.context):
@@ -71,8 +72,8 @@ class ClaimCheck:
         self.claim = _with_name(self.written, self._antecedent)
         before = statement.context if leans_back(self.written) else ""
         self.scope = Scope(self.claim, before, statement.headings, sources)
-        cited = [span for span in dict.fromkeys(statement.cited) if span.text.strip()]
-        self.cited = tuple(span for span in cited if not self.scope.excludes(span))
+        self.all_cited = tuple(span for span in dict.fromkeys(statement.cited) if span.text.strip())
+        self.cited = tuple(span for span in self.all_cited if not self.scope.excludes(span))
 
     @cached_property
     def _at_hand(self) -> list[Span]:
@@ -211,7 +212,7 @@ class ClaimCheck:
         premises = [
             Span("", 0, place, "sentence", text) for place, text in enumerate(self.statement.premises)
         ]
-        cited = self.cited[: 2 * MOST_CITED]
+        cited = self.all_cited[: 2 * MOST_CITED]  # it may compare one subject with others
         if self.statement.kind == "fact" or not (premises or cited):
             return None
         sources = (
@@ -262,6 +263,8 @@ class ClaimCheck:
         mended = ClaimCheck(replace(self.statement, text=text), self.sources, self._pool)
         mended.language = self.language
         if not count or text == self.written:
+            return None
+        if _share(term_set(text), f"{self.sources.setting(span)} {stated(span)}") < SAME_THING:
             return None
         others = [span, *self.shortlist.spans]
         candidate = mended.candidate(mended._shortlist(others).around(span))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from factbound.checking.anaphora import leans_back
+from factbound.checking.dates import period_in
 from factbound.checking.wording import length, shortened, term_set, without_marks
 from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.core.values import scale_of
@@ -20,6 +21,7 @@ NEAR_ROWS = 15
 OPENING_BLOCKS = 2  # a notice about a whole document or section stands in these
 NOTICE_WORDS = 16
 LABEL_WORDS = 4
+OUTER_WORDS = 6  # of the heading above a span's own; a longer one would distract a model
 SHORT_SECTION = 3  # sentences; a longer section goes on to speak in its author's own voice
 POSSIBLE, CERTAIN = 0.2, 0.42  # likeness to the examples of a voice
 SHARPNESS, RIDGE = 3, 0.1
@@ -32,9 +34,11 @@ GLOSSES = {
     "former": "That was once said, but is no longer true.",
     "denied": "That is ruled out.",
 }
-# An encoder confuses "replaces" with "was replaced", so a whole sentence must also entail its stance.
-_STANCES = {"former": "This is no longer current.", "false": "That is not true."}
+# An encoder confuses "replaces" with "was replaced", so a whole sentence must also contradict one of these.
+_UNCHANGED = {"former": "This document is the current one.", "false": "That is true."}
+CONTRADICTS = 4.5  # log odds
 _SCALE_NOTE = re.compile(r"\([^()]*\bin (\w+s)\b[^()]*\)|\b(?:[Aa]mounts|[Dd]ollars)\b[^.]{0,40} in (\w+s)\b")
+_SCALE_BRACKETS = re.compile(r"(?i)\([^()]*\bin (?:thousands|[mb]illions)\b[^()]*\)")
 _PARTS = re.compile(r"[:()–—]| - ")
 _OPTION = re.compile(r"\(?[A-Ea-e][.)] ")
 
@@ -121,10 +125,11 @@ class DocumentSet:
     def setting(self, span: Span) -> str:
         """The document's identity, the nearest headings, and the lead-in or caption."""
         identity = self.identity(span)
-        headings = [each for each in span.headings[-2:] if each.lower() not in identity.lower()]
-        parts = dict.fromkeys(
-            shortened(each, 300).rstrip(":. ") for each in (identity, *headings, span.lead_in)
-        )
+        outer = [each for each in span.headings[-2:-1] if length(each) <= OUTER_WORDS]
+        headings = [each for each in (*outer, *span.headings[-1:]) if each.lower() not in identity.lower()]
+        # A value has its scale already.
+        lead_in = _SCALE_BRACKETS.sub("", span.lead_in).strip() if span.value else span.lead_in
+        parts = dict.fromkeys(shortened(each, 300).rstrip(":. ") for each in (identity, *headings, lead_in))
         return ": ".join(filter(None, parts))
 
     def terms(self, source: str) -> frozenset[str]:
@@ -167,7 +172,12 @@ class DocumentSet:
         ]
         opening = (each for number in range(OPENING_BLOCKS) for each in self.block(span.source, number))
         for notice in dict.fromkeys((*opening, *section[:1])):
-            if notice != span and length(notice.text) <= NOTICE_WORDS and notice[:3] < span[:3]:
+            if (
+                notice != span
+                and not _is_of_earlier(notice, document)
+                and length(notice.text) <= NOTICE_WORDS
+                and notice[:3] < span[:3]
+            ):
                 frame = _weighed(notice.text, language, True)
                 found.append(frame if frame and frame.certain and frame.voice == "former" else None)
         return max(filter(None, found), key=lambda frame: frame.certain, default=None)
@@ -218,6 +228,12 @@ def _scale_notes(document: Document) -> list[tuple[int, float]]:
     return notes
 
 
+def _is_of_earlier(notice: Span, document: Document) -> bool:
+    """As "The 2019 policy is obsolete" is, in the policy of 2024."""
+    ours, theirs = (period_in(text).years for text in (document.source.identity, notice.text))
+    return bool(ours and theirs) and max(theirs) < min(ours)
+
+
 def _has_clause(heading: str) -> bool:
     """As in "Myth 3: Cacti never need water"."""
     return length(heading.partition(":")[2]) > 2
@@ -228,16 +244,16 @@ def _weighed(text: str, language: str, governs: bool, follows: bool = False) -> 
     if likeness < POSSIBLE:
         return None
     certain = likeness >= CERTAIN and (governs or voice == "former")
-    if certain and language == "en" and voice in _STANCES and text.endswith(".") and length(text) > 2:
-        certain = _entails(text, _STANCES[voice])
+    if certain and language == "en" and voice in _UNCHANGED and text.endswith(".") and length(text) > 2:
+        certain = _contradicts(text, _UNCHANGED[voice])
     return Frame(text, voice, certain, follows)
 
 
 @lru_cache(maxsize=1024)
-def _entails(sentence: str, stance: str) -> bool:
+def _contradicts(sentence: str, claim: str) -> bool:
     from factbound.models.local import entailment
 
-    return entailment.entail([(sentence, stance)], entailment.BASE)[0].entailed > 0
+    return entailment.entail([(sentence, claim)], entailment.BASE)[0].contradicted > CONTRADICTS
 
 
 @lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,11 +15,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from pydantic import BaseModel
 
 from factbound.checking.cache import AnswerCache, key_of
-from factbound.checking.context import stated
+from factbound.checking.context import Frame, stated
 from factbound.checking.evidence import Premise, Shortlist, plain
 from factbound.checking.names import missing_names
 from factbound.checking.rules import RuleResults
 from factbound.checking.wording import length, term_set, without_connective, words
+from factbound.core.documents import Span
 from factbound.reading.sentences import split_sentences
 
 if TYPE_CHECKING:
@@ -48,9 +49,24 @@ class Candidate:
         return {self.language, *map(self.premise.sources.language, self.premise.read)} == {"en"}
 
     @cached_property
+    def main(self) -> Span:
+        """The span that has most of the claim, its values above all."""
+        wanted, valued = term_set(self.rules.restated), {each.span for _, each in self.rules.matches}
+        return max(
+            self.premise.spans, key=lambda span: len(wanted & term_set(stated(span))) + 2 * (span in valued)
+        )
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.premise.sources.frame(self.main)
+
+    @cached_property
     def pairs(self) -> list[Pair]:
         """A long claim is read in parts, each beside its own evidence."""
-        claim, premise = without_connective(self.rules.restated), self.premise
+        claim, used = without_connective(self.rules.restated), {*self.rules.spans, *self.rules.compared}
+        # Values that nothing needs only distract a model.
+        context = tuple(span for span in self.premise.context if not span.value or span in used)
+        premise = replace(self.premise, context=context)
         worked = [f"{each}." for each in (*self.rules.workings, *self.rules.comparisons)]
         if length(claim) <= PART_WORDS:
             return [(" ".join([premise.text, *worked]), claim)]

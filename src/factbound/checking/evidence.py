@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.context import GLOSSES, NEAR_ROWS, DocumentSet, Frame, stated
+from factbound.checking.context import GLOSSES, NEAR_ROWS, DocumentSet, stated
 from factbound.checking.wording import folded, length, term_set, without_marks
 from factbound.core.documents import Span
 
@@ -41,11 +41,6 @@ class Premise:
     @cached_property
     def settings(self) -> str:
         return "\n".join(dict.fromkeys(map(self.sources.setting, self.read)))
-
-    @cached_property
-    def frame(self) -> Frame | None:
-        """What around its main span may change the meaning."""
-        return self.sources.frame(self.spans[0]) if self.spans else None
 
     @cached_property
     def text(self) -> str:
@@ -163,14 +158,15 @@ class Shortlist:
         return sorted(self._has, key=lambda span: -self._gain(span, Counter(), values=False))[:SHORTLIST]
 
     def around(self, anchor: Span) -> Premise:
-        """One span, with those that give the claim's other values or much of what it leaves out."""
+        """One span, with those that give the claim's other values, and neighbours that add much."""
         chosen, lacking = [anchor], set(self._weights) - set(self._has.get(anchor, ()))
         total = sum(self._weights.values())
 
         def adds(span: Span) -> float:
             close = 1.5 if span[:2] == anchor[:2] else 1.25 if span.headings == anchor.headings else 1
             terms = lacking.intersection(self._has[span])
-            related = span.source == anchor.source or terms & self._values
+            beside = span.source == anchor.source and abs(span.block - anchor.block) <= 1
+            related = (beside and span.kind == anchor.kind) or terms & self._values
             return close * sum(self._weights[term] for term in terms) if related else 0
 
         while len(chosen) < MOST_SPANS // 2 + 1:

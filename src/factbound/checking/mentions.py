@@ -35,6 +35,7 @@ _BREAKS = [
         r", |[()—–]| (?:than|to|from|with)\b",
     )
 ]
+_BETWEEN_ITEMS = re.compile(r",? (?:and )?")
 _NOTE = re.compile(r"\([^()]*\)")
 _ROLE = re.compile(r"(?i)\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$")
 _COMPARATIVE = re.compile(r" (?:\w+er|more|less|above|below)\b")
@@ -48,6 +49,7 @@ class Mention:
     span: Span | None = None
     role: str = ""  # in a change: from, to or by
     whole: str = ""  # the range that it is an end of
+    item: str = ""  # what "respectively" pairs it with
     implied: str = ""  # the scale or unit that its text leaves to its document: " million"
 
     @property
@@ -132,7 +134,37 @@ def _in_prose(text: str, quantities: Sequence[Quantity], span: Span | None) -> I
             quantity = replace(quantity, unit=quantity.unit._replace(per=rate.per, per_size=rate.per_size))
         label = text if "respectively" in text else text[start:end].strip(" ,.;()")
         whole = text[peers[first].start : peers[last].end].replace(" and ", " to ") if first < last else ""
-        yield Mention(quantity, label, period_in(label), span, part, whole)
+        item = _respective_item(text, quantity, peers) if "respectively" in text else ""
+        period = period_in(label)
+        period = period._replace(years=period_in(item).years or period.years)
+        yield Mention(quantity, label, period, span, part, whole, item)
+
+
+def _respective_item(text: str, quantity: Quantity, peers: Sequence[Quantity]) -> str:
+    """Its item in the nearest other list, as in "Oslo and Bergen have 700 and 30, respectively"."""
+    run: list[Quantity] = []
+    for each in peers:
+        if run and not _BETWEEN_ITEMS.fullmatch(text, run[-1].end, each.start):
+            if quantity in run:
+                break
+            run = []
+        run.append(each)
+    if quantity.kind != "amount" or len(run) < 2:
+        return ""
+    item = r"[^\s,]+(?: (?!and\b)[^\s,]+){0,2}"
+    pattern = rf"(?<!\S)(?=({item}?(?:, {item}){{{len(run) - 2}}},? and {item}))"
+    lists = [
+        found
+        for found in re.finditer(pattern, text)
+        if not run[0].start <= text.index(" and ", found.start()) < run[-1].end
+    ]
+    if not lists:
+        return ""
+    nearest = min(
+        lists, key=lambda found: (abs(text.index(" and ", found.start()) - run[0].start), len(found[1]))
+    )
+    items = re.split(r",? and |, ", nearest[1])
+    return items[run.index(quantity)] if len(items) == len(run) else ""
 
 
 def _in_cell_claim(cell: CellClaim, language: str, span: Span | None) -> tuple[Mention, ...]:

@@ -24,10 +24,11 @@ BOUNDS: list[tuple[Bound, re.Pattern[str]]] = [
         ("above", "(?:no|not|never) (?:less|fewer) than|at least|as (?:little|few|low) as", "≥|>=|至少"),
         (
             "above",
-            "(?:more|greater|higher|larger) than|over|above|exceed(?:s|ed|ing)?|excess of|upwards of",
+            "(?:more|greater|higher|larger|older|longer) than|"
+            "over|above|exceed(?:s|ed|ing)?|excess of|upwards of",
             ">|超过",
         ),
-        ("below", "(?:less|fewer|lower|smaller) than|under|below|within", "<|不到"),
+        ("below", "(?:less|fewer|lower|smaller|younger|shorter) than|under|below|within", "<|不到"),
         (
             "about",
             "(?:about|around|roughly)(?: an additional| an extra| a further| another)?|approximately|"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, named_pairs
+from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, is_change, named_pairs
 from factbound.checking.context import DocumentSet, stated
 from factbound.checking.dates import find_dates, period_in
 from factbound.checking.evidence import Premise
@@ -47,6 +47,7 @@ class RuleResults:
     workings: list[str] = field(default_factory=list)  # of the values that were recomputed
     comparisons: list[str] = field(default_factory=list)  # of the values that it names
     spans: list[Span] = field(default_factory=list)  # those that gave a number
+    compared: list[Span] = field(default_factory=list)  # the cells behind `comparisons`
     summed: bool = False  # a value follows only from a stated sum, which may be the wrong one for it
 
 
@@ -95,8 +96,9 @@ def apply_rules(
     results.objections += filter(
         None, (_missing(each, given, claimed) for each in absent if each not in explained)
     )
-    if not results.workings:
-        results.comparisons = [direction(*pair) for pair in _compared(pairs)]
+    for pair in _compared(pairs, results) if not results.workings else ():
+        results.comparisons.append(direction(*pair))
+        results.compared += [each.span for each in pair if each.span]
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
     languages = {language, *map(sources.language, premise.read)}
     results.objections += _dates(claim, evidence) if languages == {"en"} else []
@@ -107,6 +109,8 @@ def apply_rules(
 def bears_out(given: Mention, wanted: Mention) -> bool:
     """Whether the value is the same, whatever it is said of. A sign may be given by a word such as "loss"."""
     ours, theirs, difference = wanted.quantity, given.quantity, "by" in (given.role, wanted.role)
+    if (not given.label and ours.value != theirs.value) or (ours.unit == TIMES != theirs.unit and ours.spelt):
+        return False
     if ours.value * theirs.value < 0 and not (theirs.unit.dimension == "temperature" and not difference):
         theirs = replace(theirs, value=-theirs.value)
     in_century = ours.kind == "ordinal" and theirs.kind == "year" and theirs.value // 100 + 1 == ours.value
@@ -141,7 +145,7 @@ def rivals(
         for each in given
         if each.label and each.span and _resembles(each.quantity, wanted.quantity) and is_for(each, wanted)
         if each.quantity.bound == wanted.quantity.bound or not (each.whole and wanted.whole)
-        if not states(each.quantity, wanted.quantity)
+        if not (states(each.quantity, wanted.quantity) or states(wanted.quantity, each.quantity))
         and (each.role == wanted.role or "" in (each.role, wanted.role))
         if not any(bears_out(each, other) and is_for(each, other) and other.period.years for other in taken)
     )
@@ -154,8 +158,8 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     matches = [each for each in matches if not _loses_sign(each, wanted, premise)]
     if not matches:
         return False
-    if all(_is_another_cells(each, wanted, given, premise.wanted) for each in matches):
-        reason = f"the source gives {matches[0].shown} for {matches[0].label}"
+    if all(_is_anothers(each, wanted, given, premise.wanted) for each in matches):
+        reason = f"the source gives {matches[0].shown} for {matches[0].item or matches[0].label}"
         results.objections.append(Objection("placement", reason, wanted))
     exact = wanted.quantity.value
     match = max(matches, key=lambda each: (each.quantity.value == exact, len(each.terms & wanted.terms)))
@@ -165,19 +169,27 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     results.matches.append((wanted, match))
     results.spans += filter(None, [match.span])
     ours, theirs = wanted.quantity, match.quantity
+    if theirs.value < 0 < ours.value and match.span and _is_outflow(match.span, premise.sources):
+        results.comparisons.append(f"The minus marks a cost or loss of {match.shown.lstrip('-−')}")
     alike = ours.kind == theirs.kind == "amount" and not (wanted.whole or match.whole)
-    if alike and not (ours.spelt and ours.value == theirs.value and ours.unit == NO_UNIT):
+    same = math.isclose(abs(ours.value), abs(theirs.value)) and ours.unit.name == theirs.unit.name
+    if not alike or read_cell(results.restated) or ours.value < 0 < theirs.value:
+        return True
+    if ours.bound in ("above", "below"):
+        results.comparisons += [] if same else [f"{match.written} is {wanted.written}"]
+    elif not (same and ours.spelt and ours.unit == NO_UNIT):
         spelling = match.written.lstrip("-−") if ours.value > 0 else match.written
-        if not read_cell(results.restated) and (ours.value > 0 or theirs.value < 0):
-            pattern = rf"(?<![\w.,]){re.escape(wanted.written)}(?![.,]?\d)"
-            results.restated = re.sub(pattern, lambda _: spelling, results.restated, count=1, flags=re.I)
+        pattern = rf"(?i)(?<![\w.,]){re.escape(wanted.written)}(?![.,]?\d)"
+        results.restated = re.sub(pattern, lambda _: spelling, results.restated, count=1)
     return True
 
 
-def _is_another_cells(
-    match: Mention, wanted: Mention, given: Sequence[Mention], named: frozenset[str]
-) -> bool:
-    """Whether the claim names the row and column of some other cell of the table, and not this one's."""
+def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], named: frozenset[str]) -> bool:
+    """Whether the claim names another cell of the table or item of the list, and not this one."""
+    if match.item:
+        items = (term_set(each.item) for each in given if each.span == match.span and each.item)
+        own = term_set(match.item)
+        return any(other - own and other - own <= named and not (own - other) & named for other in items)
     if not (match.span and match.span.value and match.label):
         return False
     return any(
@@ -198,9 +210,13 @@ def _loses_sign(given: Mention, wanted: Mention, premise: Premise) -> bool:
     """Whether the claim drops a minus, has no word of its own to carry it, and is in no row of outflows."""
     if not given.quantity.value < 0 < wanted.quantity.value or wanted.terms - term_set(premise.text):
         return False
-    row = premise.sources.rows(given.span) if given.span and given.span.kind == "cell" else []
-    amounts = [each.value.amount for each in row if each.value]
-    return len(amounts) < 2 or max(amounts) > 0
+    return not (given.span and _is_outflow(given.span, premise.sources))
+
+
+def _is_outflow(cell: Span, sources: DocumentSet) -> bool:
+    """A row that is negative throughout shows costs or payments, which people quote without the sign."""
+    amounts = [each.value.amount for each in sources.rows(cell) if each.value] if cell.value else []
+    return len(amounts) > 1 and max(amounts) <= 0
 
 
 def _takes_fiscal_for_calendar(given: Mention, wanted: Mention, sources: DocumentSet) -> bool:
@@ -251,16 +267,22 @@ def _resembles(given: Quantity, wanted: Quantity) -> bool:
     return comparable(given, wanted) or shares or digits
 
 
-def _compared(pairs: Sequence[tuple[Mention, Mention]]) -> list[tuple[Mention, Mention]]:
-    """The pairs of cells whose order is worth saying, each once. Prose says its own."""
-    cells = {
+def _compared(
+    pairs: Sequence[tuple[Mention, Mention]], results: RuleResults
+) -> list[tuple[Mention, Mention]]:
+    """The pairs of cells whose order the claim may speak of. Prose says its own."""
+    matched = {theirs.span for ours, theirs in results.matches if ours.quantity.kind == "amount"}
+    found = {
         frozenset((base.span, other.span)): (base, other)
         for base, other in reversed(pairs)
         if base.span and other.span and base.span.kind == "cell" and base.span[:2] == other.span[:2]
-        if 0 <= base.quantity.value != other.quantity.value >= 0
-        if base.quantity.kind == "amount"
+        if base.quantity.kind == "amount" and 0 <= base.quantity.value != other.quantity.value >= 0
+        if not matched or (other.span in matched and (base.span in matched or len(matched) == 1))
+        if not matched or base.span in matched or is_change(base, other)
     }
-    return list(cells.values())[::-1][:MOST_COMPARISONS]
+    latest = list(reversed(found.values()))
+    latest.sort(key=lambda pair: -max(pair[1].period.years, default=0))
+    return latest[: 1 if matched else MOST_COMPARISONS]
 
 
 def _dates(claim: str, evidence: str) -> Iterator[Objection]:

@@ -113,7 +113,7 @@ class LocalVerdicts:
     def _out_of_context(self, check: ClaimCheck, read: Scored) -> Judgement | None:
         """Models overlook a heading or condition around words that they recognise, unless asked."""
         candidate, premise = read.candidate, read.candidate.premise
-        span, frame, claim = premise.spans[0], premise.frame, candidate.pairs[0][1]
+        span, frame, claim = candidate.main, candidate.frame, candidate.pairs[0][1]
         if frame and not check.keeps_frame(span):
             # Only a word that the span lacks could carry the frame.
             own = premise.wanted - term_set(f"{check.sources.identity(span)} {stated(span)}")
@@ -167,7 +167,7 @@ class LocalVerdicts:
 
     def _refusal(self, check: ClaimCheck, best: Scored, scored: Sequence[Scored]) -> Judgement:
         candidate, score = best.candidate, best.result.score
-        spans, frame = bearing(candidate), candidate.premise.frame
+        spans, frame = bearing(candidate), candidate.frame
         if frame and (frame.certain or check.quoted) and candidate.wording["best_span"] >= MOSTLY:
             return _framed(frame, spans)
         refuting = next((each for each in scored[:1] if self._refutes(each)), None)
@@ -208,7 +208,7 @@ class LocalVerdicts:
     def refutes_near_copy(self, candidate: Candidate) -> Judgement | None:
         """Overturns a judge where one span has all but a word of the claim, and says the opposite."""
         span, new = (
-            candidate.premise.spans[0],
+            candidate.main,
             term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text),
         )
         if (
@@ -234,7 +234,7 @@ def _framed(frame: Frame, spans: tuple[Span, ...]) -> Judgement:
 
 def _restricting_clause(candidate: Candidate) -> str:
     """The part of a sentence that an undated claim shortens, with the conditions but not the contrasts."""
-    span, wanted = candidate.premise.spans[0], term_set(candidate.rules.restated)
+    span, wanted = candidate.main, term_set(candidate.rules.restated)
     dated = any(ours.quantity.kind == "year" for ours, _ in candidate.rules.matches)
     if span.kind == "cell" or dated or candidate.wording["best_span"] < SHORTENED:
         return ""
@@ -246,14 +246,14 @@ def _restricting_clause(candidate: Candidate) -> str:
 def _adds_nothing(candidate: Candidate, earlier: Candidate) -> bool:
     """More sentences around the same words would only give a model another chance to err."""
     ours, theirs = candidate.premise, earlier.premise
-    around_it = theirs.spans[0] in ours.read and earlier.wording["best_span"] >= MOSTLY
+    around_it = earlier.main in ours.read and earlier.wording["best_span"] >= MOSTLY
     return around_it and not (ours.wanted & term_set(ours.text)) - term_set(theirs.text)
 
 
 def _is_close_paraphrase(candidate: Candidate) -> bool:
     """Whether the claim has most of one sentence's words and few others, so that it drops no condition."""
-    span = candidate.premise.spans[0]
-    plain = span.kind != "cell" and not candidate.premise.frame and not candidate.rules.workings
+    span = candidate.main
+    plain = span.kind != "cell" and not candidate.frame and not candidate.rules.workings
     return plain and likeness(term_set(candidate.rules.restated), term_set(stated(span))) >= 0.75
 
 
@@ -283,7 +283,7 @@ def _passed(reason: str, candidate: Candidate) -> str:
 
 def _cited_by(check: ClaimCheck) -> tuple[Span, ...]:
     """The evidence of an analysis that stands on spans alone."""
-    return () if check.statement.premises else check.cited
+    return () if check.statement.premises else check.all_cited
 
 
 def _shortfall(read: Scored, reason: str) -> str:
@@ -294,7 +294,7 @@ def _shortfall(read: Scored, reason: str) -> str:
         word.term and word.term not in term_set(candidate.premise.text) for word in words(candidate.claim)
     ):
         return f'{reason}, least of all "{read.result.weakest}"' if read.result.weakest else reason
-    return f'{reason} by itself: it says "{shortened(stated(candidate.premise.spans[0]))}"'
+    return f'{reason} by itself: it says "{shortened(stated(candidate.main))}"'
 
 
 class JudgeRequest(NamedTuple):
@@ -323,7 +323,7 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
         return Judgement(Verdict.UNSUPPORTED, REFUSED, check.novelty, bearing(fact))
     candidate = check.inference if infers else fact
     assert candidate
-    spans = [*check.cited[:MOST_SHOWN], *candidate.premise.read]
+    spans = [*check.all_cited[:MOST_SHOWN], *candidate.premise.read]
     if check.as_cited and not infers:
         spans += check.as_cited.premise.read
     if fact and infers and not fact.rules.objections and fact.premise.coverage >= MOSTLY:
