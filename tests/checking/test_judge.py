@@ -244,3 +244,25 @@ def test_the_hidden_false_claim_adds_nothing_that_a_passage_says(addition):
     )
     for number in range(12):
         assert addition not in control_for([JudgeQuestion(f"Claim {number}.", passages)])[1].claim
+
+
+@pytest.mark.parametrize(
+    ("working", "verdict"), [("50 / 200", "supported"), ("", "unsupported"), ("1 / 4", "unsupported")]
+)
+async def test_a_number_that_no_passage_gives_needs_the_judge_s_sum(working, verdict):
+    claim = "Some 25% got better."
+
+    def script(request):
+        rulings = zip(rule(request)["rulings"], claims_of(request), strict=True)
+        return {
+            "rulings": [f"{line}: {working}" if text == claim else line for line, (_, text, _) in rulings]
+        }
+
+    async with judging(script) as (checker, _):
+        assert (await judged(claim, "Of 200 patients, 50 improved.", checker)).verdict == verdict
+
+
+async def test_an_inference_that_the_judge_finds_stated_is_supported():
+    async with judging(lambda request: rule(request, lambda claim: "stated")) as (checker, _):
+        judgement = await judged(LOOSE, NOTES, checker, cite=1, kind="analysis", premises=(TRUE,))
+    assert judgement.verdict == "supported" and judgement.spans

@@ -148,6 +148,7 @@ def named_pairs(
 ) -> list[tuple[Mention, Mention]]:
     """The pairs of comparable values that a claim names, each as the base and the value compared with it."""
     named = term_set(claim)
+    years = {int(term) for term in named if re.fullmatch(r"\d{4}", term)}
     values = [
         each
         for each in dict.fromkeys(given)
@@ -161,8 +162,10 @@ def named_pairs(
 
     def is_named(base: Mention, other: Mention) -> bool:
         if not is_change(base, other) or is_change(other, base):
-            return tells(base, other) and tells(other, base) and not is_change(other, base)
-        years = {int(term) for term in named if re.fullmatch(r"\d{4}", term)}
+            dated = all(
+                not (years and each.period.years) or years & each.period.years for each in (base, other)
+            )
+            return dated and tells(base, other) and tells(other, base) and not is_change(other, base)
         if len(years) > 1 and base.period.years:
             return base.period.years | other.period.years <= years
         # A change needs only its end named: it starts from the period before.
@@ -181,10 +184,12 @@ def named_pairs(
 
 
 def _in_line(first: Mention, second: Mention) -> bool:
-    """Two cells are compared only along a row or a column."""
+    """Two values are compared only along a row or a column, or within a paragraph or a set of premises."""
     ours, theirs = first.span, second.span
-    if not (ours and theirs and ours.kind == theirs.kind == "cell"):
-        return True
+    if not (ours and theirs) or ours.kind != theirs.kind:
+        return False
+    if ours.kind != "cell":
+        return ours.source == theirs.source and abs(ours.block - theirs.block) <= 1
     return ours.row_label == theirs.row_label or ours.column_label == theirs.column_label
 
 

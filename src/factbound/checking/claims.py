@@ -96,7 +96,7 @@ class ClaimCheck:
         kept = set(self._in_scope)
         shares = {span: _share(wanted, stated(span)) for span in self._at_hand if span not in kept}
         best = max(shares, key=shares.__getitem__, default=None)
-        return best if best and shares[best] >= MOSTLY else None
+        return best if best and shares[best] >= NEARLY_ALL else None
 
     @cached_property
     def language(self) -> str:
@@ -320,8 +320,8 @@ def _with_name(claim: str, name: str) -> str:
 
 def rule_refusal(statement: Statement, documents: Mapping[str, Document]) -> Judgement | None:
     """The refusal that a rule can prove against a statement's cited spans and premises, with no model."""
-    check = ClaimCheck(statement, DocumentSet(documents), SpanIndex(()))
-    if check.settled():
+    check = ClaimCheck(statement, DocumentSet(documents, framed=False), SpanIndex())
+    if statement.kind == "framing" or check.quoted:
         return None
     if statement.kind == "analysis" and check.inference:
         numbers = any(not each.unparsed for each in check.inference.rules.objections)

@@ -21,6 +21,7 @@ NEAR_ROWS = 15
 OPENING_BLOCKS = 2  # a notice about a whole document or section stands in these
 NOTICE_WORDS = 16
 LABEL_WORDS = 4
+MOST_OPTIONS = 7
 OUTER_WORDS = 6  # of the heading above a span's own; a longer one would distract a model
 SHORT_SECTION = 3  # sentences; a longer section goes on to speak in its author's own voice
 POSSIBLE, CERTAIN = 0.2, 0.42  # likeness to the examples of a voice
@@ -37,9 +38,29 @@ GLOSSES = {
 # An encoder confuses "replaces" with "was replaced", so a whole sentence must also contradict one of these.
 _UNCHANGED = {"former": "This document is the current one.", "false": "That is true."}
 CONTRADICTS = 4.5  # log odds
+_COSTS = (
+    "operating expenses, net",
+    "expense",
+    "payments",
+    "purchases of equipment",
+    "net loss",
+    "cash used",
+    "dividends paid",
+    "income tax",
+)
+_RESULTS = (
+    "net income",
+    "operating profit",
+    "earnings (loss)",
+    "growth",
+    "cash flow",
+    "change",
+    "gain",
+    "balance",
+)
 _SCALE_NOTE = re.compile(r"\([^()]*\bin (\w+s)\b[^()]*\)|\b(?:[Aa]mounts|[Dd]ollars)\b[^.]{0,40} in (\w+s)\b")
 _SCALE_BRACKETS = re.compile(r"(?i)\([^()]*\bin (?:thousands|[mb]illions)\b[^()]*\)")
-_PARTS = re.compile(r"[:()–—]| - ")
+_PARTS = re.compile(r"[:()–—]| - | about ")
 _OPTION = re.compile(r"\(?[A-Ea-e][.)] ")
 
 
@@ -55,8 +76,9 @@ class Frame(NamedTuple):
 class DocumentSet:
     """The documents of one check, with what is worked out from them once."""
 
-    def __init__(self, documents: Mapping[str, Document], language: str = "en") -> None:
-        self.documents = documents
+    def __init__(self, documents: Mapping[str, Document], language: str = "en", framed: bool = True) -> None:
+        """Unless it is `framed`, it finds no frames, and so loads no model."""
+        self.documents, self._framed = documents, framed
         self._language = language  # of spans that have no document
         self._blocks: dict[tuple[str, int], list[Span]] = {}
         self._terms: dict[str, frozenset[str]] = {}
@@ -147,10 +169,15 @@ class DocumentSet:
         notes = self._scales.get(span.source, [])
         return next((scale for number, scale in reversed(notes) if number <= span.block), 1)
 
+    def notices(self, span: Span) -> list[Span]:
+        """The sentences that open a span's document and its section."""
+        opening = (each for number in range(OPENING_BLOCKS) for each in self.block(span.source, number))
+        return list(dict.fromkeys((*opening, *self.section(span.source, span.headings)[:1])))
+
     def frame(self, span: Span) -> Frame | None:
         """What around the span is likeliest to say that it is no plain fact. None if nothing may."""
         if span not in self._frames:
-            self._frames[span] = self._frame(span) if span.source in self.documents else None
+            self._frames[span] = self._frame(span) if self._framed and span.source in self.documents else None
         return self._frames[span]
 
     def _frame(self, span: Span) -> Frame | None:
@@ -159,8 +186,8 @@ class DocumentSet:
         listed = not isinstance(block, Paragraph) or block.style == "list_item"
         before = self.beside(span, -1) if span.place == 0 else None
         lead_in = span.lead_in or (before.text if before and before.text.endswith((":", "：")) else "")
-        if lead_in.endswith("?") and (_OPTION.match(span.text) or block.furniture):
-            return Frame(lead_in, "option", certain=True)
+        if question := self._question_of(span):
+            return Frame(question, "option", certain=True)
         language, after = self.language(span), self._comment_on(span)
         headings = dict.fromkeys((document.source.title, *span.headings))
         # A heading that is itself the myth leaves the text below it to put things right.
@@ -170,8 +197,7 @@ class DocumentSet:
             _weighed(lead_in, language, span.kind != "cell"),
             *(_weighed(each, language, True, follows=True) for each in after),
         ]
-        opening = (each for number in range(OPENING_BLOCKS) for each in self.block(span.source, number))
-        for notice in dict.fromkeys((*opening, *section[:1])):
+        for notice in self.notices(span):
             if (
                 notice != span
                 and not _is_of_earlier(notice, document)
@@ -181,6 +207,15 @@ class DocumentSet:
                 frame = _weighed(notice.text, language, True)
                 found.append(frame if frame and frame.certain and frame.voice == "former" else None)
         return max(filter(None, found), key=lambda frame: frame.certain, default=None)
+
+    def _question_of(self, span: Span) -> str:
+        """The question above a lettered option."""
+        if span.kind != "sentence" or not _OPTION.match(self.block(span.source, span.block)[0].text):
+            return ""
+        for number in range(span.block - 1, span.block - MOST_OPTIONS, -1):
+            if (block := self.block(span.source, number)) and not _OPTION.match(block[0].text):
+                return block[-1].text if block[-1].text.endswith("?") else ""
+        return ""
 
     def _comment_on(self, span: Span) -> list[str]:
         """The rest of a statement's row, or a short sentence that points back at it or at its list."""
@@ -272,6 +307,15 @@ def voice_of(text: str, language: str = "en") -> tuple[str, float]:
     # Where plain examples are nearer still, the voice is only possible.
     margins = scores[:, :-1] - (scores[:, -1:] - CERTAIN).clip(0) / 2
     return voices[int(margins.max(0).argmax())], float(margins.max())
+
+
+@lru_cache(maxsize=1024)
+def names_a_cost(label: str) -> bool:
+    """Whether a row's label is nearer to what is paid or lost than to what may go either way."""
+    from factbound.models.local import text_encoder
+
+    vectors = text_encoder().encode_passages([label, *_COSTS, *_RESULTS])
+    return int((vectors[1:] @ vectors[0]).argmax()) < len(_COSTS)
 
 
 @cache

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from pydantic import BaseModel
 
 from factbound.checking.cache import AnswerCache, key_of
-from factbound.checking.context import Frame, stated
+from factbound.checking.context import Frame, names_a_cost, stated
 from factbound.checking.evidence import Premise, Shortlist, plain
 from factbound.checking.names import missing_names
 from factbound.checking.rules import RuleResults
@@ -69,7 +69,14 @@ class Candidate:
         premise = replace(self.premise, context=context)
         worked = [f"{each}." for each in (*self.rules.workings, *self.rules.comparisons)]
         if length(claim) <= PART_WORDS:
-            return [(" ".join([premise.text, *worked]), claim)]
+            text = premise.text
+            for cell in self.rules.outflows:
+                text = (
+                    text.replace(cell.shown, cell.shown.lstrip("-−"))
+                    if names_a_cost(cell.row_label)
+                    else text
+                )
+            return [(" ".join([text, *worked]), claim)]
         parts: list[str] = []
         for start, end in split_sentences(claim, self.language):
             pieces = claim[start:end].split()

@@ -14,6 +14,7 @@ from factbound.checking.wording import folded, length, term_set, without_marks
 from factbound.core.documents import Span
 
 MOST_SPANS = 7
+NARROW_SPANS = 4
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
 PREMISE_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
 SHORTLIST = 60
@@ -160,20 +161,24 @@ class Shortlist:
     def around(self, anchor: Span) -> Premise:
         """One span, with those that give the claim's other values, and neighbours that add much."""
         chosen, lacking = [anchor], set(self._weights) - set(self._has.get(anchor, ()))
+        if anchor.kind != "cell":  # the sentence before says better than a heading what one is about
+            lacking |= (
+                self.wanted - term_set(f"{self._sources.identity(anchor)} {stated(anchor)}") - self._values
+            )
         total = sum(self._weights.values())
 
         def adds(span: Span) -> float:
-            close = 1.5 if span[:2] == anchor[:2] else 1.25 if span.headings == anchor.headings else 1
-            terms = lacking.intersection(self._has[span])
+            close = 1.5 if span[:2] == anchor[:2] else 1
+            terms = lacking.intersection(self._has[span]) & (self._values | term_set(stated(span)))
             beside = span.source == anchor.source and abs(span.block - anchor.block) <= 1
             related = (beside and span.kind == anchor.kind) or terms & self._values
             return close * sum(self._weights[term] for term in terms) if related else 0
 
-        while len(chosen) < MOST_SPANS // 2 + 1:
-            best = max(self.spans, key=adds, default=anchor)
-            if best not in self._has or adds(best) <= (
-                0 if lacking & self._values & set(self._has[best]) else ADDS * total
-            ):
+        while (
+            len(chosen) < NARROW_SPANS and (best := max(self.spans, key=adds, default=anchor)) not in chosen
+        ):
+            gives_value = lacking & self._values & set(self._has[best])
+            if not gives_value and adds(best) <= ADDS * total:
                 break
             chosen.append(best)
             lacking -= set(self._has[best])
@@ -300,8 +305,11 @@ def quoted_run(claim: str, starts: Iterable[Span], sources: DocumentSet) -> tupl
 def _without_setting(claim: str, span: Span, sources: DocumentSet) -> str:
     source = sources.documents[span.source].source if span.source in sources.documents else None
     whose = (source.name, source.identity, source.title, source.subject) if source else ()
-    frame = None if _opens(claim, span) else sources.frame(span)
-    parts = [*whose, *span.headings, span.lead_in, frame.text if frame else ""]
+    if _opens(claim, span):
+        return claim
+    before = filter(None, (sources.beside(span, -1), *sources.notices(span)))
+    introducing = [each.text for each in before if claim.count(f"{plain(each.text).rstrip(':')}: ")]
+    parts = [*whose, *span.headings, span.lead_in, *introducing]
     for part in parts * 2:
         if not _opens(claim, span) and (label := plain(part).rstrip(":")):
             claim = claim.removeprefix(f"{label}: ").removeprefix(f"{label}. ")

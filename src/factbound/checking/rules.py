@@ -48,6 +48,7 @@ class RuleResults:
     comparisons: list[str] = field(default_factory=list)  # of the values that it names
     spans: list[Span] = field(default_factory=list)  # those that gave a number
     compared: list[Span] = field(default_factory=list)  # the cells behind `comparisons`
+    outflows: list[Span] = field(default_factory=list)  # the negative cells that it gives without their sign
     summed: bool = False  # a value follows only from a stated sum, which may be the wrong one for it
 
 
@@ -156,6 +157,8 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     wanted = _in_points(wanted, given)
     matches = [each for each in given if bears_out(each, wanted) and is_for(each, wanted)]
     matches = [each for each in matches if not _loses_sign(each, wanted, premise)]
+    if wanted.quantity.bound in ("above", "below") and wanted.terms:  # many a value lies inside a bound
+        matches = [each for each in matches if each.terms & wanted.terms or each.written == wanted.written]
     if not matches:
         return False
     if all(_is_anothers(each, wanted, given, premise.wanted) for each in matches):
@@ -170,7 +173,7 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     results.spans += filter(None, [match.span])
     ours, theirs = wanted.quantity, match.quantity
     if theirs.value < 0 < ours.value and match.span and _is_outflow(match.span, premise.sources):
-        results.comparisons.append(f"The minus marks a cost or loss of {match.shown.lstrip('-−')}")
+        results.outflows.append(match.span)
     alike = ours.kind == theirs.kind == "amount" and not (wanted.whole or match.whole)
     same = math.isclose(abs(ours.value), abs(theirs.value)) and ours.unit.name == theirs.unit.name
     if not alike or read_cell(results.restated) or ours.value < 0 < theirs.value:

@@ -94,7 +94,7 @@ class LocalVerdicts:
                 break
         if refusal := check.proven(tried):
             return refusal
-        best = max(scored, key=lambda each: each.result.score, default=None)
+        best = max(scored, key=lambda each: (each.result.model != "first", each.result.score), default=None)
         best = best or Scored(tried[0], self._read(tried[0], second=False).result)
         return self._mended(check, tried, scored) or self._refusal(check, best, scored)
 
