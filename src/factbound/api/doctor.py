@@ -19,6 +19,7 @@ from factbound.models import local
 from factbound.models.chat import ChatModel, RoleModels
 from factbound.models.hosts import HOSTS, endpoint_of, ollama_url
 from factbound.models.local import entailment
+from factbound.models.local.catalogue import ModelSpec
 from factbound.models.messages import Message
 from factbound.models.servers import served_models
 from factbound.models.transport import PAGE_SECONDS, Refusal, Transport
@@ -180,12 +181,21 @@ def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]
     def embedding(name: str) -> Callable[[], object]:
         return lambda: local.text_encoder(name).encode_queries([TRIAL])
 
+    def entailing(spec: ModelSpec) -> Callable[[], object]:
+        return lambda: entailment.entail([(TRIAL, TRIAL)], spec)
+
     own = settings.library.encoder if not settings.library.encoder_url else None
     return [
         (own or local.ENGLISH_ENCODER, "search", embedding(own or local.ENGLISH_ENCODER)),
         (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(TRIAL, [TRIAL])),
         (local.ANSWER_MARKER, "marking answers", lambda: local.answer_marker().mark(TRIAL, [TRIAL])),
-        (entailment.BASE.name, "checking claims", lambda: entailment.entail([(TRIAL, TRIAL)])),
+        (entailment.BASE.name, "checking claims", entailing(entailment.BASE)),
+        (entailment.LARGE.name, "second opinions on claims", entailing(entailment.LARGE)),
+        (
+            entailment.MULTILINGUAL.name,
+            "checking claims in other languages",
+            entailing(entailment.MULTILINGUAL),
+        ),
         (local.MULTILINGUAL_ENCODER, "search in other languages", embedding(local.MULTILINGUAL_ENCODER)),
         (
             local.MULTILINGUAL_RERANKER,
