@@ -156,3 +156,16 @@ def test_a_folder_whose_evaluation_never_began_takes_the_corrected_command(evalu
         assert evaluate(model) == 3
         assert len(model.requests) == 3
         assert evaluate(model, None, "--tools", "none", "--model", "another") == 2
+
+
+def test_a_question_about_one_document_is_asked_of_that_document_alone(tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    for name, count in (("north", 14), ("south", 23)):
+        (docs / f"{name}.md").write_text(f"The observatory runs {count} seismometers on the volcano.")
+    row = {"doc_id": "south.md", "doc_type": "Brochure", "question": "How many seismometers?", "answer": "23"}
+    (tmp_path / "samples.json").write_text(json.dumps([row]))
+    with ChatServer([Say(calls=[("text_search", {"query_list": ["seismometers"]})]), "23"]) as chat:
+        settings = load_settings(model={"name": "scripted", "base_url": chat.url})
+        trial = Trial(out=tmp_path / "out", docs=docs, settings=settings)
+        evaluate_answers("mmlongbench-doc", trial, data=tmp_path / "samples.json")
+    assert "23 seismometers" in chat.requests[-1].text and "14 seismometers" not in chat.requests[-1].text

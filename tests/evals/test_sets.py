@@ -26,7 +26,9 @@ ROWS = {
     "livevqa": {
         "id": 7,
         "question": "Where?",
-        "Ground_Truth": "Oslo",
+        "options": ["A. Bergen", "B. Oslo"],
+        "Ground_Truth": "B",
+        "Ground_Truth_List": ["Oslo"],
         "img_path": "/their/home/pictures/p1.jpg",
     },
     "infoseek": {
@@ -174,3 +176,20 @@ def test_files_match_though_one_decomposed_its_accents_and_one_gave_its_ids_a_po
     rubric["dimension_weight"]["insight"] = float("nan")
     with pytest.raises(UsageError, match=r"task 1 of .*dimension_weight\.insight"):
         load_rubrics(lines(tmp_path / "c.jsonl", rubric), tasks)
+
+
+def test_the_packed_sets_are_loaded_one_at_a_time(tmp_path, monkeypatch):
+    datasets = pytest.importorskip("datasets")
+    datasets.Dataset.from_list([PARQUET_ROWS["packed"]]).to_parquet(file := str(tmp_path / "fvqa.parquet"))
+    load = datasets.load_dataset
+    monkeypatch.setattr(
+        "huggingface_hub.list_repo_files", lambda *_, **__: [file, "data/vdr.parquet", "README.md"]
+    )
+    monkeypatch.setattr(
+        datasets,
+        "load_dataset",
+        lambda *_, data_files: load("parquet", data_files=data_files, cache_dir=tmp_path),
+    )
+    with pytest.raises(UsageError, match=r"--split: fvqa, vdr\."):
+        load_tasks(QUESTION_SETS["packed"], None)
+    assert [task.answers for task in load_tasks(QUESTION_SETS["packed"], None, split="fvqa")] == [("Oslo",)]

@@ -1,5 +1,6 @@
 import itertools
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -229,3 +230,15 @@ def test_a_training_that_saved_nothing_gives_way_and_an_unfinished_one_is_no_mod
         train_grpo(work, tmp_path / "next", start=out)
     with pytest.raises(UsageError, match="is unfinished"):
         ask("What is a lahar?", library=work.library, model=str(out))
+
+
+def test_a_recipe_that_cannot_fit_its_gpu_is_refused_before_loading(work, text_model, tmp_path, monkeypatch):
+    from factbound.training.fitting import Fitting, count_weights, torch
+
+    card = SimpleNamespace(total_memory=8 * count_weights(text_model, sees=False))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+    adapter = work.recipe.model_copy(update={"precision": "float32"})
+    Fitting(adapter, str(text_model), tmp_path)._require_memory(False)
+    with pytest.raises(UsageError, match="on each GPU"):
+        Fitting(adapter.model_copy(update={"full": True}), str(text_model), tmp_path)._require_memory(False)

@@ -87,3 +87,20 @@ async def test_the_reward(last_turn, score):
     searched = f"{calling('text_search', 'mud')}user\n{response}\nassistant\n"
     scored = await compute_score("factbound", searched + last_turn, {"target": ["lahar"]}, {"question": "?"})
     assert scored["score"] == pytest.approx(score)
+
+
+def test_the_script_inherits_neither_verls_epochs_nor_its_gpus_and_saves(work, tmp_path):
+    export_verl(work, out := tmp_path / "verl", url="http://search.invalid")
+    for name, text in {"python": 'printf "%s\\n" "$@"', "nvidia-smi": "echo GPU 0; echo GPU 1"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    printed = subprocess.check_output(
+        ["sh", out / "train.sh"], env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, text=True
+    )
+    given = dict(line.split("=", 1) for line in printed.splitlines() if "=" in line)
+    assert int(given["trainer.total_training_steps"]) == work.recipe.grpo.steps
+    assert int(given["trainer.save_freq"]) > 0 and given["trainer.default_local_dir"] == f"{out}/checkpoints"
+    assert (
+        given["trainer.n_gpus_per_node"].strip(),
+        given["actor_rollout_ref.rollout.tensor_model_parallel_size"],
+    ) == ("2", "1")

@@ -90,6 +90,7 @@ async def evaluate_answers_async(
     if not settings.model_for("agent").name:
         raise UsageError("Name the model that answers: --model NAME.")
     tasks = await asyncio.to_thread(_tasks, benchmark.casefold(), data, images, split, trial.limit)
+    files = _documents(tasks, sources["docs"])
     trained, card = await open_trained(settings, Run()) or (None, None)
     names = _tools(tools, card.tools if card else TOOLS, expert="expert" in settings.roles)
     chosen = (
@@ -107,7 +108,7 @@ async def evaluate_answers_async(
     async with trial.open_judge(needed=False) as evaluator, AsyncExitStack() as shared:
         # Each task has the web to itself: its question is what its queries may draw on.
         corpus = None if names else CombinedCorpus([])
-        if not corpus and not sources["web"]:
+        if not corpus and not sources["web"] and not files:
             corpus = await shared.enter_async_context(open_sources(settings, evaluator.run, **sources))
 
         unseen: list[str] = []
@@ -123,8 +124,9 @@ async def evaluate_answers_async(
                     expert=models.get("expert") if "model_search" in names else None,
                     summariser=models.get("researcher") if chosen.summarise else None,
                 )
+                named = {"docs": files[task.document]} if task.document else sources
                 searched = corpus or await own.enter_async_context(
-                    open_sources(settings, run, question=task.question, **sources)
+                    open_sources(settings, run, question=task.question, **named)
                 )
                 agent = Agent(model, toolbox, instructions)
                 trajectory = await agent.run(
@@ -163,9 +165,19 @@ def _tasks(
     files = [picture for task in tasks for picture in task.pictures if isinstance(picture, Path)]
     if files and not any(path.is_file() for path in files):
         raise UsageError(
-            f"No picture of the set was found, such as {files[0]}. Name their folder: --images DIR."
+            f"No picture of the set was found, such as {files[0]}. Unpack them, and add --images DIR."
         )
     return tasks
+
+
+def _documents(tasks: Sequence[Task], docs: Sequence[Path]) -> dict[str, Path]:
+    """The file of each task that is asked of one file, by its name."""
+    if not (wanted := {task.document for task in tasks} - {""}):
+        return {}
+    files = {file.name: file for path in docs for file in (path, *path.rglob("*")) if file.name in wanted}
+    if missing := wanted - files.keys():
+        raise UsageError(f"The set's document {min(missing)} was not found. Name their folder: --docs DIR.")
+    return files
 
 
 def _tools(asked: Sequence[str] | None, usual: Sequence[ToolName], *, expert: bool) -> list[ToolName]:

@@ -25,6 +25,7 @@ class Task:
     group: str = ""
     article: str | None = None  # a report that was written elsewhere, and is only to be scored
     reference: str = ""
+    document: str = ""  # the name of the one file that it is asked of
 
     @property
     def key(self) -> str:

@@ -54,14 +54,27 @@ def file_rows(path: Path, expected: Sequence[str]) -> Iterator[Row]:
         raise UsageError(f"Cannot read {path}: {error}") from None
 
 
-def hub_rows(name: str, configuration: str | None, split: str | None) -> Iterator[Row]:
+def hub_rows(
+    name: str, configuration: str | None, split: str | None, *, file_a_split: bool = False
+) -> Iterator[Row]:
     if not find_spec("datasets"):
         raise MissingExtraError("Reading a data set from the hub", "eval")
     from datasets import load_dataset
+    from datasets.exceptions import DatasetsError
+    from huggingface_hub import list_repo_files
 
     try:
-        splits = load_dataset(name, configuration)
-    except (OSError, ValueError, RuntimeError) as error:
+        files = None
+        if file_a_split:
+            listed = list_repo_files(name, repo_type="dataset")
+            sets = {Path(file).stem: file for file in listed if file.endswith(".parquet")}
+            if split not in sets:
+                raise UsageError(f"{name} holds several sets. Choose with --split: {', '.join(sets)}.")
+            files, split = sets[split], None
+        splits = load_dataset(name, configuration, data_files=files)
+    except UsageError:
+        raise
+    except (OSError, ValueError, RuntimeError, DatasetsError) as error:
         cause = str(error).partition("\n")[0]
         raise OutageError(f"Cannot load {name} from the hub ({cause}). Name a local copy: --data.") from error
     wanted = split or (next(iter(splits)) if len(splits) == 1 else "test")
@@ -166,7 +179,9 @@ class Columns:
     group: tuple[str, ...] = ()
     article: tuple[str, ...] = ()
     reference: tuple[str, ...] = ()
+    document: tuple[str, ...] = ()  # the name of the one file that a question is asked of
     hub: str | None = None
+    file_a_split: bool = False  # its files are sets of their own, with columns that differ
     configuration: str | None = None
     only_with_pictures: bool = False
     file: str = ""  # its name, where the user names a folder
@@ -186,7 +201,8 @@ QUESTION_SETS = {
         configuration="end2end",
         only_with_pictures=True,
     ),
-    "livevqa": Columns(answers=("Ground_Truth",), pictures=("img_path",), hub="ONE-Lab/LiveVQA-new"),
+    # Its Ground_Truth is the letter of an option, and the options are not shown.
+    "livevqa": Columns(answers=("Ground_Truth_List",), pictures=("img_path",), hub="ONE-Lab/LiveVQA-new"),
     "fvqa": Columns(
         ("prompt",),
         ("reward_model.ground_truth", "reward_model.candidate_answers"),
@@ -197,8 +213,13 @@ QUESTION_SETS = {
     "infoseek": Columns(answers=("answer", "answer_eval"), pictures=("image_id",), id=("data_id",)),
     "browsecomp-vl": Columns(answers=("answers",), pictures=("image_path",), group=("domain",)),
     "packed": Columns(
-        answers=("answer",), pictures=("image_packed", "images"), hub="Osilly/Vision-DeepResearch-Eval"
+        answers=("answer",),
+        pictures=("image_packed", "images"),
+        hub="Osilly/Vision-DeepResearch-Eval",
+        file_a_split=True,
     ),
+    "financebench": Columns(answers=("answer",), id=("financebench_id",), group=("question_type", "kind")),
+    "mmlongbench-doc": Columns(answers=("answer",), group=("doc_type", "type"), document=("doc_id", "file")),
     "generated": Columns(
         ("text",),
         ("answers",),
@@ -228,7 +249,7 @@ def load_tasks(
         data = data / columns.file if columns.file and data.is_dir() else data
         rows = file_rows(data, columns.question)
     elif columns.hub:
-        rows = hub_rows(columns.hub, columns.configuration, split)
+        rows = hub_rows(columns.hub, columns.configuration, split, file_a_split=columns.file_a_split)
     else:
         raise UsageError("This set is not read from the hub. Name its file: --data FILE.")
     beside = Path() if not data else data if data.is_dir() else data.parent
@@ -303,6 +324,7 @@ class _Loader:
             plain(cell(row, *columns.group)),
             str(cell(row, *columns.article) or "") if written else None,
             str(cell(row, *columns.reference) or ""),
+            str(cell(row, *columns.document) or ""),
         )
 
     def _picture(self, given: Any) -> bytes | Path:

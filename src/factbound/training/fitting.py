@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -26,9 +27,17 @@ from factbound.runtime.journal import digest
 from factbound.runtime.run_folder import write_whole
 from factbound.training.policy.card import CARD, SETUP, ModelCard
 from factbound.training.policy.encoding import Encoder
-from factbound.training.policy.local_model import base_of, load_encoder, load_model, located, uses_bfloat16
+from factbound.training.policy.local_model import (
+    base_of,
+    count_weights,
+    load_encoder,
+    load_model,
+    located,
+    uses_bfloat16,
+)
 from factbound.training.recipe import Recipe, Schedule
 
+FULL_TRAINING_BYTES = 16  # a weight, its gradient and Adam's two moments, in float32
 MOST_POINTS = 200
 CURVES = {
     "loss": {"loss": "loss"},
@@ -92,6 +101,7 @@ class Fitting:
             self.recipe.lora,
             self.recipe.full,
         )
+        self._require_memory(encoder.sees)
         # Weights that are trained stay in float32: small updates would be lost in bfloat16.
         model = load_model(self.start, sees=encoder.sees, bfloat16=self.bfloat16 and not full, trainable=True)
         arguments = {"model": model, "processing_class": encoder.processor}
@@ -102,6 +112,23 @@ class Fitting:
                 r=lora.rank, lora_alpha=lora.alpha, target_modules="all-linear", task_type="CAUSAL_LM"
             )
         return encoder, arguments
+
+    def _require_memory(self, sees: bool) -> None:
+        """Refuses before loading where the weights, gradients and optimiser alone exceed a GPU."""
+        if not torch.cuda.is_available():
+            return
+        per_weight = FULL_TRAINING_BYTES if self.recipe.full else 2 if self.bfloat16 else 4
+        sharded = any(os.environ.get(f"ACCELERATE_USE_{name}") == "true" for name in ("FSDP", "DEEPSPEED"))
+        needed = (
+            count_weights(self.start, sees=sees)
+            * per_weight
+            / (PartialState().num_processes if sharded else 1)
+        )
+        if needed > (present := torch.cuda.get_device_properties(0).total_memory):
+            raise UsageError(
+                f"This recipe needs at least {needed / 1e9:.3g} GB on each GPU, and they have "
+                f"{present / 1e9:.3g} GB. Train an adapter (--set full=false), or use verl."
+            )
 
     def arguments(self, schedule: Schedule, batch: int) -> dict[str, Any]:
         """`batch` is the conversations of one step, over all processes."""

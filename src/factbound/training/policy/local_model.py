@@ -74,6 +74,13 @@ def load_model(name: str | Path, *, sees: bool, bfloat16: bool, trainable: bool 
     )
 
 
+def count_weights(name: str | Path, *, sees: bool) -> int:
+    """From the model's configuration alone."""
+    kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+    with _explained(base := base_of(name)), torch.device("meta"):
+        return int(kind.from_config(transformers.AutoConfig.from_pretrained(base)).num_parameters())
+
+
 @contextmanager
 def _explained(name: str | Path) -> Iterator[None]:
     transformers.logging.disable_progress_bar()

@@ -1,6 +1,7 @@
 """Questions as verl's parquet, with its tool configuration and the command that trains on them."""
 
 import json
+import math
 import shlex
 from base64 import b64encode
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from factbound.training.questions.question import Question, Split
 from factbound.training.recipe import Recipe
 
 SERVED = ("text_search", "image_search_by_text_query", LENS)
+PROMPT_TOKENS, RESPONSE_TOKENS = 4096, 16384
 RESPONSE_CHARACTERS = 8000  # verl's own limit is 256
 
 
@@ -44,7 +46,7 @@ def export(folder: DataFolder, recipe: Recipe, url: str, out: Path, *, sees: boo
         for tool in toolbox.offered(pictures=True)
     ]
     write_whole(out / "tools.yaml", json.dumps({"tools": tools}, indent=1).encode())  # JSON is YAML
-    write_whole(out / "train.sh", _script(recipe).encode())
+    write_whole(out / "train.sh", _script(recipe, len(folder.questions("train"))).encode())
     return [out / name for name in ("train.parquet", "test.parquet", "tools.yaml", "train.sh")]
 
 
@@ -90,15 +92,17 @@ def _row(number: int, question: Question, folder: DataFolder, toolbox: Toolbox, 
     }
 
 
-def settings(recipe: Recipe) -> dict[str, object]:
+def settings(recipe: Recipe, questions: int) -> dict[str, object]:
+    """Overrides of verl's configuration, for a training split of `questions`."""
     grpo, actor, rollout = recipe.grpo, "actor_rollout_ref.actor", "actor_rollout_ref.rollout"
+    steps = grpo.steps or max(round(grpo.epochs * (questions // grpo.questions)), 1)
     return {
         "algorithm.adv_estimator": "grpo",
         "data.train_files": "train.parquet",
         "data.val_files": "test.parquet",
         "data.train_batch_size": grpo.questions,
-        "data.max_prompt_length": 4096,
-        "data.max_response_length": 16384,
+        "data.max_prompt_length": PROMPT_TOKENS,
+        "data.max_response_length": RESPONSE_TOKENS,
         "actor_rollout_ref.model.path": recipe.model,
         "actor_rollout_ref.ref.log_prob_micro_batch_size_per_gpu": grpo.micro_batch,
         f"{actor}.optim.lr": grpo.learning_rate,
@@ -121,15 +125,40 @@ def settings(recipe: Recipe) -> dict[str, object]:
         f"{rollout}.multi_turn.max_tool_response_length": RESPONSE_CHARACTERS,
         "reward.custom_reward_function.path": "pkg://factbound.training.verl.reward",
         "reward.custom_reward_function.name": "compute_score",
+        # verl's own defaults: 30 epochs, no checkpoint, 8 GPUs in pairs, and an end at the first long prompt.
+        "trainer.total_epochs": grpo.steps or math.ceil(grpo.epochs),
+        "trainer.total_training_steps": steps,
+        "trainer.save_freq": grpo.save_steps,
+        "trainer.test_freq": grpo.save_steps,
+        "trainer.project_name": "factbound",
+        "trainer.experiment_name": "grpo",
         "trainer.logger": "console",
+        "data.filter_overlong_prompts": True,
+        "data.seed": recipe.seed,
+        f"{rollout}.tensor_model_parallel_size": 1,
+        f"{rollout}.agent.num_workers": math.gcd(
+            grpo.questions * grpo.rollouts, 8
+        ),  # they share a batch evenly
+        f"{rollout}.multi_turn.max_parallel_calls": recipe.agent.queries,
+        f"{rollout}.multi_turn.tool_response_truncate_side": "right",  # which keeps the best results
+        f"{actor}.ppo_epochs": grpo.iterations,
+        f"{actor}.ppo_max_token_len_per_gpu": PROMPT_TOKENS + RESPONSE_TOKENS,
+        "actor_rollout_ref.model.lora_rank": 0 if recipe.full else recipe.lora.rank,
+        "actor_rollout_ref.model.lora_alpha": recipe.lora.alpha,
+        f"{rollout}.load_format": "dummy" if recipe.full else "safetensors",  # an adapter needs its base
     }
 
 
-def _script(recipe: Recipe) -> str:
+def _script(recipe: Recipe, questions: int) -> str:
     files: Sequence[str] = ("train.parquet", "test.parquet", "tools.yaml")
     lines = [
         f'{key}="$here/{value}"' if value in files else shlex.quote(f"{key}={value}")
-        for key, value in settings(recipe).items()
+        for key, value in settings(recipe, questions).items()
+    ]
+    lines += [
+        'trainer.default_local_dir="$here/checkpoints"',
+        'trainer.nnodes="${NODES:-1}"',
+        'trainer.n_gpus_per_node="${GPUS:-$(nvidia-smi -L | wc -l)}"',
     ]
     command = " \\\n    ".join(["python -m verl.trainer.main_ppo", *lines, '"$@"'])
     return f'#!/bin/sh\nhere=$(cd "$(dirname "$0")" && pwd)\n{command}\n'
