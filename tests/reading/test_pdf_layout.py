@@ -91,6 +91,17 @@ def test_a_statement_does_not_stand_under_the_auditors_report():
     ]
 
 
+def test_a_heading_in_a_panel_heads_only_the_panel():
+    text = f"{PROSE} {PROSE}"
+    panel = f"#block(fill: silver, inset: 1cm)[*How we asked*\n\n{text}]"
+    document = read(typeset(f"= Results\n{text}\n{panel}\n{text}"))
+    assert [block.headings for block in document.blocks] == [
+        ("Results",),
+        ("Results", "How we asked"),
+        ("Results",),
+    ]
+
+
 def test_list_items_keep_their_lead_in():
     spans = read(
         typeset("The warranty does not cover:\n\n- Frost damage.\n- Repairs by:\n  - the buyer.")

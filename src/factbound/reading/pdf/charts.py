@@ -323,7 +323,7 @@ def _chart(page: Page, box: Box, marked: Box) -> Region:
         elif region is not regions[0] or region.box.top > marked.top:
             is_under_title = len(caption) == 1 and region.box.bottom < marked.top and first.face != "bold"
             is_text = is_text and (
-                count > 14 or (is_under_title and count > 2 and _are_aligned(caption[0].box, region.box))
+                count > 14 or (is_under_title and count > 3 and _are_aligned(caption[0].box, region.box))
             )
         if is_text:
             caption.append(region)

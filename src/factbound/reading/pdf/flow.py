@@ -18,6 +18,7 @@ _JOINING_DASH = re.compile(r"\n(?<=\S[-–/]\n)(?!and |or |to )")
 _INNER_STOP = re.compile(r"[.!?][\"”’)]* ")
 _NARROW = 150  # points
 _INDENT = 8
+_MIN_PANEL_HEIGHT = 90
 
 
 class Flow:
@@ -33,6 +34,7 @@ class Flow:
         ]
         divided = sum(whole in self._words for whole, _ in broken)
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
+        self._outside: tuple[tuple[int, str], ...] | None = None  # the headings around an open panel
         self._unfinished: tuple[RawBlock, Region] | None = None
 
     def write(self) -> None:
@@ -45,7 +47,9 @@ class Flow:
             if is_slide(page):
                 builder.outline, self._unfinished, stacked = (), None, None
                 regions = sorted(regions, key=lambda region: not self._outline.level(region))
+            panels = _panels(page)
             for region in regions:
+                self._mind_panels(region, panels)
                 # A slide that is only a title says that much.
                 if (level := self._outline.level(region)) and not (is_slide(page) and len(regions) == 1):
                     ended = self._outline.closes(region, opens_page=opens_page, heads_table=heads_table)
@@ -57,6 +61,18 @@ class Flow:
                 has_text = any(len(own.lines) > 7 for own in regions)
                 inner = [entry for entry in builder.outline if self._outline.recurs(entry[0] // 2)]
                 builder.outline, stacked = (tuple(inner) or builder.outline[-1:]) if has_text else (), None
+
+    def _mind_panels(self, region: Region, panels: list[Box]) -> None:
+        """A heading in a shaded panel heads only that panel, which may run on to the next page."""
+        is_inside = any(panel.holds_centre_of(region.box) for panel in panels)
+        if is_inside and self._outline.level(region) and self._outside is None:
+            self._outside = self._builder.outline
+        elif (
+            not is_inside
+            and self._outside is not None
+            and (len(region.lines) > 1 or self._outline.level(region))
+        ):
+            self._builder.outline, self._outside = self._outside, None
 
     def _heading(self, region: Region, level: int, ended: int, stacked: int | None) -> int:
         """`stacked` is the level of a heading straight above, which one of its own style doesn't end."""
@@ -133,6 +149,11 @@ class Flow:
         both_words = min(len(head), len(tail)) > 3 and {head.lower(), tail} <= self._words
         keep = not tail[:1].islower() or not head.isalpha() or hyphenated.lower() in self._words or both_words
         return hyphenated if keep or not self._divides_words else whole
+
+
+def _panels(page: Page) -> list[Box]:
+    shaded = (box for box, colour in zip(page.fills, page.colours, strict=True) if min(colour) < 250)
+    return [box for box in shaded if box.height > _MIN_PANEL_HEIGHT and box.area < page.box.area * 0.7]
 
 
 def _pieces(lines: list[Line], page: Page) -> Iterator[tuple[str, Box]]:

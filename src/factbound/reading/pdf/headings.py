@@ -12,6 +12,7 @@ from factbound.reading.pdf.page import HYPHEN, Line, Page, Region
 
 _MADE_UP_TITLE = re.compile(r"(?i)untitled|^microsoft \w+ -|^\(?anonymous|presentation$|\.\w{2,4}$|^\S*$")
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_FULL_STOP = re.compile(r"(?<!\.[A-Z])\.$")  # not that of "U.S."
 _MAX_TITLE_LENGTH = 250
 _MAX_HEADING_LENGTH = 200
 _NUMBERED = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d)|(?i:note) \d{1,2})((?:\.\d{1,2})*)\.?[ :–—-]+[A-Z]")
@@ -180,7 +181,12 @@ def _reads_as_heading(region: Region) -> bool:
     is_name = all(word[0].isupper() for word in words) and (
         len(words) > 1 or DIVISION.match(text) or _NUMBERED.match(text)
     )
-    if text[-1] in ",;。*†" or (text[-1] == "." and not is_name) or text[0].islower() or text[0] in "(☐☒•":
+    if (
+        text[-1] in ",;。*†"
+        or (_FULL_STOP.search(text) and not is_name)
+        or text[0].islower()
+        or text[0] in "(☐☒•"
+    ):
         return False
     return sum(map(str.isalpha, text)) >= max(len(text.lstrip("0123456789. ")) * 0.5, 2)
 

@@ -166,7 +166,9 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
         return False
     if last.face == "fixed" and line.face == "fixed":
         return True
-    is_short = last.box.right < max(region.box.right, line.box.right) - last.size * 5
+    # Text that has run beside a figure widens below it.
+    edge = region.box.right if len(region.lines) > 3 else max(region.box.right, line.box.right)
+    is_short = last.box.right < edge - last.size * 5
     if BULLET.match(line.text) or is_any_caption(line.text):
         return not (ended or is_short or line.text[0] in "•◦▪●" or BULLET.match(region.lines[0].text))
     indented = line.box.left > last.box.left + last.size * 0.7 and len(region.lines) > 1
