@@ -32,6 +32,9 @@ def source_of(markdown):
             "",
         ),
         ("# Tides\n\nBy Ada Marsh and Ben Reed\n\nThe tide rose.", "Ada Marsh et al.", ""),
+        ("# Notes\n\nPrepared by Tern Consulting Ltd\n\nThe pier is old.", "Tern Consulting Ltd", ""),
+        ("# Alder Foods 2023 Annual Report\n\nRevenue rose.", "Alder Foods", "2023"),
+        ("# Lexus wants you to like its 2020 plan\n\nWe drove the Lexus.", "", ""),
         ("# Remote Work Policy\n\nStaff may work from home.", "", ""),
         ("# Leave policy (2019)\n\nStaff get 20 days of leave.", "", ""),
         ("# The flood of 1962\n\nAlder Foods Ltd lost its mill in the year ended 31 March 1962.", "", ""),
@@ -78,6 +81,18 @@ def test_a_filing_is_named_for_its_filer():
     source = read_bytes(placed([page]), "a.pdf").source
     assert source.title == "Alder Foods, Inc. annual report (Form 10-K), fiscal year ended August 29, 2021"
     assert (source.subject, source.identity) == ("Alder Foods, Inc.", source.title)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Indicate by check mark.\n\n" * 9 + 'In this report, "we" and "our" mean Alder Foods Company.',
+        "The board thanked Alder Foods Company for it. " * 3,
+    ],
+)
+def test_a_filer_whose_name_on_the_cover_is_a_logo(text):
+    source = source_of(f"# SECURITIES AND EXCHANGE COMMISSION\n\nFORM 10-K\n\n{text}")
+    assert source.title == "Alder Foods Company Form 10-K"
 
 
 def test_the_cover_outweighs_stale_properties_and_running_heads_name_the_author():

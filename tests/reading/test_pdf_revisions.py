@@ -55,6 +55,17 @@ def test_hidden_text_is_left_out(hidden):
     assert document.skipped == ("page 1: hidden text left out",)
 
 
+def test_a_layer_that_is_off_and_what_a_figure_crops_away():
+    resources = "/Resources << /Font << /F1 3 0 R >> /Properties << /L 6 0 R >> /XObject << /X 7 0 R >> >>"
+    form = f"<< /Subtype /Form /BBox [0 0 50 50] /Length {len(SECRET)} >>\nstream\n{SECRET}\nendstream"
+    layers = "/OCProperties << /OCGs [6 0 R] /D << /OFF [6 0 R] >> >>"
+    for hidden in f"/OC /L BDC {SECRET} EMC", "/X Do":
+        more = ["<< /Type /OCG /Name (Notes) >>", form]
+        document = read(placed([KEPT + hidden], page_entries=resources, catalog=layers, more=more))
+        assert prose(document) == ["The price is 900 pounds."]
+        assert document.skipped == ("page 1: hidden text left out",)
+
+
 def test_white_text_on_a_dark_ground_is_read():
     assert len(prose(read(placed([f"{KEPT} 0 0 0.4 rg 60 590 300 25 re f 1 g {SECRET}"])))) == 2
 
@@ -92,6 +103,7 @@ def test_form_fields():
     page = text_at(70, 700, "The yearly fee is ______________ for the stall.") + STATEMENTS
     data = placed([page], page_entries=f"/Annots [{widgets}]", catalog="/AcroForm << /Fields [] >>")
     assert written(data) == ["The yearly fee is $640 for the stall.", *ANSWERS]
+    assert prose(read(data))[1:] == ["The stall may sell hot food."]
 
 
 def test_the_boxes_of_a_printed_form():

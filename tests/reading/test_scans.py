@@ -41,6 +41,16 @@ def test_a_table_in_a_scan():
     assert found.rows == (("North", "125", "131"), ("South", "98", "77"))
 
 
+def test_a_title_that_is_a_picture():
+    title = page_picture(
+        typeset("#set page(width: 12cm, height: 3cm, margin: 5mm)\n#text(28pt)[Harbours in Decline]"), 1
+    )
+    source = (
+        f"#image(bytes({tuple(title)}), width: 12cm)\n#text(7pt)[For release on Monday]#pagebreak()\n{TEXT}"
+    )
+    assert read_bytes(typeset(source), "a.pdf").source.title == "Harbours in Decline"
+
+
 def test_ocr_reports_progress_and_is_done_once(tmp_path, monkeypatch):
     monkeypatch.setenv("FACTBOUND_HOME", str(tmp_path))
     data, events = scan_of("The pier is closed."), []

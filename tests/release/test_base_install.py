@@ -22,7 +22,6 @@ from factbound.training.solving import make_demonstrations
 from factbound.training.workspace import Workspace
 from tests.support import lessons
 from tests.support.chat_server import ChatServer
-from tests.support.reading import picture_bytes
 from tests.support.running import EXAMPLES, QUESTION, ROOT, VOLCANO_QUESTION, volcano_folder
 from tests.support.scripted_roles import play
 from tests.support.shelves import write
@@ -117,7 +116,7 @@ def inputs(tmp_path_factory):
         stage(work)
     (folder / "agent").mkdir()
     Card(base=None, instructions="", tools=["text_search"], agent=work.recipe.agent).save(folder / "agent")
-    return write(folder, {"scan.pdf": picture_bytes("PDF"), "quiz.parquet": b"PAR1", "notes.md": "# Tides"})
+    return write(folder, {"quiz.parquet": b"PAR1", "notes.md": "# Tides"})
 
 
 def install_command(extra):

@@ -11,8 +11,8 @@ def text_at(x, y, text, size=10):
     return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET\n"
 
 
-def placed(pages, *, page_entries="", trailer="", catalog=""):
-    """One content stream a page; None stands for a page whose object is corrupt."""
+def placed(pages, *, page_entries="", trailer="", catalog="", more=()):
+    """One content stream a page; None stands for a page whose object is corrupt. `more` objects come last."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
         f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
@@ -26,6 +26,7 @@ def placed(pages, *, page_entries="", trailer="", catalog=""):
         )
         stream = f"<< /Length {len(content or '')} >>\nstream\n{content or ''}\nendstream"
         objects += ["broken" if content is None else page, stream]
+    objects += more
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
     for number, text in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"

@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from typing import NamedTuple
 
 from factbound.reading.blocks import RawBlock
 
 _COVER_LINES = 70
 _SHORT = 100  # characters: a longer line of a cover is prose
+_LONG = 1000
 _SAMPLE_LENGTH = 100_000
 _NOTE_MARK = re.compile(r"(?:[⁰¹²³⁴-⁹*∗†]|\^\([^)]*\)|\^.)+")
 
@@ -81,6 +83,12 @@ _SELF_NAMING = re.compile(
     rf"|({_NAME}) \((?:NYSE|NASDAQ|Nasdaq|LSE|TSX|ASX) ?: ?[A-Z.]+\),? today",
     re.MULTILINE,
 )
+# Far quicker to find than those.
+_SIGN_OF_SELF = re.compile(
+    r"[\"“](?i:we|(?:the )?company|group)[,.]?[\"”]|"
+    r"\((?:(?i:exact name)|NYSE|NASDAQ|Nasdaq|LSE|TSX|ASX)"
+    r"|\n(?i:company|organi[sz]ation|issuer|publisher|(?:prepared|published|issued) by)\b"
+)
 _PARTIES = re.compile(
     rf"(?i:agreement|contract|lease|deed)\b[^\n]{{0,160}}?\b(?i:between):? (?:the )?({_NAME})"
     rf"(?:[,( ][^\n]{{0,200}}?)? and (?:the )?({_NAME})"
@@ -88,8 +96,9 @@ _PARTIES = re.compile(
 _COPYRIGHT = re.compile(rf"(?:©|Copyright(?: ©| \(c\))?) ?(?:{_YEAR}(?:[-–]\d+)?,? )?(?:by )?({_NAME})")
 _LEADING_NAME = re.compile(rf"(?:{_YEAR} )?({_NAME})")
 _AFTER_A_NAME = re.compile(
-    rf"(?i)[\s,:–—|-]*(?:['’]s )?\b(?:(?P<accounts>{_ACCOUNTS}|reports|announces|[QH][1-4]|FY\d*)|"
-    rf"{_YEAR}|report|results|accounts|policy|handbook|manual|guide|contract|agreement|survey|plan|minutes)\b.*"
+    rf"(?i)[\s,:–—|-]*(?:['’]s )?\b(?:{_YEAR} )?(?:(?P<accounts>{_ACCOUNTS}|"
+    r"reports|announces|[QH][1-4]|FY\d*)|"
+    r"report|results|accounts|policy|handbook|manual|guide|contract|agreement|survey|plan|minutes)\b.*"
 )
 _PERSON = r"[A-ZÀ-Þ][^\W\d_]+(?:-[^\W\d_]+)?(?: [A-Z]\.)* [A-ZÀ-Þ][^\W\d_]+(?:-[^\W\d_]+)?"
 _BYLINE = re.compile(rf"(?i:(?:written |prepared )?by|authors?):? ({_PERSON}(?: [A-Z]\w+)?)(,| and | &|$)")
@@ -115,17 +124,19 @@ class Identity(NamedTuple):
 
 def identify(title: str, blocks: list[RawBlock], front: FrontMatter) -> Identity:
     """`title` is the one that the file states or shows first; `blocks` includes the headings."""
-    lines = (front.cover or [block.text[:1000] for block in blocks[:20] if block.text])[:_COVER_LINES]
+    lines = (front.cover or [block.text[:_LONG] for block in blocks[:20] if block.text])[:_COVER_LINES]
     cover = [_NOTE_MARK.sub(",", line).rstrip(",") for line in lines]
     text = _sample(blocks)
-    subject = _recased(_subject(title, cover, text, front), text)
-    period = _period(title, cover)
+    subject = _recased(_subject(title[:_LONG], cover, text, front), text)
+    form = next(filter(None, map(_FORM.fullmatch, cover[:12])), None)
+    subject = subject or (_most_named_company(text) if form else "")
+    period = _period(title[:_LONG], cover)
     published = _published(cover) or _year_made(cover, front, "" if period else text)
     # A regulator's form shows the regulator's name or the filer's largest, and neither is a title.
-    if subject and (form := next(filter(None, map(_FORM.fullmatch, cover[:12])), None)):
+    if form:
         kind = re.search(f"(?i){_ACCOUNTS}", " ".join(cover))
         name = f"{kind[0].lower()} (Form {form[1].upper()})" if kind else f"Form {form[1].upper()}"
-        title = ", ".join(filter(None, [f"{subject} {name}", period or published]))
+        title = ", ".join(filter(None, [f"{subject} {name}".strip(), period or published]))
     return Identity(title, subject, period, published)
 
 
@@ -143,11 +154,13 @@ def _subject(title: str, cover: list[str], text: str, front: FrontMatter) -> str
     opening = "\n".join(cover)
     if parties := _PARTIES.search(text, 0, 1200):
         return f"{_trimmed(parties[1])} and {_trimmed(parties[2])}"
-    named = _SELF_NAMING.search(opening)
-    if not named and (mark := re.search(r"[\"“](?i:we|(?:the )?company)[,.]?[\"”]", text[:20_000])):
-        named = _SELF_NAMING.search(text, max(mark.start() - 200, 0), mark.end() + 200)
-    if named:
-        return _trimmed(next(filter(None, named.groups())))
+    for place in opening, text[:20_000]:
+        for sign in islice(_SIGN_OF_SELF.finditer(place), 8):
+            is_label = place is opening or sign[0][0] in '"“'
+            if is_label and (
+                named := _SELF_NAMING.search(place, max(sign.start() - 200, 0), sign.end() + 200)
+            ):
+                return _trimmed(next(filter(None, named.groups())))
     scores: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for name, weight in set(_candidates(title, cover, text, front)):
@@ -166,9 +179,10 @@ def _candidates(title: str, cover: list[str], text: str, front: FrontMatter) -> 
     if (lead := _LEADING_NAME.match(_AFTER_A_NAME.sub("", title))) and (kind := _AFTER_A_NAME.search(title)):
         name = _trimmed(lead[1])
         # In "Dunmore Rail report" the capitals show a name; in "Remote Work Policy" they don't.
-        is_marked = " " in name and kind[0].strip(" ,:–—|-")[0].islower()
+        is_marked = " " in name and kind[0].strip(" ,:–—|-0123456789")[0].islower()
         is_whole = lead.end() == kind.start()
-        if name.lower() not in text and (is_marked or (kind["accounts"] and is_whole) or _uses(name, text)):
+        is_near = len(title[lead.end() : kind.start()].split()) < 3 and name.lower() not in text
+        if is_near and (is_marked or (kind["accounts"] and is_whole) or _uses(name, text)):
             yield name, 11
     for line in [title, *cover[:30]]:
         if len(line) < _SHORT and re.fullmatch(_NAME, line) and _is_organisation(line):
@@ -187,6 +201,13 @@ def _candidates(title: str, cover: list[str], text: str, front: FrontMatter) -> 
         yield _trimmed(found[1]), 7
     if " " in front.author and front.author.lower() in f"{opening}\n{text[:5000]}".lower():
         yield front.author, 10
+
+
+def _most_named_company(text: str) -> str:
+    names = Counter(
+        name for name in re.findall(_NAME, text) if _LEGAL_ENDING.search(name) and len(name.split()) > 2
+    )
+    return next((_trimmed(name) for name, count in names.most_common(1) if count > 2), "")
 
 
 def _is_organisation(name: str) -> bool:
@@ -229,7 +250,13 @@ def _recased(name: str, text: str) -> str:
             return word[0].lower()
         is_acronym = len(re.findall(rf"{word[0]}(?:['’]s)? [a-z]", text)) > text.count(word[0].title())
         mixed = re.search(rf"(?=[A-Z][a-z]+[A-Z])(?i:{word[0]})\b", text[:20_000])
-        return mixed[0] if mixed else word[0] if is_acronym or word[0] in ("LLC", "LLP") else word[0].title()
+        return (
+            mixed[0]
+            if mixed
+            else word[0]
+            if is_acronym or not re.search("[AEIOUY]|LTD", word[0])
+            else word[0].title()
+        )
 
     return re.sub(r" (?:Of|For|And)(?= )", lambda small: small[0].lower(), re.sub(r"\w+", spelling, name))
 
