@@ -14,6 +14,7 @@ from factbound.checking.figures.formulas import FormulaError, computed_value, wo
 from factbound.core.errors import UsageError
 from factbound.core.settings import Settings
 from factbound.harness import extraction
+from factbound.harness.columns import read_columns
 from tests.support.chat_server import ChatServer
 from tests.support.filings import annual_report, cells_of
 from tests.support.judge import claims_of, rule
@@ -127,7 +128,7 @@ def test_a_mistake_is_named_before_anything_is_read(columns, more, cause):
 
 @pytest.mark.parametrize("text", ["What is the accuracy at k = 5?", "Loss with lr = 1e-3", "R&D"])
 def test_a_question_with_an_equals_sign_is_no_formula(text):
-    assert [column.question for column in extraction.read_columns([text])] == [text]
+    assert [column.question for column in read_columns([text])] == [text]
 
 
 @given(

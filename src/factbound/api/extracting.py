@@ -12,7 +12,8 @@ from factbound.core.errors import UsageError
 from factbound.core.extraction import EvidenceTable
 from factbound.core.report import Status
 from factbound.core.settings import Settings, home
-from factbound.harness.extraction import STAGE, Extractor, read_columns, row_subjects
+from factbound.harness.columns import read_columns
+from factbound.harness.extraction import STAGE, Extractor, row_subjects
 from factbound.models.chat import RoleModels
 from factbound.render.evidence_table import output_files, write_table
 from factbound.render.exports import require_replaceable

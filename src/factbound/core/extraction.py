@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from factbound.core.claims import Evidence, Verdict
 from factbound.core.documents import Source, Unread
 from factbound.core.report import Status, Usage
+from factbound.core.values import Value
 
 NOT_FOUND: Literal["not_found"] = "not_found"
 
@@ -21,6 +22,10 @@ class EvidenceCell(BaseModel):
     period: str = ""
     reason: str = ""  # why it was not found, or how it was worked out
     evidence: list[Evidence] = []
+
+    @classmethod
+    def of(cls, value: Value, verdict: Verdict) -> "EvidenceCell":
+        return cls(verdict=verdict, value=value.amount, **value.model_dump(exclude={"amount"}))
 
     @classmethod
     def missing(cls, cause: str) -> "EvidenceCell":

@@ -17,7 +17,6 @@ from factbound.agent.trajectory import Observation
 from factbound.checking import Checker, Statement
 from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.figures.formulas import (
-    LETTERS,
     FormulaError,
     operand_values,
     value_of_quantity,
@@ -33,73 +32,26 @@ from factbound.core.errors import BudgetSpentError, OutageError, UsageError
 from factbound.core.extraction import EvidenceCell, EvidenceColumn, EvidenceRow
 from factbound.core.settings import AgentSettings
 from factbound.core.values import Value
+from factbound.harness.columns import mixture_note, worked_cell
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
-from factbound.retrieval.answers import find_answer
+from factbound.retrieval.answers import find_answer, find_signer, prose_about
 from factbound.retrieval.cells import best_cell, year_in
 from factbound.retrieval.corpus import CombinedCorpus, Corpus, Passage
 from factbound.retrieval.documents import DocumentCorpus
-from factbound.retrieval.scope import years_in
+from factbound.retrieval.relevance import BEARS_ON
+from factbound.retrieval.scope import Identities, years_in
 from factbound.runtime.concurrency import each
 from factbound.runtime.events import Event
 from factbound.runtime.run import Run
 
 STAGE = "extract"
-MOST_COLUMNS, MOST_ROWS = 100, 10_000
+MOST_ROWS = 10_000
 PASSAGES = 8
 SOURCES_A_ROW = 4
 ROWS_AT_ONCE = 4  # with a model; without one, the work is all on this machine
 
-_OPERAND = re.compile(
-    r"(?P<previous>(?i:previous)\(\s*)?"
-    r"(?:\[(?P<bracketed>[^\[\]]+)\]|(?!abs\()(?P<bare>[^\W\d](?:[^-+*/^×÷−()\[\]]|(?<=\w)-(?=\w))*))"
-    r"(?(previous)\s*\))"
-)
 _IS_QUESTION = re.compile(r"(?i)[?？]|^(?:wh(?:o|at|en|ere|ich|y)|how)\b")
-_IS_FORMULA = re.compile(r"\[|\s[-+*/^×÷−]\s|\w\s?[*/]\s?[^\W\d]|(?i:previous)\(")
-
-
-def read_columns(names: Sequence[str]) -> list[EvidenceColumn]:
-    """Columns as typed: a question, or "Margin = [Profit] / [Revenue] * 100". Unlisted operands come last."""
-    typed = [" ".join(name.split()) for name in names]
-    if not typed or not all(any(map(str.isalnum, name)) for name in typed):
-        raise UsageError('Name each column, as in --column "Revenue".')
-    if len(typed) > MOST_COLUMNS:
-        raise UsageError(f"A table has at most {MOST_COLUMNS} columns.")
-    columns = []
-    for text in typed:
-        name, _, formula = (part.strip() for part in text.partition("="))
-        if name and _IS_FORMULA.search(formula) and not formula.endswith("?"):
-            columns.append(EvidenceColumn(name=name, formula=formula))
-        else:
-            columns.append(EvidenceColumn(name=text, question=text))
-    if len({column.name.casefold() for column in columns}) < len(columns):
-        raise UsageError("Two columns have the same name.")
-    for column in [column for column in columns if column.formula]:
-        _bind_operands(column, columns)
-    return columns
-
-
-def _bind_operands(column: EvidenceColumn, columns: list[EvidenceColumn]) -> None:
-    def letter(operand: re.Match[str]) -> str:
-        question, back = (operand["bracketed"] or operand["bare"]).strip(), bool(operand["previous"])
-        name = f"{question} (previous period)" if back else question
-        names = [each.name.casefold() for each in columns]
-        if name.casefold() not in names:
-            columns.append(EvidenceColumn(name=name, question=question, periods_back=back))
-        number = [*names, name.casefold()].index(name.casefold())
-        if columns[number].formula and number >= columns.index(column):
-            raise FormulaError(f"“{name}” must be worked out in an earlier column")
-        column.operands += [number] * (number not in column.operands)
-        return LETTERS[column.operands.index(number) % len(LETTERS)] + " "
-
-    try:
-        column.formula = " ".join(_OPERAND.sub(letter, column.formula).split())
-        if not 0 < len(column.operands) <= len(LETTERS):
-            raise FormulaError(f"it needs from 1 to {len(LETTERS)} operands")
-        written(column.formula, LETTERS)
-    except FormulaError as error:
-        raise UsageError(f"The column “{column.name}” cannot be worked out: {error}.") from None
 
 
 @dataclass(frozen=True)
@@ -118,18 +70,19 @@ def row_subjects(sources: Sequence[Source], names: Sequence[str]) -> list[RowSub
         ordered = sorted(sources, key=lambda source: source.location.casefold())
         return [RowSubject(row_name(source), (source,)) for source in ordered]
     newest = sorted(sources, key=lambda source: -(year_of_source(source) or 0))
-    return [RowSubject(name, tuple(each for each in newest if is_about(each, name))) for name in names]
+    identities, subjects = Identities(sources), []
+    for name in names:
+        scope, wanted = identities.scope(name), term_set(name)
+        own = (
+            scope.likeliest(each for ids in scope.subjects for each in ids) if years_in(name) else scope.named
+        )
+        titled = [s for s in newest if wanted and wanted <= term_set(re.sub("[_/.-]", " ", s.name))]
+        subjects.append(RowSubject(name, tuple([each for each in newest if each.id in own] or titled)))
+    return subjects
 
 
 def row_name(source: Source) -> str:
     return f"{source.subject}, {source.period}" if source.subject and source.period else source.title
-
-
-def is_about(source: Source, name: str, *, by_subject: bool = False) -> bool:
-    """Whether a source's identity, or only its subject, and its file name have every term of the name."""
-    whose = source.subject if by_subject else source.identity
-    known = f"{whose} {whose.replace('-', '')} {re.sub('[_/.-]', ' ', source.location)}"
-    return bool(wanted := term_set(name)) and wanted <= term_set(known)
 
 
 def year_of_source(source: Source) -> int | None:
@@ -167,7 +120,7 @@ class Extractor:
                     self.run.emit(Event(kind="search", message="Filling cells", done=done, total=total))
             for number, column in enumerate(columns):
                 if column.formula:
-                    cells[number] = _worked_cell(column, columns, cells)
+                    cells[number] = worked_cell(column, columns, cells)
             cited = [evidence.source for cell in cells.values() for evidence in cell.evidence]
             first = [*([(await self.corpus.document(cited[0])).source] if cited else []), *subject.sources]
             ordered = [cells[number] for number in range(len(columns))]
@@ -175,7 +128,7 @@ class Extractor:
 
         rows = await each(row, subjects, at_once=ROWS_AT_ONCE if self.model else 1)
         for number, column in enumerate(columns):
-            column.note = _mixture([row.cells[number] for row in rows])
+            column.note = mixture_note([row.cells[number] for row in rows])
         return rows
 
     async def _remembered(self, subject: RowSubject, column: EvidenceColumn) -> EvidenceCell:
@@ -219,22 +172,42 @@ class Extractor:
             return await self._by_model(self.model, subject, column, corpus, cell)
         if cell:
             return _stated(cell, await corpus.document(cell.source))
-        answer = None if column.periods_back else await self._from_sentence(subject, column, question, corpus)
+        answer = (
+            None
+            if column.periods_back
+            else await self._from_prose(subject, column, question, documents, corpus)
+        )
         return answer or EvidenceCell.missing(f"{cause} No sentence states it.")
 
-    async def _from_sentence(
-        self, subject: RowSubject, column: EvidenceColumn, question: str, corpus: Corpus
+    async def _from_prose(
+        self,
+        subject: RowSubject,
+        column: EvidenceColumn,
+        question: str,
+        documents: list[Document],
+        corpus: Corpus,
     ) -> EvidenceCell | None:
-        passages = [each for each in await corpus.search(question, PASSAGES) if each.spans[0].kind != "cell"]
         is_measure = not _IS_QUESTION.search(column.question)
         asked = f"What is the {question[0].lower()}{question[1:]}?" if is_measure else question
+        passages = await asyncio.to_thread(prose_about, question, documents)
+        if signed := await asyncio.to_thread(find_signer, asked, passages, documents):
+            name, spans = signed
+            evidence = [cite(span, await corpus.document(span.source)) for span in spans]
+            return EvidenceCell(text=name, verdict=Verdict.SUPPORTED, evidence=evidence)
+        if is_measure:
+            passages = [
+                each for each in passages if any(_states(span, column, subject) for span in each.spans)
+            ]
+        elif not passages or passages[0].score < BEARS_ON:
+            passages = await corpus.search(question, PASSAGES)  # by meaning, which costs far more
         if not (answer := await asyncio.to_thread(find_answer, asked, passages)):
             return None
-        span = answer.span
-        if is_measure and (answer.text == span.text or not _states(span, column, subject)):
+        if is_measure and (answer.text == answer.span.text or not _states(answer.span, column, subject)):
             return None
-        words = answer.text.removeprefix("/s/").strip()  # the mark of a signature
-        cell = await self._checked(subject, column, words, [span], corpus)
+        amounts = [each for each in find_quantities(answer.span.text) if each.kind == "amount"]
+        if is_measure and len(amounts) > 1 and re.search(r"\d", answer.text):
+            return None  # which of them is the measure is too often misread
+        cell = await self._checked(subject, column, answer.text, [answer.span], corpus)
         return cell if cell.verdict == Verdict.SUPPORTED else None
 
     async def _by_model(
@@ -292,7 +265,9 @@ class Extractor:
             return EvidenceCell(text="", verdict=Verdict.UNSUPPORTED, reason=f"the formula fails: {error}")
         working = written(reply.formula, [f"[{span.row_label}, {span.column_label}]" for span in spans])
         evidence = [cite(span, await store.corpus.document(span.source)) for span in spans]
-        return _of_value(value, Verdict.ANALYSIS).model_copy(update={"reason": working, "evidence": evidence})
+        return EvidenceCell.of(value, Verdict.ANALYSIS).model_copy(
+            update={"reason": working, "evidence": evidence}
+        )
 
     async def _checked(
         self, subject: RowSubject, column: EvidenceColumn, answer: str, spans: Sequence[Span], corpus: Corpus
@@ -304,7 +279,9 @@ class Extractor:
         claim = cell_claim(about, column.name, answer)
         (judged,) = await self.checker.check([Statement(claim, tuple(spans))], documents, stage=STAGE)
         cell = (
-            _of_value(value, judged.verdict) if value else EvidenceCell(text=answer, verdict=judged.verdict)
+            EvidenceCell.of(value, judged.verdict)
+            if value
+            else EvidenceCell(text=answer, verdict=judged.verdict)
         )
         cell.evidence = [
             cite(span, documents[span.source]) for span in dict.fromkeys([spans[0], *judged.spans])
@@ -322,14 +299,12 @@ def _states(span: Span, column: EvidenceColumn, subject: RowSubject) -> bool:
     return bool(in_time) and measure <= term_set(" ".join([span.meaning, *span.headings[-1:]]))
 
 
-def _of_value(value: Value, verdict: Verdict) -> EvidenceCell:
-    return EvidenceCell(verdict=verdict, value=value.amount, **value.model_dump(exclude={"amount"}))
-
-
 def _stated(span: Span, document: Document) -> EvidenceCell:
     """A source's own cell."""
     verdict = Verdict.SUPPORTED
-    cell = _of_value(span.value, verdict) if span.value else EvidenceCell(text=span.text, verdict=verdict)
+    cell = (
+        EvidenceCell.of(span.value, verdict) if span.value else EvidenceCell(text=span.text, verdict=verdict)
+    )
     return cell.model_copy(update={"evidence": [cite(span, document)]})
 
 
@@ -355,39 +330,3 @@ def _around(cell: Span, document: Document) -> Passage:
     first = max(cell.place // width - 3, 0) * width
     near = tuple(span for span in spans[first : first + 7 * width] if span.text)
     return Passage(document.source, near, cell.lead_in)
-
-
-def _worked_cell(
-    column: EvidenceColumn, columns: Sequence[EvidenceColumn], cells: dict[int, EvidenceCell]
-) -> EvidenceCell:
-    values = []
-    for number in column.operands:
-        cell, name = cells[number], columns[number].name
-        if cell.is_open:
-            return EvidenceCell.unfinished(f"“{name}” is not finished.")
-        if cell.value is None:
-            return EvidenceCell.missing(f"“{name}” {'is no number' if cell.evidence else 'was not found'}.")
-        values.append(Value(amount=cell.value, **cell.model_dump(exclude={"value"})))
-    try:
-        cell = _of_value(worked(column.formula, values), Verdict.ANALYSIS)
-    except FormulaError as error:
-        return EvidenceCell.missing(f"It cannot be worked out: {error}.")
-    cell.reason = written(column.formula, [value.text for value in values])
-    cell.evidence = list(dict.fromkeys(each for number in column.operands for each in cells[number].evidence))
-    return cell
-
-
-def _mixture(cells: Sequence[EvidenceCell]) -> str:
-    """What a reader must know before comparing a column's numbers."""
-    numbers = [cell for cell in cells if cell.value is not None]
-    kinds = {
-        "units": sorted({cell.unit or "none" for cell in numbers}),
-        "periods": sorted({_period_name(cell.period) for cell in numbers if cell.period}),
-    }
-    return " ".join(f"Mixes {kind}: {', '.join(found)}." for kind, found in kinds.items() if len(found) > 1)
-
-
-def _period_name(period: str) -> str:
-    """The year, with any part of a year that the period names."""
-    part = re.search(r"(?i)\b(?:[QH][1-4]|\w+ quarter|(?!12|twelve)\w+ months|(?!5[23])\d+ weeks)\b", period)
-    return f"{part[0].lower()} of {year_in(period)}" if part else str(year_in(period) or period)

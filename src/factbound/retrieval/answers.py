@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from factbound.core.documents import Span
+from factbound.core.documents import Document, Span
 from factbound.models.local import answer_marker
 from factbound.reading.language import detect_language
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.english import is_english
-from factbound.retrieval.passages import query_windows, with_headings, without_instructions
-from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance, similarity
+from factbound.retrieval.keywords import keyword_scores
+from factbound.retrieval.passages import query_windows, split_passages, with_headings, without_instructions
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, relevance, rerank, similarity
 from factbound.retrieval.scope import years_in
 from factbound.retrieval.search import SURE
 
@@ -26,6 +27,10 @@ MOST_MISSING = 5
 NARROWING = 0.9  # the log odds that the passages must gain when a word is left out
 SYNONYM = 0.6  # a cosine
 
+KIN_LETTERS = 5
+SIGNED_WITHIN = 25  # blocks
+_SPEAKER = re.compile(r"(?:^|(?<=[A-Z] ))(?:We|I) ")
+_SIGNATURE = re.compile(r"/[sS]/\s*(\w.{2,60}?)(?= We | I |$)")
 _WORD = re.compile(r"[^\W_]+(?:[.,]\d+)*")
 
 Prose = tuple[Passage, list[Span]]
@@ -52,6 +57,48 @@ def find_answer(question: str, passages: Sequence[Passage]) -> ShortAnswer | Non
         (passage, spans) for passage, spans in readable if is_english(question) and is_english(passage.text)
     ]
     return (_marked(question, english) if english else None) or _best_sentence(question, readable)
+
+
+def prose_about(question: str, documents: Sequence[Document]) -> list[Passage]:
+    """Prose with the words or their kin ("audited" for "auditor"), best first. It embeds nothing."""
+    passages = [passage for document in documents for passage in split_passages(document, tables=False)]
+    texts, languages = list(map(with_headings, passages)), [each.source.language for each in passages]
+    stems = " ".join(word[:KIN_LETTERS] for word in _WORD.findall(question))
+    scores = (
+        keyword_scores(question, texts, languages) + keyword_scores(stems, texts, languages) / 2
+        if texts
+        else []
+    )
+    best = sorted(range(len(passages)), key=lambda row: -scores[row])[: 3 * PASSAGES]
+    return rerank(question, [passages[row] for row in best if scores[row]])
+
+
+def find_signer(
+    question: str, passages: Sequence[Passage], documents: Sequence[Document]
+) -> tuple[str, list[Span]] | None:
+    """The name under a signed statement that answers in the first person, with the signature and statement.
+
+    "We have audited", over "/s/ Quill LLP", says who the auditor is, if a model reads it so.
+    """
+    stems = {word[:KIN_LETTERS] for word in terms(question)}
+    spoken = (
+        (passage, span)
+        for passage in passages
+        for span in passage.spans
+        if _SPEAKER.search(span.text) and stems <= {word[:KIN_LETTERS] for word in terms(span.text)}
+    )
+    for passage, span in islice(spoken, PASSAGES):
+        document = next(each for each in documents if each.source.id == span.source)
+        near = range(max(span.block - 2, 0), min(span.block + SIGNED_WITHIN, len(document.blocks)))
+        signatures = ((_SIGNATURE.search(each.text), each) for n in near for each in document.spans_of(n))
+        signed, signature = next(((found, each) for found, each in signatures if found), (None, span))
+        if signed:
+            name = signed[1].strip()
+            said = span._replace(text=f"{name} {_SPEAKER.split(span.text, 1)[1]}")
+            answer = _marked(question, [(passage, [said])])
+            if answer and answer.start < len(name):
+                return name, list(dict.fromkeys([signature, span]))
+    return None
 
 
 def _best_sentence(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:

@@ -21,11 +21,12 @@ from factbound.core.documents import Document, Source, Span, Table
 from factbound.core.figures import NOT_FOUND_CELL, Cell, ReportTable, SheetQuery
 from factbound.core.report import SUMMARY
 from factbound.harness.context import RunContext
-from factbound.harness.extraction import is_about, year_of_source
+from factbound.harness.extraction import year_of_source
 from factbound.harness.figures import charts
 from factbound.harness.figures.visual import Visual, VisualError
 from factbound.retrieval.cells import best_cell, has_years, series_of, year_of
 from factbound.retrieval.relevance import BEARS_ON
+from factbound.retrieval.scope import Identities
 
 MOST_THINGS, MOST_DOCUMENTS, MOST_MEASURES, MOST_CHARTS = 6, 4, 8, 3
 FEW_TABLES, MOST_YEARS = 3, 60
@@ -69,11 +70,9 @@ async def named_series(context: RunContext) -> list[Series]:
 
 async def _things(context: RunContext) -> dict[str, list[Document]]:
     """The documents of each subject that the question names or, failing that, those that its search found."""
-    names = set(re.findall(r"\b[A-Z0-9][\w&-]*[A-Za-z]\b", context.question.partition(" ")[2]))
-    names |= set(re.findall(r"^(\w+)['’]s", context.question))
     sources = [source for source in await context.corpus.sources() if source.subject and source.period]
-    subjects = {s.subject for s in sources if any(is_about(s, name, by_subject=True) for name in names)}
-    chosen = [source for source in sources if source.subject in subjects]
+    named = Identities(sources).scope(context.question).named
+    chosen = [source for source in sources if source.id in named]
     if not chosen:
         (passages,) = await context.search([context.question])
         found = [each.source for n, each in enumerate(passages) if each.score >= BEARS_ON or n < 3]
@@ -117,7 +116,11 @@ def _series(question: str, things: dict[str, list[Document]]) -> list[Series]:
     if len(things) > 1:
         return found
     # Of one thing, a measure goes by its source's own name, and needs several years.
-    named = [each._replace(thing="", measure=_name(each)) for each in found if len(each.cells) > 1]
+    named = [
+        each._replace(thing="", measure=_unshouted(_name(each), each.thing))
+        for each in found
+        if len(each.cells) > 1
+    ]
     return list({each.measure: each for each in named}.values())
 
 
@@ -140,6 +143,13 @@ def _titled_series(question: str, documents: Sequence[Document]) -> list[Series]
             if found:
                 return ([each for each in found if asked & term_set(each.measure)] or found)[:MOST_MEASURES]
     return []
+
+
+def _unshouted(label: str, subjects: str) -> str:
+    """A label in capitals as a sentence would have it, with the names of the subjects kept."""
+    names = {word.lower(): word for word in subjects.split()}
+    words = " ".join(names.get(word, word) for word in label.lower().split())
+    return words[0].upper() + words[1:] if label.isupper() and len(label) > 6 else label
 
 
 def _name(series: Series) -> str:

@@ -73,6 +73,8 @@ def _alt(candidate: PictureCandidate, language: str) -> str:
 def _opening(picture: Picture) -> str:
     """A caption's first sentences, up to one that names another figure. No panel is left unexplained."""
     ends = [end for _, end in picture.sentences]
+    if picture.page and picture.alt and ends and not picture.label:
+        return picture.text[: ends[0]]  # a chart drawn in a PDF, whose subtitle and notes are in the picture
     for end, following in pairwise(ends):
         enough = length(picture.text[:end]) >= 12 and length(picture.text[:following]) > CAPTION_WORDS
         points_away = _ELSEWHERE.search(without_marks(picture.text[end:following]))
