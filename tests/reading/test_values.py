@@ -249,3 +249,21 @@ def test_a_column_of_years_may_stand_anywhere_and_end_with_a_total():
         "2021",
         "",
     ]
+
+
+def test_the_unit_of_the_first_column_is_its_own():
+    assert values(table("Age (years) | People", "20-29 | 1,857", "80+ | 310")) == ["1,857", "310"]
+
+
+def test_a_caption_in_per_cent_leaves_counts_alone():
+    document = table(
+        "Group | Agree | N", "Men | 45 | 512", "Women | 52 | 530", above="% of each group who agree"
+    )
+    assert values(document)[:2] == ["45%", "512"]
+
+
+@pytest.mark.parametrize(
+    "caption", ["The star that became SN 1987A", "Ships, after Ames et al. 2019", "Ships (Ember, 2024)"]
+)
+def test_a_year_in_a_name_or_citation_is_no_period(caption):
+    assert periods(table("Port | Ships", "Birch | 5", "Oak | 6", above=f"Table 2. {caption}")) == ["", ""]

@@ -43,7 +43,7 @@ _IS_CURRENCY = re.compile(CURRENCY).fullmatch
 UNIT = (
     r"%|‰|°[CF]?|(?:[kMGTPmµμncd]?(?:Wh|Wp?|g|m|[lL]|t|J|Pa|Hz|V|Ah|B|s)|Mtoe|toe|ha|mi|ft|lbs?|oz|"
     r"gal|bbl|h|K)"
-    r"[²³]?(?: ?CO[2₂](?:-?eq?)?)?(?:/\w+[²³]?)*|pp[mb]?|bps?|pts?|x|mph|kcal|min|"
+    r"[²³]?(?: ?CO[2₂](?:-?eq?)?)?(?:/\w+[²³]?)*|pp[mb]?|bps?|pts?|x|mph|kcal|AU|yrs?|min|"
     r"(?i:(?:metric )?ton(?:ne)?s|years?|months?|weeks?|days?|hours?|minutes?|seconds?|miles|acres|hectares|"
     r"barrels|people|persons|units|shares|cents|pence|(?:basis |percentage )?points|"
     r"(?:square )?(?:feet|met(?:re|er)s))"
@@ -174,6 +174,6 @@ def worded(digits: str, exponent: int, scale: float, unit: str) -> str:
         digits = f"{digits} {SCALE_NAMES[scale]}"
     elif scale != 1:
         digits = f"{float(digits.replace(',', '')) * scale:,.15g}"
-    if not unit or unit in ("%", "‰", "x"):
+    if not unit or unit in ("%", "‰", "x", "°"):
         return digits + unit
     return unit + digits if is_currency(unit) and not unit[-1].isalpha() else f"{digits} {unit}"

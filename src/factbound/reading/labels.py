@@ -31,9 +31,12 @@ _IN_PROSE = re.compile(
 )
 _BRACKETED = re.compile(r"[(\[（]([^()\[\]（）]*)[)\]）]")
 _UNIT = re.compile(
-    rf"(?:[(\[]|\bin |, |^(?=%)|{_SCALE_WORD} )(?:in |of )?(?P<unit>{UNIT})(?: (?:per|a) \w+)?(?=[)\],;]|$)"
+    rf"(?:[(\[]|\bin |, | (?=\w{{1,3}}/\w+$)|^(?=%)|{_SCALE_WORD} )(?:in |"
+    rf"of )?(?P<unit>{UNIT})(?: (?:per|a) \w+)?(?=[)\],;]|$)"
 )
-_PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d )%|\bper ?cent(?:ages?)?\b(?! points)|\bprozent\b|\bpct\b")
+_PERCENT = re.compile(
+    r"(?i)(?<![\d.])(?<!\d )%|(?<=\b\d{4} )%|\bper ?cent(?:ages?)?\b(?! points)|\bprozent\b|\bpct\b"
+)
 _EXCEPT = re.compile(r"(?i)\b(?:except|excluding|other than|außer|sauf|excepto)\b")
 _SHARES_SCALE = re.compile(
     r"(?i)(?<!per )(?<!per-)\bshares?\b(?:(?!dollars|\$|\bin (?:th|[mb]i))[^;)]){0,60}?"
@@ -108,7 +111,7 @@ def measure_in(label: str) -> Measure:
     if scale is None and _PERCENT.search(label):
         return Measure(1, "%")
     # "(m)" may be metres; "(t)" and "(s)" are as often footnote marks or plurals.
-    is_unit = stated and not re.search(r"\w\(s\)|\([a-lB]\)", label)
+    is_unit = stated and not re.search(r"\w\(s\)|(?<!eight )(?<!ass )\([a-lB]\)", label)
     return Measure(scale, stated["unit"] if stated and is_unit else None)
 
 
@@ -119,7 +122,7 @@ def note_in(text: str, *, is_prose: bool = False) -> TableNote | None:
     if not notes and is_prose:
         notes = [text[max(found.start() - 30, 0) :].split(". ")[0] for found in _IN_PROSE.finditer(text)]
         is_label = len(text) < (80 if text.startswith("(") else 30) and not re.search(r"[a-z]{2}[.!?]$", text)
-        notes = notes or ([text] if is_label else [])
+        notes = notes or ([text] if is_label or text.startswith("% ") else [])
     if not (note := " ".join(notes[-2:]) if notes or is_prose else text):
         return None
     main, *exceptions = _EXCEPT.split(note, maxsplit=1)

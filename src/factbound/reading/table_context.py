@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from factbound.core.documents import Block, Paragraph, Table
-from factbound.core.values import is_currency, parse_number
+from factbound.core.values import is_currency
 from factbound.reading.labels import Measure, TableNote, is_period, note_in, periods_in
 
 _NEARBY_BLOCKS = 4
@@ -21,7 +21,7 @@ _NOT_NEGATIVE = re.compile(
 )
 _SUM = re.compile(r"\(?-?[$€£¥] ?\(?([\d,]+)(\.\d+)?")
 _IN_WHOLE_UNITS = re.compile(r"(?i)salary|\bfees\b|total return|\$100\b|(?:whole|actual) (?:dollars|amounts)")
-_CITATION = re.compile(r"\([^()]*[a-z.], \d{4}\)")
+_CITATION = re.compile(r"\([^()]*[a-z.], \d{4}\)|\w\.?,? \(\d{4}\)(?=.)|et al\.,? \d{4}|\d{4}\.\d{4,}")
 
 
 class TableContext(NamedTuple):
@@ -80,7 +80,8 @@ def _own_context(blocks: Sequence[Block], place: int, table: Table) -> TableCont
     above, below = list(_neighbours(blocks, place, -1)), list(_neighbours(blocks, place, 1))
     first = table.rows[0]
     # "Height (m)" above a column of numbers is that column's own label.
-    corner = table.columns[0] if not parse_number(first[0]) or is_period(first[0]) else ""
+    is_own = re.match(r"[<≥≤>]? ?\d", first[0]) and not is_period(first[0]) and table.columns[0][:1] != "("
+    corner = "" if is_own and not re.search(r"(?i)\bin \w+s\b", table.columns[0]) else table.columns[0]
     inside = [corner, table.caption, *(label for label in table.columns[1:2] if "except" in label.lower())]
     if len(texts := {*first} - {""}) == 1:
         inside += [text for text in texts if text.startswith("(")]
@@ -94,13 +95,23 @@ def _own_context(blocks: Sequence[Block], place: int, table: Table) -> TableCont
         currency = next((each.measure.unit for each in notes if is_currency(each.measure.unit or "")), None)
         note = note._replace(measure=Measure(note.measure.scale, currency))
     leading = [text for text in above[:2] if text.endswith(":") or len(text) < 120]
-    named = (periods_in(_CITATION.sub("", text)) for text in [*inside, *leading, *table.headings[-1:]])
+    named = map(_stated_periods, [*inside, *leading, *table.headings[-1:]])
     periods = next(filter(None, named), ())
     is_one = len(periods) == 1 and not re.search(
         r"\d{4}(?:,| and|,? (?!to |through |[-–] )).*\d{4}", periods[0]
     )
     negate = not any(map(_NOT_NEGATIVE.search, [table.caption, *above[:1], *below]))
     return TableContext(note, periods[0] if is_one else "", negate)
+
+
+def _stated_periods(text: str) -> tuple[str, ...]:
+    """Without the years of citations and of names such as "SN 1987A"."""
+    periods = periods_in(_CITATION.sub("", text))
+    return tuple(
+        period
+        for period in periods
+        if not re.search(rf"\b[A-Z]{{2,3}}[ :-]{re.escape(period)}", text) or text.isupper()
+    )
 
 
 def _neighbours(blocks: Sequence[Block], place: int, step: int) -> Iterator[str]:

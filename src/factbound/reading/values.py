@@ -43,7 +43,10 @@ _SHARE_COUNT = re.compile(
     r"weighted.average (?:basic|diluted|common)"
 )
 _OWN_AMOUNT = re.compile(r"[$€£] ?\.?\d|\d{1,3},\d{3}|\bpar value|\bat cost|\bauthorized")
-_COUNT = re.compile(r"(?i)^(?:total )?(?:number|no\.|#) of\b|^(?:\w+ )?(?:headcount|employees|count)$|^n$")
+_COUNT = re.compile(
+    r"(?i)^(?:total )?(?:number|no\.|#) of\b|^(?:\w+ )?(?:headcount|employees|count)$|(?:^| )(?:n|"
+    r"no\.|number|frequency)$"
+)
 _RATIO = re.compile(r"(?i)\bratios?\b|(?:\brate|\byield|\bindex)\W*$")
 _RATE = re.compile(r"(?i)\bper (?!year|annum|month|quarter|week|day|cent)\w+")
 _BALANCE = re.compile(r"(?i)(?:\w+ ){0,2}(?:balances?|outstanding|(?:un|non-?)vested)\b")
@@ -148,16 +151,20 @@ class _TableReader:
         ):
             return own, True
         sign = next((number.unit for number in numbers if is_currency(number.unit)), "")
-        bare = [number for number in numbers if not number.unit]
-        percent_first = (
-            numbers and numbers[0].unit == "%" and all(len(n.digits.split(".")[0]) < 4 for n in bare)
-        )
+        are_small = all(len(number.digits.split(".")[0]) < 4 for number in numbers if not number.unit)
+        percent_first = numbers and numbers[0].unit == "%" and are_small
         if not sign and (own.unit == "%" or (percent_first and own == Measure())):
             return Measure(1, "%"), own.unit == "%" or self._is_money
         if special := None if has_exceptions else self._special(label, numbers, is_column=True):
             return Measure(own.scale or special.scale, own.unit or special.unit), True
         if own.unit and own.unit != "%" and not is_currency(own.unit):
             return Measure(own.scale or (None if self._is_money else shared.scale), own.unit), True
+        # "Percentage of ..." above a table says nothing of its counts, nor of bare numbers among marked ones.
+        is_count = _COUNT.search(label) or not are_small
+        if shared.unit == "%" and (
+            is_count or any(n.unit == "%" for column in self._sample for n in column[1:])
+        ):
+            shared = Measure()
         # A sign on the first row stands for the rows below, unless the next row has its own.
         carried = sign if shared.scale or own.scale or not all(n.unit for n in numbers[:2]) else ""
         alike = self._sign if shared.scale and periods_in(label) else ""
@@ -250,7 +257,7 @@ class _TableReader:
             label = ""
         found: list[str] = []
         for name in (label, *reversed(group)):
-            periods = periods_in(name)
+            periods = periods_in(name if name[:1] == "(" else re.sub(r"\(.*?\)", "", name))
             is_dated = (
                 periods and not self._has_own_periods and not re.search(r"(?i)\b(?:due|matur|expir)", name)
             )
