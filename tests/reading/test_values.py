@@ -267,3 +267,18 @@ def test_a_caption_in_per_cent_leaves_counts_alone():
 )
 def test_a_year_in_a_name_or_citation_is_no_period(caption):
     assert periods(table("Port | Ships", "Birch | 5", "Oak | 6", above=f"Table 2. {caption}")) == ["", ""]
+
+
+def test_a_first_column_that_repeats_is_the_group_and_the_second_names_the_row():
+    document = table(
+        "Region | Port | Ships",
+        "North | Alder | 120",
+        "North | Birch | 85",
+        "South | Cedar | 3",
+        "South | Elm | 4",
+    )
+    assert document.row_spans(0, 1)[2].meaning == "North, Birch, Ships: 85"
+    assert (
+        table("Port | State | Ships", "Alder | open | 120", "Birch | shut | 85").spans()[-1].meaning
+        == "Birch, Ships: 85"
+    )

@@ -290,3 +290,7 @@ def test_factbounds_own_pages_are_no_sources():
     with pytest.raises(UnreadableError, match="Factbound wrote it"):
         page(markup)
     assert prose(page(markup, draft=True)) == ["The moon is cheese."]
+
+
+def test_per_cent_signs_in_two_paragraphs_enclose_no_comment():
+    assert len(prose(page("Write %% for a sign.\n\nIt stays.\n\nSo does %% here.", "a.md"))) == 3

@@ -115,6 +115,7 @@ class Table(_Block, frozen=True):
     column_meanings: tuple[ColumnMeaning, ...] = ()
     row_meanings: tuple[RowMeaning, ...] = (RowMeaning(),)
     row_kinds: tuple[int, ...] = ()  # each row's place in `row_meanings`; empty if there is only one
+    grouped_by_column: bool = False  # the first column repeats a group, and the second names the row
 
     def meaning_of(self, row: int) -> RowMeaning:
         return self.row_meanings[self.row_kinds[row] if self.row_kinds else 0]
@@ -178,7 +179,9 @@ class Document(BaseModel, frozen=True):
         table, source = self.blocks[number], self.source.id
         assert isinstance(table, Table)
         cells, first = table.rows[row], row * len(table.columns)
-        group, values = table.meaning_of(row).group, table.values_of(row)
+        name, group, values = cells[0], table.meaning_of(row).group, table.values_of(row)
+        if table.grouped_by_column and cells[1]:
+            name, group = cells[1], ": ".join(filter(None, (group, name)))
         return [
             Span(
                 source,
@@ -188,7 +191,7 @@ class Document(BaseModel, frozen=True):
                 text,
                 table.headings,
                 table.page,
-                cells[0],
+                name,
                 label,
                 table.caption,
                 group,

@@ -11,11 +11,12 @@ UNTICKED = "text beside an unticked box"
 _TYPED_BOX = re.compile(r"(?:^|(?<=\s))\[([ xX✓])\](?=\s|$)")
 _TICKED = "☑☒🗹🗷⊠"
 _DINGBAT = re.compile(r"(?<!\S)[¨þ](?!\S)")  # boxes in the font Wingdings
-_ANY_MARK = re.compile(f"[{_TICKED}☐□\u0336]|{_DINGBAT.pattern}|\\[[ xX✓]\\]")
+_ANY_MARK = re.compile(f"[{_TICKED}☐□\u0336¨þ]")
 _BOX = re.compile(f" ?([{_TICKED}☐])\ufe0f? ?")
 _STROKED = re.compile("(?:.\u0336)+")
 _QUESTION = re.compile(r".*[.:?!](?= )", re.DOTALL)
 _RAISED = "[⁰¹²³⁴-⁹]{1,3}"
+_ANY_RAISED = re.compile("[⁰¹²³⁴-⁹]")
 _NOTE_START = re.compile(rf"({_RAISED})(?= |[A-Z][a-z]* )(?![A-Z][a-z]? (?!\w+ \w+ \w+))")
 _AFTER_PUNCTUATION = re.compile(rf"(?<=[^\W_][.,;:%”]){_RAISED}(?: ?[,˒] ?{_RAISED})*(?= |$)")
 # After a number other than 10, or after a word that is too long to be a unit or a variable.
@@ -24,7 +25,7 @@ _AFTER_A_WORD = re.compile(rf"(?:(?<=\d)(?<!\b10)|(?<=[^\W\d_⁰¹²³⁴-⁹]{{
 
 def remove_unticked(blocks: list[RawBlock], left_out: Counter[str]) -> list[RawBlock]:
     """The blocks without what stands beside unticked boxes, which is counted in `left_out`."""
-    marked = [block for block in blocks if block.style != "code" and _ANY_MARK.search(_all_text(block))]
+    marked = [block for block in blocks if block.style != "code" and _has_marks(_all_text(block))]
     # An empty square is a box only in a form; elsewhere it is a bullet.
     is_form = any(box in _all_text(block) for block in marked for box in _TICKED)
 
@@ -47,6 +48,10 @@ def remove_unticked(blocks: list[RawBlock], left_out: Counter[str]) -> list[RawB
         if not (block.grid.rows if block.grid else block.text or block.kind != "paragraph"):
             emptied.add(id(block))
     return [block for block in blocks if id(block) not in emptied]
+
+
+def _has_marks(text: str) -> bool:
+    return bool(("[" in text and _TYPED_BOX.search(text)) or (not text.isascii() and _ANY_MARK.search(text)))
 
 
 def _all_text(block: RawBlock) -> str:
@@ -84,7 +89,9 @@ def _settle_table(block: RawBlock, rows: list[list[str]]) -> None:
 def remove_note_marks(blocks: list[RawBlock]) -> None:
     """Drop raised numbers that follow punctuation, or that a footnote starts with: "45²" is then 45."""
     prose = [block for block in blocks if block.kind == "paragraph" and not block.text.isascii()]
-    prose = [block for block in prose if block.style not in ("code", "formula")]
+    prose = [
+        block for block in prose if block.style not in ("code", "formula") and _ANY_RAISED.search(block.text)
+    ]
     notes = {found[1] for block in prose if (found := _NOTE_START.match(block.text))}
     for block in prose:
         block.text = _AFTER_PUNCTUATION.sub("", block.text)

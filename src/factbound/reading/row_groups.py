@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from factbound.core.documents import Table
+from factbound.core.values import parse_number
 from factbound.reading.labels import is_period
 
 _MAX_ROWS = 5000  # in a longer table, a row without values is missing data
@@ -96,3 +97,12 @@ def _open_end(table: Table, head: int, closers: dict[int, int]) -> int:
 def _left(table: Table, row: int) -> float:
     boxes = table.boxes_of(row * len(table.columns))
     return boxes[0][0] if boxes else 0
+
+
+def is_grouped_by_column(table: Table) -> bool:
+    """True of "North, Alder, 120" and "North, Birch, 85": only the second column tells the rows apart."""
+    rows = [row for row in table.rows[:200] if len(row) > 2 and row[1] and any(map(parse_number, row[2:]))]
+    if len(rows) < 2 or any(parse_number(row[1]) or is_period(row[1]) or len(row[1]) > 60 for row in rows):
+        return False
+    groups, names = {row[0] for row in rows}, {row[1] for row in rows}
+    return len(groups) <= len(rows) * 0.75 and len({row[:2] for row in rows}) > len(groups) and len(names) > 1

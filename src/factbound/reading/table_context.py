@@ -19,6 +19,7 @@ _NOT_NEGATIVE = re.compile(
     r"(?i)(?:errors?|deviations?|statistics?|[tpz]-values?|ranks?|percentages?|counts?|sizes?)\b[^.]{0,40}"
     r"\bin (?:parenthes|brackets)"
 )
+_SCALED = re.compile("illions|housands|000")  # far quicker to look for than the whole note
 _SUM = re.compile(r"\(?-?[$€£¥] ?\(?([\d,]+)(\.\d+)?")
 _IN_WHOLE_UNITS = re.compile(r"(?i)salary|\bfees\b|total return|\$100\b|(?:whole|actual) (?:dollars|amounts)")
 _CITATION = re.compile(r"\([^()]*[a-z.], \d{4}\)|\w\.?,? \(\d{4}\)(?=.)|et al\.,? \d{4}|\d{4}\.\d{4,}")
@@ -37,7 +38,7 @@ def table_contexts(blocks: Sequence[Block]) -> Iterator[tuple[int, Table, TableC
     usual = _usual_note([contexts[place].note for place, table in tables.items() if _holds_sums(table)])
     before: tuple[Table, TableNote] | None = None
     for place, block in enumerate(blocks) if tables else ():
-        if isinstance(block, Paragraph) and " in " in block.text and _STANDING.search(block.text):
+        if isinstance(block, Paragraph) and _SCALED.search(block.text) and _STANDING.search(block.text):
             usual = note_in(block.text, is_prose=True) or usual
         if place not in tables:
             continue

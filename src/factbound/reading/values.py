@@ -23,7 +23,7 @@ from factbound.reading.labels import (
     periods_in,
     stems,
 )
-from factbound.reading.row_groups import row_groups
+from factbound.reading.row_groups import is_grouped_by_column, row_groups
 from factbound.reading.table_context import TableContext, table_contexts
 
 # "." where the file stores numbers as numbers, and "," where its form makes a decimal comma likely.
@@ -103,6 +103,7 @@ class _TableReader:
             "column_meanings": columns,
             "row_meanings": rows,
             "row_kinds": numbers if len(rows) > 1 else (),
+            "grouped_by_column": is_grouped_by_column(self._table),
         }
         return self._table.model_copy(update=update)
 
