@@ -12,19 +12,19 @@ from tests.support.scripted_roles import role_of
 
 LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
-# Mean reply tokens of a capable model behind the relay. The plan's are scaled to six sections.
+# Reply tokens of a capable model behind the relay, rounded, and scaled to six sections of full length.
 RECORDED = {
-    "plan": 700,
+    "plan": 850,
     "review": 25,
-    "calls": 70,
-    "research": 250,
+    "calls": 60,
+    "research": 150,
     "select_pictures": 25,
     "read_picture": 90,
-    "synthesis": 750,
+    "synthesis": 550,
     "write": 900,
-    "revise": 120,
-    "conclude": 600,
-    "conclusion": 450,
+    "revise": 90,
+    "conclude": 550,
+    "conclusion": 415,
     "other": 55,
 }
 RULING_TOKENS = 8

@@ -1,12 +1,14 @@
 """Tables, subheadings and lists that a writer wrote go through the gates like its sentences."""
 
+import re
+
 import pytest
 
 import factbound
 from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
 from tests.support.judge import rule
 from tests.support.running import scripted_report
-from tests.support.scripted_roles import marked, role_of, sentences_in
+from tests.support.scripted_roles import marked, play, role_of, sentences_in
 
 TABLE = """Table: The eruption
 
@@ -86,6 +88,18 @@ def test_the_opening_s_table_is_no_part_of_the_answer(tmp_path):
     report, _ = scripted_report(with_roles(write=ending_with(""), conclude=conclude), tmp_path)
     assert [table.section for table in report.tables] == ["summary"]
     assert [claim.text for claim in report.summary] == ["The volcano's eruption went on for 41 days."]
+
+
+def test_a_worked_value_in_the_opening_s_table_keeps_its_source(tmp_path):
+    def conclude(request):
+        name = re.search(r"\[(c\d+) inferred\] That is 984", request.text)[1]
+        table = TABLE.format(length="984 hours", handle=name).replace("41 days", "984 hours")
+        return play(request) | {"table": table}
+
+    write = ending_with("That is 984 hours of ash. [infer {handle} = 41 * 24]")
+    report, _ = scripted_report(with_roles(write=write, conclude=conclude), tmp_path)
+    assert [each.quote for each in report.tables[0].rows[0][1].evidence] == [TRUE]
+    assert factbound.verify(report.folder).ok
 
 
 def test_a_reply_that_cites_nothing_is_asked_for_again(tmp_path):

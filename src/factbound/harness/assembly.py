@@ -86,8 +86,8 @@ def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sent
     )
     judgement, cited = replace(judgement, disputed_by=tuple(disputes)), sentence.spans
     premises = sentence.premises if judgement.verdict is Verdict.ANALYSIS else ()
-    if premises:
-        # A sentence may recall a fact and reason from it at once. The reader gets that passage too.
+    if premises and not (sentence.place or sentence.workings):
+        # Beside its premises, an inference shows the passages that only it recalls. A value shows them all.
         stated = {span for premise in premises for span in (*premise.spans, *premise.evidence)}
         judgement, cited = replace(judgement, spans=()), tuple(span for span in cited if span not in stated)
     statement = Statement(sentence.claim, cited, workings=sentence.workings)
