@@ -34,3 +34,13 @@ def placed(pages, *, page_entries="", trailer="", catalog="", more=()):
     size = len(objects) + 1
     ending = f"trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{len(body)}\n%%EOF\n"
     return f"{body}xref\n0 {size}\n{table}{ending}".encode("latin-1")
+
+
+HARBOURS = """= Harbours of the coast
+The three harbours of the coast have many boats and few berths. Each harbour counts its boats in June.
+The harbour of Orlin was dredged in 2019, and has had more berths for boats since then.
+#pagebreak()
+== Boats and berths
+#figure(table(columns: 3, [*Harbour*], [*Boats*], [*Berths*], [Orlin], [412], [41], [Vessby], [1,270], [96],
+  [Torsk], [96], [12]), caption: [Boats and berths of the harbours])
+"""

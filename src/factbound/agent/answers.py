@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.claims import Claim
-from factbound.core.documents import Document, Paragraph, Source, Span, Unread
+from factbound.core.documents import Document, Grid, Paragraph, Source, Span, Unread
 from factbound.core.report import Status, Usage
 
 
@@ -19,6 +19,9 @@ class Excerpt(BaseModel):
     context: str = ""  # its heading, and any lead-in or notice that changes its meaning
     image: str | None = None  # the picture's location in the source, where it has one
     score: float
+    spans: list[str] = []
+    block: int | None = None  # of a picture
+    table: Grid | None = None  # `text`, where that is rows of a table
 
 
 class Answer(BaseModel):

@@ -153,10 +153,11 @@ def _excerpt(found: Passage | PictureHit, document: Document | None = None) -> E
     if isinstance(found, PictureHit):
         picture = found.picture
         update = {"text": picture.text or picture.alt, "page": picture.page, "image": picture.location}
-        return shown.model_copy(update=update)
+        return shown.model_copy(update=update | {"block": found.block})
     first = found.spans[0]
     lead = introduction(first, document) if document and first.kind != "cell" else ""
     context = ": ".join(
         each for each in dict.fromkeys((*first.headings[-1:], lead)) if each not in found.text
     )
+    shown.spans = [span.id for span in found.spans]
     return shown.model_copy(update={"text": found.text, "page": first.page, "context": context})

@@ -16,6 +16,7 @@ from factbound.agent.toolbox import TRAINED_TOOLS, Toolbox
 from factbound.agent.tools import TOOLS, for_model
 from factbound.api.requests import clean_question
 from factbound.checking import Checker
+from factbound.core.documents import grid_of
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.report import Status
 from factbound.core.settings import Settings
@@ -43,6 +44,7 @@ async def ask_async(
     library: Place | Library | None = None,
     web: bool = False,
     run: Place | None = None,
+    stored_only: bool = False,
     model: str | None = None,
     base_url: str | None = None,
     settings: Settings | None = None,
@@ -51,8 +53,8 @@ async def ask_async(
 ) -> Answer:
     """Answers in a few checked sentences or, with no model, gives the best passages and pictures.
 
-    `images` are files or their bytes. `run` is a finished run, whose stored sources are searched.
-    With no source named, the source is the web.
+    `images` are files or their bytes. `run` is a finished run, whose stored sources are searched and,
+    unless others are named or `stored_only`, its own folders. With no source at all, the source is the web.
     """
     question = clean_question(question, keep_lines=True)
     settings = with_model(settings, model, base_url)
@@ -61,13 +63,14 @@ async def ask_async(
         raise UsageError(f"A question takes at most {MOST_PICTURES} pictures.")
     pictures = [await asyncio.to_thread(_picture, image) for image in given]
     work = Run(None, settings.budget, listener)
-    stored: dict[str, Any] = {}
+    places: dict[str, Any] = {"docs": docs, "library": library}
+    said: list[str] = []
     if run is not None:
-        from factbound.api.following import stored_documents, stored_sources
+        from factbound.api.following import follow_up_sources
 
         folder = Path(run).expanduser()
-        stored = stored_sources(folder, await asyncio.to_thread(stored_documents, folder))
-    sources = open_sources(settings, work, docs=docs, library=library, web=web, question=question, **stored)
+        places, said = await follow_up_sources(folder, docs, library, web, stored_only, settings, work)
+    sources = open_sources(settings, work, web=web, question=question, **places)
     trained, card = await open_trained(settings, work) or (None, None)
     async with RoleModels(served_only(settings), work) as models:
         served = None if trained else models.get("agent")
@@ -99,6 +102,10 @@ async def ask_async(
                     answer = await answerer.answer(agent, toolbox, card.instructions if card else None)
                 else:
                     answer = await answer_without_model(question, pictures, corpus, toolbox)
+            for passage in answer.passages:
+                document = await corpus.document(passage.source)
+                passage.table = grid_of(list(map(document.span, passage.spans)), document)
+    answer.notes = [*answer.notes, *said]
     if outages := sorted(set(corpus.outages.values())):
         notes = [*answer.notes, *(f"A search failed: {outage}" for outage in outages)]
         answer = answer.model_copy(update={"status": Status.PARTIAL, "notes": notes})

@@ -15,7 +15,7 @@ PAGES = ("report.html", "report.md")
 async def export_async(
     run: str | Path, to: str, out: str | Path | None = None, *, overwrite: bool = False
 ) -> Path:
-    """Writes the report of the run folder `run` as "pdf", "docx", "md" or "xlsx", and returns its path.
+    """Writes the report of the run folder `run` as "pdf", "docx", "md", "xlsx" or "html"; gives its path.
 
     Without `overwrite`, it replaces only an earlier export that nobody has changed.
     """

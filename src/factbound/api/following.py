@@ -1,12 +1,13 @@
 """Follow-up on a finished run: its stored sources as evidence, and one more section."""
 
 import asyncio
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
 from factbound.api.reporting import open_report, pipeline_on, recall
-from factbound.api.requests import Setup, clean_question, load_request
+from factbound.api.requests import Setup, clean_question, load_request, setup_of
 from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
 from factbound.checking.runs import seal_run
@@ -21,7 +22,7 @@ from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.documents import DocumentCorpus
 from factbound.retrieval.library import Library
-from factbound.retrieval.opening import Paths, Place, open_sources
+from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
@@ -69,6 +70,9 @@ async def extend_async(
         work = _Continued(report.usage, settings, listener)
         if started and not named and not stored_only:
             docs, library, web = _still_there(started, work)
+        old = await _superseded(report, docs, library, settings, work)
+        report.sources = [each.model_copy(update={"superseded": each.id in old}) for each in report.sources]
+        current = {name: document for name, document in used.documents.items() if name not in old}
         sources = open_sources(
             settings,
             work,
@@ -77,7 +81,7 @@ async def extend_async(
             web=web,
             question=f"{topic} {report.question}",
             view=lambda corpus: UnusedCorpus(corpus, used, report.question),
-            **stored_sources(folder, used.documents, lambda corpus: UnusedCorpus(corpus, used)),
+            **stored_sources(folder, current, lambda corpus: UnusedCorpus(corpus, used)),
         )
         with writing_report(folder) as copy:
             async with sources as corpus, RoleModels(settings, work) as models:
@@ -92,6 +96,60 @@ extend = blocking(extend_async)
 
 def stored_documents(folder: Path) -> dict[str, Document]:
     return {source.id: load_document(folder, source.id) for source in load_report(folder).sources}
+
+
+def stored_corpus(folder: Path, source: str) -> Corpus | None:
+    """One stored source, under the title that the report gives it. None if the run did not store it."""
+    if not (found := [each for each in load_report(folder).sources if each.id == source]):
+        return None
+    document = load_document(folder, source).model_copy(update={"source": found[0]})
+    return DocumentCorpus([document], lambda name: original_path(folder, name).read_bytes())
+
+
+async def _superseded(
+    report: Report,
+    docs: Paths,
+    library: Place | Library | None,
+    settings: Settings,
+    run: Run,
+) -> set[str]:
+    """The stored sources whose files now hold something else."""
+    present = []
+    if docs or library:
+        async with open_sources(settings, run, docs=docs, library=library) as corpus:
+            present = await corpus.sources()
+    names, ids = {source.location for source in present}, {source.id for source in present}
+    return {each.id for each in report.sources if each.superseded or each.location in names} - ids
+
+
+async def follow_up_sources(
+    folder: Path,
+    docs: Paths,
+    library: Place | Library | None,
+    web: bool,
+    stored_only: bool,
+    settings: Settings,
+    run: Run,
+) -> tuple[dict[str, Any], list[str]]:
+    """What a question about a run searches, as `open_sources` takes it, and notes that say so.
+
+    The run's own folders and library stand in where none are named. The web is searched only if named.
+    """
+    documents = await asyncio.to_thread(stored_documents, folder)
+    if not (docs or library or stored_only) and (started := setup_of(folder)):
+        docs, library, _ = _still_there(started, run)
+    docs = existing_paths(docs)
+    old = await _superseded(load_report(folder), docs, library, settings, run)
+    current = {name: document for name, document in documents.items() if name not in old}
+    place = library.folder if isinstance(library, Library) else library
+    names = [
+        os.fsencode(path.name).decode(errors="replace") for path in (*docs, *existing_paths(place or ()))
+    ]
+    stored = f"the {len(current)} sources" if len(current) != 1 else "the one source"
+    searched = [*names, *["the web"] * web, *[f"{stored} that the run stored"] * bool(current)]
+    notes = [f"Searched: {', '.join(searched) or 'nothing, since the run stored no source'}."]
+    notes += [f"{documents[name].source.location} has changed since the report." for name in sorted(old)]
+    return {"docs": docs, "library": library, **stored_sources(folder, current)}, notes
 
 
 def stored_sources(

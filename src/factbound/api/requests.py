@@ -75,6 +75,10 @@ def load_request(folder: Path) -> tuple[Request, Setup | None]:
     return request, Setup.model_validate(json.loads(path.read_bytes())) if path.exists() else None
 
 
+def setup_of(folder: Path) -> Setup | None:
+    return load_request(folder)[1] if (folder / REQUEST).exists() else None
+
+
 def forget_setup(folder: Path) -> None:
     with suppress(UsageError):  # it never started
         _setup_path(load(folder / REQUEST, Request)).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 import factbound
+from factbound.api.requests import setup_of
 from factbound.app.jobs import Queue, Result, Work
 from factbound.app.offer import Offer
 from factbound.core.errors import FactboundError, UsageError
@@ -89,7 +90,12 @@ class Tools:
             given = self._sources(docs, web, default=not run)
             given |= {"images": self._paths(images)}
             folder = self._folder(run) if run else None
-            answer = await factbound.ask_async(question, run=folder, listener=listener, **given)
+            given |= {"run": folder, "stored_only": True}
+            if folder and not docs and (setup := setup_of(folder)):
+                for path in setup.docs:
+                    with suppress(UsageError):  # a folder of the run's that the assistant may not read
+                        given["docs"] += self._paths([str(path)])
+            answer = await factbound.ask_async(question, listener=listener, **given)
             return answer.model_dump(mode="json", exclude_defaults=True)
 
         return await self._run(context, work)

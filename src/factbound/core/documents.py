@@ -1,5 +1,6 @@
 """A source, split into blocks and addressable spans."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -27,6 +28,7 @@ class Source(BaseModel, frozen=True):
     undated: bool = False  # it passed a filter on dates only because it states none
     subject: str = ""  # whom it is by or about, and so who "we" and "the Company" are
     period: str = ""  # the time that it covers: "fiscal year ended August 29, 2021"
+    superseded: bool = False  # in a report: its file has since been found to hold something else
     transcribed: bool = False  # its text is what a vision model read from a picture in the source
 
     @property
@@ -213,6 +215,23 @@ class Document(BaseModel, frozen=True):
             row, column = divmod(int(place), len(found.columns))
             return self.row_spans(int(block), row)[column]
         return self.spans_of(int(block))[int(place)]
+
+
+class Grid(BaseModel):
+    """Rows of a table, for showing."""
+
+    caption: str
+    columns: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+
+
+def grid_of(spans: Sequence[Span], document: Document) -> Grid | None:
+    """The rows that a passage's cells are in. None for any other passage."""
+    table = document.blocks[spans[0].block] if spans else None
+    if not isinstance(table, Table):
+        return None
+    rows = dict.fromkeys(span.place // len(table.columns) for span in spans if span.block == spans[0].block)
+    return Grid(caption=table.caption, columns=table.columns, rows=[table.rows[row] for row in rows])
 
 
 class Unread(BaseModel, frozen=True):

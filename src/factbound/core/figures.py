@@ -76,6 +76,7 @@ class Figure(BaseModel):
     alt: str = ""
     source: str | None = None
     location: str | None = None  # where the picture is, in or beside its source
+    block: int | None = None  # its number in the source
     page: int | None = None
     credit: str = ""
     licence: str = ""

@@ -25,9 +25,11 @@ CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
 
-def _unnumbered(source: Source) -> Source:
+def _titled(source: Source, language: str) -> Source:
     """A chapter's own number would be misread beside the number that cites it."""
-    return source.model_copy(update={"title": re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)})
+    title = re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)
+    title = label(language, "earlier_version", title=title) if source.superseded else title
+    return source.model_copy(update={"title": title})
 
 
 def _numbers_in(text: str) -> list[str]:
@@ -45,7 +47,7 @@ class Article:
         """Longer paragraphs are broken."""
         self.report = report
         self.label = partial(label, report.language)
-        self.sources = {source.id: _unnumbered(source) for source in report.sources}
+        self.sources = {source.id: _titled(source, report.language) for source in report.sources}
         placement = Placement(report, paragraph_letters)
         self.claims, self.placed, self.figures = placement.claims, placement.placed, placement.figures
 

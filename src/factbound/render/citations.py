@@ -1,18 +1,20 @@
 """Evidence as a reader meets it: excerpts in context, and links into the sources."""
 
+import mimetypes
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import PureWindowsPath
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
-from factbound.core.claims import Evidence
+from factbound.core.claims import Claim, Evidence
 from factbound.core.documents import Source, Unread
 
 MAX_SHOWN = 12  # a computed value may rest on thousands of cells
 CONTEXT_CHARACTERS = 260
 FRAGMENT_WORDS = 5
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Quotation:
     """Evidence from one block: sentences in their context, or cells of a table."""
 
     first: Evidence
+    items: list[Evidence]
     pieces: list[tuple[str, bool]] = field(default_factory=list)  # text, and whether it is the evidence
     cells: list[Evidence] = field(default_factory=list)
 
@@ -35,11 +38,35 @@ def excerpts(evidence: Sequence[Evidence]) -> list[Quotation]:
     found = []
     for items in blocks.values():
         if any(item.row_label or item.column_label for item in items):
-            found.append(Quotation(items[0], cells=items))
+            found.append(Quotation(items[0], items, cells=items))
         else:
             items.sort(key=lambda item: (len(item.span), item.span))
-            found.append(Quotation(items[0], pieces=_in_context(items)))
+            found.append(Quotation(items[0], items, pieces=_in_context(items)))
     return found
+
+
+def bearing_first(claim: Claim | None, evidence: Sequence[Evidence]) -> tuple[list[Evidence], list[Evidence]]:
+    """The evidence to show at once, and the cited cells whose values the claim neither gives nor works on."""
+    said = NUMBER.findall(" ".join([claim.text, *claim.workings])) if claim else []
+    cells = [item for item in evidence if item.value]
+    given = [item for item in cells if any(_is_rounded(item, number) for number in said)]
+    rest = [item for item in cells if item not in given] if given else []
+    return [item for item in evidence if item not in rest], rest
+
+
+def _is_rounded(cell: Evidence, number: str) -> bool:
+    """Whether a number has a cell's first digits, at any scale."""
+    ours, theirs = (re.sub(r"\D", "", text).lstrip("0") for text in (number, cell.quote))
+    if len(ours) < 2 or len(theirs) < 2:
+        return ours == theirs
+    ours = ours.rstrip("0").ljust(2, "0")
+    return abs(int(ours) - float(f"0.{theirs}") * 10 ** len(ours)) <= 0.5 if len(ours) < 30 else False
+
+
+def viewer_query(source: str, evidence: Iterable[Evidence] = (), picture: int | None = None) -> str:
+    """Names a place in a source to the server's viewer."""
+    spans = [("span", item.span.split(".", 1)[-1]) for item in evidence if item.span]
+    return urlencode([("id", source), *spans, *([] if picture is None else [("picture", picture)])])
 
 
 def _in_context(items: Sequence[Evidence]) -> list[tuple[str, bool]]:
@@ -80,6 +107,16 @@ def shown_location(source: Source | Unread) -> str:
         return unquote(address)
     path = PureWindowsPath(source.location)  # it reads both kinds of separator
     return path.name if path.root else source.location
+
+
+def file_name(source: Source) -> str:
+    """The name under which a source is saved: its own, with its format's suffix if it has none."""
+    address = web_address(source.location)
+    name = PureWindowsPath(unquote(urlsplit(address).path) if address else source.location).name
+    name = name or (urlsplit(address).hostname if address else "") or source.id
+    is_named = bool(PureWindowsPath(name).suffix) and not address
+    suffix = mimetypes.guess_extension(source.media_type) or ""
+    return name if is_named or name.lower().endswith(suffix) else name + suffix
 
 
 def link_to(evidence: Evidence, source: Source, stored_pdf: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""A finished report as a PDF, a Word document, Markdown or a workbook of its data."""
+"""A finished report as a PDF, a Word document, Markdown, a page to pass on, or a workbook of its data."""
 
 import hashlib
 import json
@@ -16,6 +16,7 @@ from factbound.render.article import Article
 from factbound.render.flow import flow
 from factbound.render.markdown import render_markdown
 from factbound.render.maths import read_latex
+from factbound.render.page import render_page
 from factbound.render.pictures import bitmap, drawing, drawing_for_print
 from factbound.render.templating import asset, direction, primary
 from factbound.render.text import split_at_names
@@ -75,6 +76,7 @@ FORMATS = {
     "markdown": "md",
     "xlsx": "xlsx",
     "excel": "xlsx",
+    "html": "html",
 }
 
 
@@ -83,10 +85,12 @@ def export(
 ) -> Path:
     """`target` is a file, or a folder to put report.<to> in; by default the run folder."""
     if not (kind := FORMATS.get(to.lower().lstrip("."))):
-        raise UsageError(f"Cannot export to {to!r}: choose pdf, docx, md or xlsx.")
+        raise UsageError(f"Cannot export to {to!r}: choose pdf, docx, md, xlsx or html.")
     target = target or folder
     if target.is_dir() or not target.suffix:
-        target /= f"report.{kind}"
+        target /= "report-export.html" if kind == "html" else f"report.{kind}"
+    if target.resolve() == (folder / "report.html").resolve():
+        raise UsageError(f"{target} is the run's own page. Name another file.")
     if FORMATS.get(target.suffix[1:].lower()) != kind:
         raise UsageError(f"The name {target.name} does not end in .{kind}.")
     is_rendering = (
@@ -99,6 +103,8 @@ def export(
         from factbound.render.word import render_word
 
         data = render_word(report, folder)
+    elif kind == "html":
+        data = render_page(report, folder, alone=True).encode()
     elif kind == "xlsx":
         data = report_workbook(report)
     else:

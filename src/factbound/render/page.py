@@ -4,8 +4,9 @@ import hashlib
 import re
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,20 +16,25 @@ from markupsafe import Markup
 from factbound.checking.figures.formulas import written
 from factbound.checking.figures.queries import described
 from factbound.core.claims import Claim, Evidence
+from factbound.core.documents import Picture
+from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.figures import Chart, ChartPoint, Figure
 from factbound.core.report import Report
+from factbound.reading import load_document
 from factbound.render import citations
 from factbound.render.article import Article
 from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, numeral, shown
 from factbound.render.maths import as_mathml
 from factbound.render.pictures import bitmap, drawing, figure_path
+from factbound.render.source_pages import Crop, Marked, Strip, crops, evidence_boxes, picture_boxes
 from factbound.render.tables import HEADER
 from factbound.render.templating import asset, direction, environment
 from factbound.render.text import printable, space_after, split_at_names
 
 STYLES = ("page.css", "exhibits.css", "evidence.css", "print.css")
 PICTURE_BYTES = 1_650_000  # for all pictures; as base64, with the text, a page stays under 3 MB
+BEACON = "sources/.here.svg"  # by which the page learns whether its sources are still beside it
 PARAGRAPH_LETTERS = 460  # about five lines: a screen is read less patiently than paper
 SHARP_SCALE, LEGIBLE_WIDTH = 0.72, 460  # a picture looks soft at its full size, and a small one needs it all
 # A call, a name with an underscore, a long option, or a path of two steps or more.
@@ -56,13 +62,14 @@ class Card:
     claim: Claim | None = None
     note: str = ""
     opened: bool = False  # something on the page leads to it
+    figure: Figure | None = None  # a source's picture, whose caption it is
 
 
 class HtmlPage:
     """What the template needs beyond the article. Anchors are numbers, so no id in a report can break one."""
 
-    def __init__(self, article: Article, folder: Path) -> None:
-        self.article, self.folder = article, folder
+    def __init__(self, article: Article, folder: Path, viewer: str | None, alone: bool) -> None:
+        self.article, self.folder, self.viewer, self._alone = article, folder, viewer, alone
         self.claim_cards = {
             claim.id: Card(number, claim.evidence, claim)
             for number, claim in enumerate(article.claims.values(), 1)
@@ -89,19 +96,52 @@ class HtmlPage:
         card.opened = True
         return card.number
 
-    def stored_pdf(self, source: str) -> str | None:
-        path = f"sources/{source}.pdf"
+    def figure_card(self, figure: Figure) -> Card | None:
+        """What opens from the source line of a source's own picture."""
+        if figure.source not in self.article.sources or figure.chart or figure.diagram:
+            return None
+        place = Evidence(source=figure.source, quote="", span="", page=figure.page)
+        card = self.card([item for item in figure.evidence if item.source == figure.source] or [place])
+        card.figure = figure
+        return card
+
+    def link(
+        self, source: str, evidence: Sequence[Evidence] = (), figure: Figure | None = None
+    ) -> str | None:
+        """Into the server's viewer, or else to the web or to the run's own copy."""
+        if self.viewer:
+            return f"{self.viewer}&{citations.viewer_query(source, evidence, _block_of(figure))}"
+        stored = None if self._alone else self._stored(source, "pdf") or self._stored(source, "jpg")
+        if stored and stored.endswith(".jpg"):
+            return stored  # the picture that it was read from
+        if evidence:
+            return citations.link_to(evidence[0], self.article.sources[source], stored)
+        return citations.web_address(self.article.sources[source].location) or stored
+
+    def _stored(self, source: str, suffix: str) -> str | None:
+        path = f"sources/{source}.{suffix}"
         return path if source.isalnum() and (self.folder / path).is_file() else None
 
-    def link(self, evidence: Evidence) -> str | None:
-        source = self.article.sources[evidence.source]
-        if (
-            source.transcribed
-            and source.id.isalnum()
-            and (self.folder / f"sources/{source.id}.jpg").is_file()
-        ):
-            return f"sources/{source.id}.jpg"  # the picture that it was read from
-        return citations.link_to(evidence, source, self.stored_pdf(source.id))
+    @cached_property
+    def crops(self) -> tuple[list[Strip], dict[object, Crop]]:
+        """Of the cells and figures that cards cite in a PDF, by the card's number and the block."""
+        wanted: dict[object, Marked] = {}
+        read, document = cache(Path.read_bytes), cache(partial(load_document, self.folder))
+        for card in sorted(self.cards, key=lambda card: not card.opened):
+            for found in citations.excerpts(citations.bearing_first(card.claim, card.evidence)[0]):
+                source, page = found.first.source, found.first.page
+                if not ((found.cells or card.figure) and page and (stored := self._stored(source, "pdf"))):
+                    continue
+                with suppress(UnreadableError, UsageError, LookupError):  # the card still has the words
+                    pdf, block = read(self.folder / stored), _block_of(card.figure)
+                    picture = None if block is None else document(source).blocks[block]
+                    if isinstance(picture, Picture) and picture.locator:
+                        boxes = picture_boxes(pdf, picture.locator)
+                    else:
+                        boxes = evidence_boxes(pdf, page, found.items)
+                    if boxes:
+                        wanted[card.number, found.first.span] = Marked(self.folder / stored, page, boxes)
+        return crops(wanted)
 
     def image(self, figure: Figure, *, narrow: bool = False) -> Image:
         if svg := drawing(figure, self.article.report.language, narrow=narrow):
@@ -123,9 +163,10 @@ class HtmlPage:
         )
 
 
-def render_page(report: Report, folder: Path) -> str:
+def render_page(report: Report, folder: Path, *, viewer: str | None = None, alone: bool = False) -> str:
+    """`viewer` is the address of the server's source viewer. A page that is `alone` links to no file."""
     article = Article(report, PARAGRAPH_LETTERS)
-    page, templates = HtmlPage(article, folder), _templates()
+    page, templates = HtmlPage(article, folder, viewer, alone), _templates()
     values = {
         "report": report,
         "article": article,
@@ -136,8 +177,9 @@ def render_page(report: Report, folder: Path) -> str:
     body = templates.get_template("body.html").render(values)
     style = "".join(map(asset, STYLES)) + (page.hover_rules() if page.cards else "")
     script = asset("page.js")
+    pictures = "data: file:" if 'href="sources/' in body else "data:"  # the script looks for BEACON
     policy = (
-        f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        f"default-src 'none'; img-src {pictures}; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'"
     )
     shell = templates.get_template("page.html")
@@ -155,6 +197,13 @@ def shown_claims(html: str) -> dict[str, str]:
     for element in [] if page is None else page.iterfind(".//*[@data-claim]"):
         texts.setdefault(element.attrib["data-claim"], []).append(str(element.xpath("string()")))
     return {claim: " ".join(parts) for claim, parts in texts.items()}
+
+
+def _block_of(figure: Figure | None) -> int | None:
+    """A figure of format 1 names its block only through its caption."""
+    if figure and figure.block is None and figure.evidence:
+        return int(figure.evidence[0].span.split(".")[-2])
+    return figure.block if figure else None
 
 
 def _allowance(sizes: Sequence[int]) -> int:
@@ -243,6 +292,7 @@ def _templates() -> Environment:
     templates.filters["formula"] = partial(_formula, displayed=True)
     templates.globals.update(
         excerpts=citations.excerpts,
+        bearing_first=citations.bearing_first,
         number_ranges=citations.number_ranges,
         max_shown=citations.MAX_SHOWN,
         shown_location=citations.shown_location,

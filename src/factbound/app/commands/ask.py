@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--image", type=Path, action="append", default=[], metavar="FILE", help="a picture that it is about"
     )
     parser.add_argument("--run", type=Path, metavar="RUN", help="answer from a finished run's sources")
+    parser.add_argument("--stored-only", action="store_true", help="with --run, not its folders too")
     parser.add_argument("--json", action="store_true", help="print the answer and its evidence as JSON")
     parser.add_argument("--dialect", choices=("native", "tags", "json"), help="how the model calls tools")
     parser.add_argument(
@@ -50,6 +51,7 @@ def run(arguments: Namespace) -> int:
             library=arguments.library,
             web=arguments.web,
             run=arguments.run,
+            stored_only=arguments.stored_only,
             settings=settings,
             listener=listener,
         )

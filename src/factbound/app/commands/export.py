@@ -1,4 +1,4 @@
-"""Write a finished report as a PDF, a Word document or Markdown."""
+"""Write a finished report as a PDF, a Word document, Markdown, a workbook or one HTML file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,7 +8,7 @@ from factbound.app.options import DONE
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="the run folder")
-    parser.add_argument("--to", required=True, metavar="pdf|docx|md|xlsx", help="the format")
+    parser.add_argument("--to", required=True, metavar="pdf|docx|md|xlsx|html", help="the format")
     parser.add_argument("--out", type=Path, metavar="PATH", help="a file or folder (default: the run folder)")
     parser.add_argument("--overwrite", action="store_true", help="replace a file that is no earlier export")
 

@@ -30,6 +30,7 @@ from factbound.app.server.guard import UPLOAD_BYTES
 from factbound.app.server.run_routes import EVENT_STREAM, event_stream
 from factbound.app.server.runs import Runs
 from factbound.app.server.uploads import MOST_FILES
+from factbound.core.documents import grid_of
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.extraction import EvidenceTable
 from factbound.render.evidence_table import WRITERS
@@ -108,10 +109,15 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         """A few checked sentences or, with no model, the best passages."""
         if body.run is not None and body.model is None:
             body.model = runs.model_of(runs.get(body.run))
-        given = runs.arguments(body, default=body.run is None)
+        given = runs.arguments(body) if body.run is None else runs.follow_up_arguments(body.run, body)
         given |= {"images": uploads.files(body.images)}
-        given["run"] = None if body.run is None else runs.finished(body.run)
-        return await answer(request, lambda listener: ask_async(body.question, listener=listener, **given))
+
+        async def work(listener: Listener) -> Answer:
+            found = await ask_async(body.question, listener=listener, **given)
+            found.notes = list(map(uploads.unnamed, found.notes))
+            return found
+
+        return await answer(request, work)
 
     @router.post("/extract", response_model=EvidenceTable, responses=TABLES)
     async def extract(body: ExtractBody, request: Request, to: TableFormat = "json") -> Any:
@@ -154,11 +160,14 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
             raise UsageError("This server has no library. Start it with --library DIR.")
         image = None if body.image is None else only_file(body.image)
         hits = await asyncio.to_thread(library.search, body.text, image=image, images=body.images, k=body.k)
-        return list(map(_found, hits))
+        return await asyncio.to_thread(lambda: [_found(hit, library) for hit in hits])
 
     return router
 
 
-def _found(hit: Hit) -> Found:
+def _found(hit: Hit, library: Library) -> Found:
     address = None if hit.block is None else f"/retrieve/images/{hit.source}/{hit.block}"
-    return Found.model_validate(hit.as_json() | {"title": hit.title, "image_url": address})
+    document, spans = library.located(hit)
+    place = {"source": hit.source, "spans": [span.id for span in spans], "block": hit.block}
+    shown = {"title": hit.title, "image_url": address, "table": grid_of(spans, document)}
+    return Found.model_validate(hit.as_json() | place | shown)

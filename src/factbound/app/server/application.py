@@ -19,6 +19,7 @@ from factbound.app.server.guard import Access, Guard
 from factbound.app.server.retrieval import retrieval_router
 from factbound.app.server.run_routes import run_router
 from factbound.app.server.runs import ConflictError, MissingError, Runs
+from factbound.app.server.source_routes import source_router
 from factbound.core.errors import FactboundError, UnreadableError, UsageError
 from factbound.retrieval.library import Library
 from factbound.runtime.configuration import first_mistake
@@ -62,6 +63,7 @@ def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40
         library.search("ready")  # a missing library fails here, and no request waits for the encoder
         app.include_router(retrieval_router(library))
     app.include_router(run_router(runs, errands), responses=PROBLEMS)
+    app.include_router(source_router(runs, library), responses=PROBLEMS)
     app.include_router(errand_router(runs, errands, library), responses=PROBLEMS)
 
     @app.get("/", include_in_schema=False)

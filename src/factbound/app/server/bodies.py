@@ -1,6 +1,6 @@
 """What requests send and get. None has a field for an address or a key."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 from pydantic_core import PydanticSerializationError
@@ -8,7 +8,7 @@ from pydantic_core import PydanticSerializationError
 from factbound.api.following import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
-from factbound.core.documents import Unread
+from factbound.core.documents import Box, Grid, Source, Unread
 from factbound.core.report import Status
 from factbound.core.settings import Depth
 from factbound.harness.plan import Plan
@@ -42,7 +42,7 @@ class AskBody(SourceChoices):
 
 
 class Ask(AskBody):
-    run: str | None = Field(None, description="Answer from this finished run's stored sources")
+    run: str | None = Field(None, description="Answer from this finished run's sources")
 
 
 class ExtractBody(SourceChoices):
@@ -92,6 +92,47 @@ class Found(BaseModel):
     page: int | None = None
     image: str | None = None
     image_url: str | None = None
+    source: str
+    spans: list[str] = []
+    block: int | None = Field(None, description="Of a picture")
+    table: Grid | None = None
+
+
+class SourceScope(SourceChoices):
+    run: str | None = Field(None, description="Also this run's stored sources and, by default, its folders")
+
+
+class SourcePlace(SourceScope):
+    span: list[str] = Field([], max_length=1000, description="To mark, each as BLOCK.PLACE")
+    picture: int | None = Field(None, description="The block of a picture to mark")
+    page: int | None = Field(None, ge=1, description="Of a PDF; by default, that of the first mark")
+    start: int | None = Field(None, ge=0, description="Of another format: a view's `earlier` or `later`")
+
+
+class Piece(NamedTuple):
+    text: str
+    marked: bool
+
+
+class ShownBlock(BaseModel):
+    number: int
+    kind: str = Field(description="A paragraph's style, `table` or `picture`")
+    headings: tuple[str, ...]
+    marked: bool
+    pieces: list[Piece] = Field([], description="Its text or caption")
+    columns: tuple[str, ...] = ()
+    rows: list[list[Piece]] = []
+
+
+class SourceView(BaseModel):
+    source: Source
+    page: int | None = None
+    pages: int = Field(0, description="Of a PDF")
+    boxes: list[Box] = Field([], description="Left, top, right and bottom, as fractions of the page")
+    unplaced: bool = Field(False, description="Marked words are on this page, but no box was found")
+    blocks: list[ShownBlock] = []
+    earlier: int | None = None
+    later: int | None = None
 
 
 class Checked(Verification):

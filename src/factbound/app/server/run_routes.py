@@ -7,18 +7,23 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel
 
-from factbound.api.exporting import export_async, require_unedited
+from factbound.api.exporting import export_async
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Job, Queue
 from factbound.app.server.bodies import Approval, ExtendBody, Order, RunDetail, RunSummary
 from factbound.app.server.runs import MissingError, Runs
 from factbound.checking.results import Verification
+from factbound.checking.runs import PAGES, edited_parts
+from factbound.reading import load_document
+from factbound.render.citations import file_name
+from factbound.render.page import render_page
+from factbound.runtime.run_folder import load_report
 
 EVENT_STREAM = "text/event-stream"
 QUIET_SECONDS = 15  # then a comment is sent, so that no proxy hangs up
@@ -64,7 +69,7 @@ SHOWN = {
     r"(preview|figures/[\w-]+)\.png": "image/png",
     r"figures/[\w-]+\.jpg": "image/jpeg",
     r"figures/[\w-]+\.svg": "image/svg+xml",
-    r"sources/\w+\.(original|pdf|json)": BYTES,
+    r"sources/\w+\.(original|pdf|jpg|json)": BYTES,
 }
 
 
@@ -84,7 +89,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
     async def get_run(run: str) -> RunDetail:
         return runs.detail(run)
 
-    @router.get("/{run}/events", response_class=StreamingResponse, responses={200: _gives(EVENT_STREAM)})
+    @router.get("/{run}/events", response_class=StreamingResponse, responses={200: gives(EVENT_STREAM)})
     async def watch_run(run: str, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
         """`progress` events from the start of its present work, and then one `state`, which is the run."""
         entry = runs.get(run)
@@ -117,32 +122,41 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
     async def delete_run(run: str) -> None:
         await runs.delete(run)
 
-    @router.get("/{run}/export/{to}", response_class=Response, responses={200: _gives(BYTES)})
+    @router.get("/{run}/export/{to}", response_class=Response, responses={200: gives(BYTES)})
     async def export_run(run: str, to: Literal["html", "pdf", "docx", "md", "xlsx"]) -> Response:
         """Markdown with figures comes as a zip file."""
         folder = runs.finished(run)
         suffix, data = await errands.start(lambda _: _exported(folder, to)).task
-        return Response(data, media_type=BYTES, headers=_headers(INERT, download=f"{run}{suffix}"))
+        return Response(data, media_type=BYTES, headers=inert_headers(INERT, download=f"{run}{suffix}"))
 
-    @router.get("/{run}/files/{path:path}", response_class=Response, responses={200: _gives("*/*")})
+    @router.get("/{run}/page", response_class=Response, responses={200: gives("text/html")})
+    async def run_page(run: str) -> Response:
+        """The report, with links into the source viewer. A run that was changed by hand is shown as it is."""
+        folder, viewer = runs.finished(run), f"/#/source?{urlencode({'run': run})}"
+
+        def page() -> bytes:
+            if edited_parts(folder) - set(PAGES):
+                return (folder / "report.html").read_bytes()
+            return render_page(load_report(folder), folder, viewer=viewer).encode()
+
+        return Response(await asyncio.to_thread(page), 200, inert_headers(REPORT_POLICY), "text/html")
+
+    @router.get("/{run}/files/{path:path}", response_class=Response, responses={200: gives("*/*")})
     async def run_file(run: str, path: str) -> Response:
         """report.html, .md or .json, or a figure. A stored source only ever downloads."""
         folder = runs.get(run).folder
         kind = next((kind for name, kind in SHOWN.items() if re.fullmatch(name, path[:200], re.A)), None)
         if not kind or path[200:] or not (file := folder / path).is_file() or file.resolve() != file:
             raise MissingError(f"This run has no file {path!r}.")
-        policy = REPORT_POLICY if kind == "text/html" else INERT
-        return FileResponse(
-            file, media_type=kind, headers=_headers(policy, file.name if kind == BYTES else "")
-        )
+        policy, name = REPORT_POLICY if kind == "text/html" else INERT, file.name if kind == BYTES else ""
+        if name and file.suffix != ".json":
+            name = file_name((await asyncio.to_thread(load_document, folder, file.stem)).source)
+        return FileResponse(file, media_type=kind, headers=inert_headers(policy, name))
 
     return router
 
 
 async def _exported(folder: Path, to: str) -> tuple[str, bytes]:
-    if to == "html":
-        require_unedited(folder)
-        return ".html", (folder / "report.html").read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
         file = await export_async(folder, to, target := Path(scratch, "report"))
         if len(list(target.glob("*"))) > 1:
@@ -150,12 +164,12 @@ async def _exported(folder: Path, to: str) -> tuple[str, bytes]:
         return file.suffix, file.read_bytes()
 
 
-def _headers(policy: str, download: str = "") -> dict[str, str]:
+def inert_headers(policy: str, download: str = "") -> dict[str, str]:
     headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff"}
     if download:
         headers["Content-Disposition"] = f"attachment; filename*=utf-8''{quote(download)}"
     return headers | {"Cache-Control": "no-cache"}
 
 
-def _gives(media_type: str) -> dict[str, object]:
+def gives(media_type: str) -> dict[str, object]:
     return {"content": {media_type: {}}}

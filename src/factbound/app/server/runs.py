@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from factbound.api.following import extend_async, uses_web
 from factbound.api.reporting import plan_async, report_async, resume_async
-from factbound.api.requests import Request, Setup, clean_question, forget_setup, load_request
+from factbound.api.requests import Request, clean_question, forget_setup, setup_of
 from factbound.app.jobs import Job, Queue, Work
 from factbound.app.offer import Offer
 from factbound.app.server.bodies import Order, RunDetail, RunSummary, SourceChoices, State
@@ -182,7 +182,7 @@ class Runs:
 
     def detail(self, name: str) -> RunDetail:
         entry = self.get(name)
-        if not (setup := self._setup(entry)):
+        if not (setup := setup_of(entry.folder)):
             return entry.detail([])
         uploaded = [path for path in setup.docs if path.parent == self.uploads.folder]
         names = [path.name for path in (*setup.docs, setup.library) if path and path not in uploaded]
@@ -192,7 +192,7 @@ class Runs:
 
     def model_of(self, entry: Entry) -> str | None:
         """As `settings_for` takes it. Sources that were kept from any model stay so."""
-        if (setup := self._setup(entry)) and not setup.has_model:
+        if (setup := setup_of(entry.folder)) and not setup.has_model:
             return ""
         return entry.record.order.model if entry.record.order else None
 
@@ -209,6 +209,20 @@ class Runs:
         if choices.uploads:  # nothing of an upload may outlive it
             settings = changed(settings, checking={"cache": False})
         return sources | {"settings": settings}
+
+    def follow_up_arguments(self, name: str, choices: SourceChoices) -> dict[str, Any]:
+        """With no source chosen, those of the run's own that this server offers. The web is never implied."""
+        entry, given = self.get(name), self.arguments(choices, default=False)
+        if not (given["docs"] or given["library"]) and (setup := setup_of(entry.folder)):
+            for path in filter(Path.exists, setup.docs):
+                with suppress(UsageError):
+                    is_upload = path.parent == self.uploads.folder
+                    given["docs"].append(path if is_upload else self.offer.path(os.fspath(path)))
+            if setup.library and setup.library.resolve() == self.offer.library:
+                given["library"] = self.offer.library
+        if entry.uploads:
+            given["settings"] = changed(given["settings"], checking={"cache": False})
+        return given | {"run": self.finished(name), "stored_only": True}
 
     def create(self, order: Order) -> Entry:
         self._queue.require_room()
@@ -306,11 +320,8 @@ class Runs:
         model = settings.model.model_dump(include={"name", "base_url"})
         return {"settings": settings, "changes": {"model": model, "budget": budget}}
 
-    def _setup(self, entry: Entry) -> Setup | None:
-        return load_request(entry.folder)[1] if (entry.folder / REQUEST).exists() else None
-
     def _needs_the_web(self, entry: Entry) -> bool:
-        setup = self._setup(entry)
+        setup = setup_of(entry.folder)
         return not self.offer.web and bool(setup and uses_web(setup))
 
     def _idle(self, name: str) -> Entry:

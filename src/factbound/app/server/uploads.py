@@ -60,7 +60,7 @@ class Uploads:
 
     def unnamed(self, message: str) -> str:
         """A message without the place where uploads are kept."""
-        place = re.escape(str(self.folder)) + r"[/\\][0-9a-f]{32}"
+        place = rf"(?:{re.escape(str(self.folder))}[/\\])?\b[0-9a-f]{{32}}\b"
         return re.sub(place, "the upload", re.sub(place + r"[/\\]", "", message))
 
 

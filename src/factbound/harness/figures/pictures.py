@@ -53,6 +53,7 @@ async def place(
         alt=_alt(candidate, context.language),
         source=candidate.key[0] or None,
         location=picture.location,
+        block=candidate.key[1] if candidate.key[0] else None,
         page=picture.page,
         credit=picture.credit,
         licence=picture.licence,

@@ -49,9 +49,30 @@
     if (pinned) card.focus({ preventScroll: true });
   }
 
+  function enlarge(picture) {
+    const dialog = Object.assign(document.createElement("dialog"), { className: "enlarged" });
+    dialog.append(picture.cloneNode(true));
+    dialog.addEventListener("close", () => dialog.remove());
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+
+  // A copy of this file that was sent on has no sources beside it, and keeps no link to them.
+  const stored = document.querySelectorAll('a[href^="sources/"]');
+  const unlink = () => stored.forEach((link) => (link.closest(".origin") ? link.remove() : link.replaceWith(...link.childNodes)));
+  if (stored.length && location.protocol === "file:") Object.assign(new Image(), { onerror: unlink, src: "sources/.here.svg" });
+  else if (!/\/api\/runs\/[^/]+\/files\//.test(location.pathname)) unlink();
+
   addEventListener("click", (event) => {
-    const link = event.target.closest("a");
-    if (link?.matches(".cited")) {
+    const link = event.target.closest("a"), picture = event.target.closest(".crop, .picture img");
+    if (event.target.closest(".enlarged")) {
+      event.target.closest(".enlarged").close();
+    } else if (picture) {
+      enlarge(picture);
+    } else if (parent !== window && link?.matches('[href^="/#/source?"]') && !(event.ctrlKey || event.metaKey)) {
+      event.preventDefault(); // the server's page shows the source, since this frame cannot reach the API
+      parent.postMessage({ kind: "source", link: link.hash }, location.origin);
+    } else if (link?.matches(".cited")) {
       event.preventDefault();
       if (event.detail && !getSelection().isCollapsed) return;
       if (shown?.pinned && shown.opener === link) dismiss();
@@ -72,7 +93,7 @@
 
   // Not pointerover: text that scrolls under a resting pointer should open nothing.
   addEventListener("pointermove", (event) => {
-    if (event.pointerType !== "mouse" || event.buttons || shown?.pinned) return;
+    if (event.pointerType !== "mouse" || event.buttons || shown?.pinned || event.target.closest(".enlarged")) return;
     if (event.screenX === pointer.screenX && event.screenY === pointer.screenY) return;
     pointer = event;
     clearTimeout(timer);
@@ -82,10 +103,11 @@
   });
 
   addEventListener("keydown", (event) => {
+    if (document.querySelector(".enlarged")) return;
     if (event.key === "Escape") dismiss();
     if (event.key !== "Tab" || !shown?.card.contains(event.target)) return;
     // Tabbing out of a card goes on from its sentence, not from the end of the page.
-    const links = [...shown.card.querySelectorAll("a")];
+    const links = [...shown.card.querySelectorAll("a, button, summary")].filter((each) => each.checkVisibility());
     const ends = event.shiftKey ? [shown.card, links[0]] : [links.at(-1)];
     if (ends.includes(event.target)) dismiss();
   });

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from factbound.core.documents import Unread
+from factbound.core.documents import Document, Span, Unread
 from factbound.core.errors import UnreadableError, UsageError
 from factbound.core.settings import LibrarySettings
 from factbound.reading.files import read_within
@@ -18,7 +18,7 @@ from factbound.retrieval.library.corpus import LibraryCorpus
 from factbound.retrieval.library.database import DATABASE, Database, connect, explained, open_keywords
 from factbound.retrieval.library.images import FoundPicture, ImageSearch
 from factbound.retrieval.library.indexer import Fetched, IndexSummary, find_outside, writing
-from factbound.retrieval.library.preparing import RecordId
+from factbound.retrieval.library.preparing import RecordId, unpack_spans
 from factbound.retrieval.library.texts import Dense, LibraryIndex
 from factbound.retrieval.library.vectors import Embedding, load_encoder
 from factbound.retrieval.relevance import relevance
@@ -44,6 +44,7 @@ class Hit:
     page: int | None = None
     image: str | None = None
     block: int | None = None  # of a picture
+    packed_spans: str | None = None
 
     def as_json(self) -> dict[str, str | float]:
         shown = {"text": self.text, "location": self.location, "score": round(self.score, 4)}
@@ -64,6 +65,7 @@ def text_hit(hit: TextHit) -> Hit:
             name,
             contents,
             stored.page,
+            packed_spans=stored.spans,
         )
     return Hit(
         stored.text, str(stored.location), hit.score, "", stored.source, stored.location, stored.contents
@@ -171,6 +173,12 @@ class Library:
     def picture_at(self, source: str, block: int) -> bytes:
         contents = self._current().texts.contents
         return contents.picture(contents.document_of(source), block)
+
+    def located(self, hit: Hit) -> tuple[Document, tuple[Span, ...]]:
+        """The document that a result is from, and a passage's spans in it."""
+        contents = self._current().texts.contents
+        document = contents.document(contents.document_of(hit.source))
+        return document, unpack_spans(hit.packed_spans, document) if hit.block is None else ()
 
     def original(self, hit: Hit) -> bytes:
         """The bytes of the file or page that a result is from."""

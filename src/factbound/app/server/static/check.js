@@ -2,6 +2,7 @@ import { upload, watched } from "./api.js";
 import { choices, dropZone } from "./choices.js";
 import { button, fill, form, h, kept, save, tone, working } from "./dom.js";
 import { claimCard, unreadList } from "./evidence.js";
+import { scoped } from "./viewer.js";
 
 export function checkView(offered) {
   const text = kept("check", h("textarea.manuscript", { rows: 7, dir: "auto", "aria-label": "Report", placeholder: "Paste a report, in Markdown or plain text" }));
@@ -15,7 +16,8 @@ export function checkView(offered) {
     const sources = await chosen.read(), [id] = await upload([...file.files], offered);
     const name = [...file.files.keys()][0] ?? "your-report.md";
     const asked = { ...sources, ...(id ? { file: id } : { text: text.value }) };
-    fill(output, findings(await watched("/api/verify", asked, output), name));
+    const found = await watched("/api/verify", asked, output);
+    fill(output, findings({ ...found, sources: scoped(found.sources, asked) }, name));
     output.scrollIntoView();
   }
 

@@ -106,3 +106,12 @@ export function save(blob, name) {
   h("a", { href: address, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
+
+// A dialog that is open at once, and gone once it is closed.
+export function modal(name, heading, ...children) {
+  const close = button("×", () => dialog.close(), ".icon", { "aria-label": "Close" });
+  const dialog = h(`dialog${name}`, { "aria-label": heading.textContent, onclose: () => dialog.remove() }, h(".heading", {}, heading, close), children);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

@@ -2,6 +2,7 @@ import { post, upload } from "./api.js";
 import { dropZone } from "./choices.js";
 import { empty, fill, form, h, toggle, working } from "./dom.js";
 import { passageCard } from "./evidence.js";
+import { scoped } from "./viewer.js";
 
 export function libraryView(offered) {
   const title = h("h1", {}, "Search the library");
@@ -17,7 +18,8 @@ export function libraryView(offered) {
     fill(output, working("Searching"));
     const [image] = await upload([...zone.files], offered), images = pictures.firstChild.checked;
     const found = await post("/api/search", { text: text.value, image, images, k: 12 });
-    const list = h(`ul.passages${images || image ? ".gallery" : ""}`, { "aria-label": "Results" }, found.map(passageCard));
+    const sources = scoped(found.map(({ source, title, location }) => ({ id: source, title, location })), { library: true });
+    const list = h(`ul.passages${images || image ? ".gallery" : ""}`, { "aria-label": "Results" }, found.map((each, place) => passageCard(each, sources[place])));
     fill(output, found.length ? list : empty("Nothing was found", "Try other words, or another picture."));
   }
 

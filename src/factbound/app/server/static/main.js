@@ -5,6 +5,7 @@ import { libraryView } from "./library.js";
 import { researchView } from "./research.js";
 import { runView } from "./run.js";
 import { tableView } from "./table.js";
+import { SOURCE_LINK, openSource } from "./viewer.js";
 
 const VIEWS = { library: libraryView, check: checkView, table: tableView };
 const main = document.querySelector("main");
@@ -18,6 +19,8 @@ async function route() {
     link.ariaCurrent = link.hash === `#/${name in VIEWS ? name : ""}` ? "page" : null;
   }
   document.title = "Factbound";
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  if (location.hash.startsWith(SOURCE_LINK)) openSource(location.hash);
   try {
     offered ??= await get("/api/server", signal);
     const make = VIEWS[name] ?? researchView, isRun = name === "runs" && id;
@@ -37,5 +40,12 @@ async function route() {
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
+// A source opens over the view that cites it. In a tab of its own, its link is a route.
+addEventListener("click", (event) => {
+  const link = event.target.closest(`a[href^="${SOURCE_LINK}"]`);
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  openSource(link.hash);
+});
 addEventListener("hashchange", route);
 route();

@@ -2,11 +2,12 @@
 import { post, request, runPath, watched } from "./api.js";
 import { attempt, button, drafts, fill, form, h, kept, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
 import { answerView, sourceList, unreadList } from "./evidence.js";
+import { openSource } from "./viewer.js";
 
 const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", xlsx: "Excel", html: "HTML" };
 
 export function reportView(run, signal, { act, remove, output }) {
-  const path = runPath(run.id), page = `${path}/files/report.html`, panel = h("aside.panel", { "aria-label": "Export and follow-up" });
+  const path = runPath(run.id), page = `${path}/page`, panel = h("aside.panel", { "aria-label": "Export and follow-up" });
   const tool = (label, work) => button(label, () => attempt(panel, output, work));
 
   async function download(to) {
@@ -42,8 +43,14 @@ export function reportView(run, signal, { act, remove, output }) {
   );
   requestAnimationFrame(() => panel.querySelector(".notice")?.scrollIntoView({ block: "nearest" }));
   const sandbox = "allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads";
+  const frame = h("iframe", { src: page, title: "The report", sandbox });
+  // The frame can only ask for a dialog. Nothing is stored until the user says so there.
+  addEventListener("message", ({ source, data }) => {
+    if (source !== frame.contentWindow || document.querySelector("dialog")) return;
+    if (data.kind === "source") openSource(data.link);
+  }, { signal });
   // The panel comes first for the keyboard, which would otherwise pass every sentence on its way there.
-  return h(".reading", {}, h("h1.unseen", {}, run.title), panel, h("iframe", { src: page, title: "The report", sandbox }));
+  return h(".reading", {}, h("h1.unseen", {}, run.title), panel, frame);
 }
 
 function followUp(run, act) {
@@ -60,7 +67,7 @@ function followUp(run, act) {
       return act("extend", { topic: text.value }, output);
     }
     const asked = { question: text.value, run: run.id };
-    fill(output, answerView(await watched("/api/ask", asked, output)));
+    fill(output, answerView(await watched("/api/ask", asked, output), asked));
   }
 
   return h("section", {}, h("h2.kicker", {}, "Follow up"),

@@ -21,7 +21,7 @@ export function researchView(offered) {
     fill(output, working("Sending"));
     const asked = { question: question.value, ...(await chosen.read()) };
     if (kind === "ask") {
-      fill(output, answerView(await watched("/api/ask", asked, output)));
+      fill(output, answerView(await watched("/api/ask", asked, output), asked));
     } else {
       const run = await post("/api/runs", { ...asked, depth: depth.value, review: review.firstChild.checked,
         words: words.valueAsNumber || null, instructions: instructions.value.trim() || null });

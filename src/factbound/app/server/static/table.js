@@ -1,7 +1,8 @@
 import { request, watched } from "./api.js";
 import { choices } from "./choices.js";
 import { attempt, button, field, fill, form, h, kept, notice, save, working } from "./dom.js";
-import { quotation, unreadList } from "./evidence.js";
+import { quotations, unreadList } from "./evidence.js";
+import { scoped } from "./viewer.js";
 
 const FILES = { xlsx: "Excel", csv: "CSV", html: "HTML" };
 const EXAMPLE = "Revenue\nWho is the auditor?\nMargin = [Operating income] / [Revenue] * 100";
@@ -34,7 +35,7 @@ function result(table, asked) {
   const open = (row, cell, place) => fill(passage,
     h("p", { dir: "auto" }, h("b", {}, `${row.name}, ${table.columns[place].name}: `), cell.text),
     cell.reason && h("p.reason", {}, cell.reason),
-    cell.evidence.map((each) => quotation(each, table.sources)),
+    quotations(cell.evidence, scoped(table.sources, asked)),
   );
   // The server has kept the finished cells, so a file costs no more work.
   const download = (to) => attempt(actions, problems, async () => save(await (await request("POST", `/api/extract?to=${to}`, asked)).blob(), `table.${to}`));
