@@ -54,9 +54,10 @@ def test_stored_tables_gain_their_values(stored):
 
 
 def test_a_library_is_searched_cited_and_added_to(stored):
-    (stored / "draft.md").write_text("The mill was built in 1962.")
+    (stored / "draft.md").write_text("Cedar Mills had revenue of $8.4 million in 2023.")
     (claim,) = factbound.verify(stored / "draft.md", library=stored / "library").claims
     assert claim.verdict == "supported"
+    assert 8_400_000 in [evidence.value.amount for evidence in claim.evidence if evidence.value]
     (stored / "kiln.txt").write_text("The kiln holds eighty pots.")
     with factbound.Library(stored / "library") as library:
         assert library.picture(library.search("mill wheel", images=True)[0]).startswith(b"\x89PNG")

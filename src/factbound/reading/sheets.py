@@ -51,7 +51,7 @@ def read(data: bytes) -> DocumentBuilder:
                     builder.picture(locator=MEMBER + picture)
     except calamine.PasswordError as error:
         raise UnreadableError("it is protected by a password; save a copy without one") from error
-    except (calamine.CalamineError, ValueError) as error:
+    except (calamine.CalamineError, ValueError, IndexError) as error:
         raise UnreadableError(f"the spreadsheet is damaged ({error})") from error
     return builder
 

@@ -41,14 +41,18 @@ def read(data: bytes) -> DocumentBuilder:
         if slide.element.get("show") in ("0", "false"):
             builder.left_out["hidden slides"] += 1
             continue
-        _remove_withdrawn(slide, deck.slide_width or 0, deck.slide_height or 0, builder.left_out)
-        title = slide.shapes.title
+        try:
+            _remove_withdrawn(slide, deck.slide_width or 0, deck.slide_height or 0, builder.left_out)
+            title, shapes = slide.shapes.title, list(_shapes(slide.shapes))
+        except _NOT_UNDERSTOOD:
+            builder.skipped.append(f"slide {builder.page}: it is damaged")
+            continue
         builder.outline = ()
         heading = "" if title is None else " ".join(_paragraphs(title.element))
         builder.heading(1, heading)
         if len(heading.split()) > 5:  # on slides, the title is often the finding itself
             builder.paragraph(heading)
-        shapes, start = list(_shapes(slide.shapes)), len(builder.blocks)
+        start = len(builder.blocks)
         for shape in shapes:
             try:
                 if shape != title:
