@@ -42,7 +42,10 @@ def test_several_subjects_are_compared_by_what_is_asked_of_them():
     parts = question_parts(
         "Compare Alder and Birch in 2023: margins and main risks", "en", ["Alder", "Birch"]
     )
-    assert [part.query for part in parts] == ["Alder, Birch 2023: margins", "Alder, Birch 2023: main risks"]
+    assert [part.queries for part in parts] == [
+        ["Alder: margins 2023", "Birch: margins 2023"],
+        ["Alder: main risks 2023", "Birch: main risks 2023"],
+    ]
 
 
 def test_a_later_clause_keeps_the_subject():

@@ -82,6 +82,21 @@ def test_a_brief_opens_with_the_measures_that_are_named(tmp_path):
     ]
 
 
+def test_a_comparison_tells_of_each_subject_or_names_the_gap(tmp_path):
+    risk = "\n\n## Risks\n\nOur main risk is a poor harvest, which would raise the price of wheat."
+    staff = "\n\n## Staff\n\nOur staff numbered {} people at the end of the year."
+    files = {
+        "a.md": RESULTS.format("Alder Foods Co., Inc.", 42) + risk + staff.format(310),
+        "b.md": RESULTS.format("Birch Tools", 97) + staff.format(880),
+    }
+    question = "Compare Alder Foods and Birch Tools: staff and main risks"
+    report = quoted_report(question, write(tmp_path / "docs", files), tmp_path / "run")
+    assert [section.title for section in report.sections] == ["Staff", "Main risks"]
+    assert [claim.text[:5] for claim in report.claims if claim.quoted] == ["Alder", "Birch", "Alder"]
+    assert report.status == "partial"
+    assert [gap.partition("for: ")[2] for gap in report.gaps] == ["Birch Tools: main risks"]
+
+
 def test_a_near_miss_is_not_complete(tmp_path):
     question, docs = "How much does tidal power cost?", [EXAMPLES / "costs.md", EXAMPLES / "wind-power.html"]
     report, answer = quoted_report(question, docs, tmp_path), factbound.ask(question, docs=docs)

@@ -22,17 +22,17 @@ def is_disowned(span: Span, document: Document, question: str) -> bool:
     return frame.follows or framing.isdisjoint(terms(question, language))
 
 
-def introduction(span: Span, document: Document) -> str:
+def introduction(span: Span, document: Document, *, if_in_doubt: bool = True) -> str:
     """The lead-in, heading or notice without which a sentence would say something else. Mostly empty."""
     frame = frame_of(span, document)
-    certain = frame.text if frame and frame.certain and not frame.follows else ""
-    return ": ".join(each.rstrip(":：. ") for each in dict.fromkeys((certain, span.lead_in)) if each)
+    shown = frame.text if frame and (frame.certain or if_in_doubt) and not frame.follows else ""
+    return ": ".join(each.rstrip(":：. ") for each in dict.fromkeys((shown, span.lead_in)) if each)
 
 
 def quotation(span: Span, *before: str) -> str:
     """A sentence, or a cell with its labels, after whose it is and what introduces it."""
     text = f"{span.labels}: {span.shown.rstrip('.')}." if span.kind == "cell" and span.labels else span.text
-    return ": ".join(filter(None, (*before, text)))
+    return ": ".join(filter(None, (*(each.rstrip(".") for each in before), text)))
 
 
 def without_rivals(question: str, passages: Sequence[Passage]) -> list[Passage]:

@@ -82,7 +82,7 @@ class Identities:
         rest = _FISCAL.sub(lambda year: f"{max(years_in(year[0]))} ", rest if _WORD.search(rest) else query)
         ranked = (sorted(dict.fromkeys(each.id for each in one), key=losses.__getitem__) for one in subjects)
         distinct = list({ids[0]: ids for ids in ranked}.values())
-        return Scope(" ".join(rest.split()), distinct, [name for name, _ in found], losses)
+        return Scope(" ".join(rest.split()).lstrip(":, "), distinct, [name for name, _ in found], losses)
 
     def _named_in(self, query: str) -> Iterator[tuple[str, list[Source]]]:
         """The longest name at each place. Spaces and case don't count, but everyday words need a capital."""

@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
+from itertools import chain
 
 from factbound.harness.blocks import Draft, SummaryDrafts
 from factbound.harness.context import RunContext
@@ -15,7 +16,12 @@ from factbound.harness.illustration import balance_visuals, gather_visuals, illu
 from factbound.harness.plan import Plan
 from factbound.harness.strategies.extractive.allotment import ExtractiveSynthesiser
 from factbound.harness.strategies.extractive.findings import find_quotations, lead_findings
-from factbound.harness.strategies.extractive.measures import asks_only_for, find_measure, measures_of
+from factbound.harness.strategies.extractive.measures import (
+    find_measure,
+    measure_parts,
+    measures_of,
+    with_measures,
+)
 from factbound.harness.strategies.extractive.outline import ExtractivePlanner, QuestionPart, question_parts
 from factbound.harness.strategies.extractive.overview import (
     overview_findings,
@@ -48,12 +54,11 @@ class ExtractiveStrategy:
     async def plan(self, leads: Sequence[str]) -> Plan:
         context, planner = self._context, ExtractivePlanner(self._context)
         parts = await self._parts()
-        queries = [context.question, *(part.query for part in parts), *leads]
+        queries = [context.question, *(query for part in parts for query in part.queries), *leads]
         if sources := await summarised_sources(context):
             plan = Plan(title=context.question, sections=await overview_sections(context, sources))
         elif results := await self.survey(queries, planner.rephrase):
-            measures = await self._measures
-            of_items = any(measures_of(part.item, measures) for part in parts)
+            of_items = any(part.subjects for part in parts) or await self._listed_measures()
             plan = await planner.plan(results, parts, with_topics=not of_items)
             if await self._is_near_miss():
                 del plan.sections[1:]  # enough to show what the sources have instead
@@ -77,61 +82,78 @@ class ExtractiveStrategy:
             await asyncio.gather(*map(self.find, sections))
         with context.stage("synthesis", "Weighing the evidence"):
             synthesis = await ExtractiveSynthesiser(context).synthesise(sections, await self._lead())
+            await self._note_missing_subjects(sections)
             await gather_visuals(context, sections)
         return synthesis
 
     async def find(self, section: SectionEvidence) -> None:
         """Adds to the section the runs of sentences that it could quote."""
-        context = self._context
+        context, queries, title = self._context, section.plan.searches, section.plan.title
         if sources := await summarised_sources(context):
-            section.findings += await overview_findings(context, sources, section.plan.title)
-        measures = (
-            measures_of(section.plan.title, await self._measures)
-            if section.plan.goal != context.question
-            else []
-        )
-        for series in measures:
-            await find_measure(context, section, series)
-        if not measures and not (sources and section.findings):
-            await find_quotations(context, section)
+            section.findings += await overview_findings(context, sources, title)
+            queries = [] if section.findings else queries
+        elif section.plan.goal != context.question and (measures := measures_of(title, await self._measures)):
+            for series in measures:
+                await find_measure(context, section, series)
+            # Of several subjects, those that nothing was found for are searched as usual.
+            told, scope = {span.source for span in section.spans}, (await self._identities()).scope
+            queries = [query for query in queries if len(queries) > 1 and told.isdisjoint(scope(query).named)]
+        await find_quotations(context, section, queries)
         await context.load(section.spans)
+
+    async def _identities(self) -> Identities:
+        return Identities(await self._context.store.documents())
+
+    async def _note_missing_subjects(self, sections: Sequence[SectionEvidence]) -> None:
+        """In a comparison, each subject has a quotation or a value in each section, or that is a gap."""
+        context, scope = self._context, (await self._identities()).scope
+        for section in (section for section in sections if len(section.plan.searches) > 1):
+            measures = measures_of(section.plan.title, await self._measures)
+            told = {span.source for span in chain(section.spans, *(each.cells.values() for each in measures))}
+            for query in section.plan.searches:
+                if (named := scope(query).named) and told.isdisjoint(named):
+                    context.unanswered.add(label(context.language, "gap_near_miss", topic=query))
 
     async def _lead(self) -> list[Finding]:
         """What the summary quotes. Named measures take its place, and a near miss has nothing to quote."""
         context = self._context
         if sources := await summarised_sources(context):
             return (await overview_findings(context, sources))[:2]
-        measures = await self._measures
-        if await self._is_near_miss() or any(
-            measures_of(part.item, measures) for part in await self._parts()
-        ):
+        compares = any(part.subjects for part in await self._parts())
+        if await self._is_near_miss() or compares or await self._listed_measures():
             return []
         return await lead_findings(context)
 
     async def _parts(self) -> list[QuestionPart]:
         context = self._context
-        names = Identities(await context.store.documents()).scope(context.question).names
+        names = (await self._identities()).scope(context.question).names
         parts, measures = question_parts(context.question, context.language, names), await self._measures
-        if parts or not asks_only_for(context.question, measures, names):
-            return parts
-        return [
-            QuestionPart(asked, asked, asked) for asked in dict.fromkeys(series.asked for series in measures)
-        ]
+        return with_measures(parts, measures) if parts else measure_parts(context.question, measures, names)
+
+    async def _listed_measures(self) -> list[Series]:
+        """Those that are a whole part of the question, and not just a word in it."""
+        measures = await self._measures
+        return [series for part in await self._parts() for series in measures_of(part.item, measures)]
 
     async def _is_near_miss(self) -> bool:
         """Whether nothing that is asked is answered. What is not, for all that came close, becomes a gap."""
         context, measures, parts = self._context, await self._measures, await self._parts()
-        asked = [part.query for part in parts if not measures_of(part.item, measures)]
-        asked = asked if parts or measures else [context.question]
+        asked = [query for part in parts if not measures_of(part.item, measures) for query in part.queries]
+        asked = asked if parts else [context.question]
+        of_subjects = {query for part in parts if part.subjects for query in part.queries}
         missed = 0
         for query, passages in zip(asked, await context.search(asked), strict=True):
             words = await asyncio.to_thread(missing_words, query, passages)
-            if words or (passages and not parts and passages[0].score < BEARS_ON):
+            if words or (passages and (query in of_subjects or not parts) and passages[0].score < BEARS_ON):
                 context.unanswered.add(
-                    label(context.language, "gap_near_miss", topic=", ".join(words) or query)
+                    label(
+                        context.language,
+                        "gap_near_miss",
+                        topic=query if query in of_subjects else ", ".join(words) or query,
+                    )
                 )
                 missed += 1
-        return not measures and missed == len(asked)
+        return missed == len(asked) and not await self._listed_measures()
 
     async def write(self, sections: Sequence[SectionEvidence], synthesis: Synthesis) -> list[Draft]:
         async def write_section(section: SectionEvidence) -> Draft:
@@ -151,7 +173,7 @@ class ExtractiveStrategy:
 
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> SummaryDrafts:
         return await ExtractiveWriter(self._context).summary(
-            synthesis.lead or await self._lead(), await self._measures
+            synthesis.lead or await self._lead(), await self._listed_measures()
         )
 
 

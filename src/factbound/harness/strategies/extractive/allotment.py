@@ -101,7 +101,7 @@ class ExtractiveSynthesiser:
         asked = set(terms(self._context.question, language))
         titles = {other.id: set(terms(other.plan.title, language)) for other in sections}
         rivals = [title for title in titles.values() if title and title < asked and len(title) <= 2]
-        if titles[section.id] not in rivals:
+        if titles[section.id] not in rivals or len(section.plan.searches) > 1:
             return section.findings
 
         def shares(finding: Finding) -> tuple[float, float]:

@@ -33,6 +33,7 @@ RUN_SENTENCES = 4
 PASSAGES = 20
 LEAST_SCORE = 0.2
 WEAK_RUN = 0.45  # of the best one's score
+A_QUERY = 3  # runs, in a section that has several queries
 FEW = 4  # passages
 BLOCKS = 14  # read under one heading
 LEAD_SENTENCES = 4
@@ -43,9 +44,9 @@ HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
 _ASKS_TO_COMPARE = re.compile(r"\b(?:compare|differ)\?", re.I)  # no new subject
 
 
-async def find_quotations(context: RunContext, section: SectionEvidence) -> None:
-    """Adds the passages that the section's queries find, and the runs in them that it could quote."""
-    queries, title = section.plan.searches, section.plan.title
+async def find_quotations(context: RunContext, section: SectionEvidence, queries: Sequence[str]) -> None:
+    """Adds the passages that some of the section's queries find, and the runs in them that it could quote."""
+    title, share = section.plan.title, len(section.plan.searches)
     known = {finding.spans for finding in section.findings}
     for query, passages in zip(queries, await context.search(queries, section.id), strict=True):
         found = bearing(query, passages)
@@ -55,10 +56,13 @@ async def find_quotations(context: RunContext, section: SectionEvidence) -> None
         # A section that is named after a heading reads on under it, in the source where it ranks best.
         is_heading = bool(under_title) and section.plan.goal == context.question
         chosen = [p for p in under_title if p.source == under_title[0].source] if is_heading else found
-        section.passages += chosen[:PASSAGES]
-        findings = await quotable_findings(context, query, chosen[:PASSAGES], read_on=is_heading)
+        chosen = chosen[: max(PASSAGES // share, FEW)]
+        section.passages += chosen
+        findings = await quotable_findings(context, query, chosen, read_on=is_heading)
         if not findings and not (is_heading and len(found) > FEW):
             findings = await as_they_stand(context, chosen)
+        if share > 1:  # each query gets its turn, however well the others score
+            findings = [Finding(each.spans, each.score / findings[0].score) for each in findings[:A_QUERY]]
         section.findings += [finding for finding in findings if finding.spans not in known]
         known.update(finding.spans for finding in findings)
     section.findings.sort(key=lambda finding: -finding.score)

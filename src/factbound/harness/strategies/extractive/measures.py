@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from factbound.agent.queries import CHANGE
 from factbound.agent.quotations import is_disowned
@@ -12,6 +13,7 @@ from factbound.harness.blocks import Sentence
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence
 from factbound.harness.figures.comparison import Series
+from factbound.harness.strategies.extractive.outline import QuestionPart
 from factbound.harness.strategies.extractive.quotable import is_quotable
 from factbound.reading.terms import terms
 from factbound.retrieval.documents import search_within
@@ -19,26 +21,39 @@ from factbound.retrieval.relevance import BEARS_ON, best_first, relevance
 from factbound.retrieval.scope import years_in
 
 FEW_PARTS = 3
-OPENING_TERMS = 5  # a sentence that is about a measure names it among these
 PASSAGES, SENTENCES = 20, 3  # that are read, and that are quoted, for one measure of one document
+
+_CHANGES = frozenset(terms("growth change trend"))
+_QUALIFIERS = frozenset(terms("total consolidated fiscal company"))
 
 
 def measures_of(title: str, measures: Sequence[Series]) -> list[Series]:
     """Those that a part of the question, such as "revenue growth", asks for."""
-    return [series for series in measures if set(terms(series.asked)) <= set(terms(title))]
+    return [series for series in measures if set(terms(series.asked)) == set(terms(title)) - _CHANGES]
 
 
-def asks_only_for(question: str, measures: Sequence[Series], names: Sequence[str]) -> bool:
-    """Whether the question has no word but its measures, subjects and years, and words of change."""
-    known = terms(" ".join([*names, *(series.asked for series in measures)]))
-    others = [
-        term for term in terms(re.sub(CHANGE, " ", question)) if term not in known and not years_in(term)
-    ]
-    return bool(measures) and not others
+def measure_parts(question: str, measures: Sequence[Series], names: Sequence[str]) -> list[QuestionPart]:
+    """One for each measure, if the question has no other words but subjects, years and those of change."""
+    asked = list(dict.fromkeys(series.asked for series in measures))
+    known = terms(" ".join([*names, *asked]))
+    if any(term not in known and not years_in(term) for term in terms(re.sub(CHANGE, " ", question))):
+        return []
+    return [QuestionPart(measure, measure, measure) for measure in asked]
+
+
+def with_measures(parts: Sequence[QuestionPart], measures: Sequence[Series]) -> list[QuestionPart]:
+    """A list's last item has no comma to end it, so "revenue and net income" may have been cut at "net"."""
+
+    def whole(part: QuestionPart) -> QuestionPart:
+        longer = (each.asked for each in measures if each.asked.lower().startswith(f"{part.item.lower()} "))
+        name = None if measures_of(part.item, measures) else next(longer, None)
+        return replace(part, title=name, item=name) if name else part
+
+    return list(map(whole, parts))
 
 
 async def find_measure(context: RunContext, section: SectionEvidence, series: Series) -> None:
-    """Adds the best sentences that name the measure and give a number."""
+    """Adds the best sentences that open with the measure's name and give a number."""
     year, cell = max(series.cells.items())
     document, query = await context.document(cell.source), f"{series.asked} {year}"
     found = await search_within(context.corpus, [cell.source], query, PASSAGES)
@@ -48,12 +63,17 @@ async def find_measure(context: RunContext, section: SectionEvidence, series: Se
         each.row_label for each in document.spans_of(cell.block) if each.row_group == cell.row_group != ""
     }
     labels = {series.asked, cell.row_label, *(group if len(group) <= FEW_PARTS else ())}
-    names = [" ".join(terms(label, language)) for label in labels]
+
+    def bare(text: str) -> str:
+        return " ".join(
+            term for term in terms(text, language) if term not in _QUALIFIERS and not years_in(term)
+        )
+
+    names = tuple(f"{bare(label)} " for label in labels)
 
     def tells(span: Span) -> bool:
-        opening = " ".join(terms(span.text, language)[:OPENING_TERMS])
         return (
-            any(f" {name} " in f" {opening} " for name in names)
+            bare(span.text).startswith(names)
             and not all(map(years_in, re.findall(r"\d+", span.text)))
             and is_quotable(span)
             and not leans_on_previous(span.text)
@@ -64,7 +84,9 @@ async def find_measure(context: RunContext, section: SectionEvidence, series: Se
         spans = [span for passage in found for span in passage.spans if tells(span)]
         scores = relevance(f"{', '.join(sorted(labels))} {year}", [span.text for span in spans])
         return [
-            Finding((spans[n],), scores[n]) for n in best_first(scores)[:SENTENCES] if scores[n] >= BEARS_ON
+            Finding((spans[n],), scores[n] / scores.max())
+            for n in best_first(scores)[:SENTENCES]
+            if scores[n] >= BEARS_ON
         ]
 
     section.findings += await asyncio.to_thread(best)

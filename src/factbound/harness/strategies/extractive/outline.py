@@ -25,7 +25,7 @@ from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import with_headings
 from factbound.retrieval.scope import years_in
 
-MAX_PARTS = 12
+MAX_PARTS, MAX_SUBJECTS = 12, 10
 MAX_ITEM_WORDS = 3
 _ASKING = "how|why|what|when|where|which|who|wie|warum|was|comment|pourquoi|cómo|por qué|qué"
 _NEXT_CLAUSE = re.compile(
@@ -49,6 +49,11 @@ class QuestionPart:
     title: str
     query: str
     item: str = ""  # the listed thing that this part is about
+    subjects: tuple[str, ...] = ()  # where it is asked of each of several
+
+    @property
+    def queries(self) -> list[str]:
+        return [f"{subject}: {self.query}" for subject in self.subjects] or [self.query]
 
 
 def question_parts(question: str, language: str, names: Sequence[str] = ()) -> list[QuestionPart]:
@@ -72,8 +77,8 @@ def question_parts(question: str, language: str, names: Sequence[str] = ()) -> l
             parts.append(QuestionPart(_capitalised(title) + ("?" if asks else ""), query))
     aspects = [part for part in parts if part.item and not any(name in part.item for name in names)]
     if len(names) > 1 and aspects:
-        whose = " ".join([", ".join(names), *map(str, sorted(years_in(question)))])
-        parts = [replace(part, query=f"{whose}: {part.item}") for part in aspects]
+        years, subjects = sorted(map(str, years_in(question))), tuple(names[:MAX_SUBJECTS])
+        parts = [replace(part, query=" ".join([part.item, *years]), subjects=subjects) for part in aspects]
     return list({part.title.casefold(): part for part in parts}.values())[:MAX_PARTS]
 
 
@@ -212,7 +217,7 @@ class ExtractivePlanner:
     ) -> Plan:
         """A section for each part of the question and, `with_topics`, for the headings that answer it."""
         question, language = self._context.question, self._context.language
-        sections = [_section(part.title, part.query, part.query) for part in parts]
+        sections = [_section(part.title, part.query, *part.queries) for part in parts]
         if not with_topics:
             return Plan(title=question, sections=sections)
         listed = [set(terms(part.item, language)) for part in parts if part.item]
@@ -253,9 +258,9 @@ def _in_reading_order(topics: list[Topic]) -> list[Topic]:
     return sorted(topics, key=lambda t: (locations.index(t.best.source.location), t.best.spans[0].block))
 
 
-def _section(title: str, goal: str, query: str) -> PlannedSection:
+def _section(title: str, goal: str, *queries: str) -> PlannedSection:
     need = VisualNeed(form="diagram", subject=title, role=goal, placement="beside the text that it explains")
-    return PlannedSection(title=title, goal=goal, queries=[query], visuals=[need])
+    return PlannedSection(title=title, goal=goal, queries=list(queries), visuals=[need])
 
 
 def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:

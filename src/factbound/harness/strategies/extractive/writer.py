@@ -74,7 +74,11 @@ def _paragraphs(
         for span in run:
             subject, sentences = document.source.subject, paragraphs[-1].sentences
             whose = subject if attributed and not sentences and subject not in span.text else ""
-            lead = introduction(span, document) if span == run[0] or not span.lead_in else ""
+            lead = (
+                introduction(span, document, if_in_doubt=not sentences)
+                if span == run[0] or not span.lead_in
+                else ""
+            )
             sentences.append(Sentence(quotation(span, whose, lead), (span,)))
         last = run[-1]
     return paragraphs
