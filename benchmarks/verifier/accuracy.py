@@ -20,8 +20,7 @@ from factbound.models.chat import ChatModel
 from factbound.reading import read_bytes
 from factbound.runtime.run import Run
 
-SEED = 1
-SAMPLES = {"summaries": 150, "tables": 60, "expertqa": 60}  # true claims, and as many false ones
+UNFITTED = ("summaries", "tables", "expertqa")
 JUDGED = 25  # true and false claims of each set that the calibration is fitted on
 Row = dict[str, Any]
 
@@ -32,8 +31,8 @@ def checker_with(calibration: Calibration, **options: Any) -> Checker:
 
 
 def crossed(fitter: Fitter) -> dict[str, Any]:
-    """WiCE and AttributionBench, each row by a calibration that never saw its fold."""
-    rows = labelled.rows()
+    """Samples of WiCE and AttributionBench, each row by a calibration that never saw its fold."""
+    rows = [row for name in labelled.FITTED for row in labelled.sample(name)]
     folds = [fold_of(_prepared(row)[1]) for row in rows]
     for fold in range(FOLDS):
         checker = checker_with(fitter.fit(lambda _, other, fold=fold: other != fold))
@@ -41,17 +40,17 @@ def crossed(fitter: Fitter) -> dict[str, Any]:
     return {name: rates([row for row in rows if row["set"] == name]) for name in labelled.FITTED}
 
 
-def unfitted(names: Sequence[str] = tuple(SAMPLES)) -> dict[str, Any]:
+def unfitted(names: Sequence[str] = UNFITTED) -> dict[str, Any]:
     """Seeded samples of the sets that nothing is fitted to."""
-    samples = {name: _sample(name, SAMPLES[name]) for name in names}
+    samples = {name: labelled.sample(name) for name in names}
     for rows in samples.values():
         asyncio.run(_judge(rows, checker_with(shipped())))
     return {name: rates(rows) for name, rows in samples.items()}
 
 
 async def judged(model: ModelSettings) -> dict[str, Any]:
-    rows = [row for name in labelled.FITTED for row in _sample(name, JUDGED)]
-    random.Random(SEED).shuffle(rows)
+    rows = [row for name in labelled.FITTED for row in labelled.sample(name, JUDGED)]
+    random.Random(labelled.SEED).shuffle(rows)
     with Run() as run:
         async with ChatModel(model, run) as judge:
             await _judge(rows, checker := checker_with(shipped(), judge=judge))
@@ -74,12 +73,6 @@ def rates(rows: Sequence[Row]) -> dict[str, float]:
         "true_refused": refused[true].mean(),
     }
     return {"claims": len(rows), **{name: round(100 * float(share), 1) for name, share in shares.items()}}
-
-
-def _sample(name: str, each: int) -> list[Row]:
-    rows, draw = labelled.rows([name]), random.Random(SEED)
-    kinds = ([row for row in rows if row["supported"] == true] for true in (True, False))
-    return [row for kind in kinds for row in draw.sample(kind, each)]
 
 
 async def _judge(rows: Sequence[Row], checker: Checker) -> None:

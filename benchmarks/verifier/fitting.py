@@ -1,6 +1,6 @@
 """Fits the calibration of each model: a ridge probe on its token states, and a logistic score."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -53,16 +53,21 @@ def fold_of(document: Document) -> int:
 
 def examples() -> list[Example]:
     """The labelled claims and the astronomy sentences for development, beside their first evidence."""
+    sampled = {row["claim"] for name in labelled.FITTED for row in labelled.sample(name)}
     found = []
     for name, subset, supported, statement, document in _claims():
         check = ClaimCheck(statement, DocumentSet({document.source.id: document}), SpanIndex())
         if not check.settled() and (candidate := next(check.candidates(), None)) and candidate.english:
-            found.append(Example(name, (subset, fold_of(document)), supported, candidate, {}))
+            models = PREFIXES if statement.text in sampled or name == "astronomy" else ["first"]
+            readings: dict[str, list[Entailment]] = {model: [] for model in models}
+            found.append(Example(name, (subset, fold_of(document)), supported, candidate, readings))
     for model in PREFIXES:
-        pairs = [pair for each in found for pair in each.candidate.pairs]
-        readings = iter(labelled.kept_entail(pairs, spec_of(model)))
-        for each in found:
-            each.readings[model] = [next(readings) for _ in each.candidate.pairs]
+        read = [each for each in found if model in each.readings]
+        results = iter(
+            labelled.kept_entail([pair for each in read for pair in each.candidate.pairs], spec_of(model))
+        )
+        for each in read:
+            each.readings[model] = [next(results) for _ in each.candidate.pairs]
     return found
 
 
@@ -79,29 +84,31 @@ def _claims() -> Iterator[tuple[str, str, bool, Statement, Document]]:
 
 class Fitter:
     def __init__(self, examples: Sequence[Example]) -> None:
-        self._examples = examples
-        counts = Counter((each.set, each.supported) for each in examples)
-        weights = np.array([SET_WEIGHTS[each.set] / counts[each.set, each.supported] for each in examples])
-        self._weights = weights / weights.mean()
-        self._probes = {model: _Probe(examples, self._weights, model) for model in PREFIXES}
+        self._examples = {model: [each for each in examples if model in each.readings] for model in PREFIXES}
+        self._probes = {model: _Probe(read, _weights(read), model) for model, read in self._examples.items()}
 
     def fit(self, keep: Callable[[str, int], bool] = lambda subset, fold: True) -> Calibration:
         """On the subsets and folds that `keep` accepts. A score is fitted on what its probes never saw."""
-        kept = [number for number, each in enumerate(self._examples) if keep(*each.cell)]
-        examples = [self._examples[number] for number in kept]
-        cells = {each.cell for each in examples}
-        features: list[dict[str, float]] = [{} for _ in examples]
+        features: dict[int, dict[str, float]] = defaultdict(dict)
         fitted = {}
         for model, probe in self._probes.items():
-            unseen = {fold: probe.fit([each for each in cells if each[1] != fold]) for fold in range(FOLDS)}
-            for row, each in zip(features, examples, strict=True):
+            examples = [each for each in self._examples[model] if keep(*each.cell)]
+            cells = {each.cell for each in examples}
+            folds = {fold for _, fold in cells}
+            unseen = {fold: probe.fit([each for each in cells if each[1] != fold]) for fold in folds}
+            for each in examples:
                 parts = list(map(unseen[each.cell[1]].scores, each.readings[model]))
-                row |= features_of(parts, each.candidate.wording, PREFIXES[model])
+                features[id(each)] |= features_of(parts, each.candidate.wording, PREFIXES[model])
+            rows, labels = [features[id(each)] for each in examples], [each.supported for each in examples]
             fitted[model] = probe.fit(cells)
-            fitted[model].score = _logistic(
-                features, [each.supported for each in examples], self._weights[kept]
-            )
+            fitted[model].score = _logistic(rows, labels, _weights(examples))
         return Calibration(**fitted)
+
+
+def _weights(examples: Sequence[Example]) -> np.ndarray:
+    counts = Counter((each.set, each.supported) for each in examples)
+    weights = np.array([SET_WEIGHTS[each.set] / counts[each.set, each.supported] for each in examples])
+    return np.asarray(weights / weights.mean())
 
 
 class _Probe:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 import re
 import sqlite3
 from collections.abc import Sequence
@@ -21,6 +22,9 @@ FILES = {
     "tables": "real/table-claims",
 }
 FITTED = ("wice", "attributionbench")
+# True claims, and as many false ones. The second model is too slow to read whole sets on a small machine.
+SAMPLES = {"wice": 80, "attributionbench": 100, "expertqa": 25, "summaries": 80, "tables": 30}
+SEED = 1
 
 
 def rows(names: Sequence[str] = FITTED) -> list[dict[str, Any]]:
@@ -32,6 +36,12 @@ def rows(names: Sequence[str] = FITTED) -> list[dict[str, Any]]:
             supported = row.get("supported", row.get("label") == "supports")
             found.append(row | {"set": name, "subset": subset, "supported": supported})
     return found
+
+
+def sample(name: str, each: int | None = None) -> list[dict[str, Any]]:
+    every, draw = rows([name]), random.Random(SEED)
+    kinds = ([row for row in every if row["supported"] == true] for true in (True, False))
+    return [row for kind in kinds for row in draw.sample(kind, each or SAMPLES[name])]
 
 
 def kept_entail(pairs: Sequence[tuple[str, str]], spec: ModelSpec) -> list[Entailment]:

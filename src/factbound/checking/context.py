@@ -2,13 +2,14 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.dates import period_in
+from factbound.checking.dates import NO_PERIOD, Period, find_dates, period_in
 from factbound.checking.wording import length, shortened, term_set, without_marks
 from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.core.values import scale_of
@@ -60,6 +61,7 @@ _RESULTS = (
 )
 _SCALE_NOTE = re.compile(r"\([^()]*\bin (\w+s)\b[^()]*\)|\b(?:[Aa]mounts|[Dd]ollars)\b[^.]{0,40} in (\w+s)\b")
 _SCALE_BRACKETS = re.compile(r"(?i)\([^()]*\bin (?:thousands|[mb]illions)\b[^()]*\)")
+_NAMED_PERIOD = re.compile(r"(?i)\b(?:\w+ quarter (?:of )?(?:fiscal )?|fiscal )(?:year )?\d{4}\b")
 _PARTS = re.compile(r"[:()–—]| - | about ")
 _OPTION = re.compile(r"\(?[A-Ea-e][.)] ")
 
@@ -84,6 +86,7 @@ class DocumentSet:
         self._terms: dict[str, frozenset[str]] = {}
         self._sections: dict[str, dict[tuple[str, ...], list[int]]] = {}
         self._scales: dict[str, list[tuple[int, float]]] = {}
+        self._usual_periods: dict[str, Period] = {}
         self._frames: dict[Span, Frame | None] = {}
 
     def block(self, source: str, number: int) -> list[Span]:
@@ -151,8 +154,21 @@ class DocumentSet:
         headings = [each for each in (*outer, *span.headings[-1:]) if each.lower() not in identity.lower()]
         # A value has its scale already.
         lead_in = _SCALE_BRACKETS.sub("", span.lead_in).strip() if span.value else span.lead_in
-        parts = dict.fromkeys(shortened(each, 300).rstrip(":. ") for each in (identity, *headings, lead_in))
+        parts = dict.fromkeys(
+            shortened(each, 300).rstrip(":. ")
+            for each in (identity, *headings, lead_in, self._row_name(span))
+        )
         return ": ".join(filter(None, parts))
+
+    def _row_name(self, cell: Span) -> str:
+        """The second cell of a row whose first one only names its group."""
+        document = self.documents.get(cell.source)
+        if not (cell.value and document and isinstance(table := document.blocks[cell.block], Table)):
+            return ""
+        row = cell.place // len(table.columns)
+        labels = [cells[0] for cells in table.rows[max(row - 1, 0) : row + 2]]
+        name = table.rows[row][1] if labels.count(cell.row_label) > 1 else ""
+        return name if name[:1].isalpha() else ""
 
     def terms(self, source: str) -> frozenset[str]:
         """Every term of a document's prose, headings and identity."""
@@ -168,6 +184,22 @@ class DocumentSet:
             self._scales[span.source] = _scale_notes(document)
         notes = self._scales.get(span.source, [])
         return next((scale for number, scale in reversed(notes) if number <= span.block), 1)
+
+    def fiscal_period(self, cell: Span) -> Period | None:
+        """What a document's prose calls a dated cell's period: July 2023 may be in fiscal 2024."""
+        document = self.documents.get(cell.source)
+        if not (document and cell.value):
+            return None
+        ours, theirs = (find_dates(text) for text in (cell.value.period, document.source.period))
+        if not (ours and theirs and ours[0][0].year and theirs[0][0].year):
+            return None
+        if cell.source not in self._usual_periods:
+            self._usual_periods[cell.source] = _usual_period(document)
+        usual, own = self._usual_periods[cell.source], period_in(cell.value.period)
+        shift = max(usual.years, default=0) - theirs[0][0].year
+        if abs(ours[0][0].month - theirs[0][0].month) > 1 or abs(shift) > 1:
+            return None
+        return own._replace(shift=shift, number=usual.number if own.months == usual.months else 0)
 
     def notices(self, span: Span) -> list[Span]:
         """The sentences that open a span's document and its section."""
@@ -261,6 +293,15 @@ def _scale_notes(document: Document) -> list[tuple[int, float]]:
         if found and (scale := scale_of(found[1] or found[2])):
             notes.append((number, scale))
     return notes
+
+
+def _usual_period(document: Document) -> Period:
+    """The quarter or fiscal year that a document's prose names most."""
+    texts = (block.text for block in document.blocks if not isinstance(block, Table))
+    named = Counter(found.lower() for text in texts for found in _NAMED_PERIOD.findall(text))
+    quarterly = period_in(document.source.period).months or "quarter" in document.source.period.lower()
+    periods = (period_in(text) for text, _ in named.most_common())
+    return next((each for each in periods if bool(each.number) == bool(quarterly)), NO_PERIOD)
 
 
 def _is_of_earlier(notice: Span, document: Document) -> bool:

@@ -38,10 +38,12 @@ class Period(NamedTuple):
     number: int = 0  # of the quarter or half, where it is given
     fiscal: bool = False
     part: str = ""  # the words that give `months`
+    shift: int = 0  # from the year of its date to the fiscal year that its document calls it
 
     def differs(self, claimed: "Period") -> bool:
         """Whether a value for this period cannot be one for the claimed period."""
-        if self.years and claimed.years and not self.years & claimed.years:
+        years = {year + self.shift * claimed.fiscal for year in self.years}
+        if years and claimed.years and not years & claimed.years:
             return True
         if self.months and (claimed.months or claimed.years) and self.months != claimed.months:
             return True

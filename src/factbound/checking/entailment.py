@@ -70,6 +70,8 @@ class Candidate:
         worked = [f"{each}." for each in (*self.rules.workings, *self.rules.comparisons)]
         if length(claim) <= PART_WORDS:
             text = premise.text
+            for date, name in self.rules.periods.items():
+                text = text.replace(date, name)
             for cell in self.rules.outflows:
                 text = (
                     text.replace(cell.shown, cell.shown.lstrip("-−"))
@@ -140,6 +142,7 @@ class ModelScore(NamedTuple):
     contradicted: float
     weakest: str  # the words that are least borne out
     model: Model
+    first: float = 0  # the first model's odds of entailment
 
 
 class Logistic(BaseModel):
@@ -227,7 +230,9 @@ class EntailmentScorer:
             word[0] for word in re.finditer(r"\S+", claim) if word.start() < end and start < word.end()
         ]
         score = getattr(self._calibration, model).score(features)
-        return ModelScore(score, entailed, contradicted, " ".join(weakest).strip(",.;"), model)
+        return ModelScore(
+            score, entailed, contradicted, " ".join(weakest).strip(",.;"), model, features["entailed"]
+        )
 
     def read(self, pairs: Sequence[Pair], model: Model = "first") -> list[PairScores]:
         from factbound.models.local import entailment

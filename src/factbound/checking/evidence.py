@@ -166,12 +166,14 @@ class Shortlist:
                 self.wanted - term_set(f"{self._sources.identity(anchor)} {stated(anchor)}") - self._values
             )
         total = sum(self._weights.values())
+        row = self._sources.rows(anchor)
 
         def adds(span: Span) -> float:
             close = 1.5 if span[:2] == anchor[:2] else 1
             terms = lacking.intersection(self._has[span]) & (self._values | term_set(stated(span)))
             beside = span.source == anchor.source and abs(span.block - anchor.block) <= 1
-            related = (beside and span.kind == anchor.kind) or terms & self._values
+            beside = span in row if anchor.kind == "cell" else beside and span.kind != "cell"
+            related = beside or terms & self._values
             return close * sum(self._weights[term] for term in terms) if related else 0
 
         while (
@@ -312,7 +314,7 @@ def _without_setting(claim: str, span: Span, sources: DocumentSet) -> str:
     parts = [*whose, *span.headings, span.lead_in, *introducing]
     for part in parts * 2:
         if not _opens(claim, span) and (label := plain(part).rstrip(":")):
-            claim = claim.removeprefix(f"{label}: ").removeprefix(f"{label}. ")
+            claim = re.sub(rf"^{re.escape(label)}(?:\.?:|\.) ", "", claim)
     return claim
 
 

@@ -83,16 +83,17 @@ def mentions_of(span: Span, sources: DocumentSet) -> tuple[Mention, ...]:
     if span.kind != "cell":
         found = mentions_in(without_marks(span.text), language, span)
     else:
-        found = _in_cell(span, language)
+        found = _in_cell(span, language, sources.fiscal_period(span))
     return (*found, *(other for each in found for other in _implied(each, span, sources)))
 
 
 @lru_cache(maxsize=8192)
-def _in_cell(span: Span, language: str) -> tuple[Mention, ...]:
-    period = period_in(span.value.period if span.value and span.value.period else span.labels)
+def _in_cell(span: Span, language: str, fiscal: Period | None) -> tuple[Mention, ...]:
+    period = fiscal or period_in(span.value.period if span.value and span.value.period else span.labels)
     dated = span._replace(text=without_days(span.text))
     values = [Mention(each, span.labels, period, span) for each in quantities_of(dated, language)]
-    in_labels = find_quantities(without_days(span.labels).translate(LOWERED))
+    years = [str(year + period.shift) for year in period.years if period.shift]
+    in_labels = find_quantities("; ".join([without_days(span.labels).translate(LOWERED), *years]))
     return (*values, *(Mention(each, "", span=span) for each in in_labels))
 
 

@@ -9,6 +9,7 @@ from typing import Literal, cast
 from factbound.checking.numerals import NUMERAL, read_numeral, read_scale, scaled
 from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, TIMES, Unit, as_rate, read_unit
 from factbound.core.documents import Span
+from factbound.core.values import is_currency
 
 Bound = Literal["exact", "about", "above", "below", "from", "to"]  # "from" and "to" are a range's ends
 
@@ -141,6 +142,7 @@ def quantities_of(span: Span, language: str = "en") -> tuple[Quantity, ...]:
     """A span's quantities. A cell takes the scale and unit that its labels give, as in "Mass (10²³ kg)"."""
     if value := span.value:
         unit = CURRENCY_SIGNS.get(value.unit) or read_unit(value.unit)[0]
+        unit = Unit(value.unit, value.unit) if unit == NO_UNIT and is_currency(value.unit) else unit
         scale, labelled = next(
             (each for each in map(label_measure, (span.column_label, span.row_label)) if each[1] != NO_UNIT),
             (1, NO_UNIT),

@@ -11,9 +11,10 @@ from typing import Literal
 
 from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, is_change, named_pairs
 from factbound.checking.context import DocumentSet, stated
-from factbound.checking.dates import find_dates, period_in
+from factbound.checking.dates import Period, find_dates, period_in
 from factbound.checking.evidence import Premise
 from factbound.checking.mentions import Mention, comparable, mentions_in, mentions_of, states
+from factbound.checking.numerals import ORDINALS
 from factbound.checking.quantities import Quantity
 from factbound.checking.statements import read_cell
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
@@ -49,6 +50,7 @@ class RuleResults:
     spans: list[Span] = field(default_factory=list)  # those that gave a number
     compared: list[Span] = field(default_factory=list)  # the cells behind `comparisons`
     outflows: list[Span] = field(default_factory=list)  # the negative cells that it gives without their sign
+    periods: dict[str, str] = field(default_factory=dict)  # the claim's names for the source's dates
     summed: bool = False  # a value follows only from a stated sum, which may be the wrong one for it
 
 
@@ -64,6 +66,7 @@ def claimed_mentions(claim: str, language: str, headings: Sequence[str] = ()) ->
             period=each.period._replace(
                 years=around.years if inherits else each.period.years,
                 months=each.period.months or own.months or around.months,
+                number=each.period.number or own.number,
                 fiscal=own.fiscal or around.fiscal or inherits,
             ),
         )
@@ -169,6 +172,11 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     if _takes_fiscal_for_calendar(match, wanted, premise.sources):
         reason = f"the source gives {match.shown} for {match.period.shown}, which is not the calendar year"
         results.objections.append(Objection("placement", reason))
+    if match.span and match.span.value and (name := _fiscal_name(match.period, wanted.period)):
+        results.periods[match.span.value.period] = name
+        own = premise.sources.documents[match.span.source].source.period
+        if find_dates(own) == find_dates(match.span.value.period):
+            results.periods[own] = name
     results.matches.append((wanted, match))
     results.spans += filter(None, [match.span])
     ours, theirs = wanted.quantity, match.quantity
@@ -227,6 +235,15 @@ def _takes_fiscal_for_calendar(given: Mention, wanted: Mention, sources: Documen
         return False
     in_prose = given.span.kind != "cell" and wanted.quantity.kind == "amount"
     return in_prose and "December" not in sources.identity(given.span)
+
+
+def _fiscal_name(given: Period, claimed: Period) -> str:
+    """The words for a dated cell's period that a model can match with the claim's."""
+    shifted = given.shift and claimed.fiscal
+    if not given.years or not (shifted or (given.number and claimed.number)):
+        return ""
+    year = f"fiscal {max(given.years) + given.shift}" if claimed.fiscal else str(max(given.years))
+    return f"the {list(ORDINALS)[given.number - 1]} quarter of {year}" if given.number else year
 
 
 def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:

@@ -112,6 +112,11 @@ CURRENCY_SIGNS = {
         "GBP": "£ GBP",
         "INR": "₹ INR",
         "CNY": "RMB CNY",
+        "BRL": "R$ BRL",
+        "CAD": "CA$ C$ CAD",
+        "AUD": "AU$ A$ AUD",
+        "HKD": "HK$ HKD",
+        "CHF": "CHF",
         "¥": "¥",
     }.items()
     for sign in signs.split()

@@ -21,6 +21,7 @@ from factbound.core.documents import Span
 # Log odds of entailment, or of contradiction.
 PLAIN = 4.0  # from which the first model needs no second opinion on a close paraphrase
 SURE = 2.0
+SECONDED = 1.0  # where code has matched the amounts, and the first model is sure
 HOPELESS = -4.0
 REFUTED = 1.5
 NO_FACT = -1.0  # of a sentence under its heading
@@ -32,10 +33,12 @@ CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called uns
 REFUSED = 0.1
 JUDGED = 0.9  # of what a capable judge passes
 
+RELATED = 0.25  # of a claim's words, in any evidence that passes it
 SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
 _CONDITION = re.compile(
     r"(?i)(?:but )?(?:only )?(?:if|unless|provided|when|except|subject to|(?:as|so) long as)\b"
 )
+RIVALS = 4  # for one value
 SECOND_OPINIONS = 3  # for one claim
 MOST_SHOWN = 40  # cited spans; the local models read far fewer
 JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
@@ -48,9 +51,18 @@ class Scored(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        result = self.result
+        result, candidate = self.result, self.candidate
         needed = SURE if result.model != "first" else PLAIN
-        return result.entailed >= needed and result.score >= LIKELY and not self.candidate.rules.objections
+        if result.first >= PLAIN and any(
+            ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches
+        ):
+            needed = min(needed, SECONDED) if result.model == "second" else needed
+        if result.entailed < needed or result.score < LIKELY or candidate.rules.objections:
+            return False
+        # Now and then a model sees entailment in a passage that has little to do with the claim.
+        return not candidate.english or candidate.premise.coverage >= (
+            MOSTLY if candidate.wording["new_name"] else RELATED
+        )
 
 
 class LocalVerdicts:
@@ -135,7 +147,16 @@ class LocalVerdicts:
     def _misattributed(self, check: ClaimCheck, read: Scored) -> Judgement | None:
         """A model passes a part's value as the whole's, unless it is shown the value that fits better."""
         for wanted, match in read.candidate.rules.matches:
-            rivals = check.rivals_of(wanted)[:3] if wanted.quantity.kind == "amount" and wanted.label else []
+            rivals = (
+                check.rivals_of(wanted)[:RIVALS] if wanted.quantity.kind == "amount" and wanted.label else []
+            )
+            whole = next((each for each in rivals if _is_whole_of(each, match, check)), None)
+            if (
+                whole
+                and (correction := check.corrected(wanted, whole))
+                and self._read(correction.candidate).passes
+            ):
+                return correction.refusal(REFUSED)
             rival = next((each for each in rivals if _fits_better(each, match, wanted, check)), None)
             if rival and (correction := check.corrected(wanted, rival)):
                 model = "second" if correction.candidate.english else "multilingual"
@@ -182,6 +203,7 @@ class LocalVerdicts:
         clear = (
             not objection.unparsed if objection else score < CLEARLY_NOT or best.result.entailed < HOPELESS
         )
+        clear |= bool(objection and objection.rule == "placement" and self._refutes(best))
         if self._auditing and not clear:
             return Judgement(Verdict.UNCHECKED, score, f"too close to call: {reason}", spans)
         return Judgement(Verdict.UNSUPPORTED, score, reason, spans)
@@ -255,6 +277,27 @@ def _is_close_paraphrase(candidate: Candidate) -> bool:
     span = candidate.main
     plain = span.kind != "cell" and not candidate.frame and not candidate.rules.workings
     return plain and likeness(term_set(candidate.rules.restated), term_set(stated(span))) >= 0.75
+
+
+def _is_whole_of(rival: Mention, match: Mention, check: ClaimCheck) -> bool:
+    """Whether the match is one segment's, which the claim doesn't name, and the rival is the whole's."""
+    ours, theirs, sources = match.span, rival.span, check.sources
+    if not (ours and theirs and ours.value and theirs.value) or ours.source != theirs.source:
+        return False
+    same = (
+        ours.row_label.lower() == theirs.row_label.lower() and ours.value.period == theirs.value.period != ""
+    )
+    own, other = (term_set(f"{sources.setting(each)} {each.labels}") for each in (ours, theirs))
+    if (
+        not same
+        or ours.block == theirs.block
+        or (own - other) & term_set(" ".join([check.claim, *check.statement.headings]))
+    ):
+        return False
+    # A filing repeats its totals more often than their parts.
+    amounts = [span.value.amount for span in check.shortlist.by_words() if span.value]
+    lead = amounts.count(theirs.value.amount) - amounts.count(ours.value.amount)
+    return lead > 0 if ours.value.unit == "%" else lead >= 0 and theirs.value.amount > ours.value.amount > 0
 
 
 def _fits_better(rival: Mention, match: Mention, wanted: Mention, check: ClaimCheck) -> bool:
