@@ -11,20 +11,14 @@ from typing import TYPE_CHECKING
 
 from factbound.checking.agreement import Agreement, Comparer
 from factbound.checking.cache import AnswerCache
-from factbound.checking.claims import ClaimCheck, bearing
+from factbound.checking.claims import REFUSED, ClaimCheck, bearing
 from factbound.checking.context import DocumentSet
 from factbound.checking.entailment import EntailmentScorer
 from factbound.checking.evidence import SpanIndex, in_voice
 from factbound.checking.judge import Judge
+from factbound.checking.rulings import JUDGED, JudgeRequest, for_judge, judged_verdict
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.verdicts import (
-    JUDGED,
-    REFUSED,
-    JudgeRequest,
-    LocalVerdicts,
-    for_judge,
-    judged_verdict,
-)
+from factbound.checking.verdicts import LocalVerdicts
 from factbound.checking.wording import term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span

@@ -35,6 +35,7 @@ NEARLY_ALL = 0.85  # of a claim's words, in a span that is surely about the same
 SAME_THING = 0.5  # and in one that may be
 RIVAL_SPANS = 12
 PROVEN = 0.05  # the score of what a rule refutes
+REFUSED = 0.1  # and of what a model does
 
 
 class Correction(NamedTuple):
@@ -62,6 +63,10 @@ def bearing(candidate: Candidate) -> tuple[Span, ...]:
             spans.append(span)
             lacking -= term_set(stated(span))
     return tuple(span for span in dict.fromkeys(spans) if span.source)
+
+
+def with_workings(reason: str, candidate: Candidate) -> str:
+    return "; ".join([reason, *(f"recomputed: {each}" for each in candidate.rules.workings[:2])])
 
 
 class ClaimCheck:
@@ -220,6 +225,11 @@ class ClaimCheck:
         )
         premise = Premise(tuple(premises) or cited, cited if premises else (), sources, term_set(self.claim))
         return self.candidate(premise, self.statement.workings)
+
+    @property
+    def own_evidence(self) -> tuple[Span, ...]:
+        """Of an analysis that stands on spans alone."""
+        return () if self.statement.premises else self.all_cited
 
     @cached_property
     def novelty(self) -> str:

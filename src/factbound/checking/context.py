@@ -25,14 +25,14 @@ LABEL_WORDS = 4
 MOST_OPTIONS = 7
 OUTER_WORDS = 6  # of the heading above a span's own; a longer one would distract a model
 SHORT_SECTION = 3  # sentences; a longer section goes on to speak in its author's own voice
-POSSIBLE, CERTAIN = 0.2, 0.42  # likeness to the examples of a voice
+POSSIBLE, CERTAIN, PLAINLY = 0.2, 0.42, 0.6  # likeness to the examples of a voice
 SHARPNESS, RIDGE = 3, 0.1
 # What each voice makes of a sentence, in words that an entailment model acts on.
 GLOSSES = {
     "false": "That is a myth, and is not true.",
     "option": "That is only one option in a quiz, and may be wrong.",
     "planned": "That is only an aim, and is not yet the case.",
-    "supposed": "That is only supposed, and may never be the case.",
+    "supposed": "That has not happened, and may never happen.",
     "former": "That was once said, but is no longer true.",
     "denied": "That is ruled out.",
 }
@@ -319,7 +319,7 @@ def _weighed(text: str, language: str, governs: bool, follows: bool = False) -> 
     voice, likeness = voice_of(text, language)
     if likeness < POSSIBLE:
         return None
-    certain = likeness >= CERTAIN and (governs or voice == "former")
+    certain = likeness >= CERTAIN and (governs or (voice == "former" and likeness >= PLAINLY))
     if certain and language == "en" and voice in _UNCHANGED and text.endswith(".") and length(text) > 2:
         certain = _contradicts(text, _UNCHANGED[voice])
     return Frame(text, voice, certain, follows)

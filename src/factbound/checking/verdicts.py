@@ -1,19 +1,17 @@
-"""From a claim's evidence to its verdict, by the local models or by a judge's ruling."""
+"""From a claim's evidence to its verdict, by the local entailment models."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from factbound.checking.anaphora import leans_back
-from factbound.checking.claims import MOSTLY, NEARLY_ALL, ClaimCheck, bearing
+from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
 from factbound.checking.context import Frame, stated
-from factbound.checking.entailment import Candidate, EntailmentScorer, ModelScore
+from factbound.checking.entailment import Candidate, EntailmentScorer, Model, ModelScore
 from factbound.checking.evidence import in_voice, premise_of
-from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
 from factbound.checking.mentions import Mention
 from factbound.checking.names import missing_names
-from factbound.checking.statements import Judgement, Kind, read_cell
+from factbound.checking.statements import Judgement, read_cell
 from factbound.checking.wording import likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
@@ -30,8 +28,6 @@ BETTER = 1.0  # by which a corrected claim must beat one that passes
 # Calibrated scores.
 LIKELY = 0.3  # that a supported claim needs too
 CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called unsupported
-REFUSED = 0.1
-JUDGED = 0.9  # of what a capable judge passes
 
 RELATED = 0.25  # of a claim's words, in any evidence that passes it
 SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
@@ -40,9 +36,6 @@ _CONDITION = re.compile(
 )
 RIVALS = 4  # for one value
 SECOND_OPINIONS = 3  # for one claim
-MOST_SHOWN = 40  # cited spans; the local models read far fewer
-JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
-SEARCHED_WORDS = 250  # that a judge is shown for a claim that cites nothing
 
 
 class Scored(NamedTuple):
@@ -52,17 +45,14 @@ class Scored(NamedTuple):
     @property
     def passes(self) -> bool:
         result, candidate = self.result, self.candidate
-        needed = SURE if result.model != "first" else PLAIN
-        if result.first >= PLAIN and any(
-            ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches
-        ):
-            needed = min(needed, SECONDED) if result.model == "second" else needed
+        measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
+        seconded = result.model == "second" and measured and result.first >= PLAIN
+        needed = PLAIN if result.model == "first" else SECONDED if seconded else SURE
         if result.entailed < needed or result.score < LIKELY or candidate.rules.objections:
             return False
         # Now and then a model sees entailment in a passage that has little to do with the claim.
-        return not candidate.english or candidate.premise.coverage >= (
-            MOSTLY if candidate.wording["new_name"] else RELATED
-        )
+        least = MOSTLY if candidate.wording["new_name"] else RELATED
+        return not candidate.english or candidate.premise.coverage >= least
 
 
 class LocalVerdicts:
@@ -81,8 +71,8 @@ class LocalVerdicts:
             return replace(fact, reason=fact.reason if fact.correction else check.novelty or fact.reason)
         read = self._read(inference)
         if read.passes and not inference.rules.summed:
-            reason = _passed("it follows from its premises", inference)
-            return Judgement(Verdict(check.statement.kind), read.result.score, reason, _cited_by(check))
+            reason = with_workings("it follows from its premises", inference)
+            return Judgement(Verdict(check.statement.kind), read.result.score, reason, check.own_evidence)
         reason = _shortfall(read, "its premises don't clearly imply it")
         reason = "only a capable judge can tell that its sum is apt" if inference.rules.summed else reason
         return Judgement(Verdict.UNSUPPORTED, min(read.result.score, 0.5), reason, fact.spans)
@@ -129,7 +119,7 @@ class LocalVerdicts:
         if frame and not check.keeps_frame(span):
             # Only a word that the span lacks could carry the frame.
             own = premise.wanted - term_set(f"{check.sources.identity(span)} {stated(span)}")
-            if frame.certain and not own and frame.voice != "denied":
+            if frame.certain and not own and frame.voice in ("false", "option", "former"):
                 return _framed(frame, (span,))
             if candidate.english and not own and span.kind != "cell":
                 voiced = in_voice(span, check.sources, premise.wanted)
@@ -193,9 +183,7 @@ class LocalVerdicts:
             return _framed(frame, spans)
         refuting = next((each for each in scored[:1] if self._refutes(each)), None)
         if refuting and not any(each.result.entailed > 0 for each in scored):
-            spans = bearing(refuting.candidate)
-            reason = f'it conflicts with "{shortened(stated(spans[0]))}"'
-            return Judgement(Verdict.CONTRADICTED, min(score, CLEARLY_NOT), reason, spans)
+            return _conflict(refuting.candidate, score)
         if check.misplaced and best.result.entailed < 0:
             return check.nothing_found()
         objection = next(iter(candidate.rules.objections), None)
@@ -229,22 +217,21 @@ class LocalVerdicts:
 
     def refutes_near_copy(self, candidate: Candidate) -> Judgement | None:
         """Overturns a judge where one span has all but a word of the claim, and says the opposite."""
-        span, new = (
-            candidate.main,
-            term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text),
-        )
+        new = term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text)
+        near_copy = len(new) == 1 and _is_close_paraphrase(candidate) and not read_cell(candidate.claim)
+        models: tuple[Model, ...] = ("first", "second")
         if (
-            not candidate.english
-            or len(new) != 1
-            or read_cell(candidate.claim)
-            or not _is_close_paraphrase(candidate)
+            near_copy
+            and candidate.english
+            and all(self._scorer.score(candidate, each).contradicted > PLAIN for each in models)
         ):
-            return None
-        if all(self._scorer.score(candidate, model).contradicted > PLAIN for model in ("first", "second")):
-            return Judgement(
-                Verdict.CONTRADICTED, REFUSED, f'it conflicts with "{shortened(stated(span))}"', (span,)
-            )
+            return _conflict(candidate, REFUSED)
         return None
+
+
+def _conflict(candidate: Candidate, score: float) -> Judgement:
+    reason = f'it conflicts with "{shortened(stated(candidate.main))}"'
+    return Judgement(Verdict.CONTRADICTED, min(score, CLEARLY_NOT), reason, bearing(candidate))
 
 
 def _framed(frame: Frame, spans: tuple[Span, ...]) -> Judgement:
@@ -315,18 +302,11 @@ def _fits_better(rival: Mention, match: Mention, wanted: Mention, check: ClaimCh
 
 def _support(check: ClaimCheck, read: Scored) -> Judgement:
     quoted = bool(check.quoted) and set(check.quoted) <= set(read.candidate.premise.spans)
-    reason = _passed("it is the source's own text" if quoted else "the source states it", read.candidate)
+    reason = with_workings(
+        "it is the source's own text" if quoted else "the source states it", read.candidate
+    )
     spans = check.quoted if quoted else bearing(read.candidate)
     return Judgement(Verdict.SUPPORTED, max(read.result.score, 0.51), reason, spans, quoted=quoted)
-
-
-def _passed(reason: str, candidate: Candidate) -> str:
-    return "; ".join([reason, *(f"recomputed: {each}" for each in candidate.rules.workings[:2])])
-
-
-def _cited_by(check: ClaimCheck) -> tuple[Span, ...]:
-    """The evidence of an analysis that stands on spans alone."""
-    return () if check.statement.premises else check.all_cited
 
 
 def _shortfall(read: Scored, reason: str) -> str:
@@ -338,94 +318,3 @@ def _shortfall(read: Scored, reason: str) -> str:
     ):
         return f'{reason}, least of all "{read.result.weakest}"' if read.result.weakest else reason
     return f'{reason} by itself: it says "{shortened(stated(candidate.main))}"'
-
-
-class JudgeRequest(NamedTuple):
-    """What a judge is asked about a claim, and the spans behind the question's passages."""
-
-    check: ClaimCheck
-    question: JudgeQuestion
-    spans: list[Span]
-    candidate: Candidate
-
-
-def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
-    """The question for a judge, or the verdict where none is needed."""
-    if judgement := check.settled(judged=True):
-        return judgement
-    infers = check.inference is not None and not check.novelty
-    candidates = [] if infers and check.statement.kind == "framing" else list(check.candidates())
-    if not infers and (refusal := check.proven(candidates)):
-        return refusal
-    fact = max(
-        candidates,
-        key=lambda each: (not each.rules.objections, round(each.premise.coverage * 4)),
-        default=None,
-    )
-    if not infers and check.statement.kind == "analysis" and fact and fact.rules.objections:
-        return Judgement(Verdict.UNSUPPORTED, REFUSED, check.novelty, bearing(fact))
-    candidate = check.inference if infers else fact
-    assert candidate
-    spans = [*check.all_cited[:MOST_SHOWN], *candidate.premise.read]
-    if check.as_cited and not infers:
-        spans += check.as_cited.premise.read
-    if fact and infers and not fact.rules.objections and fact.premise.coverage >= MOSTLY:
-        spans += fact.premise.spans
-    if not check.cited and not infers:
-        spans += check.shortlist.wide(SEARCHED_WORDS).read
-    spans = list(dict.fromkeys(spans))
-    notes = [each.reason for each in candidate.rules.objections[:2] if not check.seems_a_topic]
-    notes += [f"{working}, recomputed" for working in candidate.rules.workings]
-    if check.statement.context and leans_back(check.written):
-        notes.append(f'it follows "{shortened(check.statement.context, 120)}"')
-    passages = tuple(
-        JudgePassage(
-            check.sources.setting(span) if span.source else "",
-            span[:3] if span.source else ("", 0, 0),
-            in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS),
-        )
-        for span in spans
-    )
-    kind: Kind = check.statement.kind if infers or check.statement.kind == "framing" else "fact"
-    under = shortened(" > ".join(check.statement.headings[-2:]), 120)
-    return JudgeRequest(
-        check, JudgeQuestion(check.written, passages, kind, "; ".join(notes), under), spans, candidate
-    )
-
-
-def judged_verdict(request: JudgeRequest, answer: JudgeAnswer) -> Judgement:
-    check, candidate = request.check, request.candidate
-    if answer.verdict == "absent" and check.seems_a_topic:
-        return Judgement(Verdict.FRAMING, 1, "it asserts nothing")
-    if answer.verdict == "absent":
-        return Judgement(Verdict.UNCHECKED, 0.5, f"no judge could check it. {answer.why}", bearing(candidate))
-    named = [span for place in answer.relied_on if (span := request.spans[place]).source]
-    if answer.verdict in ("no", "contradicted"):
-        verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
-        reason = check.novelty or answer.why or "the judge found that the source doesn't state it"
-        mended = (each for each in check.corrections(candidate) if each.theirs in reason)
-        correction = next((each.candidate.claim for each in mended), "")
-        return Judgement(verdict, REFUSED, reason, tuple(named) or bearing(candidate), correction=correction)
-    infers = candidate is check.inference
-    if check.statement.kind == "framing" and not (infers or named):
-        return Judgement(Verdict.FRAMING, JUDGED, "the judge found that it only names a topic")
-    # A judge may leave out the span that a number came from, and a reader needs it.
-    shown = [span for span in (*named, *request.spans) if span.source]
-    relied = check.candidate(premise_of(check.claim, list(dict.fromkeys(shown)), check.sources), [answer.why])
-    unproven = [each for each in relied.rules.objections if each.rule != "placement" and not each.unparsed]
-    if infers and (answer.verdict != "stated" or unproven or not named):
-        reason = _passed("the judge found that it follows from its premises", candidate)
-        return Judgement(Verdict(check.statement.kind), JUDGED, reason, _cited_by(check))
-    if unproven:
-        return Judgement(
-            Verdict.UNSUPPORTED, REFUSED, check.novelty or unproven[0].reason, bearing(candidate)
-        )
-    spans = tuple(dict.fromkeys([*(named or bearing(candidate)), *relied.rules.spans]))
-    reason = _passed("the judge found that the source states it", relied)
-    return Judgement(
-        Verdict.SUPPORTED,
-        JUDGED,
-        reason,
-        spans,
-        quoted=bool(check.quoted) and set(check.quoted) == set(spans),
-    )

@@ -1,0 +1,109 @@
+"""What a judge is asked about a claim, and the verdict that follows from its ruling."""
+
+from typing import NamedTuple
+
+from factbound.checking.anaphora import leans_back
+from factbound.checking.claims import MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.entailment import Candidate
+from factbound.checking.evidence import in_voice, premise_of
+from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
+from factbound.checking.statements import Judgement, Kind
+from factbound.checking.wording import shortened
+from factbound.core.claims import Verdict
+from factbound.core.documents import Span
+
+JUDGED = 0.9  # the score of what a capable judge passes
+MOST_SHOWN = 40  # cited spans; the local models read far fewer
+JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
+SEARCHED_WORDS = 300  # that a judge is shown for a claim that cites nothing
+
+
+class JudgeRequest(NamedTuple):
+    """What a judge is asked about a claim, and the spans behind the question's passages."""
+
+    check: ClaimCheck
+    question: JudgeQuestion
+    spans: list[Span]
+    candidate: Candidate
+
+
+def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
+    """The question for a judge, or the verdict where none is needed."""
+    if judgement := check.settled(judged=True):
+        return judgement
+    infers = check.inference is not None and not check.novelty
+    candidates = [] if infers and check.statement.kind == "framing" else list(check.candidates())
+    if not infers and (refusal := check.proven(candidates)):
+        return refusal
+    fact = max(
+        candidates,
+        key=lambda each: (not each.rules.objections, round(each.premise.coverage * 4)),
+        default=None,
+    )
+    if not infers and check.statement.kind == "analysis" and fact and fact.rules.objections:
+        return Judgement(Verdict.UNSUPPORTED, REFUSED, check.novelty, bearing(fact))
+    candidate = check.inference if infers else fact
+    assert candidate
+    spans = [*check.all_cited[:MOST_SHOWN], *candidate.premise.read]
+    if check.as_cited and not infers:
+        spans += check.as_cited.premise.read
+    if fact and infers and not fact.rules.objections and fact.premise.coverage >= MOSTLY:
+        spans += fact.premise.spans
+    if not check.cited and not infers:
+        spans += check.shortlist.wide(SEARCHED_WORDS).read
+    spans = list(dict.fromkeys(spans))
+    notes = [each.reason for each in candidate.rules.objections[:2] if not check.seems_a_topic]
+    notes += [f"{working}, recomputed" for working in candidate.rules.workings]
+    if check.statement.context and leans_back(check.written):
+        notes.append(f'it follows "{shortened(check.statement.context, 120)}"')
+    passages = tuple(
+        JudgePassage(
+            check.sources.setting(span) if span.source else "",
+            span[:3] if span.source else ("", 0, 0),
+            in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS),
+        )
+        for span in spans
+    )
+    kind: Kind = check.statement.kind if infers or check.statement.kind == "framing" else "fact"
+    under = shortened(" > ".join(check.statement.headings[-2:]), 120)
+    return JudgeRequest(
+        check, JudgeQuestion(check.written, passages, kind, "; ".join(notes), under), spans, candidate
+    )
+
+
+def judged_verdict(request: JudgeRequest, answer: JudgeAnswer) -> Judgement:
+    check, candidate = request.check, request.candidate
+    if answer.verdict == "absent" and check.seems_a_topic:
+        return Judgement(Verdict.FRAMING, 1, "it asserts nothing")
+    if answer.verdict == "absent":
+        return Judgement(Verdict.UNCHECKED, 0.5, f"no judge could check it. {answer.why}", bearing(candidate))
+    named = [span for place in answer.relied_on if (span := request.spans[place]).source]
+    if answer.verdict in ("no", "contradicted"):
+        verdict = Verdict.CONTRADICTED if answer.verdict == "contradicted" else Verdict.UNSUPPORTED
+        reason = check.novelty or answer.why or "the judge found that the source doesn't state it"
+        mended = (each for each in check.corrections(candidate) if each.theirs in reason)
+        correction = next((each.candidate.claim for each in mended), "")
+        return Judgement(verdict, REFUSED, reason, tuple(named) or bearing(candidate), correction=correction)
+    infers = candidate is check.inference
+    if check.statement.kind == "framing" and not (infers or named):
+        return Judgement(Verdict.FRAMING, JUDGED, "the judge found that it only names a topic")
+    # A judge may leave out the span that a number came from, and a reader needs it.
+    shown = [span for span in (*named, *request.spans) if span.source]
+    relied = check.candidate(premise_of(check.claim, list(dict.fromkeys(shown)), check.sources), [answer.why])
+    unproven = [each for each in relied.rules.objections if each.rule != "placement" and not each.unparsed]
+    if infers and (answer.verdict != "stated" or unproven or not named):
+        reason = with_workings("the judge found that it follows from its premises", candidate)
+        return Judgement(Verdict(check.statement.kind), JUDGED, reason, check.own_evidence)
+    if unproven:
+        return Judgement(
+            Verdict.UNSUPPORTED, REFUSED, check.novelty or unproven[0].reason, bearing(candidate)
+        )
+    spans = tuple(dict.fromkeys([*(named or bearing(candidate)), *relied.rules.spans]))
+    reason = with_workings("the judge found that the source states it", relied)
+    return Judgement(
+        Verdict.SUPPORTED,
+        JUDGED,
+        reason,
+        spans,
+        quoted=bool(check.quoted) and set(check.quoted) == set(spans),
+    )
