@@ -149,7 +149,7 @@ class LocalVerdicts:
                 return correction.refusal(REFUSED)
             rival = next((each for each in rivals if _fits_better(each, match, wanted, check)), None)
             if rival and (correction := check.corrected(wanted, rival)):
-                model = "second" if correction.candidate.english else "multilingual"
+                model: Model = "second" if correction.candidate.english else "multilingual"
                 ours, theirs = (
                     self._scorer.score(each, model) for each in (read.candidate, correction.candidate)
                 )
