@@ -189,7 +189,7 @@ def _essay(report: FinishedReport) -> str:
     blocks = render_markdown(article.report).split("\n\n")
     body = takewhile(lambda block: block not in telling, blocks)
     notes = (f"{article.label('report')} ·", f"{article.label('source')}: ")
-    return "\n\n".join(block for block in body if not block.startswith(notes))
+    return "\n\n".join(block for block in body if not block.startswith(notes)).replace("\\$", "$")
 
 
 def _tally(standings: list[dict]) -> dict:
