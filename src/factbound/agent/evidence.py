@@ -234,7 +234,8 @@ def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
         "" if "|" in first_line or first_line == cells[0].text else first_line
     ):
         yield f"Table: {_plain(caption)}"
-    if any(columns := list(map(_column, max(_in_rows(cells), key=len)))):
+    fullest = max(_in_rows(cells), key=len)
+    if any(columns := list(map(_column, fullest))):
         yield f"Columns: {_plain(' | '.join(columns))}"
 
 
