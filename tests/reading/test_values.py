@@ -282,3 +282,9 @@ def test_a_first_column_that_repeats_is_the_group_and_the_second_names_the_row()
         table("Port | State | Ships", "Alder | open | 120", "Birch | shut | 85").spans()[-1].meaning
         == "Birch, Ships: 85"
     )
+
+
+def test_a_row_or_column_of_money_may_name_shares_or_years():
+    rows = "Balance at May 31, 2019 | $9", "Shares issued to staff | 2", "Balance at May 31, 2020 | $11"
+    assert values(table("(in millions) | Capital", *rows))[1] == "$2 million"
+    assert values(table("(in millions) | Due (in years)", "Bonds | $9", "Loans | 2"))[1] == "$2 million"

@@ -158,7 +158,7 @@ class _TableReader:
             return Measure(1, "%"), own.unit == "%" or self._is_money
         if special := None if has_exceptions else self._special(label, numbers, is_column=True):
             return Measure(own.scale or special.scale, own.unit or special.unit), True
-        if own.unit and own.unit != "%" and not is_currency(own.unit):
+        if own.unit and own.unit != "%" and not is_currency(own.unit) and not sign:
             return Measure(own.scale or (None if self._is_money else shared.scale), own.unit), True
         # "Percentage of ..." above a table says nothing of its counts, nor of bare numbers among marked ones.
         is_count = _COUNT.search(label) or not are_small
@@ -169,7 +169,7 @@ class _TableReader:
         # A sign on the first row stands for the rows below, unless the next row has its own.
         carried = sign if shared.scale or own.scale or not all(n.unit for n in numbers[:2]) else ""
         alike = self._sign if shared.scale and periods_in(label) else ""
-        unit = (own.unit if own.unit != "%" else "") or carried or shared.unit or alike
+        unit = (own.unit if is_currency(own.unit or "") else "") or carried or shared.unit or alike
         return Measure(own.scale or shared.scale, unit), False
 
     def _special(
@@ -181,7 +181,9 @@ class _TableReader:
         if _OWN_AMOUNT.search(label) or not numbers:
             return None
         has_sign = any(is_currency(number.unit) for number in numbers)
-        is_shares = _SHARE_COUNT.search(label) or (is_column and re.search(r"(?i)\bshares\b", label))
+        # In a roll-forward of equity, "Shares issued" is a row of money.
+        is_shares = re.search(r"(?i)\bshares\b", label) if is_column else None
+        is_shares = is_shares or (_SHARE_COUNT.search(label) and (is_column or not self._balances))
         if is_shares and not has_sign and (self._is_money or note.has_exceptions or note.shares_scale):
             scale = note.measure.scale or 1
             whole = max(float(re.sub(r"\.\d*$|\D", "", number.digits) or 0) for number in numbers)
