@@ -118,7 +118,7 @@ def test_a_lone_sheet_answers_each_clause_with_a_chart(tmp_path):
         ("Harbour", 240),
         ("Airport", 120),
     ]
-    assert (trend.form, [point.value for point in trend.points]) == ("line", list(range(2, 25, 2)))
+    assert (trend.form, [point.value for point in trend.points]) == ("line", list(range(6, 73, 6)))
 
 
 @pytest.mark.parametrize("question", ["How has Apple's revenue changed?", "How long is a station platform?"])

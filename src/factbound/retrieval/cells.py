@@ -26,7 +26,7 @@ NAMES_COMPARED, SHORTLIST = 300, 6  # for one question: by the encoder, and then
 SAME_WORD, SAME_NAME = 0.5, 0.7  # cosines
 # Log odds of entailment. A name that adds words to the measure's is hardly ever entailed by it.
 ENTAILED, SURELY_ENTAILED, NOT_RULED_OUT = 1.5, 4, -2.5
-CENTRAL = 0.25
+CENTRAL, MANY_TABLES = 0.25, 20
 CLEAR_LEAD = 0.25  # of the best value's score over the next
 # Stop words that change a measure, and words that don't unless the question has them.
 QUALIFIERS, NEUTRAL = {"%", "other", "not", "no", "before", "after"}, {"net", "consolid"}
@@ -270,6 +270,12 @@ def _equivalent(measure: str, years: Sequence[int], index: CellIndex) -> dict[st
         if not index.terms[name] - NEUTRAL <= asked <= index.terms[name] and len(name) < 120
         if (dated := [cell for cell in cells if cell.span.value and cell.year in (None, *years)])
     }
+    # Among the notes of a long report, some row's name is like any measure.
+    weights = {
+        name: each
+        for name, each in weights.items()
+        if each >= CENTRAL / 2 or len(index.centrality) <= MANY_TABLES
+    }
     names = sorted(weights, key=lambda name: -weights[name] - bool(asked & index.terms[name]))[
         :NAMES_COMPARED
     ]
@@ -292,7 +298,10 @@ def _equivalent(measure: str, years: Sequence[int], index: CellIndex) -> dict[st
 
 def _is_only_kind(name: str, measure: str, weights: dict[str, float], index: CellIndex) -> bool:
     """Whether "merchandise inventories" stands in a central table, and no other kind of them in any."""
-    kinds = {each for each in weights if each.endswith(f" {measure}") and weights[each] >= CENTRAL}
+    head = terms(measure, index.language)
+    kinds = {
+        each for each in weights if terms(each, index.language)[-1:] == head and weights[each] >= CENTRAL
+    }
     return {index.terms[each] for each in kinds} == {index.terms[name]}
 
 

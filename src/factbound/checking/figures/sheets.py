@@ -24,7 +24,7 @@ _TOTAL = re.compile(
     r"|all (?!other)\w+$|итого|всего|tổng|合计|总计|小计|合計|المجموع|الإجمالي)|\btotal$"
 )
 _UNIT_COLUMNS = ("unit", "units", "einheit", "unité", "unidad", "单位")
-SAMPLE_ROWS = 300
+SAMPLE_ROWS, MOST_NAMED = 300, 30
 
 
 class ChartValue(NamedTuple):
@@ -156,11 +156,16 @@ class Sheet:
 
     @cached_property
     def name_column(self) -> int:
-        """The first column, unless it counts the rows or is one more measure of what the second names."""
-        if self.label_columns[:1] != [1] or len(self.columns) < 3:
+        """The first column, unless it counts or groups the rows, or is a measure of what the second names."""
+        is_grouping = len({row[0] for row in self.rows[:SAMPLE_ROWS]}) <= 0.6 * len(self.rows) <= MOST_NAMED
+        if (
+            1 not in self.label_columns
+            or (0 in self.label_columns and not is_grouping)
+            or not self.columns[2:]
+        ):
             return 0
         names = [row[1] for row in self.rows[:SAMPLE_ROWS]]
-        return int(len(set(names)) > 0.8 * len(names) and not any(map(is_year, names)))
+        return int(len(set(names)) > 0.8 * len(names) and not any(map(is_time, names)))
 
     @cached_property
     def measures_in_rows(self) -> bool:

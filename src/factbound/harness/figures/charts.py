@@ -15,6 +15,7 @@ from factbound.checking.figures.sheets import (
     Stored,
     bare,
     is_time,
+    is_year,
 )
 from factbound.checking.wording import term_set
 from factbound.core.claims import Claim, cite
@@ -257,6 +258,8 @@ def styled(chart: Chart, wanted: str) -> Chart:
     values, labels = [point.value for point in chart.points], [point.label for point in chart.points]
     ordered, series = is_sequence(labels), {point.series for point in chart.points}
     if chart.form not in ("scatter", "timeline"):
+        if not chart.unit and all(is_year(point.shown) for point in chart.points):
+            raise VisualError("Years have no length to compare: draw a timeline.")
         whole = chart.points[0].computed == "sum" or (chart.unit == "%" and 90 <= sum(values) <= 102)
         chart.form = "bar"
         if any(point.high is not None for point in chart.points):

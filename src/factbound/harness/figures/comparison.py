@@ -32,6 +32,7 @@ MOST_THINGS, MOST_DOCUMENTS, MOST_MEASURES, MOST_CHARTS = 6, 4, 8, 3
 FEW_TABLES, MOST_YEARS = 3, 60
 LONGEST_MEASURE = 6  # words
 MOST_COLUMNS = 6  # of years; more go down the rows
+COMPARING = r"compar\w+|differ\w*|gr[eo]w\w*|develop(?:ed)?|evolved?|r[io]sen?|f[ae]ll(?:en)?"
 ONE_AXIS = 8  # measures within this factor of each other share a chart
 
 
@@ -179,20 +180,13 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
     measures: list[str] = []
     for clause in re.split(r"[,;:?.]|['’]s\b|\b(?:19|20)\d\d\b", question if documents else ""):
         words, start = clause.split(), 0
-        telling = [
-            bool(term_set(word)) and not (word[0].isupper() and term_set(word) <= subjects) for word in words
-        ]
+        telling = [_may_name_a_measure(word, subjects) for word in words]
         while start < len(words):
+            # A phrase is a whole run of such words or, in a table's own words, several with what joins them.
+            ends = [n + 1 for n in range(start, len(words)) if telling[n] and not any(telling[n + 1 : n + 2])]
+            ends = [end for end in ends if end - start <= LONGEST_MEASURE]
             run = next((n for n in range(start, len(words)) if not telling[n]), len(words))
-            # A phrase may hold stop words, or leave out the last word of a run, such as a verb.
-            ends = [
-                n + 1
-                for n in range(start, min(start + LONGEST_MEASURE, len(words)))
-                if telling[n] and n + 2 >= run
-            ]
-            tries = [(end, True) for end in reversed(ends) if end >= run] + [
-                (end, False) for end in reversed(ends) if end <= run
-            ]
+            tries = [*((end, True) for end in reversed(ends)), *((end, False) for end in ends[:1])]
             named = (end for end, exact in tries if _is_named(" ".join(words[start:end]), documents, exact))
             end = next(named, None) if telling[start] else None
             measures += [" ".join(words[start:end])] if end else []
@@ -200,9 +194,14 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
     return [measure[0].upper() + measure[1:] for measure in dict.fromkeys(measures)][:MOST_MEASURES]
 
 
+def _may_name_a_measure(word: str, subjects: frozenset[str]) -> bool:
+    is_subject = word[0].isupper() and term_set(word) <= subjects
+    return bool(term_set(word)) and not is_subject and not re.fullmatch(f"(?i){CHANGE}|{COMPARING}", word)
+
+
 def _is_named(phrase: str, documents: Sequence[Document], exact: bool) -> bool:
     cells = (best_cell(phrase, document, exact=exact).cell for document in documents[: None if exact else 2])
-    return not re.fullmatch(CHANGE, phrase) and any(cell and year_of(cell) for cell in cells)
+    return any(cell and year_of(cell) for cell in cells)
 
 
 def _claim(name: str, text: str, evidence: Iterable[Evidence]) -> Claim:

@@ -208,6 +208,10 @@ async def _add_tables(
             tables = [each for each in _all(visuals) if each.table]
             drawn = any(table.key in each.blocks for each in [*charts, *tables])
             wanted = (central and not drawn) or not (charts if as_chart else tables)
+            # A section that has no text is not among `visuals`, but may show it.
+            wanted = wanted and not any(
+                table.key in sections[n].used for n in sections.keys() - visuals.keys()
+            )
             if not wanted or len(own) >= most[memory.id] or table.score < source_tables.WORTH_A_PLACE:
                 continue
             if not as_chart:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factbound.agent.queries import holds_records, is_queryable, read_query
-from factbound.checking.figures.sheets import Sheet, bare, split_unit
+from factbound.checking.figures.sheets import Sheet, bare, is_year, split_unit
 from factbound.checking.wording import term_set
 from factbound.harness.figures import records
+from factbound.harness.figures.charts import MOST_BARS
 from factbound.harness.figures.memory import Place, SectionQuery, SourceTable
 from factbound.harness.figures.records import names_column, rows_in_time
 from factbound.harness.figures.scoring import ANSWERING, fit
@@ -46,7 +47,8 @@ class Grid:
         found = [place for thing in things if self.sheet.value(*(place := self.place(thing, measure)))]
         others = (self.place(thing, measure) for thing in things if self.place(thing, measure) not in found)
         lost = any(re.search(r"\d", self.sheet.rows[row][column]) for row, column in others)
-        return found if len(found) >= max(2, 0.75 * len(things)) and not lost else []
+        are_years = all(is_year(self.sheet.rows[r][c]) and not self.unit((r, c)) for r, c in found)
+        return found if len(found) >= max(2, 0.75 * len(things)) and not (lost or are_years) else []
 
     def unit(self, place: Place) -> str:
         value = self.sheet.value(*place)
@@ -203,6 +205,7 @@ def _things(asked: SectionQuery, grid: Grid, named: list[int]) -> list[int]:
         return [things[round(step * (len(things) - 1) / (room - 1))] for step in range(room)]
     key = grid.sheet.document.source.id, grid.sheet.block
     cited = [grid.sheet.locate(span)[grid.turned] for span in asked.spans if span[:2] == key]
+    cited = things if len(things) <= MOST_BARS * 2 else cited  # a table's first rows are its leading ones
     touched = [number for number, label in grid.things.items() if asked.terms & term_set(label)]
     spoken = [*named, *_named(grid.things, f"{asked.topic} {' '.join(asked.paragraphs)}"), *touched]
     chosen = dict.fromkeys(
@@ -232,8 +235,12 @@ def _plotted(grid: Grid, things: list[int], strong: Sequence[int], shown: Sequen
         things = list(grid.things)[-MOST_YEARS:]
     elif grid.sheet.shares_one_unit and len(things) <= MOST_SERIES and len(shown) > 1:
         return [place for measure in shown for place in grid.numbers(measure, things)]
-    elif len(things) < 3 and len(grid.things) <= MOST_ROWS:
-        things = list(grid.things)  # two bars say little without the others
+    elif not MOST_SERIES >= len(things) >= 3 and len(grid.things) <= (
+        MOST_ROWS if len(things) < 3 else MOST_BARS
+    ):
+        things = list(grid.things)  # two bars say little, and a selection may lack the extremes
+    elif len(things) == MOST_ROWS < len(grid.things):
+        return []
     lines = [line for measure in dict.fromkeys(strong) if (line := grid.numbers(measure, things))]
     unit = grid.unit(lines[0][0]) if lines else ""
     alike = [line for line in lines if grid.unit(line[0]) == unit][: MOST_SERIES if unit else 1]
