@@ -5,6 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from factbound.api.asking import ask, ask_async
+    from factbound.api.editing import (
+        edit,
+        edit_async,
+        rename_source,
+        rename_source_async,
+        restore,
+        restore_async,
+        undo,
+        undo_async,
+    )
     from factbound.api.exporting import export, export_async
     from factbound.api.extracting import extract, extract_async
     from factbound.api.following import extend, extend_async
@@ -20,12 +30,24 @@ if TYPE_CHECKING:
     )
     from factbound.api.verifying import verify, verify_async
     from factbound.core.errors import FactboundError
+    from factbound.harness.editing import RefusedEditError
     from factbound.runtime.configuration import load_settings
 
 # Each is imported on first use, so that a program loads only what it calls.
 _HOMES = {
     "api.asking": ("ask", "ask_async"),
     "runtime.configuration": ("load_settings",),
+    "api.editing": (
+        "edit",
+        "edit_async",
+        "rename_source",
+        "rename_source_async",
+        "restore",
+        "restore_async",
+        "undo",
+        "undo_async",
+    ),
+    "harness.editing": ("RefusedEditError",),
     "api.exporting": ("export", "export_async"),
     "api.extracting": ("extract", "extract_async"),
     "api.following": ("extend", "extend_async"),
@@ -46,8 +68,11 @@ _HOMES = {
 __all__ = [
     "FactboundError",
     "Library",
+    "RefusedEditError",
     "ask",
     "ask_async",
+    "edit",
+    "edit_async",
     "export",
     "export_async",
     "extend",
@@ -58,10 +83,16 @@ __all__ = [
     "open_report",
     "plan",
     "plan_async",
+    "rename_source",
+    "rename_source_async",
     "report",
     "report_async",
+    "restore",
+    "restore_async",
     "resume",
     "resume_async",
+    "undo",
+    "undo_async",
     "verify",
     "verify_async",
 ]

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 
 import httpx2
@@ -16,7 +16,7 @@ import factbound
 from factbound.app.offer import Offer
 from factbound.core.errors import UsageError
 from factbound.core.settings import home
-from factbound.runtime.run_folder import UNFINISHED
+from factbound.runtime.run_folder import UNFINISHED, last_step
 from tests.support.chat_server import ChatServer
 from tests.support.running import NO_BROWSER, VOLCANO, VOLCANO_QUESTION, quoted_report
 from tests.support.scripted_roles import play
@@ -53,6 +53,20 @@ def test_a_kill_at_any_write_of_extend_leaves_the_old_run_or_the_new(quoted, mon
     assert all(factbound.verify(folder).ok for folder in states)
     added = [len(factbound.open_report(folder).sections) - len(quoted.sections) for folder in states]
     assert added == sorted(added) and set(added) == {0, 1}
+
+
+def test_a_kill_at_any_write_of_an_edit_or_its_undoing_leaves_the_old_run_or_the_new(quoted, monkeypatch):
+    [old] = [claim for claim in quoted.claims if "14 seismometers" in claim.text]
+
+    def work():
+        factbound.edit(quoted.folder, old.id, "The observatory runs 14 seismometers.")
+        factbound.undo(quoted.folder)
+
+    states = states_during(monkeypatch, quoted.folder, work)
+    assert all(factbound.verify(folder).ok for folder in states)
+    edited = [old not in factbound.open_report(folder).claims for folder in states]
+    assert [state for state, _ in groupby(edited)] == [False, True, False]
+    assert edited == [last_step(folder) is not None for folder in states]
 
 
 def test_a_kill_at_any_write_of_a_reports_end_leaves_a_run_to_resume(tmp_path, docs, monkeypatch):

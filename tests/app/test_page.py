@@ -14,7 +14,8 @@ from factbound.render.browser import BROWSER_NAMES
 from tests.support.chat_server import ChatServer
 from tests.support.filings import annual_report
 from tests.support.judge import is_judging
-from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION
+from tests.support.pdfs import HARBOURS, typeset
+from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION, quoted_report
 from tests.support.scripted_roles import play, role_of
 from tests.support.serving import Held, serving, tls_proxy
 from tests.support.web_server import WebServer
@@ -192,6 +193,15 @@ async def test_search_the_library_and_check_a_report_behind_a_token(page, tmp_pa
         await press(page, "Search")
         await sees(page, "The layers of a solar cell", "search-by-picture")
         await expect(page.locator(".passage img").first).not_to_have_js_property("naturalWidth", 0)
+        await page.locator(".passage img").first.click()
+        await expect(page.locator(".viewer .marked img")).not_to_have_js_property("naturalWidth", 0)
+        await page.keyboard.press("Escape")
+        await page.get_by_label("Remove solar-cell.svg").click()
+        for pictures in (False, True):
+            await page.get_by_label("Search for").fill("qzxv blorft wubnik")
+            await page.get_by_label("Find pictures").set_checked(pictures)
+            await press(page, "Search")
+            await sees(page, "Nothing was found")
 
         await page.get_by_role("link", name="Check").click()
         pasted = "The Kessa volcano last erupted in 1987. The eruption of the volcano lasted 14 days."
@@ -334,8 +344,57 @@ async def test_fill_a_table_open_a_cell_and_download_it(page, tmp_path):
         await page.get_by_label("Columns").fill("Cost of sales\nShare = Cost of sales / Revenue * 100")
         await press(page, "Fill it")
         await press(page, "58.3%")
-        await sees(page, "Total revenue, 2023", "table")
+        await sees(page, "= $1,200 million", "table")
         await accessible(page)
+        await page.get_by_role("link", name="alder.html").last.click()
+        await expect(page.locator(".viewer td mark")).to_have_text("1,200", timeout=PATIENCE_MS)
+        await sees(page, "As it was read", "viewer-html")
+        await press(page, "Close")
         async with page.expect_download() as download:
             await press(page, "CSV")
         assert "700000000" in Path(await (await download.value).path()).read_text("utf-8")
+
+
+async def test_open_a_pdf_at_a_cell_then_edit_rename_and_undo(page, tmp_path):
+    (pdf := tmp_path / "Harbour report.pdf").write_bytes(typeset(HARBOURS))
+    run = quoted_report("How many boats and berths do the harbours have?", pdf, tmp_path / "runs" / "mine")
+    with serving(tmp_path / "runs", docs=[pdf]) as client:
+        await page.goto(f"{client.base_url}#/runs/mine")
+        report = page.frame_locator("iframe")
+        card = report.locator(".passage.open")
+        await report.locator(".tabular .cited", has_text="1,270").click()
+        await card.locator(".crop").click()
+        await report.locator(".enlarged").click()
+        await card.get_by_role("link", name="Open the source").click()
+        await expect(page.get_by_alt_text("Page 2")).to_be_visible(timeout=PATIENCE_MS)
+        await expect(page.locator(".highlight")).to_be_in_viewport()
+        await sees(page, "of 2", "viewer-pdf")
+        await accessible(page)
+        async with page.expect_download() as saving:
+            await page.get_by_role("link", name="Download").click()
+        assert (await saving.value).suggested_filename == pdf.name
+        await press(page, "Close")
+
+        await card.get_by_label("Close").click()
+        await report.locator(".tabular .cited", has_text="412").click()
+        await card.get_by_role("button", name="Edit").click()
+        await page.get_by_label("Text", exact=True).fill("415")
+        await press(page, "Check and save")
+        await sees(page, "the report is unchanged", "edit-refused")
+        await press(page, "Keep it as mine")
+        own = report.locator(".tabular .cited", has_text="415")
+        await expect(own).to_contain_text("The author’s own", timeout=PATIENCE_MS)
+        await report.get_by_role("button", name="Rename").click()
+        await page.get_by_label("Text", exact=True).fill(HOSTILE)
+        await page.keyboard.press("Enter")
+        await expect(report.locator(".sources")).to_contain_text(HOSTILE, timeout=PATIENCE_MS)
+        await press(page, "Undo")
+        await sees(page, "Undo takes back the edit “415”", "edited")
+        await press(page, "Undo")
+        await expect(report.locator(".tabular")).to_contain_text("412", timeout=PATIENCE_MS)
+
+    stored, sent = page.locator('a[href^="sources/"]'), Path(shutil.copy(run.html, tmp_path))
+    await page.goto(run.html.as_uri())
+    await expect(stored.first).to_be_attached()
+    await page.goto(sent.as_uri())
+    await expect(stored).to_have_count(0)

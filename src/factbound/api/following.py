@@ -28,7 +28,7 @@ from factbound.runtime.configuration import changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
-from factbound.runtime.run_folder import load_report, original_path, writing_report
+from factbound.runtime.run_folder import keep_step, load_report, original_path, writing_report
 
 LONGEST_TOPIC = 300
 
@@ -58,16 +58,11 @@ async def extend_async(
     named = bool(docs or library or web)
     if named and stored_only:
         raise UsageError("Name other sources or ask for the stored ones only, not both.")
-    request, started = load_request(folder)
-    if started:
-        _, _, settings = recall(folder, Setup(), settings, changes)
-    else:
-        own = changed(settings or load_settings(), report=request.report.model_dump())
-        settings = changed(own, **(changes or {}))
+    settings, started = run_settings(folder, settings, changes), setup_of(folder)
     with Run(folder):  # for its lock
-        report = await asyncio.to_thread(_extensible, folder)
+        report = await asyncio.to_thread(revisable_report, folder)
         used = UsedEvidence(report, await asyncio.to_thread(stored_documents, folder))
-        work = _Continued(report.usage, settings, listener)
+        work = ContinuedRun(report.usage, settings, listener)
         if started and not named and not stored_only:
             docs, library, web = _still_there(started, work)
         old = await _superseded(report, docs, library, settings, work)
@@ -87,11 +82,24 @@ async def extend_async(
             async with sources as corpus, RoleModels(settings, work) as models:
                 pipeline = await pipeline_on(corpus, models, topic, report.language, settings, work, copy)
                 await add_section(pipeline, used)
+            keep_step(folder, copy, f"adding the section “{topic}”")
             seal_run(copy)
     return open_report(folder)
 
 
 extend = blocking(extend_async)
+
+
+def run_settings(
+    folder: Path, settings: Settings | None, changes: Mapping[str, Mapping[str, Any]] | None
+) -> Settings:
+    """Those that the run was started with or, if that was on another machine, the caller's."""
+    request, started = load_request(folder)
+    if started:
+        return recall(folder, Setup(), settings, changes)[2]
+    return changed(
+        changed(settings or load_settings(), report=request.report.model_dump()), **(changes or {})
+    )
 
 
 def stored_documents(folder: Path) -> dict[str, Document]:
@@ -168,14 +176,16 @@ def stored_sources(
     }
 
 
-def _extensible(folder: Path) -> Report:
+def revisable_report(folder: Path) -> Report:
+    """The report of a run that is finished, and as it was sealed."""
     report = load_report(folder)
     if report.status is Status.PARTIAL and not report.settled:
-        # `resume` writes a partial report anew, and would lose the section.
+        # `resume` writes a partial report anew, and would lose the change.
         raise UsageError(f"This report is partial. Finish it first: factbound resume {folder}")
     if report.status is Status.NO_EVIDENCE:
-        raise UsageError("This run found no evidence, so there is no report to extend.")
-    if not verify_folder(folder).ok:
+        raise UsageError("This run found no evidence, so there is no report to change.")
+    found = verify_folder(folder)
+    if found.problems or [each.verdict for each in found.claims] != [each.verdict for each in report.claims]:
         # A new seal would vouch for the edits.
         raise UsageError(f"This run was changed after it finished. See how: factbound verify {folder}")
     return report
@@ -193,7 +203,7 @@ def uses_web(setup: Setup) -> bool:
     return setup.web or not (setup.docs or setup.library)
 
 
-class _Continued(Run):
+class ContinuedRun(Run):
     """Its caps are its own, and its usage adds to the report's."""
 
     def __init__(self, earlier: Usage, settings: Settings, listener: Listener) -> None:

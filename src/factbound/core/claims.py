@@ -1,6 +1,7 @@
 """Claims, their verdicts, and the evidence that they cite."""
 
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -59,6 +60,7 @@ class Claim(BaseModel):
     figure: str | None = None  # the picture that it was read from
     confirmations: int = 1  # independent sources that state it
     disputed_by: list[Evidence] = []
+    edited: Literal["", "itself", "premise"] = ""  # by the user: its words, or those that it fell with
 
 
 CONTEXT_SENTENCES = 2

@@ -1,5 +1,6 @@
 """The report, exactly as report.json stores it."""
 
+import re
 from enum import StrEnum
 from typing import Literal
 
@@ -11,6 +12,7 @@ from factbound.core.figures import Figure, KeyFigure, ReportTable
 
 SUMMARY = "summary"  # the `section` of the claims that answer the question on the first screen
 
+TEXT_STAGES = ("writing", "overall_refine", "final")
 Action = Literal["accepted", "rejected", "unreviewed", "repaired", "quoted", "removed", "skipped"]
 
 
@@ -46,6 +48,12 @@ class GateNote(BaseModel):
     text: str = ""
     reason: str = ""
     replacement: str = ""
+
+    @property
+    def is_restorable(self) -> bool:
+        """Whether its text is a sentence or a cell that was taken out. Format 1 names a visual by its id."""
+        is_text = self.stage in TEXT_STAGES and not re.fullmatch(r"[\w-]*", self.text, re.ASCII)
+        return self.action in ("removed", "quoted") and is_text and "\n" not in self.text
 
 
 class StageUsage(BaseModel):
@@ -95,3 +103,15 @@ class Report(BaseModel):
         """The sentences of the answer, without the cells and caption of a table that goes with it."""
         tables = tuple(f"{table.id}-" for table in (*self.tables, *self.figures))
         return [each for each in self.claims if each.section == SUMMARY and not each.id.startswith(tables)]
+
+    def is_editable(self, claim: Claim) -> bool:
+        """Whether it is prose or a caption, and no code, formula, cell, chart point or diagram link."""
+        kinds = [part.kind for section in self.sections for part in section.parts if claim.id in part.ids]
+        return claim.id.endswith("-caption") or (
+            kinds[0] not in ("code", "maths") if kinds else claim in self.summary
+        )
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it has something to say, and resuming would not write it anew."""
+        return self.status is Status.COMPLETE or (self.status is Status.PARTIAL and self.settled)

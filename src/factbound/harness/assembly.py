@@ -1,6 +1,6 @@
 """Checked drafts put together as the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from factbound.agent.answering import judged_claim
@@ -101,7 +101,8 @@ def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sent
 
 def _drop_unsound_visuals(context: RunContext, report: Report) -> None:
     for problem in check_visuals(report, context.documents):
-        context.note("final", "removed", text=problem.id, reason=problem.reason)
+        captions = [each.caption for each in (*report.figures, *report.tables) if each.id == problem.id]
+        context.note("visuals", "removed", text="".join(captions), reason=problem.reason)
         report.figures = [figure for figure in report.figures if figure.id != problem.id]
         report.tables = [table for table in report.tables if table.id != problem.id]
         report.claims = [claim for claim in report.claims if not claim.id.startswith(f"{problem.id}-")]
@@ -132,7 +133,7 @@ def add_record(context: RunContext, report: Report) -> None:
     shortfalls = set(context.shortfalls)
     shortfalls |= {f"Outage: {cause}" for cause in context.corpus.outages.values()}
     shortfalls |= {context.run.budget.stopped} if context.run.budget.stopped else set()
-    if unchecked := sum(claim.verdict is Verdict.UNCHECKED for claim in report.claims):
+    if unchecked := sum(claim.verdict is Verdict.UNCHECKED and not claim.edited for claim in report.claims):
         shortfalls.add(label(report.language, "gap_unchecked", count=unchecked))
     report.gaps = sorted(shortfalls) + sorted(context.unanswered) + sorted(context.gaps - context.unanswered)
     report.settled = bool(context.unanswered) and not shortfalls
@@ -149,8 +150,12 @@ def add_record(context: RunContext, report: Report) -> None:
         key=lambda note: ([*STAGES, note.stage].index(note.stage), note.stage, note.section),
     )
     report.usage = context.run.usage()
-    # An outage names the model's server, which is no business of the report's readers.
-    for address in context.models.addresses:
+    without_addresses(report, context.models.addresses)
+
+
+def without_addresses(report: Report, addresses: Iterable[str]) -> None:
+    """An outage names the model's server, which is no business of the report's readers."""
+    for address in addresses:
         report.gaps = [gap.replace(f" at {address}", "") for gap in report.gaps]
         for items in (report.checks, report.claims):
             for item in items:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, partial
 
+from factbound.checking.wording import shortened
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source, Unread
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
@@ -21,6 +22,10 @@ PARAGRAPH_LETTERS = 900
 HALF_COLUMN = 350  # pixels, as text_width overestimates them
 # A first sentence, which does not end at an initial or a short abbreviation.
 HEADLINE = re.compile(r".{15,140}?(?:(?<![A-Z.]\w)(?<![A-Z])[.!?](?= [A-Z(])|。(?=.))")
+NAMED_ID = re.compile(
+    r"\b(?:claim|figure|table|section|chart|source)s?[ /](\w+(?:-\w+)*)(?:\.(?:png|jpg|svg|json))?"
+    r"|\b(\w+(?:-\w+)+)"
+)
 CHANGES = ("repaired", "replaced", "removed")
 VISUAL_STAGES = ("visuals", "image_refine")
 
@@ -87,7 +92,8 @@ class Article:
 
     @property
     def is_brief(self) -> bool:
-        return self.report.model is None
+        rewritten = any(claim.edited == "itself" and not claim.quoted for claim in self.report.claims)
+        return self.report.model is None and not rewritten
 
     @property
     def named_unread(self) -> list[Unread]:
@@ -193,6 +199,18 @@ class Article:
             if key in groups:
                 groups[key].append(note)
         return {key: notes for key, notes in groups.items() if notes}
+
+    def in_plain_words(self, text: str) -> str:
+        """The text with the name that a reader knows in place of each id."""
+        names = {name: f"“{shortened(claim.text, 60)}”" for name, claim in self.claims.items()}
+        names |= {
+            each.id: f"“{shortened(each.caption or ', '.join(each.columns), 60)}”"
+            for each in self.report.tables
+        }
+        names |= {name: self.label("figure", number=each.number) for name, each in self.figures.items()}
+        names |= {each.id: f"“{each.title}”" for each in self.report.sections}
+        names |= {name: f"“{source.title}”" for name, source in self.sources.items()}
+        return NAMED_ID.sub(lambda found: names.get(found[1] or found[2], found[0]), text)
 
     def changes(self) -> dict[str, int]:
         return {key: len(notes) for key, notes in self.notes().items() if key in CHANGES}

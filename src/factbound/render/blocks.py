@@ -100,7 +100,8 @@ def number_and_unit(value: str) -> tuple[str, str]:
 
 def tags_of(claim: Claim) -> list[str]:
     """The keys of the labels that must stand beside a claim."""
-    return [claim.verdict.value] * (claim.verdict in MARKED) + ["disputed"] * bool(claim.disputed_by)
+    own = ["own"] * (claim.edited == "itself" and claim.verdict is Verdict.UNCHECKED)
+    return own + [claim.verdict.value] * (claim.verdict in MARKED) + ["disputed"] * bool(claim.disputed_by)
 
 
 def emphasised(claim: Claim) -> tuple[str, str, str]:

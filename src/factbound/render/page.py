@@ -63,17 +63,19 @@ class Card:
     note: str = ""
     opened: bool = False  # something on the page leads to it
     figure: Figure | None = None  # a source's picture, whose caption it is
+    cell: tuple[str, str] | None = None  # the name by which it is edited, and its text
 
 
 class HtmlPage:
     """What the template needs beyond the article. Anchors are numbers, so no id in a report can break one."""
 
     def __init__(self, article: Article, folder: Path, viewer: str | None, alone: bool) -> None:
+        self.offers_edits = bool(viewer) and article.report.is_final
         self.article, self.folder, self.viewer, self._alone = article, folder, viewer, alone
         self.claim_cards = {
             claim.id: Card(number, claim.evidence, claim)
             for number, claim in enumerate(article.claims.values(), 1)
-            if claim.verdict != "framing"
+            if claim.verdict != "framing" or self.offers_edits
         }
         self.cards = list(self.claim_cards.values())
         self._numbered = len(article.claims)
@@ -92,9 +94,15 @@ class HtmlPage:
         self.cards.append(Card(self._numbered, evidence, claim, note))
         return self.cards[-1]
 
-    def open(self, card: Card) -> int:
-        card.opened = True
+    def open(self, card: Card, cell: tuple[str, str] | None = None) -> int:
+        card.opened, card.cell = True, cell
         return card.number
+
+    def editable(self, card: Card) -> tuple[str, str] | None:
+        """The target and the text of an edit."""
+        if (claim := card.claim) and self.article.report.is_editable(claim):
+            return claim.id, claim.text
+        return card.cell
 
     def figure_card(self, figure: Figure) -> Card | None:
         """What opens from the source line of a source's own picture."""

@@ -129,13 +129,13 @@ def _stretches(written: str, evidence: Sequence[Evidence]) -> Iterator[tuple[int
         found = find(wanted := _letters(item.quote))
         if item.row_label and item.row_label != item.quote:
             found, names = [each for each in found if is_whole(*each)], find(_letters(item.row_label))
-            gaps = [(each[0] - end, each) for each in found for _, end in names if end < each[0]]
-            found = [min(gaps)[1]] if gaps and min(gaps)[0] <= ROW_LETTERS else found
+            rows = ([each for each in found if 0 < each[0] - end <= ROW_LETTERS] for _, end in names)
+            found = list({row[0] for row in rows if row}) or found
         elif not found and (opening := find(wanted[:OPENING_LETTERS])):
             start = opening[0][0]
             same = (a == b for a, b in zip(wanted, letters[start:], strict=False))
             found = [(start, start + [*same, False].index(False) - 1)]
-        if len(found) == 1 or (found and len(wanted) > OPENING_LETTERS):
+        if len(found) == 1 or (found and len(wanted) > OPENING_LETTERS and not item.row_label):
             yield places[found[0][0]], places[found[0][1]]
 
 

@@ -5,11 +5,13 @@ import os
 import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
@@ -26,7 +28,8 @@ REPORT, REQUEST, PLAN, PREVIEW = "report.json", "request.json", "plan.json", "pr
 NAME_BYTES = 60
 # A first report is there once UNFINISHED is gone. A later one is written in DRAFTED, which is then renamed.
 UNFINISHED, DRAFTED, COMMITTED = ".unfinished", ".drafted", ".committed"
-SHARED_FOLDERS = ("figures", "sources")
+HISTORY, KEPT_STEPS = "history", 50  # the reports that edits and added sections replaced
+SHARED_FOLDERS = ("figures", "sources", HISTORY)
 
 
 def require_unused(folder: Path) -> None:
@@ -129,6 +132,42 @@ def _share(file: Path, path: Path) -> None:
     except OSError:  # a file system without links
         shutil.copyfile(file, unfinished)
     unfinished.replace(path)
+
+
+def keep_step(folder: Path, copy: Path, name: str) -> None:
+    """Puts the run's report, its seal and the figures that the copy lacks into the copy's history."""
+    steps = _steps(copy)
+    for old in steps[: 1 - KEPT_STEPS]:
+        old.unlink()
+    lost = [file for file in folder.glob("figures/[!.]*") if not (copy / "figures" / file.name).exists()]
+    number = int(steps[-1].stem) + 1 if steps else 1
+    with ZipFile(copy / HISTORY / f"{number:06}.zip", "x", ZIP_DEFLATED, strict_timestamps=False) as step:
+        step.comment = name.encode()
+        for file in (folder / REPORT, folder / "seal.json", *lost):
+            step.write(file, file.relative_to(folder))
+
+
+def last_step(folder: Path) -> str | None:
+    """The name of the change that would be undone."""
+    with suppress(IndexError, OSError, BadZipFile), ZipFile(_steps(folder)[-1]) as step:
+        return step.comment.decode(errors="replace")
+    return None
+
+
+def take_step(copy: Path) -> None:
+    """Brings the last report of the history back into a copy of the run."""
+    try:
+        with ZipFile(last := _steps(copy)[-1]) as step:
+            for name in step.namelist():
+                if re.fullmatch(r"(report|seal)\.json|figures/\w[\w.-]*", name):
+                    write_whole(copy / name, step.read(name))
+    except (BadZipFile, zlib.error) as error:
+        raise UsageError(f"The run's history is damaged ({error}).") from error
+    last.unlink()
+
+
+def _steps(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{HISTORY}/{'[0-9]' * 6}.zip"))
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -8,6 +8,7 @@ from pydantic_core import PydanticSerializationError
 from factbound.api.following import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
+from factbound.core.claims import Claim
 from factbound.core.documents import Box, Grid, Source, Unread
 from factbound.core.report import Status
 from factbound.core.settings import Depth
@@ -70,6 +71,27 @@ class Order(AskBody, Approval):
 
 class ExtendBody(Body):
     topic: str = Field(min_length=1, max_length=LONGEST_TOPIC)
+
+
+class Renaming(Body):
+    target: str = Field(description="A source's id or location")
+    text: str
+
+
+class EditBody(Body):
+    target: str = Field(
+        description="A claim's id, a cell as TABLE/ROW/COLUMN, or the removed text to restore"
+    )
+    text: str = Field("", description="The new words. If empty, an edit removes the old")
+    keep: bool = Field(
+        False, description="If the check does not pass them, keep them as the user's, unchecked"
+    )
+
+
+class Edited(BaseModel):
+    refused: Claim | None = Field(None, description="Why nothing was stored, if so")
+    correction: str = Field("", description="The words with the source's value")
+    sources: list[Source] = []
 
 
 class Check(SourceChoices):
@@ -173,6 +195,7 @@ class RunDetail(RunSummary):
     resumable: bool = Field(False, description="Whether resuming could add to its report")
     gaps: list[str] = Field([], description="What the report lacks, and why")
     unread: list[Unread] = []
+    undo: str | None = Field(None, description="The change that `undo` would take back")
     failed_topic: str | None = Field(None, description="Of a section that could not be added")
 
 

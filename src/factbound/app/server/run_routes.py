@@ -4,7 +4,7 @@ import asyncio
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
@@ -13,14 +13,26 @@ from fastapi import APIRouter, Header, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel
 
+from factbound.api.editing import edit_async, rename_source_async, restore_async, undo_async
 from factbound.api.exporting import export_async
 from factbound.api.verifying import verify_async
 from factbound.app.jobs import Job, Queue
-from factbound.app.server.bodies import Approval, ExtendBody, Order, RunDetail, RunSummary
+from factbound.app.server.bodies import (
+    Approval,
+    EditBody,
+    Edited,
+    ExtendBody,
+    Order,
+    Renaming,
+    RunDetail,
+    RunSummary,
+)
 from factbound.app.server.runs import MissingError, Runs
 from factbound.checking.results import Verification
 from factbound.checking.runs import PAGES, edited_parts
+from factbound.harness.editing import RefusedEditError
 from factbound.reading import load_document
+from factbound.render.article import Article
 from factbound.render.citations import file_name
 from factbound.render.page import render_page
 from factbound.runtime.run_folder import load_report
@@ -113,10 +125,48 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
         """Add a section. If that fails, the report stays as it was and the run's `error` says why."""
         return runs.extend(run, body.topic).summary()
 
+    async def checked(change: Callable[..., Coroutine[Any, Any, object]], run: str, body: EditBody) -> Edited:
+        folder, given = runs.to_edit(run)
+        try:
+            await errands.start(
+                lambda _: change(folder, body.target, body.text, keep=body.keep, **given)
+            ).task
+        except RefusedEditError as refusal:
+            sources = load_report(folder).sources
+            return Edited(refused=refusal.claim, correction=refusal.correction, sources=sources)
+        return Edited()
+
+    @router.post("/{run}/edit")
+    async def edit_run(run: str, body: EditBody) -> Edited:
+        """Rewrite a sentence or a cell. It is checked, and stored unless it is `refused`."""
+        return await checked(edit_async, run, body)
+
+    @router.post("/{run}/restore")
+    async def restore_sentence(run: str, body: EditBody) -> Edited:
+        """Put back what the checks removed, as an edit."""
+        return await checked(restore_async, run, body)
+
+    @router.post("/{run}/rename")
+    async def rename_source(run: str, body: Renaming) -> RunDetail:
+        folder, _ = runs.to_edit(run)
+        await errands.start(lambda _: rename_source_async(folder, body.target, body.text)).task
+        return runs.detail(run)
+
+    @router.post("/{run}/undo")
+    async def undo_change(run: str) -> RunDetail:
+        """Take back the last edit, renaming or added section."""
+        folder, _ = runs.to_edit(run)
+        await errands.start(lambda _: undo_async(folder)).task
+        return runs.detail(run)
+
     @router.post("/{run}/verify")
     async def verify_run(run: str) -> Verification:
         folder = runs.finished(run)
-        return await errands.start(lambda _: verify_async(folder)).task
+        found = await errands.start(lambda _: verify_async(folder)).task
+        plainly = Article(load_report(folder)).in_plain_words
+        for problem in found.problems:
+            problem.where, problem.reason = plainly(problem.where), plainly(problem.reason)
+        return found
 
     @router.delete("/{run}", status_code=204)
     async def delete_run(run: str) -> None:

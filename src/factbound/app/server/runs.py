@@ -32,6 +32,7 @@ from factbound.runtime.run_folder import (
     REQUEST,
     delete_folder,
     has_report,
+    last_step,
     load,
     new_folder,
     write_whole,
@@ -111,6 +112,7 @@ class Entry:
             figures=figures,
             sources=sources,
             failed_topic=self.failed_topic,
+            undo=last_step(self.folder),
         )
         if heading := self.heading:
             detail.gaps, detail.unread, detail.resumable = heading.gaps, heading.unread, heading.resumable
@@ -262,6 +264,16 @@ class Runs:
         return self._start(
             entry, lambda listener: extend_async(entry.folder, topic, listener=listener, **given)
         )
+
+    def to_edit(self, name: str) -> tuple[Path, dict[str, Any]]:
+        """A finished run that is not at work, and the settings under which its edits are checked."""
+        entry = self._idle(name)
+        if not entry.heading or entry.heading.resumable:
+            raise ConflictError("Only a finished report can be changed.")
+        if entry.record.topic and not entry.failed_topic:  # or an undo would make it look lost
+            entry.record.topic = None
+            entry.save()
+        return entry.folder, self._recalled(entry)
 
     async def cancel(self, name: str) -> Entry:
         if (entry := self.get(name)).job:

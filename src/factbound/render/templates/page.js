@@ -63,10 +63,16 @@
   if (stored.length && location.protocol === "file:") Object.assign(new Image(), { onerror: unlink, src: "sources/.here.svg" });
   else if (!/\/api\/runs\/[^/]+\/files\//.test(location.pathname)) unlink();
 
+  // The server's page makes the changes, and then shows the report again where it was.
+  if (parent === window) document.querySelectorAll(".change").forEach((control) => control.remove());
+  if (/^#y=\d/.test(location.hash)) addEventListener("load", () => scrollTo(0, parseFloat(location.hash.slice(3))));
+
   addEventListener("click", (event) => {
     const link = event.target.closest("a"), picture = event.target.closest(".crop, .picture img");
     if (event.target.closest(".enlarged")) {
       event.target.closest(".enlarged").close();
+    } else if (event.target.matches(".change")) {
+      parent.postMessage({ kind: event.target.value, ...event.target.dataset, scroll: scrollY }, location.origin);
     } else if (picture) {
       enlarge(picture);
     } else if (parent !== window && link?.matches('[href^="/#/source?"]') && !(event.ctrlKey || event.metaKey)) {

@@ -52,7 +52,7 @@ export async function watched(path, body, output) {
   try {
     return await stream("POST", path, body, stop.signal, (event) => {
       if (event.kind === "notice") notices.append(notice(event.message, "amber"));
-      else now.textContent = progressText(event);
+      else now.textContent = event.kind === "search" && !event.total ? event.message.replace(/^[\w ]+: /, "Looking up: ") : progressText(event);
     });
   } finally {
     fill(output);

@@ -4,6 +4,9 @@ import { fill, h, notice, working } from "./dom.js";
 
 const GATE = /^([\w ]+): (accepted|rejected|repaired|quoted|removed|skipped|unreviewed)\.\s*(.*)$/s;
 const GATE_TONES = { accepted: "green", repaired: "blue", quoted: "blue", rejected: "amber", removed: "red", skipped: "grey" };
+const GATE_WORDS = { rejected: "sent back", quoted: "replaced by a quotation", skipped: "step skipped", unreviewed: "not reviewed" };
+const CHECKED = { Plan: "Plan", Research: "Research", Synthesis: "Research", Coverage: "Coverage", Visuals: "Figure", Image_refine: "Figure", Html_refine: "Layout" };
+const PARTS = { "": "The whole report", summary: "The answer", conclusion: "Conclusion" };
 
 export function progressBoard(run, signal) {
   const stages = h("ol.stages", { "aria-label": "Stages" }), notices = h(".notices"), board = h(".board");
@@ -16,7 +19,7 @@ export function progressBoard(run, signal) {
       const row = (label, name) => h(`.row.${name}`, {}, h("h3", {}, label), h("ul"));
       const parts = { searches: row("Searches", "searches"), gates: row("Checks", "gates"), memory: row("Pictures found", "memory"), visuals: row("Placed", "visuals"), text: row("Text", "written") };
       const standing = h("span.badge.blue", { hidden: !title }, "Working");
-      const heading = h("h2", { dir: "auto" }, title ?? (id ? id[0].toUpperCase() + id.slice(1) : "The whole report"));
+      const heading = h("h2", { dir: "auto" }, title ?? PARTS[id] ?? "The ending");
       const element = h(`details.card${title ? ".planned" : ""}`, { open: true }, h("summary.heading", {}, heading, standing), Object.values(parts));
       cards.set(id, { ...parts, standing, element });
       board.append(element);
@@ -48,11 +51,11 @@ export function progressBoard(run, signal) {
       card(event.section, event.message);
       cards.get("")?.element.removeAttribute("open");
     },
-    search: (event) => list(event, "searches", h("li", { dir: "auto" }, event.message.replace(/^\w+: /, ""))),
+    search: (event) => list(event, "searches", h("li", { dir: "auto" }, event.message.replace(/^[\w ]+: /, ""))),
     notice: (event) => notices.append(notice(event.message, "amber")),
     gate(event) {
       const [, stage, action, reason] = event.message.match(GATE) ?? [];
-      const text = action ? [h("b", {}, `${stage.replace("_", " ")} ${action}`), " ", reason] : event.message;
+      const text = action ? [h("b", {}, `${CHECKED[stage] ?? "Text"} ${GATE_WORDS[action] ?? action}`), " ", reason] : event.message;
       list(event, "gates", h(`li.${GATE_TONES[action] ?? "grey"}`, { dir: "auto" }, text));
     },
     visual(event) {

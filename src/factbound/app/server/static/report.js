@@ -1,12 +1,14 @@
 // A finished report, with its exports and follow-up.
 import { post, request, runPath, watched } from "./api.js";
-import { attempt, button, drafts, fill, form, h, kept, notice, runBadge, save, submitOnEnter, working } from "./dom.js";
+import { attempt, button, drafts, fill, form, h, kept, notice, runBadge, save, submitOnEnter, tone, working } from "./dom.js";
+import { openEditor } from "./editing.js";
 import { answerView, sourceList, unreadList } from "./evidence.js";
 import { openSource } from "./viewer.js";
 
+const places = new Map(); // how far each report was scrolled when it was last changed
 const EXPORTS = { pdf: "PDF", docx: "Word", md: "Markdown", xlsx: "Excel", html: "HTML" };
 
-export function reportView(run, signal, { act, remove, output }) {
+export function reportView(run, signal, { act, remove, output, reload }) {
   const path = runPath(run.id), page = `${path}/page`, panel = h("aside.panel", { "aria-label": "Export and follow-up" });
   const tool = (label, work) => button(label, () => attempt(panel, output, work));
 
@@ -19,10 +21,14 @@ export function reportView(run, signal, { act, remove, output }) {
 
   async function verify() {
     fill(output, working("Verifying"));
-    const { ok, problems, claims } = await post(`${path}/verify`, null, signal);
-    const doubted = claims.filter(({ verdict }) => ["contradicted", "unsupported", "unchecked"].includes(verdict));
-    const faults = [...problems.map(({ where, reason }) => `${where} ${reason}`), ...doubted.map(({ text, reason }) => `“${text}”: ${reason}`)];
-    fill(output, ok ? notice("The report, its figures and its sources are as the run left them.", "green") : faults.map((text) => notice(text)));
+    const { problems, claims } = await post(`${path}/verify`, null, signal);
+    const doubted = claims.filter(({ verdict }) => ["red", "amber"].includes(tone(verdict)));
+    const intact = !problems.length && doubted.every(({ verdict }) => verdict === "unchecked");
+    fill(output,
+      intact && notice("The report, its figures and its sources are as the run left them.", "green"),
+      problems.map(({ where, reason }) => notice(`${where} ${reason}`)),
+      doubted.map(({ text, verdict, reason }) => notice(`“${text}” is ${verdict}: ${reason}`, tone(verdict))),
+    );
   }
 
   fill(panel,
@@ -38,16 +44,19 @@ export function reportView(run, signal, { act, remove, output }) {
     run.status !== "no_evidence" && h("section", {},
       h("h2.kicker", {}, "Export"), h(".actions", {}, Object.entries(EXPORTS).map(([to, name]) => tool(name, () => download(to)))),
     ),
-    h("section", {}, h("h2.kicker", {}, "This run"), h(".actions", {}, tool("Verify", verify), remove), output),
+    h("section", {}, h("h2.kicker", {}, "This run"), h(".actions", {}, tool("Verify", verify), run.undo && button("Undo", () => act("undo")), remove),
+      run.undo && h("p.hint.researched", {}, `Undo takes back ${run.undo}.`), output),
     run.status !== "no_evidence" && followUp(run, act),
   );
   requestAnimationFrame(() => panel.querySelector(".notice")?.scrollIntoView({ block: "nearest" }));
   const sandbox = "allow-scripts allow-popups allow-popups-to-escape-sandbox allow-downloads";
-  const frame = h("iframe", { src: page, title: "The report", sandbox });
+  const frame = h("iframe", { src: places.has(run.id) ? `${page}#y=${places.get(run.id)}` : page, title: "The report", sandbox });
   // The frame can only ask for a dialog. Nothing is stored until the user says so there.
   addEventListener("message", ({ source, data }) => {
     if (source !== frame.contentWindow || document.querySelector("dialog")) return;
-    if (data.kind === "source") openSource(data.link);
+    if (data.kind === "source") return openSource(data.link);
+    places.set(run.id, Number(data.scroll));
+    if (["edit", "restore", "rename"].includes(data.kind)) openEditor(run, data, () => frame.isConnected && reload());
   }, { signal });
   // The panel comes first for the keyboard, which would otherwise pass every sentence on its way there.
   return h(".reading", {}, h("h1.unseen", {}, run.title), panel, frame);

@@ -37,7 +37,7 @@ export async function runView(id, signal) {
 
     document.title = `${run.title} · Factbound`;
     scrollTo(0, 0);
-    if (run.state === "finished") fill(view, reportView(run, signal, { act, remove, output }));
+    if (run.state === "finished") fill(view, reportView(run, signal, { act, remove, output, reload: async () => draw(await get(path, signal)) }));
     else if (run.state === "review") page(planEditor(run, output, (plan) => act("approve", { plan }), remove));
     else if (run.state in STOPPED) {
       page(
