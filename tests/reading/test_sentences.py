@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.reading.language import detect_language
-from factbound.reading.sentences import MAX_SENTENCE_LENGTH, split_sentences
+from factbound.reading.sentences import MAX_SENTENCE_LENGTH, cut_at_word, split_sentences
 
 
 @pytest.mark.parametrize(
@@ -71,3 +71,8 @@ def test_text_outweighs_a_declared_language():
     assert (
         detect_language("Die Vorlage behauptet Englisch, aber der Text über Häfen ist deutsch.", "en") == "de"
     )
+
+
+def test_a_long_heading_is_cut_between_words():
+    assert cut_at_word("Masses, diameters and orbits", 12) == "Masses…"
+    assert cut_at_word("Masses", 6) == "Masses" and cut_at_word("行星和卫星的质量", 4) == "行星和…"

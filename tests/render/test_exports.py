@@ -1,3 +1,5 @@
+import re
+
 import docx
 import pypdfium2
 import pytest
@@ -10,7 +12,7 @@ from markdown_it import MarkdownIt
 from factbound.app.cli import main
 from factbound.core.claims import Claim
 from factbound.core.errors import UsageError
-from factbound.core.report import SUMMARY, Report
+from factbound.core.report import SUMMARY, Part, Report, Section
 from factbound.render import export, fonts
 from factbound.render.markdown import render_markdown
 from factbound.render.text import one_line
@@ -131,3 +133,27 @@ def test_wrong_requests_are_refused_and_overwrite_nothing(report, run, capsys):
         export(report, run, "pdf", run / "report.json")
     assert main(["export", str(run / "absent"), "--to", "pdf"]) == 2
     assert "does not exist" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("filler", [6, 14, 22, 30])
+def test_in_a_pdf_figures_stay_in_their_sections_and_no_heading_ends_a_page(report, tmp_path, filler):
+    drawn, claims, sections = [figure for figure in report.figures if figure.chart][:6], [], []
+    for number, figure in enumerate(drawn):
+        text = f"Words of part {number} that fill the page. " * (filler + 7 * number)
+        names = [f"p{number}", f"q{number}"]
+        claims += [Claim(id=name, section=f"s{number}", text=text, verdict="framing") for name in names]
+        figure.section, parts = f"s{number}", [Part(kind="figure", ids=[figure.id])]
+        parts[:0] = [Part(kind="paragraph", ids=names[:1])] * (number % 3 > 0)
+        parts += [Part(kind="paragraph", ids=names[1:])] * (number % 3 > 1)
+        sections.append(Section(id=f"s{number}", title=f"Heading {number + 1}", parts=parts))
+    report = report.model_copy(
+        update={"claims": claims, "sections": sections, "figures": drawn, "tables": []}
+    )
+    pages = []
+    with pypdfium2.PdfDocument(export(report, tmp_path, "pdf")) as pdf:
+        for text in (page.get_textpage() for page in pdf):
+            boxes = sorted((text.get_rect(n) for n in range(text.count_rects())), key=lambda box: -box[3])
+            pages.append([text.get_text_bounded(*box).strip() for box in boxes][:-1])  # without its number
+    assert not any(lines[-1].startswith("Heading") for lines in pages)
+    found = re.findall(r"Heading \d|Figure \d|How this was checked", " ".join(map(" ".join, pages)))
+    assert found[:-1] == [f"{kind} {number}" for number in range(1, 7) for kind in ("Heading", "Figure")]

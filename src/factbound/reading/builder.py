@@ -25,7 +25,7 @@ from factbound.reading.grids import Grid
 from factbound.reading.identity import FrontMatter, identify
 from factbound.reading.language import detect_language
 from factbound.reading.marks import remove_note_marks, remove_unticked
-from factbound.reading.sentences import cut_to_length, split_sentences
+from factbound.reading.sentences import cut_at_word, cut_to_length, split_sentences
 from factbound.reading.values import DecimalMark, with_values
 
 MAX_HEADING_LENGTH = 200
@@ -58,7 +58,7 @@ class DocumentBuilder:
 
     def heading(self, level: int, text: str) -> None:
         if text := tidy(text):
-            name = text if len(text) <= MAX_HEADING_LENGTH else text[:MAX_HEADING_LENGTH] + "…"
+            name = cut_at_word(text, MAX_HEADING_LENGTH)
             self.outline = (*(entry for entry in self.outline if entry[0] < level), (level, name))
             self._add("heading", name)
             if name != text:  # prose in a heading's style, or after a heading that was never closed

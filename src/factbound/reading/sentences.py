@@ -56,6 +56,14 @@ def cut_to_length(
         start = stop
 
 
+def cut_at_word(text: str, limit: int) -> str:
+    """The text or, if it is longer than the limit, its first whole words and an ellipsis."""
+    if len(text) <= limit:
+        return text
+    start, space, _ = text[:limit].rpartition(" ")
+    return (start.rstrip(" ,;:-") if space else text[: limit - 1]) + "…"
+
+
 def _candidates(text: str, language: str) -> Iterator[tuple[int, int]]:
     start = 0
     while start < len(text):

@@ -151,12 +151,17 @@
     [#words(it.words.slice(0, 1))#label("source-" + str(it.words.first().source))],
     words(it.words.slice(2)),
   ))),
-  figure: it => fitted(picture(it)),
+  figure: picture,
   table: tabular,
   tiles: tiles,
 )
 
-#for it in report.blocks {
+#let prose = ("lead", "paragraph", "quotation", "item", "step")
+#let is-prose(number) = report.blocks.at(number, default: (kind: none)).kind in prose
+#for (number, it) in report.blocks.enumerate() {
   set text(dir: directions.at(it.direction))
-  setters.at(it.kind)(it)
+  // Only prose passes a waiting figure, so that it stays under its heading and in its order.
+  if it.kind not in prose { place.flush() }
+  let body = setters.at(it.kind)(it)
+  if it.kind == "figure" and is-prose(number - 1) and is-prose(number + 1) { fitted(body) } else { body }
 }

@@ -13,6 +13,7 @@ from factbound.harness.evidence import Finding
 from factbound.harness.plan import MAX_SECTIONS, PlannedSection
 from factbound.harness.strategies.extractive.quotable import quotable_runs, readability
 from factbound.harness.strategies.extractive.topics import sums_up, topic_under
+from factbound.reading.sentences import cut_at_word
 from factbound.reading.terms import terms
 from factbound.retrieval.english import is_english
 from factbound.retrieval.relevance import best_first, embed, similarity
@@ -90,7 +91,9 @@ async def overview_findings(context: RunContext, sources: Sequence[Source], titl
 
 def _titled(sources: Sequence[Source]) -> dict[str, Source]:
     titles = [source.title for source in sources]
-    return {(each.title if titles.count(each.title) == 1 else each.name)[:300]: each for each in sources}
+    return {
+        cut_at_word(each.title if titles.count(each.title) == 1 else each.name, 300): each for each in sources
+    }
 
 
 def _topics(document: Document) -> dict[str, list[int]]:

@@ -10,6 +10,7 @@ from factbound.agent.quotations import without_rivals
 from factbound.core.documents import Document, Source
 from factbound.harness.context import RunContext
 from factbound.harness.strategies.extractive.quotable import is_signature
+from factbound.reading.sentences import cut_at_word
 from factbound.retrieval.answers import is_near
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, with_headings
@@ -43,7 +44,7 @@ def topic_under(headings: Sequence[str], source: Source) -> str:
             and not is_signature(heading)
         ):
             return _NUMBERING.sub("", heading)
-    return _NUMBERING.sub("", source.title)[:TITLE_CHARACTERS] or source.location
+    return cut_at_word(_NUMBERING.sub("", source.title), TITLE_CHARACTERS) or source.location
 
 
 def place_of(passage: Passage) -> str:
