@@ -36,4 +36,4 @@ class _Handler(QuietHandler):
         self.server.texts += texts
         self.server.keys.add(self.headers["Authorization"])
         status, body = self.server.answer(texts)
-        self.send(status, json.dumps(body).encode(), {"Retry-After-Ms": "1"})
+        self.send(status, json.dumps(body).encode(), {"Retry-After": "0.001"})

@@ -1,13 +1,18 @@
 """An encoder behind an OpenAI-compatible `/embeddings` endpoint."""
 
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 
+import httpx2
 import numpy as np
 
 from factbound.core.errors import OutageError, ReplyError, UsageError
 from factbound.models.local.catalogue import usual_prefixes
+from factbound.models.transport import Refusal, client_options
+from factbound.runtime.concurrency import retry_after
 
 TEXTS_A_REQUEST = 32  # the lowest default limit among common servers
 REQUESTS_AT_ONCE = 4
@@ -15,18 +20,14 @@ MAX_CHARACTERS = 8000
 MIN_CHARACTERS = 200
 TIMEOUT_SECONDS = 120
 RETRIES = 3
+FIRST_WAIT = 0.5
 
 
 class ServerTextEncoder:
     def __init__(self, name: str, base_url: str, api_key: str | None = None) -> None:
-        import openai
-
         self.name = name
         self._base_url = base_url
-        # Given no key, the client would send OPENAI_API_KEY, which is meant for another server.
-        self._client = openai.OpenAI(
-            base_url=base_url, api_key=api_key or "none", timeout=TIMEOUT_SECONDS, max_retries=RETRIES
-        )
+        self._client = httpx2.Client(**client_options(base_url, api_key), timeout=TIMEOUT_SECONDS)
         self._query_prefix, self._passage_prefix = usual_prefixes(name)
 
     @cached_property
@@ -58,23 +59,32 @@ class ServerTextEncoder:
         return np.asarray(vectors / norms)
 
     def _request(self, texts: list[str]) -> list[list[float]]:
-        import openai
-
         server = f"The embedding server at {self._base_url}"
         try:
-            reply = self._client.embeddings.create(model=self.name, input=texts)
-            rows = {row.index: row.embedding for row in reply.data}
-            return [rows[number] for number in range(len(texts))]
-        except openai.APIConnectionError as error:
+            reply = self._post(texts)
+        except httpx2.HTTPError as error:
             raise OutageError(f"{server} did not answer") from error
-        except openai.APIStatusError as error:
-            status = error.status_code
-            if status in (400, 413, 422) and (len(texts) > 1 or len(texts[0]) > MIN_CHARACTERS):
-                return self._request_less(texts)
-            failure = OutageError if status == 429 or status >= 500 else UsageError
-            raise failure(f"{server} refused {self.name}: {' '.join(error.message.split())[:200]}") from error
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        if reply.status_code in (400, 413, 422) and (len(texts) > 1 or len(texts[0]) > MIN_CHARACTERS):
+            return self._request_less(texts)
+        if not reply.is_success:
+            failure = OutageError if _may_pass(reply) else UsageError
+            raise failure(f"{server} refused {self.name}: {Refusal(reply.status_code, reply.text)}")
+        try:
+            rows = {row["index"]: row["embedding"] for row in reply.json()["data"]}
+            return [list(map(float, rows[number])) for number in range(len(texts))]
+        except (KeyError, TypeError, ValueError) as error:
             raise ReplyError(f"{server} did not send one vector for each text") from error
+
+    def _post(self, texts: list[str]) -> httpx2.Response:
+        send = partial(self._client.post, "/embeddings", json={"model": self.name, "input": texts})
+        for attempt in range(RETRIES):
+            wait = FIRST_WAIT * 2**attempt
+            with suppress(httpx2.TransportError):
+                if not _may_pass(reply := send()):
+                    return reply
+                wait = min(retry_after(reply.headers) or wait, TIMEOUT_SECONDS)
+            time.sleep(wait)
+        return send()
 
     def _request_less(self, texts: list[str]) -> list[list[float]]:
         """Servers don't state their limits. Find the text that is too long, and shorten only that."""
@@ -82,3 +92,7 @@ class ServerTextEncoder:
             return self._request([texts[0][: len(texts[0]) * 2 // 3]])
         half = len(texts) // 2
         return self._request(texts[:half]) + self._request(texts[half:])
+
+
+def _may_pass(reply: httpx2.Response) -> bool:
+    return reply.status_code == 429 or reply.status_code >= 500

@@ -14,7 +14,6 @@ from factbound.runtime.concurrency import retry_after
 
 if TYPE_CHECKING:
     import httpx2
-    from openai import AsyncOpenAI
 
 CONNECT_SECONDS = 5
 PAGE_SECONDS = 10
@@ -115,12 +114,12 @@ class Transport:
 
     def __init__(self, base_url: str, key: str, timeout: float) -> None:
         self.base_url, self._key, self._timeout = base_url, key, timeout
-        self._client: asyncio.Future[AsyncOpenAI] | None = None
+        self._client: asyncio.Future[httpx2.AsyncClient] | None = None
         self._waiting: set[asyncio.Timeout] = set()
 
     async def aclose(self) -> None:
         if self._client:
-            await (await self._client).close()
+            await (await self._client).aclose()
 
     def redact(self, text: str) -> str:
         # Local servers take any word as a key, such as "ollama", and that word is no secret.
@@ -221,42 +220,40 @@ class Transport:
     ) -> AsyncIterator["httpx2.Response"]:
         client = await self._open_client()
         import httpx2
-        import openai
 
-        arguments: dict[str, Any] = {} if body is None else {"body": body}
-        if files:
-            arguments |= {"files": files, "options": {"headers": {"Content-Type": "multipart/form-data"}}}
+        content: dict[str, Any] = {"data": body, "files": files} if files else {"json": body}
         try:
-            send = getattr(client, method)
-            async with aclosing(
-                await send(url, cast_to=httpx2.Response, stream=True, **arguments)
-            ) as response:
+            async with client.stream(method, url, **content) as response:
+                if not response.is_success:
+                    text = self.redact((await _read(response)).decode(errors="replace"))
+                    raise Refusal(response.status_code, text, retry_after(response.headers))
                 yield response
-        except openai.APIStatusError as error:
-            text = self.redact(error.response.text)
-            raise Refusal(error.status_code, text, retry_after(error.response.headers)) from None
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-                raise Unreachable(0, "no connection") from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            raise Unreachable(0, "no connection") from None
+        except httpx2.HTTPError:
             raise Refusal(0, "the connection broke") from None
 
-    async def _open_client(self) -> "AsyncOpenAI":
+    async def _open_client(self) -> "httpx2.AsyncClient":
         self._client = self._client or asyncio.ensure_future(asyncio.to_thread(self._new_client))
         return await asyncio.shield(self._client)
 
-    def _new_client(self) -> "AsyncOpenAI":
+    def _new_client(self) -> "httpx2.AsyncClient":
         import httpx2
-        import openai
 
-        # A proxy in the environment must not see what is meant for this machine.
-        remote = urlsplit(self.base_url).hostname not in LOOPBACK
-        return openai.AsyncOpenAI(
-            base_url=self.base_url,
-            api_key=self._key or "none",
-            max_retries=0,
+        return httpx2.AsyncClient(
+            **client_options(self.base_url, self._key),
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=remote, follow_redirects=False),
+            limits=httpx2.Limits(max_connections=None),
         )
+
+
+def client_options(base_url: str, key: str | None) -> dict[str, Any]:
+    """For an HTTP client of a model server. No proxy in the environment sees what is for this machine."""
+    return {
+        "base_url": base_url,
+        "headers": {"Authorization": f"Bearer {key or 'none'}"},
+        "trust_env": urlsplit(base_url).hostname not in LOOPBACK,
+    }
 
 
 async def _chunks(response: "httpx2.Response") -> AsyncIterator[bytes]:
