@@ -131,6 +131,15 @@ def test_heading_over_three_headings():
     assert table.columns[1::2] == ("Tonnes Coal 2021", "Tonnes Ore 2021", "Tonnes Grain 2021")
 
 
+def test_exhibit_that_is_a_table():
+    rows = "[Port], [Ships], [North], [12], [South], [15], [East], [9]"
+    document = read(typeset(f"{PROSE}\n\nExhibit 3. Calls\n#table(columns: (4cm, 4cm), {rows})\n{PROSE}"))
+    assert [(table.caption, len(table.rows)) for table in blocks(document, "table")] == [
+        ("Exhibit 3. Calls", 3)
+    ]
+    assert blocks(document, "picture") == []
+
+
 def test_footnote_mark_is_no_loss_and_a_loss_is_no_mark():
     rows = [
         ("", "2021", "2020"),

@@ -8,6 +8,7 @@ from statistics import median_low
 
 from factbound.reading.pdf.layout import is_any_caption, paragraphs
 from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
+from factbound.reading.pdf.tables import holds_only_a_table
 
 _NUMBER = re.compile(r"[-+–−(<>~'’]?[$€£¥]?\d[\d.,/:-]*(?:%|[kKMBx]|bn)?\)?\*?")
 _NOTE = re.compile(r"(?i)[*†(]|(?:notes?|sources?|base|data|quelle|fuente|来源|注)\b ?[:：.]")
@@ -45,7 +46,11 @@ def take_charts(page: Page, taken: list[Box], body: float, font: str) -> list[Re
         is_set_off = (
             bool(own) and box == frame and any(_is_title(r, around(own)) for r in free if box.holds(r.box))
         )
-        if own and _is_chart(box, own, bars, page, is_set_off=is_set_off):
+        if (
+            own
+            and _is_chart(box, own, bars, page, is_set_off=is_set_off)
+            and not holds_only_a_table(page, box)
+        ):
             charts.append(_chart(page, box, around(own)))
             charts[-1].is_outlined = (
                 _has_outlined_letters(own) and len(charts[-1].labels) < len(own) and page.is_upright

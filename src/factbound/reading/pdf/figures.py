@@ -6,6 +6,7 @@ from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
 from factbound.reading.pdf.charts import take_charts
 from factbound.reading.pdf.layout import is_any_caption, paragraphs
 from factbound.reading.pdf.page import Box, Page, Region, around
+from factbound.reading.pdf.tables import holds_only_a_table
 
 _MIN_SIDE = 30
 _MIN_UNCAPTIONED_SIDE = 70
@@ -50,6 +51,8 @@ def _captioned(page: Page, body: float) -> tuple[list[Region], list[Box]]:
         box = _graphics_beside(caption, regions, graphics, body, page)
         if box is None and not graphics and not page.images:
             continue  # a list of figures, or a caption whose figure is on another page
+        if box and holds_only_a_table(page, box):
+            continue
         page.lines = [line for line in page.lines if not any(line is own for own in caption.lines)]
         figures.append(page.figure(box, caption.lines, page.take_lines(box) if box else []))
         figures[-1].box = caption.box
@@ -119,14 +122,16 @@ def caption_tables(page: Page, tables: list[Region], regions: list[Region], body
     """Give each table its caption; a caption with no table gets a picture of what stands beside it."""
     rest = []
     for region in regions:
-        if not is_caption(region.lines[0].text, TABLE_LABEL):
+        if not is_any_caption(region.lines[0].text):
             rest.append(region)
             continue
         free = [table for table in tables if not table.lines and table.box.shares_columns(region.box)]
         nearest = min(free, key=lambda table: table.box.distance(region.box), default=None)
         if nearest and nearest.box.distance(region.box) < body * 4:
             nearest.lines, nearest.box = region.lines, around((nearest.box, region.box))
-        elif box := _unread_table(region, regions, tables, page):
+        elif is_caption(region.lines[0].text, TABLE_LABEL) and (
+            box := _unread_table(region, regions, tables, page)
+        ):
             rest.append(page.figure(box.grown(4), region.lines, []))
             rest[-1].box = region.box
         else:

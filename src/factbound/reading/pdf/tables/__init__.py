@@ -1,6 +1,7 @@
 """A page's tables, rebuilt from rulings, alignment and white space. What is no table stays text."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from factbound.reading.blocks import TABLE_LABEL, is_caption
@@ -28,7 +29,7 @@ from factbound.reading.pdf.tables.notes import (
 from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow, phrases_of, rows_of
 from factbound.reading.pdf.tables.rows import Cells, body_cells
 
-__all__ = ["carry_headers", "take_tables"]
+__all__ = ["carry_headers", "holds_only_a_table", "take_tables"]
 
 _SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff]) (?=[\u3000-\u9fff])")
 _MAX_PHRASES = 6000  # on a page; maps and plots have more
@@ -45,6 +46,26 @@ def take_tables(page: Page) -> list[Region]:
     if finder.tables:
         page.lines = finder.other_lines()
     return finder.tables
+
+
+def holds_only_a_table(page: Page, box: Box) -> bool:
+    """Whether what looks like a figure, such as an "Exhibit 3", is a table with its rulings and shading."""
+    if any(box.holds_centre_of(other) and other.area > 30 for other in page.shapes + page.images):
+        return False
+    lines = [line for line in page.lines if box.holds_centre_of(line.box)]
+    inside = replace(page, lines=list(lines))
+    tables = take_tables(inside)
+    is_mostly = sum(len(line.text) for line in inside.lines) * 2 < sum(len(line.text) for line in lines)
+    return is_mostly and any(_has_no_bars(table, page) for table in tables)
+
+
+def _has_no_bars(table: Region, page: Page) -> bool:
+    """Shaded cells end where the columns end, or just inside; bars end anywhere."""
+    assert table.grid
+    ends = sorted(fill.right for fill in page.fills if table.box.grown(10).holds_centre_of(fill))
+    steps = sum(after - end > 8 for end, after in pairwise(ends))
+    columns = max(steps + 1, len({round(end / 2) for end in ends}) / 3)
+    return len(table.grid.rows) > 2 and any(table.grid.columns) and len(table.grid.columns) >= columns
 
 
 def _has_rows(lines: list[Line]) -> bool:
