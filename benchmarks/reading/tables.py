@@ -16,7 +16,7 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def measure(data: Path) -> dict:
-    """F1 and bound for the files used in tuning, for every third file, which was not, and for all."""
+    """F1 and bound for the files used in tuning, for every third, which was kept aside, and for all."""
     scores = []
     for line in (data / "real" / "tables.jsonl").read_text("utf-8").splitlines():
         truth = json.loads(line)

@@ -64,7 +64,7 @@ def _has_no_bars(table: Region, page: Page) -> bool:
     assert table.grid
     ends = sorted(fill.right for fill in page.fills if table.box.grown(10).holds_centre_of(fill))
     steps = sum(after - end > 8 for end, after in pairwise(ends))
-    columns = max(steps + 1, len({round(end / 2) for end in ends}) / 3)
+    columns = max(steps + 1, len({round(end / 4) for end in ends}) / 3)
     return len(table.grid.rows) > 2 and any(table.grid.columns) and len(table.grid.columns) >= columns
 
 
