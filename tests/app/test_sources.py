@@ -134,9 +134,12 @@ def test_cells_whose_values_a_claim_does_not_give_come_last():
     document = read_bytes(b"Name,2020,2021\nRevenue,166761,195929\nStores,795,817\n", "a.csv")
     cells = [cite(span, document) for span in document.spans() if span.value]
     for text, shown in {"It was 196 billion, in 817 stores.": ["195929", "817"], "It rose.": None}.items():
-        first, rest = bearing_first(Claim(id="c", section="s", text=text, verdict="supported"), cells)
+        first, rest = bearing_first(Claim(id="c", section="s", text=text, verdict="supported"), cells, {})
         assert [cell.quote for cell in first] == (shown or [cell.quote for cell in cells])
         assert len(first) + len(rest) == 4
+    premise = Claim(id="p", section="s", text="It grew.", verdict="supported", evidence=cells)
+    worked = premise.model_copy(update={"premises": ["p"], "workings": ["817 - 795"], "evidence": []})
+    assert bearing_first(worked, [], {"p": premise}) == (cells[2:], [])
 
 
 @pytest.mark.parametrize(

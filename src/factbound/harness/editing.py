@@ -247,7 +247,7 @@ class Editor:
         current = [self._documents[source.id] for source in report.sources if not source.superseded]
         context = claims[before[-1]].text if before else ""
         whole = read_cell(text) or (old.quoted and text == old.text)
-        for start, end in [(0, len(text))] if whole else split_sentences(text, report.language):
+        for start, end in (not whole and split_sentences(text, report.language)) or [(0, len(text))]:
             found = search_documents(current, sentence := text[start:end], PASSAGES) if current else []
             pool = tuple(span for passage in found for span in passage.spans)
             yield Statement(sentence, cited, kind, premises, context, pool, tuple(old.workings), headings)

@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import PureWindowsPath
@@ -45,11 +45,19 @@ def excerpts(evidence: Sequence[Evidence]) -> list[Quotation]:
     return found
 
 
-def bearing_first(claim: Claim | None, evidence: Sequence[Evidence]) -> tuple[list[Evidence], list[Evidence]]:
-    """The evidence to show at once, and the cited cells whose values the claim neither gives nor works on."""
+def bearing_first(
+    claim: Claim | None, evidence: Sequence[Evidence], claims: Mapping[str, Claim]
+) -> tuple[list[Evidence], list[Evidence]]:
+    """The evidence to show at once, and the cited cells whose values the claim neither gives nor works on.
+
+    An inference that cites nothing itself shows those of its premises' cells whose values it uses.
+    """
     said = NUMBER.findall(" ".join([claim.text, *claim.workings])) if claim else []
-    cells = [item for item in evidence if item.value]
-    given = [item for item in cells if any(_is_rounded(item, number) for number in said)]
+    premises = [claims[name] for name in claim.premises if name in claims] if claim and not evidence else []
+    cells = [item for item in (*evidence, *(it for each in premises for it in each.evidence)) if item.value]
+    given = [item for item in dict.fromkeys(cells) if any(_is_rounded(item, number) for number in said)]
+    if premises:
+        return given, []
     rest = [item for item in cells if item not in given] if given else []
     return [item for item in evidence if item not in rest], rest
 

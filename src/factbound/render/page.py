@@ -27,7 +27,16 @@ from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of,
 from factbound.render.charts.canvas import measure_name, numeral, shown
 from factbound.render.maths import as_mathml
 from factbound.render.pictures import bitmap, drawing, figure_path
-from factbound.render.source_pages import Crop, Marked, Strip, crops, evidence_boxes, picture_boxes
+from factbound.render.source_pages import (
+    CELL_SIDE,
+    FIGURE_SIDE,
+    Crop,
+    Marked,
+    Strip,
+    crops,
+    evidence_boxes,
+    picture_boxes,
+)
 from factbound.render.tables import HEADER
 from factbound.render.templating import asset, direction, environment
 from factbound.render.text import printable, space_after, split_at_names
@@ -108,8 +117,10 @@ class HtmlPage:
         """What opens from the source line of a source's own picture."""
         if figure.source not in self.article.sources or figure.chart or figure.diagram:
             return None
+        if not (self.viewer or self._stored(figure.source, "pdf")):
+            return None
         place = Evidence(source=figure.source, quote="", span="", page=figure.page)
-        card = self.card([item for item in figure.evidence if item.source == figure.source] or [place])
+        card = self.card([place])
         card.figure = figure
         return card
 
@@ -136,7 +147,8 @@ class HtmlPage:
         wanted: dict[object, Marked] = {}
         read, document = cache(Path.read_bytes), cache(partial(load_document, self.folder))
         for card in sorted(self.cards, key=lambda card: not card.opened):
-            for found in citations.excerpts(citations.bearing_first(card.claim, card.evidence)[0]):
+            shown, _ = citations.bearing_first(card.claim, card.evidence, self.article.claims)
+            for found in citations.excerpts(shown):
                 source, page = found.first.source, found.first.page
                 if not ((found.cells or card.figure) and page and (stored := self._stored(source, "pdf"))):
                     continue
@@ -148,7 +160,10 @@ class HtmlPage:
                     else:
                         boxes = evidence_boxes(pdf, page, found.items)
                     if boxes:
-                        wanted[card.number, found.first.span] = Marked(self.folder / stored, page, boxes)
+                        side = FIGURE_SIDE if card.figure else CELL_SIDE
+                        wanted[card.number, found.first.span] = Marked(
+                            self.folder / stored, page, boxes, side
+                        )
         return crops(wanted)
 
     def image(self, figure: Figure, *, narrow: bool = False) -> Image:

@@ -18,8 +18,9 @@ from factbound.core.errors import UnreadableError
 if TYPE_CHECKING:
     from pypdfium2 import PdfPage
 
-PAGE_SIDE, CROP_SIDE = 2000, 1400  # pixels, along a whole page's longer side
-CROP_BYTES, CROPPED_PAGES = 500_000, 40  # for all crops in one report
+# Pixels along a whole page's longer side. A figure's crop only shows its place: the report has the figure.
+PAGE_SIDE, CELL_SIDE, FIGURE_SIDE = 2000, 1300, 750
+CROP_BYTES, CROPPED_PAGES = 800_000, 40  # for all crops in one report
 ABOVE, BELOW = 0.17, 0.05  # shown around a highlight, as fractions of the page: a table's head is above
 OPENING_LETTERS = 30  # by which a sentence is found that runs on to the next page
 ROW_LETTERS = 250  # the farthest that a cell may be from its row's name
@@ -49,6 +50,7 @@ class Marked(NamedTuple):
     pdf: Path
     page: int
     boxes: tuple[Box, ...]
+    side: int
 
     @property
     def band(self) -> tuple[float, float]:
@@ -156,9 +158,9 @@ def _as_shown(page: "PdfPage", left: float, bottom: float, right: float, top: fl
 
 def crops(wanted: Mapping[object, Marked]) -> tuple[list[Strip], dict[object, Crop]]:
     """Citations of one page share its strip. The first pages are taken, until the limits are reached."""
-    pages: dict[tuple[Path, int], dict[object, Marked]] = {}
+    pages: dict[tuple[Path, int, int], dict[object, Marked]] = {}
     for name, marked in wanted.items():
-        pages.setdefault(marked[:2], {})[name] = marked
+        pages.setdefault((marked.pdf, marked.page, marked.side), {})[name] = marked
     strips, made, room = list[Strip](), dict[object, Crop](), CROP_BYTES
     for place, own in list(pages.items())[:CROPPED_PAGES]:
         tops, bottoms = zip(*(marked.band for marked in own.values()), strict=True)
@@ -171,12 +173,12 @@ def crops(wanted: Mapping[object, Marked]) -> tuple[list[Strip], dict[object, Cr
 
 
 @lru_cache(2 * CROPPED_PAGES)
-def _strip(pdf: Path, number: int, top: float, bottom: float) -> Strip:
+def _strip(pdf: Path, number: int, side: int, top: float, bottom: float) -> Strip:
     """Remembered, because a run draws its page several times. A stored source is named by its hash."""
     from factbound.reading.pdf.page import draw
 
     with _page(pdf.read_bytes(), number) as page:
-        image = draw(page, side=CROP_SIDE)
+        image = draw(page, side=side)
     first = min(int(top * image.height), image.height - 1)
     band = image.crop((0, first, image.width, max(round(bottom * image.height), first + 1)))
     left, _, right, _ = band.convert("L").point(lambda grey: grey < 240).getbbox() or (0, 0, band.width, 0)
@@ -188,7 +190,7 @@ def _strip(pdf: Path, number: int, top: float, bottom: float) -> Strip:
 
 def _crop(number: int, strip: Strip, marked: Marked) -> Crop:
     width, height = strip.page_size
-    top, bottom = (round(side * height) for side in marked.band)
+    top, bottom = (round(edge * height) for edge in marked.band)
     marks = [
         (
             round(x * width) - 3,

@@ -86,7 +86,7 @@ function paper({ boxes, page }, src) {
     Object.entries(sides).forEach(([side, share]) => (mark.style[side] = `${100 * share}%`));
     return mark;
   });
-  const onload = () => marks[0]?.scrollIntoView({ block: "center", inline: "center" });
+  const onload = () => marks[0]?.scrollIntoView({ block: marks[0].matches(".outline") ? "start" : "center", inline: "center" });
   const onerror = () => element.replaceWith(notice("This page cannot be drawn."));
   const element = zoomable(h("img", { src, alt: `Page ${page}`, onload, onerror }), marks);
   return element;
