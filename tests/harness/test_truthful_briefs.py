@@ -76,6 +76,7 @@ def test_words_are_quoted_only_with_their_meaning(tmp_path, files, question, sai
 def test_a_brief_opens_with_the_measures_that_are_named(tmp_path):
     question = "How did Cedar Mills's revenue and net income change from 2021 to 2023?"
     report = quoted_report(question, write(tmp_path / "docs", {"a.md": STATEMENT}), tmp_path / "run")
+    assert not report.gaps
     assert [claim.text for claim in report.summary] == [
         "Cedar Mills: Revenue: $700 million (2021), $840 million (2023).",
         "Net income: $22 million (2021), $35 million (2023).",

@@ -97,6 +97,8 @@ COSTS = read_text(
         ("How much does wind power cost?", "$30", []),
         ("How much does wind power cost in Brazil?", None, ["Brazil"]),
         ("How much did wind power cost in 1995?", None, ["1995"]),
+        ("Was wind power first sold in bottles?", None, ["bottles"]),
+        ("How much does wind power cost? Please answer in Dollars.", "$30", []),
         ("How much does geothermal power cost?", None, ["geothermal"]),
     ],
 )

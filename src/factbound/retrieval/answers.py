@@ -31,6 +31,8 @@ KIN_LETTERS = 5
 SIGNED_WITHIN = 25  # blocks
 _SPEAKER = re.compile(r"(?:^|(?<=[A-Z] ))(?:We|I) ")
 _SIGNATURE = re.compile(r"/[sS]/\s*(\w.{2,60}?)(?= We | I |$)")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b")
+_WHETHER = re.compile(r"(?:is|are|was|were|do|does|did|has|have|may|can|must|should|will) ", re.I)
 _WORD = re.compile(r"[^\W_]+(?:[.,]\d+)*")
 
 Prose = tuple[Passage, list[Span]]
@@ -120,7 +122,9 @@ def _marked(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:
         " ".join([context, *(s.text for s in spans)])
         for context, (_, spans) in zip(contexts, readable, strict=True)
     ]
-    marks = answer_marker().mark(query_windows(without_instructions(question), 1)[0], texts)
+    marks = answer_marker().mark(
+        query_windows("".join(question.rpartition("?")[:2]) or question, 1)[0], texts
+    )
     found = []
     for (passage, spans), context, mark in zip(readable, contexts, marks, strict=True):
         starts = accumulate((len(span.text) + 1 for span in spans), initial=len(context) + 1)
@@ -158,29 +162,31 @@ def missing_words(question: str, passages: Sequence[Passage]) -> list[str]:
 
     That is a name or year which none of them has, or a word without which they would answer far better.
     """
-    question, language = without_instructions(question), passages[0].source.language if passages else ""
+    question, language = (
+        question.rpartition("?")[0] or question,
+        passages[0].source.language if passages else "",
+    )
     if not passages or (language != "en" if is_english(question) else language != detect_language(question)):
         return []
     texts = [with_headings(passage) for passage in passages[:PASSAGES]]
     everywhere = " ".join(f"{each.source.name} {with_headings(each)}" for each in passages)
-    anywhere, in_best = (
-        set(terms(everywhere, language)),
-        set(terms(f"{passages[0].source.name} {texts[0]}", language)),
-    )
+    anywhere = set(terms(everywhere, language))
+    in_best = set(terms(f"{passages[0].source.name} {texts[0]}", language))
+    names = _NAME.findall(question) if language == "en" and not question.istitle() else []
+    whether = bool(_WHETHER.match(question))  # then any word can be the very point
     words, missing, doubtful = _WORD.findall(question), [], []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         own = set(terms(word, language))
+        # The new word in "prices evolved" or "drawbacks of dams" asks something of a subject that they have.
+        is_subject = after != "of" and in_best.isdisjoint(terms(before, language))
         if years := years_in(word):
             missing += [] if years <= years_in(everywhere) else [word]
-        elif (
-            not own <= anywhere and before and word.istitle() and language == "en" and not question.istitle()
-        ):
+        elif word in names and not own <= anywhere:
             missing.append(word)
-        # The new word in "prices evolved" or "drawbacks of dams" asks something of a subject that they have.
-        elif not own <= in_best and after != "of" and not in_best.intersection(terms(before, language)):
+        elif (whether and not own <= anywhere) or (is_subject and not own <= in_best):
             doubtful.append(word)
-    if passages[0].score < SURE and len(doubtful) <= MOST_MISSING:
-        missing += [word for word in doubtful if _narrows(word, question, texts)]
+    if (whether or passages[0].score < SURE) and len(doubtful) <= MOST_MISSING:
+        missing += [word for word in doubtful if _narrows(word, f"{question}?", texts)]
     return list(dict.fromkeys(missing))
 
 

@@ -26,7 +26,6 @@ from factbound.harness.strategies.extractive.topics import (
     with_neighbouring_topics,
 )
 from factbound.retrieval.corpus import Passage
-from factbound.retrieval.passages import split_passages
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, relevance
 
 RUN_SENTENCES = 4
@@ -37,11 +36,12 @@ A_QUERY = 3  # runs, in a section that has several queries
 FEW = 4  # passages
 BLOCKS = 14  # read under one heading
 LEAD_SENTENCES = 4
-LEAD_PASSAGES = 12
+LEAD_PASSAGES, SUMMARY_BLOCKS = 12, 6
+OPENING_PAGES = range(1, 6)
 NEARLY_AS_GOOD = 0.2
 UNTRANSLATED = 0.7
 HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
-_ASKS_TO_COMPARE = re.compile(r"\b(?:compare|differ)\?", re.I)  # no new subject
+_ASKS_TO_COMPARE = re.compile(r"^how\b.*\b(?:compare|differ)\?", re.I)  # no new subject
 
 
 async def find_quotations(context: RunContext, section: SectionEvidence, queries: Sequence[str]) -> None:
@@ -171,10 +171,13 @@ async def _answer(context: RunContext, question: str, sentences: int, passages: 
         answering = np.clip(relevance(question, texts), 0.001, 0.999)
         places = nearness(question, list(map(place_of, runs.values())))
         subject = nearness(question, texts) + 1.5 * places + centrality(found, texts, language)
-        # A source's own summary was written to stand first, and a lone sentence seldom is an answer.
+        # A source's own summary or opening was written to stand first, a report's findings come as shares,
+        # and a lone sentence seldom is an answer.
         form = [
             ease[run]
             + 0.25 * sums_up(run[0].headings)
+            + 0.3 * (run[0].page in OPENING_PAGES)
+            + 0.3 * (bool(run[0].page) and "%" in run[0].text)
             + min(len(run), 3) / 6
             - UNTRANSLATED * is_untranslated(run[0], language)
             for run in runs
@@ -194,10 +197,12 @@ async def _answer(context: RunContext, question: str, sentences: int, passages: 
 
 
 async def _summaries(context: RunContext, question: str, found: Sequence[Passage]) -> list[Passage]:
-    """What the sources that are most about the question say in their own summaries."""
+    """What the sources that are most about the question say in their own summaries, or first pages."""
     summaries: list[Passage] = []
     for document in await best_sources(context, question, found):
-        if any(sums_up(block.headings) for block in document.blocks):
-            passages = await asyncio.to_thread(split_passages, document, tables=False)
-            summaries += [passage for passage in passages if sums_up(passage.spans[0].headings)][:2]
+        own = [(number, block) for number, block in enumerate(document.blocks) if block.kind == "paragraph"]
+        chosen = [number for number, block in own if sums_up(block.headings)]
+        chosen = chosen or [n for n, block in own if block.page in OPENING_PAGES and len(block.sentences) > 1]
+        spans = (tuple(document.spans_of(number)) for number in chosen[:SUMMARY_BLOCKS])
+        summaries += [Passage(document.source, each, "") for each in spans if each]
     return summaries

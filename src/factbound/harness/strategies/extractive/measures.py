@@ -16,6 +16,7 @@ from factbound.harness.figures.comparison import Series
 from factbound.harness.strategies.extractive.outline import QuestionPart
 from factbound.harness.strategies.extractive.quotable import is_quotable
 from factbound.reading.terms import terms
+from factbound.retrieval.corpus import Passage
 from factbound.retrieval.documents import search_within
 from factbound.retrieval.relevance import BEARS_ON, best_first, relevance
 from factbound.retrieval.scope import years_in
@@ -91,6 +92,8 @@ async def find_measure(context: RunContext, section: SectionEvidence, series: Se
 
     section.findings += await asyncio.to_thread(best)
     section.passages += [passage for passage in found if passage.spans[0].kind != "cell"]
+    # With no sentence the section is left out, but is no gap: the summary has its values.
+    section.passages.append(Passage(document.source, tuple(series.cells.values()), cell.meaning))
 
 
 def measure_sentences(measures: Sequence[Series], documents: Mapping[str, Document]) -> list[Sentence]:
