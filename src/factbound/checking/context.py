@@ -154,21 +154,8 @@ class DocumentSet:
         headings = [each for each in (*outer, *span.headings[-1:]) if each.lower() not in identity.lower()]
         # A value has its scale already.
         lead_in = _SCALE_BRACKETS.sub("", span.lead_in).strip() if span.value else span.lead_in
-        parts = dict.fromkeys(
-            shortened(each, 300).rstrip(":. ")
-            for each in (identity, *headings, lead_in, self._row_name(span))
-        )
+        parts = dict.fromkeys(shortened(each, 300).rstrip(":. ") for each in (identity, *headings, lead_in))
         return ": ".join(filter(None, parts))
-
-    def _row_name(self, cell: Span) -> str:
-        """The second cell of a row whose first one only names its group."""
-        document = self.documents.get(cell.source)
-        if not (cell.value and document and isinstance(table := document.blocks[cell.block], Table)):
-            return ""
-        row = cell.place // len(table.columns)
-        labels = [cells[0] for cells in table.rows[max(row - 1, 0) : row + 2]]
-        name = table.rows[row][1] if labels.count(cell.row_label) > 1 else ""
-        return name if name[:1].isalpha() else ""
 
     def terms(self, source: str) -> frozenset[str]:
         """Every term of a document's prose, headings and identity."""

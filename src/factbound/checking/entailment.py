@@ -219,7 +219,7 @@ class EntailmentScorer:
             max(part.contradicted for part in parts),
         )
         if model == "multilingual":  # no labelled claims have calibrated it
-            return ModelScore((1 + math.tanh(entailed / 2)) / 2, entailed, contradicted, "", model)
+            return ModelScore((1 + math.tanh(entailed / 2)) / 2, entailed, contradicted, "", model, entailed)
         features = features_of(self.read(candidate.pairs, "first"), candidate.wording)
         if model == "second":
             features |= features_of(parts, candidate.wording, "second_")

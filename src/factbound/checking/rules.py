@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, is_change, named_pairs
-from factbound.checking.context import DocumentSet, stated
+from factbound.checking.context import NEAR_ROWS, DocumentSet, stated
 from factbound.checking.dates import Period, find_dates, period_in
 from factbound.checking.evidence import Premise
 from factbound.checking.mentions import Mention, comparable, mentions_in, mentions_of, states
@@ -164,7 +164,7 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
         matches = [each for each in matches if each.terms & wanted.terms or each.written == wanted.written]
     if not matches:
         return False
-    if all(_is_anothers(each, wanted, given, premise.wanted) for each in matches):
+    if all(_is_anothers(each, wanted, given, premise) for each in matches):
         reason = f"the source gives {matches[0].shown} for {matches[0].item or matches[0].label}"
         results.objections.append(Objection("placement", reason, wanted))
     exact = wanted.quantity.value
@@ -195,14 +195,20 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     return True
 
 
-def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], named: frozenset[str]) -> bool:
+def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], premise: Premise) -> bool:
     """Whether the claim names another cell of the table or item of the list, and not this one."""
+    named = premise.wanted
     if match.item:
         items = (term_set(each.item) for each in given if each.span == match.span and each.item)
         own = term_set(match.item)
         return any(other - own and other - own <= named and not (own - other) & named for other in items)
     if not (match.span and match.span.value and match.label):
         return False
+    ours, column = _terms(match.span.row_label), match.span.column_label
+    rows = (_terms(each.row_label) for each in premise.sources.rows(match.span, NEAR_ROWS) if each.value)
+    around = term_set(f"{premise.sources.setting(match.span)} {match.span.row_group} {column}")
+    if ours and not ours & named and any(row - around and row <= named for row in rows):
+        return True
     return any(
         _naming(each.span) <= named and (own := _naming(match.span) - _naming(each.span)) and not own & named
         for each in given
@@ -213,8 +219,11 @@ def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], name
 
 def _naming(cell: Span) -> frozenset[str]:
     """The terms of a cell's row and column, without those of its unit and period."""
-    labels = re.sub(r"\(.*?\)", "", f"{cell.row_label} {cell.column_label}")
-    return term_set(labels) - term_set(cell.value.period if cell.value else "")
+    return _terms(f"{cell.row_label} {cell.column_label}") - term_set(cell.value.period if cell.value else "")
+
+
+def _terms(label: str) -> frozenset[str]:
+    return term_set(re.sub(r"\(.*?\)", "", label))
 
 
 def _loses_sign(given: Mention, wanted: Mention, premise: Premise) -> bool:

@@ -86,7 +86,8 @@ class LocalVerdicts:
                 continue
             spent = sum(each.result.model == "second" for each in scored)
             scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
-            if read.passes:
+            # Once some evidence has refuted the claim, both models must agree on other evidence.
+            if read.passes and (read.result.first > 0 or not any(map(self._refutes, scored))):
                 return (
                     self._out_of_context(check, read)
                     or self._misattributed(check, read)
@@ -161,7 +162,7 @@ class LocalVerdicts:
         self, check: ClaimCheck, tried: Sequence[Candidate], scored: Sequence[Scored]
     ) -> Judgement | None:
         """The source has another value for the same thing if the claim passes with that value in it."""
-        if any(each.result.entailed > 0 for each in scored):
+        if any(each.result.entailed > 0 and each.result.first >= 0 for each in scored):
             return None
         corrections = list(check.corrections(tried[0]))[:2]
         for wanted, _ in tried[0].rules.matches if not tried[0].rules.objections else ():
