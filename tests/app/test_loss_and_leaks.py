@@ -190,3 +190,12 @@ def test_ctrl_c_ends_the_server_without_a_traceback(tmp_path, docs):
                     assert "Traceback" not in server.stderr.read() and lines
             finally:
                 server.kill()
+
+
+def test_extend_reads_no_folder_that_the_server_does_not_offer(quoted, wider_docs, tmp_path):
+    (wider_docs / "safe.md").write_text("# The safe\n\nThe safe of the volcano observatory opens with 1234.")
+    (other := tmp_path / "other").mkdir()
+    with serving(quoted.folder.parent, docs=[other]) as client:
+        client.post("/api/runs/mine/extend", json={"topic": "The safe of the observatory"})
+        settled(client, "/api/runs/mine")
+    assert "1234" not in quoted.markdown

@@ -99,9 +99,13 @@ class Report(BaseModel):
     usage: Usage = Usage()
 
     @property
+    def visuals(self) -> list[Figure | ReportTable]:
+        return [*self.figures, *self.tables]
+
+    @property
     def summary(self) -> list[Claim]:
         """The sentences of the answer, without the cells and caption of a table that goes with it."""
-        tables = tuple(f"{table.id}-" for table in (*self.tables, *self.figures))
+        tables = tuple(f"{table.id}-" for table in self.visuals)
         return [each for each in self.claims if each.section == SUMMARY and not each.id.startswith(tables)]
 
     def is_editable(self, claim: Claim) -> bool:

@@ -101,7 +101,7 @@ def _claim(context: RunContext, draft: Draft, sentence: Sentence, ids: dict[Sent
 
 def _drop_unsound_visuals(context: RunContext, report: Report) -> None:
     for problem in check_visuals(report, context.documents):
-        captions = [each.caption for each in (*report.figures, *report.tables) if each.id == problem.id]
+        captions = [each.caption for each in report.visuals if each.id == problem.id]
         context.note("visuals", "removed", text="".join(captions), reason=problem.reason)
         report.figures = [figure for figure in report.figures if figure.id != problem.id]
         report.tables = [table for table in report.tables if table.id != problem.id]

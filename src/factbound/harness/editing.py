@@ -56,8 +56,7 @@ class Editor:
             raise UsageError(f"The report has no sentence or cell {target!r} that can be edited.")
         if not self._report.is_editable(claim):
             raise UsageError("Code, formulas and what a chart or diagram draws cannot be edited.")
-        exhibits = (*self._report.figures, *self._report.tables)
-        captioned = [each for each in exhibits if f"{each.id}-caption" == claim.id]
+        captioned = [each for each in self._report.visuals if f"{each.id}-caption" == claim.id]
         if captioned and not text:
             raise UsageError("A caption cannot be empty.")
         await self._put(claim, text)

@@ -182,8 +182,9 @@ class _TableReader:
             return None
         has_sign = any(is_currency(number.unit) for number in numbers)
         # In a roll-forward of equity, "Shares issued" is a row of money.
-        is_shares = re.search(r"(?i)\bshares\b", label) if is_column else None
-        is_shares = is_shares or (_SHARE_COUNT.search(label) and (is_column or not self._balances))
+        is_shares = (is_column and re.search(r"(?i)\bshares\b", label)) or (
+            _SHARE_COUNT.search(label) and (is_column or not self._balances)
+        )
         if is_shares and not has_sign and (self._is_money or note.has_exceptions or note.shares_scale):
             scale = note.measure.scale or 1
             whole = max(float(re.sub(r"\.\d*$|\D", "", number.digits) or 0) for number in numbers)

@@ -258,7 +258,7 @@ class Runs:
         if not entry.heading or entry.heading.resumable or entry.heading.status is Status.NO_EVIDENCE:
             raise ConflictError("Only a complete report can be extended.")
         given = self._recalled(entry)
-        given |= {"stored_only": self._needs_the_web(entry)}
+        given |= {"stored_only": self._needs_the_web(entry) or not self._offers_its_folders(entry)}
         self._queue.require_room()
         entry.record.topic, entry.record.sections = topic, len(entry.heading.sections)
         return self._start(
@@ -331,6 +331,14 @@ class Runs:
             budget["tokens"] = budget["tokens"] or NO_CAP  # a depth's own cap would stop it again
         model = settings.model.model_dump(include={"name", "base_url"})
         return {"settings": settings, "changes": {"model": model, "budget": budget}}
+
+    def _offers_its_folders(self, entry: Entry) -> bool:
+        """A run of the command line may have read folders that this server's users are not given."""
+        if not (setup := setup_of(entry.folder)):
+            return True
+        offered = [*self.offer.folders.values(), self.uploads.folder, self.offer.library]
+        places = [place.resolve() for place in (*setup.docs, setup.library) if place]
+        return all(any(root and place.is_relative_to(root) for root in offered) for place in places)
 
     def _needs_the_web(self, entry: Entry) -> bool:
         setup = setup_of(entry.folder)

@@ -11,7 +11,8 @@ from typing import Any
 import pyarrow
 from pyarrow import parquet
 
-from factbound.agent.toolbox import LENS, Toolbox
+from factbound.agent.toolbox import Toolbox
+from factbound.agent.tools import LENS
 from factbound.models.prompts import prompt
 from factbound.runtime.run_folder import write_whole
 from factbound.training.folder import DataFolder

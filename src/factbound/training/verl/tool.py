@@ -10,8 +10,7 @@ import httpx2
 from verl.tools.base_tool import BaseTool
 from verl.tools.schemas import ToolResponse
 
-from factbound.agent.toolbox import LENS
-from factbound.agent.tools import FOUND_PICTURE_PIXELS, for_model
+from factbound.agent.tools import FOUND_PICTURE_PIXELS, LENS, for_model
 from factbound.core.errors import UnreadableError
 from factbound.models.prompts import data
 from factbound.reading.pictures import open_picture

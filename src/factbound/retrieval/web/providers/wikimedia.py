@@ -68,8 +68,8 @@ class _MediaWiki(Service):
         request = {"action": "query", "format": "json", "formatversion": 2}
         try:
             body = await self.ask_json("GET", f"{site}/w/api.php", params=request | parameters)
-        except TransientError as error:
-            self._paused_until = time.monotonic() + min(error.wait or 0, MINUTE)
+        except TransientError as refusal:
+            self._paused_until = time.monotonic() + min(refusal.wait or 0, MINUTE)
             raise
         if error := body.get("error"):
             failure = TransientError if error["code"] in BUSY else OutageError
