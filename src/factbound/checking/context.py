@@ -224,7 +224,11 @@ class DocumentSet:
                 and notice[:3] < span[:3]
             ):
                 frame = _weighed(notice.text, language, True)
-                found.append(frame if frame and frame.certain and frame.voice == "former" else None)
+                # A page often opens with its menu, whose words are no notice.
+                plainly = notice.text.endswith(".") or voice_of(notice.text, language)[1] >= PLAINLY
+                found.append(
+                    frame if frame and frame.certain and frame.voice == "former" and plainly else None
+                )
         return max(filter(None, found), key=lambda frame: frame.certain, default=None)
 
     def _question_of(self, span: Span) -> str:

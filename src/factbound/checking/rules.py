@@ -161,7 +161,11 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     matches = [each for each in given if bears_out(each, wanted) and is_for(each, wanted)]
     matches = [each for each in matches if not _loses_sign(each, wanted, premise)]
     if wanted.quantity.bound in ("above", "below") and wanted.terms:  # many a value lies inside a bound
-        matches = [each for each in matches if each.terms & wanted.terms or each.written == wanted.written]
+        matches = [
+            each
+            for each in matches
+            if each.terms & wanted.terms or each.quantity.value == wanted.quantity.value
+        ]
     if not matches:
         return False
     if all(_is_anothers(each, wanted, given, premise) for each in matches):
