@@ -12,13 +12,15 @@ from factbound.checking.evidence import in_voice, premise_of
 from factbound.checking.mentions import Mention
 from factbound.checking.names import missing_names
 from factbound.checking.statements import Judgement, read_cell
-from factbound.checking.wording import likeness, shortened, term_set, words
+from factbound.checking.wording import length, likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
 # Log odds of entailment, or of contradiction.
 PLAIN = 4.0  # from which the first model needs no second opinion on a close paraphrase
 SURE = 2.0
+AGREES = 3.0  # that a long claim needs of the first model, since one model alone overlooks a wrong detail
+CERTAIN = 6.0
 SECONDED = 1.0  # where code has matched the amounts, and the first model is sure
 HOPELESS = -4.0
 REFUTED = 1.5
@@ -26,9 +28,10 @@ NO_FACT = -1.0  # of a sentence under its heading
 RESTRICTED = 2.3  # against a claim's holding in all cases
 BETTER = 1.0  # by which a corrected claim must beat one that passes
 # Calibrated scores.
-LIKELY = 0.3  # that a supported claim needs too
+LIKELY = 0.7  # that a supported claim needs too, unless both models are sure
 CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called unsupported
 
+SHORT = 16  # words
 RELATED = 0.25  # of a claim's words, in any evidence that passes it
 SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
 _CONDITION = re.compile(
@@ -48,7 +51,9 @@ class Scored(NamedTuple):
         measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
         seconded = result.model == "second" and measured and result.first >= PLAIN
         needed = PLAIN if result.model == "first" else SECONDED if seconded else SURE
-        if result.entailed < needed or result.score < LIKELY or candidate.rules.objections:
+        likely = result.score >= (0.5 if result.first >= PLAIN and result.entailed >= CERTAIN else LIKELY)
+        agreed = result.first >= AGREES or length(candidate.claim) <= SHORT
+        if result.entailed < needed or not (likely and agreed) or candidate.rules.objections:
             return False
         # Now and then a model sees entailment in a passage that has little to do with the claim.
         least = MOSTLY if candidate.wording["new_name"] else RELATED
@@ -193,6 +198,8 @@ class LocalVerdicts:
             not objection.unparsed if objection else score < CLEARLY_NOT or best.result.entailed < HOPELESS
         )
         clear |= bool(objection and objection.rule == "placement" and self._refutes(best))
+        # All its words stand in one sentence, and yet it doesn't follow: it leaves out what matters.
+        clear |= not objection and candidate.wording["best_span"] == 1 and best.result.entailed < SECONDED
         if self._auditing and not clear:
             return Judgement(Verdict.UNCHECKED, score, f"too close to call: {reason}", spans)
         return Judgement(Verdict.UNSUPPORTED, score, reason, spans)
