@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from factbound.agent.citations import plain
 from factbound.harness.blocks import Sentence
-from factbound.harness.markup import Handles, read_markdown
+from factbound.harness.markup import CitationReader, read_markdown
 
 CHECKED = {f"c{number}": Sentence(f"Fact {number}.") for number in range(1, 10)}
 NAMES = {sentence: name for name, sentence in CHECKED.items()}
 
 
 def read(text, language="en"):
-    return read_markdown(text, Handles(language, sentences=CHECKED))
+    return read_markdown(text, CitationReader(language, sentences=CHECKED))
 
 
 def said(text, language="en"):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from factbound.core.claims import Claim
-from factbound.core.documents import Document, Grid, Paragraph, Source, Span, Unread
+from factbound.core.documents import Document, Paragraph, Source, Span, TableExcerpt, Unread
 from factbound.core.report import Status, Usage
 
 
@@ -21,7 +21,7 @@ class Excerpt(BaseModel):
     score: float
     spans: list[str] = []
     block: int | None = None  # of a picture
-    table: Grid | None = None  # `text`, where that is rows of a table
+    table: TableExcerpt | None = None  # `text`, where that is rows of a table
 
 
 class Answer(BaseModel):

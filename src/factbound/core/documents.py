@@ -217,7 +217,7 @@ class Document(BaseModel, frozen=True):
         return self.spans_of(int(block))[int(place)]
 
 
-class Grid(BaseModel):
+class TableExcerpt(BaseModel):
     """Rows of a table, for showing."""
 
     caption: str
@@ -225,13 +225,13 @@ class Grid(BaseModel):
     rows: list[tuple[str, ...]]
 
 
-def grid_of(spans: Sequence[Span], document: Document) -> Grid | None:
+def grid_of(spans: Sequence[Span], document: Document) -> TableExcerpt | None:
     """The rows that a passage's cells are in. None for any other passage."""
     table = document.blocks[spans[0].block] if spans else None
     if not isinstance(table, Table):
         return None
     rows = dict.fromkeys(span.place // len(table.columns) for span in spans if span.block == spans[0].block)
-    return Grid(caption=table.caption, columns=table.columns, rows=[table.rows[row] for row in rows])
+    return TableExcerpt(caption=table.caption, columns=table.columns, rows=[table.rows[row] for row in rows])
 
 
 class Unread(BaseModel, frozen=True):

@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from factbound.core.errors import UsageError
-from factbound.evals.results import Measure, Score, Summary, TaskResult, load_evaluation
+from factbound.evals.results import Metric, Score, Summary, TaskResult, load_evaluation
 
 Z = 1.959964
 RESAMPLES = 2000
 FEWEST = 5  # tasks; the resamples of fewer say nothing of the spread
 
 
-def measure(name: str, scores: Sequence[Score], scale: tuple[float, float]) -> Measure | None:
+def measure(name: str, scores: Sequence[Score], scale: tuple[float, float]) -> Metric | None:
     """None where nothing was weighed, as with citation accuracy and no citations."""
     if not any(score.weight for score in scores):
         return None
@@ -26,10 +26,10 @@ def measure(name: str, scores: Sequence[Score], scale: tuple[float, float]) -> M
         low, high = _middle(_resampled(scores))
     if not np.isfinite(scale[1]):
         scale = (scale[0], max(1, *(score.value for score in scores)))
-    return Measure(name=name, value=value, low=low, high=high, tasks=len(scores), scale=scale)
+    return Metric(name=name, value=value, low=low, high=high, tasks=len(scores), scale=scale)
 
 
-def difference(name: str, first: Sequence[Score], second: Sequence[Score]) -> Measure | None:
+def difference(name: str, first: Sequence[Score], second: Sequence[Score]) -> Metric | None:
     """Second minus first, on the same tasks in the same order. Both are resampled alike."""
     if not all(any(score.weight for score in scores) for scores in (first, second)):
         return None
@@ -37,7 +37,7 @@ def difference(name: str, first: Sequence[Score], second: Sequence[Score]) -> Me
     if len(first) >= FEWEST:
         low, high = _middle(_resampled(second) - _resampled(first))
     reach = max(abs(end or 0) for end in (value, low, high)) or 1
-    return Measure(name=name, value=value, low=low, high=high, tasks=len(first), scale=(-reach, reach))
+    return Metric(name=name, value=value, low=low, high=high, tasks=len(first), scale=(-reach, reach))
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
@@ -63,9 +63,9 @@ def _middle(values: np.ndarray) -> tuple[float, float]:
 
 
 class Difference(BaseModel):
-    first: Measure
-    second: Measure
-    difference: Measure  # second minus first
+    first: Metric
+    second: Metric
+    difference: Metric  # second minus first
 
 
 class Comparison(BaseModel):

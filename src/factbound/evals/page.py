@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from factbound.agent.trajectory import Trajectory
 from factbound.evals.comparison import Comparison
-from factbound.evals.results import Measure, Score, Summary, TaskResult
+from factbound.evals.results import Metric, Score, Summary, TaskResult
 
 BINS = 10
 
@@ -76,7 +76,7 @@ def _histogram(values: list[float], scale: tuple[float, float] | None) -> list[t
     return [(float(edges[n]), float(edges[n + 1]), int(count)) for n, count in enumerate(counts)]
 
 
-def _place(value: float, measure: Measure) -> str:
+def _place(value: float, measure: Metric) -> str:
     low, high = measure.scale
     return f"{min(max(100 * (value - low) / (high - low), 0), 100):.2f}%"
 

@@ -71,7 +71,7 @@ class TaskResult(BaseModel):
     details: dict[str, JsonValue] = {}
 
 
-class Measure(BaseModel):
+class Metric(BaseModel):
     name: str
     value: float
     low: float | None  # a 95% interval, where there are tasks enough for one
@@ -94,8 +94,8 @@ class Summary(EvaluationSetup):
     tasks: int
     failed: int  # these have the lowest score
     unjudged: int  # these have none
-    measures: list[Measure]
-    groups: dict[str, Measure] = {}  # the first measure, for each group of tasks
+    measures: list[Metric]
+    groups: dict[str, Metric] = {}  # the first measure, for each group of tasks
     usage: StageUsage
     judge_usage: StageUsage
     folder: Path = Field(default=Path(), exclude=True)

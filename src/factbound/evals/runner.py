@@ -11,7 +11,7 @@ from factbound.core.report import StageUsage
 from factbound.evals import results
 from factbound.evals.comparison import measure
 from factbound.evals.page import summary_page
-from factbound.evals.results import Attempt, EvaluationSetup, Marks, Measure, Score, Summary, Task, TaskResult
+from factbound.evals.results import Attempt, EvaluationSetup, Marks, Metric, Score, Summary, Task, TaskResult
 from factbound.runtime.concurrency import each
 from factbound.runtime.journal import JOURNAL_FILE, digest
 from factbound.runtime.run import Run, total
@@ -143,7 +143,7 @@ class Evaluation:
             for name, scale in scorer.scales.items()
         }
 
-        def measured(name: str, among: list[TaskResult]) -> Measure | None:
+        def measured(name: str, among: list[TaskResult]) -> Metric | None:
             return measure(name, [row.scores[name] for row in among if name in row.scores], scales[name])
 
         measures = list(filter(None, (measured(name, rows) for name in scales)))

@@ -17,7 +17,7 @@ from factbound.harness.context import RunContext
 from factbound.harness.evidence import Synthesis
 from factbound.harness.figures import KeyFigurePick
 from factbound.harness.gates import apply_edits, judge, rest_on_too, settle
-from factbound.harness.markup import Handles, read_markdown, sentence_handles, show_drafts
+from factbound.harness.markup import CitationReader, read_markdown, sentence_handles, show_drafts
 from factbound.harness.plan import Plan
 from factbound.harness.prompting import Handle, Prompter
 from factbound.harness.writing import STAGE, Change, read_edits, revise, text_reader
@@ -58,7 +58,7 @@ async def write_ending(
 ) -> SummaryDrafts:
     """Two calls at once. The opening's also accounts for what was asked, and edits the whole report."""
     names, asked = sentence_handles(drafts), plan.asked or [context.question]
-    handles = Handles(context.language, sentences=names)
+    handles = CitationReader(context.language, sentences=names)
     pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
     visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
     length = context.settings.words or min(len(drafts), 3) * 1000
@@ -99,7 +99,7 @@ async def write_ending(
         ending.summary = Draft(SUMMARY, context.question, [answer, *table], pool, title, plan.title)
         ending.summary.opening = visuals[opening.figure - 1] if 0 < opening.figure <= len(visuals) else None
         ending.key_figures = await _key_figures(context, opening.key_figures, names)
-        edits = read_edits(opening.edits, drafts, Handles(context.language)) if values["edits"] else []
+        edits = read_edits(opening.edits, drafts, CitationReader(context.language)) if values["edits"] else []
         _record_coverage(context, asked, opening.coverage, names)
     if not opening or not opening.coverage:
         context.note("coverage", "unreviewed", text=context.question, reason="No account of it was given.")
@@ -124,7 +124,10 @@ async def _pass_gate(
         store = context.store.view()
         if revision := await context.attempt(STAGE, SUMMARY, revise(context, last, store, [], {})):
             await apply_edits(
-                context, last, read_edits(revision.edits, last, Handles(context.language, store)), STAGE
+                context,
+                last,
+                read_edits(revision.edits, last, CitationReader(context.language, store)),
+                STAGE,
             )
     await settle(context, last, STAGE)
 

@@ -42,7 +42,7 @@ _OPENINGS = {"heading": "### ", "item": "- ", "step": "1. ", "code": "Code: ", "
 
 
 @dataclass
-class Handles:
+class CitationReader:
     """What a model may cite: source spans (s1) and checked sentences (c1)."""
 
     language: str
@@ -103,7 +103,7 @@ class WrittenText:
     missing: list[str] = field(default_factory=list)  # what the writer wants researched first
 
 
-def read_markdown(text: str, handles: Handles) -> WrittenText:
+def read_markdown(text: str, handles: CitationReader) -> WrittenText:
     nodes = list(_nodes(SyntaxTreeNode(_BLOCKS.parse(text)), "paragraph"))
     written = WrittenText()
     for place, (node, _) in enumerate(nodes[:2]):
@@ -167,7 +167,7 @@ def _marks(node: SyntaxTreeNode) -> bool:
 
 
 def _blocks(
-    node: SyntaxTreeNode, form: Form, handles: Handles, caption: str, written: WrittenText
+    node: SyntaxTreeNode, form: Form, handles: CitationReader, caption: str, written: WrittenText
 ) -> list[DraftBlock]:
     if node.type == "heading":
         return [DraftBlock(_label(_content(node)), "heading")]
@@ -201,11 +201,11 @@ def _blocks(
     return [table, prose]
 
 
-def _verbatim(text: str, marks: Sequence[str], form: Form, handles: Handles) -> list[DraftBlock]:
+def _verbatim(text: str, marks: Sequence[str], form: Form, handles: CitationReader) -> list[DraftBlock]:
     return [DraftBlock([handles.verbatim(text.strip(), marks, form)], form)] if text.strip() else []
 
 
-def _table(header: list[str], rows: list[list[str]], handles: Handles) -> DraftBlock:
+def _table(header: list[str], rows: list[list[str]], handles: CitationReader) -> DraftBlock:
     labels = TableLabels([plain(column) for column in header], [plain(row[0]) for row in rows])
     # No cell's claim has the first header, so it may only say what kind of thing the rows are.
     corner = labels.columns[0]

@@ -18,7 +18,7 @@ from factbound.harness.evidence import SectionEvidence, Synthesis
 from factbound.harness.gates import apply_edits, judge, settle
 from factbound.harness.illustration import FailedVisual, carry_out, place_visuals
 from factbound.harness.markup import (
-    Handles,
+    CitationReader,
     WrittenText,
     read_directive,
     read_markdown,
@@ -89,7 +89,7 @@ class SectionWriter:
                 remarks = objections = context.note_review(STAGE, draft.id, draft.name, revision)
             if not revision:
                 break
-            edits = read_edits(revision.edits, [draft], Handles(context.language, self.store))
+            edits = read_edits(revision.edits, [draft], CitationReader(context.language, self.store))
             again = zip(failed, map(read_directive, revision.visuals), strict=False)
             mended = [(each.block, directive) for each, directive in again if directive]
             await asyncio.gather(
@@ -152,7 +152,7 @@ class SectionWriter:
             "visuals": context.figures.guide() if context.settings.pictures else "",
             "offer": offer,
         }
-        reader = text_reader(context, section.id, Handles(context.language, store), may_ask=may_ask)
+        reader = text_reader(context, section.id, CitationReader(context.language, store), may_ask=may_ask)
         return await Prompter(context, "writer", STAGE, "write", values, material).compose(
             reader, 1000 + 7 * self._words
         )
@@ -228,7 +228,7 @@ async def revise(
 
 
 def text_reader(
-    context: RunContext, section: str, handles: Handles, *, may_ask: bool = False
+    context: RunContext, section: str, handles: CitationReader, *, may_ask: bool = False
 ) -> Callable[[Reply], WrittenText]:
     """Reads a reply in Markdown. Of one that was cut off, it keeps the sentences up to the last mark."""
 
@@ -272,7 +272,7 @@ def new_draft(section: SectionEvidence, written: WrittenText, store: EvidenceSto
     return draft
 
 
-def read_edits(changes: Sequence[Change], drafts: Sequence[Draft], handles: Handles) -> list[Edit]:
+def read_edits(changes: Sequence[Change], drafts: Sequence[Draft], handles: CitationReader) -> list[Edit]:
     handles.sentences = sentence_handles(drafts)
     blocks = {sentence: block for draft in drafts for block in draft.blocks for sentence in block.sentences}
     return [
@@ -283,7 +283,7 @@ def read_edits(changes: Sequence[Change], drafts: Sequence[Draft], handles: Hand
     ]
 
 
-def _edits(change: Change, target: Sentence, block: DraftBlock, handles: Handles) -> list[Edit]:
+def _edits(change: Change, target: Sentence, block: DraftBlock, handles: CitationReader) -> list[Edit]:
     """A cell, a caption, a subheading, code and a formula each stay one piece."""
     if change.action == "delete":
         return [Edit(target, "delete")]

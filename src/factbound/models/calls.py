@@ -14,7 +14,7 @@ from factbound.models.connection import Connection
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, outline
-from factbound.models.requests import REASONING_TOKENS, RequestWriter
+from factbound.models.request_body import REASONING_TOKENS, RequestWriter
 from factbound.models.servers import Context, ServerFacts
 from factbound.models.transport import Refusal
 from factbound.models.wire import Received, encode_messages, message_tokens

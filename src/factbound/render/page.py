@@ -31,7 +31,7 @@ from factbound.render.source_pages import (
     CELL_SIDE,
     FIGURE_SIDE,
     Crop,
-    Marked,
+    MarkedPage,
     Strip,
     crops,
     evidence_boxes,
@@ -144,7 +144,7 @@ class HtmlPage:
     @cached_property
     def crops(self) -> tuple[list[Strip], dict[object, Crop]]:
         """Of the cells and figures that cards cite in a PDF, by the card's number and the block."""
-        wanted: dict[object, Marked] = {}
+        wanted: dict[object, MarkedPage] = {}
         read, document = cache(Path.read_bytes), cache(partial(load_document, self.folder))
         for card in sorted(self.cards, key=lambda card: not card.opened):
             shown, _ = citations.bearing_first(card.claim, card.evidence, self.article.claims)
@@ -161,7 +161,7 @@ class HtmlPage:
                         boxes = evidence_boxes(pdf, page, found.items)
                     if boxes:
                         side = FIGURE_SIDE if card.figure else CELL_SIDE
-                        wanted[card.number, found.first.span] = Marked(
+                        wanted[card.number, found.first.span] = MarkedPage(
                             self.folder / stored, page, boxes, side
                         )
         return crops(wanted)

@@ -46,7 +46,7 @@ class Crop(NamedTuple):
     marks: list[tuple[int, int, int, int]]
 
 
-class Marked(NamedTuple):
+class MarkedPage(NamedTuple):
     pdf: Path
     page: int
     boxes: tuple[Box, ...]
@@ -156,9 +156,9 @@ def _as_shown(page: "PdfPage", left: float, bottom: float, right: float, top: fl
     return across[0], down[0], across[1], down[1]
 
 
-def crops(wanted: Mapping[object, Marked]) -> tuple[list[Strip], dict[object, Crop]]:
+def crops(wanted: Mapping[object, MarkedPage]) -> tuple[list[Strip], dict[object, Crop]]:
     """Citations of one page share its strip. The first pages are taken, until the limits are reached."""
-    pages: dict[tuple[Path, int, int], dict[object, Marked]] = {}
+    pages: dict[tuple[Path, int, int], dict[object, MarkedPage]] = {}
     for name, marked in wanted.items():
         pages.setdefault((marked.pdf, marked.page, marked.side), {})[name] = marked
     strips, made, room = list[Strip](), dict[object, Crop](), CROP_BYTES
@@ -188,7 +188,7 @@ def _strip(pdf: Path, number: int, side: int, top: float, bottom: float) -> Stri
     return Strip(address, left, first, *band.size, image.size)
 
 
-def _crop(number: int, strip: Strip, marked: Marked) -> Crop:
+def _crop(number: int, strip: Strip, marked: MarkedPage) -> Crop:
     width, height = strip.page_size
     top, bottom = (round(edge * height) for edge in marked.band)
     marks = [

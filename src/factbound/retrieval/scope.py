@@ -29,7 +29,7 @@ _QUARTER = re.compile(r"(?<![a-z])Q[1-4](?![a-z\d])|\bquarter", re.I)
 _AROUND_A_NAME = r"(?:\b(?:for|of|at|by) )?{}(?:['’]s?(?!\w))?"
 
 
-class Scope(NamedTuple):
+class QueryScope(NamedTuple):
     query: str  # without the names, which every passage of their documents shares
     subjects: list[list[str]]  # the sources of each subject that the query names, the likeliest first
     names: list[str]  # as the query spells them
@@ -69,7 +69,7 @@ class Identities:
             for name in set(_names(source)):
                 self._by_name[name].append(source)
 
-    def scope(self, query: str) -> Scope:
+    def scope(self, query: str) -> QueryScope:
         found = list(self._named_in(query))
         subjects = [self._with_namesakes(sources) for _, sources in found]
         named = {source.id for sources in subjects for source in sources}
@@ -82,7 +82,7 @@ class Identities:
         rest = _FISCAL.sub(lambda year: f"{max(years_in(year[0]))} ", rest if _WORD.search(rest) else query)
         ranked = (sorted(dict.fromkeys(each.id for each in one), key=losses.__getitem__) for one in subjects)
         distinct = list({ids[0]: ids for ids in ranked}.values())
-        return Scope(" ".join(rest.split()).lstrip(":, "), distinct, [name for name, _ in found], losses)
+        return QueryScope(" ".join(rest.split()).lstrip(":, "), distinct, [name for name, _ in found], losses)
 
     def _named_in(self, query: str) -> Iterator[tuple[str, list[Source]]]:
         """The longest name at each place. Spaces and case don't count, but everyday words need a capital."""

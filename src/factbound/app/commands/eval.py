@@ -18,7 +18,7 @@ from factbound.app.options import (
 
 if TYPE_CHECKING:
     from factbound.api.evaluating import Trial
-    from factbound.evals.results import Measure, Summary
+    from factbound.evals.results import Metric, Summary
 
 SETS = "simplevqa, mmsearch, livevqa, fvqa, infoseek, browsecomp-vl, packed, generated or custom"
 
@@ -137,6 +137,6 @@ def _compare(arguments: Namespace) -> int:
     return DONE
 
 
-def _shown(measure: "Measure") -> str:
+def _shown(measure: "Metric") -> str:
     interval = "" if measure.low is None else f"95%: {measure.low:.2f} to {measure.high:.2f}; "
     return f"{measure.value:.2f} ({interval}n = {measure.tasks})"

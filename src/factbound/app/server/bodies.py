@@ -9,7 +9,7 @@ from factbound.api.following import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
 from factbound.core.claims import Claim
-from factbound.core.documents import Box, Grid, Source, Unread
+from factbound.core.documents import Box, Source, TableExcerpt, Unread
 from factbound.core.report import Status
 from factbound.core.settings import Depth
 from factbound.harness.plan import Plan
@@ -117,7 +117,7 @@ class Found(BaseModel):
     source: str
     spans: list[str] = []
     block: int | None = Field(None, description="Of a picture")
-    table: Grid | None = None
+    table: TableExcerpt | None = None
 
 
 class SourceScope(SourceChoices):

@@ -31,7 +31,7 @@ _ADDRESS = re.compile(r"https?://|www\.")
 
 
 @dataclass
-class Grid:
+class TableAxes:
     """A table as things and their measures, whichever way round it lies. Both are labels by position."""
 
     sheet: Sheet
@@ -90,7 +90,7 @@ def _or_rows_asked_for(asked: SectionQuery, sheet: Sheet, table: SourceTable | N
     return SourceTable(sheet, rows, columns, sheet.title, CENTRAL, plot_bears=False)
 
 
-def _grid(sheet: Sheet, question: str) -> Grid:
+def _grid(sheet: Sheet, question: str) -> TableAxes:
     """Measures carry the units, and years are things. Failing both, things are what the question lists."""
     first = sheet.name_column
     across = {
@@ -111,10 +111,10 @@ def _grid(sheet: Sheet, question: str) -> Grid:
         turned = sheet.measures_in_rows
     else:
         turned = len(_named(across, question)) > max(len(_named(down, question)), 1)
-    return Grid(sheet, turned, *((across, down) if turned else (down, across)))
+    return TableAxes(sheet, turned, *((across, down) if turned else (down, across)))
 
 
-def _trimmed(asked: SectionQuery, grid: Grid, nearness: float) -> SourceTable | None:
+def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTable | None:
     if len(grid.things) < 2 or not grid.measures:
         return None
     sheet, named = grid.sheet, _named(grid.things, asked.question)
@@ -188,13 +188,13 @@ def _named(labels: dict[int, str], text: str) -> list[int]:
     return [number for number, label in labels.items() if (terms := term_set(label)) and terms <= said]
 
 
-def _touched(grid: Grid, text: str) -> list[int]:
+def _touched(grid: TableAxes, text: str) -> list[int]:
     """The few things that share a word with the text, as "Onshore wind" does with a question on wind."""
     touched = [number for number, label in grid.things.items() if term_set(text) & term_set(label)]
     return touched if len(touched) <= MOST_SERIES else []
 
 
-def _things(asked: SectionQuery, grid: Grid, named: list[int]) -> list[int]:
+def _things(asked: SectionQuery, grid: TableAxes, named: list[int]) -> list[int]:
     """Those that the question names; else all of a short table; else those that the section speaks of."""
     things, room = list(grid.things), MOST_COLUMNS if grid.turned else MOST_ROWS
     if len(named) > 1:
@@ -214,7 +214,7 @@ def _things(asked: SectionQuery, grid: Grid, named: list[int]) -> list[int]:
     return sorted([number for number in chosen if number in grid.things][:room])
 
 
-def _weights(asked: SectionQuery, grid: Grid, named: Sequence[int]) -> dict[int, float]:
+def _weights(asked: SectionQuery, grid: TableAxes, named: Sequence[int]) -> dict[int, float]:
     names = frozenset[str]().union(*(term_set(grid.things[number]) for number in named))
     rest = " ".join(word for word in f"{asked.question} {asked.topic}".split() if not term_set(word) & names)
     likely = sorted(grid.measures, key=lambda number: not asked.terms & term_set(grid.measures[number]))[:24]
@@ -229,7 +229,7 @@ def _weights(asked: SectionQuery, grid: Grid, named: Sequence[int]) -> dict[int,
     return weights
 
 
-def _plotted(grid: Grid, things: list[int], strong: Sequence[int], shown: Sequence[int]) -> list[Place]:
+def _plotted(grid: TableAxes, things: list[int], strong: Sequence[int], shown: Sequence[int]) -> list[Place]:
     """The measure that bears most, with others in its unit, as a low estimate needs the high one."""
     if _are_years(grid.things):
         things = list(grid.things)[-MOST_YEARS:]
@@ -252,7 +252,7 @@ def _plotted(grid: Grid, things: list[int], strong: Sequence[int], shown: Sequen
     return places if len(places) > 2 else []
 
 
-def _headline(grid: Grid, named: list[int], strong: Sequence[int], table: SourceTable) -> list[Place]:
+def _headline(grid: TableAxes, named: list[int], strong: Sequence[int], table: SourceTable) -> list[Place]:
     """The values that the question names; over time, the first and the last; or else their range."""
     plotted = list(dict.fromkeys(place[not grid.turned] for place in table.plotted))
     lines = [[place for place in table.plotted if place[not grid.turned] == measure] for measure in plotted]

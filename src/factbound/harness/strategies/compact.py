@@ -16,7 +16,7 @@ from factbound.harness.figures import SimpleDirective, VisualNeed
 from factbound.harness.gates import judge, settle
 from factbound.harness.hooks import finish_section
 from factbound.harness.illustration import balance_visuals, carry_out, gather_visuals, illustrate
-from factbound.harness.markup import Handles, WrittenText, sentence_handles
+from factbound.harness.markup import CitationReader, WrittenText, sentence_handles
 from factbound.harness.plan import Plan, PlannedSection, pass_plan
 from factbound.harness.prompting import Handle, Prompter, search_seed
 from factbound.harness.research import add_findings
@@ -182,7 +182,7 @@ class CompactStrategy:
         reply = await Prompter(context, "writer", "writing", "write_briefly", values, evidence).ask(
             BriefSection, 520
         )
-        written = WrittenText(blocks=_paragraphs(Handles(context.language, store), reply.sentences))
+        written = WrittenText(blocks=_paragraphs(CitationReader(context.language, store), reply.sentences))
         if values["offer"] and reply.picture and written.blocks:
             written.blocks[0].directives.append(SimpleDirective(handle=reply.picture))
         draft = new_draft(section, written, store)
@@ -226,12 +226,12 @@ class CompactStrategy:
             {},
             lambda tokens: {"lines": fitting(nearest, tokens)},
         ).ask(BriefAnswer, 220)
-        blocks = _paragraphs(Handles(context.language, sentences=names), reply.sentences)
+        blocks = _paragraphs(CitationReader(context.language, sentences=names), reply.sentences)
         pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
         await settle(context, [summary := Draft(SUMMARY, context.question, blocks, pool)], "writing")
         return summary
 
 
-def _paragraphs(handles: Handles, brief: Sequence[BriefSentence]) -> list[DraftBlock]:
+def _paragraphs(handles: CitationReader, brief: Sequence[BriefSentence]) -> list[DraftBlock]:
     sentences = [sentence for each in brief for sentence in handles.read(each.text, each.cites)]
     return [DraftBlock(sentences[start : start + PARAGRAPH]) for start in range(0, len(sentences), PARAGRAPH)]

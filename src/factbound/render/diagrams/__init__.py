@@ -8,7 +8,7 @@ from factbound.core.errors import UsageError
 from factbound.core.figures import Diagram, DiagramEdge
 from factbound.render import style
 from factbound.render.diagrams.layering import LayeredLayout, Vertex, fit, fold, is_chain, pack
-from factbound.render.diagrams.loops import Frame, RingLayout, ringed
+from factbound.render.diagrams.loops import NodeFrame, RingLayout, ringed
 from factbound.render.text import embedded, starts_right_to_left
 
 MAX_EDGES = 60
@@ -116,7 +116,7 @@ def layered_shapes(drawing: LayeredLayout, *, folded: bool, arrows: bool) -> lis
     ]
     for box, text in drawing.texts.items():
         centre, size = drawing.point(box.along, box.across), drawing.point(box.length, box.breadth)
-        frame = Frame(text, complex(*centre), complex(*size) / 2)
+        frame = NodeFrame(text, complex(*centre), complex(*size) / 2)
         shapes.append(_boxed_text(frame, NODE, INK) if box in nodes else _label(frame))
     return shapes
 
@@ -142,11 +142,11 @@ def ringed_shapes(layout: RingLayout, edges: Sequence[DiagramEdge], *, mirrored:
     return shapes
 
 
-def _label(frame: Frame) -> str:
+def _label(frame: NodeFrame) -> str:
     return _boxed_text(frame, f'fill="{style.PAPER}"', INK, style.SMALL_SIZE)
 
 
-def _boxed_text(frame: Frame, look: str, lettering: str, size: int = style.TEXT_SIZE) -> str:
+def _boxed_text(frame: NodeFrame, look: str, lettering: str, size: int = style.TEXT_SIZE) -> str:
     corner, whole, lines = frame.centre - frame.half, 2 * frame.half, frame.text.split("\n")
     x, first = frame.centre.real, frame.centre.imag - (len(lines) - 1) * style.LINE_HEIGHT / 2 + size * 0.35
     place = f'x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{whole.real:.1f}" height="{whole.imag:.1f}"'

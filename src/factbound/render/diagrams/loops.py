@@ -19,7 +19,7 @@ STEP = 4  # pixels between the points of an arrow, at most
 CLEARANCE = 5
 
 
-class Frame(NamedTuple):
+class NodeFrame(NamedTuple):
     text: str
     centre: complex
     half: complex  # from the centre to a corner
@@ -28,7 +28,7 @@ class Frame(NamedTuple):
         apart, reach = point - self.centre, self.half + margin
         return abs(apart.real) < reach.real and abs(apart.imag) < reach.imag
 
-    def meets(self, other: "Frame") -> bool:
+    def meets(self, other: "NodeFrame") -> bool:
         return self.holds(other.centre, other.half + 2 * CLEARANCE * (1 + 1j))
 
     def is_crossed(self, points: Iterable[complex]) -> bool:
@@ -37,7 +37,7 @@ class Frame(NamedTuple):
 
 class Arrow(NamedTuple):
     points: list[complex]
-    label: Frame | None
+    label: NodeFrame | None
     in_loop: bool
 
 
@@ -45,12 +45,12 @@ class Arrow(NamedTuple):
 class RingLayout:
     """What has been drawn so far."""
 
-    nodes: dict[str, Frame] = field(default_factory=dict)
+    nodes: dict[str, NodeFrame] = field(default_factory=dict)
     arrows: dict[int, Arrow] = field(default_factory=dict)  # by the id of the edge
-    rings: list[Frame] = field(default_factory=list)  # the inside of each, where no node may lie
+    rings: list[NodeFrame] = field(default_factory=list)  # the inside of each, where no node may lie
 
     @property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[NodeFrame]:
         return [*self.nodes.values(), *(arrow.label for arrow in self.arrows.values() if arrow.label)]
 
     def has(self, edge: DiagramEdge) -> bool:
@@ -92,7 +92,7 @@ def _square(point: complex) -> complex:
     return complex(point.real // CLEARANCE, point.imag // CLEARANCE)
 
 
-def outside(points: Sequence[complex], *frames: Frame) -> list[complex]:
+def outside(points: Sequence[complex], *frames: NodeFrame) -> list[complex]:
     margin = CLEARANCE * (1 + 1j) * 0.6
     return [point for point in points if not any(frame.holds(point, margin) for frame in frames)]
 
@@ -233,7 +233,7 @@ class RingPlanner:
                     arrows[id(edge)] = arrow
             if len(arrows) == len(loop):
                 new = {name: frame for name, frame in nodes.items() if name not in known}
-                yield RingLayout(new, arrows, [Frame("", centre, complex(wide, tall) / 2)])
+                yield RingLayout(new, arrows, [NodeFrame("", centre, complex(wide, tall) / 2)])
 
     def _arrow(self, edge: DiagramEdge, points: list[complex], *, in_loop: bool) -> Arrow | None:
         """None if too little of it would show."""
@@ -245,13 +245,13 @@ class RingPlanner:
             return None
         return Arrow(points, label, in_loop)
 
-    def _node(self, name: str, centre: complex) -> Frame:
+    def _node(self, name: str, centre: complex) -> NodeFrame:
         text = wrap(name, max(self.text_room, longest_word(name)))
         size = complex(max(text_width(text) * style.BOLD, 56), line_count(text) * style.LINE_HEIGHT)
-        return Frame(text, centre, size / 2 + PADDING * (1 + 1.2j))
+        return NodeFrame(text, centre, size / 2 + PADDING * (1 + 1.2j))
 
-    def _label(self, edge: DiagramEdge, centre: complex) -> Frame | None:
+    def _label(self, edge: DiagramEdge, centre: complex) -> NodeFrame | None:
         if not (text := wrapped_label(edge, self.text_room * 0.75)):
             return None
         size = complex(text_width(text, style.SMALL_SIZE) + 6, line_count(text) * style.LINE_HEIGHT + 4)
-        return Frame(text, centre, size / 2)
+        return NodeFrame(text, centre, size / 2)

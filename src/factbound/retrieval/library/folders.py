@@ -61,7 +61,7 @@ class EmbeddedSection(NamedTuple):
     entries: list[int]
 
 
-class _Row(NamedTuple):
+class _IndexRow(NamedTuple):
     entry: int
     document: int
     heading: str
@@ -274,15 +274,15 @@ def outline(contents: Contents) -> list[EmbeddedSection]:
         f" ORDER BY {NEAREST_FIRST}, document, number",
         OPENING_CHARACTERS,
     )
-    first: dict[int, _Row] = {}
+    first: dict[int, _IndexRow] = {}
     for row in found:
-        first.setdefault(row[0], _Row._make(row))
+        first.setdefault(row[0], _IndexRow._make(row))
     rows = list(first.values())
     divisions = (_divided(rows, int(1.5**step)) for step in count(1))
     return next(sections for sections in divisions if len(sections) <= max(SECTIONS, documents))
 
 
-def _divided(rows: Sequence[_Row], shortest: int) -> list[EmbeddedSection]:
+def _divided(rows: Sequence[_IndexRow], shortest: int) -> list[EmbeddedSection]:
     """A section ends at a heading once it has `shortest` passages, and at some length in any case.
 
     A table is one section, since each run of its rows opens with the same head.
@@ -297,5 +297,5 @@ def _divided(rows: Sequence[_Row], shortest: int) -> list[EmbeddedSection]:
     return sections
 
 
-def _open_alike(first: _Row, second: _Row) -> bool:
+def _open_alike(first: _IndexRow, second: _IndexRow) -> bool:
     return first.heading == second.heading and first.start.split("\n")[0] == second.start.split("\n")[0]

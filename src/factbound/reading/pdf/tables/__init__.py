@@ -18,7 +18,7 @@ from factbound.reading.pdf.tables.areas import (
 )
 from factbound.reading.pdf.tables.columns import find_columns
 from factbound.reading.pdf.tables.heads import head_cells, head_depth
-from factbound.reading.pdf.tables.lookalikes import Candidate, is_table
+from factbound.reading.pdf.tables.lookalikes import TableCandidate, is_table
 from factbound.reading.pdf.tables.notes import (
     caption_in,
     carry_headers,
@@ -26,7 +26,7 @@ from factbound.reading.pdf.tables.notes import (
     is_scale_note,
     near_rows,
 )
-from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow, phrases_of, rows_of
+from factbound.reading.pdf.tables.phrases import Phrase, RuledLines, TextRow, phrases_of, rows_of
 from factbound.reading.pdf.tables.rows import Cells, body_cells
 
 __all__ = ["carry_headers", "holds_only_a_table", "take_tables"]
@@ -75,7 +75,7 @@ def _has_rows(lines: list[Line]) -> bool:
 
 class _TableFinder:
     def __init__(self, page: Page) -> None:
-        self._page, self._rulings = page, Rulings(page)
+        self._page, self._rulings = page, RuledLines(page)
         self._taken: set[Segment] = set()
         self.phrases = phrases_of(page, self._rulings)
         self.tables: list[Region] = []
@@ -143,7 +143,7 @@ class _TableFinder:
         notes += [row for row in above[-1:] if is_scale_note(row.text) and row.text in title]
         phrases += [phrase for row in notes for phrase in row.phrases]
         grid, box = _grid(title, head, body), around(phrase.box for phrase in phrases)
-        if not is_table(self._page, Candidate(grid, columns, body, box, is_bounded, is_captioned)):
+        if not is_table(self._page, TableCandidate(grid, columns, body, box, is_bounded, is_captioned)):
             return False
         if not depth and _reads_as_head(grid.rows):
             head, body = body[0], body[1:]
@@ -194,7 +194,7 @@ def _panel_width(labels: tuple[str, ...]) -> int:
 
 
 def _without_title(
-    rows: list[TextRow], above: list[TextRow], rulings: Rulings, area: Box
+    rows: list[TextRow], above: list[TextRow], rulings: RuledLines, area: Box
 ) -> tuple[list[TextRow], list[TextRow]]:
     def is_across(row: TextRow) -> bool:
         return len(row.phrases) == 1 and not any(

@@ -9,7 +9,7 @@ from statistics import median
 from factbound.reading.blocks import TABLE_LABEL, is_caption
 from factbound.reading.pdf.layout import is_any_caption
 from factbound.reading.pdf.page import Box, around
-from factbound.reading.pdf.tables.phrases import TOUCHING, Phrase, Rulings, TextRow, rows_of
+from factbound.reading.pdf.tables.phrases import TOUCHING, Phrase, RuledLines, TextRow, rows_of
 
 _PROSE_WORDS = 4
 _MAX_GAP = 3.2  # between two rows of a table, in font sizes
@@ -18,7 +18,7 @@ _FOOTNOTE = re.compile(r"[*†‡⁽¹²³⁴-⁹ᵃ-ᶻ^]|\(\w\)\s|See (?:accom
 NOTE = re.compile(r"(?i)(?:sources?|notes?|quelle|fuente|来源|注)\s*[:：.]")
 
 
-def ruled_areas(rulings: Rulings) -> list[Box]:
+def ruled_areas(rulings: RuledLines) -> list[Box]:
     """The bounds of each group of strokes that cross one another, smallest first."""
     groups: list[tuple[set[int], list[Box]]] = []
     for x, top, bottom in rulings.upright:
@@ -42,7 +42,7 @@ def ruled_areas(rulings: Rulings) -> list[Box]:
     return sorted(areas, key=lambda area: area.width * area.height)
 
 
-def captioned_areas(phrases: list[Phrase], rulings: Rulings) -> Iterator[Box]:
+def captioned_areas(phrases: list[Phrase], rulings: RuledLines) -> Iterator[Box]:
     """Beside each table's caption, the place between level strokes of one length: a table with no sides."""
     for caption in phrases:
         if not is_caption(caption.text, TABLE_LABEL):
@@ -151,7 +151,7 @@ def _apart(
     return left, right
 
 
-def aligned_runs(rows: list[TextRow], rulings: Rulings) -> Iterator[tuple[int, int]]:
+def aligned_runs(rows: list[TextRow], rulings: RuledLines) -> Iterator[tuple[int, int]]:
     """The start and end of each run of text rows that may be one table, with its head."""
     floor = start = 0
     while start < len(rows):
@@ -167,7 +167,7 @@ def _is_split(row: TextRow) -> bool:
     return len(row.phrases) > 1 and not is_any_caption(row.text)
 
 
-def _end(rows: list[TextRow], start: int, rulings: Rulings) -> int:
+def _end(rows: list[TextRow], start: int, rulings: RuledLines) -> int:
     end, split = start + 1, [rows[start]]
     data = [row for row in split if row.has_amounts]
     for place in range(start + 1, len(rows)):
@@ -223,7 +223,7 @@ def _is_footnote(row: TextRow, follows_amounts: bool) -> bool:
     return bool(NOTE.match(row.text) or (follows_amounts and is_marked))
 
 
-def _is_title(row: TextRow, below: TextRow, rulings: Rulings) -> bool:
+def _is_title(row: TextRow, below: TextRow, rulings: RuledLines) -> bool:
     """Whether a line in two parts, such as a title and the company's name, stands clear of the head below."""
     is_ruled_off = len(below.phrases) == 1 and any(
         left < row.left + 2 and right > row.right - 2
@@ -275,7 +275,7 @@ def _misfits(row: TextRow, others: list[TextRow]) -> bool:
     )
 
 
-def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: Rulings) -> int:
+def _head_start(rows: list[TextRow], floor: int, start: int, end: int, rulings: RuledLines) -> int:
     """Take in the lone phrases above a run that head its columns, but not its title."""
     split = [row for row in rows[start:end] if len(row.phrases) > 1]
     left, right = min(row.left for row in split), max(row.right for row in split)

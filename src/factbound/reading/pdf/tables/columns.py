@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from factbound.reading.pdf.page import Box
-from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
+from factbound.reading.pdf.tables.phrases import Phrase, RuledLines, TextRow
 
 _MARK = re.compile(r"\(\w\)|[*†‡⁰¹²³⁴-⁹⁽⁾]+|\^\S+")
 MAX_HEAD_LINES = 12
@@ -30,7 +30,7 @@ class Column:
         self.phrases += other.phrases
 
 
-def find_columns(rows: list[TextRow], rulings: Rulings, area: Box | None) -> list[Column]:
+def find_columns(rows: list[TextRow], rulings: RuledLines, area: Box | None) -> list[Column]:
     """Columns from the white space under the head and, in a ruled `area`, from upright strokes."""
     first = next((place for place, row in enumerate(rows) if row.has_amounts), len(rows))
     amounts, left = sum(row.has_amounts for row in rows), min(row.left for row in rows)

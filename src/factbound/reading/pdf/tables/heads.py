@@ -4,10 +4,10 @@ from bisect import bisect
 from itertools import pairwise
 
 from factbound.reading.pdf.tables.columns import MAX_HEAD_LINES, Column, covered, nearest, split_at_columns
-from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
+from factbound.reading.pdf.tables.phrases import Phrase, RuledLines, TextRow
 
 
-def head_depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> int:
+def head_depth(rows: list[TextRow], columns: list[Column], rulings: RuledLines) -> int:
     """How many text rows are the head. A label centred under it names the first group of rows."""
     depth = _depth(rows, columns, rulings)
     if depth > 1 and len(rows[depth - 1].phrases) == 1 and len(rows[depth - 2].phrases) > 1:
@@ -20,7 +20,7 @@ def head_depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> 
     return depth
 
 
-def _depth(rows: list[TextRow], columns: list[Column], rulings: Rulings) -> int:
+def _depth(rows: list[TextRow], columns: list[Column], rulings: RuledLines) -> int:
     limit = min(len(rows) - 1, MAX_HEAD_LINES)
     first_split = next((place for place, row in enumerate(rows) if row.right > columns[0].right + 1), 0)
     first_data = next((y for y, row in enumerate(rows) if _is_data(row, columns)), len(rows))
@@ -73,7 +73,7 @@ def _stands_out(rows: list[TextRow], y: int, closed: list[int], columns: list[Co
     return is_bold or is_counting or has_few_rules or is_mostly_words or last.left > columns[0].right
 
 
-def _is_closed(rows: list[TextRow], y: int, columns: list[Column], rulings: Rulings) -> bool:
+def _is_closed(rows: list[TextRow], y: int, columns: list[Column], rulings: RuledLines) -> bool:
     """Whether strokes, or the edge of shading, run under every column above row `y`."""
     strokes = rulings.between(rows[y - 1].middle, rows[y].middle, shading=True)
     return all(any(left < column.centre < right for left, right in strokes) for column in columns)
@@ -101,7 +101,7 @@ def _ends_corner(rows: list[TextRow], y: int) -> bool:
     return y > 0 and (row.text[0] == "(" or row.top < above.bottom - 1)
 
 
-def head_cells(head: list[TextRow], columns: list[Column], rulings: Rulings) -> list[list[Phrase]]:
+def head_cells(head: list[TextRow], columns: list[Column], rulings: RuledLines) -> list[list[Phrase]]:
     """For each column, the phrases above it, from top to bottom."""
     cells: list[list[Phrase]] = [[] for _ in columns]
     for y in range(len(head) - 1, -1, -1):

@@ -19,7 +19,7 @@ _PAGE_HEADING = re.compile(r"(?i)(?:\bpage|\bcontents|\bseite|página|页)(?: no
 _MAX_CELL_LENGTH = 2500
 
 
-class Candidate(NamedTuple):
+class TableCandidate(NamedTuple):
     grid: Grid
     columns: list[Column]
     body: list[Cells]
@@ -36,7 +36,7 @@ class Candidate(NamedTuple):
         return sum(map(bool, self.grid.columns[1:])) * 2 >= len(self.columns) - 1
 
 
-def is_table(page: Page, table: Candidate) -> bool:
+def is_table(page: Page, table: TableCandidate) -> bool:
     rows = [row for row in table.grid.rows if any(row[1:])]
     texts = [text for row in rows for text in row if text]
     width, has_head = len(table.columns), table.has_head
@@ -77,7 +77,7 @@ def is_table(page: Page, table: Candidate) -> bool:
     return len(rows) > 3 and filled > 0.85 and labelled > 0.9 and starts_anew and items * 3 < len(rows)
 
 
-def _is_tidy(table: Candidate, rows: list[tuple[str, ...]], filled: float) -> bool:
+def _is_tidy(table: TableCandidate, rows: list[tuple[str, ...]], filled: float) -> bool:
     """A scan tells of no bars or drawing order, so its slides and screenshots must fail on their looks."""
     values = [column for column in table.columns[1:] if len(column.phrases) > 1]
     aligned = sum(map(_aligned, values)) / max(sum(len(column.phrases) for column in values), 1)
@@ -101,7 +101,7 @@ def _aligned(column: Column) -> int:
     return max(sum(abs(x - middle) < size * 0.7 for x in side) for side in sides for middle in [median(side)])
 
 
-def _is_running_text(table: Candidate) -> bool:
+def _is_running_text(table: TableCandidate) -> bool:
     """Text that ignores the columns, a listing, or separate texts that the file draws one after the other."""
     phrases = table.phrases
     drawn = sorted((p.order, x) for cells in table.body for x, cell in enumerate(cells) for p in cell)
@@ -113,7 +113,7 @@ def _is_running_text(table: Candidate) -> bool:
     )
 
 
-def _is_contents(table: Candidate) -> bool:
+def _is_contents(table: TableCandidate) -> bool:
     """Titles, then page numbers that never fall."""
     heading, rows = table.grid.columns[-1], [row for row in table.grid.rows if row[-1]]
     pages = [int(found[1]) for row in rows if (found := _PAGE.fullmatch(row[-1]))]
@@ -126,7 +126,7 @@ def _is_contents(table: Candidate) -> bool:
     return bool(_PAGE_HEADING.search(heading)) or (is_rising and has_titles and is_bare)
 
 
-def _is_chart(page: Page, table: Candidate) -> bool:
+def _is_chart(page: Page, table: TableCandidate) -> bool:
     """Whether curves fill much of the place, or the numbers of a column stand on bars of differing length."""
     box = table.box
     shapes = [

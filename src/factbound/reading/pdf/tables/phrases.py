@@ -109,7 +109,7 @@ class TextRow:
         return any(phrase.is_amount for phrase in self.phrases[1:])
 
 
-class Rulings:
+class RuledLines:
     """A page's strokes, with their touching pieces joined, and the upper and lower edges of its shading."""
 
     def __init__(self, page: Page) -> None:
@@ -169,7 +169,7 @@ def _outer(fills: list[Box]) -> list[Box]:
     return kept
 
 
-def phrases_of(page: Page, rulings: Rulings) -> list[Phrase]:
+def phrases_of(page: Page, rulings: RuledLines) -> list[Phrase]:
     found: list[Phrase] = []
     for order, line in enumerate(page.lines):
         left, top, right, bottom = line.box

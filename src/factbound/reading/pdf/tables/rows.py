@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from factbound.reading.pdf.page import HYPHEN
 from factbound.reading.pdf.tables.columns import Column, covered, nearest, split_at_columns
-from factbound.reading.pdf.tables.phrases import Phrase, Rulings, TextRow
+from factbound.reading.pdf.tables.phrases import Phrase, RuledLines, TextRow
 
 Cells = list[list[Phrase]]
 
@@ -30,7 +30,7 @@ class _Row:
 
 
 def body_cells(
-    lines: list[TextRow], columns: list[Column], rulings: Rulings, *, is_ruled: bool
+    lines: list[TextRow], columns: list[Column], rulings: RuledLines, *, is_ruled: bool
 ) -> list[Cells]:
     """The phrases in each cell, row by row. A cell that spans rows is given in each."""
     singles = [
