@@ -149,3 +149,11 @@ def test_a_formula_as_written_for_a_spreadsheet_has_the_same_value(formula):
 def test_a_formula_that_has_no_value_says_so(formula):
     with pytest.raises(FormulaError):
         worked(formula, [computed_value(7, 1, unit="$"), computed_value(3, 1, unit="€")])
+
+
+def test_a_quarter_or_a_like_name_does_not_stand_for_the_years_measure(tmp_path):
+    extra = """<table><caption>Quarters (in $ millions)</caption>
+    <tr><th></th><th>Q1 2023</th><th>Q2 2023</th></tr>
+    <tr><td>Royalties</td><td>311</td><td>122</td></tr></table>"""
+    (page := tmp_path / "alder.html").write_text(annual_report("Alder Foods", revenue="Net revenue") + extra)
+    assert values(factbound.extract(["Royalties", "Net income"], docs=page)) == [[None, -135e6]]

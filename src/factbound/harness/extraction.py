@@ -204,6 +204,8 @@ class Extractor:
             return None
         if is_measure and (answer.text == answer.span.text or not _states(answer.span, column, subject)):
             return None
+        if re.match(r"(?i)who\b", question) and re.match(r"(?i)(?:we|our|they|it|I)\b", answer.text):
+            return None
         amounts = [each for each in find_quantities(answer.span.text) if each.kind == "amount"]
         if is_measure and len(amounts) > 1 and re.search(r"\d", answer.text):
             return None  # which of them is the measure is too often misread

@@ -34,6 +34,7 @@ QUALIFIERS, NEUTRAL = {"%", "other", "not", "no", "before", "after"}, {"net", "c
 Terms = frozenset[str]
 
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)|(?<=\bFY)\d\d\b")
+_PART_OF_YEAR = re.compile(r"(?i)\b(?:Q[1-4]|quarter(?:ly|s)?|half|(?:three|six|nine) months)\b")
 _ASIDE = re.compile(r"/?\s*\([^()]*\)/?|[*†‡⁰¹²³⁴-⁹⁽⁾:]+")
 _PERIOD = re.compile(r"(?i)\b(?:(?:in|for|of|during|at) )?(?:the )?(?:fiscal |FY ?)?(?:year )?\d{2,4}\b")
 
@@ -97,6 +98,8 @@ def best_cell(question: str, document: Document, *, periods_back: int = 0, exact
         ]
     if not named:
         return CellMatch(None, f"No table has a row or column for “{measure}”.")
+    if document.source.period and not _PART_OF_YEAR.search(f"{document.source.period} {question}"):
+        named = [each for each in named if not _PART_OF_YEAR.search(each[0].span.labels)]
     match = _chosen(_in_period(named, years, strict=bool(named_year)), index)
     if match.cell and periods_back:
         earlier = (year_of(match.cell) or 0) - periods_back
@@ -288,8 +291,11 @@ def _equivalent(measure: str, years: Sequence[int], index: CellIndex) -> dict[st
     for name in islice(covering, SHORTLIST):
         narrowing, widening = _odds(measure, _as_gain(name), index.language)
         added = _terms(_as_gain(name), index.language) - asked - NEUTRAL
-        lengthened = asked <= _terms(_as_gain(name), index.language)
-        if widening >= ENTAILED and narrowing >= (NOT_RULED_OUT if lengthened else ENTAILED):
+        own = iter(terms(_as_gain(name), index.language))
+        lengthened = all(term in own for term in terms(measure, index.language) if term in asked)  # in order
+        if _terms(_as_gain(name), index.language) == asked:
+            found[name] = 0.9
+        elif widening >= ENTAILED and narrowing >= (NOT_RULED_OUT if lengthened else ENTAILED):
             found[name] = min(0.3 + 0.04 * min(narrowing, widening) + 0.4 * cosines[name], 0.8)
         elif widening >= SURELY_ENTAILED and len(added) == 1 and _is_only_kind(name, measure, weights, index):
             found[name] = 0.6
