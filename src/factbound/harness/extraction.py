@@ -47,6 +47,7 @@ from factbound.runtime.run import Run
 
 STAGE = "extract"
 MOST_ROWS = 10_000
+LONGEST_VALUE = 8  # words
 PASSAGES = 8
 SOURCES_A_ROW = 4
 ROWS_AT_ONCE = 4  # with a model; without one, the work is all on this machine
@@ -202,7 +203,8 @@ class Extractor:
             passages = await corpus.search(question, PASSAGES)  # by meaning, which costs far more
         if not (answer := await asyncio.to_thread(find_answer, asked, passages)):
             return None
-        if is_measure and (answer.text == answer.span.text or not _states(answer.span, column, subject)):
+        is_long = answer.text == answer.span.text or len(answer.text.split()) > LONGEST_VALUE
+        if is_measure and (is_long or not _states(answer.span, column, subject)):
             return None
         if re.match(r"(?i)who\b", question) and re.match(r"(?i)(?:we|our|they|it|I)\b", answer.text):
             return None
