@@ -169,6 +169,8 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     if not matches:
         return False
     if all(_is_anothers(each, wanted, given, premise) for each in matches):
+        if wanted.quantity.bound in ("above", "below"):  # another value lies inside it by chance
+            return False
         reason = f"the source gives {matches[0].shown} for {matches[0].item or matches[0].label}"
         results.objections.append(Objection("placement", reason, wanted))
     exact = wanted.quantity.value
