@@ -15,7 +15,7 @@ from tests.support.scripted_roles import play, role_of
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT] if sys.platform != "win32" else [])
 def test_a_run_stopped_after_its_sections_resumes_without_repeating_a_call(command, site, tmp_path, stop):
-    reached, ending, hung = threading.Event(), ("conclude", "certainty", "conclusion"), []
+    reached, ending, hung = threading.Event(), ("conclude", "conclusion"), []
 
     def script(request):
         if role_of(request) in ending and not reached.is_set():

@@ -162,7 +162,7 @@ def test_length_and_instructions_reach_the_planner_and_the_writers(tmp_path):
 
 def test_nothing_that_passed_is_judged_again(tmp_path):
     def write(request):
-        return " ".join(f"In fact, {text} [{name}]" for name, text in sentences_in(request))
+        return " ".join(f"Notably, {text} [{name}]" for name, text in sentences_in(request))
 
     def revise(request):
         name, text = sentences_in(request, "c")[0]
@@ -170,5 +170,5 @@ def test_nothing_that_passed_is_judged_again(tmp_path):
 
     _, requests = scripted_report(with_roles(research=narrow, write=write, revise=revise), tmp_path)
     claims = [claim for request in requests if role_of(request) == "judge" for claim in claims_of(request)]
-    judged = [text for _, text, _ in claims if text.startswith("In fact")]
+    judged = [text for _, text, _ in claims if text.startswith("Notably")]
     assert judged and len(judged) == len(set(judged))

@@ -76,7 +76,10 @@ def test_a_subheading_is_checked_and_needs_text_under_it(tmp_path):
         ("heading", ""),
         ("step", "First:"),
     ]
-    assert {false, "What came after"} <= {note.text for note in notes(report, "removed")}
+    assert [note.reason for note in notes(report, "repaired")] == ["the source says 41 days, not 900 days"]
+    assert {"The eruption lasted 41 days", "What came after"} <= {
+        note.text for note in notes(report, "removed")
+    }
 
 
 def test_the_opening_s_table_is_no_part_of_the_answer(tmp_path):

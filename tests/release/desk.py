@@ -27,7 +27,15 @@ Rent is the largest of our costs. Our costs compare well with those of the indus
 FINDING = """The study found that bees dance to show where flowers are. It was found that a dance's length
 gives the distance. The study also found that young bees learn the dance from older ones."""
 CLAIM = "The rings of Saturn are about 400 million years old."
-PART_OF_LIBRARY = ("costs.md", "grids.md", "reliability.md", "storage.md", "wind-power.html", "figures")
+PART_OF_LIBRARY = (
+    "costs.md",
+    "grids.md",
+    "reliability.md",
+    "storage.md",
+    "wind-power.html",
+    "battery-prices.xlsx",
+    "figures",
+)
 
 
 def furnish(folder, site, chat):

@@ -127,7 +127,7 @@ def test_the_built_in_font_has_what_we_count_on():
 
 
 def test_wrong_requests_are_refused_and_overwrite_nothing(report, run, capsys):
-    with pytest.raises(UsageError, match="choose pdf, docx or md"):
+    with pytest.raises(UsageError, match="choose pdf, docx, md"):
         export(report, run, "odt")
     with pytest.raises(UsageError, match=r"does not end in \.pdf"):
         export(report, run, "pdf", run / "report.json")

@@ -160,12 +160,11 @@ def test_experts_train_and_search_as_adapters(work, text_model, tmp_path, monkey
     assert json.loads((trained[LENS].folder / "factbound-model.json").read_bytes())["tools"] == [LENS]
     assert search_trees(work, out, most=3).questions == 3
 
-    from factbound.api.requests import Request
-    from factbound.training.policy.local_model import open_local
+    from factbound.training.policy.local_model import GenerationRequest, open_local
 
     def said(model):
         prompt = model.sampler.encoder.encode([Message("user", "Hello")])
-        return model.sampler.generate([Request(prompt, 12, 0, model.adapter)])
+        return model.sampler.generate([GenerationRequest(prompt, 12, 0, model.adapter)])
 
     folders = list(experts_in(out).values())
     shared = open_local(folders, "float32")
@@ -185,12 +184,11 @@ def test_an_expert_does_not_learn_anothers_calls(work, text_model):
 
 
 def test_batching_and_shared_prompts_change_no_reply(text_model):
-    from factbound.api.requests import Request
-    from factbound.training.policy.local_model import open_local
+    from factbound.training.policy.local_model import GenerationRequest, open_local
 
     sampler = open_local([text_model], "float32")[0].sampler
     texts = ["Why?", "A much longer question than that one", "Why?"]
-    requests = [Request(sampler.encoder.encode([Message("user", text)]), 6, 0) for text in texts]
+    requests = [GenerationRequest(sampler.encoder.encode([Message("user", text)]), 6, 0) for text in texts]
     alone = [sampler.generate([request])[0] for request in requests]
     assert sampler.generate(requests) == alone and alone[0] != alone[1]
     assert sampler.generate(requests[::2]) == alone[::2]

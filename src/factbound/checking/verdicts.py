@@ -223,6 +223,12 @@ class LocalVerdicts:
                 return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, judgement.spans)
         return judgement
 
+    def refutes_value(self, check: ClaimCheck, judged: Candidate) -> Judgement | None:
+        """Overturns a judge where the cited spans have another value, with which the claim would pass."""
+        candidate = check.as_cited or judged
+        lacking = any(not objection.unparsed for objection in candidate.rules.objections)
+        return self._mended(check, [candidate], []) if lacking else None
+
     def refutes_near_copy(self, candidate: Candidate) -> Judgement | None:
         """Overturns a judge where one span has all but a word of the claim, and says the opposite."""
         new = term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text)
@@ -255,6 +261,8 @@ def _restricting_clause(candidate: Candidate) -> str:
     dated = any(ours.quantity.kind == "year" for ours, _ in candidate.rules.matches)
     if span.kind == "cell" or dated or candidate.wording["best_span"] < SHORTENED:
         return ""
+    if read_cell(candidate.claim) and not _CONDITION.search(stated(span)):
+        return ""  # its row's name picks one of the sentence's values, which then holds for no other row
     parts = re.split(r"(?<=[,;]) ", stated(span))
     kept = " ".join(part for part in parts if wanted & term_set(part) or _CONDITION.match(part))
     return f"{kept.rstrip(',;.')}." if term_set(kept) - wanted else ""

@@ -10,13 +10,14 @@ from factbound.checking.wording import shortened
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source, Unread
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
-from factbound.core.report import GateNote, Report
+from factbound.core.report import GateNote, Report, StageUsage
 from factbound.render.blocks import MARKED, Block, Chapter, ClaimGroup, NumberedFigure, Placement, Prose
 from factbound.render.citations import shown_location, web_address
 from factbound.render.tables import NumberedTable
 from factbound.render.templating import label
 from factbound.render.text import reading_length, text_width
 
+WRITING_STAGES = ("writing", "refine")
 LETTERS_A_MINUTE = 1400
 PARAGRAPH_LETTERS = 900
 HALF_COLUMN = 350  # pixels, as text_width overestimates them
@@ -113,7 +114,7 @@ class Article:
         minutes = math.ceil(letters / LETTERS_A_MINUTE)
         # A local server may name its model by the path of the weights.
         model = re.split(r"[/\\]", self.report.model or "")[-1]
-        wrote = any(not claim.quoted and (claim.evidence or claim.premises) for claim in self.report.claims)
+        wrote = any(self.report.usage.stages.get(stage, StageUsage()).model_calls for stage in WRITING_STAGES)
         facts = [
             self.report.created[:10],
             self.label("reading_time", count=minutes) if minutes else "",

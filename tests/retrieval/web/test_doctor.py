@@ -24,7 +24,7 @@ def test_by_default_no_provider_is_contacted_and_nothing_is_downloaded(doctor, s
     status, found = doctor("--searxng", site.url)
     assert status == 0 and found["provider", "searxng"]["state"] == "untried" and not site.requests
     encoders = [each for (part, _), each in found.items() if part == "encoder"]
-    assert len(encoders) == 6 and all("--download" in each["detail"] for each in encoders)
+    assert len(encoders) == 9 and all("--download" in each["detail"] for each in encoders)
     assert not (tmp_path / "models").exists()
     assert found["browser", "Chromium"]["state"] == found["model", "none"]["state"] == "absent"
     assert found["font", "Latin"]["state"] == "ok"

@@ -4,11 +4,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE
 from factbound.app.terminal import printable
-from factbound.core.documents import Document, Paragraph, Picture, Table, Unread
 from factbound.core.errors import UnreadableError, UsageError
+
+if TYPE_CHECKING:
+    from factbound.core.documents import Document, Table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from factbound.core.documents import Unread
     from factbound.reading import find_files, read_file
 
     files, unread = find_files([arguments.file])
@@ -39,7 +43,9 @@ def run(arguments: Namespace) -> int:
     return INCOMPLETE if unread else DONE
 
 
-def _lines(document: Document) -> Iterator[str]:
+def _lines(document: "Document") -> Iterator[str]:
+    from factbound.core.documents import Paragraph, Picture, Table
+
     source = document.source
     yield source.name
     facts = {"Subject": source.subject, "Period": source.period, "Published": source.published}
@@ -64,7 +70,7 @@ def _lines(document: Document) -> Iterator[str]:
     yield ""
 
 
-def _table_lines(table: Table) -> Iterator[str]:
+def _table_lines(table: "Table") -> Iterator[str]:
     """Each number is shown as it is understood, and each row with its group."""
     yield f"[{table.label or 'Table'}] {table.caption}".rstrip()
     periods = [column.period for column in table.column_meanings]

@@ -24,6 +24,7 @@ REVISIONS = {
     E5_ENCODER: "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
     ENGLISH_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     MULTILINGUAL_RERANKER: "1427fd652930e4ba29e8149678df786c240d8825",
+    ANSWER_MARKER: "12b287c9df677e28b07f0a023850dba68c997dbf",
     PICTURE_ENCODER: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
