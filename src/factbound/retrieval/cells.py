@@ -19,7 +19,7 @@ from cachetools import LRUCache, cached
 from factbound.core.documents import Document, Span, Table
 from factbound.models.local.entailment import BASE, MULTILINGUAL, entail
 from factbound.reading.terms import terms
-from factbound.retrieval.relevance import similarity
+from factbound.retrieval.relevance import embed, similarity
 
 MOST_ROWS = 1000  # a longer table holds records, which are queried instead
 NAMES_COMPARED, SHORTLIST = 300, 6  # for one question: by the encoder, and then by the entailment model
@@ -320,7 +320,11 @@ def _covers(name: str, measure: str, cosine: float, language: str) -> bool:
     if not lacking or (cosine >= SAME_NAME and 3 * len(lacking) <= len(words)):
         return True
     fits = 0 < len(others) <= len(lacking) + (cosine >= SAME_NAME or not own & asked)
-    return fits and (cosine >= SAME_NAME or all(max(similarity(w, others)) >= SAME_WORD for w in lacking))
+    if not fits or cosine >= SAME_NAME:
+        return fits
+    # A lone word doesn't show its language, so the document's chooses the encoder.
+    likeness = embed(lacking, language) @ embed(others, language).T
+    return bool((likeness.max(axis=1) >= SAME_WORD).all())
 
 
 def _as_gain(name: str) -> str:
