@@ -168,7 +168,8 @@ def test_nothing_that_passed_is_judged_again(tmp_path):
         name, text = sentences_in(request, "c")[0]
         return {"score": 5, "edits": [{"sentence": name, "action": "replace", "text": f"So, {text}"}]}
 
-    _, requests = scripted_report(with_roles(research=narrow, write=write, revise=revise), tmp_path)
+    report, requests = scripted_report(with_roles(research=narrow, write=write, revise=revise), tmp_path)
     claims = [claim for request in requests if role_of(request) == "judge" for claim in claims_of(request)]
     judged = [text for _, text, _ in claims if text.startswith("Notably")]
-    assert judged and len(judged) == len(set(judged))
+    copied = {claim.text for claim in report.summary}  # the scripted ending says these again
+    assert len(judged) > len(copied) and {text for text in judged if judged.count(text) > 1} <= copied

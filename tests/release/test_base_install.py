@@ -13,9 +13,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from factbound.core.settings import LibrarySettings, Settings
-from factbound.render.page import Card
 from factbound.retrieval.library import Library
 from factbound.training.hyper_search import grow_graph
+from factbound.training.policy.card import ModelCard
 from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
 from factbound.training.solving import make_demonstrations
@@ -115,7 +115,9 @@ def inputs(tmp_path_factory):
     for stage in (grow_graph, make_questions, make_demonstrations):
         stage(work)
     (folder / "agent").mkdir()
-    Card(base=None, instructions="", tools=["text_search"], agent=work.recipe.agent).save(folder / "agent")
+    ModelCard(base=None, instructions="", tools=["text_search"], agent=work.recipe.agent).save(
+        folder / "agent"
+    )
     return write(folder, {"quiz.parquet": b"PAR1", "notes.md": "# Tides"})
 
 
