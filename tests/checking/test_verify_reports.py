@@ -342,3 +342,15 @@ def test_struck_text_is_no_claim_and_the_draft_s_own_files_are_not_missed(docs):
     for _ in range(2):
         found = factbound.verify(draft, docs=docs)
         assert found.ok and not found.unread and "struck" in found.notes[0]
+
+
+def test_a_row_that_is_a_year_is_read_as_one(tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "harvest.csv").write_text(
+        "Fruit harvested on the island\nYear,Apples (t),Pears (t)\n2019,410,95\n2020,530,120\n"
+    )
+    true = "The island harvested 530 t of apples in 2020."
+    false = ["The island harvested 530 t of apples in 2019.", "The island harvested 530 t of pears in 2020."]
+    (draft := tmp_path / "draft.md").write_text("\n\n".join([true, *false]))
+    found = factbound.verify(draft, docs=[docs])
+    assert [claim.text for claim in found.claims if claim.verdict == "supported"] == [true]

@@ -70,6 +70,11 @@ class Candidate:
         worked = [f"{each}." for each in (*self.rules.workings, *self.rules.comparisons)]
         if length(claim) <= PART_WORDS:
             text = premise.text
+            for cell in premise.read:
+                if cell.value and cell.value.period == cell.row_label != "" and cell.column_label:
+                    # A model reads a year that names a row as one more number, unless it is told.
+                    told = f"In {cell.row_label}, {cell.column_label} was {cell.shown}"
+                    text = text.replace(f"{cell.labels}: {cell.shown}", told)
             for date, name in self.rules.periods.items():
                 text = text.replace(date, name)
             for cell in self.rules.outflows:
