@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks import BOOK
 from benchmarks._stages import kept
 from benchmarks.training.intervals import gain, mean
-from benchmarks.training.rivals import TEST_QUESTIONS, independent, read_by_base, tree
+from benchmarks.training.rivals import TEST_QUESTIONS, compare_searches, read_by_base
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.trajectory import Trajectory
 from factbound.core.settings import LibrarySettings, Settings
@@ -27,17 +27,15 @@ from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import card_of
 from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
-from factbound.training.solving import experts_in, make_demonstrations
-from factbound.training.stages import evaluate, train_experts, train_grpo, train_sft
+from factbound.training.solving import make_demonstrations
+from factbound.training.stages import evaluate, train_grpo, train_sft
 from factbound.training.workspace import Workspace
 
 STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
 SEED_EVERY = 12  # of the book's picture files
 SFT_STEPS = 30  # half of the recipe's
 EARLY, LATE = "sft/checkpoint-10", f"sft/checkpoint-{SFT_STEPS}"
-# They start from the early checkpoint, and so need few steps.
-QUICK_EXPERTS = ["experts.sft_steps=3", "experts.grpo_steps=1", "grpo.questions=2", "grpo.rollouts=4"]
-DEMONSTRATIONS, TREE_QUESTIONS = 560, 50
+DEMONSTRATIONS = 560
 
 
 class PausedError(Exception):
@@ -123,27 +121,7 @@ class Study:
         return figures | {"grpo_search_ms": mean([log["search_ms"] for log in logs if "search_ms" in log])}
 
     def tree(self) -> dict:
-        def experts() -> dict:
-            work = replace(self._work, recipe=load_recipe("cpu", QUICK_EXPERTS))
-            out, start = self._folder / "experts", self._folder / EARLY
-            trained = train_experts(work, out, start=start, seconds=self._left(), listener=_show)
-            if not all(one.finished for one in trained.values()):
-                raise PausedError
-            return experts_in(self._folder / "experts")
-
-        named, questions = self._kept("experts", experts), self._work.questions("test", TREE_QUESTIONS)
-        results = {
-            search.__name__: self._kept(
-                search.__name__, lambda s=search: asyncio.run(s(self._work, named, questions))
-            )
-            for search in (tree, independent)
-        }
-        solved, calls = ({name: [row[n] for row in rows] for name, rows in results.items()} for n in (0, 1))
-        return {
-            **{f"{name}_solved": mean(values) for name, values in solved.items()},
-            **{f"{name}_model_calls": sum(values) for name, values in calls.items()},
-            "tree_gain": gain(solved["independent"], solved["tree"]),
-        }
+        return compare_searches(self._work, self._folder / "tree", self._left)
 
     def processes(self) -> dict:
         return self._kept("processes", self._two_processes)

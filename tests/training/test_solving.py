@@ -88,13 +88,23 @@ async def test_experts_solve_together_what_none_solves_alone(environment, bridge
         assert await alone.search() == [] and alone.model_calls == 7
 
 
-async def test_a_good_prefix_is_tried_again_and_a_lucky_guess_is_no_solution(environment, bridge):
-    answers = iter(["1", "2", "310"])
-    model = Speaker(
-        lambda heard: answering(next(answers)) if "310" in heard else calling("text_search", "Census")
-    )
-    tree = Tree(environment, [Expert("text_search", model)], bridge, TreeRecipe(solutions=1))
-    assert len(await tree.search()) == 1 and tree.model_calls == 4
+async def test_a_prefix_that_shows_the_evidence_is_tried_again_only_if_the_recipe_says(environment, bridge):
+    async def calls(question, *, use_evidence):
+        answers = iter(["1", "2", "310"])
+        model = Speaker(
+            lambda heard: answering(next(answers)) if "310" in heard else calling("text_search", "Census")
+        )
+        recipe = TreeRecipe(solutions=1, use_evidence=use_evidence)
+        tree = Tree(environment, [Expert("text_search", model)], question, recipe)
+        assert len(await tree.search()) == 1
+        return tree.model_calls
+
+    assert await calls(bridge, use_evidence=True) == 4
+    without_hops = bridge.model_copy(update={"hops": ()})
+    assert await calls(bridge, use_evidence=False) == await calls(without_hops, use_evidence=False) == 6
+
+
+async def test_a_lucky_guess_is_no_solution(environment, bridge):
     guesser = Expert("text_search", Speaker(lambda _: answering("310")))
     assert await Tree(environment, [guesser], bridge, TreeRecipe(nodes=2)).search() == []
 

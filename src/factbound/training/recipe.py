@@ -35,6 +35,7 @@ class TreeRecipe(SettingsGroup):
     width: PositiveInt = 3  # nodes expanded at one level
     solutions: PositiveInt = 2  # correct leaves at which the search stops
     temperature: NonNegativeFloat = 1
+    use_evidence: bool = False  # beyond the paper: expand first the nodes that show the question's evidence
 
 
 class LoraRecipe(SettingsGroup):
