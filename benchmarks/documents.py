@@ -11,9 +11,9 @@ from statistics import fmean, median
 from typing import Any
 
 import factbound
-from benchmarks import DATA, workspace
+from benchmarks import DATA, relayed, workspace
 from factbound.agent.scoring import is_correct
-from factbound.core.settings import ModelSettings, Settings
+from factbound.core.settings import Settings
 from factbound.models.chat import ChatModel
 from factbound.runtime.concurrency import each
 from factbound.runtime.journal import digest
@@ -23,7 +23,6 @@ REAL = DATA / "real"
 SETS = ("filings", "long")
 FIRST = 5
 UNANSWERABLE = "Not answerable"
-PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
 
 Row = dict[str, Any]
 
@@ -103,10 +102,8 @@ def _figures(rows: list[Row]) -> Row:
 
 async def _judged(rows: list[Row], work: Path, options: argparse.Namespace) -> Row:
     """To give no answer is right exactly where people found none."""
-    model = ModelSettings(
-        name=options.model, base_url=options.base_url, context_tokens=options.context_tokens, **PATIENT
-    )
-    judging = ModelSettings(name=options.model, base_url=options.judge_url or options.base_url, **PATIENT)
+    model = relayed(options.model, options.base_url, options.context_tokens)
+    judging = relayed(options.model, options.judge_url or options.base_url)
     async with ChatModel(judging, Run()) as judge:
 
         async def right(row: Row) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 import factbound
-from benchmarks import DATA, workspace
+from benchmarks import DATA, relayed, workspace
 from benchmarks._written import is_quotation, progress, prose, stated, words_in, written
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
@@ -17,7 +17,7 @@ from factbound.api.evaluating import Trial, rate_reports_async
 from factbound.api.results import FinishedReport
 from factbound.core.claims import Verdict
 from factbound.core.errors import OutageError
-from factbound.core.settings import AgentSettings, ModelSettings, Settings
+from factbound.core.settings import AgentSettings, ModelSettings, ReportSettings, Settings
 from factbound.evals.reference import DIMENSIONS, Standing, compare_reports
 from factbound.evals.results import load_evaluation
 from factbound.models.chat import ChatModel
@@ -51,7 +51,6 @@ QUESTIONS = {
         [LONG / "mmdetection-readthedocs-io-en-v2.18.0.pdf"],
     ),
 }
-PATIENT = {"timeout": 3600, "concurrency": 16}  # a relay answers slowly, and many requests at once
 MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE)
 RIVAL = """Research the user's question with the tools, as thoroughly as it needs. Then write an expert
 report in Markdown: give the answer first, argue it in sections under headings, and use tables, code and
@@ -73,8 +72,8 @@ def main(argv: list[str]) -> dict:
     parser.add_argument("--only", choices=["write"], help="write our reports, and not yet the rival's")
     options = parser.parse_args(argv)
     work = options.work or workspace("essays")
-    model = {"name": options.model, "base_url": options.base_url, "context_tokens": options.context_tokens}
-    settings = factbound.load_settings(model=model | PATIENT, report={"depth": "standard"})
+    model = relayed(options.model, options.base_url, options.context_tokens)
+    settings = Settings(model=model, report=ReportSettings(depth="standard"))
     names = options.question or list(QUESTIONS)
     for name in names:
         written(*QUESTIONS[name], work / name, settings)
@@ -83,7 +82,7 @@ def main(argv: list[str]) -> dict:
         raise SystemExit(f"The report in {empty[0].folder} has no sentences.")
     if options.only:
         return {"written": len(reports)}
-    judge = options.judge_url and ModelSettings(name=options.judge, base_url=options.judge_url, **PATIENT)
+    judge = options.judge_url and relayed(options.judge, options.judge_url)
 
     async def score_all() -> list[dict]:
         return await asyncio.gather(*(_scored(report, work, settings, judge) for report in reports))
