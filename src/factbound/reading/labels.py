@@ -115,6 +115,7 @@ def measure_in(label: str) -> Measure:
     return Measure(scale, stated["unit"] if stated and is_unit else None)
 
 
+@lru_cache(maxsize=4096)
 def note_in(text: str, *, is_prose: bool = False) -> TableNote | None:
     """What a caption, heading or paragraph says of the scale and unit of a table; None if nothing."""
     notes = [found[0] for found in _BRACKETED.finditer(text) if _SCALE.search(found[0])]

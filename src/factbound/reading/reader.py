@@ -1,8 +1,11 @@
 """Bytes to a Document, in whichever format they are."""
 
+import gc
 import posixpath
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.message import Message
 from importlib import import_module
 from pathlib import Path
@@ -45,8 +48,24 @@ _BINARY_READERS = {
 _OWN_PAGE = re.compile(rb'<meta name="generator" content="Factbound|<title>Checked by Factbound')
 # What zipfile and lxml raise on a damaged container.
 _DAMAGE = (BadZipFile, zlib.error, SyntaxError, EOFError, NotImplementedError, UnicodeDecodeError)
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A reader keeps objects for every word and makes few cycles, so looking for them only costs time."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:  # switched off, or another thread is reading
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_rarely()
 def read_bytes(
     data: bytes, location: str, *, media_type: str | None = None, web: bool = False, draft: bool = False
 ) -> Document:

@@ -27,12 +27,10 @@ class Flow:
         self._outline = Outline(pages, body)
         text = " ".join(region.text for _, own in pages for region in own).lower()
         # The document's words are needed only to mend broken ones.
-        self._words = set(re.findall(r"[\w-]+", _BROKEN_WORD.sub(" ", text) if HYPHEN in text else ""))
-        broken = [
-            (head + tail, f"{head}-{tail}")
-            for head, tail in _BROKEN_WORD.findall(text if self._words else "")
-        ]
-        divided = sum(whole in self._words for whole, _ in broken)
+        parts = _BROKEN_WORD.split(text) if HYPHEN in text else []
+        self._words = set(re.findall(r"[\w-]+", " ".join(set(" ".join(parts[::3]).split()))))
+        broken = list(map(str.__add__, parts[1::3], parts[2::3])) if self._words else []
+        divided = sum(whole in self._words for whole in broken)
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
         self._outside: tuple[tuple[int, str], ...] | None = None  # the headings around an open panel
         self._unfinished: tuple[RawBlock, Region] | None = None

@@ -11,9 +11,19 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from factbound.reading.characters import RIGHT_TO_LEFT
-from factbound.reading.pdf.page import HYPHEN, PageFrame, Segment, address, around, call_each, fill_each
+from factbound.reading.pdf.page import (
+    HYPHEN,
+    PageFrame,
+    Segment,
+    address,
+    around,
+    call_each,
+    fill_each,
+    untyped,
+    zipped,
+)
 
-_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # no later character is one
 # Ligatures, the letters of formulas, and the halves in which pdfium gives any character beyond 16 bits.
 _COMPOSED = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u210e\ud800-\udfff\U0001d400-\U0001d7ff]+")
 
@@ -35,7 +45,7 @@ class Glyphs:
         self._page, self._name = address(text_page), ctypes.create_string_buffer(128)
         self._text = text = _text_of(text_page)
         codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        places = np.flatnonzero(~np.isin(codes, _SPACES))
+        places = np.flatnonzero(~_IS_SPACE.take(codes, mode="clip"))
         sample = places[:: len(places) // 25 + 1]
         turns = np.bincount(self._shapes(sample)[1] + 1, minlength=1).argmax() - 1
         self.frame = PageFrame.of(loaded, int(turns))
@@ -47,11 +57,17 @@ class Glyphs:
         is_shifted = np.abs(np.diff(self._y[places], prepend=0)) > 0.5
         firsts = np.flatnonzero(self._begins_word[places] | is_shifted)
         self.starts, self.ends = places[firsts], places[np.roll(firsts, -1) - 1] + 1
-        self.sizes, own_turns = self._shapes(self.starts)
+        drawn_by = call_each(raw.FPDFText_GetTextObject, repeat(self._page), self.starts.tolist())
+        objects, samples, owners = np.unique(
+            [item or 0 for item in drawn_by], return_index=True, return_inverse=True
+        )
+        self.sizes, own_turns = (own[owners] for own in self._shapes(self.starts[samples]))
         # The others are watermarks, stamps in the margin and the titles of axes.
         is_upright = own_turns == self.frame.turns
         self.turned = self._turned(self.starts[~is_upright], self.ends[~is_upright])
         self.starts, self.ends, self.sizes = (own[is_upright] for own in (self.starts, self.ends, self.sizes))
+        self.objects: list[int] = objects.tolist()  # the addresses of the text objects
+        self.owners = owners[is_upright]  # for each run, the place in `objects` of the one that draws it
         self.lefts, self.baselines = self._x[self.starts], self._y[self.starts]
         self.rights = np.maximum(self.lefts, self._rights(self.ends - 1))
 
@@ -85,15 +101,11 @@ class Glyphs:
             for start, end, first, last in zip(starts, ends, firsts, lasts, strict=True)
         ]
 
-    def objects(self) -> list[int]:
-        """The address of the text object that draws each run."""
-        return call_each(raw.FPDFText_GetTextObject, repeat(self._page), self.starts.tolist())
-
     def runs(self) -> list[TextRun]:
         text, starts, ends = self._text, self.starts.tolist(), self.ends.tolist()
         pieces = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         columns = self.lefts, self.rights, self.baselines, self.sizes, self._begins_word[self.starts]
-        runs = list(map(TextRun._make, zip(pieces, *(own.tolist() for own in columns), starts, strict=True)))
+        runs = zipped(TextRun, pieces, *(own.tolist() for own in columns), starts)
         if not (RIGHT_TO_LEFT.search(text) or _COMPOSED.search(text)):
             return runs
         runs = [self._right_to_left(run) if RIGHT_TO_LEFT.search(run.text) else run for run in runs]
@@ -125,8 +137,7 @@ class Glyphs:
     def font(self, run: TextRun) -> str:
         """Its name, without the prefix of a subset."""
         self._name.value = b""
-        name = ctypes.addressof(self._name)
-        call_each(raw.FPDFText_GetFontInfo, [self._page], [run.place], [name], [len(self._name)], [None])
+        untyped("FPDFText_GetFontInfo", 5)(self._page, run.place, self._name, len(self._name), None)
         return self._name.value.decode("latin-1").rpartition("+")[2]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from factbound.reading.pdf.page import Box, Page, address, call_each, fill_each
+from factbound.reading.pdf.page import Box, Page, address, call_each, fill_each, zipped
 
 _MAX_OBJECTS = 50_000
 _MAX_SEGMENTS = 4_000
@@ -32,7 +32,8 @@ def read_graphics(loaded: pdfium.PdfPage, page: Page) -> Paint:
     paint = Paint({}, [], set())
     count = min(raw.FPDFPage_CountObjects(loaded), _MAX_OBJECTS)
     items = call_each(raw.FPDFPage_GetObject, repeat(address(loaded)), range(count))
-    for group, kinds, outer in _groups(items, pdfium.PdfMatrix(), paint.order):
+    top = pdfium.PdfMatrix()
+    for group, kinds, outer in _groups(items, top, paint.order):
         paths = [item for item, kind in zip(group, kinds, strict=True) if kind == raw.FPDF_PAGEOBJ_PATH]
         if paths:
             _add_paths(paths, outer, page, paint)
@@ -43,7 +44,8 @@ def read_graphics(loaded: pdfium.PdfPage, page: Page) -> Paint:
                 paint.covers.extend(
                     (*box, paint.order[item], -1) for box, item in zip(boxes, own, strict=True)
                 )
-    paint.nested.update(paint.order.keys() - set(items))
+        if outer is not top:
+            paint.nested.update(group)
     return paint
 
 
@@ -52,9 +54,9 @@ def _groups(
 ) -> Iterator[tuple[list[int], list[int], pdfium.PdfMatrix]]:
     """Objects in the order of drawing, with their kinds and the matrix of the forms around them."""
     kinds = call_each(raw.FPDFPageObj_GetType, items)
-    is_form = raw.FPDF_PAGEOBJ_FORM.__eq__
+    forms = [place for place, kind in enumerate(kinds) if kind == raw.FPDF_PAGEOBJ_FORM]
     start = 0
-    for end in [*compress(range(len(kinds)), map(is_form, kinds)), len(kinds)]:
+    for end in [*forms, len(kinds)]:
         order.update(zip(items[start:end], range(len(order), len(order) + end - start), strict=True))
         yield items[start:end], kinds[start:end], outer
         if end < len(kinds):
@@ -70,9 +72,11 @@ def _matrix(item: int) -> pdfium.PdfMatrix:
 
 
 def _bounds(items: list[int], outer: pdfium.PdfMatrix, page: Page) -> list[Box]:
-    sides = fill_each(raw.FPDFPageObj_GetBounds, items, outputs=4).tolist()
-    is_moved = outer.get() != (1, 0, 0, 1, 0, 0)
-    return [page.frame.box(*(outer.on_rect(*own) if is_moved else own)) for own in sides]
+    sides = fill_each(raw.FPDFPageObj_GetBounds, items, outputs=4).astype(float)
+    if outer.get() != (1, 0, 0, 1, 0, 0):
+        sides = np.array([outer.on_rect(*own) for own in sides.tolist()])
+    corners = np.array([page.frame.point(*sides.T[:2]), page.frame.point(*sides.T[2:])])
+    return zipped(Box, *corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
 
 
 def _add_paths(paths: list[int], outer: pdfium.PdfMatrix, page: Page, paint: Paint) -> None:
@@ -80,19 +84,18 @@ def _add_paths(paths: list[int], outer: pdfium.PdfMatrix, page: Page, paint: Pai
     # A pattern has no colour, and keeps this grey.
     colours = fill_each(raw.FPDFPageObj_GetFillColor, paths, outputs=4, kind=np.int32, default=128).tolist()
     counts = call_each(raw.FPDFPath_CountSegments, paths)
-    found = zip(
-        paths, _bounds(paths, outer, page), modes, colours, counts, _turn_squarely(paths), strict=True
-    )
-    for item, box, (is_filled, is_stroked), (red, green, blue, alpha), count, is_square in found:
+    boxes = _bounds(paths, outer, page)
+    are_thin = [min(right - left, bottom - top) <= _THIN for left, top, right, bottom in boxes]
+    thick = [item for item, is_thin in zip(paths, are_thin, strict=True) if not is_thin]
+    square = set(compress(thick, _turn_squarely(thick)))
+    found = zip(paths, boxes, are_thin, modes, colours, counts, strict=True)
+    for item, box, is_thin, (is_filled, is_stroked), (red, green, blue, alpha), count in found:
         colour = (red, green, blue) if is_filled and alpha else None
         if not (colour or is_stroked):
             continue
-        if count <= 5 and (
-            min(box.width, box.height) <= _THIN or (is_square and count == 5 and not is_stroked)
-        ):
-            pieces: list[tuple[Box, list[Point]]] | None = [
-                (box, [])
-            ]  # most paths, told without their points
+        pieces: list[tuple[Box, list[Point]]] | None
+        if count <= 5 and (is_thin or (item in square and count == 5 and not is_stroked)):
+            pieces = [(box, [])]  # most paths, told without their points
         else:
             pieces = _straight_pieces(item, outer, count, page) if count <= _MAX_SEGMENTS else None
         if pieces is None:

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
 from factbound.reading.labels import note_in
-from factbound.reading.pdf.page import Box, Line, Page, Region, around
+from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
 from factbound.reading.plain import BULLET
 
 SENTENCE_END = re.compile(r"[.!?:。！？؟][\"”’)\]⁰¹²³⁴⁵⁶⁷⁸⁹]*$")
@@ -108,14 +108,14 @@ def separate_columns(lines: list[Line]) -> list[Line]:
     result: list[Line] = []
     for count, group in groupby(lines, key=lambda line: len(line.segments)):
         rows = list(group)
-        columns = [[row.part(row.segments[x]) for row in rows] for x in range(min(count, 4))]
+        columns = zip(*(row.segments for row in rows), strict=True)
         if 1 < count < 5 and len(rows) > 3 and all(map(_is_prose, columns)):
-            rows = [line for column in columns for line in column]
+            rows = [row.part(row.segments[x]) for x in range(count) for row in rows]
         result += rows
     return result
 
 
-def _is_prose(lines: list[Line]) -> bool:
+def _is_prose(lines: tuple[Segment, ...]) -> bool:
     """Cells of a table each begin anew; lines of prose begin anywhere in a sentence."""
     long = sum(len(line.text) > _MIN_PROSE_LENGTH for line in lines)
     continued = sum(not line.text[0].isupper() or line.text.endswith(".") for line in lines)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from operator import attrgetter
 
 import pypdfium2 as pdfium
@@ -13,7 +13,7 @@ import pypdfium2 as pdfium
 from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
 from factbound.reading.pdf.glyphs import Glyphs, TextRun
 from factbound.reading.pdf.graphics import read_graphics
-from factbound.reading.pdf.page import Box, Face, Line, Page, Segment
+from factbound.reading.pdf.page import Box, Face, Line, Page, Segment, zipped
 from factbound.reading.pdf.revisions import standing_runs
 
 _LOOSE_MARK = re.compile(" ([\u064b-\u0652]+) ?")
@@ -116,9 +116,8 @@ def _line(runs: list[TextRun], glyphs: Glyphs, notes: set[str]) -> Line:
 def _type(runs: list[TextRun], main: TextRun, glyphs: Glyphs) -> tuple[Face, str]:
     """A line's face and font. It has a face only if it is set in it throughout, up to any closing aside."""
     font = glyphs.font(main)
-    full = [run for run in runs if run.size > main.size * 0.8 and run.place >= 0 and run.text != "•"] or [
-        main
-    ]
+    least = main.size * 0.8
+    full = [run for run in runs if run.size > least and run.place >= 0 and run.text != "•"] or [main]
     aside = next((n for n, run in enumerate(full) if n > 1 and run.text[0] == "("), 0)
     if aside and not any(")" in run.text for run in full[aside:-1]) and _face(glyphs.font(full[0])) == "bold":
         full, font = full[:aside], glyphs.font(full[0])
@@ -151,7 +150,10 @@ def _face(font: str) -> Face:
 def _words(runs: list[TextRun], main: TextRun, box: Box, notes: set[str]) -> list[Segment]:
     """Runs joined into words, with raised and lowered characters written as such."""
     top, bottom, small = box.top, box.bottom, main.size * 0.92
-    if sum([len(run.text) for run in runs]) > 3 and all(run.size < small for run in runs):
+    texts, lefts, rights, baselines, sizes, are_spaced, _ = zip(*runs, strict=True)
+    if min(sizes) >= small and all(are_spaced) and len(set(baselines)) == 1:  # most text: each run is a word
+        return zipped(Segment, texts, zipped(Box, lefts, repeat(top), rights, repeat(bottom)))
+    if sum(map(len, texts)) > 3 and max(sizes) < small:
         main = _main_run(runs)  # a label in smaller type than the rest of its row
         small = main.size * 0.92 if any(map(str.isalpha, main.text)) else small
     words: list[Segment] = []

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -20,6 +20,9 @@ from factbound.reading.grids import Grid
 HYPHEN = "\x02"  # pdfium's mark for a hyphen at the end of a line
 
 Face = Literal["plain", "bold", "italic", "fixed"]
+
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class Box(NamedTuple):
@@ -56,8 +59,10 @@ class Box(NamedTuple):
         return self.left < other.right and other.left < self.right
 
     def holds_centre_of(self, other: "Box") -> bool:
-        x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
-        return self.left <= x <= self.right and self.top <= y <= self.bottom
+        return (
+            self.top <= (other.top + other.bottom) / 2 <= self.bottom
+            and self.left <= (other.left + other.right) / 2 <= self.right
+        )
 
     def grown(self, margin: float) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
@@ -66,6 +71,11 @@ class Box(NamedTuple):
 def around(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def zipped(kind: type[Row], *columns: Iterable[Any]) -> list[Row]:
+    """Named tuples from their columns, in a third of the time that calling their class takes."""
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=False)))
 
 
 class Segment(NamedTuple):
@@ -251,7 +261,7 @@ def call_each(function: Any, *columns: Iterable[int | None]) -> list[Any]:
 
     This takes a third of the time of pypdfium2's typed calls, of which a page would need thousands.
     """
-    return list(map(_untyped(function.__name__, len(columns)), *columns))
+    return list(map(untyped(function.__name__, len(columns)), *columns))
 
 
 def fill_each(
@@ -274,7 +284,8 @@ def fill_each(
 
 
 @cache
-def _untyped(name: str, count: int) -> Any:
+def untyped(name: str, count: int) -> Any:
+    """The function of pdfium with this name, taking `count` addresses or integers."""
     function = getattr(raw, name)
     gives = ctypes.c_void_p if hasattr(function.restype, "contents") else function.restype
     return ctypes.cast(function, ctypes.PYFUNCTYPE(gives, *[ctypes.c_void_p] * count))

@@ -55,19 +55,21 @@ def standing_runs(
 
 def _hidden(loaded: pdfium.PdfPage, page: Page, glyphs: Glyphs, paint: Paint) -> np.ndarray:
     """Text that may be hidden is looked for on the drawn page, which is too slow for all text."""
-    objects = glyphs.objects()
+    objects, owners = glyphs.objects, glyphs.owners
     x, y = (glyphs.lefts + glyphs.rights) / 2, glyphs.baselines - glyphs.sizes * 0.3
     colours = fill_each(raw.FPDFPageObj_GetFillColor, objects, outputs=4, kind=np.int32, default=1)
     shades = colours[:, :3].mean(axis=1)
-    is_unseen = np.isin(call_each(raw.FPDFTextObj_GetTextRenderMode, objects), _UNSEEN) | (colours[:, 3] == 0)
+    modes = call_each(raw.FPDFTextObj_GetTextRenderMode, objects)
+    is_unseen = np.array([mode in _UNSEEN for mode in modes]) | (colours[:, 3] == 0)
     is_doubtful = (shades > 255 - _MIN_CONTRAST) | _in_a_layer(objects)
     is_doubtful |= np.array(list(map(paint.nested.__contains__, objects)))
+    shades, is_unseen, is_doubtful = shades[owners], is_unseen[owners], is_doubtful[owners]
     on_image = np.zeros(len(x), bool)
     if paint.covers:
         covers = np.array(paint.covers[-_MAX_PAIRS // len(x) :])
         left, top, right, bottom, order, shade = covers.T[:, :, None]
         holds = (left < x) & (x < right) & (top < y) & (y < bottom)
-        is_later = order > np.array(list(map(paint.order.get, objects, repeat(np.inf))))
+        is_later = order > np.array(list(map(paint.order.get, objects, repeat(np.inf))))[owners]
         on_image = (holds & (shade < 0)).any(axis=0)
         is_alike = (shade >= 0) & (np.abs(shade - shades) < _MIN_CONTRAST)
         is_doubtful |= (holds & (is_later | is_alike)).any(axis=0)
@@ -99,7 +101,7 @@ def _in_a_layer(objects: list[int]) -> np.ndarray:
             call_each(raw.FPDFPageObjMark_GetName, [mark], *into)
             if length.value == 6 and name.raw[:4].decode("utf-16-le") == "OC":
                 layered.add(item)
-    return np.isin(objects, list(layered))
+    return np.array([item in layered for item in objects])
 
 
 def _strikes(page: Page, glyphs: Glyphs) -> list[Box]:

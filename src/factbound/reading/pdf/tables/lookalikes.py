@@ -143,9 +143,8 @@ def _is_chart(page: Page, table: TableCandidate) -> bool:
         return False
     barred = 0
     for column in numeric:
-        under = [
-            next((fill for fill in fills if fill.holds_centre_of(p.box)), None) for p in column.phrases[:8]
-        ]
+        cells = [phrase.box for phrase in column.phrases[:8]]
+        under = [next((fill for fill in fills if fill.holds_centre_of(cell)), None) for cell in cells]
         bars = [fill for fill in under if fill]
         ends = min(len({round(bar.width / 3) for bar in bars}), len({round(bar.right / 3) for bar in bars}))
         barred += ends > max(2, len(bars) * 0.6)
