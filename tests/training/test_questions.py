@@ -12,6 +12,7 @@ from factbound.training.questions.filters import Filters, holds
 from factbound.training.questions.making import make_questions
 from factbound.training.questions.question import Question, held_out, placed, split
 from factbound.training.questions.templates import Templates
+from factbound.training.questions.writing import assignments
 from tests.support.chat_server import ChatServer
 from tests.support.judge import is_judging, rule
 
@@ -105,6 +106,25 @@ def test_a_model_writes_questions_and_those_it_knows_are_dropped(work):
     kept = work.questions("train")
     assert {tuple(one.tools) for one in kept} == {("image_search_by_lens", "text_search")}
     assert all(one.answers[0] == one.hops[-1].evidence[0].text for one in kept)
+
+
+async def test_a_written_question_needs_a_second_search_and_a_fact_of_its_own(work):
+    made = {(one.template, one.answers[0]): one for one in every_template(work)}
+    first, caption = (
+        made[key].model_copy(update={"made_by": "model"}) for key in [("bridge", "310"), ("blank", "840")]
+    )
+    reworded = first.model_copy(update={"text": "How many people call this place home?"})
+    filters = Filters(work.folder, Checker(work.settings.checking), without_picture=False)
+    assert await filters.apply([first, reworded, caption]) == [first]
+    assert (filters.dropped["duplicate"], filters.dropped["poor"]) == ([reworded], [caption])
+
+
+def test_a_writer_is_given_one_side_of_the_split(work):
+    graph, test = work.folder.graph(), set(work.folder.summary().test_sources)
+    wanted = list(assignments(graph, test))
+    assert {test.isdisjoint(one.picture.sources) for one in wanted} == {True, False}
+    for picture, own, neighbours in wanted:
+        assert len({test.isdisjoint(node.sources) for node in (picture, *own, *neighbours)}) == 1
 
 
 SOURCES = st.lists(st.sampled_from("abcdefgh"), min_size=1, max_size=3, unique=True)

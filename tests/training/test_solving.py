@@ -17,7 +17,7 @@ from factbound.training.environment import NoSources
 from factbound.training.questions.question import placed
 from factbound.training.questions.templates import Templates
 from factbound.training.recipe import TreeRecipe
-from factbound.training.solving import make_demonstrations, scripted, search_trees
+from factbound.training.solving import make_demonstrations, scripted, search_trees, taught
 from factbound.training.tree import Expert, Tree
 from tests.support.chat_server import ChatServer, Fail
 from tests.support.lessons import answering, calling
@@ -109,6 +109,21 @@ async def test_a_lucky_guess_is_no_solution(environment, bridge):
     assert await Tree(environment, [guesser], bridge, TreeRecipe(nodes=2)).search() == []
 
 
+@pytest.mark.parametrize(
+    ("tools", "answer", "kept"),
+    [
+        ([LENS, "text_search"], "310 [s1]", True),
+        (["text_search"], "310 [s1]", False),
+        ([LENS, "text_search"], "310", False),
+        ([LENS, "text_search"], "310 [s999]", False),
+    ],
+)
+async def test_a_teacher_must_look_the_picture_up_and_cite(environment, bridge, tools, answer, kept):
+    turns = [*(calling(tool, "Census Kessa") for tool in tools), answering(answer)]
+    teacher = Speaker(lambda heard: turns[heard.count("<tool_response>")])
+    assert bool(await taught(environment, teacher, bridge)) is kept
+
+
 async def test_a_call_is_made_once(work, monkeypatch):
     engine, calls, search = work.engine("test"), [], LibraryCorpus.search
     monkeypatch.setattr(LibraryCorpus, "search", lambda *given: calls.append(given) or search(*given))
@@ -145,7 +160,7 @@ def test_a_teacher_and_experts_can_be_endpoints_and_work_resumes(work, monkeypat
         if not (question := questions.get(request.messages[1]["content"] if not request.pictures else "")):
             return answering("unknown")
         return (
-            answering(question.answers[0])
+            answering(f"{question.answers[0]} [s1]")
             if request.messages[2:]
             else calling("text_search", question.hops[0].query)
         )

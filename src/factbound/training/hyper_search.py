@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from factbound.core.documents import SOURCE_ID_LENGTH, Document, Paragraph, Pict
 from factbound.core.errors import ContextOverflowError, ReplyError, UnreadableError, UsageError
 from factbound.models.chat import RoleModels
 from factbound.models.messages import Message, Model
-from factbound.models.prompts import clip, prompt
+from factbound.models.prompts import clip, fitting, prompt
 from factbound.models.wire import as_jpeg
 from factbound.reading.files import read_within
 from factbound.reading.pictures import open_picture
@@ -32,6 +33,7 @@ from factbound.runtime.run_folder import original_path, store_source, write_whol
 from factbound.training.environment import TrainingCorpus
 from factbound.training.folder import DataFolder
 from factbound.training.hypergraph import Hyperedge, Hypergraph, Node, Route, draw_graph
+from factbound.training.questions.templates import caption_of
 from factbound.training.recipe import GraphRecipe
 from factbound.training.workspace import Workspace
 
@@ -153,7 +155,18 @@ def prose_of(document: Document) -> str:
     )
 
 
-PAGE_TOKENS, DESCRIPTION_TOKENS = 2000, 120
+def _abridged(document: Document, tokens: int) -> str:
+    """The start of each section, so that a summary covers a long page's end too."""
+    paragraphs = (block for block in document.blocks if isinstance(block, Paragraph) and not block.furniture)
+    sections = [
+        " ".join([*(f"{heading}:" for heading in headings[-1:]), *(block.text for block in blocks)])
+        for headings, blocks in groupby(paragraphs, lambda block: block.headings)
+    ]
+    share = max(tokens // max(len(sections), 1), SUMMARY_TOKENS)
+    return "\n".join(fitting((clip(section, share - 1) for section in sections), tokens))
+
+
+PAGE_TOKENS, CAPTION_TOKENS, DESCRIPTION_TOKENS = 1500, 300, 120
 BRIGHTNESS_GAP = 4  # copies of a picture differ by less, on average, so only these need comparing
 EXPANDED_AT_ONCE = 32
 
@@ -230,10 +243,11 @@ def _brightness(candidate: Neighbour) -> float:
 async def describe(node: Node, folder: DataFolder, writer: Model | None, viewer: Model | None) -> None:
     """Without a model that can do it, a node keeps its source's caption or opening words."""
     if node.kind == "page" and (model := writer):
-        page = clip(prose_of(folder.document(node.id)), PAGE_TOKENS)
+        page = _abridged(folder.document(node.id), PAGE_TOKENS)
         asked = Message("user", prompt("factbound.training", "summary", title=node.title, page=page))
     elif node.kind == "picture" and (model := viewer) and await model.sees_pictures():
-        text = prompt("factbound.training", "caption", caption=node.text)
+        caption = " ".join(span.text for span in caption_of(node, folder))
+        text = prompt("factbound.training", "caption", caption=clip(caption or node.text, CAPTION_TOKENS))
         asked = Message("user", text, (folder.picture_path(node.id).read_bytes(),))
     else:
         return

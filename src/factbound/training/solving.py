@@ -11,11 +11,16 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
+from factbound.agent.citations import unmark
 from factbound.agent.dialects import tool_call
+from factbound.agent.evidence import EvidenceStore
+from factbound.agent.tools import LENS
+from factbound.agent.trajectory import Trajectory
 from factbound.core.errors import ReplyError, UsageError
 from factbound.core.settings import AgentSettings, ModelSettings, ToolName
 from factbound.models.chat import ChatModel
 from factbound.models.messages import Model, Prompt, Reply, Schema, ToolCall, ToolSpec
+from factbound.models.prompts import prompt
 from factbound.retrieval.library.workers import ThisProcess, ray_cluster
 from factbound.retrieval.opening import Place
 from factbound.runtime.concurrency import each, wait_for
@@ -37,7 +42,7 @@ THOUGHTS: dict[ToolName, str] = {
 }
 
 
-class _Line:
+class _FixedReply:
     """A model that says one given thing."""
 
     def __init__(self, thought: str, text: str) -> None:
@@ -58,29 +63,48 @@ class _Line:
 
 
 async def scripted(environment: Environment, question: Question) -> list[Solution]:
-    """The tools really run. None is made if they don't show the evidence: it would teach guessing."""
+    """Each hop's search and the answer; nothing if the evidence isn't shown, which would teach guessing."""
     trajectory = environment.start(question)
     for hop in question.hops:
         if not handles(trajectory, hop) and not trajectory.ending:
             arguments = json.dumps({"query_list": [hop.query] if hop.query else []}, ensure_ascii=False)
             call = tool_call(ToolCall(name=hop.tool, arguments=arguments))
             trajectory = await environment.step(
-                _Line(THOUGHTS.get(hop.tool, "I need more."), call), trajectory
+                _FixedReply(THOUGHTS.get(hop.tool, "I need more."), call), trajectory
             )
         if trajectory.ending or not handles(trajectory, hop):
             return []
     cited = "".join(handles(trajectory, question.hops[-1]))
-    answer = _Line("I have the answer.", f"<answer>{question.answers[0]} {cited}</answer>")
+    answer = _FixedReply("I have the answer.", f"<answer>{question.answers[0]} {cited}</answer>")
     outcome = await environment.score(question, await environment.step(answer, trajectory))
     return [Solution(question=question.id, made_by="script", trajectory=outcome.trajectory)] * outcome.solved
 
 
 async def taught(environment: Environment, teacher: Model, question: Question) -> list[Solution]:
+    """The teacher's first trajectory that is right, well formed and rests on its searches, if it has one."""
+    # A teacher has not been trained on the protocol, and needs it spelt out.
+    settings = environment.toolbox.settings
+    room = max(settings.reply_tokens, AgentSettings().reply_tokens)
+    spelt_out = settings.model_copy(update={"brief": False, "reply_tokens": room})
+    environment = replace(
+        environment,
+        toolbox=replace(environment.toolbox, settings=spelt_out),
+        instructions=prompt("factbound.training", "teacher", turns=settings.turns),
+    )
     for _ in range(TEACHER_TRIES):
         (outcome,) = await environment.play([(teacher, question)])
-        if outcome.solved and outcome.trajectory.observations:
+        if outcome.solved and _rests_on_searches(outcome.trajectory, question, environment):
             return [Solution(question=question.id, made_by="teacher", trajectory=outcome.trajectory)]
     return []
+
+
+def _rests_on_searches(trajectory: Trajectory, question: Question, environment: Environment) -> bool:
+    """Whether it looked its picture up and cites what it was shown. A student lacks the teacher's memory."""
+    needs_lens = LENS in question.tools and LENS in environment.toolbox.names
+    if needs_lens and all(seen.tool != LENS for seen in trajectory.observations):
+        return False
+    marks = [mark for _, mark in unmark(trajectory.answer or "").marks]
+    return bool(EvidenceStore(environment.corpus, trajectory.passages).cited(marks))
 
 
 CHUNK = 64  # questions that are under way together, and kept together
@@ -157,7 +181,7 @@ class _Job:
 
     work: Workspace
     experts: dict[str, str]
-    _engine: TrainingCorpus | None = None
+    _corpus: TrainingCorpus | None = None
     _local: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -173,6 +197,7 @@ class _Job:
             [recipe.tree, self.experts, [card.stat().st_mtime_ns for card in cards]]
             if self.experts
             else None,
+            None if self.experts else prompt("factbound.training", "teacher", turns=0),
             [settings.model_for("agent").name, settings.model_for("judge").name],
             self.work.folder.summary().test_sources,
             sorted(self.work.open_library().locations()),
@@ -182,9 +207,9 @@ class _Job:
         return wait_for(self._solved(questions, run or Run()))
 
     async def _solved(self, questions: Sequence[Question], run: Run) -> list[list[Solution]]:
-        self._engine = self._engine or self.work.engine("train")
+        self._corpus = self._corpus or self.work.engine("train")
         async with (
-            self.work.environment(self._engine, run) as (environment, models),
+            self.work.environment(self._corpus, run) as (environment, models),
             AsyncExitStack() as stack,
         ):
             run.budget.check_time()
@@ -192,14 +217,6 @@ class _Job:
                 experts = [await self._expert(tool, run, stack) for tool in self.experts]
                 return await each(partial(self._searched, environment, experts), questions, at_once=CHUNK)
             if teacher := models.get("agent"):
-                # A teacher has not been trained on the protocol, and needs it spelt out.
-                room = max(environment.toolbox.settings.reply_tokens, AgentSettings().reply_tokens)
-                spelt_out = environment.toolbox.settings.model_copy(
-                    update={"brief": False, "reply_tokens": room}
-                )
-                environment = replace(
-                    environment, toolbox=replace(environment.toolbox, settings=spelt_out), instructions=""
-                )
                 return await each(partial(taught, environment, teacher), questions, at_once=CHUNK)
             return await each(partial(scripted, environment), questions)
 

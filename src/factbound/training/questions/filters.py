@@ -60,6 +60,8 @@ class Filters:
         answer = normalise(question.answers[0])
         if word_count(question.text) not in QUESTION_WORDS or word_count(answer) not in ANSWER_WORDS:
             return True
+        if question.made_by == "model" and question.tools == ["image_search_by_lens"]:
+            return True  # it only asks what the picture's own caption says
         return answer in ("yes", "no") or not (await self._review(question)).clear
 
     async def _image_irrelevant(self, question: Question) -> bool:
@@ -85,9 +87,7 @@ class Filters:
     async def _unverifiable(self, question: Question) -> bool:
         """The answer must stand in the evidence, and the checker must find each fact supported by its own."""
         spans = [span for hop in question.hops for span in hop.evidence]
-        if not all(hop.evidence for hop in question.hops):
-            return True
-        if not any(holds(_in_context(span), question.answers[0]) for span in spans):
+        if not all(hop.evidence for hop in question.hops) or not _stating_the_answer(question):
             return True
         documents = {span.source: self.folder.document(span.source) for span in spans}
         statements = [Statement(hop.fact, hop.evidence) for hop in question.hops]
@@ -122,13 +122,24 @@ def duplicates(questions: Sequence[Question]) -> list[bool]:
     for question in questions:
         answers[normalise(question.text), question.picture].add(normalise(question.answers[0]))
     wordings: defaultdict[str, list[set[str]]] = defaultdict(list)
+    asked: set[tuple[str, str]] = set()
     found = []
     for question in questions:
         earlier, words = wordings[normalise(question.answers[0])], set(terms(question.text))
         repeated = any(len(words & other) >= SAME_WORDING * len(words | other) for other in earlier)
+        if question.made_by == "model":
+            # A model asks for the same fact in other words.
+            facts = {(span.id, normalise(question.answers[0])) for span in _stating_the_answer(question)}
+            repeated = repeated or not asked.isdisjoint(facts)
+            asked |= facts
         found.append(repeated or len(answers[normalise(question.text), question.picture]) > 1)
         earlier.append(words)
     return found
+
+
+def _stating_the_answer(question: Question) -> list[Span]:
+    spans = (span for hop in question.hops for span in hop.evidence)
+    return [span for span in spans if holds(_in_context(span), question.answers[0])]
 
 
 def _in_context(span: Span) -> str:

@@ -27,24 +27,22 @@ async def make_questions_async(
     """A model writes them, unless none is named or `templates` are asked for. Then it only filters."""
     folder, recipe = work.folder, work.recipe.questions
     graph = folder.graph()
+    test_sources = held_out(graph, recipe.test_share, work.recipe.seed)
     with Run(folder.journal("questions"), work.settings.budget, listener) as run:
         async with RoleModels(work.settings, run) as models:
             made: list[Question | None]
             if writer := None if templates else models.get("writer"):
-                write = QuestionWriter(graph, folder, writer).write
-                made = await each(
-                    write, list(assignments(graph)), doing="Writing questions", listener=listener
-                )
+                write, wanted = QuestionWriter(folder, writer).write, list(assignments(graph, test_sources))
+                made = await each(write, wanted, doing="Writing questions", listener=listener)
             else:
                 made = await asyncio.to_thread(lambda: list(Templates(graph, folder).questions(recipe)))
             judge, answerer = models.get("judge"), models.get("agent")
             checker = Checker(work.settings.checking, judge)
             filters = Filters(folder, checker, recipe.without_picture, answerer, judge, listener)
             kept = await filters.apply(placed(filter(None, made), graph))
-    test_sources = held_out(graph, recipe.test_share, work.recipe.seed)
     kept, filters.dropped["in_both_splits"] = split(kept, test_sources)
     dropped = {name: len(questions) for name, questions in filters.dropped.items()}
-    dropped["poor"] += made.count(None)
+    dropped |= {"not_written": made.count(None)} if writer else {}
     summary = QuestionSummary(
         made=len(made),
         made_by="model" if writer else "template",
