@@ -20,8 +20,8 @@ from factbound.training.policy.card import card_of, require_extra
 from factbound.training.questions.filters import holds
 from factbound.training.questions.question import Question
 from factbound.training.recipe import TreeRecipe, load_recipe
-from factbound.training.solving import experts_in
 from factbound.training.stages import train_experts, train_sft
+from factbound.training.trajectories import experts_in
 from factbound.training.tree import Expert, Tree, hops_shown, is_solution
 from factbound.training.workspace import Workspace
 

@@ -27,8 +27,8 @@ from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import card_of
 from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
-from factbound.training.solving import make_demonstrations
 from factbound.training.stages import evaluate, train_grpo, train_sft
+from factbound.training.trajectories import make_demonstrations
 from factbound.training.workspace import Workspace
 
 STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]

@@ -11,8 +11,8 @@ from PIL import Image
 
 from factbound.app.cli import main
 from factbound.evals.reference import DIMENSIONS
+from factbound.evals.report_files import interleaved, whole_page
 from factbound.evals.results import load_evaluation
-from factbound.evals.showing import interleaved, whole_page
 from factbound.runtime.run_folder import load_report
 from tests.support.chat_server import ChatServer
 from tests.support.running import VOLCANO_QUESTION, volcano_folder

@@ -18,7 +18,7 @@ from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import ModelCard
 from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
-from factbound.training.solving import make_demonstrations
+from factbound.training.trajectories import make_demonstrations
 from factbound.training.workspace import Workspace
 from tests.support import lessons
 from tests.support.chat_server import ChatServer

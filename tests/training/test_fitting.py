@@ -9,8 +9,8 @@ from factbound.agent.toolbox import Toolbox
 from factbound.api.asking import ask
 from factbound.core.errors import UsageError
 from factbound.models.messages import Message
-from factbound.training.solving import experts_in, search_trees
 from factbound.training.stages import evaluate, train_experts, train_grpo, train_sft
+from factbound.training.trajectories import experts_in, search_trees
 from tests.support.lessons import answering, calling
 
 torch = pytest.importorskip("torch")

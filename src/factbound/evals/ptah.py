@@ -11,9 +11,17 @@ from statistics import fmean
 from pydantic import BaseModel, Field
 
 from factbound.core.errors import UnreadableError, UsageError
+from factbound.evals.report_files import (
+    HTML,
+    MARKDOWN,
+    Fetch,
+    interleaved,
+    markdown_page,
+    text_of,
+    whole_page,
+)
 from factbound.evals.results import Attempt, EvaluationSetup, Marks, Score, Summary, Task
 from factbound.evals.runner import Scorer
-from factbound.evals.showing import HTML, MARKDOWN, Fetch, interleaved, markdown_page, text_of, whole_page
 from factbound.evals.trial import Trial
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import prompt

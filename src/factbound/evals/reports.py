@@ -19,10 +19,10 @@ from factbound.core.settings import Hook
 from factbound.evals.fact import fact_scorer
 from factbound.evals.ptah import open_fetch, ptah_scorers
 from factbound.evals.reference import consult_scorer, load_rubrics, race_scorer
+from factbound.evals.report_files import markdown_page, text_of, whole_page
 from factbound.evals.results import Attempt, EvaluationSetup, Summary, Task, load_evaluation
 from factbound.evals.runner import Scorer
 from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, load_tasks, with_articles
-from factbound.evals.showing import markdown_page, text_of, whole_page
 from factbound.evals.trial import Evaluator, Trial
 from factbound.models.chat import RoleModels
 from factbound.reading import load_document

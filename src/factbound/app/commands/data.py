@@ -19,7 +19,7 @@ from factbound.app.options import (
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from factbound.training.solving import Solved
+    from factbound.training.trajectories import Solved
 
 run = run_stage
 
@@ -100,7 +100,7 @@ def questions(arguments: Namespace) -> int:
 def demonstrations(arguments: Namespace) -> int:
     """Solve training questions with a teacher model or, with none, by script."""
     from factbound.app.terminal import terminal_progress
-    from factbound.training.solving import make_demonstrations
+    from factbound.training.trajectories import make_demonstrations
 
     with terminal_progress() as listener:
         solved = make_demonstrations(
@@ -112,7 +112,7 @@ def demonstrations(arguments: Namespace) -> int:
 def trajectories(arguments: Namespace) -> int:
     """Solve training questions by tree search among the experts."""
     from factbound.app.terminal import terminal_progress
-    from factbound.training.solving import experts_in, search_trees
+    from factbound.training.trajectories import experts_in, search_trees
 
     experts = experts_in(arguments.experts) if arguments.experts else {}
     for tool, _, model in (given.partition("=") for given in arguments.expert):

@@ -17,7 +17,7 @@ from factbound.training.environment import NoSources
 from factbound.training.questions.question import placed
 from factbound.training.questions.templates import Templates
 from factbound.training.recipe import TreeRecipe
-from factbound.training.solving import make_demonstrations, scripted, search_trees, taught
+from factbound.training.trajectories import make_demonstrations, scripted, search_trees, taught
 from factbound.training.tree import Expert, Tree
 from tests.support.chat_server import ChatServer, Fail
 from tests.support.lessons import answering, calling
@@ -165,7 +165,7 @@ def test_a_teacher_and_experts_can_be_endpoints_and_work_resumes(work, monkeypat
             else calling("text_search", question.hops[0].query)
         )
 
-    monkeypatch.setattr("factbound.training.solving.CHUNK", 2)
+    monkeypatch.setattr("factbound.training.trajectories.CHUNK", 2)
     with ChatServer(script) as server:
         failing_after, teacher = 8, served(work, server, "agent")
         with pytest.raises(Exception, match="key"):
