@@ -1,12 +1,16 @@
 """`factbound eval answers` and `compare`, with a scripted model and judge."""
 
+import asyncio
 import json
 
 import pytest
 from PIL import Image
 
+from factbound.agent.answers import Answer
 from factbound.api.evaluating import Trial, evaluate_answers
 from factbound.app.cli import main
+from factbound.core.report import Status
+from factbound.evals.answers import score_answers
 from factbound.evals.results import load_evaluation
 from factbound.runtime.configuration import load_settings
 from factbound.training.folder import DataFolder
@@ -169,3 +173,26 @@ def test_a_question_about_one_document_is_asked_of_that_document_alone(tmp_path)
         trial = Trial(out=tmp_path / "out", docs=docs, settings=settings)
         evaluate_answers("mmlongbench-doc", trial, data=tmp_path / "samples.json")
     assert "23 seismometers" in chat.requests[-1].text and "14 seismometers" not in chat.requests[-1].text
+    assert "the whole answer is: Not answerable" in chat.requests[0].text
+
+
+def test_checked_answers_come_from_ask_and_finding_nothing_is_an_answer(tmp_path):
+    (document := tmp_path / "south.md").write_text("The observatory runs 23 seismometers on the volcano.")
+    answers = {"How many seismometers?": "23", "Who founded it?": "Not answerable", "Down?": "No"}
+    rows = [{"doc_id": document.name, "question": text, "answer": answer} for text, answer in answers.items()]
+    (data := tmp_path / "samples.json").write_text(json.dumps(rows))
+
+    async def ask(question, *, docs, **_):
+        assert docs == document
+        if question == "Down?":
+            return Answer(question=question, status=Status.PARTIAL, notes=["A search failed: down"])
+        found = "It runs 23." if "seismometers" in question else ""
+        return Answer(
+            question=question, answer=found, status=Status.COMPLETE if found else Status.NO_EVIDENCE
+        )
+
+    with ChatServer([{"correct": True}]) as chat:
+        settings = load_settings(model={"name": "scripted", "base_url": chat.url})
+        trial = Trial(out=tmp_path / "out", docs=document, settings=settings, judge="scripted")
+        summary = asyncio.run(score_answers(ask, "mmlongbench-doc", trial, data=data, checked=True))
+    assert (summary.failed, values(trial.folder)) == (1, {"accuracy": (pytest.approx(200 / 3), 3)})

@@ -1,4 +1,4 @@
-"""Small files in each benchmark's documented shape."""
+"""Small files in each benchmark's shape."""
 
 import base64
 import json
@@ -9,54 +9,73 @@ from factbound.core.errors import UsageError
 from factbound.evals.answers import matches
 from factbound.evals.reference import DIMENSIONS, load_rubrics
 from factbound.evals.results import Task
-from factbound.evals.sets import (
-    DEEP_CONSULT,
-    DEEP_RESEARCH_BENCH,
-    QUESTION_SETS,
-    hub_rows,
-    load_tasks,
-    with_articles,
-)
+from factbound.evals.rows import hub_rows
+from factbound.evals.sets import DEEP_CONSULT, DEEP_RESEARCH_BENCH, QUESTION_SETS, load_tasks, with_articles
 
 PICTURE = bytes(range(200))
 ENCODED = base64.b64encode(PICTURE).decode()
 STORED = {"bytes": PICTURE, "path": "absent.png"}
+# Each row has the columns and types of its set's real rows. The values are made up.
 ROWS = {
-    "simplevqa": {"data_id": 7, "image": ENCODED, "question": "Where?", "answer": "Oslo"},
-    "livevqa": {
-        "id": 7,
-        "question": "Where?",
-        "options": ["A. Bergen", "B. Oslo"],
-        "Ground_Truth": "B",
-        "Ground_Truth_List": ["Oslo"],
-        "img_path": "/their/home/pictures/p1.jpg",
-    },
     "infoseek": {
         "data_id": "7",
         "image_id": "p1",
         "question": "Where?",
         "answer": ["Oslo"],
         "answer_eval": ["Oslo"],
+        "data_split": "val_unseen_entity",
     },
-    "browsecomp-vl": {"question": "Where?", "image_path": "set/pictures/p1.jpg", "answers": ["Oslo"]},
+    "browsecomp-vl": {
+        "question": "Where?",
+        "image_path": "browsecomp-vl/images/level1/p1.jpg",
+        "answers": ["Oslo"],
+        "domain": "Geography",
+    },
     "generated": {"id": "7", "text": "Where?", "picture": "p1", "answers": ["Oslo"], "split": "test"},
     "custom": {"Question": "Where?", "ANSWER": "Oslo", "image": "pictures\\p1.jpg"},
 }
 PARQUET_ROWS = {
-    "mmsearch": {"query": "Where?", "query_image": STORED, "gt_answer": "Oslo", "alternative_gt_answers": []},
+    "simplevqa": {"data_id": 7, "image": ENCODED, "question": "Where?", "answer": "Oslo", "language": "EN"},
+    "mmsearch": {
+        "sample_id": "7",
+        "query": "Where?",
+        "query_image": STORED,
+        "area": "news",
+        "gt_requery": "capital of Norway",
+        "gt_answer": "Oslo",
+        "alternative_gt_answers": [],
+    },
+    "livevqa": {
+        "id": "7",
+        "question": "Where?",
+        "options": ["A. Bergen", "B. Oslo"],
+        "Ground_Truth": "B",
+        "Ground_Truth_List": ["Oslo"],
+        "img_path": "news_images/p1.jpg",
+        "level": 1,
+    },
     "fvqa": {
         "data_id": "7",
         "images": [STORED],
-        "prompt": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "<image>Where?"}],
+        "prompt": [{"role": "user", "content": "Where?"}],
         "reward_model": {"ground_truth": "Oslo", "candidate_answers": '["Oslo"]'},
+        "category": "search_required",
     },
     "packed": {
-        "id": 7,
-        "question": "Where?",
+        "id": "7",
+        "question": "image_id: oslo_harbour.jpg Question: Where?",
         "answer": "Oslo",
-        "images": ["a.jpg"],
-        "image_packed": f'["{ENCODED}"]',
+        "images": ["oslo_harbour.jpg"],
+        "image_packed": json.dumps([{"filename": "oslo_harbour.jpg", "data": ENCODED}]),
     },
+}
+# Where the picture lies once the set's archive is unpacked, and the folder to name with --images.
+UNPACKED = {
+    "infoseek": ("oven/01/p1.jpg", "oven"),
+    "browsecomp-vl": ("images/level1/p1.jpg", None),
+    "livevqa": ("unpacked/news/news_images/p1.jpg", "unpacked"),
+    "generated": ("pictures/p1.jpg", None),
+    "custom": ("pictures/p1.jpg", None),
 }
 
 
@@ -65,29 +84,61 @@ def lines(path, *rows):
     return path
 
 
-@pytest.mark.parametrize("name", ROWS)
-def test_json_lines(name, tmp_path):
-    (picture := tmp_path / "pictures" / "p1.jpg").parent.mkdir()
-    picture.write_bytes(PICTURE)
-    images = picture.parent if name == "infoseek" else None
-    [task] = load_tasks(QUESTION_SETS[name], lines(tmp_path / "set.jsonl", ROWS[name]), images=images)
+def parquet(path, *rows):
+    arrow, writer = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    writer.write_table(arrow.Table.from_pylist(rows), path)
+    return path
+
+
+@pytest.mark.parametrize("name", [*ROWS, *PARQUET_ROWS])
+def test_a_set_of_picture_questions(name, tmp_path):
+    file, images = UNPACKED.get(name, (None, None))
+    if file:
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / file).write_bytes(PICTURE)
+    if name in ROWS:
+        data = lines(tmp_path / "set.jsonl", ROWS[name])
+    else:
+        without_picture = [PARQUET_ROWS[name] | {"query_image": None}] * (name == "mmsearch")
+        data = parquet(tmp_path / "0.parquet", PARQUET_ROWS[name], *without_picture).parent
+    [task] = load_tasks(QUESTION_SETS[name], data, images=images and tmp_path / images)
     assert (task.question, task.answers) == ("Where?", ("Oslo",))
-    assert task.pictures == (PICTURE if name == "simplevqa" else picture,)
+    assert task.pictures == (tmp_path / file if file else PICTURE,)
 
 
-@pytest.mark.parametrize("name", PARQUET_ROWS)
-def test_parquet(name, tmp_path):
-    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    without_picture = [PARQUET_ROWS[name] | {"query_image": None}] * (name == "mmsearch")
-    parquet.write_table(
-        arrow.Table.from_pylist([PARQUET_ROWS[name], *without_picture]), tmp_path / "0.parquet"
-    )
-    [task] = load_tasks(QUESTION_SETS[name], tmp_path)
-    assert (task.question, task.answers, task.pictures) == ("Where?", ("Oslo",), (PICTURE,))
+def test_a_picture_that_is_missing_or_in_two_folders_is_not_guessed(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "p1.jpg").write_bytes(PICTURE)
+    empty = PARQUET_ROWS["packed"] | {"image_packed": '[{"filename": "lost.jpg", "data": null}]'}
+    for name, row, picture in (("infoseek", ROWS["infoseek"], "p1"), ("packed", empty, "lost.jpg")):
+        [task] = load_tasks(QUESTION_SETS[name], lines(tmp_path / "set.jsonl", row), images=tmp_path)
+        assert task.pictures == (tmp_path / picture,)
+
+
+def test_financebench(tmp_path):
+    row = {"financebench_id": "f7", "doc_name": "ACME_2020_10K", "question_type": "metrics-generated"}
+    data = lines(tmp_path / "set.jsonl", row | {"question": "Capex?", "answer": "$12.00"})
+    [task] = load_tasks(QUESTION_SETS["financebench"], data)
+    assert (task.id, task.answers, task.group, task.document) == ("f7", ("$12.00",), "metrics-generated", "")
+
+
+def test_a_list_in_mmlongbench_doc_is_one_answer(tmp_path):
+    row = {"doc_id": "a.pdf", "doc_type": "Brochure", "question": "Which?", "answer": "['Oslo', 'Bergen']"}
+    row |= {"evidence_pages": "[3]", "evidence_sources": "['Table']", "answer_format": "List"}
+    (data := tmp_path / "samples.json").write_text(json.dumps([row]))
+    [task] = load_tasks(QUESTION_SETS["mmlongbench-doc"], data)
+    assert matches(task, "Oslo, Bergen") and not matches(task, "Oslo")
+
+
+def test_a_prompt_in_the_shape_of_verl(tmp_path):
+    prompt = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "<image>Where?"}]
+    data = parquet(tmp_path / "0.parquet", PARQUET_ROWS["fvqa"] | {"prompt": prompt})
+    assert load_tasks(QUESTION_SETS["fvqa"], data)[0].question == "Where?"
 
 
 def test_the_hub_needs_the_extra(monkeypatch):
-    monkeypatch.setattr("factbound.evals.sets.find_spec", lambda name: None)
+    monkeypatch.setattr("factbound.evals.rows.find_spec", lambda name: None)
     with pytest.raises(Exception, match="needs the eval extra"):
         next(hub_rows("a/set", None, None))
 

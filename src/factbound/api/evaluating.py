@@ -3,10 +3,11 @@
 from functools import partial
 from pathlib import Path
 
+from factbound.api.asking import ask_async
 from factbound.api.reporting import report_async, resume_async
 from factbound.core.errors import UsageError
 from factbound.core.report import Report
-from factbound.evals.answers import evaluate_answers, evaluate_answers_async
+from factbound.evals.answers import score_answers
 from factbound.evals.comparison import Comparison, compare
 from factbound.evals.page import comparison_page
 from factbound.evals.ptah import rate_reports, rate_reports_async
@@ -35,6 +36,8 @@ async def _write_report(trial: Trial, question: str, run: Path) -> Report:
     return await report_async(question, out=run, settings=trial.settings, **trial.sources)
 
 
+evaluate_answers_async = partial(score_answers, ask_async)
+evaluate_answers = blocking(evaluate_answers_async)
 evaluate_reports_async = partial(score_reports, _write_report)
 evaluate_reports = blocking(evaluate_reports_async)
 

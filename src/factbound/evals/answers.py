@@ -1,24 +1,26 @@
-"""Short questions, answered by the tool loop alone as in the papers, and scored by match and by a judge."""
+"""Short questions, answered by the tool loop alone or by `ask`, and scored by match and by a judge."""
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+from factbound.agent.answers import Answer
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
 from factbound.agent.scoring import exact_match, is_correct, normalise
 from factbound.agent.toolbox import Toolbox
 from factbound.agent.tools import for_model
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.settings import ToolName
+from factbound.core.report import Status
+from factbound.core.settings import AgentSettings, Settings, ToolName
 from factbound.evals.page import trajectory_page
 from factbound.evals.results import Attempt, Marks, Score, Summary, Task
 from factbound.evals.runner import Scorer
-from factbound.evals.sets import QUESTION_SETS, load_tasks
+from factbound.evals.sets import NOT_ANSWERABLE, QUESTION_SETS, load_tasks
 from factbound.evals.trial import Trial
 from factbound.models.chat import RoleModels
 from factbound.models.messages import Model
@@ -26,13 +28,16 @@ from factbound.models.prompts import prompt
 from factbound.reading.files import read_within
 from factbound.retrieval.corpus import CombinedCorpus
 from factbound.retrieval.opening import Place, existing_paths, open_sources
-from factbound.runtime.concurrency import blocking
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import write_whole
 from factbound.training.policy.card import open_trained, served_only
 
+Ask = Callable[..., Awaitable[Answer]]  # `factbound.ask_async`
+
+TOOLS: tuple[ToolName, ...] = get_args(ToolName)
 # Only answers that don't match reach the judge, so leaving out its failures flatters the rest.
 MOST_UNJUDGED = 0.01
+NO_ANSWER = "The model gave no answer."
 PICTURE_PIXELS = 4_000_000
 _NUMBER = re.compile(r"-?\d*\.?\d+")
 _WHOLE = re.compile(r"(?<=\d)\.0$")
@@ -73,10 +78,8 @@ def matches(task: Task, answer: str) -> bool:
     return within or exact_match(_WHOLE.sub("", answer), [_WHOLE.sub("", each) for each in task.answers])
 
 
-TOOLS: tuple[ToolName, ...] = get_args(ToolName)
-
-
-async def evaluate_answers_async(
+async def score_answers(
+    ask: Ask,
     benchmark: str,
     trial: Trial,
     *,
@@ -84,13 +87,57 @@ async def evaluate_answers_async(
     images: Place | None = None,
     split: str | None = None,
     tools: Sequence[str] | None = None,
+    checked: bool = False,
 ) -> Summary:
-    """`data` is a local copy of the set, and `images` the folder of its pictures. `tools` may be empty."""
-    settings, sources = trial.settings, trial.sources
-    if not settings.model_for("agent").name:
+    """`data` is a local copy of the set, and `images` the folder of its pictures. `tools` may be empty.
+
+    With `checked`, the questions go to `ask`, with all its tools and checks, and not to the tool loop alone.
+    """
+    benchmark = benchmark.casefold()
+    if not trial.settings.model_for("agent").name:
         raise UsageError("Name the model that answers: --model NAME.")
-    tasks = await asyncio.to_thread(_tasks, benchmark.casefold(), data, images, split, trial.limit)
-    files = _documents(tasks, sources["docs"])
+    if checked and tools is not None:
+        raise UsageError("--checked uses every tool of `factbound ask`. Leave out --tools.")
+    tasks = await asyncio.to_thread(_tasks, benchmark, data, images, split, trial.limit)
+    files = _documents(tasks, trial.sources["docs"])
+    if checked:
+        return await _by_ask(ask, benchmark, trial, tasks, files)
+    return await _by_tool_loop(benchmark, trial, tasks, files, tools)
+
+
+async def _by_ask(
+    ask: Ask, benchmark: str, trial: Trial, tasks: Sequence[Task], files: Mapping[str, Path]
+) -> Summary:
+    async def solve(task: Task, folder: Path) -> Attempt:
+        sources = {"docs": files[task.document]} if task.document else trial.sources
+        pictures = await asyncio.to_thread(_pictures, task)
+        answer = await ask(task.question, images=pictures, settings=trial.settings, **sources)
+        write_whole(folder / "answer.json", answer.model_dump_json().encode())
+        # Finding nothing is an answer, unless the search was cut short.
+        failed = not answer.answer and answer.status is Status.PARTIAL
+        return Attempt(
+            output="" if failed else answer.answer or NOT_ANSWERABLE,
+            error=(" ".join(answer.notes) or NO_ANSWER) if failed else "",
+            passing=failed and any(note.startswith("A search failed") for note in answer.notes),
+            link=trial.link(folder / "answer.json"),
+            usage=total([answer.usage]),
+        )
+
+    await _require_served(trial.settings)
+    async with trial.open_judge(needed=True) as evaluator:
+        setup = trial.setup(benchmark, "agent", checked=True, **_described(trial.settings.agent))
+        # Whole sentences never match an accepted answer exactly.
+        return await evaluator.evaluate(setup, tasks, solve, answer_scorers(evaluator.judge)[:1])
+
+
+async def _by_tool_loop(
+    benchmark: str,
+    trial: Trial,
+    tasks: Sequence[Task],
+    files: Mapping[str, Path],
+    tools: Sequence[str] | None,
+) -> Summary:
+    settings, sources = trial.settings, trial.sources
     trained, card = await open_trained(settings, Run()) or (None, None)
     names = _tools(tools, card.tools if card else TOOLS, expert="expert" in settings.roles)
     chosen = (
@@ -98,12 +145,11 @@ async def evaluate_answers_async(
         if card
         else settings.agent
     )
-    instructions = card.instructions if card else prompt("factbound.evals", "answer")
-    if not trained:
-        async with RoleModels(settings, Run()) as models:
-            served = models.get("agent")
-            assert served
-            await served.context_tokens()  # or every task would fail, one by one
+    giving_up = NOT_ANSWERABLE if QUESTION_SETS[benchmark].has_unanswerable else ""
+    instructions = (
+        card.instructions if card else prompt("factbound.evals", "answer", not_answerable=giving_up)
+    )
+    await _require_served(settings)
 
     async with trial.open_judge(needed=False) as evaluator, AsyncExitStack() as shared:
         # Each task has the web to itself: its question is what its queries may draw on.
@@ -138,21 +184,31 @@ async def evaluate_answers_async(
             write_whole(folder / "trajectory.html", trajectory_page(trajectory).encode())
             return Attempt(
                 output=trajectory.answer or "",
-                error="" if trajectory.answer else trajectory.error or "The model gave no answer.",
+                error="" if trajectory.answer else trajectory.error or NO_ANSWER,
                 passing=trajectory.ending == "outage",
-                link=(folder / "trajectory.html").relative_to(trial.folder).as_posix(),
+                link=trial.link(folder / "trajectory.html"),
                 usage=total([run.usage()]),
             )
 
-        described = chosen.model_dump(exclude_defaults=True) | {"passages": chosen.passages}
-        described |= {} if names else {"sources": None, "providers": None}
-        setup = trial.setup(benchmark.casefold(), "agent", tools=list(names) or "none", **described)
+        described = _described(chosen) | ({} if names else {"sources": None, "providers": None})
+        setup = trial.setup(benchmark, "agent", tools=list(names) or "none", **described)
         summary = await evaluator.evaluate(setup, tasks, solve, answer_scorers(evaluator.judge))
         if unseen:
             evaluator.run.notice(
                 f"The model cannot see pictures, and answered {len(unseen)} tasks without theirs."
             )
         return summary
+
+
+async def _require_served(settings: Settings) -> None:
+    """Raises if the model's server cannot be reached, or every task would fail, one by one."""
+    async with RoleModels(served_only(settings), Run()) as models:
+        if served := models.get("agent"):
+            await served.context_tokens()
+
+
+def _described(settings: AgentSettings) -> dict[str, Any]:
+    return settings.model_dump(exclude_defaults=True) | {"passages": settings.passages}
 
 
 def _tasks(
@@ -200,6 +256,3 @@ def _pictures(task: Task) -> list[bytes]:
             name = given.name if isinstance(given, Path) else "its picture"
             raise UnreadableError(f"Cannot read {name}: {error}.") from error
     return pictures
-
-
-evaluate_answers = blocking(evaluate_answers_async)

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 
 from factbound.core.errors import UsageError
 from factbound.evals.results import Attempt, Marks, Score, Task
+from factbound.evals.rows import cell, file_rows
 from factbound.evals.runner import Scorer
-from factbound.evals.sets import cell, file_rows, plain
+from factbound.evals.sets import plain
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import prompt
 from factbound.runtime.concurrency import each

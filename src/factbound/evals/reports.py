@@ -94,8 +94,8 @@ async def score_reports(
 
 
 async def _setup(benchmark: str, trial: Trial) -> EvaluationSetup:
-    async with RoleModels(trial.settings, Run()) as cast:
-        if writer := cast.get("writer"):
+    async with RoleModels(trial.settings, Run()) as models:
+        if writer := models.get("writer"):
             await writer.context_tokens()  # or every task would fail, one by one
     report = trial.settings.report
     return trial.setup(benchmark, "writer", **report.model_dump() | {"skip_hooks": sorted(report.skip_hooks)})
@@ -105,7 +105,7 @@ async def _given(trial: Trial, task: Task, folder: Path) -> Attempt:
     if not task.article:
         return Attempt(error="No report was given.")
     write_whole(folder / "article.md", task.article.encode(errors="replace"))
-    return Attempt(output=text_of(folder / "article.md"), link=_link(trial, folder / "article.md"))
+    return Attempt(output=text_of(folder / "article.md"), link=trial.link(folder / "article.md"))
 
 
 async def _written(write: WriteReport, trial: Trial, task: Task, folder: Path) -> Attempt:
@@ -116,13 +116,9 @@ async def _written(write: WriteReport, trial: Trial, task: Task, folder: Path) -
         output="" if empty else text_of(run / "report.md"),
         error=(" ".join(report.gaps) or "The sources gave no evidence.") if empty else "",
         passing=any(gap.startswith("Outage") for gap in report.gaps),
-        link=_link(trial, run / "report.html"),
+        link=trial.link(run / "report.html"),
         usage=total([report.usage]),
     )
-
-
-def _link(trial: Trial, path: Path) -> str:
-    return path.relative_to(trial.folder).as_posix()
 
 
 async def _fact(evaluator: Evaluator, stack: AsyncExitStack, *, stored: bool) -> Scorer:

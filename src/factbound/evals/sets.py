@@ -1,171 +1,25 @@
-"""The tasks of every benchmark, from a file or the hub, read by a table of columns."""
+"""The tasks of every benchmark, read from its rows by a table of columns."""
 
 import base64
-import csv
-import io
-import json
-import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from factbound.core.errors import MissingExtraError, OutageError, UnreadableError, UsageError
+from factbound.core.errors import UsageError
 from factbound.evals.results import Task
-from factbound.reading.characters import decode
+from factbound.evals.rows import Row, cell, file_rows, filled, hub_rows, unpacked
 
-Row = Mapping[str, Any]
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
-HEADER_WITHIN = 10  # lines
-LONGEST_CELL = 2**31 - 1
-_QUOTED = "'[^']*'|\"[^\"]*\""
-_PRINTED_LIST = re.compile(rf"\s*\[(?:(?:{_QUOTED})[,\s]*)+\]\s*")
-
-
-def file_rows(path: Path, expected: Sequence[str]) -> Iterator[Row]:
-    """A folder stands for its files. A CSV's header is the first line that has an `expected` column."""
-    if path.is_dir():
-        if not (files := sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)):
-            raise UsageError(f"{path} holds no JSON Lines, JSON, CSV or Parquet file.")
-        for file in files:
-            yield from file_rows(file, expected)
-        return
-    if not path.exists():
-        raise UsageError(f"There is no file {path}.")
-    try:
-        match path.suffix.lower():
-            case ".parquet":
-                yield from _parquet(path)
-            case ".csv" | ".tsv":
-                yield from _delimited(decode(path.read_bytes()), expected)
-            case ".xlsx" | ".xls" | ".ods":
-                raise ValueError("it is a workbook. Save the sheet as CSV.")
-            case _:
-                yield from _json(path)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text.") from None
-    except (ValueError, RecursionError, csv.Error, UnreadableError) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from None
-
-
-def hub_rows(
-    name: str, configuration: str | None, split: str | None, *, file_a_split: bool = False
-) -> Iterator[Row]:
-    if not find_spec("datasets"):
-        raise MissingExtraError("Reading a data set from the hub", "eval")
-    from datasets import load_dataset
-    from datasets.exceptions import DatasetsError
-    from huggingface_hub import list_repo_files
-
-    try:
-        files = None
-        if file_a_split:
-            listed = list_repo_files(name, repo_type="dataset")
-            sets = {Path(file).stem: file for file in listed if file.endswith(".parquet")}
-            if split not in sets:
-                raise UsageError(f"{name} holds several sets. Choose with --split: {', '.join(sets)}.")
-            files, split = sets[split], None
-        splits = load_dataset(name, configuration, data_files=files)
-    except UsageError:
-        raise
-    except (OSError, ValueError, RuntimeError, DatasetsError) as error:
-        cause = str(error).partition("\n")[0]
-        raise OutageError(f"Cannot load {name} from the hub ({cause}). Name a local copy: --data.") from error
-    wanted = split or (next(iter(splits)) if len(splits) == 1 else "test")
-    if wanted not in splits:
-        raise UsageError(f"{name} has no split {wanted}. Choose with --split: {', '.join(splits)}.")
-    # Through Arrow, so that pictures stay the bytes that they are.
-    for batch in splits[wanted].data.to_batches(64):
-        yield from batch.to_pylist()
-
-
-def cell(row: Row, *names: str) -> Any:
-    """The first of these columns that has a value, in any letter case. A dot leads into a nested one."""
-    for name in names:
-        value: Any = row
-        for part in map(_folded, name.split(".")):
-            inner = unpacked(value)
-            entries = inner.items() if isinstance(inner, Mapping) else ()
-            value = next((each for key, each in entries if _folded(key) == part), None)
-        if filled(value):
-            return value
-    return None
-
-
-def filled(value: Any) -> bool:
-    if isinstance(value, float):
-        return not math.isnan(value)  # pandas writes an empty cell so
-    return (value.strip() if isinstance(value, str) else value) not in (None, "", [])
-
-
-def unpacked(value: Any) -> Any:
-    """A list or record that was saved as text, as in a CSV: in JSON, or as Python or NumPy prints it."""
-    if not isinstance(value, str):
-        return value
-    with suppress(ValueError):
-        if _PRINTED_LIST.fullmatch(value) and "\\" not in value:
-            return [text[1:-1] for text in re.findall(_QUOTED, value)]
-        if value.lstrip().startswith(('["', "[{", '{"', "[]")):
-            return json.loads(value)
-    return value
-
-
-def _folded(name: object) -> str:
-    return re.sub(r"[\s_-]+", "", str(name)).casefold()
-
-
-def _json(path: Path) -> Iterator[Row]:
-    with path.open(encoding="utf-8-sig") as file:
-        whole = file.read(100).lstrip().startswith("[")
-        file.seek(0)
-        for number, line in enumerate(json.load(file) if whole else file, 1):
-            if not whole and not line.strip():
-                continue
-            try:
-                row = line if whole else json.loads(line)
-            except ValueError:
-                row = None
-            if not isinstance(row, dict):
-                raise ValueError(f"row {number} is not a JSON object.")
-            yield row
-
-
-def _delimited(text: str, expected: Sequence[str]) -> Iterator[Row]:
-    csv.field_size_limit(LONGEST_CELL)  # a cell may hold a whole report
-    wanted = set(map(_folded, expected))
-    for separator in ",;\t":
-        lines = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        for _, header in zip(range(HEADER_WITHIN), lines, strict=False):
-            if wanted.intersection(map(_folded, header)):
-                for cells in lines:
-                    # Nobody quotes the commas of a file that has one column.
-                    cells = [separator.join(cells)] if len(header) == 1 else cells
-                    if any(map(str.strip, cells[len(header) :])):
-                        raise ValueError(f"line {lines.line_num} has more cells than the header.")
-                    if any(map(str.strip, cells)):
-                        yield dict(zip(header, cells, strict=False))
-                return
-    raise ValueError(f"it has no column named {' or '.join(expected)}.")
-
-
-def _parquet(path: Path) -> Iterator[Row]:
-    if not find_spec("pyarrow"):
-        raise MissingExtraError("Reading Parquet", "eval")
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path) as file:
-        for batch in file.iter_batches(64):
-            yield from batch.to_pylist()
-
-
+NOT_ANSWERABLE = "Not answerable"
 LONGEST_PATH = 400
 _BASE64 = re.compile(r"(?:data:[^,]{0,100},)?([A-Za-z0-9+/\s]{64,}={0,2})\s*")
+# What stands for the picture in a question. The packed sets give its file's name, which may tell the answer.
+_PICTURE_MARK = re.compile(r"<image>|^\s*image_id:.*?Question:", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -180,8 +34,10 @@ class Columns:
     article: tuple[str, ...] = ()
     reference: tuple[str, ...] = ()
     document: tuple[str, ...] = ()  # the name of the one file that a question is asked of
+    lists_are_answers: bool = False  # a list is one answer, not several that are each accepted
+    has_unanswerable: bool = False  # some answers are NOT_ANSWERABLE
     hub: str | None = None
-    file_a_split: bool = False  # its files are sets of their own, with columns that differ
+    file_a_split: bool = False  # its Parquet files are sets of their own, which cannot be loaded together
     configuration: str | None = None
     only_with_pictures: bool = False
     file: str = ""  # its name, where the user names a folder
@@ -190,7 +46,9 @@ class Columns:
 
 
 QUESTION_SETS = {
-    "simplevqa": Columns(answers=("answer",), pictures=("image",), id=("data_id",), hub="m-a-p/SimpleVQA"),
+    "simplevqa": Columns(
+        answers=("answer",), pictures=("image",), id=("data_id",), group=("language",), hub="m-a-p/SimpleVQA"
+    ),
     "mmsearch": Columns(
         ("query",),
         ("gt_answer", "alternative_gt_answers"),
@@ -202,15 +60,24 @@ QUESTION_SETS = {
         only_with_pictures=True,
     ),
     # Its Ground_Truth is the letter of an option, and the options are not shown.
-    "livevqa": Columns(answers=("Ground_Truth_List",), pictures=("img_path",), hub="ONE-Lab/LiveVQA-new"),
+    "livevqa": Columns(
+        answers=("Ground_Truth_List",),
+        pictures=("img_path",),
+        group=("level",),
+        hub="ONE-Lab/LiveVQA-new",
+        file_a_split=True,
+    ),
     "fvqa": Columns(
         ("prompt",),
         ("reward_model.ground_truth", "reward_model.candidate_answers"),
         ("images",),
         ("data_id",),
+        ("category",),
         hub="lmms-lab/FVQA",
     ),
-    "infoseek": Columns(answers=("answer", "answer_eval"), pictures=("image_id",), id=("data_id",)),
+    "infoseek": Columns(
+        answers=("answer", "answer_eval"), pictures=("image_id",), id=("data_id",), group=("data_split",)
+    ),
     "browsecomp-vl": Columns(answers=("answers",), pictures=("image_path",), group=("domain",)),
     "packed": Columns(
         answers=("answer",),
@@ -219,7 +86,13 @@ QUESTION_SETS = {
         file_a_split=True,
     ),
     "financebench": Columns(answers=("answer",), id=("financebench_id",), group=("question_type", "kind")),
-    "mmlongbench-doc": Columns(answers=("answer",), group=("doc_type", "type"), document=("doc_id", "file")),
+    "mmlongbench-doc": Columns(
+        answers=("answer",),
+        group=("doc_type", "type"),
+        document=("doc_id", "file"),
+        lists_are_answers=True,
+        has_unanswerable=True,
+    ),
     "generated": Columns(
         ("text",),
         ("answers",),
@@ -253,7 +126,9 @@ def load_tasks(
     else:
         raise UsageError("This set is not read from the hub. Name its file: --data FILE.")
     beside = Path() if not data else data if data.is_dir() else data.parent
-    loader = _Loader(columns, str(data or columns.hub), images or beside / columns.picture_folder)
+    loader = _Loader(
+        columns, str(data or columns.hub), images or beside / columns.picture_folder, deep=bool(images)
+    )
     wanted = (split or columns.split) if data else None
     tasks = list(islice(loader.tasks(rows, wanted), limit))
     if not tasks:
@@ -285,7 +160,7 @@ class _Loader:
     columns: Columns
     name: str
     images: Path
-    _by_stem: dict[str, Path] | None = None
+    deep: bool  # whether pictures are looked for in the subfolders too
 
     def tasks(self, rows: Iterable[Row], split: str | None) -> Iterator[Task]:
         seen: Counter[str] = Counter()
@@ -300,13 +175,14 @@ class _Loader:
 
     def _task(self, row: Row, number: int) -> Task:
         columns = self.columns
-        question = " ".join(_texts(cell(row, *columns.question))).replace("<image>", "").strip()
+        question = _PICTURE_MARK.sub("", " ".join(_texts(cell(row, *columns.question)))).strip()
         given = [each for name in columns.answers for each in _listed(cell(row, name))]
         try:
             ranges = [tuple(map(float, each["range"])) for each in given if _is_range(each)]
         except (TypeError, ValueError):
             raise UsageError(f"Row {number} of {self.name} has a range that is not two numbers.") from None
-        answers = tuple(dict.fromkeys(_texts(given)))
+        texts = _texts(given)
+        answers = (", ".join(texts),) if columns.lists_are_answers and texts else tuple(dict.fromkeys(texts))
         for found, names in ((question, columns.question), (answers or ranges, columns.answers)):
             if names and not found:
                 has = ", ".join(str(name) for name, value in row.items() if filled(value))
@@ -330,7 +206,7 @@ class _Loader:
     def _picture(self, given: Any) -> bytes | Path:
         """Bytes, base64, a path or a file's stem. A file is read only when its task is run."""
         if isinstance(given, Mapping):
-            given = cell(given, "bytes", "data", "path")
+            given = cell(given, "bytes", "data", "path", "filename")
         if isinstance(given, bytes):
             return given
         name = str(given).strip()
@@ -343,9 +219,18 @@ class _Loader:
         tails = [self.images.joinpath(*parts[start:]) for start in range(len(parts))]
         if found := next((path for path in tails if path.is_file()), None):
             return found
-        if self._by_stem is None:
-            self._by_stem = {path.stem: path for path in sorted(self.images.glob("*.*"))}
-        return self._by_stem.get(name) or self.images.joinpath(*parts)
+        # An archive may have been unpacked into folders of its own.
+        named = self._by_stem.get(name) or [
+            path for path in self._by_stem.get(Path(*parts).stem, ()) if [*path.parts[-len(parts) :]] == parts
+        ]
+        return named[-1] if len({path.parent for path in named}) == 1 else self.images.joinpath(*parts)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        files = defaultdict(list)
+        for path in sorted(self.images.glob("**/*.*" if self.deep else "*.*")):
+            files[path.stem].append(path)
+        return files
 
 
 def _is_range(value: Any) -> bool:

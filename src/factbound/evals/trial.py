@@ -51,6 +51,10 @@ class Trial:
         docs, library = existing_paths(self.docs), self.library and existing_paths(self.library)[0]
         return {"docs": docs, "library": library or None, "web": self.web or not (docs or library)}
 
+    def link(self, path: Path) -> str:
+        """From the evaluation's folder to a file in it."""
+        return path.relative_to(self.folder).as_posix()
+
     def setup(self, benchmark: str, role: Role, **settings: Any) -> EvaluationSetup:
         """It names no path and no address, so that results can be shared."""
         sources, given = self.sources, self.settings

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from factbound.api.evaluating import Trial
     from factbound.evals.results import Metric, Summary
 
-SETS = "simplevqa, mmsearch, livevqa, fvqa, infoseek, browsecomp-vl, packed, generated or custom"
+SETS = "simplevqa, mmsearch, livevqa, fvqa, infoseek, browsecomp-vl, packed, financebench, "
+SETS += "mmlongbench-doc, generated or custom"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     answers.add_argument("--images", type=Path, metavar="DIR", help="its pictures (default: beside it)")
     answers.add_argument("--split", metavar="NAME", help="(default: test)")
     answers.add_argument("--tools", action="append", metavar="NAMES", help="only these, by commas; or none")
+    answers.add_argument("--checked", action="store_true", help="answer as `ask` does; needs a judge")
     answers.add_argument("--top-k", type=int, metavar="N", help="passages for a query (default: 5)")
     answers.add_argument("--dialect", choices=("native", "tags", "json"), help="how the model calls tools")
     drb = add("drb", "DeepResearch Bench: its submission file, RACE and FACT")
@@ -118,7 +120,9 @@ def _evaluate(arguments: Namespace, trial: "Trial") -> "Summary":
     if arguments.kind == "answers":
         tools = " ".join(arguments.tools or ()).lower().replace(",", " ").split()
         chosen = [name for name in tools if name != "none"] if arguments.tools else None
-        return evaluate_answers(arguments.set, trial, tools=chosen, **named("data", "images", "split"))
+        return evaluate_answers(
+            arguments.set, trial, tools=chosen, **named("data", "images", "split", "checked")
+        )
     files = named("references", "criteria", "articles", "without", "fetch")
     return evaluate_reports(arguments.kind, arguments.data, trial, scores=arguments.score, **files)
 
