@@ -41,47 +41,49 @@ PICTURE_PIXELS = 640 * 640
 SMALLEST_SIDE = 64
 SUMMARY_TOKENS = 80
 SPARE = 3  # candidates for each child, since many are in the graph already
+PAGE_TOKENS, CAPTION_TOKENS, DESCRIPTION_TOKENS = 1500, 300, 120
+BRIGHTNESS_GAP = 4  # copies of a picture differ by less, on average, so only these need comparing
+EXPANDED_AT_ONCE = 32
 
 
-class Neighbour(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+class Candidate(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+    """A node that a search found, which may be in the graph already."""
+
     node: Node
     fingerprint: bytes = b""
 
 
 @dataclass(frozen=True)
 class Expander:
+    """Finds the candidates that a node leads to, and keeps their pictures and documents in `folder`."""
+
     corpus: Corpus
     folder: DataFolder
     children: int
     keeps_originals: bool
-    _loaded: dict[tuple[str, int], Neighbour | None] = field(default_factory=dict)
+    _loaded: dict[tuple[str, int], Candidate | None] = field(default_factory=dict)
     _writing: threading.Lock = field(default_factory=threading.Lock)
 
-    async def seed(self, data: bytes) -> Neighbour:
+    async def seed(self, data: bytes) -> Candidate:
         return await asyncio.to_thread(self._stored, data)
 
-    async def seeds_about(self, topic: str) -> list[Neighbour]:
-        hits = await self.corpus.search_pictures(topic, self.children)
-        return [found for hit in hits if (found := await self._picture(hit.source.id, hit.block, "seed"))]
+    async def seeds_about(self, topic: str) -> list[Candidate]:
+        return await self._pictures(await self.corpus.search_pictures(topic, self.children), "seed")
 
-    async def expand(self, parent: Neighbour) -> list[Neighbour]:
+    async def expand(self, parent: Candidate) -> list[Candidate]:
         """May hold the parent again, with a new place at which it is shown."""
         return await (self._of_page(parent.node) if parent.node.kind == "page" else self._of_picture(parent))
 
-    async def _of_picture(self, parent: Neighbour) -> list[Neighbour]:
+    async def _of_picture(self, parent: Candidate) -> list[Candidate]:
         data = self.folder.picture_path(parent.node.id).read_bytes()
-        copies: list[Neighbour] = []
-        similar: list[Neighbour] = []
-        for hit in await self.corpus.search_by_picture(data, SPARE * self.children):
-            if found := await self._picture(hit.source.id, hit.block, "visual_search"):
-                same = same_picture(found.fingerprint, parent.fingerprint)
-                (copies if same else similar).append(found)
-        copies = [
-            Neighbour(
-                node=copy.node.model_copy(update={"id": parent.node.id}), fingerprint=parent.fingerprint
-            )
-            for copy in copies
-        ]
+        copies: list[Candidate] = []
+        similar: list[Candidate] = []
+        for found in await self._pictures(await self.corpus.search_by_picture(data, SPARE * self.children)):
+            if same_picture(found.fingerprint, parent.fingerprint):
+                node = found.node.model_copy(update={"id": parent.node.id})
+                copies.append(Candidate(node=node, fingerprint=parent.fingerprint))
+            else:
+                similar.append(found)
         # Where nothing compares pixels, the caption still leads to pictures like it.
         words = next(filter(None, (one.node.text for one in (parent, *copies))), "")
         if not similar and words:
@@ -89,7 +91,7 @@ class Expander:
         sources = dict.fromkeys(source for one in (parent, *copies) for source in one.node.sources)
         return [*copies, *(self._page(source, "reverse_search") for source in sources), *similar]
 
-    async def _of_page(self, parent: Node) -> list[Neighbour]:
+    async def _of_page(self, parent: Node) -> list[Candidate]:
         passages = await self.corpus.search(f"{parent.title}. {parent.text}", 2 * SPARE * self.children)
         sources = list(dict.fromkeys(passage.source.id for passage in passages))[: SPARE * self.children]
         for source in sources:
@@ -99,18 +101,18 @@ class Expander:
         own = [await self._picture(parent.id, n, "on_page") for n in numbers[: SPARE * self.children]]
         return [*(self._page(source, "related_page") for source in sources), *filter(None, own)]
 
-    async def _pictures(self, hits: Sequence[PictureHit]) -> list[Neighbour]:
-        found = [await self._picture(hit.source.id, hit.block, "visual_search") for hit in hits]
+    async def _pictures(self, hits: Sequence[PictureHit], route: Route = "visual_search") -> list[Candidate]:
+        found = [await self._picture(hit.source.id, hit.block, route) for hit in hits]
         return list(filter(None, found))
 
-    async def _picture(self, source: str, block: int, route: Route) -> Neighbour | None:
+    async def _picture(self, source: str, block: int, route: Route) -> Candidate | None:
         if (source, block) not in self._loaded:
             self._loaded[source, block] = await self._load(source, block)
         if not (found := self._loaded[source, block]):
             return None
         return found.model_copy(update={"node": found.node.model_copy(update={"route": route}, deep=True)})
 
-    async def _load(self, source: str, block: int) -> Neighbour | None:
+    async def _load(self, source: str, block: int) -> Candidate | None:
         document = await self._document(source)
         try:
             found = await self.seed(await self.corpus.picture(source, block))
@@ -122,7 +124,7 @@ class Expander:
         found.node.text = clip(picture.text or picture.alt, SUMMARY_TOKENS)
         return found
 
-    def _stored(self, data: bytes) -> Neighbour:
+    def _stored(self, data: bytes) -> Candidate:
         image = open_picture(data)
         if min(image.size) < SMALLEST_SIDE:
             raise UnreadableError(f"it is under {SMALLEST_SIDE} pixels on a side")
@@ -130,7 +132,7 @@ class Expander:
         with self._writing:
             if not (path := self.folder.picture_path(name)).exists():
                 write_whole(path, as_jpeg(image, PICTURE_PIXELS))
-        return Neighbour(node=Node(id=name, kind="picture", route="seed"), fingerprint=fingerprint(image))
+        return Candidate(node=Node(id=name, kind="picture", route="seed"), fingerprint=fingerprint(image))
 
     async def _document(self, source: str) -> Document:
         if not (path := original_path(self.folder.path, source).with_suffix(".json")).exists():
@@ -141,47 +143,41 @@ class Expander:
                 write_whole(path, document.model_dump_json().encode())
         return self.folder.document(source)
 
-    def _page(self, source: str, route: Route) -> Neighbour:
+    def _page(self, source: str, route: Route) -> Candidate:
         document = self.folder.document(source)
-        summary = clip(prose_of(document), SUMMARY_TOKENS)
-        return Neighbour(
+        summary = clip(" ".join(block.text for block in _paragraphs(document)), SUMMARY_TOKENS)
+        return Candidate(
             node=Node(id=source, kind="page", route=route, title=document.source.title, text=summary)
         )
 
 
-def prose_of(document: Document) -> str:
-    return " ".join(
-        block.text for block in document.blocks if isinstance(block, Paragraph) and not block.furniture
-    )
+def _paragraphs(document: Document) -> list[Paragraph]:
+    return [block for block in document.blocks if isinstance(block, Paragraph) and not block.furniture]
 
 
 def _abridged(document: Document, tokens: int) -> str:
     """The start of each section, so that a summary covers a long page's end too."""
-    paragraphs = (block for block in document.blocks if isinstance(block, Paragraph) and not block.furniture)
     sections = [
         " ".join([*(f"{heading}:" for heading in headings[-1:]), *(block.text for block in blocks)])
-        for headings, blocks in groupby(paragraphs, lambda block: block.headings)
+        for headings, blocks in groupby(_paragraphs(document), lambda block: block.headings)
     ]
     share = max(tokens // max(len(sections), 1), SUMMARY_TOKENS)
     return "\n".join(fitting((clip(section, share - 1) for section in sections), tokens))
 
 
-PAGE_TOKENS, CAPTION_TOKENS, DESCRIPTION_TOKENS = 1500, 300, 120
-BRIGHTNESS_GAP = 4  # copies of a picture differ by less, on average, so only these need comparing
-EXPANDED_AT_ONCE = 32
-
-
 class Growth:
+    """Builds the graph breadth first, taking the new candidates that the recipe has room for."""
+
     def __init__(self, recipe: GraphRecipe, listener: Listener) -> None:
         self._recipe, self._listener = recipe, listener
         self._graph = Hypergraph()
-        self._pictures: list[Neighbour] = []
+        self._pictures: list[Candidate] = []
         self._brightness: list[float] = []
 
     async def grow(
         self,
-        seeds: Sequence[Neighbour],
-        expand: Callable[[Neighbour], Awaitable[list[Neighbour]]],
+        seeds: Sequence[Candidate],
+        expand: Callable[[Candidate], Awaitable[list[Candidate]]],
         describe: Callable[[Node], Awaitable[None]],
     ) -> Hypergraph:
         level = [seed for seed in seeds if not self._merged(seed) and self._added(seed, 0)]
@@ -197,7 +193,7 @@ class Growth:
                     level += self._children(parent, candidates, depth)
         return self._graph
 
-    def _children(self, parent: Neighbour, candidates: Sequence[Neighbour], depth: int) -> list[Neighbour]:
+    def _children(self, parent: Candidate, candidates: Sequence[Candidate], depth: int) -> list[Candidate]:
         children, taken = [], Counter[str]()
         for one in candidates:
             room = taken[one.node.route] < self._recipe.children
@@ -208,7 +204,7 @@ class Growth:
             self._graph.edges.append(Hyperedge(parent=parent.node.id, children=[c.node.id for c in children]))
         return children
 
-    def _merged(self, candidate: Neighbour) -> bool:
+    def _merged(self, candidate: Candidate) -> bool:
         """Whether it is in the graph already. A picture's node learns of each place that shows it."""
         known = self._graph.nodes.get(candidate.node.id) or self._copy_of(candidate)
         if known:
@@ -216,7 +212,7 @@ class Growth:
             known.title, known.text = known.title or candidate.node.title, known.text or candidate.node.text
         return known is not None
 
-    def _copy_of(self, candidate: Neighbour) -> Node | None:
+    def _copy_of(self, candidate: Candidate) -> Node | None:
         if not candidate.fingerprint:
             return None
         near = np.flatnonzero(np.abs(np.array(self._brightness) - _brightness(candidate)) <= BRIGHTNESS_GAP)
@@ -225,7 +221,7 @@ class Growth:
             (one.node for one in others if same_picture(one.fingerprint, candidate.fingerprint)), None
         )
 
-    def _added(self, candidate: Neighbour, depth: int) -> bool:
+    def _added(self, candidate: Candidate, depth: int) -> bool:
         if len(self._graph.nodes) >= self._recipe.nodes:
             return False
         candidate.node.depth = depth
@@ -236,12 +232,12 @@ class Growth:
         return True
 
 
-def _brightness(candidate: Neighbour) -> float:
+def _brightness(candidate: Candidate) -> float:
     return float(np.frombuffer(candidate.fingerprint, np.uint8).mean())
 
 
 async def describe(node: Node, folder: DataFolder, writer: Model | None, viewer: Model | None) -> None:
-    """Without a model that can do it, a node keeps its source's caption or opening words."""
+    """Sets the node's text to a model's summary or caption. With no model for it, the source's own stays."""
     if node.kind == "page" and (model := writer):
         page = _abridged(folder.document(node.id), PAGE_TOKENS)
         asked = Message("user", prompt("factbound.training", "summary", title=node.title, page=page))
@@ -265,10 +261,10 @@ async def grow_graph_async(
     if web == (work.library is not None):
         raise UsageError("Name one source for the graph: --library or --web.")
     files, folder = existing_paths(seeds), work.folder
-    engine = None if web else TrainingCorpus(work.open_library())
+    library_corpus = None if web else TrainingCorpus(work.open_library())
     with Run(folder.journal("graph"), work.settings.budget, listener) as run:
-        if engine:
-            graph = await _grown(work, files, engine, run)
+        if library_corpus:
+            graph = await _grown(work, files, library_corpus, run)
         else:
             async with open_sources(work.settings, run, web=True) as corpus:
                 graph = await _grown(work, files, corpus, run)
@@ -292,16 +288,16 @@ async def _grown(work: Workspace, files: Sequence[Path], corpus: Corpus, run: Ru
     contents = None if web else await asyncio.to_thread(lambda: sorted(work.open_library().locations()))
     version = [contents and digest(contents), recipe.children]
 
-    async def remembered(parent: Neighbour) -> list[Neighbour]:
+    async def remembered(parent: Candidate) -> list[Candidate]:
         key = [version, parent.node.id, parent.node.text, parent.node.places]
-        return await run.journal.remember("expansion", key, partial(expander.expand, parent), list[Neighbour])
+        return await run.journal.remember("expansion", key, partial(expander.expand, parent), list[Candidate])
 
     async with RoleModels(work.settings, run) as models:
         described = partial(describe, folder=folder, writer=models.get("writer"), viewer=models.get("vision"))
         return await Growth(recipe, run.emit).grow(seeds, expander.expand if web else remembered, described)
 
 
-async def _seed(expander: Expander, file: Path) -> Neighbour:
+async def _seed(expander: Expander, file: Path) -> Candidate:
     try:
         return await expander.seed(read_within(path := file.resolve(), path.parent))
     except UnreadableError as error:

@@ -35,6 +35,7 @@ from factbound.training.tree import Expert, Tree
 from factbound.training.workspace import Workspace
 
 TEACHER_TRIES = 2
+CHUNK = 64  # questions that are under way together, and kept together
 THOUGHTS: dict[ToolName, str] = {
     "text_search": "I need a passage.",
     "image_search_by_text_query": "I need a picture.",
@@ -107,10 +108,9 @@ def _rests_on_searches(trajectory: Trajectory, question: Question, environment: 
     return bool(EvidenceStore(environment.corpus, trajectory.passages).cited(marks))
 
 
-CHUNK = 64  # questions that are under way together, and kept together
-
-
 class Solved(BaseModel):
+    """How many questions were tried and solved, and the file that holds the trajectories."""
+
     file: Path
     questions: int
     solved: int
@@ -121,7 +121,7 @@ def make_demonstrations(
     work: Workspace, *, most: int | None = None, ray: str | None = None, listener: Listener = ignore
 ) -> Solved:
     """From the model of the `agent` role as teacher or, with none, scripted from each question's evidence."""
-    return _solve(_Job(work, {}), "demonstrations", most, ray, listener)
+    return _solve(_Solver(work, {}), "demonstrations", most, ray, listener)
 
 
 def search_trees(
@@ -141,7 +141,7 @@ def search_trees(
     for name in named.values():
         if os.path.isdir(name) and not card_of(name):  # noqa: PTH112
             raise UsageError(f"{name} holds no finished training.")
-    return _solve(_Job(work, named), "trajectories", most, ray, listener)
+    return _solve(_Solver(work, named), "trajectories", most, ray, listener)
 
 
 def experts_in(folder: Path) -> dict[str, str]:
@@ -153,17 +153,20 @@ def experts_in(folder: Path) -> dict[str, str]:
     return {card.parents[1].name: str(card.parent) for card in cards}
 
 
-def _solve(job: "_Job", name: Examples, most: int | None, ray: str | None, listener: Listener) -> Solved:
-    work, budget = job.work, job.work.settings.budget
+def _solve(
+    solver: "_Solver", name: Examples, most: int | None, ray: str | None, listener: Listener
+) -> Solved:
+    """Tries the training questions that the journal lacks, and writes all that are solved."""
+    work, budget = solver.work, solver.work.settings.budget
     if ray and budget.model_dump(exclude_none=True):
         raise UsageError("Caps on time, tokens and cost cannot be kept across Ray's workers.")
-    questions, setup = work.questions("train", most), digest(job.setup())
+    questions, setup = work.questions("train", most), digest(solver.setup())
     with Run(work.folder.journal(name), budget, listener) as run:
         found = {one.id: run.journal.replay(name, [setup, one.id], list[Solution]) for one in questions}
         waiting = [question for question in questions if found[question.id] is None]
         chunks = [waiting[start : start + CHUNK] for start in range(0, len(waiting), CHUNK)]
         with ray_cluster(ray) if ray and chunks else nullcontext(ThisProcess()) as workers:
-            solve = partial(job, run=None if workers.remote else run)
+            solve = partial(solver, run=None if workers.remote else run)
             for chunk, results in zip(chunks, workers.map(solve, chunks), strict=True):
                 for question, solutions in zip(chunk, results, strict=True):
                     run.journal.record(name, [setup, question.id], solutions, list[Solution])
@@ -176,7 +179,7 @@ def _solve(job: "_Job", name: Examples, most: int | None, ray: str | None, liste
 
 
 @dataclass
-class _Job:
+class _Solver:
     """Solves a chunk of questions. On Ray it is sent before it has opened anything."""
 
     work: Workspace
