@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from factbound.checking import Checker, Statement
-from factbound.checking.judge import ADDITIONS, JudgePassage, JudgeQuestion, Rulings, control_for
+from factbound.checking.judge import ADDITIONS, JudgePassage, JudgeQuestion, Rulings, control_for, written
 from factbound.core.settings import BudgetSettings, CheckingSettings
 from factbound.models.chat import ChatModel
 from factbound.models.local import entailment
@@ -266,3 +266,22 @@ async def test_an_inference_that_the_judge_finds_stated_is_supported():
     async with judging(lambda request: rule(request, lambda claim: "stated")) as (checker, _):
         judgement = await judged(LOOSE, NOTES, checker, cite=1, kind="analysis", premises=(TRUE,))
     assert judgement.verdict == "supported" and judgement.spans
+
+
+def test_a_prompt_spells_out_each_sentence_once_and_has_only_the_rules_that_it_needs():
+    source = (JudgePassage("Notes", ("notes", 0, 0), NOTES),)
+    fact = JudgeQuestion(TRUE, source)
+    leaning = JudgeQuestion("That filled the yard.", source, follows=TRUE)
+    premise = (JudgePassage("", ("", 0, 0), TRUE),)
+    text = written([JudgeQuestion("A good year", premise, "framing"), fact, leaning])
+    assert text.count(TRUE) == 1 and "[1] As claim 2." in text and "(note: it follows claim 2)" in text
+    assert TRUE in written([leaning])
+    assert f"[1] {TRUE}" in written([fact, JudgeQuestion("Expand.", premise, "analysis")])
+    needs = {
+        "fair conclusion": fact._replace(kind="analysis"),
+        "merely names a topic": fact._replace(kind="framing"),
+        "wrong sum": fact._replace(note="1 + 1, recomputed"),
+        "both labels": fact._replace(claim="Sales (2020): 12%."),
+    }
+    for words, question in needs.items():
+        assert words in written([fact, question]) and words not in written([fact])

@@ -11,10 +11,11 @@ from pydantic import BaseModel
 
 from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.statements import Kind
-from factbound.checking.wording import term_set
+from factbound.checking.wording import shortened, term_set
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.models.messages import Message
 from factbound.models.prompts import count_tokens, prompt
+from factbound.runtime.batching import Batcher
 
 RulingWord = Literal["yes", "stated", "no", "contradicted"]
 PASSING = ("yes", "stated")
@@ -36,8 +37,9 @@ class JudgeQuestion(NamedTuple):
     claim: str
     passages: tuple[JudgePassage, ...]
     kind: Kind = "fact"
-    note: str = ""  # what a rule doubts, or what a pronoun stands for
+    note: str = ""  # what a rule doubts, or has recomputed
     under: str = ""  # the headings that it stands under
+    follows: str = ""  # the sentence before it, if it leans on that
 
 
 class Ruling(NamedTuple):
@@ -72,20 +74,36 @@ def numbered(questions: Sequence[JudgeQuestion]) -> dict[JudgePassage, int]:
 
 
 def written(questions: Sequence[JudgeQuestion]) -> str:
+    """The prompt, with only the rules that its claims call for."""
     numbers = numbered(questions)
+    places = {each.claim: place for place, each in enumerate(questions, 1) if each.kind != "framing"}
+    in_full = {shown for each in questions if each.kind != "framing" for shown in each.passages}
+
+    def text_of(shown: JudgePassage) -> str:
+        """A heading rests on the claims under it, which the judge has before it already."""
+        is_claim = shown.text in places and not shown.place[0] and shown not in in_full
+        return f"As claim {places[shown.text]}." if is_claim else shown.text
+
+    def claim_of(each: JudgeQuestion) -> str:
+        before = places.get(each.follows)
+        follows = f"claim {before}" if before else f'"{shortened(each.follows, 120)}"'
+        notes = "; ".join(filter(None, [each.note, each.follows and f"it follows {follows}"]))
+        cited = sorted(numbers[shown] for shown in each.passages)
+        return f"{_KINDS[each.kind]}{each.claim} {cited}" + (f" (note: {notes})" if notes else "")
+
     groups = [
-        (setting, [(numbers[shown], shown.text) for shown in passages])
+        (setting, [(numbers[shown], text_of(shown)) for shown in passages])
         for setting, passages in groupby(numbers, lambda shown: shown.setting)
     ]
-    claims = [
-        (
-            each.under,
-            f"{_KINDS[each.kind]}{each.claim} {sorted(numbers[shown] for shown in each.passages)}"
-            + (f" (note: {each.note})" if each.note else ""),
-        )
-        for each in questions
-    ]
-    return prompt("factbound.checking", "judge", groups=groups, claims=claims)
+    return prompt(
+        "factbound.checking",
+        "judge",
+        groups=groups,
+        claims=[(each.under, claim_of(each)) for each in questions],
+        infers=any(each.kind != "fact" for each in questions),
+        notes=any(each.note for each in questions),
+        cells=any("): " in each.claim for each in questions),
+    )
 
 
 _PASSAGES = (
@@ -148,6 +166,10 @@ class JudgeAnswer:
     relied_on: tuple[int, ...] = ()  # places in the question's passages
 
 
+# Checks that are awaited with `CHECKS.together` share their calls to the judge, and so their passages.
+CHECKS: Batcher[JudgeQuestion, JudgeAnswer] = Batcher()
+
+
 class Judge:
     def __init__(
         self, model: "ChatModel", memory: AnswerCache, claims_per_call: int, calls_at_once: int
@@ -159,6 +181,9 @@ class Judge:
         self.capable: bool | None = None  # None until it has been examined
 
     async def answer(self, questions: Sequence[JudgeQuestion], stage: str) -> list[JudgeAnswer]:
+        return await CHECKS.request(questions, lambda joined: self._answer_all(joined, stage))
+
+    async def _answer_all(self, questions: Sequence[JudgeQuestion], stage: str) -> list[JudgeAnswer]:
         keys = {question: key_of(self._model.name, written([question])) for question in questions}
         kept = await asyncio.to_thread(self._memory.recall, list(keys.values()))
         answers = {

@@ -54,8 +54,7 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
     spans = list(dict.fromkeys(spans))
     notes = [each.reason for each in candidate.rules.objections[:2] if not check.seems_a_topic]
     notes += [f"{working}, recomputed" for working in candidate.rules.workings]
-    if check.statement.context and leans_back(check.written):
-        notes.append(f'it follows "{shortened(check.statement.context, 120)}"')
+    follows = check.statement.context if leans_back(check.written) else ""
     passages = tuple(
         JudgePassage(
             check.sources.setting(span) if span.source else "",
@@ -67,7 +66,10 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
     kind: Kind = check.statement.kind if infers or check.statement.kind == "framing" else "fact"
     under = shortened(" > ".join(check.statement.headings[-2:]), 120)
     return JudgeRequest(
-        check, JudgeQuestion(check.written, passages, kind, "; ".join(notes), under), spans, candidate
+        check,
+        JudgeQuestion(check.written, passages, kind, "; ".join(notes), under, follows),
+        spans,
+        candidate,
     )
 
 
