@@ -3,7 +3,14 @@
 import re
 from itertools import islice
 
-from tests.support.scripted_roles import as_answer, in_paragraphs, play, role_of, sentences_in
+from tests.support.scripted_roles import (
+    as_answer,
+    in_paragraphs,
+    offered_pictures,
+    play,
+    role_of,
+    sentences_in,
+)
 
 SECTION_WORDS, CLOSING_WORDS = 450, 300
 _LONG_WORD = re.compile(r"\b[a-z]{6,}\b")
@@ -87,8 +94,11 @@ class Script:
     def _eyesight(self, _):
         return {"logo": 2, "highest": 3, "driest_month": "July"}
 
-    def _select_pictures(self, _):
-        return {"pictures": [{"picture": 1, "point": "It shows the section's point."}]}
+    def _select_pictures(self, request):
+        """Each section gets the first picture that it was offered."""
+        firsts = enumerate(offered_pictures(request), 1)
+        point = "It shows the section's point."
+        return {"pictures": [{"picture": own[0], "section": n, "point": point} for n, own in firsts if own]}
 
     def _read_picture(self, _):
         return {"shows": "A planet, with its parts labelled.", "unclear": False, "facts": []}
@@ -108,7 +118,11 @@ class Script:
         found = sentences_in(request, "c")
         answer = [f"Above all, {text} [{name}]" for name, text in found[::20][:5]]
         opening = {"title": "Three atmospheres", "answer": answer, "table": _table(found[12:24])}
-        return play(request) | opening | {"edits": _reworded(found[10::30])}
+        return (
+            play(request)
+            | opening
+            | {"conclusion": self._conclusion(request), "edits": _reworded(found[10::30])}
+        )
 
     def _revise(self, request):
         sent_back = "Section: Venus" in request.text and "Remarked before" not in request.text

@@ -8,7 +8,7 @@ import time
 from benchmarks.harness.script import Script
 from tests.support.chat_server import Say
 from tests.support.judge import claims_of
-from tests.support.scripted_roles import role_of
+from tests.support.scripted_roles import offered_pictures, role_of
 
 LATENCY, PROMPT_RATE, OUTPUT_RATE, SLOTS, PAGE_SECONDS = 0.3, 5000, 50, 16, 0.5
 PICTURE_TOKENS = 800
@@ -23,11 +23,18 @@ RECORDED = {
     "synthesis": 550,
     "write": 900,
     "revise": 90,
-    "conclude": 550,
-    "conclusion": 415,
+    "conclude": 550 + 415,  # the opening and the conclusion
     "other": 55,
 }
 RULING_TOKENS = 8
+
+
+def _reply_tokens(role, request):
+    if role == "judge":
+        return RULING_TOKENS * len(claims_of(request))
+    if role == "select_pictures":
+        return RECORDED[role] * len(offered_pictures(request))
+    return RECORDED.get(role, RECORDED["other"])
 
 
 class Stage:
@@ -46,11 +53,7 @@ class Stage:
         else:
             role, reply = role_of(request), self._script(request)
             role = "calls" if isinstance(reply, dict) and "calls" in reply.get("step", ()) else role
-            written = (
-                RULING_TOKENS * len(claims_of(request))
-                if role == "judge"
-                else RECORDED.get(role, RECORDED["other"])
-            )
+            written = _reply_tokens(role, request)
         read = request.tokens + PICTURE_TOKENS * len(request.pictures)
         with self._slots:
             time.sleep(self._pace * (LATENCY + read / PROMPT_RATE + written / OUTPUT_RATE))

@@ -26,9 +26,10 @@ def concluding(request):
         about = "offee" if TOPIC in request.text else "volcano"
         findings = [name for name, text in sentences_in(request) if about in text]
         return as_answer(request, {"findings": findings})
-    if role_of(request) == "conclusion":
+    if role_of(request) == "conclude":
         [name] = [name for name, text in sentences_in(request, "c") if "14 seismometers" in text]
-        return f"On the slopes of the volcano, the observatory runs 14 seismometers. [{name}]"
+        said = "On the slopes of the volcano, the observatory runs 14 seismometers."
+        return reply | {"conclusion": f"{said} [{name}]"}
     return reply
 
 

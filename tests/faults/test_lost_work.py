@@ -15,13 +15,11 @@ from tests.support.scripted_roles import play, role_of
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT] if sys.platform != "win32" else [])
 def test_a_run_stopped_after_its_sections_resumes_without_repeating_a_call(command, site, tmp_path, stop):
-    reached, ending, hung = threading.Event(), ("conclude", "conclusion"), []
+    reached = threading.Event()
 
     def script(request):
-        if role_of(request) in ending and not reached.is_set():
-            hung.append(request)
-            if len(hung) == len(ending):
-                reached.set()
+        if role_of(request) == "conclude" and not reached.is_set():
+            reached.set()
             return HANG
         return play(request)
 
@@ -34,15 +32,15 @@ def test_a_run_stopped_after_its_sections_resumes_without_repeating_a_call(comma
                 assert b"Traceback" not in process.communicate(timeout=120)[1]
             finally:
                 process.kill()
-        finished, fetched = len(chat.requests) - len(hung), len(site.requests)
+        finished, fetched = len(chat.requests) - 1, len(site.requests)
         with (tmp_path / "run" / "journal.jsonl").open("a") as journal:
             journal.write('{"kind": "model", "key": "half-writ')
         site.routes.clear()
         resumed = command("resume", "run")
         calls = [json.dumps(request.body) for request in chat.requests]
         assert resumed.status == 0 and len(site.requests) == fetched and resumed.report["figures"]
-        assert not set(calls[:finished]) & set(calls[finished + len(hung) :])
-        assert resumed.report["usage"]["model_calls"] == len(calls) - len(hung)
+        assert not set(calls[:finished]) & set(calls[finished + 1 :])
+        assert resumed.report["usage"]["model_calls"] == len(calls) - 1
 
 
 @pytest.mark.parametrize("reply", [HANG, ENDLESS], ids=["silent", "endless"])

@@ -196,8 +196,9 @@ async def test_a_diagram_keeps_only_edges_that_are_stated_in_their_direction(at)
     assert problems(at, visual)
 
 
-def test_the_guides_examples_are_directives(at):
-    examples = re.findall(r'\{"kind".*?\}(?:\]\})?', at.figures.guide())
+async def test_the_guides_examples_are_directives(at):
+    await at.gather()
+    examples = re.findall(r'\{"kind".*?\}(?:\]\})?', at.figures.guide("s1", cells=True))
     assert {TypeAdapter(Directive).validate_json(each).kind for each in examples} == {
         *("chart", "sum", "diagram", "picture", "search", "screenshot")
     }
@@ -320,4 +321,4 @@ async def test_an_illustration_is_labelled_and_shows_no_data(tmp_path):
             refused = await at.make(directive("illustration", subject="Bars showing 90 bars on Venus"))
     assert (made.figure.kind, made.figure.evidence) == ("generated", []) and (tmp_path / made.file).exists()
     assert refused.id is None and len(server.requests) == 1
-    assert "illustration" in at.figures.guide()
+    assert "illustration" in at.figures.guide("s1", cells=False)

@@ -9,6 +9,7 @@ from PIL import Image
 from factbound.core.report import Layout
 from factbound.harness.figures import SimpleDirective, refine_layout
 from factbound.harness.figures.directives import Illustration, Reference
+from factbound.harness.figures.selection import CHOICES
 from factbound.models.chat import ChatModel
 from factbound.render.browser import PageInspection
 from factbound.runtime.run import Run
@@ -59,6 +60,22 @@ async def test_one_call_selects_a_sections_pictures_and_the_writer_is_told_what_
     offer = at.figures.offer("s1", at.store)
     assert "dense" in offer and "the air is layered" in offer and SEEN in offer and "steeply" not in offer
     assert [len(request.pictures) for request in server.requests if request.keys == {"pictures"}] == [1]
+
+
+async def test_sections_share_that_call_which_shows_each_picture_once(tmp_path):
+    def choosing(request):
+        captions = request.text.partition("<captions>\n")[2].splitlines()[:-1]
+        sections = ({"picture": n, "section": 1 + ("dense" in each)} for n, each in enumerate(captions, 1))
+        return {"pictures": list(sections)} if request.keys == {"pictures"} else otherwise(request)
+
+    with eyes() as server:
+        otherwise, server.script = server.script, choosing
+        async with scene(tmp_path, TWO_PICTURES, vision=server) as at:
+            await CHOICES.together(at.gather("s1"), at.gather("s2"))
+    [request] = [request for request in server.requests if request.keys == {"pictures"}]
+    assert request.text.count("Clouds in the dense") == 1
+    first, second = (at.figures.offer(name, at.store) for name in ("s1", "s2"))
+    assert "steeply" in first and "dense" not in first and "dense" in second and "steeply" not in second
 
 
 async def test_a_picture_that_was_read_stays_beside_its_fact(tmp_path):

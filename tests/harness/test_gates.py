@@ -62,7 +62,7 @@ def test_every_role_is_played(tmp_path, depth):
     assert len(report.sections) >= 3
     assert report.summary
     assert report.usage.model_calls == len(requests)
-    wanted = {"plan", "review", "research", "synthesis", "write", "revise", "conclude", "conclusion"}
+    wanted = {"plan", "review", "research", "synthesis", "write", "revise", "conclude"}
     assert set(map(role_of, requests)) >= (wanted if depth == "standard" else {"write_briefly"})
 
 

@@ -25,6 +25,7 @@ OPENINGS = {
     "You write one section": "write",
     "Write one section": "write_briefly",
     "You review and edit": "revise",
+    "The sections of a research": "conclude",
     "Answer the question in 2": "conclude_briefly",
 }
 
@@ -32,8 +33,6 @@ OPENINGS = {
 def role_of(request):
     if is_judging(request):
         return "judge"
-    if request.text.startswith("The sections of a research"):
-        return "conclusion" if "You write the conclusion" in request.text else "conclude"
     by_opening = (role for opening, role in OPENINGS.items() if request.text.startswith(opening))
     return next(by_opening, None) or ROLES.get(frozenset(request.keys), "other")
 
@@ -76,9 +75,14 @@ def _synthesis(request):
     return {"sections": sections, "thesis": "The evidence answers the question."}
 
 
-def _opening(request):
+def _ending(request):
     answer = marked(sentences_in(request, "c")[:2])
-    return {"coverage": [{"asked": 1, "answered_by": "c1"}], "title": "What was found", "answer": answer}
+    return {
+        "coverage": [{"asked": 1, "answered_by": "c1"}],
+        "conclusion": in_paragraphs(answer[1:]),
+        "title": "What was found",
+        "answer": answer,
+    }
 
 
 def _facts(request, count, letter="s"):
@@ -99,11 +103,15 @@ def first_sentence(written):
     return re.match(r"(.*?) (\[s\d+\])", written).groups()
 
 
+def offered_pictures(request):
+    """For each section, the numbers of the pictures that may be chosen for it."""
+    lists = re.findall(r"^Choose among: (.*)", request.text, re.M)
+    return [[int(number) for number in re.findall(r"\d+", each)] for each in lists]
+
+
 def _select(request):
-    opinions = [
-        {"picture": n, "shows": "a figure", "keep": True} for n in range(1, len(request.pictures) + 1)
-    ]
-    return {"pictures": opinions}
+    offered = enumerate(offered_pictures(request), 1)
+    return {"pictures": [{"picture": own[0], "section": number} for number, own in offered if own]}
 
 
 _REPLIES = {
@@ -115,8 +123,7 @@ _REPLIES = {
     "synthesis": _synthesis,
     "write": lambda r: in_paragraphs(marked(sentences_in(r)[:9])) or "Little is known. [s1]",
     "write_briefly": lambda r: {"picture": "P1", "sentences": _facts(r, 6)},
-    "conclude": _opening,
-    "conclusion": lambda r: in_paragraphs(marked(sentences_in(r, "c")[1:2])),
+    "conclude": _ending,
     "conclude_briefly": lambda r: {"sentences": _facts(r, 2, "c")},
     "review": lambda r: {"weaknesses": [], "score": 5},
     "revise": lambda r: {"score": 5},

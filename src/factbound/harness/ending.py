@@ -1,6 +1,5 @@
 """What is written last, from the checked sections: the opening, the conclusion and what is unanswered."""
 
-import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from factbound.agent.citations import names_in, plain
+from factbound.checking.judge import CHECKS
 from factbound.checking.quantities import find_quantities
 from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
@@ -20,12 +20,12 @@ from factbound.harness.gates import apply_edits, judge, rest_on_too, settle
 from factbound.harness.markup import CitationReader, read_markdown, sentence_handles, show_drafts
 from factbound.harness.plan import Plan
 from factbound.harness.prompting import Handle, Prompter
-from factbound.harness.writing import STAGE, Change, read_edits, revise, text_reader
+from factbound.harness.writing import STAGE, Change, read_edits, revise
 from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 
 CONCLUSION = "conclusion"
-SHORTEST_CONCLUSION, LONGEST_CONCLUSION = 70, 600  # words; it has a tenth of the report's
+SHORTEST_CONCLUSION, LONGEST_CONCLUSION = 70, 600  # words
 SHOWN_REMOVALS = 15
 GAP_LABELS = {"sources": "gap_not_found", "checks": "gap_rejected", "omitted": "gap_omitted"}
 
@@ -43,9 +43,10 @@ class Coverage(BaseModel):
     cause: Literal["none", "sources", "checks", "omitted"] = "none"
 
 
-class Opening(BaseModel):
+class EndingReply(BaseModel):
     coverage: list[Coverage] = Field(default=[], max_length=12)
     edits: list[Change] = Field(default=[], max_length=10)
+    conclusion: str = ""
     title: str
     answer: list[str] = Field(min_length=1, max_length=7)
     key_figures: list[Tile] = Field(default=[], max_length=4)
@@ -56,56 +57,47 @@ class Opening(BaseModel):
 async def write_ending(
     context: RunContext, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis
 ) -> SummaryDrafts:
-    """Two calls at once. The opening's also accounts for what was asked, and edits the whole report."""
+    """One call writes the conclusion and the opening, accounts for what was asked, and edits the whole."""
     names, asked = sentence_handles(drafts), plan.asked or [context.question]
-    handles = CitationReader(context.language, sentences=names)
     pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
     visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
-    length = context.settings.words or min(len(drafts), 3) * 1000
-    words = min(length // 10, LONGEST_CONCLUSION)
+    words, edits_whole = _conclusion_words(context, len(drafts)), context.runs_hook("overall")
     removed = sorted(note.text for note in context.notes if note.stage == STAGE and note.action == "removed")
     values = {"synthesis": synthesis, "visuals": visuals, "asked": asked, "words": words}
-    values |= {"removed": removed[:SHOWN_REMOVALS], "edits": context.runs_hook("overall")}
-
-    def prompter(part: str) -> Prompter:
-        return Prompter(
-            context,
-            "writer",
-            STAGE,
-            part,
-            values,
-            lambda tokens: {"text": show_drafts(drafts, names, tokens)},
-        )
-
-    async def conclude() -> list[Draft]:
-        # A conclusion is nearly all inference, which only a capable judge can pass.
-        if words < SHORTEST_CONCLUSION or context.checker.weak_judge:
-            return []
-        writing = prompter(CONCLUSION).compose(text_reader(context, CONCLUSION, handles), 800 + 5 * words)
-        if not (written := await context.attempt(STAGE, CONCLUSION, writing)):
-            return []
-        heading = Sentence(written.title, kind="framing") if written.title else None
-        return [Draft(CONCLUSION, label(context.language, CONCLUSION), written.blocks, pool, heading)]
-
-    opening, closing = await asyncio.gather(
-        context.attempt(STAGE, SUMMARY, prompter("opening").ask(Opening, 3000)), conclude()
+    values |= {"removed": removed[:SHOWN_REMOVALS], "edits": edits_whole}
+    prompter = Prompter(
+        context, "writer", STAGE, "ending", values, lambda room: {"text": show_drafts(drafts, names, room)}
     )
-    ending = SummaryDrafts(Draft(SUMMARY, context.question, [], pool), closing)
-    edits: list[Edit] = []
-    if opening:
-        answer = DraftBlock([sentence for each in opening.answer for sentence in handles.read(each)])
-        table = [block for block in read_markdown(opening.table, handles).blocks if block.labels][:1]
-        title = Sentence(plain(opening.title) or plan.title, kind="framing")
-        ending.summary = Draft(SUMMARY, context.question, [answer, *table], pool, title, plan.title)
-        ending.summary.opening = visuals[opening.figure - 1] if 0 < opening.figure <= len(visuals) else None
-        ending.key_figures = await _key_figures(context, opening.key_figures, names)
-        edits = read_edits(opening.edits, drafts, CitationReader(context.language)) if values["edits"] else []
-        _record_coverage(context, asked, opening.coverage, names)
-    if not opening or not opening.coverage:
+    reply = await context.attempt(STAGE, SUMMARY, prompter.ask(EndingReply, 3000 + 4 * words))
+    if not reply or not reply.coverage:
         context.note("coverage", "unreviewed", text=context.question, reason="No account of it was given.")
         context.gaps.update(synthesis.gaps)
-    await _pass_gate(context, [ending.summary, *closing], drafts, edits)
-    return ending
+    if not reply:
+        return SummaryDrafts(Draft(SUMMARY, context.question, [], pool))
+    _record_coverage(context, asked, reply.coverage, names)
+
+    handles = CitationReader(context.language, sentences=names)
+    answer = DraftBlock([sentence for each in reply.answer for sentence in handles.read(each)])
+    table = [block for block in read_markdown(reply.table, handles).blocks if block.labels][:1]
+    title = Sentence(plain(reply.title) or plan.title, kind="framing")
+    summary = Draft(SUMMARY, context.question, [answer, *table], pool, title, plan.title)
+    summary.opening = visuals[reply.figure - 1] if 0 < reply.figure <= len(visuals) else None
+    closing = []
+    if words and (written := read_markdown(reply.conclusion, handles)).blocks:
+        heading = Sentence(written.title, kind="framing") if written.title else None
+        closing.append(Draft(CONCLUSION, label(context.language, CONCLUSION), written.blocks, pool, heading))
+    edits = read_edits(reply.edits, drafts, CitationReader(context.language)) if edits_whole else []
+    key_figures, _ = await CHECKS.together(
+        _key_figures(context, reply.key_figures, names),
+        _pass_gate(context, [summary, *closing], drafts, edits),
+    )
+    return SummaryDrafts(summary, closing, key_figures)
+
+
+def _conclusion_words(context: RunContext, sections: int) -> int:
+    """A tenth of the report's, or 0. It is nearly all inference, which only a capable judge can pass."""
+    words = min((context.settings.words or min(sections, 3) * 1000) // 10, LONGEST_CONCLUSION)
+    return 0 if words < SHORTEST_CONCLUSION or context.checker.weak_judge else words
 
 
 async def _pass_gate(

@@ -1,5 +1,6 @@
 """What research finds: the evidence of each section, and what the synthesis makes of it all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -65,6 +66,12 @@ class SectionEvidence:
                     replace(passage, spans=tuple(s for s in spans if whole or s in chosen or s in leant_on))
                 )
         return cited
+
+
+def in_reading_order(passages: Sequence[Passage]) -> list[Passage]:
+    """Each document's passages together and in its order, so that they share their headings."""
+    first = {source: n for n, source in enumerate(dict.fromkeys(each.source.id for each in passages))}
+    return sorted(passages, key=lambda passage: (first[passage.source.id], passage.spans[0][1:3]))
 
 
 @dataclass

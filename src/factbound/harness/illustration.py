@@ -1,16 +1,17 @@
 """Puts visuals into drafts: those that a writer asks for, and those that code adds."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from factbound.agent.evidence import EvidenceStore
+from factbound.checking.judge import CHECKS
 from factbound.harness.blocks import Draft, DraftBlock
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import SectionEvidence
 from factbound.harness.figures import Directive, SimpleDirective, Visual
 from factbound.harness.figures.comparison import answering_visuals
 from factbound.harness.figures.directives import Plot, Reference, Sketch
+from factbound.harness.figures.selection import CHOICES
 from factbound.reading.terms import terms
 from factbound.runtime.events import Event
 
@@ -32,7 +33,7 @@ async def gather_visuals(context: RunContext, sections: Sequence[SectionEvidence
         await context.figures.gather(section.id, _topic(context, section), section.plan.visuals, spans)
 
     if context.settings.pictures:
-        await asyncio.gather(
+        await CHOICES.together(
             *(gather(section) for section in sections if section.findings or section.passages)
         )
 
@@ -74,7 +75,7 @@ async def place_visuals(
     wanted: Sequence[tuple[DraftBlock, Directive | SimpleDirective]],
     store: EvidenceStore,
 ) -> list[Visual]:
-    made = await asyncio.gather(*(context.figures.carry_out(draft.id, each, store) for _, each in wanted))
+    made = await CHECKS.together(*(context.figures.carry_out(draft.id, each, store) for _, each in wanted))
     for (block, _), visual in zip(wanted, made, strict=True):
         _show(context, draft, block, visual)
     return made

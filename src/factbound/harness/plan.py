@@ -80,7 +80,9 @@ async def write_plan(
     found = [[p for p in passages if p.score >= BEARS_ON] for passages in await context.search(queries)]
     for source in await store.documents() if outlines else []:
         store.show_source(source)  # so that the outlines can be asked for by handle
-    seed = search_seed(store, dict(zip(queries, found, strict=True)), effort.evidence_tokens * 2 // 3)
+    # A plan that was sent back already holds what its first search showed.
+    room = effort.evidence_tokens // 5 if rejected else effort.evidence_tokens * 2 // 3
+    seed = search_seed(store, dict(zip(queries, found, strict=True)), room)
     values = {"leads": leads, "rejected": rejected, "feedback": feedback}
     reply = await Prompter(context, "planner", STAGE, "plan", values).investigate(
         PlanReply, 400 + 250 * effort.sections, store, [*(listing if count else []), seed], PLANNER_TURNS

@@ -1,13 +1,15 @@
 """One look across all the evidence: it is the gate of the research, and it settles the outline and thesis."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from factbound.agent.evidence import EvidenceStore
 from factbound.core.documents import Span
 from factbound.harness.context import Review, RunContext
-from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
+from factbound.harness.evidence import Finding, SectionEvidence, Synthesis, in_reading_order
 from factbound.harness.plan import SectionReply
 from factbound.harness.prompting import Prompter
 from factbound.runtime.events import Event
@@ -47,6 +49,12 @@ class SynthesisReply(BaseModel):
     conflicts: list[str] = Field(default=[], max_length=4)
     real_disputes: list[int] = Field(default=[], max_length=DISPUTES)
     gaps: list[str] = Field(default=[], max_length=4)
+
+
+class ShownFindings(NamedTuple):
+    text: str
+    earlier: list[str]  # the handles of those that stand under another section
+    left_out: int  # passages
 
 
 async def synthesise(
@@ -102,13 +110,8 @@ async def _ask(
 
     def findings(tokens: int) -> dict[str, object]:
         share = min(tokens, 2 * context.effort.evidence_tokens) // len(sections)
-        cited = {section.id: section.cited_passages(store, whole=False) for section in sections}
-        kept = {name: store.fitting(passages, share) for name, passages in cited.items()}
-        unshown = {name: len(cited[name]) - len(passages) for name, passages in kept.items()}
-        return {
-            "findings": {name: store.show(passages) for name, passages in kept.items()},
-            "unshown": unshown,
-        }
+        shown: set[Span] = set()
+        return {"findings": {each.id: _findings(store, each, shown, share) for each in sections}}
 
     values = {
         "sections": sections,
@@ -120,6 +123,20 @@ async def _ask(
     }
     prompter = Prompter(context, "writer", STAGE, "synthesis", values, findings)
     return await prompter.ask(SynthesisReply, 1800 + 120 * len(sections))
+
+
+def _findings(store: EvidenceStore, section: SectionEvidence, shown: set[Span], tokens: int) -> ShownFindings:
+    """What fits of a section's findings. Those `shown` under an earlier section are only named."""
+    earlier = [store.handle(span) for span in section.spans if span in shown]
+    cited = [
+        # A row is shown whole, since its cells are told apart by their places.
+        passage if passage.spans[0].kind == "cell" else replace(passage, spans=new)
+        for passage in section.cited_passages(store, whole=False)
+        if (new := tuple(span for span in passage.spans if span not in shown))
+    ]
+    kept = store.fitting(cited, tokens)
+    shown.update(span for passage in kept for span in passage.spans)
+    return ShownFindings(store.show(in_reading_order(kept)), earlier, len(cited) - len(kept))
 
 
 def _change_outline(
@@ -144,6 +161,7 @@ def _change_outline(
             sections.remove(section)
             host.findings += section.findings
             host.passages += section.passages
+            host.gaps += section.gaps
             host.plan.key_points += section.plan.key_points or [section.plan.goal]
             notes = context.store.notes
             notes[:] = [note._replace(topic=host.id) if note.topic == section.id else note for note in notes]

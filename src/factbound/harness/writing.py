@@ -1,8 +1,8 @@
 """A capable model writes a section, and then reviews, repairs and copy-edits it in one call."""
 
-import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,11 +10,15 @@ from pydantic import BaseModel, Field
 from factbound.agent.citations import plain, unmark
 from factbound.agent.document_tools import keep_transcript
 from factbound.agent.evidence import EvidenceStore, Note
-from factbound.core.documents import Source
+from factbound.checking.judge import CHECKS
+from factbound.core.documents import Source, Span
 from factbound.core.errors import ReplyError
 from factbound.harness.blocks import Draft, DraftBlock, Edit, Sentence
 from factbound.harness.context import Review, RunContext
-from factbound.harness.evidence import SectionEvidence, Synthesis
+from factbound.harness.evidence import SectionEvidence, Synthesis, in_reading_order
+from factbound.harness.figures import Visual
+from factbound.harness.figures.directives import handles_in
+from factbound.harness.figures.refining import FigureEdit, by_visual, previews
 from factbound.harness.gates import apply_edits, judge, settle
 from factbound.harness.illustration import FailedVisual, carry_out, place_visuals
 from factbound.harness.markup import (
@@ -29,6 +33,7 @@ from factbound.harness.prompting import Handle, Prompter
 from factbound.harness.research import research
 from factbound.harness.strategies.extractive.topics import topic_of
 from factbound.models.messages import Reply
+from factbound.models.prompts import clip
 from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, word_count
@@ -36,7 +41,10 @@ from factbound.retrieval.passages import split_passages, word_count
 STAGE = "writing"
 SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
 SHORT = 0.7  # of the words that the section should have
-UNUSED_TOKENS = 700  # of evidence that a first review sees beside that of the refused sentences
+UNUSED_TOKENS = 500  # of untold findings that a review sees, beside the evidence of what was refused
+REMARKED_TOKENS = 2500  # and that it sees once something was found lacking
+CAPTION_TOKENS = 200
+NO_SECTION = dict.fromkeys(("section", "remarks", "copy_edit", "shown", "failed", "picture_guide"), ())
 
 
 class Change(BaseModel):
@@ -48,6 +56,7 @@ class Change(BaseModel):
 class Revision(Review):
     edits: list[Change] = Field(default=[], max_length=40)
     visuals: list[str] = Field(default=[], max_length=3)
+    figures: list[FigureEdit] = Field(default=[], max_length=6)
 
 
 @dataclass
@@ -58,6 +67,7 @@ class SectionWriter:
     synthesis: Synthesis
     store: EvidenceStore  # a view of the run's, which holds what this writer was shown
     _readings: list[Passage] = field(default_factory=list)
+    _seen: set[Visual] = field(default_factory=set)  # by a review
 
     async def write(self) -> Draft:
         """The writer may first ask, once, for evidence that it lacks."""
@@ -76,8 +86,8 @@ class SectionWriter:
     async def pass_gate(self, draft: Draft) -> None:
         """Checks the draft, makes its visuals, and has it revised until it is accepted or tries run out."""
         context, section = self.context, self.section
-        failed, _ = await asyncio.gather(
-            carry_out(context, draft, self.store), judge(context, draft, once=True)
+        _, failed = await CHECKS.together(
+            judge(context, draft, once=True), carry_out(context, draft, self.store)
         )
         remarks = self._too_short(draft)
         objections: list[str] = []
@@ -92,7 +102,7 @@ class SectionWriter:
             edits = read_edits(revision.edits, [draft], CitationReader(context.language, self.store))
             again = zip(failed, map(read_directive, revision.visuals), strict=False)
             mended = [(each.block, directive) for each, directive in again if directive]
-            await asyncio.gather(
+            await CHECKS.together(
                 apply_edits(context, [draft], edits, STAGE),
                 place_visuals(context, draft, mended, self.store),
             )
@@ -127,14 +137,13 @@ class SectionWriter:
             passages = [*self.section.cited_passages(self.context.store, whole=whole), *self._readings]
             if len(kept := self.store.fitting(passages, room)) == len(passages):
                 break
-        first = {source: number for number, source in enumerate(dict.fromkeys(p.source.id for p in kept))}
-        return self.store.show(
-            sorted(kept, key=lambda passage: (first[passage.source.id], passage.spans[0][1:3]))
-        )
+        return self.store.show(in_reading_order(kept))
 
     async def _compose(self, offer: str, *, may_ask: bool) -> WrittenText:
         context, section, store = self.context, self.section, self.store
         notes = [note for note in (*context.store.notes, *store.notes) if note.topic == section.id]
+
+        cells = any(span.kind == "cell" for span in store.spans)
 
         def material(tokens: int) -> dict[str, object]:
             return {
@@ -149,13 +158,32 @@ class SectionWriter:
             "synthesis": self.synthesis,
             "words": self._words,
             "may_ask": may_ask,
-            "visuals": context.figures.guide() if context.settings.pictures else "",
+            "visuals": context.figures.guide(section.id, cells=cells) if context.settings.pictures else "",
             "offer": offer,
         }
-        reader = text_reader(context, section.id, CitationReader(context.language, store), may_ask=may_ask)
         return await Prompter(context, "writer", STAGE, "write", values, material).compose(
-            reader, 1000 + 7 * self._words
+            partial(self._read, may_ask=may_ask), 1000 + 7 * self._words
         )
+
+    def _read(self, reply: Reply, *, may_ask: bool) -> WrittenText:
+        """Of a reply that was cut off, it keeps the sentences up to the last mark."""
+        context, section = self.context, self.section
+        text = reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text
+        written = read_markdown(text, CitationReader(context.language, self.store))
+        if not any(each.spans for block in written.blocks for each in block.sentences):
+            if may_ask and written.missing:
+                return WrittenText(missing=written.missing)
+            sentences = [each for block in written.blocks if block.is_prose for each in block.sentences]
+            if len(sentences) < SHORTEST_UNCITED:
+                raise ReplyError("no sentence was followed by the handles of its evidence")
+            for sentence in sentences:  # Small models forget to cite, and the checker seeks the spans.
+                sentence.kind = "fact"
+        if reply.cut_off:
+            title = written.title or section.plan.title
+            context.fall_short(f"The model's reply was cut off, so “{title}” is not whole.")
+        for fault, reason in written.faults:
+            context.note("visuals", "removed", section.id, fault, reason)
+        return written
 
     def _too_short(self, draft: Draft) -> list[str]:
         words = word_count(draft.text)
@@ -164,32 +192,45 @@ class SectionWriter:
         return [f"The section has {words} words of {self._words}. Deepen it, if unused evidence allows."]
 
     def _unused(self, draft: Draft) -> list[Passage]:
+        """The findings that the draft has not told, the best first."""
         used = {span for sentence in draft for span in (*sentence.spans, *sentence.evidence)}
         cited = self.section.cited_passages(self.context.store, whole=False)
         return [passage for passage in cited if used.isdisjoint(passage.spans)]
 
     async def _revise(self, draft: Draft, failed: Sequence[FailedVisual], remarks: Sequence[str]) -> Revision:
-        context = self.context
-        more = self._unused(draft)
-        more = [*more, *self.store.passages] if remarks or failed else self.store.fitting(more, UNUSED_TOKENS)
-        model = context.models.get("writer")
-        sees = bool(model and draft.visuals and await model.sees_pictures())
-        previews = await asyncio.to_thread(
-            lambda: [context.figures.preview(v) if sees else None for v in draft.visuals]
-        )
+        """The review sees each figure once. If its model is the vision model, it edits the figures too."""
+        context, figures, model = self.context, self.context.figures, self.context.models.get("writer")
+        unseen = [visual for visual in draft.visuals if visual.file and visual not in self._seen]
+        attached = unseen if model and unseen and await model.sees_pictures() else []
+        guide = await figures.editing_guide(draft.id, model, attached) if model else ""
+        directives = [each.directive.model_dump_json(exclude_defaults=True) for each in failed]
         values = {
             "section": self.section,
             "remarks": remarks,
             "copy_edit": context.runs_hook("section"),
-            "shown": [
-                (visual.caption, bool(preview))
-                for visual, preview in zip(draft.visuals, previews, strict=True)
-            ],
-            "failed": [
-                (each.directive.model_dump_json(exclude_defaults=True), each.reason) for each in failed
-            ],
+            "shown": list(self._describe_visuals(draft, attached)),
+            "picture_guide": guide,
+            "failed": [(directive, each.reason) for directive, each in zip(directives, failed, strict=True)],
         }
-        return await revise(context, [draft], self.store, more, values, [each for each in previews if each])
+        drawn = set(self.store.cited(handles_in(" ".join(directives))))
+        more = [passage for passage in self.store.passages if not drawn.isdisjoint(passage.spans)]
+        more += self.store.fitting(self._unused(draft), REMARKED_TOKENS if remarks else UNUSED_TOKENS)
+        revision = await revise(context, [draft], self.store, more, values, await previews(context, attached))
+        self._seen.update(attached)
+        figures.reviewed |= by_visual(attached, revision.figures) if guide else {}
+        return revision
+
+    def _describe_visuals(self, draft: Draft, attached: Sequence[Visual]) -> Iterator[str]:
+        names = {sentence: name for name, sentence in sentence_handles([draft]).items()}
+        for block in draft.blocks:
+            place = f", after {names[block.sentences[-1]]}" if block.sentences else ""
+            for visual in block.visuals:
+                if visual not in attached or not visual.figure:
+                    yield f"Its visual{place}: {visual.caption}"
+                    continue
+                yield f"Picture {attached.index(visual) + 1} ({visual.figure.kind}){place}: {visual.caption}"
+                if (own := self.context.figures.source_caption(draft.id, visual)) not in visual.caption:
+                    yield f"The source's caption: {clip(own, CAPTION_TOKENS)}"
 
 
 def _users_picture(context: RunContext) -> Source:
@@ -211,48 +252,28 @@ async def revise(
     wanted = dict.fromkeys(span for each in refused.values() for span in (*each.evidence, *each.spans))
     await context.load(wanted)
     nearest = [passage for passage in store.passages if not wanted.keys().isdisjoint(passage.spans)]
-    held = {span for passage in nearest for span in passage.spans}
-    nearest += [Passage(context.documents[s.source].source, (s,), s.text) for s in wanted if s not in held]
+    alone = [Passage(context.documents[span.source].source, (span,), span.text) for span in wanted]
+    passages = _each_once([*sorted(nearest, key=lambda each: -len(each.spans)), *alone, *more])
 
     def evidence(tokens: int) -> dict[str, object]:
-        passages = {passage.spans: passage for passage in (*nearest, *more)}.values()
         shown = store.show(store.fitting(passages, min(tokens, context.effort.evidence_tokens)))
         notes = {name: Note("", each.reason, each.spans, each.workings) for name, each in refused.items()}
         return {"evidence": shown, "refused": {name: store.show_note(note) for name, note in notes.items()}}
 
-    blank = {"section": None, "remarks": (), "copy_edit": False, "shown": (), "failed": ()}
-    values = {**blank, **values, "text": show_drafts(drafts, names)}
+    values = {**NO_SECTION, **values, "text": show_drafts(drafts, names)}
     return await Prompter(context, "writer", "review", "revise", values, evidence).ask(
         Revision, 2500, pictures
     )
 
 
-def text_reader(
-    context: RunContext, section: str, handles: CitationReader, *, may_ask: bool = False
-) -> Callable[[Reply], WrittenText]:
-    """Reads a reply in Markdown. Of one that was cut off, it keeps the sentences up to the last mark."""
-
-    def read(reply: Reply) -> WrittenText:
-        written = read_markdown(
-            reply.text[: reply.text.rfind("]") + 1] if reply.cut_off else reply.text, handles
-        )
-        if not any(each.spans or each.rests_on for block in written.blocks for each in block.sentences):
-            if may_ask and written.missing:
-                return WrittenText(missing=written.missing)
-            sentences = [each for block in written.blocks if block.is_prose for each in block.sentences]
-            if len(sentences) < SHORTEST_UNCITED:
-                raise ReplyError("no sentence was followed by the handles of its evidence")
-            for sentence in sentences:  # Small models forget to cite, and the checker seeks the spans.
-                sentence.kind = "fact"
-        if reply.cut_off:
-            context.fall_short(
-                f"The model's reply was cut off, so “{written.title or section}” is not whole."
-            )
-        for text, reason in written.faults:
-            context.note("visuals", "removed", section, text, reason)
-        return written
-
-    return read
+def _each_once(passages: Sequence[Passage]) -> list[Passage]:
+    """Without those whose every span an earlier one has."""
+    kept, held = [], set[Span]()
+    for passage in passages:
+        if not held.issuperset(passage.spans):
+            kept.append(passage)
+            held.update(passage.spans)
+    return kept
 
 
 def new_draft(section: SectionEvidence, written: WrittenText, store: EvidenceStore) -> Draft:

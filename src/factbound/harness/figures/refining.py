@@ -1,13 +1,14 @@
 """The hooks that refine finished work: each figure once its text is final, and then the page's layout."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
 
 from factbound.checking.figures.sheets import Stored
+from factbound.checking.judge import CHECKS
 from factbound.core.errors import UnreadableError
 from factbound.core.report import GateNote, Layout
 from factbound.harness.context import RunContext
@@ -26,6 +27,7 @@ from factbound.retrieval.relevance import embed
 
 STAGE = "image_refine"
 UNRELATED = 0.2  # the cosine below which a visual has nothing to do with any paragraph
+PREVIEW_PIXELS = 1024
 LEAST_CROP = 0.25  # of the picture's area
 
 
@@ -42,8 +44,14 @@ class FigureEdits(BaseModel):
 
 
 async def refine(
-    context: RunContext, memory: SectionMemory, text: str, visuals: Sequence[Visual]
+    context: RunContext,
+    memory: SectionMemory,
+    text: str,
+    visuals: Sequence[Visual],
+    reviewed: Mapping[Visual, FigureEdit | None],
 ) -> tuple[list[Visual], list[GateNote]]:
+    """The visuals that stay, and what was done. The vision model looks at those not `reviewed` before."""
+
     def note(action: Literal["removed", "repaired", "skipped"], about: str, reason: str) -> None:
         notes.append(
             GateNote(stage=STAGE, action=action, section=memory.id, text=clip(about, 60), reason=reason)
@@ -62,15 +70,15 @@ async def refine(
             kept.append(visual)
         else:
             note("removed", visual.caption, "The section's text no longer speaks of it.")
+    edits = [(visual, edit) for visual in kept if (edit := reviewed.get(visual))]
     try:
-        edits = await _edits(context, memory, text, [visual for visual in kept if visual.figure])
+        edits += await _edits(context, memory, text, [v for v in kept if v.figure and v not in reviewed])
     except (*MODEL_FAULTS, UnreadableError) as cause:
         note("skipped", "The vision model's look at the figures", str(cause))
-        return kept, notes
 
     edits = [(v, e) for v, e in edits if not (e.action in ("delete", "crop") and must_stay(v))]
     captions = [visual.caption for visual, _ in edits]
-    faults = await asyncio.gather(*(_attempt(context, memory, visual, edit) for visual, edit in edits))
+    faults = await CHECKS.together(*(_attempt(context, memory, visual, edit) for visual, edit in edits))
     for (visual, edit), before, fault in zip(edits, captions, faults, strict=True):
         if edit.action == "delete":
             kept.remove(visual)
@@ -97,18 +105,35 @@ async def _edits(
     figures = [visual.figure for visual in visuals if visual.figure]
     if not figures or not (vision := await trusted_vision(context, memory)):
         return []
-    files = [context.folder / figure.file for figure in figures]
-    pictures = await asyncio.to_thread(
-        lambda: [for_model(open_picture(file.read_bytes()), 1024) for file in files]
-    )
+    pictures = await previews(context, visuals)
     paragraphs = [clip(visual.beside or text, 600) for visual in visuals]
     originals = [each.caption if (each := memory.placed.get(figure.id)) else "" for figure in figures]
     shown = list(zip(figures, paragraphs, originals, strict=True))
     reply = await look(
-        vision, "refine", pictures, FigureEdits, max_tokens=150 * len(figures), stage=STAGE, figures=shown
+        vision,
+        "refine",
+        pictures,
+        FigureEdits,
+        max_tokens=150 * len(figures),
+        stage=STAGE,
+        figures=shown,
+        kinds=[figure.kind for figure in figures],
     )
-    said = {edit.picture: edit for edit in reply.edits if edit.action != "keep"}
-    return [(visual, said[number]) for number, visual in enumerate(visuals, 1) if number in said]
+    return [(visual, edit) for visual, edit in by_visual(visuals, reply.edits).items() if edit]
+
+
+async def previews(context: RunContext, visuals: Sequence[Visual]) -> list[bytes]:
+    """The figures as pictures for a model."""
+    files = [context.folder / visual.file for visual in visuals]
+    return await asyncio.to_thread(
+        lambda: [for_model(open_picture(file.read_bytes()), PREVIEW_PIXELS) for file in files]
+    )
+
+
+def by_visual(visuals: Sequence[Visual], edits: Sequence[FigureEdit]) -> dict[Visual, FigureEdit | None]:
+    """What a model that was shown the visuals wants done to each, if anything."""
+    said = {edit.picture: edit for edit in edits if edit.action != "keep"}
+    return {visual: said.get(number) for number, visual in enumerate(visuals, 1)}
 
 
 async def _attempt(context: RunContext, memory: SectionMemory, visual: Visual, edit: FigureEdit) -> str:

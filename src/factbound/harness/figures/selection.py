@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
+from PIL.Image import Image
 from pydantic import BaseModel
 
 from factbound.checking.wording import length, term_set
@@ -24,11 +26,14 @@ from factbound.models.prompts import clip
 from factbound.reading.files import read_within
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.fingerprints import fingerprint, same_picture
+from factbound.runtime.batching import Batcher
 
 WORTH_A_LOOK = 0.38
 WORTH_A_PLACE = 0.55
 RIGHT_BESIDE = 0.6
-SHOWN_AT_ONCE = 6
+SHORTLISTED = 6  # for a section
+SECTIONS_A_CALL, SHEETS_A_CALL, TILES_A_SHEET = 6, 2, 9
+FINDINGS_TOKENS = 250  # of a section's evidence, the most important first
 MOST_CHOSEN = 2  # by the vision model
 ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
 DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
@@ -36,11 +41,26 @@ DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people
 
 class PictureChoice(BaseModel):
     picture: int
+    section: int = 1
     point: str = ""
 
 
 class PictureChoices(BaseModel):
     pictures: list[PictureChoice]
+
+
+class Shortlist(NamedTuple):
+    """The pictures that the vision model may choose among for one section."""
+
+    topic: str
+    needs: Sequence[VisualNeed]
+    evidence: str
+    pictures: Sequence[PictureCandidate]
+
+
+Points = dict[PictureCandidate, str]  # the chosen pictures, best first, with the finding that each shows
+# Sections that gather their pictures with `CHOICES.together` share one call to the vision model.
+CHOICES: Batcher[Shortlist, Points] = Batcher()
 
 
 async def select(
@@ -54,10 +74,11 @@ async def select(
     """The best of some scored candidates, loaded and filtered."""
     try:
         if limit and ranked and (vision := await trusted_vision(context, memory)):
-            shown = await _loaded(context, memory, ranked, WORTH_A_LOOK, max(SHOWN_AT_ONCE, limit))
+            shown = await _loaded(context, memory, ranked, WORTH_A_LOOK, max(SHORTLISTED, limit))
             if not shown:
                 return []
-            return (await _chosen(context, vision, memory, topic, needs, shown))[:limit]
+            evidence = " ".join(span.text for span in memory.spans if span.kind == "sentence")
+            return (await _chosen(context, vision, Shortlist(topic, needs, evidence, shown)))[:limit]
     except MODEL_FAULTS as cause:
         memory.skip("The vision model's choice of pictures", cause)
     captioned = [each for each in ranked if each.given or not is_weak(each)]
@@ -81,32 +102,47 @@ async def _loaded(
     return loaded
 
 
-async def _chosen(
-    context: RunContext,
-    vision: ChatModel,
-    memory: SectionMemory,
-    topic: str,
-    needs: Sequence[VisualNeed],
-    shown: Sequence[PictureCandidate],
-) -> list[PictureCandidate]:
-    sheet = await asyncio.to_thread(contact_sheet, [each.image for each in shown if each.image])
+async def _chosen(context: RunContext, vision: ChatModel, shortlist: Shortlist) -> list[PictureCandidate]:
+    async def choose(shortlists: list[Shortlist]) -> list[Points]:
+        starts = range(0, len(shortlists), SECTIONS_A_CALL)
+        calls = (_choose(context, vision, shortlists[start : start + SECTIONS_A_CALL]) for start in starts)
+        return list(chain.from_iterable(await asyncio.gather(*calls)))
+
+    (points,) = await CHOICES.request([shortlist], choose)
+    best = [each for each in points if not each.given][:MOST_CHOSEN]
+    for candidate in shortlist.pictures:
+        candidate.approved, candidate.point = candidate in best, points.get(candidate, "")
+    return [each for each in shortlist.pictures if each.given] + best
+
+
+async def _choose(context: RunContext, vision: ChatModel, shortlists: Sequence[Shortlist]) -> list[Points]:
+    """One call, which shows each picture once, and every section's best before any section's next."""
+    by_rank = filter(None, chain.from_iterable(zip_longest(*(each.pictures for each in shortlists))))
+    tiles = list({each.key: each for each in by_rank}.values())[: SHEETS_A_CALL * TILES_A_SHEET]
+    numbers = {tile.key: number for number, tile in enumerate(tiles, 1)}
+    offered = [{numbers[p.key]: p for p in each.pictures if p.key in numbers} for each in shortlists]
+    images = [tile.image for tile in tiles if tile.image]
+    sheets = [
+        await asyncio.to_thread(contact_sheet, images[start : start + TILES_A_SHEET], first=start + 1)
+        for start in range(0, len(images), TILES_A_SHEET)
+    ]
     reply = await look(
         vision,
         "select",
-        [sheet],
+        sheets,
         PictureChoices,
-        max_tokens=50 * len(shown) + 20,
+        max_tokens=50 * len(tiles) + 20,
         question=context.question,
-        topic=topic,
-        needs=needs,
-        evidence=clip(" ".join(span.text for span in memory.spans if span.kind == "sentence"), 500),
-        captions=[clip(description(each), 70) for each in shown],
+        sections=[
+            (each.topic, each.needs, clip(each.evidence, FINDINGS_TOKENS), list(own))
+            for each, own in zip(shortlists, offered, strict=True)
+        ],
+        captions=[clip(description(tile), 70) for tile in tiles],
     )
-    points = {shown[c.picture - 1]: c.point for c in reply.pictures if 0 < c.picture <= len(shown)}
-    best = [each for each in points if not each.given][:MOST_CHOSEN]
-    for candidate in shown:
-        candidate.approved, candidate.point = candidate in best, points.get(candidate, "")
-    return [each for each in shown if each.given] + best
+    return [
+        {own[c.picture]: c.point for c in reply.pictures if c.section == number and c.picture in own}
+        for number, own in enumerate(offered, 1)
+    ]
 
 
 async def _by_pixels(
@@ -233,18 +269,22 @@ async def load(context: RunContext, memory: SectionMemory, candidate: PictureCan
     """Fetch and filter a picture. Its pixels are kept, so a host that goes away later loses nothing."""
     if candidate.image:
         return True
-    try:
+
+    async def fetch() -> tuple[Image | None, bytes]:
         data = await context.corpus.picture(*candidate.key)
-        return await asyncio.to_thread(_open, candidate, data, context.visuals.picture_pixels)
+        return await asyncio.to_thread(_open, candidate.picture, data, context.visuals.picture_pixels)
+
+    try:
+        candidate.image, candidate.fingerprint = await memory.once(("pixels", candidate.key), fetch)
     except (UnreadableError, OutageError, BudgetSpentError) as cause:
         memory.skip(f"The picture “{candidate.picture.location or candidate.caption[:80]}”", cause)
-        return False
+    return candidate.image is not None
 
 
-def _open(candidate: PictureCandidate, data: bytes, side: int) -> bool:
+def _open(picture: Picture, data: bytes, side: int) -> tuple[Image | None, bytes]:
+    """Its pixels and their fingerprint, unless it is unfit to show."""
     image = open_picture(data, side)
-    if flaw(image, data, captioned=bool(candidate.picture.text)):
-        return False
-    candidate.image = fitted(image, side)
-    candidate.fingerprint = fingerprint(candidate.image)
-    return True
+    if flaw(image, data, captioned=bool(picture.text)):
+        return None, b""
+    image = fitted(image, side)
+    return image, fingerprint(image)

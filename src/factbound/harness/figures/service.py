@@ -29,13 +29,10 @@ from factbound.harness.figures import (
 from factbound.harness.figures.captions import recaption, removal, span_for
 from factbound.harness.figures.directives import Directive, KeyFigurePick, SimpleDirective, VisualNeed
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory, allot
-from factbound.harness.figures.pixels import for_model
-from factbound.harness.figures.vision import PROMPTS
-from factbound.harness.figures.visual import VISUAL_FAULTS, PictureFact, Visual, VisualError
+from factbound.harness.figures.vision import PROMPTS, trusted_vision
+from factbound.harness.figures.visual import MODEL_FAULTS, VISUAL_FAULTS, PictureFact, Visual, VisualError
+from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
-from factbound.reading.pictures import open_picture
-
-PREVIEW_PIXELS = 640
 
 
 class FigureService:
@@ -45,6 +42,7 @@ class FigureService:
         self._sections: dict[str, SectionMemory] = {}
         self._allotted: list[SectionMemory] = []
         self._given: list[PictureCandidate] = []
+        self.reviewed: dict[Visual, refining.FigureEdit | None] = {}  # by a section's review
 
     def _memory(self, section_id: str) -> SectionMemory:
         return self._sections.setdefault(
@@ -90,9 +88,25 @@ class FigureService:
     def picture_evidence(self, section_id: str, handle: str) -> list[Evidence]:
         return self._memory(section_id).pictures[handle].evidence
 
-    def guide(self) -> str:
-        """How directives work, for the writer's prompt."""
-        return prompt(PROMPTS, "directives", illustrations=bool(self._context.visuals.images))
+    def guide(self, section_id: str, *, cells: bool) -> str:
+        """How directives work, for a writer whose evidence has `cells` of tables or has none."""
+        pictures, illustrations = self._memory(section_id).pictures, self._context.visuals.images
+        return prompt(PROMPTS, "directives", cells=cells, pictures=pictures, illustrations=illustrations)
+
+    async def editing_guide(self, section_id: str, model: ChatModel, visuals: Sequence[Visual]) -> str:
+        """How to edit the figures, if the model that reviews them is the vision model and may."""
+        context = self._context
+        if not (visuals and context.runs_hook("image") and model is context.vision):
+            return ""
+        try:
+            await trusted_vision(context, self._memory(section_id))
+        except MODEL_FAULTS:
+            return ""  # The hook then tries by itself, and records the cause.
+        return prompt(PROMPTS, "edits", kinds=[visual.figure.kind for visual in visuals if visual.figure])
+
+    def source_caption(self, section_id: str, visual: Visual) -> str:
+        picture = self._memory(section_id).placed.get(visual.id or "")
+        return picture.caption if picture else ""
 
     def offer(self, section_id: str, store: EvidenceStore, tables: bool = True) -> str:
         others = [memory for memory in self._allotted if memory.id != section_id]
@@ -170,7 +184,7 @@ class FigureService:
     async def refine_images(
         self, section_id: str, text: str, visuals: Sequence[Visual]
     ) -> tuple[list[Visual], list[GateNote]]:
-        return await refining.refine(self._context, self._memory(section_id), text, visuals)
+        return await refining.refine(self._context, self._memory(section_id), text, visuals, self.reviewed)
 
     def repeats(self, visuals: Sequence[Visual]) -> dict[Visual, GateNote]:
         """The charts and diagrams that say no more than another. Sections are written side by side."""
@@ -181,12 +195,6 @@ class FigureService:
         """The figure that best answers the whole question, for the first screen."""
         memory = {name: each for section in self._sections.values() for name, each in section.placed.items()}
         return await asyncio.to_thread(placement.most_telling, self._context, visuals, memory)
-
-    def preview(self, visual: Visual) -> bytes | None:
-        """A small picture of a figure, for a reviewer. A table has none."""
-        if not visual.file:
-            return None
-        return for_model(open_picture((self._context.folder / visual.file).read_bytes()), PREVIEW_PIXELS)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
         """Deletes the files of figures that the report doesn't use."""
