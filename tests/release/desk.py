@@ -76,15 +76,10 @@ def furnish(folder, site, chat):
         "FILE.jsonl": json.dumps({"id": 1, "claim": CLAIM, "evidence": SATURN}),
         "notes.md": f"# Saturn\n\n{SATURN}\n\n![A crater](photo.jpg)",
         "theirs.html": article("Saturn", SATURN, figure("photo.jpg", "A crater.")),
-        "bookmarks.csv": f"title,location\nSaturn,{saturn}",
-        "queries.txt": "How old are the rings of Saturn?",
-        "quiz.csv": "question,answer\nHow tall is Olympus Mons?,22 kilometres",
         "mmsearch.jsonl": json.dumps({"query": "Where?", "query_image": "photo.jpg", "gt_answer": "Mars"}),
         "query.jsonl": json.dumps(task),
         "criteria.jsonl": json.dumps(task | criteria),
         "reference.jsonl": json.dumps(task | {"article": VOLCANO}),
-        "queries.csv": f'question\n"{VOLCANO_QUESTION}"',
-        "baseline.csv": f'question,baseline_answer\n"{VOLCANO_QUESTION}",It erupts.',
     }
     return write(folder, files | {f"notes/{name}": data for name, data in lessons.island_files().items()})
 

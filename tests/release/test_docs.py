@@ -26,16 +26,13 @@ from tests.support.web_server import WebServer
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 PLACEHOLDERS = {
     "QUESTION": VOLCANO_QUESTION,
-    "...": VOLCANO_QUESTION,
     "FOLDER": "notes",
-    "PATH": "papers",
     "FILE": "FILE.md",
 }
 # What a page takes to be there already, and the command that makes it.
 PREPARED = {
-    "RUN": "report 'How much does wind power cost?' --docs examples/library --depth quick --out RUN",
+    "RUN": "report 'How tall is Olympus Mons?' --docs notes --depth quick --out RUN",
     "reports/tides": "report 'How tall is Olympus Mons?' --docs notes --depth quick --out reports/tides",
-    "my-library": "index papers notes --library my-library --captions-only",
     "mm-without-tools": "eval answers mmsearch --data mmsearch.jsonl --model M --tools none "
     "--out mm-without-tools",
 }
@@ -45,8 +42,8 @@ if not find_spec("trl"):
     ONLY_PARSED += ["^train ", "--experts ", "--model agent"]
 if not (find_spec("playwright") and shutil.which("chromium")):
     ONLY_PARSED += ["^eval ptah"]
-# No loopback page is of a named domain, and a model with random weights solves nothing.
-FINDING_NOTHING = ["--domain ", "--experts ", "--model agent"]
+# A model with random weights solves nothing.
+FINDING_NOTHING = ["--experts ", "--model agent"]
 ADDRESS_OPTIONS = ("--base-url", "--judge-url", "--url")
 NOT_OURS = {"--mmproj"}
 
@@ -64,7 +61,6 @@ class Reader:
             getattr(self, f"_{Path(program).name}")(words)
 
     def python(self, block):
-        self._prepare(re.findall(r'library="(.+?)"', block))
         exec(block, self.names)
 
     def toml(self, block):
@@ -85,8 +81,7 @@ class Reader:
             return None
         if words[0] == "serve":
             return self._serve(words)
-        if words[0] != "index":
-            self._prepare(words)
+        self._prepare(words)
         pairs = zip(["", *words], words, strict=False)
         words = [self.chat.url if a in ADDRESS_OPTIONS else PLACEHOLDERS.get(b, b) for a, b in pairs]
         expected = INCOMPLETE if any(pattern in line for pattern in FINDING_NOTHING) else DONE
@@ -100,7 +95,7 @@ class Reader:
             return [f"--set={change}" for change in (*lessons.SMALL, "model=tiny", "tree.nodes=3")]
         if "mmsearch" in words:
             return ["--data", "mmsearch.jsonl"]
-        return ["--depth", "quick"] if words[:2] in (["eval", "drb"], ["eval", "deepconsult"]) else []
+        return ["--depth", "quick"] if words[:2] == ["eval", "drb"] else []
 
     def _prepare(self, names):
         for name in names:
