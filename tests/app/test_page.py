@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,13 +12,15 @@ import pytest_asyncio
 from factbound import Library, load_settings
 from factbound.models import connection
 from factbound.render.browser import BROWSER_NAMES
+from tests.harness.test_forms import TABLE, ending_with
+from tests.harness.test_gates import TRUE, with_roles
 from tests.support.chat_server import ChatServer
 from tests.support.filings import annual_report
 from tests.support.judge import is_judging
 from tests.support.pdfs import HARBOURS, typeset
-from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION, quoted_report
+from tests.support.running import EXAMPLES, VOLCANO, VOLCANO_QUESTION, quoted_report, volcano_folder
 from tests.support.scripted_roles import play, role_of
-from tests.support.serving import Held, serving, tls_proxy
+from tests.support.serving import Held, serving, start, tls_proxy
 from tests.support.web_server import WebServer
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -137,6 +140,34 @@ async def test_upload_edit_the_plan_run_reload_cite_and_export(page, tmp_path):
         await press(page, "Delete")
         await sees(page, "No reports yet")
         assert not site.requests
+
+
+async def test_a_section_is_shown_once_it_is_checked_while_another_is_still_being_written(page, tmp_path):
+    others_may_write, false = threading.Event(), "The eruption went on for 14 days."
+    more = f"## Its length\n\n1. {false} [{{handle}}]\n2. It went on for 41 days. [{{handle}}]\n\n{TABLE}"
+
+    def write(request):
+        if not (written := ending_with(more, length="41 days")(request)):
+            others_may_write.wait(200)
+        return written
+
+    with (
+        ChatServer(with_roles(write=write), context=8192) as chat,
+        serving(tmp_path / "runs", docs=[volcano_folder(tmp_path)], chat=chat) as client,
+    ):
+        try:
+            await page.goto(f"{client.base_url}/#{start(client).removeprefix('/api')}")
+            await sees(page, "A preview", "section")
+            [shown] = await page.locator(".written:not(:empty)").all()
+            await expect(shown.get_by_role("heading")).to_have_text("Its length")
+            await expect(shown.get_by_role("cell")).to_have_text(["41 days"] * 2)
+            text = await shown.inner_text()
+            assert TRUE in text and false not in text
+            await accessible(page)
+        finally:
+            others_may_write.set()
+        await sees(page, "Follow up")
+        await expect(page.locator(".written")).to_have_count(0)
 
 
 async def test_runs_that_fail_are_cancelled_or_find_nothing(page, tmp_path, docs):

@@ -7,13 +7,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 
+from factbound.core.claims import Verdict
 from factbound.core.report import SUMMARY, Layout, Report
-from factbound.harness.blocks import Draft
+from factbound.harness.blocks import Draft, DraftBlock
 from factbound.harness.context import RunContext
 from factbound.harness.figures import refine_layout
 from factbound.render.browser import NoBrowserError, PageInspection, page_inspector
 from factbound.render.page import render_page
-from factbound.runtime.events import Event
+from factbound.runtime.events import Event, TextBlock
 from factbound.runtime.run_folder import PREVIEW, write_whole
 
 Inspector = Callable[[str], Awaitable[PageInspection]]
@@ -39,9 +40,25 @@ async def _refine_images(context: RunContext, draft: Draft) -> None:
 async def finish_section(context: RunContext, draft: Draft) -> None:
     """Refines a checked section's images, and tells the listener of it."""
     await _refine_images(context, draft)
-    if count := len(list(draft)):
-        message = f"{draft.name}: {count} sentences checked"
-        context.run.emit(Event(kind="section", message=message, section=draft.id, text=draft.text))
+    if not (verdicts := [sentence.verdict for sentence in draft]):
+        return
+    unchecked = verdicts.count(Verdict.UNCHECKED)
+    message = f"{draft.name}: {len(verdicts) - unchecked} sentences checked"
+    message += f", {unchecked} not checked" if unchecked else ""
+    blocks = (TextBlock(form="title", text=draft.name), *(_shown(b) for b in draft.blocks if b.sentences))
+    context.run.emit(Event(kind="section", message=message, section=draft.id, text=draft.text, blocks=blocks))
+
+
+def _shown(block: DraftBlock) -> TextBlock:
+    if not (labels := block.labels):
+        return TextBlock(form=block.form, text=block.text)
+    cells = {each.place[1:]: each.text for each in block.sentences if each.place}
+    rows = (
+        (label, *(cells.get((row, column), "") for column in range(1, len(labels.columns))))
+        for row, label in enumerate(labels.rows)
+    )
+    caption = block.caption.text if block.caption else ""
+    return TextBlock(form="table", text=caption, rows=(tuple(labels.columns), *rows))
 
 
 async def lead_with_a_figure(context: RunContext, drafts: Sequence[Draft]) -> None:
@@ -80,7 +97,7 @@ def generate_layout(context: RunContext, report: Report) -> None:
 
 
 def browser(context: RunContext) -> AbstractAsyncContextManager[Inspector | None]:
-    """Chromium, starting in the background while the report is written."""
+    """Chromium, starting in the background while the ending is written."""
     return (
         page_inspector() if context.runs_hook("html_refine") or context.runs_hook("render") else nullcontext()
     )

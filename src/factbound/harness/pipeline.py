@@ -52,8 +52,8 @@ class Pipeline:
             drafts = [Draft(SUMMARY, context.question, [])]
             return await self.publish(report, drafts if await show_answering_table(context, drafts) else [])
         sections = [SectionEvidence(f"s{n}", each, bool(approved)) for n, each in enumerate(plan.sections, 1)]
+        synthesis, drafts = await self.write_sections(sections)
         async with hooks.browser(context) as inspect:
-            synthesis, drafts = await self.write_sections(sections)
             with context.stage("refine", "Writing the answer, and checking the whole"):
                 ending = await self.strategy.conclude(plan, drafts, synthesis)
                 has_table = await show_answering_table(context, [ending.summary, *drafts])

@@ -12,11 +12,20 @@ from typing import Literal
 from pydantic import BaseModel
 
 
+class TextBlock(BaseModel, frozen=True):
+    """A heading, paragraph, item or other part of a section. A table has `rows`, its labels first."""
+
+    form: str
+    text: str
+    rows: tuple[tuple[str, ...], ...] = ()
+
+
 class Event(BaseModel, frozen=True):
     kind: Literal["stage", "indexing", "plan", "search", "gate", "visual", "section", "notice"]
     message: str
     section: str = ""
     text: str = ""  # of a section that has been checked
+    blocks: tuple[TextBlock, ...] = ()  # that text in its parts, the section's title first
     done: int | None = None
     total: int | None = None
 

@@ -7,6 +7,18 @@ const GATE_TONES = { accepted: "green", repaired: "blue", quoted: "blue", reject
 const GATE_WORDS = { rejected: "sent back", quoted: "replaced by a quotation", skipped: "step skipped", unreviewed: "not reviewed" };
 const CHECKED = { Plan: "Plan", Research: "Research", Synthesis: "Research", Coverage: "Coverage", Visuals: "Figure", Image_refine: "Figure", Html_refine: "Layout" };
 const PARTS = { "": "The whole report", summary: "The answer", conclusion: "Conclusion" };
+const EARLY = "A preview. The finished report replaces it, adds citations, and may reword or drop a sentence.";
+
+function blockView({ form, text, rows: [labels, ...rows] }) {
+  if (form === "heading") return h("h3", {}, text);
+  if (form === "code" || form === "maths") return h("pre", { tabindex: 0 }, text);
+  if (form !== "table") return h(`p.${form}`, { dir: "auto" }, text);
+  return h(".evidence-table", { tabindex: 0 }, h("table", {},
+    text && h("caption", {}, text),
+    h("tr", {}, labels.map((label) => (label ? h("th", { scope: "col" }, label) : h("td")))),
+    rows.map(([label, ...cells]) => h("tr", {}, h("th", { scope: "row" }, label), cells.map((cell) => h("td", {}, cell)))),
+  ));
+}
 
 export function progressBoard(run, signal) {
   const stages = h("ol.stages", { "aria-label": "Stages" }), notices = h(".notices"), board = h(".board");
@@ -17,11 +29,11 @@ export function progressBoard(run, signal) {
   function card(id, title) {
     if (!cards.has(id)) {
       const row = (label, name) => h(`.row.${name}`, {}, h("h3", {}, label), h("ul"));
-      const parts = { searches: row("Searches", "searches"), gates: row("Checks", "gates"), memory: row("Pictures found", "memory"), visuals: row("Placed", "visuals"), text: row("Text", "written") };
+      const parts = { text: h(".written"), visuals: row("Placed", "visuals"), searches: row("Searches", "searches"), gates: row("Checks", "gates"), memory: row("Pictures found", "memory") };
       const standing = h("span.badge.blue", { hidden: !title }, "Working");
       const heading = h("h2", { dir: "auto" }, title ?? PARTS[id] ?? "The ending");
       const element = h(`details.card${title ? ".planned" : ""}`, { open: true }, h("summary.heading", {}, heading, standing), Object.values(parts));
-      cards.set(id, { ...parts, standing, element });
+      cards.set(id, { ...parts, heading, standing, element });
       board.append(element);
     }
     return cards.get(id);
@@ -43,7 +55,7 @@ export function progressBoard(run, signal) {
     stage(event) {
       stages.append(h("li", {}, event.message));
       // Once the writing is over, a section that was never finished is not in the report.
-      for (const standing of board.querySelector(".badge.green") ? board.querySelectorAll(".badge.blue") : []) {
+      for (const standing of board.querySelector(".written p") ? board.querySelectorAll(".badge.blue") : []) {
         Object.assign(standing, { textContent: "Left out", className: "badge grey" });
       }
     },
@@ -66,9 +78,11 @@ export function progressBoard(run, signal) {
       looking = setTimeout(() => showFigures().catch(() => {}), 200); // the stream reports a lost server
     },
     section(event) {
-      const { standing, text } = card(event.section);
-      fill(text.lastChild, event.text.split(/\n+/).filter(Boolean).map((line) => h("li", { dir: "auto" }, line)));
-      Object.assign(standing, { textContent: event.message.split(": ").pop(), className: "badge green" });
+      const { heading, standing, text } = card(event.section), [title, ...blocks] = event.blocks;
+      const count = event.message.split(": ").pop();
+      fill(heading, title.text);
+      fill(text, blocks.map(blockView), h("p.hint", {}, EARLY));
+      Object.assign(standing, { textContent: count, className: `badge ${count.endsWith("not checked") ? "amber" : "green"}` });
     },
   };
 
