@@ -7,12 +7,12 @@ import argparse
 import asyncio
 from typing import Any
 
-from benchmarks.verifier import accuracy, drafts, errors, headings, speed
+from benchmarks.verifier import accuracy, drafts, errors, probes, speed
 from benchmarks.verifier.fitting import DEVELOPMENT_SEED, Fitter, examples
 from factbound.checking import entailment
 from factbound.core.settings import ModelSettings
 
-PARTS = ("accuracy", "unfitted", "errors", "drafts", "headings", "speed", "judge")
+PARTS = ("accuracy", "unfitted", "errors", "drafts", "probes", "speed", "judge")
 REPORTED_SEED = 1
 
 
@@ -43,8 +43,8 @@ def main(argv: list[str]) -> dict[str, Any]:
         figures |= errors.measure(accuracy.checker_with(entailment.shipped()), seed, table, options.develop)
     if "drafts" in options.only:
         figures |= drafts.measure()
-    if "headings" in options.only:
-        figures |= headings.measure(options.fit)
+    if "probes" in options.only:
+        figures |= probes.measure(options.fit)
     if "speed" in options.only:
         figures |= speed.measure()
     if "judge" in options.only and options.model:

@@ -164,3 +164,59 @@ PIECES = ["Q1", "H2", "first", "half of", "quarter", "13 weeks ended", "nine mon
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map(" ".join))
 def test_no_period_differs_from_itself(text):
     assert not period_in(text).differs(period_in(text))
+
+
+OUTLOOK = """# Brightway plc: results for 2022
+
+Net sales were $840 million in 2022. We now expect net sales to grow 8% in 2023.
+
+Depreciation was $45 million in 2022, and is expected to be $52 million in 2023.
+"""
+
+
+@pytest.mark.parametrize(
+    ("claim", "passes"),
+    [
+        ("Net sales grew 8% in 2023.", False),
+        ("Depreciation was $52 million in 2023.", False),
+        ("Brightway expects its net sales to grow 8% in 2023.", True),
+        ("Depreciation came to $45 million in 2022.", True),
+    ],
+)
+async def test_a_forecast_is_no_result(claim, passes):
+    [judgement] = await verdicts([claim], files(OUTLOOK))
+    assert (judgement.verdict == "supported") == passes
+
+
+def table_of(heading, margin):
+    return f"## {heading}\n\n| | 2023 | 2022 |\n|---|---|---|\n| Operating margin | {margin}% | 3.5% |\n\n"
+
+
+async def test_a_segments_ratio_is_not_the_companys():
+    text = "# Brightway\n\n" + table_of("Consolidated results", 4.2) + table_of("Pharmacy segment", 6.1)
+    claims = [
+        "Brightway's operating margin was 6.1% in 2023.",
+        "The pharmacy operating margin was 6.1% in 2023.",
+    ]
+    whole, part = await verdicts(claims, files(text))
+    assert whole.verdict.refused and "4.2%" in whole.reason
+    assert part.verdict == "supported"
+
+
+async def test_a_change_is_as_large_as_its_cells_say():
+    text = "| | 2023 | 2022 |\n|---|---|---|\n| Operating profit | $260 | $520 |\n"
+    claims = [f"Operating profit {change} in 2023, to $260." for change in ("halved", "fell slightly")]
+    halved, slightly = await verdicts(claims, files(text))
+    assert halved.verdict == "supported" and slightly.verdict != "supported"
+
+
+async def test_a_value_is_not_that_of_a_row_which_only_shares_a_word():
+    text = "| Fault | Share (%) |\n|---|---|\n| Wrong address | 41.7 |\n| Wrong postcode | 33.3 |\n"
+    [judgement] = await verdicts(["A wrong postcode accounts for 41.7% of faults."], files(text))
+    assert judgement.verdict.refused
+
+
+@pytest.mark.parametrize(("value", "objections"), [("6.4", 0), ("6.9", 1)])
+def test_a_claim_may_copy_a_labels_unit(value, objections):
+    text = "| Planet | Mass (10²³ kg) |\n|---|---|\n| Mars | 6.4 |\n| Venus | 48.7 |\n"
+    assert len(rules_on(f"The mass (10²³ kg) of Mars is {value}.", text).objections) == objections

@@ -1,6 +1,5 @@
 """Where independent sources confirm each other, and where they disagree."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isclose
@@ -15,7 +14,7 @@ from factbound.checking.mentions import Mention, comparable, mentions_of, states
 from factbound.checking.names import missing_names
 from factbound.checking.quantities import Quantity
 from factbound.checking.scope import about_the_same
-from factbound.checking.wording import likeness, term_set
+from factbound.checking.wording import label_terms, likeness, term_set
 from factbound.core.documents import Source, Span
 
 COPIED = 0.8  # of a source's sentences, in another that only reprints it
@@ -168,8 +167,9 @@ def _alike(first: Quantity, second: Quantity) -> bool:
 
 def _names_cell(span: Span, other: Span) -> bool:
     """A cell is so few words that the other must have all of its row and column."""
-    labels = re.sub(r"\(.*?\)", "", f"{span.row_label} {span.column_label}")
-    return span.kind != "cell" or term_set(labels) <= term_set(stated(other))
+    return span.kind != "cell" or label_terms(f"{span.row_label} {span.column_label}") <= term_set(
+        stated(other)
+    )
 
 
 def _one_fact(ours: str, theirs: str, our: Mention, their: Mention, read: PairReader) -> bool:

@@ -253,6 +253,13 @@ def direction(base: Mention, other: Mention) -> str:
     return f'"{other.label}" is {"higher" if second > first else "lower"} than "{base.label}"'
 
 
+def extent(base: Mention, other: Mention) -> str:
+    """How large a change is, to follow its `direction`: a model then tells "halved" from "slipped"."""
+    first, second = base.quantity, other.quantity
+    relative = is_change(base, other) and first.unit == second.unit != PERCENT and first.value > 0
+    return f", by {abs(second.value / first.value - 1):.0%}" if relative else ""
+
+
 def _fits(value: float, unit: Unit, wanted: Quantity) -> bool:
     if unit.dimension != wanted.unit.dimension and (wanted.unit != NO_UNIT or unit == TIMES):
         return False

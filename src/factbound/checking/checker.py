@@ -117,10 +117,8 @@ class Checker:
             for request, answer in zip(requests, answers, strict=True):
                 if answer.verdict != "weak":
                     judgement = judged_verdict(request, answer)
-                    refusal = judgement.verdict == Verdict.SUPPORTED and (
-                        self._local.refutes_near_copy(request.candidate)
-                        or self._local.refutes_value(request.check, request.candidate)
-                    )
+                    passed = judgement.verdict == Verdict.SUPPORTED
+                    refusal = passed and self._local.overturns(request.check, request.candidate)
                     found[request.check] = refusal or judgement
             return {check: self._local.of_its_subject(check, each) for check, each in found.items()}
 

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from factbound.checking.anaphora import leans_back
+from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.dates import NO_PERIOD, Period, find_dates, period_in
 from factbound.checking.wording import length, shortened, term_set, without_marks
 from factbound.core.documents import Document, Paragraph, Span, Table
+from factbound.core.settings import home
 from factbound.core.values import scale_of
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ LABEL_WORDS = 4
 MOST_OPTIONS = 7
 OUTER_WORDS = 6  # of the heading above a span's own; a longer one would distract a model
 SHORT_SECTION = 3  # sentences; a longer section goes on to speak in its author's own voice
+SHORT_DOCUMENT = 30  # blocks; a longer one is not all in the voice that its title only may have
 POSSIBLE, CERTAIN, PLAINLY = 0.2, 0.42, 0.6  # likeness to the examples of a voice
 SHARPNESS, RIDGE = 3, 0.1
 # What each voice makes of a sentence, in words that an entailment model acts on.
@@ -139,6 +142,20 @@ class DocumentSet:
         rows = range(max(row - around, 0), min(row + around + 1, len(table.rows)))
         return [span for number in rows for span in document.row_spans(cell.block, number)]
 
+    def namesakes(self, cell: Span) -> list[Span]:
+        """The cells of a document's other tables that have a dated cell's row label and period."""
+        if not (cell.value and cell.value.period and (document := self.documents.get(cell.source))):
+            return []
+        label = cell.row_label.lower()
+        rows = (
+            document.row_spans(number, row)
+            for number, block in enumerate(document.blocks)
+            if isinstance(block, Table) and number != cell.block
+            for row, texts in enumerate(block.rows)
+            if label in map(str.lower, texts[:2])
+        )
+        return [each for row in rows for each in row if each.value and each.value.period == cell.value.period]
+
     def language(self, span: Span) -> str:
         document = self.documents.get(span.source)
         return document.source.language.partition("-")[0].lower() if document else self._language
@@ -184,6 +201,8 @@ class DocumentSet:
             self._usual_periods[cell.source] = _usual_period(document)
         usual, own = self._usual_periods[cell.source], period_in(cell.value.period)
         shift = max(usual.years, default=0) - theirs[0][0].year
+        # A whole year is named for its start or its end. A later name is that of the plans for the next.
+        shift = shift if usual.number else min(shift, 0)
         if abs(ours[0][0].month - theirs[0][0].month) > 1 or abs(shift) > 1:
             return None
         return own._replace(shift=shift, number=usual.number if own.months == usual.months else 0)
@@ -209,6 +228,8 @@ class DocumentSet:
             return Frame(question, "option", certain=True)
         language, after = self.language(span), self._comment_on(span)
         headings = dict.fromkeys((document.source.title, *span.headings))
+        if len(document.blocks) > SHORT_DOCUMENT and voice_of(document.source.title, language)[1] < CERTAIN:
+            del headings[document.source.title]
         # A heading that is itself the myth leaves the text below it to put things right.
         governs = listed or len(section) <= SHORT_SECTION
         found = [
@@ -358,7 +379,12 @@ def _classifier(encoder: str) -> "tuple[list[str], np.ndarray, np.ndarray]":
     from factbound.models.local import text_encoder
 
     voices = tomllib.loads(Path(__file__).with_name("voices.toml").read_text("utf-8"))
-    examples = text_encoder(encoder).encode_passages([text for texts in voices.values() for text in texts])
+    texts = [text for own in voices.values() for text in own]
+    # Embedding them takes over a second, so they are kept beside the encoders.
+    cache, key = AnswerCache(home() / "models" / "voices.sqlite"), key_of(encoder, texts)
+    if not (kept := cache.recall([key])):
+        cache.keep(kept := {key: text_encoder(encoder).encode_passages(texts).tolist()})
+    examples = np.array(kept[key], np.float32)
     targets = np.eye(len(voices))[[number for number, texts in enumerate(voices.values()) for _ in texts]]
     weights = np.linalg.solve(_kernel(examples, examples) + RIDGE * np.eye(len(examples)), targets)
     return list(voices), examples, weights

@@ -30,6 +30,10 @@ _PART = re.compile(
     r"(?= (?:period )?end| of (?:fiscal|\d{4}))|\b(?:the|this|fiscal) quarter\b|\bquarters? ended",
     re.IGNORECASE,
 )
+_OTHER_YEAR = re.compile(
+    r"(?i)\b(?:(?:prior|previous|preceding|last|next|following)[ -](?:fiscal )?year"
+    r"|years? (?:earlier|ago|before|later))"
+)
 
 
 class Period(NamedTuple):
@@ -111,3 +115,8 @@ def period_in(text: str) -> Period:
     number = int(nth) if nth.isdigit() else ORDINALS.get(nth, 0)
     fiscal = bool(re.search(r"(?i)\bfiscal\b|\bfinancial year\b|\bFY", text))
     return Period(frozenset(years), months % 12, number, fiscal, part[0] if part and months % 12 else "")
+
+
+def names_another_year(text: str) -> bool:
+    """Whether a text names a year by its distance from another, as in "a year earlier"."""
+    return bool(_OTHER_YEAR.search(text))

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.context import Frame, names_a_cost, stated
-from factbound.checking.evidence import Premise, Shortlist, plain
+from factbound.checking.evidence import Premise, Shortlist, plain, premise_of
 from factbound.checking.names import missing_names
 from factbound.checking.rules import RuleResults
 from factbound.checking.wording import length, term_set, without_connective, words
@@ -55,6 +55,11 @@ class Candidate:
         return max(
             self.premise.spans, key=lambda span: len(wanted & term_set(stated(span))) + 2 * (span in valued)
         )
+
+    @property
+    def main_coverage(self) -> float:
+        """The share of the claim's words that the main span has, with its setting and antecedent."""
+        return premise_of(self.claim, [self.main], self.premise.sources).coverage
 
     @property
     def frame(self) -> Frame | None:

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from factbound.checking.anaphora import leans_back
 from factbound.checking.context import GLOSSES, NEAR_ROWS, DocumentSet, stated
-from factbound.checking.wording import folded, length, term_set, without_marks
+from factbound.checking.wording import folded, label_terms, length, term_set, without_marks
 from factbound.core.documents import Span
 
 MOST_SPANS = 7
@@ -59,7 +59,7 @@ class Premise:
     def _plain(self, span: Span) -> str:
         return best_stretch(stated(span), self.wanted)
 
-    @property
+    @cached_property
     def coverage(self) -> float:
         """The share of the claim's words that it has."""
         return len(self.wanted & term_set(self.text)) / max(len(self.wanted), 1)
@@ -126,9 +126,8 @@ class Shortlist:
         index = SpanIndex(candidates)
         valued = {span: found for span in index.spans if (found := values_in(span))} if values else {}
         by_words = index.search(self.wanted, 2 * SHORTLIST)
-        spans = [span for span in dict.fromkeys((*by_words, *valued)) if not _is_label(span)] or index.spans[
-            :1
-        ]
+        spans = [span for span in dict.fromkeys((*by_words, *valued)) if _says_something(span, sources)]
+        spans = spans or index.spans[:1]
         self._weights = {term: index.weight(term) for term in self.wanted}
         self._weights |= {term: index.weight("") if not term.isalpha() else 1 for term in values}
         self._has = {span: self._terms_of(span, valued.get(span, frozenset())) for span in spans}
@@ -146,7 +145,7 @@ class Shortlist:
     def _gain(self, span: Span, seen: Counter[str], values: bool = True) -> float:
         terms = (each for each in self._has[span].items() if values or each[0] not in self._values)
         # A cell whose row has words that the claim lacks is most likely some other thing's.
-        unnamed = len(term_set(span.row_label) - self.wanted) if span.value else 0
+        unnamed = len(label_terms(span.row_label) - self.wanted) if span.value else 0
         cost = math.pow(20 + _size(span) + 8 * unnamed, 0.2)
         return sum(weight * REPEATED ** seen[term] for term, weight in terms) / cost
 
@@ -214,8 +213,11 @@ class Shortlist:
         return Premise(tuple(needed), tuple(context), self._sources, self.wanted)
 
 
-def _is_label(span: Span) -> bool:
-    return span.kind == "cell" and span.text == span.row_label and length(span.text) < 4
+def _says_something(span: Span, sources: DocumentSet) -> bool:
+    """Not so a dash, or a row's label: the row's values are read with that."""
+    if span.kind != "cell" or span.text != span.row_label:
+        return any(map(str.isalnum, span.text))
+    return length(span.text) >= 4 and not any(each.value for each in sources.rows(span))
 
 
 def _size(span: Span) -> int:
@@ -259,7 +261,7 @@ def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: DocumentSe
 
 def _is_named(cell: Span, wanted: frozenset[str]) -> bool:
     """Whether the claim names the cell's row and column."""
-    row, column = term_set(cell.row_label), term_set(re.sub(r"\(.*\)", "", cell.column_label))
+    row, column = label_terms(cell.row_label), label_terms(cell.column_label)
     return cell.text != cell.row_label and bool(row and column) and row | column <= wanted
 
 

@@ -1,20 +1,14 @@
 """Whether a heading or transition asserts anything."""
 
-import json
 import re
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 
-import numpy as np
-
+from factbound.checking.probes import is_clause
 from factbound.checking.quantities import find_quantities
 from factbound.checking.wording import length, vocabulary
 from factbound.core.errors import FactboundError
-from factbound.models.local.entailment import entail
 
 HEADING_WORDS = 16
-PROBE = Path(__file__).with_suffix(".json")  # written by benchmarks/verifier/headings.py
 _ASKS = re.compile(r"\W*(?:why|how|what|when|where|who|which|whether)\b", re.IGNORECASE)
 _SIGNPOST = vocabulary(
     "(?:this|the next|the following|the previous|the last) (?:section|report|part|table|figure|chart)s? "
@@ -53,22 +47,9 @@ def asserts(text: str, language: str = "en") -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_clause(text: str) -> bool:
-    """Such as "Tariffs caused the crash", unlike "Causes of the crash", by a probe on the model's states."""
     if _ASKS.match(text) or length(text) < 2:
         return False
     try:
-        return bool(features([text])[0] @ _probe() > 0)
+        return is_clause(text)
     except FactboundError:
         return True
-
-
-def features(texts: Sequence[str]) -> np.ndarray:
-    """Each text's mean state as a unit vector, and a 1 for the probe's intercept."""
-    read = entail([("", text.strip().lower()) for text in texts])
-    means = np.array([each.states.astype(np.float32).mean(axis=0) for each in read])
-    return np.column_stack([means / np.linalg.norm(means, axis=1, keepdims=True), np.ones(len(texts))])
-
-
-@cache
-def _probe() -> np.ndarray:
-    return np.array(json.loads(PROBE.read_text()))

@@ -37,6 +37,7 @@ _BREAKS = [
 ]
 _BETWEEN_ITEMS = re.compile(r",? (?:and )?")
 _NOTE = re.compile(r"\([^()]*\)")
+_MEASURE_NOTE = re.compile(r"(?<= )\((?:[^()\d]|10(?=[⁰¹²³⁴-⁹⁻])|1,?000\b)+\)")
 _ROLE = re.compile(r"(?i)\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$")
 _COMPARATIVE = re.compile(r" (?:\w+er|more|less|above|below)\b")
 
@@ -74,7 +75,20 @@ def mentions_in(text: str, language: str = "en", span: Span | None = None) -> tu
     text = without_days(text).translate(LOWERED)
     if not (span and span.source) and (cell := read_cell(text)):
         return _in_cell_claim(cell, language, span)
-    return tuple(_in_prose(text, find_quantities(text, language), span))
+    found = find_quantities(text, language)
+    return tuple(_in_prose(text, found if span else _under_note(text, found), span))
+
+
+def _under_note(text: str, found: tuple[Quantity, ...]) -> tuple[Quantity, ...]:
+    """In a claim that copies a table's label, as "Mass (10²³ kg) is 6.4" does, the note gives the unit."""
+    note = _MEASURE_NOTE.search(text)
+    if not note or label_measure(note[0]) == (1, NO_UNIT):
+        return found
+    return tuple(
+        under_labels((each,), [note[0]])[0] if each.kind == "amount" and each.start > note.start() else each
+        for each in found
+        if not note.start() <= each.start < note.end()
+    )
 
 
 def mentions_of(span: Span, sources: DocumentSet) -> tuple[Mention, ...]:

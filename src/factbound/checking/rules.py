@@ -9,16 +9,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from factbound.checking.arithmetic import by_named_operands, by_stated_sum, direction, is_change, named_pairs
+from factbound.checking.arithmetic import (
+    by_named_operands,
+    by_stated_sum,
+    direction,
+    extent,
+    is_change,
+    named_pairs,
+)
 from factbound.checking.context import NEAR_ROWS, DocumentSet, stated
-from factbound.checking.dates import Period, find_dates, period_in
+from factbound.checking.dates import Period, find_dates, names_another_year, period_in
 from factbound.checking.evidence import Premise
 from factbound.checking.mentions import Mention, comparable, mentions_in, mentions_of, states
 from factbound.checking.numerals import ORDINALS
 from factbound.checking.quantities import Quantity
 from factbound.checking.statements import read_cell
 from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
-from factbound.checking.wording import folded, length, shortened, term_set
+from factbound.checking.wording import folded, label_terms, length, shortened, term_set
 from factbound.core.documents import Span
 
 COUNTABLE = 12  # a writer may count this many things that the source only lists
@@ -59,7 +66,8 @@ def claimed_mentions(claim: str, language: str, headings: Sequence[str] = ()) ->
     found = list(mentions_in(claim, language))
     around, own = period_in(" ".join(headings)), period_in(claim)
     lone = sum(each.quantity.kind == "amount" for each in found) == 1
-    inherits = lone and len(around.years) == 1 and not any(each.quantity.kind == "year" for each in found)
+    dated = any(each.quantity.kind == "year" for each in found) or names_another_year(claim)
+    inherits = lone and len(around.years) == 1 and not dated
     return [
         replace(
             each,
@@ -101,7 +109,7 @@ def apply_rules(
         None, (_missing(each, given, claimed) for each in absent if each not in explained)
     )
     for pair in _compared(pairs, results) if not results.workings else ():
-        results.comparisons.append(direction(*pair))
+        results.comparisons.append(direction(*pair) + extent(*pair))
         results.compared += [each.span for each in pair if each.span]
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
     languages = {language, *map(sources.language, premise.read)}
@@ -210,10 +218,10 @@ def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], prem
         return any(other - own and other - own <= named and not (own - other) & named for other in items)
     if not (match.span and match.span.value and match.label):
         return False
-    ours, column = _terms(match.span.row_label), match.span.column_label
-    rows = (_terms(each.row_label) for each in premise.sources.rows(match.span, NEAR_ROWS) if each.value)
+    ours, column = label_terms(match.span.row_label), match.span.column_label
+    rows = (label_terms(each.row_label) for each in premise.sources.rows(match.span, NEAR_ROWS) if each.value)
     around = term_set(f"{premise.sources.setting(match.span)} {match.span.row_group} {column}")
-    if ours and not ours & named and any(row - around and row <= named for row in rows):
+    if any(row <= named and row - around - ours and ours - row and not (ours - row) & named for row in rows):
         return True
     return any(
         _naming(each.span) <= named and (own := _naming(match.span) - _naming(each.span)) and not own & named
@@ -225,11 +233,9 @@ def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], prem
 
 def _naming(cell: Span) -> frozenset[str]:
     """The terms of a cell's row and column, without those of its unit and period."""
-    return _terms(f"{cell.row_label} {cell.column_label}") - term_set(cell.value.period if cell.value else "")
-
-
-def _terms(label: str) -> frozenset[str]:
-    return term_set(re.sub(r"\(.*?\)", "", label))
+    return label_terms(f"{cell.row_label} {cell.column_label}") - term_set(
+        cell.value.period if cell.value else ""
+    )
 
 
 def _loses_sign(given: Mention, wanted: Mention, premise: Premise) -> bool:
@@ -306,7 +312,7 @@ def _compared(
     pairs: Sequence[tuple[Mention, Mention]], results: RuleResults
 ) -> list[tuple[Mention, Mention]]:
     """The pairs of cells whose order the claim may speak of. Prose says its own."""
-    matched = {theirs.span for ours, theirs in results.matches if ours.quantity.kind == "amount"}
+    matched = {it.span for ours, it in results.matches if ours.quantity.kind == "amount" and it.label}
     found = {
         frozenset((base.span, other.span)): (base, other)
         for base, other in reversed(pairs)

@@ -1,20 +1,18 @@
 """From a claim's evidence to its verdict, by the local entailment models."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
-from factbound.checking.context import Frame, stated
-from factbound.checking.entailment import Candidate, EntailmentScorer, Model, ModelScore
-from factbound.checking.evidence import in_voice, premise_of
-from factbound.checking.mentions import Mention
+from factbound.checking.context import stated
+from factbound.checking.doubts import Doubts, conflict, framed
+from factbound.checking.entailment import Candidate, EntailmentScorer, ModelScore
+from factbound.checking.evidence import premise_of
 from factbound.checking.names import missing_names
 from factbound.checking.statements import Judgement, read_cell
 from factbound.checking.wording import length, likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
-from factbound.core.documents import Span
 
 # Log odds of entailment, or of contradiction.
 PLAIN = 4.0  # from which the first model needs no second opinion on a close paraphrase
@@ -24,20 +22,13 @@ CERTAIN = 6.0
 SECONDED = 1.0  # where code has matched the amounts, and the first model is sure
 HOPELESS = -4.0
 REFUTED = 1.5
-NO_FACT = -1.0  # of a sentence under its heading
-RESTRICTED = 2.3  # against a claim's holding in all cases
-BETTER = 1.0  # by which a corrected claim must beat one that passes
+OPPOSITE = 5.0  # from which a model overturns a judge
 # Calibrated scores.
 LIKELY = 0.7  # that a supported claim needs too, unless both models are sure
 CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called unsupported
 
 SHORT = 16  # words
 RELATED = 0.25  # of a claim's words, in any evidence that passes it
-SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
-_CONDITION = re.compile(
-    r"(?i)(?:but )?(?:only )?(?:if|unless|provided|when|except|subject to|(?:as|so) long as)\b"
-)
-RIVALS = 4  # for one value
 SECOND_OPINIONS = 3  # for one claim
 
 
@@ -93,11 +84,8 @@ class LocalVerdicts:
             scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
             # Once some evidence has refuted the claim, both models must agree on other evidence.
             if read.passes and (read.result.first > 0 or not any(map(self._refutes, scored))):
-                return (
-                    self._out_of_context(check, read)
-                    or self._misattributed(check, read)
-                    or _support(check, read)
-                )
+                doubts = Doubts(self._scorer, check, candidate, lambda other: self._read(other).passes)
+                return doubts.refusal() or _support(check, read)
             if self._refutes(read) and candidate.wording["best_span"] >= NEARLY_ALL:
                 break
         if refusal := check.proven(tried):
@@ -118,51 +106,6 @@ class LocalVerdicts:
             return Scored(candidate, self._scorer.score(candidate, "second"))
         return Scored(candidate, read.result._replace(entailed=min(read.result.entailed, 0)))
 
-    def _out_of_context(self, check: ClaimCheck, read: Scored) -> Judgement | None:
-        """Models overlook a heading or condition around words that they recognise, unless asked."""
-        candidate, premise = read.candidate, read.candidate.premise
-        span, frame, claim = candidate.main, candidate.frame, candidate.pairs[0][1]
-        if frame and not check.keeps_frame(span):
-            # Only a word that the span lacks could carry the frame.
-            own = premise.wanted - term_set(f"{check.sources.identity(span)} {stated(span)}")
-            if frame.certain and not own and frame.voice in ("false", "option", "former"):
-                return _framed(frame, (span,))
-            if candidate.english and not own and span.kind != "cell":
-                voiced = in_voice(span, check.sources, premise.wanted)
-                text = voiced if frame.text.rstrip(":") in voiced else f"{frame.text.rstrip(':')}: {voiced}"
-                pair = text, f"It is a fact that {claim[0].lower()}{claim[1:]}"
-                if self._scorer.read([pair], "second")[0].entailed < NO_FACT:
-                    return _framed(frame, (span,))
-        if candidate.english and (clause := _restricting_clause(candidate)):
-            [scores] = self._scorer.read([(clause, f"{claim.rstrip('.')} in all cases.")])
-            if scores.contradicted > RESTRICTED:
-                reason = f'the source limits this: "{shortened(clause)}"'
-                return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, (span,))
-        return None
-
-    def _misattributed(self, check: ClaimCheck, read: Scored) -> Judgement | None:
-        """A model passes a part's value as the whole's, unless it is shown the value that fits better."""
-        for wanted, match in read.candidate.rules.matches:
-            rivals = (
-                check.rivals_of(wanted)[:RIVALS] if wanted.quantity.kind == "amount" and wanted.label else []
-            )
-            whole = next((each for each in rivals if _is_whole_of(each, match, check)), None)
-            if (
-                whole
-                and (correction := check.corrected(wanted, whole))
-                and self._read(correction.candidate).passes
-            ):
-                return correction.refusal(REFUSED)
-            rival = next((each for each in rivals if _fits_better(each, match, wanted, check)), None)
-            if rival and (correction := check.corrected(wanted, rival)):
-                model: Model = "second" if correction.candidate.english else "multilingual"
-                ours, theirs = (
-                    self._scorer.score(each, model) for each in (read.candidate, correction.candidate)
-                )
-                if theirs.entailed > ours.entailed + BETTER:
-                    return correction.refusal(REFUSED)
-        return None
-
     def _mended(
         self, check: ClaimCheck, tried: Sequence[Candidate], scored: Sequence[Scored]
     ) -> Judgement | None:
@@ -180,16 +123,16 @@ class LocalVerdicts:
 
     def _refutes(self, read: Scored) -> bool:
         """Among loosely related sentences a model sees contradictions that aren't there."""
-        return read.result.contradicted > REFUTED and read.candidate.premise.coverage >= MOSTLY
+        return read.result.contradicted > REFUTED and read.candidate.main_coverage >= MOSTLY
 
     def _refusal(self, check: ClaimCheck, best: Scored, scored: Sequence[Scored]) -> Judgement:
         candidate, score = best.candidate, best.result.score
         spans, frame = bearing(candidate), candidate.frame
         if frame and (frame.certain or check.quoted) and candidate.wording["best_span"] >= MOSTLY:
-            return _framed(frame, spans)
+            return framed(frame, spans)
         refuting = next((each for each in scored[:1] if self._refutes(each)), None)
         if refuting and not any(each.result.entailed > 0 for each in scored):
-            return _conflict(refuting.candidate, score)
+            return conflict(refuting.candidate, min(score, CLEARLY_NOT))
         if check.misplaced and best.result.entailed < 0:
             return check.nothing_found()
         objection = next(iter(candidate.rules.objections), None)
@@ -223,49 +166,18 @@ class LocalVerdicts:
                 return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, judgement.spans)
         return judgement
 
-    def refutes_value(self, check: ClaimCheck, judged: Candidate) -> Judgement | None:
-        """Overturns a judge where the cited spans have another value, with which the claim would pass."""
-        candidate = check.as_cited or judged
-        lacking = any(not objection.unparsed for objection in candidate.rules.objections)
-        return self._mended(check, [candidate], []) if lacking else None
-
-    def refutes_near_copy(self, candidate: Candidate) -> Judgement | None:
-        """Overturns a judge where one span has all but a word of the claim, and says the opposite."""
-        new = term_set(candidate.pairs[0][1]) - term_set(candidate.premise.text)
-        near_copy = len(new) == 1 and _is_close_paraphrase(candidate) and not read_cell(candidate.claim)
-        models: tuple[Model, ...] = ("first", "second")
-        if (
-            near_copy
-            and candidate.english
-            and all(self._scorer.score(candidate, each).contradicted > PLAIN for each in models)
-        ):
-            return _conflict(candidate, REFUSED)
-        return None
-
-
-def _conflict(candidate: Candidate, score: float) -> Judgement:
-    reason = f'it conflicts with "{shortened(stated(candidate.main))}"'
-    return Judgement(Verdict.CONTRADICTED, min(score, CLEARLY_NOT), reason, bearing(candidate))
-
-
-def _framed(frame: Frame, spans: tuple[Span, ...]) -> Judgement:
-    words = shortened(frame.text.rstrip(":"), 100)
-    reason = f'the source adds "{words}"' if frame.follows else f'the source says this only under "{words}"'
-    denied = frame.certain and frame.voice in ("false", "denied")
-    return Judgement(Verdict.CONTRADICTED if denied else Verdict.UNSUPPORTED, REFUSED, reason, spans)
-
-
-def _restricting_clause(candidate: Candidate) -> str:
-    """The part of a sentence that an undated claim shortens, with the conditions but not the contrasts."""
-    span, wanted = candidate.main, term_set(candidate.rules.restated)
-    dated = any(ours.quantity.kind == "year" for ours, _ in candidate.rules.matches)
-    if span.kind == "cell" or dated or candidate.wording["best_span"] < SHORTENED:
-        return ""
-    if read_cell(candidate.claim) and not _CONDITION.search(stated(span)):
-        return ""  # its row's name picks one of the sentence's values, which then holds for no other row
-    parts = re.split(r"(?<=[,;]) ", stated(span))
-    kept = " ".join(part for part in parts if wanted & term_set(part) or _CONDITION.match(part))
-    return f"{kept.rstrip(',;.')}." if term_set(kept) - wanted else ""
+    def overturns(self, check: ClaimCheck, judged: Candidate) -> Judgement | None:
+        """The refusal of what a judge passed, where one span has all but a word or a value, and differs."""
+        claim = judged.pairs[0][1]
+        new = term_set(claim) - term_set(judged.premise.text)
+        near_copy = len(new) == 1 and _is_close_paraphrase(judged) and not read_cell(judged.claim)
+        if near_copy and judged.english:
+            [scores] = self._scorer.read([(stated(judged.main), claim)])
+            if scores.contradicted > OPPOSITE:
+                return conflict(judged, REFUSED)
+        cited = check.as_cited or judged
+        lacking = any(not objection.unparsed for objection in cited.rules.objections)
+        return self._mended(check, [cited], []) if lacking else None
 
 
 def _adds_nothing(candidate: Candidate, earlier: Candidate) -> bool:
@@ -280,40 +192,6 @@ def _is_close_paraphrase(candidate: Candidate) -> bool:
     span = candidate.main
     plain = span.kind != "cell" and not candidate.frame and not candidate.rules.workings
     return plain and likeness(term_set(candidate.rules.restated), term_set(stated(span))) >= 0.75
-
-
-def _is_whole_of(rival: Mention, match: Mention, check: ClaimCheck) -> bool:
-    """Whether the match is one segment's, which the claim doesn't name, and the rival is the whole's."""
-    ours, theirs, sources = match.span, rival.span, check.sources
-    if not (ours and theirs and ours.value and theirs.value) or ours.source != theirs.source:
-        return False
-    same = (
-        ours.row_label.lower() == theirs.row_label.lower() and ours.value.period == theirs.value.period != ""
-    )
-    own, other = (term_set(f"{sources.setting(each)} {each.labels}") for each in (ours, theirs))
-    if (
-        not same
-        or ours.block == theirs.block
-        or (own - other) & term_set(" ".join([check.claim, *check.statement.headings]))
-    ):
-        return False
-    # A filing repeats its totals more often than their parts.
-    amounts = [span.value.amount for span in check.shortlist.by_words() if span.value]
-    lead = amounts.count(theirs.value.amount) - amounts.count(ours.value.amount)
-    return lead > 0 if ours.value.unit == "%" else lead >= 0 and theirs.value.amount > ours.value.amount > 0
-
-
-def _fits_better(rival: Mention, match: Mention, wanted: Mention, check: ClaimCheck) -> bool:
-    assert rival.span
-    named = term_set(check.claim)
-    if match.span and match.span.kind == "cell":
-        ours, theirs = (term_set(each.row_label) - {"total"} for each in (match.span, rival.span))
-        unnamed = ours - named - term_set(check.sources.identity(match.span))
-        return bool(unnamed and theirs and theirs <= named and rival.terms & named >= ours & named)
-    dated = bool(rival.period.years & wanted.period.years - match.period.years)
-    return rival.span == match.span and (
-        dated or len(rival.terms & wanted.terms) > len(match.terms & wanted.terms)
-    )
 
 
 def _support(check: ClaimCheck, read: Scored) -> Judgement:

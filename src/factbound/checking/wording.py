@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from factbound.reading.language import detect_language
+from factbound.reading.language import detect_language, is_plain_english
 from factbound.reading.terms import terms
 
 _MARK = r"(?:(?:\^?\d{1,3}|[A-Za-z]{1,2}\d{1,5})(?:[†:][^\]】]{0,30})?)"
@@ -20,6 +20,7 @@ _LIST_MARK = re.compile(r"^\s*(?:[•*-]|\d{1,2}[.)]) +(?=[A-Z*])|\*\*(?=\w)(?<!
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»‐‑–—−", '\'\'\'"""""-----', "\u00ad\u200b\ufeff")
 LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")  # people type CO2 for CO₂
 _WORD = re.compile(r"(?:[A-Z]\.){2,}|\d+(?:[.,]\d+)+|[^\W_]+(?:['’][^\W_]+)?")
+_INITIALS = re.compile(r"\b(?:[A-Z]\.){2,}")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f]")
 _NOT_LATIN = re.compile("[\u0400-\u1dff\u3040-\ud7af]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n]|[\"“‘(])\W*$")
@@ -41,6 +42,7 @@ class Word(NamedTuple):
     name: bool  # capitalised for some other reason than that it opens a sentence
 
 
+@lru_cache(maxsize=65_536)
 def without_marks(text: str) -> str:
     """A claim without citation marks such as [1], 【2】 or (Smith et al., 2020)."""
     return " ".join(CITATION_MARKS.sub("", _LIST_MARK.sub("", text)).split())
@@ -50,6 +52,7 @@ def without_connective(claim: str) -> str:
     return _CONNECTIVE.sub(lambda found: found[1].upper(), claim)
 
 
+@lru_cache(maxsize=65_536)
 def folded(text: str) -> str:
     """One spelling for texts that differ only in case, spacing and typography. Exponents stay raised."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).casefold().split())
@@ -69,7 +72,12 @@ def words(text: str) -> tuple[Word, ...]:
 
 @lru_cache(maxsize=65_536)
 def term_set(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
+    return frozenset(terms(_INITIALS.sub(lambda found: found[0].replace(".", ""), text)))
+
+
+def label_terms(label: str) -> frozenset[str]:
+    """The terms of a row's or column's label, without its notes in brackets, such as a unit or a citation."""
+    return term_set(re.sub(r"\(.*?\)", "", label))
 
 
 @lru_cache(maxsize=65_536)
@@ -77,6 +85,7 @@ def _stem(word: str) -> str:
     return next(iter(terms(word)), "")
 
 
+@lru_cache(maxsize=65_536)
 def length(text: str) -> int:
     """In words, or in their equivalent for scripts without spaces."""
     return len(text.split()) + len(_UNSPACED.findall(text)) // 2
@@ -91,6 +100,8 @@ def language_of(text: str, likely: str = "en") -> str:
     """Names look foreign in any language, so a short text in Latin letters is judged without them."""
     if len(text) > 600 or _NOT_LATIN.search(text):
         return detect_language(text)
+    if likely == "en" and is_plain_english(text):
+        return likely
     common = [word.lower for word in words(text) if not word.name and word.lower.isalpha()]
     return detect_language(" ".join(common)) if len(common) > 3 else likely
 
