@@ -166,26 +166,18 @@ def test_no_period_differs_from_itself(text):
     assert not period_in(text).differs(period_in(text))
 
 
-OUTLOOK = """# Brightway plc: results for 2022
-
-Net sales were $840 million in 2022. We now expect net sales to grow 8% in 2023.
-
-Depreciation was $45 million in 2022, and is expected to be $52 million in 2023.
-"""
-
-
-@pytest.mark.parametrize(
-    ("claim", "passes"),
-    [
-        ("Net sales grew 8% in 2023.", False),
-        ("Depreciation was $52 million in 2023.", False),
-        ("Brightway expects its net sales to grow 8% in 2023.", True),
-        ("Depreciation came to $45 million in 2022.", True),
-    ],
-)
-async def test_a_forecast_is_no_result(claim, passes):
-    [judgement] = await verdicts([claim], files(OUTLOOK))
-    assert (judgement.verdict == "supported") == passes
+async def test_a_forecast_is_no_result():
+    text = (
+        "Our guidance implies 2023 earnings per share of $3.10, compared to 2022 earnings per share of $2.80."
+    )
+    claims = [
+        "Earnings per share for 2023 were $3.10.",
+        "Earnings per share for 2022 were $2.80.",
+        "The guidance implies earnings per share of $3.10 in 2023.",
+    ]
+    forecast, *true = await verdicts(claims, files(text))
+    assert forecast.verdict == "unsupported" and "$3.10 as a forecast" in forecast.reason
+    assert [each.verdict for each in true] == ["supported", "supported"]
 
 
 def table_of(heading, margin):
