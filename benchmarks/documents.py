@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import json
 import random
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,6 +73,7 @@ async def _asked(row: Row, work: Path, settings: Settings) -> Row:
         kept = {
             "given": answer.answer,
             "status": answer.status,
+            "removed": [(claim.text, claim.reason) for claim in answer.removed],
             "found": [(passage.location, passage.page) for passage in answer.passages[:FIRST]],
             "seconds": time.process_time() - start,
         }
@@ -104,12 +106,18 @@ async def _judged(rows: list[Row], work: Path, options: argparse.Namespace) -> R
     """To give no answer is right exactly where people found none."""
     model = relayed(options.model, options.base_url, options.context_tokens)
     judging = relayed(options.model, options.judge_url or options.base_url)
+    answers = await each(lambda row: _asked(row, work, Settings(model=model)), rows, at_once=8)
     async with ChatModel(judging, Run()) as judge:
 
-        async def right(row: Row) -> bool:
-            given = (await _asked(row, work, Settings(model=model)))["given"]
+        async def right(row: Row, given: str) -> bool:
             if not given:
                 return bool(row["answer"] == UNANSWERABLE)
             return await is_correct(row["question"], given, [str(row["answer"])], judge)
 
-        return {"questions": len(rows), "right": round(fmean(await each(right, rows, at_once=8)), 3)}
+        judged = await asyncio.gather(*map(right, rows, (answer["given"] for answer in answers)))
+    for row, answer, is_right in zip(rows, answers, judged, strict=True):
+        if not is_right:
+            print(
+                f"{row['question']}\n  wanted: {row['answer']}\n  given: {answer['given']}", file=sys.stderr
+            )
+    return {"questions": len(rows), "right": round(fmean(judged), 3)}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from factbound.checking import Checker, Statement, rule_refusal
 from factbound.checking.context import frame_of
 from factbound.checking.dates import period_in
+from factbound.checking.rules import claimed_mentions
 from factbound.core.settings import CheckingSettings
 from factbound.models.local import entailment
 from factbound.reading import read_bytes
@@ -152,6 +153,7 @@ async def test_sources_dispute_only_the_same_thing_and_period():
         ("Q1 2023", "Q2 2023", True),
         ("52 Weeks Ended August 29, 2021", "FY21", False),
         ("2021", "since 2018", False),
+        ("Three Months Ended June 30, 2023", "for the first six months", True),
     ],
 )
 def test_periods(given_for, claimed_for, differs):
@@ -212,3 +214,10 @@ async def test_a_value_is_not_that_of_a_row_which_only_shares_a_word():
 def test_a_claim_may_copy_a_labels_unit(value, objections):
     text = "| Planet | Mass (10²³ kg) |\n|---|---|\n| Mars | 6.4 |\n| Venus | 48.7 |\n"
     assert len(rules_on(f"The mass (10²³ kg) of Mars is {value}.", text).objections) == objections
+
+
+def test_a_date_is_no_day_of_its_headings_fiscal_year():
+    claims = ["Assets were $15 million on July 29, 2023.", "Assets were $15 million."]
+    dated, undated = (claimed_mentions(claim, "en", ["Second quarter of fiscal 2024"])[0] for claim in claims)
+    assert (dated.period.years, dated.period.fiscal) == ({2023}, False)
+    assert (undated.period.years, undated.period.fiscal) == ({2024}, True)

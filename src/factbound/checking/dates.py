@@ -26,8 +26,10 @@ _PART = re.compile(
     r"(?:\bQ|\b(?=\w+[ -](?:fiscal )?quarter))(?P<quarter>[1-4]\b|first|second|third|fourth)"
     r"(?:[ -](?:fiscal )?quarter)?"
     r"|(?:\bH|\b(?=\w+ half of (?:fiscal|\d{4}|the year)))(?P<half>[12]\b|first|second)(?: half)?"
-    r"|\b(?:first (?=\w+ months))?(?P<count>\d\d?|three|six|nine|twelve)[ -](?P<unit>month|week)s?"
-    r"(?= (?:period )?end| of (?:fiscal|\d{4}))|\b(?:the|this|fiscal) quarter\b|\bquarters? ended",
+    r"|\b(?P<opening>first (?=(?:six|nine) months(?! of)))?(?:first (?=\w+ months))?"
+    r"(?P<count>\d\d?|three|six|nine|twelve)[ -](?P<unit>month|week)s?"
+    r"(?(opening)|(?= (?:period )?end| of (?:fiscal|\d{4})))"
+    r"|\b(?:the|this|fiscal) quarter\b|\bquarters? ended",
     re.IGNORECASE,
 )
 _OTHER_YEAR = re.compile(

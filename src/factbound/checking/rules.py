@@ -75,7 +75,7 @@ def claimed_mentions(claim: str, language: str, headings: Sequence[str] = ()) ->
                 years=around.years if inherits else each.period.years,
                 months=each.period.months or own.months or around.months,
                 number=each.period.number or own.number,
-                fiscal=own.fiscal or around.fiscal or inherits,
+                fiscal=own.fiscal or inherits or (around.fiscal and not find_dates(claim)),
             ),
         )
         for each in found
