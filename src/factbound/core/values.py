@@ -1,6 +1,7 @@
 """The value of a table cell, with the sign, scale, unit and period that its table gives it."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -102,6 +103,7 @@ def scale_of(word: str) -> float | None:
     return _SCALES.get(word) or (_SCALES.get(word.removesuffix("s")) if len(word) > 4 else None)
 
 
+@lru_cache(maxsize=4096)
 def parse_number(text: str) -> PrintedNumber | None:
     """None unless the text is one number, with at most a sign, scale, unit and footnote mark."""
     found = (
