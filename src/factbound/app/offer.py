@@ -7,13 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from factbound.app.options import (
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
+from factbound.app.options import add_research_options, settings_from
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -24,9 +18,7 @@ def add_offer_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--runs", type=Path, default=Path("reports"), metavar="DIR", help="holds the runs (default: reports)"
     )
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 @dataclass
@@ -54,7 +46,7 @@ class Offer:
 
     @classmethod
     def from_arguments(cls, arguments: Namespace) -> Self:
-        settings = settings_from(arguments, web=web_settings(arguments))
+        settings = settings_from(arguments)
         others = vars(arguments).get("offer_model", ())
         return cls(settings, arguments.runs, arguments.docs, arguments.library, arguments.web, others)
 

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from factbound.core.settings import Settings
+    from factbound.training.workspace import Workspace
 
 DONE, FAILED, WRONG_USAGE, INCOMPLETE, INTERRUPTED = 0, 1, 2, 3, 130
+WEB = "web."  # in the parsed arguments, a web option's name is this and the name of its setting
 
 
 def named_path(text: str) -> Path:
@@ -36,7 +38,8 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument("--max-cost", type=float, metavar="N", help="likewise, for cost at the set prices")
 
 
-def add_source_options(parser: ArgumentParser) -> None:
+def add_research_options(parser: ArgumentParser) -> None:
+    """The options for sources, the model and the web."""
     group = parser.add_argument_group("sources")
     group.add_argument(
         "--docs", type=named_path, action="append", default=[], metavar="PATH", help="a file or folder"
@@ -45,6 +48,13 @@ def add_source_options(parser: ArgumentParser) -> None:
         "--library", type=named_path, metavar="DIR", help="a library made by `factbound index`"
     )
     group.add_argument("--web", action="store_true", help="the web (the default when no source is named)")
+    add_model_options(parser)
+    add_web_options(parser)
+
+
+def sources_from(arguments: Namespace) -> dict[str, Any]:
+    """The API's keywords for the sources that the options name."""
+    return {"docs": arguments.docs, "library": arguments.library, "web": arguments.web}
 
 
 def settings_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Settings":
@@ -55,8 +65,11 @@ def settings_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Setting
 
 
 def changes_from(arguments: Namespace) -> dict[str, dict[str, Any]]:
+    """The settings that the model and web options override, by group."""
     given = vars(arguments).get
+    web = {name.removeprefix(WEB): given(name) for name in vars(arguments) if name.startswith(WEB)}
     return {
+        "web": {name: value for name, value in web.items() if value is not None},
         "model": {
             "name": given("model"),
             "base_url": given("base_url"),
@@ -66,15 +79,11 @@ def changes_from(arguments: Namespace) -> dict[str, dict[str, Any]]:
     }
 
 
-# Each option's name in the parsed arguments is this and the setting that it gives.
-PREFIX = "web."
-
-
 def add_web_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("web")
 
     def add(option: str, setting: str, **details: Any) -> None:
-        group.add_argument(option, dest=PREFIX + setting, default=None, **details)
+        group.add_argument(option, dest=WEB + setting, default=None, **details)
 
     names = "searxng, brave, tavily, serper, serpapi, ddgs, wikipedia, commons, arxiv or europepmc"
     add("--provider", "providers", action="append", metavar="NAME", help=f"{names}; repeat for more")
@@ -93,15 +102,6 @@ def add_web_options(parser: ArgumentParser) -> None:
     )
 
 
-def web_settings(arguments: Namespace) -> dict[str, Any]:
-    """The [web] settings that the options give."""
-    return {
-        name.removeprefix(PREFIX): value
-        for name, value in vars(arguments).items()
-        if name.startswith(PREFIX) and value is not None
-    }
-
-
 def _day(text: str, last: bool = False) -> date:
     """The first day of a year or month, or its last. The year leads: 03/04/2024 has two readings."""
     if not (match := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?", text.strip())):
@@ -111,10 +111,6 @@ def _day(text: str, last: bool = False) -> date:
         return date(year, month, int(match[3] or (calendar.monthrange(year, month)[1] if last else 1)))
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not a date") from None
-
-
-if TYPE_CHECKING:
-    from factbound.training.workspace import Workspace
 
 
 def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> ArgumentParser:
@@ -138,11 +134,11 @@ def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> 
     return parser
 
 
-def workspace_from(arguments: Namespace, **groups: Mapping[str, Any]) -> "Workspace":
+def workspace_from(arguments: Namespace) -> "Workspace":
     from factbound.training.recipe import load_recipe
     from factbound.training.workspace import Workspace
 
-    recipe, settings = load_recipe(arguments.recipe, arguments.set), settings_from(arguments, **groups)
+    recipe, settings = load_recipe(arguments.recipe, arguments.set), settings_from(arguments)
     return Workspace(arguments.data, vars(arguments).get("library"), recipe, settings)
 
 

@@ -7,6 +7,17 @@ from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE
 
+if TYPE_CHECKING:
+    from factbound.api.results import FinishedReport
+    from factbound.runtime.events import Event, Listener
+
+LASTING = {
+    "stage": "bold",
+    "plan": "",
+    "section": "",
+    "notice": "yellow",
+}  # kinds of event, with their styles
+UNREAD_SHOWN = 10
 JOINERS = "\u200c\u200d"  # part of the spelling of Persian and of Indic scripts
 
 
@@ -14,9 +25,6 @@ def printable(text: object) -> str:
     """One line, without the control characters that a document or a file's name may hold."""
     spaced = (" " if each.isspace() else each for each in str(text))
     return "".join(each for each in spaced if each.isprintable() or each in JOINERS)
-
-
-LASTING = {"stage": "bold", "plan": "", "section": "", "notice": "yellow"}
 
 
 @contextmanager
@@ -36,13 +44,6 @@ def terminal_progress() -> Iterator["Listener"]:
             status.update(Text(line, "dim"))
 
         yield show
-
-
-if TYPE_CHECKING:
-    from factbound.api.results import FinishedReport
-    from factbound.runtime.events import Event, Listener
-
-UNREAD_SHOWN = 10
 
 
 def announce(report: "FinishedReport") -> int:

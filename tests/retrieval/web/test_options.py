@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from factbound.app.options import add_web_options, settings_from, web_settings
+from factbound.app.options import add_web_options, settings_from
 from factbound.core.errors import UsageError
 
 
@@ -13,7 +13,7 @@ def parsed(*options):
     parser.add_argument("--web-queries", default="queries.txt")
     add_web_options(parser)
     arguments = parser.parse_args(options)
-    return settings_from(arguments, web=web_settings(arguments)).web
+    return settings_from(arguments).web
 
 
 def test_a_year_or_month_covers_all_its_days():

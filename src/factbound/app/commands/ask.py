@@ -5,16 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import printable
+from factbound.app.options import DONE, INCOMPLETE, add_research_options, settings_from, sources_from
+from factbound.app.terminal import printable, terminal_progress
 
 if TYPE_CHECKING:
     from factbound.agent.answers import Answer
@@ -32,28 +24,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--summarise", action="store_true", default=None, help="have each source checked and summarised first"
     )
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.asking import ask
-    from factbound.app.terminal import terminal_progress
 
     agent = {"dialect": arguments.dialect, "summarise": arguments.summarise}
-    settings = settings_from(arguments, agent=agent, web=web_settings(arguments))
+    settings = settings_from(arguments, agent=agent)
     with terminal_progress() as listener:
         answer = ask(
             " ".join(arguments.question),
             images=arguments.image,
-            docs=arguments.docs,
-            library=arguments.library,
-            web=arguments.web,
             run=arguments.run,
             stored_only=arguments.stored_only,
             settings=settings,
             listener=listener,
+            **sources_from(arguments),
         )
     if arguments.json:
         print(answer.model_dump_json(indent=2))

@@ -7,15 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_stage,
-    add_web_options,
-    run_stage,
-    web_settings,
-    workspace_from,
-)
+from factbound.app.options import DONE, INCOMPLETE, add_stage, add_web_options, run_stage, workspace_from
 from factbound.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -65,7 +57,7 @@ def graph(arguments: Namespace) -> int:
     from factbound.app.terminal import terminal_progress
     from factbound.training.hyper_search import grow_graph
 
-    work = workspace_from(arguments, web=web_settings(arguments))
+    work = workspace_from(arguments)
     work.recipe.graph.topics = arguments.topic or work.recipe.graph.topics
     with terminal_progress() as listener:
         grown = grow_graph(work, arguments.seed, web=arguments.web, listener=listener)

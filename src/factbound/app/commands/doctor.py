@@ -7,14 +7,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from factbound.app.options import (
-    DONE,
-    FAILED,
-    add_model_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
+from factbound.app.options import DONE, FAILED, add_model_options, add_web_options, settings_from
 from factbound.app.terminal import printable
 
 
@@ -29,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from factbound.api.doctor import doctor
 
-    settings = settings_from(arguments, web=web_settings(arguments))
+    settings = settings_from(arguments)
     findings = doctor(settings, web=arguments.web, download=arguments.download)
     if arguments.json:
         print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))

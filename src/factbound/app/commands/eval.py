@@ -5,16 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_model_options,
-    add_settings_option,
-    add_source_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
+from factbound.app.options import DONE, INCOMPLETE, add_research_options, add_settings_option, settings_from
 
 if TYPE_CHECKING:
     from factbound.api.evaluating import Trial
@@ -59,9 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for each in (answers, drb, consult, ptah):
         _add_trial_options(each)
     for each in (answers, drb, consult):
-        add_source_options(each)
-        add_model_options(each)
-        add_web_options(each)
+        add_research_options(each)
     compare = add("compare", "two evaluations, task by task")
     compare.add_argument("first", type=Path, metavar="FIRST")
     compare.add_argument("second", type=Path, metavar="SECOND")
@@ -89,7 +78,6 @@ def run(arguments: Namespace) -> int:
         arguments,
         agent={"passages": given.get("top_k"), "dialect": given.get("dialect")},
         report={"depth": given.get("depth")},
-        web=web_settings(arguments),
     )
     shared = ("out", "docs", "library", "web", "judge", "judge_url", "limit", "concurrency")
     with terminal_progress() as listener:

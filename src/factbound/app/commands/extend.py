@@ -8,30 +8,19 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from factbound.app.options import (
-    INCOMPLETE,
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    changes_from,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import announce
+from factbound.app.options import INCOMPLETE, add_research_options, changes_from, settings_from, sources_from
+from factbound.app.terminal import announce, terminal_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="the run folder")
     parser.add_argument("topic", nargs="+", metavar="TOPIC", help="what the section is about")
     parser.add_argument("--stored-only", action="store_true", help="search only the run's stored sources")
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.following import extend
-    from factbound.app.terminal import terminal_progress
     from factbound.harness.extension import NothingToAddError
 
     try:
@@ -39,13 +28,11 @@ def run(arguments: Namespace) -> int:
             finished = extend(
                 arguments.run,
                 " ".join(arguments.topic),
-                docs=arguments.docs,
-                library=arguments.library,
-                web=arguments.web,
                 stored_only=arguments.stored_only,
                 settings=settings_from(arguments),
-                changes=changes_from(arguments) | {"web": web_settings(arguments)},
+                changes=changes_from(arguments),
                 listener=listener,
+                **sources_from(arguments),
             )
     except NothingToAddError as nothing:
         print(nothing, file=sys.stderr)

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 from factbound.app.options import (
     DONE,
     INCOMPLETE,
-    add_model_options,
-    add_source_options,
-    add_web_options,
+    add_research_options,
     named_path,
     settings_from,
-    web_settings,
+    sources_from,
 )
-from factbound.app.terminal import printable
+from factbound.app.terminal import printable, terminal_progress
 
 if TYPE_CHECKING:
     from factbound.core.extraction import EvidenceTable
@@ -41,14 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a file that is no earlier export")
     parser.add_argument("--json", action="store_true", help="print the table and its evidence as JSON")
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.extracting import extract
-    from factbound.app.terminal import terminal_progress
     from factbound.render.evidence_table import output_files, write_table
     from factbound.runtime.run_folder import new_folder
 
@@ -56,13 +51,11 @@ def run(arguments: Namespace) -> int:
         table = extract(
             arguments.column,
             rows=arguments.row,
-            docs=arguments.docs,
-            library=arguments.library,
-            web=arguments.web,
             out=arguments.out,
             overwrite=arguments.overwrite,
-            settings=settings_from(arguments, web=web_settings(arguments)),
+            settings=settings_from(arguments),
             listener=listener,
+            **sources_from(arguments),
         )
     if arguments.json:
         print(table.model_dump_json(indent=2))

@@ -7,15 +7,8 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_settings_option,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import printable
+from factbound.app.options import DONE, INCOMPLETE, add_settings_option, add_web_options, settings_from
+from factbound.app.terminal import printable, terminal_progress
 from factbound.core.errors import UsageError
 
 
@@ -48,13 +41,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from factbound.api.indexing import Library
-    from factbound.app.terminal import terminal_progress
 
     if not arguments.paths and (arguments.remove or not arguments.web_queries):
         raise UsageError("Name a file or folder of documents.")
     look = None if arguments.captions_only is None else not arguments.captions_only
     chosen = {"encoder": arguments.encoder, "encoder_url": arguments.encoder_url, "look_at_pictures": look}
-    settings = settings_from(arguments, library=chosen, web=web_settings(arguments))
+    settings = settings_from(arguments, library=chosen)
     library, summaries = Library(arguments.library, settings), []
     with terminal_progress() as listener:
         if arguments.remove:

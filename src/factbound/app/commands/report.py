@@ -8,16 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import announce
+from factbound.app.options import DONE, INCOMPLETE, add_research_options, settings_from, sources_from
+from factbound.app.terminal import announce, terminal_progress
 from factbound.core.errors import OutageError, UsageError
 
 HOOKS = ["section", "image", "overall", "html_generate", "html_refine", "render"]
@@ -43,23 +35,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--write-plan", type=Path, metavar="FILE", help="write the plan for editing, and stop"
     )
     review.add_argument("--plan", type=Path, metavar="FILE", help="research this plan")
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.reporting import plan, report
-    from factbound.app.terminal import terminal_progress
 
     chosen = {"depth": arguments.depth, "language": arguments.language, "skip_hooks": arguments.skip_hook}
     chosen |= {"words": arguments.words, "instructions": arguments.instructions}
     given = {
-        "docs": arguments.docs,
-        "library": arguments.library,
-        "web": arguments.web,
+        **sources_from(arguments),
         "images": arguments.image,
-        "settings": settings_from(arguments, report=chosen, web=web_settings(arguments)),
+        "settings": settings_from(arguments, report=chosen),
     }
     if not (target := arguments.write_plan):
         with _run_folder(arguments.out, arguments.question) as folder, terminal_progress() as listener:

@@ -6,36 +6,24 @@ It runs as it was started. Options override that: raise a cap, or name sources t
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from factbound.app.options import (
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    changes_from,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import announce
+from factbound.app.options import add_research_options, changes_from, settings_from, sources_from
+from factbound.app.terminal import announce, terminal_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", type=Path, help="the run folder")
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.reporting import resume
-    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         finished = resume(
             arguments.run,
-            docs=arguments.docs,
-            library=arguments.library,
-            web=arguments.web,
             settings=settings_from(arguments),
-            changes=changes_from(arguments) | {"web": web_settings(arguments)},
+            changes=changes_from(arguments),
             listener=listener,
+            **sources_from(arguments),
         )
     return announce(finished)

@@ -11,16 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from factbound.app.options import (
-    DONE,
-    INCOMPLETE,
-    add_model_options,
-    add_source_options,
-    add_web_options,
-    settings_from,
-    web_settings,
-)
-from factbound.app.terminal import printable
+from factbound.app.options import DONE, INCOMPLETE, add_research_options, settings_from, sources_from
+from factbound.app.terminal import printable, terminal_progress
 
 if TYPE_CHECKING:
     from factbound.checking.results import Verification
@@ -34,25 +26,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--claims", type=Path, metavar="FILE", help="JSON Lines of {id, claim, evidence}")
     parser.add_argument("--out", type=Path, metavar="FILE", help="the annotated copy (default: beside FILE)")
     parser.add_argument("--json", action="store_true", help="print everything that was found as JSON")
-    add_source_options(parser)
-    add_model_options(parser)
-    add_web_options(parser)
+    add_research_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from factbound.api.verifying import verify
-    from factbound.app.terminal import terminal_progress
 
     with terminal_progress() as listener:
         found = verify(
             arguments.target,
             claims=arguments.claims,
-            docs=arguments.docs,
-            library=arguments.library,
-            web=arguments.web,
             out=arguments.out,
-            settings=settings_from(arguments, web=web_settings(arguments)),
+            settings=settings_from(arguments),
             listener=listener,
+            **sources_from(arguments),
         )
     if arguments.json:
         print(found.model_dump_json())
