@@ -14,7 +14,7 @@ from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
 from factbound.agent.toolbox import Toolbox
 from factbound.api.evaluating import Trial, rate_reports_async
-from factbound.api.results import FinishedReport
+from factbound.api.reporting import FinishedReport
 from factbound.core.claims import Verdict
 from factbound.core.errors import OutageError
 from factbound.core.settings import AgentSettings, ModelSettings, ReportSettings, Settings

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     )
     from factbound.api.exporting import export, export_async
     from factbound.api.extracting import extract, extract_async
-    from factbound.api.following import extend, extend_async
-    from factbound.api.indexing import Library
+    from factbound.api.follow_up import extend, extend_async
     from factbound.api.reporting import (
         open_report,
         plan,
@@ -31,38 +30,22 @@ if TYPE_CHECKING:
     from factbound.api.verifying import verify, verify_async
     from factbound.core.errors import FactboundError
     from factbound.harness.editing import RefusedEditError
+    from factbound.retrieval.library import Library
     from factbound.runtime.configuration import load_settings
 
-# Each is imported on first use, so that a program loads only what it calls.
+# Each is imported on first use, so that a program loads only what it calls. NAME_async is beside NAME.
 _HOMES = {
-    "api.asking": ("ask", "ask_async"),
-    "runtime.configuration": ("load_settings",),
-    "api.editing": (
-        "edit",
-        "edit_async",
-        "rename_source",
-        "rename_source_async",
-        "restore",
-        "restore_async",
-        "undo",
-        "undo_async",
-    ),
-    "harness.editing": ("RefusedEditError",),
-    "api.exporting": ("export", "export_async"),
-    "api.extracting": ("extract", "extract_async"),
-    "api.following": ("extend", "extend_async"),
-    "api.indexing": ("Library",),
-    "api.reporting": (
-        "open_report",
-        "plan",
-        "plan_async",
-        "report",
-        "report_async",
-        "resume",
-        "resume_async",
-    ),
-    "api.verifying": ("verify", "verify_async"),
+    "api.asking": ("ask",),
+    "api.editing": ("edit", "rename_source", "restore", "undo"),
+    "api.exporting": ("export",),
+    "api.extracting": ("extract",),
+    "api.follow_up": ("extend",),
+    "api.reporting": ("open_report", "plan", "report", "resume"),
+    "api.verifying": ("verify",),
     "core.errors": ("FactboundError",),
+    "harness.editing": ("RefusedEditError",),
+    "retrieval.library": ("Library",),
+    "runtime.configuration": ("load_settings",),
 }
 
 __all__ = [
@@ -100,7 +83,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
-        if name in names:
+        if name in __all__ and name.removesuffix("_async") in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import factbound
-from factbound.api.following import extend
+from factbound.api.follow_up import extend
 from factbound.app.cli import main
 from factbound.core.errors import FactboundError, UsageError
 from factbound.harness.extension import NothingToAddError

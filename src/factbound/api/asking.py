@@ -66,7 +66,7 @@ async def ask_async(
     places: dict[str, Any] = {"docs": docs, "library": library}
     said: list[str] = []
     if run is not None:
-        from factbound.api.following import follow_up_sources
+        from factbound.api.follow_up import follow_up_sources
 
         folder = Path(run).expanduser()
         places, said = await follow_up_sources(folder, docs, library, web, stored_only, settings, work)

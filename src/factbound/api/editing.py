@@ -1,13 +1,12 @@
 """`edit`, `restore`, `rename_source` and `undo`. Each replaces the run's report in one step, and seals it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from factbound.api.following import ContinuedRun, revisable_report, run_settings, stored_documents
-from factbound.api.reporting import open_report
-from factbound.api.results import FinishedReport
+from factbound.api.follow_up import ContinuedRun, revisable_report, run_settings, stored_documents
+from factbound.api.reporting import FinishedReport, open_report
 from factbound.checking import Checker
 from factbound.checking.runs import PAGES, edited_parts, seal_run
 from factbound.checking.wording import shortened
@@ -22,12 +21,12 @@ from factbound.render.page import render_page
 from factbound.render.text import one_line
 from factbound.retrieval.opening import Place
 from factbound.runtime.concurrency import blocking
+from factbound.runtime.configuration import Changes
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import REPORT, keep_step, last_step, load, take_step, writing_report
 
-Changes = Mapping[str, Mapping[str, Any]]
 LONGEST_EDIT, LONGEST_TITLE, NAMED_BY = 4_000, 300, 60  # characters
 
 

@@ -4,12 +4,10 @@ import asyncio
 from pathlib import Path
 
 from factbound import render
-from factbound.checking.runs import edited_parts
+from factbound.checking.runs import PAGES, edited_parts
 from factbound.core.errors import UsageError
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.run_folder import REPORT, load_report
-
-PAGES = ("report.html", "report.md")
 
 
 async def export_async(

@@ -1,17 +1,19 @@
-"""`report`, `plan` and `resume`."""
+"""`report`, `plan` and `resume`, and the finished report that they give."""
 
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from html import escape
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
+
+from pydantic import Field
 
 from factbound.api.requests import Request, Setup, clean_question, load_request, save_request
-from factbound.api.results import FinishedReport
 from factbound.checking import Checker
 from factbound.checking.runs import seal_run
 from factbound.core.errors import UsageError
-from factbound.core.report import Status
+from factbound.core.report import Report, Status
 from factbound.core.settings import Depth, Settings
 from factbound.harness.context import EFFORTS, RunContext
 from factbound.harness.figures import FigureService
@@ -24,6 +26,7 @@ from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import (
+    Changes,
     changed,
     load_settings,
     with_model,
@@ -45,6 +48,34 @@ from factbound.runtime.run_folder import (
 )
 
 REPORTS = Path("reports")
+
+
+class FinishedReport(Report):
+    """The fields of report.json, and where the run is."""
+
+    folder: Path = Field(exclude=True)
+
+    @property
+    def html(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def markdown(self) -> str:
+        return (self.folder / "report.md").read_text("utf-8")
+
+    def __repr__(self) -> str:
+        return f"<Report {self.title!r}: {self.status}, {len(self.claims)} claims, in {self.folder}>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        # Without a base of its own, a link to a section would load the notebook's page into it.
+        page = escape(self.html.read_text("utf-8").replace("<head>", '<head><base href="about:srcdoc">', 1))
+        return (
+            f'<iframe title="{escape(self.title)}" sandbox="allow-scripts allow-popups" '
+            f'style="width:100%;height:80vh;border:0" srcdoc="{page}"></iframe>'
+        )
 
 
 @extensible
@@ -112,7 +143,7 @@ async def resume_async(
     library: Place | Library | None = None,
     web: bool = False,
     settings: Settings | None = None,
-    changes: Mapping[str, Mapping[str, Any]] | None = None,
+    changes: Changes | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -143,7 +174,7 @@ report, plan, resume = blocking(report_async), blocking(plan_async), blocking(re
 
 
 def recall(
-    folder: Path, named: Setup, settings: Settings | None, changes: Mapping[str, Mapping[str, Any]] | None
+    folder: Path, named: Setup, settings: Settings | None, changes: Changes | None
 ) -> tuple[Request, Setup, Settings]:
     """How a run was started, with the sources and settings that the caller names now."""
     request, stored = load_request(folder)

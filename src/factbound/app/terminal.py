@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from factbound.app.options import DONE, INCOMPLETE
 
 if TYPE_CHECKING:
-    from factbound.api.results import FinishedReport
+    from factbound.api.reporting import FinishedReport
     from factbound.runtime.events import Event, Listener
 
 LASTING = {

@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.following import extend
+    from factbound.api.follow_up import extend
     from factbound.harness.extension import NothingToAddError
 
     try:

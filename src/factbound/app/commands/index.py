@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.indexing import Library
+    from factbound.retrieval.library import Library
 
     if not arguments.paths and (arguments.remove or not arguments.web_queries):
         raise UsageError("Name a file or folder of documents.")

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.indexing import Library
+    from factbound.retrieval.library import Library
 
     with Library(
         arguments.library, settings_from(arguments, library={"rerank": arguments.rerank})

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 from pydantic_core import PydanticSerializationError
 
-from factbound.api.following import LONGEST_TOPIC
+from factbound.api.follow_up import LONGEST_TOPIC
 from factbound.api.requests import MAX_QUESTION_CHARACTERS
 from factbound.checking.results import Verification
 from factbound.core.claims import Claim

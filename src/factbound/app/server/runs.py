@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from factbound.api.following import extend_async, uses_web
+from factbound.api.follow_up import extend_async, uses_web
 from factbound.api.reporting import plan_async, report_async, resume_async
 from factbound.api.requests import Request, clean_question, forget_setup, setup_of
 from factbound.app.jobs import Job, Queue, Work

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Path, Query, Response
 
-from factbound.api.following import stored_corpus
+from factbound.api.follow_up import stored_corpus
 from factbound.app.server.bodies import Piece, ShownBlock, SourcePlace, SourceScope, SourceView
 from factbound.app.server.run_routes import BYTES, INERT, gives, inert_headers
 from factbound.app.server.runs import MissingError, Runs

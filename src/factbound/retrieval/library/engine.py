@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from factbound.core.documents import Document, Span, Unread
 from factbound.core.errors import UnreadableError, UsageError
-from factbound.core.settings import LibrarySettings
+from factbound.core.settings import LibrarySettings, Settings
 from factbound.reading.files import read_within
 from factbound.retrieval.library import store
 from factbound.retrieval.library.contents import Contents
@@ -23,6 +23,7 @@ from factbound.retrieval.library.texts import Dense, LibraryIndex
 from factbound.retrieval.library.vectors import Embedding, load_encoder
 from factbound.retrieval.relevance import relevance
 from factbound.retrieval.search import TextHit, search
+from factbound.runtime.configuration import load_settings
 from factbound.runtime.events import Listener, ignore
 
 MAX_RESULTS = 10_000
@@ -92,11 +93,15 @@ class _View(NamedTuple):
 
 
 class Library:
-    """Any number of threads and processes may search it, also while one of them indexes."""
+    """A folder that holds documents and their indexes. Settings come from factbound.toml unless given.
 
-    def __init__(self, folder: str | Path, settings: LibrarySettings | None = None) -> None:
+    Any number of threads and processes may search it, also while one of them indexes.
+    """
+
+    def __init__(self, folder: str | Path, settings: Settings | LibrarySettings | None = None) -> None:
+        settings = settings or load_settings()
         self.folder = Path(folder).expanduser().absolute()
-        self.settings = settings or LibrarySettings()
+        self.settings = settings.library if isinstance(settings, Settings) else settings
         self._lock = threading.Lock()
         self._view: _View | None = None
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from factbound.api.reporting import open_report, pipeline_on, recall
+from factbound.api.reporting import FinishedReport, open_report, pipeline_on, recall
 from factbound.api.requests import Setup, clean_question, load_request, setup_of
-from factbound.api.results import FinishedReport
 from factbound.api.verifying.folders import verify_folder
 from factbound.checking.runs import seal_run
 from factbound.core.documents import Document
@@ -24,7 +23,7 @@ from factbound.retrieval.documents import DocumentCorpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
-from factbound.runtime.configuration import changed, load_settings
+from factbound.runtime.configuration import Changes, changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
@@ -43,7 +42,7 @@ async def extend_async(
     web: bool = False,
     stored_only: bool = False,
     settings: Settings | None = None,
-    changes: Mapping[str, Mapping[str, Any]] | None = None,
+    changes: Changes | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -90,9 +89,7 @@ async def extend_async(
 extend = blocking(extend_async)
 
 
-def run_settings(
-    folder: Path, settings: Settings | None, changes: Mapping[str, Mapping[str, Any]] | None
-) -> Settings:
+def run_settings(folder: Path, settings: Settings | None, changes: Changes | None) -> Settings:
     """Those that the run was started with or, if that was on another machine, the caller's."""
     request, started = load_request(folder)
     if started:
