@@ -14,10 +14,9 @@ from factbound.models.connection import Connection
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, outline
-from factbound.models.request_body import REASONING_TOKENS, RequestWriter
 from factbound.models.servers import Context, ServerFacts
 from factbound.models.transport import Refusal
-from factbound.models.wire import Received, encode_messages, message_tokens
+from factbound.models.wire import REASONING_TOKENS, Received, RequestWriter, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Charged, Run
 

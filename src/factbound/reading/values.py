@@ -23,8 +23,7 @@ from factbound.reading.labels import (
     periods_in,
     stems,
 )
-from factbound.reading.row_groups import is_grouped_by_column, row_groups
-from factbound.reading.table_context import TableContext, table_contexts
+from factbound.reading.table_context import TableContext, is_grouped_by_column, row_groups, table_contexts
 
 # "." where the file stores numbers as numbers, and "," where its form makes a decimal comma likely.
 DecimalMark = Literal["", ".", ","]

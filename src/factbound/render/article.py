@@ -11,9 +11,17 @@ from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Source, Unread
 from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report, StageUsage
-from factbound.render.blocks import MARKED, Block, Chapter, ClaimGroup, NumberedFigure, Placement, Prose
+from factbound.render.blocks import (
+    MARKED,
+    Block,
+    Chapter,
+    ClaimGroup,
+    NumberedFigure,
+    NumberedTable,
+    Placement,
+    Prose,
+)
 from factbound.render.citations import shown_location, web_address
-from factbound.render.tables import NumberedTable
 from factbound.render.templating import label
 from factbound.render.text import reading_length, text_width
 

@@ -10,17 +10,18 @@ from factbound.core.figures import Figure, ReportTable
 from factbound.core.report import Status
 from factbound.render.article import Article
 from factbound.render.blocks import (
+    HEADER,
     SIGNS,
     Block,
     ClaimGroup,
     NumberedFigure,
+    NumberedTable,
     Prose,
     emphasised,
     tags_of,
     together,
 )
 from factbound.render.citations import link_to, web_address
-from factbound.render.tables import HEADER, NumberedTable
 from factbound.render.templating import direction
 from factbound.render.text import one_line, printable, space_after, split_at_names, starts_right_to_left
 

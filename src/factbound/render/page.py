@@ -23,7 +23,7 @@ from factbound.core.report import Report
 from factbound.reading import load_document
 from factbound.render import citations
 from factbound.render.article import Article
-from factbound.render.blocks import SIGNS, emphasised, number_and_unit, tags_of, together
+from factbound.render.blocks import HEADER, SIGNS, emphasised, number_and_unit, tags_of, together
 from factbound.render.charts.canvas import measure_name, numeral, shown
 from factbound.render.maths import as_mathml
 from factbound.render.pictures import bitmap, drawing, figure_path
@@ -37,7 +37,6 @@ from factbound.render.source_pages import (
     evidence_boxes,
     picture_boxes,
 )
-from factbound.render.tables import HEADER
 from factbound.render.templating import asset, direction, environment
 from factbound.render.text import printable, space_after, split_at_names
 

@@ -16,11 +16,11 @@ from factbound.core.errors import UsageError
 from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render.article import Article
+from factbound.render.blocks import NumberedTable
 from factbound.render.charts.canvas import numeral, shown
 from factbound.render.markdown import escape
 from factbound.render.page import shown_claims
 from factbound.render.pictures import drawing
-from factbound.render.tables import NumberedTable
 from factbound.render.text import one_line
 from factbound.runtime.run_folder import REPORT, REQUEST, load_report
 

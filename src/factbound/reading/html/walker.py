@@ -10,8 +10,7 @@ from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, Style
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.html.elements import ElementRole, is_unseen, line_of, read_table, role_of
 from factbound.reading.html.images import image_source, is_ornament, is_url, resolve
-from factbound.reading.html.tree import text_of
-from factbound.reading.html.withdrawn import HOLDS_MAIN
+from factbound.reading.html.tree import HOLDS_MAIN, text_of
 
 _INLINE = frozenset(("a", "em", "i", "b", "strong", "small", "big", "cite", "q", "dfn", "time", "math"))
 _INLINE |= {"label", "bdi", "bdo", "ruby", "nobr", "data", "picture", "source", "img", "br"}
