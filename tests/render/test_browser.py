@@ -181,12 +181,14 @@ async def test_a_screenshot_runs_no_script_and_fetches_nothing(browser, tmp_path
     assert requests == []
 
 
-async def test_a_missing_browser_is_named(tmp_path):
+async def test_a_missing_browser_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACTBOUND_BROWSER", str(tmp_path / "chromium"))
     with pytest.raises(NoBrowserError, match="is not a program"):
-        await screenshot_html("<p>", tmp_path / "chromium")
+        await screenshot_html("<p>")
 
 
-async def test_an_inspector_without_a_browser_fails_only_when_it_is_used(tmp_path):
-    async with page_inspector(tmp_path / "chromium") as inspect:
+async def test_an_inspector_without_a_browser_fails_only_when_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACTBOUND_BROWSER", str(tmp_path / "chromium"))
+    async with page_inspector() as inspect:
         with pytest.raises(NoBrowserError):
             await inspect("<p>")

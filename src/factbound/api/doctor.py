@@ -45,7 +45,6 @@ SCRIPTS = {
     "Arabic": ("المريخ", "ar"),
     "Hindi": ("मंगल", "hi"),
 }
-EXTRAS = {"ddgs": ("ddgs", "Keyless search of the whole web")}
 TRIAL = "The Moon raises the tides."
 
 
@@ -82,7 +81,7 @@ async def doctor_async(
             ),
             *(_check("font", name, partial(asyncio.to_thread, _font, name), "absent") for name in SCRIPTS),
             _check("browser", "Chromium", _browser, "absent"),
-            *(_check("extra", name, partial(_extra, name), "absent") for name in EXTRAS),
+            _check("extra", "ddgs", _keyless_search, "absent"),
         ]
         return await asyncio.gather(*checks)
 
@@ -237,8 +236,7 @@ async def _browser() -> Outcome:
         return "ok", f"version {browser.version}, to inspect a report's layout"
 
 
-async def _extra(name: str) -> Outcome:
-    package, feature = EXTRAS[name]
-    if not find_spec(package):
-        raise MissingExtraError(feature, name)
-    return "ok", feature.lower()
+async def _keyless_search() -> Outcome:
+    if not find_spec("ddgs"):
+        raise MissingExtraError("Keyless search of the whole web", "ddgs")
+    return "ok", "keyless search of the whole web"

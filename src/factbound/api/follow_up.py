@@ -1,7 +1,6 @@
 """Follow-up on a finished run: its stored sources as evidence, and one more section."""
 
 import asyncio
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
@@ -17,6 +16,7 @@ from factbound.core.settings import Settings
 from factbound.harness.extension import UnusedCorpus, UsedEvidence, add_section
 from factbound.models.chat import RoleModels
 from factbound.reading import load_document
+from factbound.reading.files import printable_name
 from factbound.render.citations import web_address
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.documents import DocumentCorpus
@@ -147,9 +147,7 @@ async def follow_up_sources(
     old = await _superseded(load_report(folder), docs, library, settings, run)
     current = {name: document for name, document in documents.items() if name not in old}
     place = library.folder if isinstance(library, Library) else library
-    names = [
-        os.fsencode(path.name).decode(errors="replace") for path in (*docs, *existing_paths(place or ()))
-    ]
+    names = [printable_name(path.name) for path in (*docs, *existing_paths(place or ()))]
     stored = f"the {len(current)} sources" if len(current) != 1 else "the one source"
     searched = [*names, *["the web"] * web, *[f"{stored} that the run stored"] * bool(current)]
     notes = [f"Searched: {', '.join(searched) or 'nothing, since the run stored no source'}."]

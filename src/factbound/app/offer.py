@@ -1,6 +1,5 @@
 """The sources and models that a server's operator offers. A request chooses among them, and adds none."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,6 +31,7 @@ class Offer:
     folders: dict[str, Path] = field(init=False)  # `docs`, by the names that requests use
 
     def __post_init__(self) -> None:
+        from factbound.reading.files import printable_name
         from factbound.retrieval.opening import existing_paths
 
         self.runs = self.runs.expanduser().resolve()
@@ -41,7 +41,7 @@ class Offer:
         self.web = self.web or not (self.docs or self.library)
         self.folders = {}
         for path in dict.fromkeys(path.resolve() for path in existing_paths(self.docs)):
-            name = os.fsencode(path.name).decode(errors="replace") or "root"
+            name = printable_name(path.name) or "root"
             self.folders[f"{name}-{len(self.folders) + 1}" if name in self.folders else name] = path
 
     @classmethod

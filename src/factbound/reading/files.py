@@ -59,7 +59,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
         files = (
             _walk(root, roots, unread)
             if root.is_dir()
-            else [FoundFile(root, root.parent, _printable(root.name))]
+            else [FoundFile(root, root.parent, printable_name(root.name))]
         )
         for file in (inner for outer in files for inner in _with_members(outer, unread)):
             if type_by_name(file.location) or file.path == root:
@@ -184,7 +184,7 @@ def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[Found
         for entry in entries:
             if _is_passed_over(entry.name):
                 continue
-            path, location = folder / entry.name, prefix + _printable(entry.name)
+            path, location = folder / entry.name, prefix + printable_name(entry.name)
             if entry.is_symlink():
                 target = Path(os.path.realpath(path))
                 if not any(map(target.is_relative_to, roots)):
@@ -204,5 +204,6 @@ def _is_walked(target: Path, root: Path) -> bool:
     return bool(type_by_name(target.name)) and not any(n.startswith(".") or n in _TOOL_FOLDERS for n in names)
 
 
-def _printable(name: str) -> str:
+def printable_name(name: str) -> str:
+    """A file's name as text that can be encoded, even if the name is not UTF-8."""
     return os.fsencode(name).decode(errors="replace")

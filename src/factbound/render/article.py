@@ -21,7 +21,7 @@ from factbound.render.blocks import (
     Placement,
     Prose,
 )
-from factbound.render.citations import shown_location, web_address
+from factbound.render.citations import NUMBER, shown_location, web_address
 from factbound.render.templating import label
 from factbound.render.text import reading_length, text_width
 
@@ -46,14 +46,10 @@ def _titled(source: Source, language: str) -> Source:
     return source.model_copy(update={"title": title})
 
 
-def _numbers_in(text: str) -> list[str]:
-    return re.findall(r"\d+(?:[.,]\d+)*", text)
-
-
 def _draws(point: ChartPoint, tile: KeyFigure) -> bool:
     """The same numbers, read from the same place."""
     same_place = {item.span for item in point.evidence} & {item.span for item in tile.evidence}
-    return bool(same_place) and _numbers_in(point.shown) == _numbers_in(tile.value) != []
+    return bool(same_place) and NUMBER.findall(point.shown) == NUMBER.findall(tile.value) != []
 
 
 class Article:
@@ -86,8 +82,8 @@ class Article:
         charts = [block.figure.chart for block in self.opening if isinstance(block, NumberedFigure)]
         points = [point for chart in charts if chart for point in chart.points]
         tiles = [tile for tile in self.report.key_figures if not any(_draws(one, tile) for one in points)]
-        in_table = [_numbers_in(cell.text) for block in self.overview for cell in block.values.values()]
-        repeated = all(_numbers_in(tile.value) in filter(None, in_table) for tile in tiles)
+        in_table = [NUMBER.findall(cell.text) for block in self.overview for cell in block.values.values()]
+        repeated = all(NUMBER.findall(tile.value) in filter(None, in_table) for tile in tiles)
         return [] if repeated or (len(tiles) == 1 and self.opening) else tiles
 
     @property

@@ -45,18 +45,16 @@ class PageInspection:
     tiny_figures: list[str]  # figure ids
 
 
-async def inspect_page(path: Path, browser: str | Path | None = None) -> PageInspection:
-    async with page_inspector(browser) as inspect:
+async def inspect_page(path: Path) -> PageInspection:
+    async with page_inspector() as inspect:
         return await inspect(path.read_text("utf-8"))
 
 
 @asynccontextmanager
-async def page_inspector(
-    browser: str | Path | None = None,
-) -> AsyncIterator[Callable[[str], Awaitable[PageInspection]]]:
+async def page_inspector() -> AsyncIterator[Callable[[str], Awaitable[PageInspection]]]:
     """A function that inspects HTML. Chromium starts in the background, once, while the caller works on."""
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(stack.enter_async_context(open_browser(browser)))
+        starting = asyncio.create_task(stack.enter_async_context(open_browser()))
 
         async def inspect(html: str) -> PageInspection:
             return await _inspect(await asyncio.shield(starting), html)
@@ -85,21 +83,21 @@ async def _inspect(started: "Browser", html: str) -> PageInspection:
     )
 
 
-async def screenshot_html(html: str, browser: str | Path | None = None, *, height: int = 750) -> bytes:
+async def screenshot_html(html: str, *, height: int = 750) -> bytes:
     """A PNG of the top of a page that we did not write. Its scripts don't run."""
-    async with open_browser(browser) as started, _showing(started, html, height, scripts=False) as page:
+    async with open_browser() as started, _showing(started, html, height, scripts=False) as page:
         return await page.screenshot()
 
 
 @asynccontextmanager
-async def open_browser(browser: str | Path | None = None) -> AsyncIterator["Browser"]:
-    """The one that is named, here or in FACTBOUND_BROWSER; else one on PATH; else Playwright's own."""
+async def open_browser() -> AsyncIterator["Browser"]:
+    """The Chromium that FACTBOUND_BROWSER names; else one on PATH; else Playwright's own."""
     if not find_spec("playwright"):
         raise NoBrowserError(str(MissingExtraError("Looking at a page", "browser")))
     from playwright.async_api import Error, async_playwright
 
-    named = browser or os.environ.get("FACTBOUND_BROWSER")
-    program = next(filter(None, map(shutil.which, [str(named)] if named else BROWSER_NAMES)), None)
+    named = os.environ.get("FACTBOUND_BROWSER")
+    program = next(filter(None, map(shutil.which, [named] if named else BROWSER_NAMES)), None)
     if named and not program:
         raise NoBrowserError(f"The browser {named} is not a program.")
     async with async_playwright() as playwright:

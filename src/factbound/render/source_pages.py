@@ -1,12 +1,11 @@
 """A PDF source's own pages: as pictures, with the places that are cited, and as crops for a report."""
 
-import ctypes
 import io
 import re
 import unicodedata
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -58,20 +57,6 @@ class MarkedPage(NamedTuple):
         return max(top - max(ABOVE - (bottom - top) / 2, BELOW), 0), min(bottom + BELOW, 1)
 
 
-@contextmanager
-def _page(pdf: bytes, number: int) -> Iterator["PdfPage"]:
-    from pypdfium2 import PdfiumError
-
-    from factbound.reading.pdf.page import LOCK, opened
-
-    with opened(pdf) as document, LOCK:
-        try:
-            with closing(document[number - 1]) as page:
-                yield page
-        except (PdfiumError, ValueError) as error:
-            raise UnreadableError(f"Page {number} of the PDF cannot be drawn.") from error
-
-
 def page_count(pdf: bytes) -> int:
     from factbound.reading.pdf.page import LOCK, opened
 
@@ -81,9 +66,9 @@ def page_count(pdf: bytes) -> int:
 
 def page_image(pdf: bytes, number: int) -> bytes:
     """A page, counted from 1, as a JPEG."""
-    from factbound.reading.pdf.page import draw
+    from factbound.reading.pdf.page import draw, opened_page
 
-    with _page(pdf, number) as page:
+    with opened_page(pdf, number) as page:
         image = draw(page, side=PAGE_SIDE)
     image.save(packed := io.BytesIO(), "jpeg", quality=85)
     return packed.getvalue()
@@ -94,7 +79,9 @@ def picture_boxes(pdf: bytes, locator: str) -> tuple[Box, ...]:
     _, number, *place = locator.split(":")
     if not place:
         return ()
-    with _page(pdf, int(number)) as page:
+    from factbound.reading.pdf.page import opened_page
+
+    with opened_page(pdf, int(number)) as page:
         width, height = page.get_size()
     left, top, right, bottom = map(float, place[0].split(","))
     return ((left / width, top / height, right / width, bottom / height),)
@@ -106,7 +93,9 @@ def evidence_boxes(pdf: bytes, number: int, evidence: Sequence[Evidence]) -> tup
     if unplaced := [item for item in evidence if not item.boxes]:
         from pypdfium2 import raw
 
-        with _page(pdf, number) as page, closing(page.get_textpage()) as text:
+        from factbound.reading.pdf.page import opened_page
+
+        with opened_page(pdf, number) as page, closing(page.get_textpage()) as text:
             written = "".join(chr(raw.FPDFText_GetUnicode(text, at)) for at in range(text.count_chars()))
             for first, last in _stretches(written, unplaced):
                 count = text.count_rects(first, last + 1 - first)
@@ -146,13 +135,11 @@ def _letters(text: str) -> str:
 
 
 def _as_shown(page: "PdfPage", left: float, bottom: float, right: float, top: float) -> Box:
-    from pypdfium2 import raw
+    from pypdfium2 import PdfPosConv
 
-    corners = []
-    for corner in ((left, top), (right, bottom)):
-        raw.FPDF_PageToDevice(page, 0, 0, _GRID, _GRID, 0, *corner, x := ctypes.c_int(), y := ctypes.c_int())
-        corners.append((x.value / _GRID, y.value / _GRID))
-    across, down = (sorted(side) for side in zip(*corners, strict=True))
+    on_grid = PdfPosConv(page, (0, 0, _GRID, _GRID, 0)).to_bitmap
+    corners = on_grid(left, top), on_grid(right, bottom)
+    across, down = (sorted(at / _GRID for at in side) for side in zip(*corners, strict=True))
     return across[0], down[0], across[1], down[1]
 
 
@@ -175,9 +162,9 @@ def crops(wanted: Mapping[object, MarkedPage]) -> tuple[list[Strip], dict[object
 @lru_cache(2 * CROPPED_PAGES)
 def _strip(pdf: Path, number: int, side: int, top: float, bottom: float) -> Strip:
     """Remembered, because a run draws its page several times. A stored source is named by its hash."""
-    from factbound.reading.pdf.page import draw
+    from factbound.reading.pdf.page import draw, opened_page
 
-    with _page(pdf.read_bytes(), number) as page:
+    with opened_page(pdf.read_bytes(), number) as page:
         image = draw(page, side=side)
     first = min(int(top * image.height), image.height - 1)
     band = image.crop((0, first, image.width, max(round(bottom * image.height), first + 1)))

@@ -19,6 +19,9 @@ from factbound.reading.limits import open_archive
 from factbound.reading.marks import COMMENTS, STRUCK
 from factbound.reading.office import beside, member_tree
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _DATES = ("article:published_time", "citation_publication_date", "citation_date", "dc.date", "date")
 _PUBLISHERS = ("og:site_name", "citation_journal_title", "citation_publisher", "dc.publisher", "publisher")
 _SEPARATOR = re.compile(r"\s[|–—·:-]\s")
@@ -72,9 +75,6 @@ def _title(root: HtmlElement, builder: DocumentBuilder, shared_as: str) -> str:
             return own
     return title or shared_as
 
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w[\w-]*:.*?)\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _FIELD = re.compile(r"^(\w+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", re.MULTILINE)

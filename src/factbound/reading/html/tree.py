@@ -91,8 +91,7 @@ def write_fields(root: HtmlElement) -> None:
             text = (
                 field.get("value", "") if kind in ("text", "number", "date", "time", "email", "tel") else ""
             )
-        field.clear(keep_tail=True)
-        field.tag, field.text = "span", text and re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", f" {text} ")
+        _become(field, text and f" {text} ")
 
 
 def math_text(element: HtmlElement) -> str:

@@ -17,6 +17,13 @@ from pypdfium2 import raw
 from factbound.core.errors import UnreadableError
 from factbound.reading.grids import Grid
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+LOCK = threading.RLock()  # pdfium is not thread-safe, so every use of it holds this
+_PICTURE_SIDE = 1600
+_MAX_SCALE = 4
+_MAX_LABELS_LENGTH = 1500
 HYPHEN = "\x02"  # pdfium's mark for a hyphen at the end of a line
 
 Face = Literal["plain", "bold", "italic", "fixed"]
@@ -224,15 +231,6 @@ class Page:
         return Region(caption, box or self.box, locator=f"page:{self.number}{place}", labels=lettering)
 
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-LOCK = threading.RLock()  # pdfium is not thread-safe, so every use of it holds this
-_PICTURE_SIDE = 1600
-_MAX_SCALE = 4
-_MAX_LABELS_LENGTH = 1500
-
-
 @contextmanager
 def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     with LOCK:
@@ -249,6 +247,17 @@ def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     finally:
         with LOCK:
             document.close()
+
+
+@contextmanager
+def opened_page(data: bytes, number: int) -> Iterator[pdfium.PdfPage]:
+    """A page, counted from 1, with `LOCK` held."""
+    with opened(data) as document, LOCK:
+        try:
+            with closing(document[number - 1]) as page:
+                yield page
+        except (pdfium.PdfiumError, ValueError) as error:
+            raise UnreadableError(f"page {number} of the PDF cannot be drawn") from error
 
 
 def address(owner: Any) -> int:
@@ -317,12 +326,8 @@ def draw(page: pdfium.PdfPage, box: Box | None = None, side: int = _PICTURE_SIDE
 
 def page_picture(data: bytes, page: int, box: tuple[float, float, float, float] | None = None) -> bytes:
     """A page (counted from 1) as a PNG. `box` is left, top, right and bottom, in points from its top left."""
-    with opened(data) as document, LOCK:
-        try:
-            with closing(document[page - 1]) as loaded:
-                image = draw(loaded, box and Box(*box))
-        except (pdfium.PdfiumError, ValueError) as error:
-            raise UnreadableError(f"page {page} of the PDF cannot be drawn") from error
+    with opened_page(data, page) as loaded:
+        image = draw(loaded, box and Box(*box))
     image.save(buffer := io.BytesIO(), "PNG", compress_level=3)
     return buffer.getvalue()
 
