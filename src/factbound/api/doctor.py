@@ -33,8 +33,8 @@ from factbound.runtime.configuration import load_settings
 from factbound.runtime.run import Run
 
 # "absent" is something optional that is not there, and "untried" something that was not contacted.
-State = Literal["ok", "absent", "untried", "broken"]
-Outcome = tuple[State, str]
+Health = Literal["ok", "absent", "untried", "broken"]
+Outcome = tuple[Health, str]
 
 MODEL_SECONDS = 180  # a local server may first have to load the model
 MODELS_SHOWN = 20
@@ -45,18 +45,18 @@ SCRIPTS = {
     "Arabic": ("المريخ", "ar"),
     "Hindi": ("मंगल", "hi"),
 }
-TRIAL = "The Moon raises the tides."
+PROBE = "The Moon raises the tides."
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     part: str
     name: str
-    state: State
+    state: Health
     detail: str
 
 
-class _Trial(BaseModel):
+class _Probe(BaseModel):
     word: str
 
 
@@ -65,10 +65,10 @@ async def doctor_async(
 ) -> list[Diagnosis]:
     """Calls each named model once. Providers are asked only with `web`; encoders fetched with `download`."""
     settings = settings or load_settings()
-    async with RoleModels(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as cast:
+    async with RoleModels(settings, Run(budget=BudgetSettings(seconds=MODEL_SECONDS))) as models:
         checks = [
             _check("storage", str(home()), partial(asyncio.to_thread, _storage)),
-            *_models(settings, cast),
+            *_models(settings, models),
             *_hosts(settings),
             *(
                 _check("provider", name, partial(_provider, name, settings.web, web))
@@ -90,7 +90,7 @@ doctor = blocking(doctor_async)
 
 
 async def _check(
-    part: str, name: str, trial: Callable[[], Awaitable[Outcome]], failed: State = "broken"
+    part: str, name: str, trial: Callable[[], Awaitable[Outcome]], failed: Health = "broken"
 ) -> Diagnosis:
     try:
         return Diagnosis(part, name, *await trial())
@@ -98,7 +98,7 @@ async def _check(
         return Diagnosis(part, name, failed, str(error))
 
 
-async def _stated(part: str, name: str, state: State, detail: str) -> Diagnosis:
+async def _stated(part: str, name: str, state: Health, detail: str) -> Diagnosis:
     return Diagnosis(part, name, state, detail)
 
 
@@ -111,7 +111,7 @@ def _storage() -> Outcome:
     return "ok", "caches can be written"
 
 
-def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Diagnosis]]:
+def _models(settings: Settings, models: RoleModels) -> Iterable[Awaitable[Diagnosis]]:
     roles: dict[tuple[str, str | None], Role] = {}
     for role in get_args(Role):
         if name := (model := settings.model_for(role)).name:
@@ -120,7 +120,7 @@ def _models(settings: Settings, cast: RoleModels) -> Iterable[Awaitable[Diagnosi
         advice = "Reports will quote their sources. For prose, give --model NAME."
         yield _stated("model", "none", "absent", advice)
     for (name, _), role in roles.items():
-        yield _check("model", name, partial(_model, partial(cast.get, role)))
+        yield _check("model", name, partial(_model, partial(models.get, role)))
 
 
 def _hosts(settings: Settings) -> Iterable[Awaitable[Diagnosis]]:
@@ -148,7 +148,7 @@ async def _model(open_model: Callable[[], ChatModel | None]) -> Outcome:
     model = open_model()
     assert model
     request = Message("user", 'Reply with this JSON object: {"word": "ready"}')
-    await model.structured([request], _Trial, stage="doctor", max_tokens=200)
+    await model.structured([request], _Probe, stage="doctor", max_tokens=200)
     if (context := await model.context_tokens()) < NEEDED_CONTEXT:
         advice = f"Serve it with {NEEDED_CONTEXT:,} or more (for Ollama, set OLLAMA_CONTEXT_LENGTH)."
         return "ok", f"answers, but a context of {context:,} tokens holds little evidence. {advice}"
@@ -178,16 +178,16 @@ def _proxy(settings: WebSettings) -> Iterable[Awaitable[Diagnosis]]:
 
 def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]:
     def embedding(name: str) -> Callable[[], object]:
-        return lambda: local.text_encoder(name).encode_queries([TRIAL])
+        return lambda: local.text_encoder(name).encode_queries([PROBE])
 
     def entailing(spec: ModelSpec) -> Callable[[], object]:
-        return lambda: entailment.entail([(TRIAL, TRIAL)], spec)
+        return lambda: entailment.entail([(PROBE, PROBE)], spec)
 
     own = settings.library.encoder if not settings.library.encoder_url else None
     return [
         (own or local.ENGLISH_ENCODER, "search", embedding(own or local.ENGLISH_ENCODER)),
-        (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(TRIAL, [TRIAL])),
-        (local.ANSWER_MARKER, "marking answers", lambda: local.answer_marker().mark(TRIAL, [TRIAL])),
+        (local.ENGLISH_RERANKER, "ranking", lambda: local.reranker().score(PROBE, [PROBE])),
+        (local.ANSWER_MARKER, "marking answers", lambda: local.answer_marker().mark(PROBE, [PROBE])),
         (entailment.BASE.name, "checking claims", entailing(entailment.BASE)),
         (entailment.LARGE.name, "second opinions on claims", entailing(entailment.LARGE)),
         (
@@ -199,7 +199,7 @@ def _encoders(settings: Settings) -> list[tuple[str, str, Callable[[], object]]]
         (
             local.MULTILINGUAL_RERANKER,
             "ranking in other languages",
-            lambda: local.reranker(True).score(TRIAL, [TRIAL]),
+            lambda: local.reranker(True).score(PROBE, [PROBE]),
         ),
         (local.PICTURE_ENCODER, "pictures", _look_at_a_picture),
     ]
@@ -209,7 +209,7 @@ def _look_at_a_picture() -> object:
     from PIL import Image
 
     encoder = local.picture_encoder()
-    return encoder.encode_pictures([Image.new("RGB", (64, 64))]) @ encoder.encode_texts([TRIAL]).T
+    return encoder.encode_pictures([Image.new("RGB", (64, 64))]) @ encoder.encode_texts([PROBE]).T
 
 
 def _encoder(name: str, use: str, trial: Callable[[], object], download: bool) -> Outcome:

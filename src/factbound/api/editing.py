@@ -21,7 +21,7 @@ from factbound.render.page import render_page
 from factbound.render.text import one_line
 from factbound.retrieval.opening import Place
 from factbound.runtime.concurrency import blocking
-from factbound.runtime.configuration import Changes
+from factbound.runtime.configuration import SettingChanges
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run
@@ -38,7 +38,7 @@ async def edit_async(
     *,
     keep: bool = False,
     settings: Settings | None = None,
-    changes: Changes | None = None,
+    changes: SettingChanges | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -59,7 +59,7 @@ async def restore_async(
     *,
     keep: bool = False,
     settings: Settings | None = None,
-    changes: Changes | None = None,
+    changes: SettingChanges | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -132,7 +132,7 @@ async def _revise(
     change: Callable[[Editor], Awaitable[None]],
     keep: bool,
     settings: Settings | None,
-    changes: Changes | None,
+    changes: SettingChanges | None,
     listener: Listener,
 ) -> FinishedReport:
     folder = Path(run).expanduser()

@@ -23,7 +23,7 @@ from factbound.retrieval.documents import DocumentCorpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
-from factbound.runtime.configuration import Changes, changed, load_settings
+from factbound.runtime.configuration import SettingChanges, changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
 from factbound.runtime.run import Run, total
@@ -42,7 +42,7 @@ async def extend_async(
     web: bool = False,
     stored_only: bool = False,
     settings: Settings | None = None,
-    changes: Changes | None = None,
+    changes: SettingChanges | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -89,7 +89,7 @@ async def extend_async(
 extend = blocking(extend_async)
 
 
-def run_settings(folder: Path, settings: Settings | None, changes: Changes | None) -> Settings:
+def run_settings(folder: Path, settings: Settings | None, changes: SettingChanges | None) -> Settings:
     """Those that the run was started with or, if that was on another machine, the caller's."""
     request, started = load_request(folder)
     if started:

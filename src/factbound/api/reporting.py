@@ -26,7 +26,7 @@ from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Paths, Place, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import (
-    Changes,
+    SettingChanges,
     changed,
     load_settings,
     with_model,
@@ -143,7 +143,7 @@ async def resume_async(
     library: Place | Library | None = None,
     web: bool = False,
     settings: Settings | None = None,
-    changes: Changes | None = None,
+    changes: SettingChanges | None = None,
     listener: Listener = ignore,
     **extensions: Unpack[Extensions],
 ) -> FinishedReport:
@@ -174,7 +174,7 @@ report, plan, resume = blocking(report_async), blocking(plan_async), blocking(re
 
 
 def recall(
-    folder: Path, named: Setup, settings: Settings | None, changes: Changes | None
+    folder: Path, named: Setup, settings: Settings | None, changes: SettingChanges | None
 ) -> tuple[Request, Setup, Settings]:
     """How a run was started, with the sources and settings that the caller names now."""
     request, stored = load_request(folder)

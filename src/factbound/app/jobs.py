@@ -73,7 +73,7 @@ class Job(Generic[Result]):
             return inner.result()
 
 
-class Queue:
+class JobQueue:
     def __init__(self, at_once: int, waiting: int) -> None:
         self._room = at_once + waiting
         self._slots = asyncio.Semaphore(at_once)

@@ -14,7 +14,7 @@ from pydantic import Field
 
 import factbound
 from factbound.api.requests import setup_of
-from factbound.app.jobs import Queue, Result, Work
+from factbound.app.jobs import JobQueue, Result, Work
 from factbound.app.offer import Offer
 from factbound.core.errors import FactboundError, UsageError
 from factbound.core.settings import Depth
@@ -33,14 +33,14 @@ INSTRUCTIONS = (
 Docs = Annotated[list[str] | None, Field(description="Files or folders of documents")]
 Images = Annotated[list[str] | None, Field(description="Picture files that the question is about")]
 Web = Annotated[bool, Field(description="Search the web too")]
-Run = Annotated[str | None, Field(description="The folder of a finished run, as `report` gave it")]
+RunFolder = Annotated[str | None, Field(description="The folder of a finished run, as `report` gave it")]
 
 
-class Tools:
+class McpTools:
     """With --docs or --library, an assistant reads only those. Otherwise, only the current folder."""
 
     def __init__(self, offer: Offer) -> None:
-        self._offer, self._queue = offer, Queue(AT_ONCE, WAITING)
+        self._offer, self._queue = offer, JobQueue(AT_ONCE, WAITING)
         self._confined = bool(offer.folders or offer.library)
 
     async def report(
@@ -82,7 +82,7 @@ class Tools:
         docs: Docs = None,
         web: Web = False,
         images: Images = None,
-        run: Run = None,
+        run: RunFolder = None,
     ) -> dict[str, Any]:
         """Answer a short question in checked sentences or, with no model, with the best passages."""
 
@@ -146,7 +146,7 @@ class Tools:
         context: Context,
         text: Annotated[str | None, Field(description="A report in Markdown")] = None,
         file: Annotated[str | None, Field(description="A report in Markdown, HTML, Word or PDF")] = None,
-        run: Run = None,
+        run: RunFolder = None,
         docs: Docs = None,
         web: Annotated[bool, Field(description="Read the links that it cites")] = False,
     ) -> dict[str, Any]:
@@ -214,7 +214,7 @@ def build_server(offer: Offer) -> MCPServer:
     default = f" With no source named, they use {', '.join(offered) or 'the web'}."
     server, tools = (
         MCPServer("factbound", instructions=INSTRUCTIONS + default, log_level="WARNING"),
-        Tools(offer),
+        McpTools(offer),
     )
     for tool in (tools.report, tools.ask, tools.extract, tools.search, tools.verify):
         server.tool()(tool)

@@ -14,7 +14,7 @@ from factbound.models.connection import Connection
 from factbound.models.messages import Message, Reply, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, outline
-from factbound.models.servers import Context, ServerFacts
+from factbound.models.servers import ContextWindow, ServerFacts
 from factbound.models.transport import Refusal
 from factbound.models.wire import REASONING_TOKENS, Received, RequestWriter, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
@@ -59,9 +59,9 @@ class CallResult(Charged):
 
 
 @dataclass
-class Server:
+class ServerState:
     writer: RequestWriter
-    context: Context
+    context: ContextWindow
     sees_pictures: bool
     knows_tools: bool
 
@@ -90,18 +90,20 @@ class Caller:
         self._prices = Prices(
             max(self._prompt_price, self._write_price), (settings.completion_price or 0) / 1e6
         )
-        self._server: Server | None = None
+        self._server: ServerState | None = None
 
-    async def server(self) -> Server:
+    async def server(self) -> ServerState:
         if not self._server:
             facts = await self._run.journal.remember(
                 "server", self._settings.name, self._describe, ServerFacts
             )
             self.connection.served_models = facts.models
             sees = self._settings.sees_pictures
-            self._server = self._server or Server(
+            self._server = self._server or ServerState(
                 RequestWriter(self._settings, facts.kind),
-                Context(self._settings.context_tokens, facts.context_tokens, assumed=facts.assumed_context),
+                ContextWindow(
+                    self._settings.context_tokens, facts.context_tokens, assumed=facts.assumed_context
+                ),
                 facts.sees_pictures is not False if sees is None else sees,
                 facts.knows_tools,
             )
@@ -140,7 +142,9 @@ class Caller:
             self._run.record_call(key, outcome)
             return outcome
 
-    async def _send(self, request: ChatRequest, server: Server, limit: int, received: Received) -> CallResult:
+    async def _send(
+        self, request: ChatRequest, server: ServerState, limit: int, received: Received
+    ) -> CallResult:
         pictures = any(message.pictures for message in request.messages)
         body = await self._body(request, server.writer, limit)
         while True:
@@ -175,7 +179,9 @@ class Caller:
             encoded = encode_messages(messages, pixels)
         return writer.body(encoded, request.tools, request.schema, request.max_tokens, limit)
 
-    def _outcome(self, request: ChatRequest, server: Server, limit: int, received: Received) -> CallResult:
+    def _outcome(
+        self, request: ChatRequest, server: ServerState, limit: int, received: Received
+    ) -> CallResult:
         reply, charge = received.reply(), self._charge(request, received, limit)
         if (counted := received.prompt_tokens) is None:
             if received.streamed:

@@ -17,7 +17,7 @@ LINK_ONLY = 'it sent a link; set extra_body.response_format = "b64_json" for it'
 EDITED_PIXELS = 4_000_000
 
 
-class _Painted(Charged, ser_json_bytes="base64", val_json_bytes="base64"):
+class _ImageResult(Charged, ser_json_bytes="base64", val_json_bytes="base64"):
     picture: bytes = b""
     refusal: str = ""
 
@@ -40,31 +40,31 @@ class ImageModel:
         await self._connection.transport.aclose()
 
     async def generate(self, prompt: str, *, stage: str, size: str = "1536x1024") -> bytes:
-        return await self._paint({"prompt": prompt[:LONGEST_PROMPT], "size": size}, None, stage)
+        return await self._call({"prompt": prompt[:LONGEST_PROMPT], "size": size}, None, stage)
 
     async def edit(self, picture: bytes, prompt: str, *, stage: str) -> bytes:
         original = await asyncio.to_thread(scaled_down, picture, EDITED_PIXELS)
-        return await self._paint({"prompt": prompt[:LONGEST_PROMPT]}, original, stage)
+        return await self._call({"prompt": prompt[:LONGEST_PROMPT]}, original, stage)
 
-    async def _paint(self, fields: dict[str, Any], original: bytes | None, stage: str) -> bytes:
+    async def _call(self, fields: dict[str, Any], original: bytes | None, stage: str) -> bytes:
         body = {"model": self.name, **fields, **self._extra_body}
         key = (body, original)
 
-        async def attempt() -> _Painted:
+        async def attempt() -> _ImageResult:
             async with self._run.budget.reserve(0, 0, 0, self._prices):
-                painted = await self._request(body, original, stage)
-                self._run.record_call(key, painted)
+                result = await self._request(body, original, stage)
+                self._run.record_call(key, result)
                 self._connection.rate("picture", usable=True)
-                return painted
+                return result
 
-        if not (painted := self._run.replay_call(key, _Painted)):
+        if not (result := self._run.replay_call(key, _ImageResult)):
             async with self._run.budget.in_time():
-                painted = await self._connection.persist(attempt)
-        if painted.refusal:
-            raise ReplyError(f"The model {self.name} made no picture: {painted.refusal}.")
-        return painted.picture
+                result = await self._connection.persist(attempt)
+        if result.refusal:
+            raise ReplyError(f"The model {self.name} made no picture: {result.refusal}.")
+        return result.picture
 
-    async def _request(self, body: dict[str, Any], original: bytes | None, stage: str) -> _Painted:
+    async def _request(self, body: dict[str, Any], original: bytes | None, stage: str) -> _ImageResult:
         try:
             if original:
                 files = [("image", ("picture.jpg", original, "image/jpeg"))]
@@ -73,7 +73,7 @@ class ImageModel:
                 reply = await self._connection.transport.post("/images/generations", body)
         except Refusal as refusal:
             if refusal.status == 400 and refusal.cause() == "request":
-                return _Painted(refusal=str(refusal))
+                return _ImageResult(refusal=str(refusal))
             raise
         charge = Charge(stage=stage, cost=self._prices.call)
         try:
@@ -83,4 +83,4 @@ class ImageModel:
         except (AttributeError, LookupError, TypeError, ValueError):
             raise Refusal(0, "the reply held no picture") from None
         # A link is not followed, since a server could point it anywhere.
-        return _Painted(picture=picture, refusal="" if picture else LINK_ONLY, charge=charge)
+        return _ImageResult(picture=picture, refusal="" if picture else LINK_ONLY, charge=charge)

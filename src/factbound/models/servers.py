@@ -17,7 +17,7 @@ OLLAMA_CONTEXT = 4096
 SMALLEST_CONTEXT = 400
 
 # Takes a URL and, for a POST, its body. Gives {} where there is no such page.
-Fetch = Callable[[str, dict[str, Any] | None], Awaitable[dict[str, Any]]]
+FetchJson = Callable[[str, dict[str, Any] | None], Awaitable[dict[str, Any]]]
 
 
 class ServerFacts(BaseModel):
@@ -29,7 +29,7 @@ class ServerFacts(BaseModel):
     models: list[str] = []
 
 
-async def describe_server(base_url: str, name: str, fetch: Fetch) -> ServerFacts:
+async def describe_server(base_url: str, name: str, fetch: FetchJson) -> ServerFacts:
     """Reads the server's own pages about itself. Nothing is generated."""
     kind = host.kind if (host := host_at(base_url)) else "unknown"
     if (urlsplit(base_url).hostname or "").endswith(".azure.com"):
@@ -54,11 +54,11 @@ async def describe_server(base_url: str, name: str, fetch: Fetch) -> ServerFacts
     return facts
 
 
-async def served_models(base_url: str, fetch: Fetch) -> list[str]:
+async def served_models(base_url: str, fetch: FetchJson) -> list[str]:
     return [str(model.get("id")) for model in _records((await fetch(f"{base_url}/models", None)).get("data"))]
 
 
-async def _ask_llama_cpp(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
+async def _ask_llama_cpp(root: str, name: str, fetch: FetchJson) -> ServerFacts | None:
     properties = await fetch(f"{root}/props", None)
     if not (context := _size(_dig(properties, "default_generation_settings", "n_ctx"))):
         return None
@@ -68,7 +68,7 @@ async def _ask_llama_cpp(root: str, name: str, fetch: Fetch) -> ServerFacts | No
     return ServerFacts(kind="llamacpp", context_tokens=context, sees_pictures=sees, knows_tools=tools)
 
 
-async def _ask_ollama(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
+async def _ask_ollama(root: str, name: str, fetch: FetchJson) -> ServerFacts | None:
     async def running_context() -> int | None:
         running = _records((await fetch(f"{root}/api/ps", None)).get("models"))
         own = (model for model in running if model.get("name") in (name, f"{name}:latest"))
@@ -96,7 +96,7 @@ async def _ask_ollama(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
     )
 
 
-async def _ask_lm_studio(root: str, name: str, fetch: Fetch) -> ServerFacts | None:
+async def _ask_lm_studio(root: str, name: str, fetch: FetchJson) -> ServerFacts | None:
     model = await fetch(f"{root}/api/v0/models/{quote(name, safe='')}", None)
     if model.get("type") not in ("llm", "vlm"):
         return None
@@ -126,7 +126,7 @@ WORST_RATIO = 2  # of an English vocabulary's count to ours, on other languages
 _UNSPACED = re.compile(r"[\u2e80-\ud7af]{2}")
 
 
-class Context:
+class ContextWindow:
     """How many tokens a model can read: the least that is stated, less if its server refuses that many."""
 
     def __init__(self, *stated: int | None, assumed: int | None = None) -> None:

@@ -14,7 +14,7 @@ from factbound.reading.limits import check_cells, open_archive
 from factbound.reading.office import is_on, member_tree, related, rewritten
 from factbound.reading.opendocument import OFFICE, STYLE, TABLE, withdrawn_styles
 
-Place = tuple[int, int]  # row and column, from 0
+SheetPlace = tuple[int, int]  # row and column, from 0
 
 _CELL = re.compile(rb'<(?:\w+:)?c (?=(?:[^>]*? )??r="([A-Z]{1,3})(\d+)")(?:(?:[^>]*? )??s="(\d+)")?')
 _HIDING = rb'(?=[^>]*?\b(?:hidden="(?:1|true)|(?:ht|width)="0"))'
@@ -30,12 +30,12 @@ _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 
 @dataclass
 class SheetStyle:
-    formats: dict[Place, str] = field(default_factory=dict)  # in Excel's notation
-    struck: dict[Place, str] = field(default_factory=dict)  # what is left of each cell's text
+    formats: dict[SheetPlace, str] = field(default_factory=dict)  # in Excel's notation
+    struck: dict[SheetPlace, str] = field(default_factory=dict)  # what is left of each cell's text
     hidden_rows: list[range] = field(default_factory=list)
     hidden_columns: list[range] = field(default_factory=list)
-    merged: list[tuple[Place, Place]] = field(default_factory=list)
-    uncalculated: list[Place] = field(default_factory=list)
+    merged: list[tuple[SheetPlace, SheetPlace]] = field(default_factory=list)
+    uncalculated: list[SheetPlace] = field(default_factory=list)
     comments: int = 0
     pictures: list[str] = field(default_factory=list)  # members of the archive
 
@@ -74,7 +74,7 @@ def prepared_xlsx(data: bytes) -> tuple[bytes, dict[str, SheetStyle], int]:
     return data, sheets, struck
 
 
-def _formulas(sheet: bytes) -> dict[Place, bytes | None]:
+def _formulas(sheet: bytes) -> dict[SheetPlace, bytes | None]:
     """The stored result of each formula; None where there is none."""
     found = _FORMULA.findall(sheet) if _HAS_FORMULAS.search(sheet) else []
     return {

@@ -13,7 +13,7 @@ from factbound.core.figures import ChartPoint, Figure, KeyFigure, ReportTable
 from factbound.core.report import GateNote, Report, StageUsage
 from factbound.render.blocks import (
     MARKED,
-    Block,
+    ArticleBlock,
     Chapter,
     ClaimGroup,
     NumberedFigure,
@@ -65,7 +65,7 @@ class Article:
         self.answer = [block for block in summary if isinstance(block, Prose)]
         self.overview = [block for block in summary if isinstance(block, NumberedTable)]
         pictures = [block for block in summary if isinstance(block, NumberedFigure)]
-        self.opening: list[Block] = [*self.overview, *pictures]
+        self.opening: list[ArticleBlock] = [*self.overview, *pictures]
         chapters = [Chapter(one.title, placement.section(one.id, one.parts)) for one in report.sections]
         self.chapters = [chapter for chapter in chapters if chapter.blocks]
 

@@ -73,7 +73,7 @@ class NumberedFigure:
 
 
 NUMERIC = re.compile(r"\W{0,3}\d[\d\W⁰¹²³⁴-⁹]{0,24}\S{0,6}")
-Place = tuple[int, int]  # a row and a column
+TablePlace = tuple[int, int]  # a row and a column
 HEADER = -1  # the row of the columns' names
 
 
@@ -103,7 +103,7 @@ class NumberedTable:
         return bool(self.inferred) and len(self.inferred) == len(self.values)
 
     @cached_property
-    def analysis_marks(self) -> set[Place]:
+    def analysis_marks(self) -> set[TablePlace]:
         """A column or row of analysis is marked at its name, and a whole table only by its note."""
         if self.is_analysis:
             return set()
@@ -165,19 +165,19 @@ def _are_numbers(texts: Iterable[str]) -> bool:
     return 3 * len(words) < len(filled) and all(len(text) <= 12 for text in words)
 
 
-Block = Prose | NumberedFigure | NumberedTable
+ArticleBlock = Prose | NumberedFigure | NumberedTable
 
 
 @dataclass
 class Chapter:
     title: str
-    blocks: list[Block]
+    blocks: list[ArticleBlock]
 
 
-def together(blocks: Iterable[Block]) -> list[list[Block]]:
+def together(blocks: Iterable[ArticleBlock]) -> list[list[ArticleBlock]]:
     """Each block alone, but for a list's items, and quotations that can share an attribution."""
 
-    def bond(block: Block) -> object:
+    def bond(block: ArticleBlock) -> object:
         if isinstance(block, Prose) and block.quoted:
             return {item.source for item in block.evidence}
         return block.kind if block.kind in LISTED else object()
@@ -260,15 +260,15 @@ class Placement:
         self.tables: dict[str, NumberedTable] = {}
         self.placed: dict[str, Claim] = {}
 
-    def summary(self) -> list[Block]:
+    def summary(self) -> list[ArticleBlock]:
         parts = [part for section in self._report.sections if section.id == SUMMARY for part in section.parts]
         taken = {name for part in parts for name in part.ids}
         taken |= {f"{figure.id}-caption" for figure in self._report.figures}
         answer = [claim for claim in self._report.summary if claim.id not in taken]
         return self.section(SUMMARY, [*parts, *_answer_parts(answer)])
 
-    def section(self, section: str, parts: Sequence[Part]) -> list[Block]:
-        blocks: list[Block] = []
+    def section(self, section: str, parts: Sequence[Part]) -> list[ArticleBlock]:
+        blocks: list[ArticleBlock] = []
         for _, group in groupby(parts, lambda part: part.kind if part.kind in LISTED else object()):
             found = [block for part in group for block in self._part(part)]
             # The picture that a sentence was read from follows its paragraph, or its whole list.
@@ -278,7 +278,7 @@ class Placement:
         blocks += self._figures([one.id for one in self._report.figures if one.section == section])
         return blocks + self._tables([one.id for one in self._report.tables if one.section == section])
 
-    def _part(self, part: Part) -> Sequence[Block]:
+    def _part(self, part: Part) -> Sequence[ArticleBlock]:
         match part.kind:
             case "figure":
                 return self._figures(part.ids)
@@ -292,16 +292,16 @@ class Placement:
             return [Prose(part.kind, runs(claims))]
         return paragraphs(claims, self._report.layout.sentences_per_paragraph, self._letters)
 
-    def _figures(self, ids: Sequence[str]) -> list[Block]:
-        blocks: list[Block] = []
+    def _figures(self, ids: Sequence[str]) -> list[ArticleBlock]:
+        blocks: list[ArticleBlock] = []
         for figure in self._report.figures:
             if figure.id in ids and figure.id not in self.figures:
                 self.figures[figure.id] = NumberedFigure(len(self.figures) + 1, figure)
                 blocks.append(self.figures[figure.id])
         return blocks
 
-    def _tables(self, ids: Sequence[str]) -> list[Block]:
-        blocks: list[Block] = []
+    def _tables(self, ids: Sequence[str]) -> list[ArticleBlock]:
+        blocks: list[ArticleBlock] = []
         for table in self._report.tables:
             if table.id in ids and table.id not in self.tables and table.rows:
                 number = 1 + sum(bool(earlier.number) for earlier in self.tables.values())

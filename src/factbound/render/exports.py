@@ -115,16 +115,16 @@ def export(
 
 def require_replaceable(file: Path, *, overwrite: bool) -> None:
     """Only an export that nobody has changed is replaced unasked."""
-    if file.exists() and not overwrite and not _receipt(file.read_bytes()).exists():
+    if file.exists() and not overwrite and not _export_marker(file.read_bytes()).exists():
         raise UsageError(f"{file} exists, and is no unchanged export. Name another file, or add --overwrite.")
 
 
 def write_export(file: Path, data: bytes) -> None:
-    write_whole(_receipt(data), b"")
+    write_whole(_export_marker(data), b"")
     write_whole(file, data)
 
 
-def _receipt(data: bytes) -> Path:
+def _export_marker(data: bytes) -> Path:
     return home() / "exports" / hashlib.sha256(data).hexdigest()[:32]
 
 

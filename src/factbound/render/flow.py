@@ -12,7 +12,7 @@ from factbound.render.article import Article
 from factbound.render.blocks import (
     HEADER,
     SIGNS,
-    Block,
+    ArticleBlock,
     ClaimGroup,
     NumberedFigure,
     NumberedTable,
@@ -28,17 +28,17 @@ from factbound.render.text import one_line, printable, space_after, split_at_nam
 # Text taken from a PDF may hold these. They mean something only in that file's own font.
 PRIVATE_USE = re.compile("[\ue000-\uf8ff]")
 
-Look = Literal["plain", "bold", "strong", "muted", "citation", "tag", "sign", "maths"]
-Kind = Literal[
+InlineStyle = Literal["plain", "bold", "strong", "muted", "citation", "tag", "sign", "maths"]
+ElementKind = Literal[
     "title", "question", "note", "notice", "heading", "subheading", "lead", "paragraph", "quotation",
     "item", "step", "code", "maths", "tiles", "figure", "table", "source",
 ]  # fmt: skip
 
 
 @dataclass
-class Words:
+class Inline:
     text: str
-    look: Look = "plain"
+    look: InlineStyle = "plain"
     link: str | None = None
     source: int | None = None  # the number of the source that it cites, or is
     code: Sequence[str] = ()  # names in the text to show as code
@@ -48,15 +48,15 @@ class Words:
         self.text = PRIVATE_USE.sub("\ufffd", self.text)
 
 
-Line = list[Words]
+Inlines = list[Inline]
 
 
 @dataclass
 class Element:
-    kind: Kind
-    words: Line = field(default_factory=list)  # the text, or the caption
-    note: Line = field(default_factory=list)  # sources and credit, under a figure or table
-    rows: list[list[Line]] = field(default_factory=list)  # the first is the header, or the tiles' values
+    kind: ElementKind
+    words: Inlines = field(default_factory=list)  # the text, or the caption
+    note: Inlines = field(default_factory=list)  # sources and credit, under a figure or table
+    rows: list[list[Inlines]] = field(default_factory=list)  # the first is the header, or the tiles' values
     numeric: list[int] = field(default_factory=list)
     figure: Figure | None = None
     direction: str = "ltr"
@@ -78,8 +78,8 @@ def flow(article: Article) -> list[Element]:
     return elements
 
 
-def _plain(kind: Kind, text: str) -> Element:
-    return Element(kind, [Words(one_line(text))])
+def _plain(kind: ElementKind, text: str) -> Element:
+    return Element(kind, [Inline(one_line(text))])
 
 
 def _opening(article: Article) -> Iterator[Element]:
@@ -98,8 +98,8 @@ def _opening(article: Article) -> Iterator[Element]:
         yield _plain("heading", label("in_brief" if article.is_brief else "answer"))
     yield from _answer(article)
     if tiles := article.key_figures:
-        values = [[Words(tile.value, "strong")] for tile in tiles]
-        names = [[Words(tile.label), *_citations(article, tile.evidence)] for tile in tiles]
+        values = [[Inline(tile.value, "strong")] for tile in tiles]
+        names = [[Inline(tile.label), *_citations(article, tile.evidence)] for tile in tiles]
         yield Element("tiles", rows=[values, names])
     yield from _blocks(article, article.opening)
 
@@ -120,7 +120,7 @@ def _chapters(article: Article) -> Iterator[Element]:
         yield from _blocks(article, chapter.blocks)
 
 
-def _blocks(article: Article, blocks: Sequence[Block], *, lead: bool = False) -> Iterator[Element]:
+def _blocks(article: Article, blocks: Sequence[ArticleBlock], *, lead: bool = False) -> Iterator[Element]:
     for group in together(blocks):
         for number, block in enumerate(group, 1):
             if isinstance(block, NumberedFigure):
@@ -128,52 +128,52 @@ def _blocks(article: Article, blocks: Sequence[Block], *, lead: bool = False) ->
             elif isinstance(block, NumberedTable):
                 yield _table(article, block)
             elif block.kind == "code":
-                code = [Words(line.expandtabs(4)) for line in block.claims[0].text.splitlines()]
+                code = [Inline(line.expandtabs(4)) for line in block.claims[0].text.splitlines()]
                 yield Element(
                     "code", code, [*_provenance(article, block.evidence), *_marks(article, block.claims)]
                 )
             elif block.kind == "maths":
                 marks = [*_citations(article, block.evidence), *_marks(article, block.claims)]
-                yield Element("maths", [Words(block.claims[0].text, "maths"), *marks])
+                yield Element("maths", [Inline(block.claims[0].text, "maths"), *marks])
             else:
                 lines = [_run(article, run, cited=block.kind != "heading") for run in block.runs]
-                spaced = [words for line in lines for words in (Words(" "), *line)][1:]
+                spaced = [words for line in lines for words in (Inline(" "), *line)][1:]
                 yield Element(_kind(block, lead), spaced, number=number)
 
 
-def _kind(block: Prose, lead: bool) -> Kind:
+def _kind(block: Prose, lead: bool) -> ElementKind:
     if block.kind == "paragraph":
         return "lead" if lead else "quotation" if block.quoted else "paragraph"
     return "subheading" if block.kind == "heading" else block.kind
 
 
-def _run(article: Article, run: ClaimGroup, *, cited: bool) -> Line:
+def _run(article: Article, run: ClaimGroup, *, cited: bool) -> Inlines:
     opening, closing = article.label("quoted", text="|").split("|") if run.quoted else ("", "")
     line = []
     for place, claim in enumerate(run.claims):
         before, bold, after = emphasised(claim.model_copy(update={"text": one_line(claim.text)}))
         plain = ("[…] " * run.skips_before(place) if place else opening) + before
         if bold:
-            line += [*_with_maths(plain, claim), Words(bold, "bold", code=claim.code)]
+            line += [*_with_maths(plain, claim), Inline(bold, "bold", code=claim.code)]
             plain = after
         plain += closing if claim is run.claims[-1] else space_after(claim.text)
         line += _with_maths(plain, claim)
     return line + _citations(article, run.evidence if cited else []) + _marks(article, run.claims)
 
 
-def _with_maths(text: str, claim: Claim) -> Line:
+def _with_maths(text: str, claim: Claim) -> Inlines:
     pieces = split_at_names(text, claim.maths) or [(text, False)]
-    return [Words(one, "maths") if maths else Words(one, code=claim.code) for one, maths in pieces]
+    return [Inline(one, "maths") if maths else Inline(one, code=claim.code) for one, maths in pieces]
 
 
-def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False) -> Line:
+def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False) -> Inlines:
     """For claims with the same tags. A table places its own signs of analysis."""
     line = []
     for tag in tags_of(claims[0]) if claims else []:
         if tag not in SIGNS:
-            line += [Words("\xa0"), Words(f"({article.label(tag)})", "tag")]
+            line += [Inline("\xa0"), Inline(f"({article.label(tag)})", "tag")]
         elif not (in_table and tag == "analysis"):
-            line.append(Words(SIGNS[tag], "sign"))
+            line.append(Inline(SIGNS[tag], "sign"))
     return line + _citations(article, [item for claim in claims for item in claim.disputed_by])
 
 
@@ -181,38 +181,40 @@ def _key(article: Article, standing: str) -> str:
     return f"{SIGNS[standing]} {article.meaning(standing)}"
 
 
-def _citations(article: Article, evidence: Sequence[Evidence]) -> Line:
+def _citations(article: Article, evidence: Sequence[Evidence]) -> Inlines:
     line = []
     for number, items in article.references(evidence).items():
         text = ", ".join(filter(None, [str(number), article.pages(items)])).replace(" ", "\xa0")
         link = link_to(items[0], article.sources[items[0].source], None)
-        line.append(Words(f"[{text}]", "citation", link, number))
-    return [Words("\xa0"), *line] if line else []
+        line.append(Inline(f"[{text}]", "citation", link, number))
+    return [Inline("\xa0"), *line] if line else []
 
 
-def _provenance(article: Article, evidence: Sequence[Evidence], credits: Sequence[str] = ()) -> Line:
-    line: Line = []
+def _provenance(article: Article, evidence: Sequence[Evidence], credits: Sequence[str] = ()) -> Inlines:
+    line: Inlines = []
     for items in article.references(evidence).values():
         start = "; " if line else f"{article.label('source')}: "
-        line += [Words(start + article.sources[items[0].source].title), *_citations(article, items)]
+        line += [Inline(start + article.sources[items[0].source].title), *_citations(article, items)]
     for credit in credits:
-        line.append(Words(f" · {credit}" if line else credit))
+        line.append(Inline(f" · {credit}" if line else credit))
     return line
 
 
-def _caption(article: Article, block: NumberedFigure | NumberedTable, exhibit: Figure | ReportTable) -> Line:
+def _caption(
+    article: Article, block: NumberedFigure | NumberedTable, exhibit: Figure | ReportTable
+) -> Inlines:
     if not block.number:
         return []
     name, claim = article.label(block.kind, number=block.number), article.caption_claim(exhibit)
-    caption = Words(f" {exhibit.caption}", code=claim.code if claim else ())
-    return [Words(name, "strong"), caption, *_marks(article, [claim] if claim else [])]
+    caption = Inline(f" {exhibit.caption}", code=claim.code if claim else ())
+    return [Inline(name, "strong"), caption, *_marks(article, [claim] if claim else [])]
 
 
 def _figure(article: Article, block: NumberedFigure) -> Element:
     figure = block.figure
     caption = _caption(article, block, figure)
     if figure.kind == "generated":
-        caption += [Words(" "), Words(f"({article.label('generated')})", "tag")]
+        caption += [Inline(" "), Inline(f"({article.label('generated')})", "tag")]
     note = _provenance(article, article.figure_evidence(figure), article.credits(figure))
     return Element("figure", caption, note, figure=figure)
 
@@ -220,7 +222,7 @@ def _figure(article: Article, block: NumberedFigure) -> Element:
 def _table(article: Article, block: NumberedTable) -> Element:
     """One source is cited in the note, and the sources that a whole row shares at its name."""
     several = len(article.references(block.evidence)) > 1
-    rows = [[[Words(column)] for column in block.columns]]
+    rows = [[[Inline(column)] for column in block.columns]]
     for cells in block.rows:
         evidence = [item for cell in cells for item in cell.evidence]
         sources = {tuple(article.references(cell.evidence)) for cell in cells if cell.evidence}
@@ -230,13 +232,13 @@ def _table(article: Article, block: NumberedTable) -> Element:
         for column, (cell, own) in enumerate(zip(cells, cited, strict=True)):
             claims = [article.claims[cell.claim]] if cell.claim and cell.claim in article.claims else []
             citations = _citations(article, own if several else [])
-            words = _with_maths(cell.text, claims[0]) if claims else [Words(cell.text)]
+            words = _with_maths(cell.text, claims[0]) if claims else [Inline(cell.text)]
             rows[-1].append([*words, *citations, *_marks(article, claims, in_table=column > 0)])
     for row, column in block.analysis_marks:
-        rows[row - HEADER][column].insert(1, Words(SIGNS["analysis"], "sign"))
+        rows[row - HEADER][column].insert(1, Inline(SIGNS["analysis"], "sign"))
     note = [] if several else _provenance(article, block.evidence)
     if block.is_analysis:
-        note.append(Words(" · " * bool(note) + _key(article, "analysis")))
+        note.append(Inline(" · " * bool(note) + _key(article, "analysis")))
     return Element("table", _caption(article, block, block.table), note, rows, block.numeric_columns)
 
 
@@ -257,6 +259,6 @@ def _record(article: Article) -> Iterator[Element]:
     if article.numbers:
         yield _plain("heading", label("sources"))
     for number, source in article.numbered_sources:
-        title = Words(source.title, link=web_address(source.location))
-        facts = Words("".join(f" · {fact}" for fact in article.source_facts(source)), "muted")
-        yield Element("source", [Words(f"[{number}]", source=number), Words(" "), title, facts])
+        title = Inline(source.title, link=web_address(source.location))
+        facts = Inline("".join(f" · {fact}" for fact in article.source_facts(source)), "muted")
+        yield Element("source", [Inline(f"[{number}]", source=number), Inline(" "), title, facts])

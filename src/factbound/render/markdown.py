@@ -9,7 +9,7 @@ from factbound.core.figures import Figure
 from factbound.core.report import Report
 from factbound.render.article import Article
 from factbound.render.blocks import LISTED
-from factbound.render.flow import Element, Line, Words, flow
+from factbound.render.flow import Element, Inline, Inlines, flow
 from factbound.render.text import one_line, split_at_names
 
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*$)")
@@ -60,7 +60,7 @@ def _element(element: Element, address: Callable[[Figure], str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _line(line: Line) -> str:
+def _line(line: Inlines) -> str:
     text = ""
     for place, words in enumerate(line):
         following = next((one.text for one in line[place + 1 :] if one.text), "")
@@ -70,7 +70,7 @@ def _line(line: Line) -> str:
     return text.strip()
 
 
-def _with_code(words: Words) -> str:
+def _with_code(words: Inline) -> str:
     """Backticks allow no escapes, so a name that would end them, or a table's cell, stays plain."""
     names = [name for name in words.code if not (re.search("[`|]", name) or ENTITY.search(name))]
     return "".join(f"`{text}`" if code else escape(text) for text, code in split_at_names(words.text, names))
@@ -84,7 +84,7 @@ def _latex(formula: str) -> str:
     ).strip()
 
 
-def _words(words: Words) -> str:
+def _words(words: Inline) -> str:
     if words.look == "maths":
         return f"${_latex(words.text)}$"
     text = words.text if words.source else _with_code(words)

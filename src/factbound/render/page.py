@@ -55,7 +55,7 @@ SHORT_PREFIX = re.compile(r"(?<![\w-])(\w-[A-Za-z]{1,10})\b")  # "X-ray" should 
 SYMBOL = re.compile(r"([A-Z])_([A-Z][a-z]+)")  # such as M_Sun, whose subscript Unicode cannot write
 
 
-class Image(NamedTuple):
+class EmbeddedImage(NamedTuple):
     address: str
     width: int
     height: int
@@ -165,17 +165,19 @@ class HtmlPage:
                         )
         return crops(wanted)
 
-    def image(self, figure: Figure, *, narrow: bool = False) -> Image:
+    def image(self, figure: Figure, *, narrow: bool = False) -> EmbeddedImage:
         if svg := drawing(figure, self.article.report.language, narrow=narrow):
             width, height = (
                 round(float(re.findall(f' {side}="([^"]+)"', svg)[0])) for side in ("width", "height")
             )
-            return Image(f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}", width, height)
+            return EmbeddedImage(
+                f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}", width, height
+            )
         data, kind, width, height = bitmap(figure, self.folder, self._allowance)
         wide = self.article.report.layout.figure_width == "wide"
         scale = 1 if wide else min(1, max(SHARP_SCALE, LEGIBLE_WIDTH / width))
         address = f"data:image/{kind};base64,{b64encode(data).decode()}"
-        return Image(address, round(width * scale), round(height * scale))
+        return EmbeddedImage(address, round(width * scale), round(height * scale))
 
     def hover_rules(self) -> str:
         """Without a script, only CSS can tie a sentence to a card that lies elsewhere in the page."""

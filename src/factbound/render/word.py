@@ -15,7 +15,7 @@ from docx.text.paragraph import Paragraph
 
 from factbound.core.report import Report
 from factbound.render.article import Article
-from factbound.render.flow import Element, Line, flow
+from factbound.render.flow import Element, Inlines, flow
 from factbound.render.maths import as_word_maths
 from factbound.render.pictures import pixels_for_print
 from factbound.render.templating import direction, primary
@@ -112,7 +112,7 @@ def _blank(language: str) -> Any:
     return document
 
 
-def _fill(paragraph: Paragraph, line: Line, kind: str, runs: str) -> Paragraph:
+def _fill(paragraph: Paragraph, line: Inlines, kind: str, runs: str) -> Paragraph:
     # By its id: python-docx searches every style to set one by name.
     paragraph._p.style = STYLES[kind][0].replace(" ", "")
     if runs == "rtl":

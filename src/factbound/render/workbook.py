@@ -27,7 +27,7 @@ class SheetCell(NamedTuple):
     note: str = ""
 
 
-Rows = Sequence[Sequence[SheetCell | float | str | None]]
+SheetRows = Sequence[Sequence[SheetCell | float | str | None]]
 
 
 def table_workbook(table: EvidenceTable) -> bytes:
@@ -56,14 +56,14 @@ def table_workbook(table: EvidenceTable) -> bytes:
     notes = [[f"{column.name}: {column.note}"] for column in table.columns if column.note]
     notes += [[f"Not read: {each.location} ({each.cause})"] for each in table.unread]
     notes += [[note] for note in table.notes]
-    sheets: dict[str, Rows] = {"Table": grid, "Evidence": details, "Notes": [["Notes"], *notes]}
+    sheets: dict[str, SheetRows] = {"Table": grid, "Evidence": details, "Notes": [["Notes"], *notes]}
     return _workbook({name: rows for name, rows in sheets.items() if notes or name != "Notes"})
 
 
 def report_workbook(report: Report) -> bytes:
     """A sheet for each table and each chart, and one for the evidence of them all."""
     sources = {source.id: source for source in report.sources}
-    sheets: dict[str, Rows] = {}
+    sheets: dict[str, SheetRows] = {}
     details: list[Sequence[float | str | None]] = [["Sheet", "Row", "Column", "Shown", *EVIDENCE_HEADER]]
 
     def cite(name: str, about: Sequence[str], evidence: Iterable[Evidence]) -> None:
@@ -82,7 +82,7 @@ def report_workbook(report: Report) -> bytes:
     return _workbook(sheets | {"Evidence": details})
 
 
-def _table_rows(table: ReportTable) -> Rows:
+def _table_rows(table: ReportTable) -> SheetRows:
     def entry(cell: Cell) -> SheetCell:
         cited = (
             each.value for each in cell.evidence if each.value and cell.text in (each.value.text, each.quote)
@@ -94,7 +94,7 @@ def _table_rows(table: ReportTable) -> Rows:
     return [[row[0].text, *map(entry, row[1:])] for row in table.rows]
 
 
-def _chart_rows(chart: Chart) -> Rows:
+def _chart_rows(chart: Chart) -> SheetRows:
     fields: dict[str, Sequence[float | str | None]] = {
         chart.x_label or "Label": [point.label for point in chart.points],
         "Series": [point.series or None for point in chart.points],
@@ -134,7 +134,7 @@ def _citation(evidence: Evidence, source: Source) -> str:
     return f"{', '.join(filter(None, place))}: “{evidence.quote}”"
 
 
-def _workbook(sheets: dict[str, Rows]) -> bytes:
+def _workbook(sheets: dict[str, SheetRows]) -> bytes:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file := BytesIO(), {"in_memory": True}) as book:

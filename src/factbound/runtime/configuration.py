@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from factbound.core.errors import UsageError
 from factbound.core.settings import ModelSettings, Settings
 
-Changes = Mapping[str, Mapping[str, Any]]  # settings by group: {"budget": {"tokens": 1_000_000}}
+SettingChanges = Mapping[str, Mapping[str, Any]]  # settings by group: {"budget": {"tokens": 1_000_000}}
 
 PLAINER = {"extra_forbidden": "there is no such key", "model_type": "it should hold keys and values"}
 

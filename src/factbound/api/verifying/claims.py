@@ -20,7 +20,7 @@ CLAIMS_AT_ONCE = 100  # keeps memory flat, and progress moving
 
 
 @asynccontextmanager
-async def open_auditor(settings: Settings, run: Run) -> AsyncIterator[Checker]:
+async def open_checker(settings: Settings, run: Run) -> AsyncIterator[Checker]:
     cache = home() / "verdicts.sqlite" if settings.checking.cache else None
     async with AsyncExitStack() as stack:
         judge = None
@@ -57,7 +57,7 @@ async def verify_claims(
         rows = [claim_row(record, number) for number, record in enumerate(claims, 1)]
     results = []
     with Run(None, settings.budget, listener) as run:
-        async with open_auditor(settings, run) as checker:
+        async with open_checker(settings, run) as checker:
             for start in range(0, len(rows), CLAIMS_AT_ONCE):
                 run.emit(Event(kind="gate", message="Checking claims", done=start, total=len(rows)))
                 batch = rows[start : start + CLAIMS_AT_ONCE]

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
-from factbound.api.verifying.claims import CLAIMS_AT_ONCE, checked, open_auditor
+from factbound.api.verifying.claims import CLAIMS_AT_ONCE, checked, open_checker
 from factbound.checking import Checker, Judgement, Statement
 from factbound.checking.anaphora import needs_antecedent
 from factbound.checking.manuscripts import (
@@ -65,7 +65,7 @@ async def verify_report(
         if library:
             corpora.append(Library(Path(library), settings.library).corpus())
         check = ManuscriptCheck(
-            manuscript, corpora, await stack.enter_async_context(open_auditor(settings, run))
+            manuscript, corpora, await stack.enter_async_context(open_checker(settings, run))
         )
         notes = await check.fetch(settings, run) if web or not local else []
         notes += manuscript.notes
@@ -118,7 +118,7 @@ class ManuscriptCheck:
     async def fetch(self, settings: Settings, run: Run) -> list[str]:
         """Read the cited pages. Returns a note on each that came from the cache."""
         from factbound.retrieval.web import WebCorpus
-        from factbound.retrieval.web.pages import refuse_stand_in
+        from factbound.retrieval.web.pages import require_requested_page
 
         links, pages = self._manuscript.links, dict[str, Document]()
         started = datetime.now(UTC).isoformat(timespec="seconds")
@@ -127,7 +127,7 @@ class ManuscriptCheck:
             try:
                 async with run.budget.in_time():
                     document = await web.read(link)
-                refuse_stand_in(link, document, await web.original(document.source.id))
+                require_requested_page(link, document, await web.original(document.source.id))
                 pages[link] = document
             except (UnreadableError, OutageError, BudgetSpentError) as error:
                 self._failures[link] = str(error)

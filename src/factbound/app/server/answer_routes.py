@@ -14,17 +14,17 @@ from factbound.agent.answers import Answer
 from factbound.api.asking import ask_async
 from factbound.api.extracting import extract_async
 from factbound.api.verifying import verify_async
-from factbound.app.jobs import Queue, Work
+from factbound.app.jobs import JobQueue, Work
 from factbound.app.server.bodies import (
-    Ask,
-    Check,
-    Checked,
+    AskBody,
     ErrorBody,
     ExtractBody,
-    Found,
-    Offered,
     SearchBody,
+    SearchHit,
+    ServerInfo,
     Upload,
+    VerifyBody,
+    VerifyResult,
 )
 from factbound.app.server.guard import UPLOAD_BYTES
 from factbound.app.server.run_routes import EVENT_STREAM, event_stream
@@ -56,12 +56,12 @@ FORM = {
 }
 
 
-def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRouter:
+def answer_router(runs: Runs, short_jobs: JobQueue, library: Library | None) -> APIRouter:
     router, offer, uploads = APIRouter(prefix="/api"), runs.offer, runs.uploads
 
     async def answer(request: Request, work: Work[BaseModel]) -> Any:
         """The result or, for a client that accepts events, `progress` and then `result` or `problem`."""
-        job = errands.start(work)
+        job = short_jobs.start(work)
         if EVENT_STREAM not in request.headers.get("accept", ""):
             return await job.task
 
@@ -79,8 +79,8 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         return files[0]
 
     @router.get("/server")
-    async def what_is_offered() -> Offered:
-        return Offered(
+    async def what_is_offered() -> ServerInfo:
+        return ServerInfo(
             docs=list(offer.folders),
             library=offer.library.name if offer.library else None,
             web=offer.web,
@@ -105,7 +105,7 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         return Upload(id=name, files=stored)
 
     @router.post("/ask", response_model=Answer, responses=STREAMS)
-    async def ask(body: Ask, request: Request) -> Any:
+    async def ask(body: AskBody, request: Request) -> Any:
         """A few checked sentences or, with no model, the best passages."""
         if body.run is not None and body.model is None:
             body.model = runs.model_of(runs.get(body.run))
@@ -126,18 +126,18 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
         work = partial(extract_async, body.columns, rows=body.rows, **given)
         if to == "json":
             return await answer(request, lambda listener: work(listener=listener))
-        table = await errands.start(lambda listener: work(listener=listener)).task
+        table = await short_jobs.start(lambda listener: work(listener=listener)).task
         saved = {"Content-Disposition": f'attachment; filename="table.{to}"'}
         return Response(await asyncio.to_thread(WRITERS[f".{to}"], table), 200, saved, TABLE_TYPES[to])
 
-    @router.post("/verify", response_model=Checked, responses=STREAMS)
-    async def verify(body: Check, request: Request) -> Any:
+    @router.post("/verify", response_model=VerifyResult, responses=STREAMS)
+    async def verify(body: VerifyBody, request: Request) -> Any:
         """Check anyone's report against documents or, with `web`, against the pages that it cites."""
         if (body.text is None) == (body.file is None):
             raise UsageError("Send either a text or a file.")
         given, file = runs.arguments(body), None if body.file is None else only_file(body.file)
 
-        async def work(listener: Listener) -> Checked:
+        async def work(listener: Listener) -> VerifyResult:
             with tempfile.TemporaryDirectory() as scratch:
                 # A run's own file name would make `verify` look for its folder.
                 name = file.name if file else "your-report.md"
@@ -149,12 +149,12 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
                     message = str(error).replace(str(target), "the report").replace(": --docs PATH", ".")
                     raise UsageError(message[:1].upper() + message[1:]) from error
                 page = found.annotated.read_text("utf-8") if found.annotated else None
-            return Checked(**vars(found) | {"annotated": None}, page=page)
+            return VerifyResult(**vars(found) | {"annotated": None}, page=page)
 
         return await answer(request, work)
 
     @router.post("/search")
-    async def search(body: SearchBody) -> list[Found]:
+    async def search(body: SearchBody) -> list[SearchHit]:
         """Search the library by text or by a picture."""
         if not library:
             raise UsageError("This server has no library. Start it with --library DIR.")
@@ -165,9 +165,9 @@ def errand_router(runs: Runs, errands: Queue, library: Library | None) -> APIRou
     return router
 
 
-def _found(hit: Hit, library: Library) -> Found:
+def _found(hit: Hit, library: Library) -> SearchHit:
     address = None if hit.block is None else f"/retrieve/images/{hit.source}/{hit.block}"
     document, spans = library.located(hit)
     place = {"source": hit.source, "spans": [span.id for span in spans], "block": hit.block}
     shown = {"title": hit.title, "image_url": address, "table": grid_of(spans, document)}
-    return Found.model_validate(hit.as_json() | place | shown)
+    return SearchHit.model_validate(hit.as_json() | place | shown)

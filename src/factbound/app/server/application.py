@@ -11,9 +11,9 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 
-from factbound.app.jobs import BusyError, Queue
+from factbound.app.jobs import BusyError, JobQueue
 from factbound.app.offer import Offer
-from factbound.app.server.answer_routes import errand_router
+from factbound.app.server.answer_routes import answer_router
 from factbound.app.server.bodies import ErrorBody
 from factbound.app.server.guard import Access, Guard
 from factbound.app.server.retrieval import retrieval_router
@@ -43,14 +43,14 @@ RETRY_SECONDS = 10
 
 def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40) -> FastAPI:
     # Short work has a queue of its own, so that it doesn't wait for reports.
-    runs, errands = Runs(offer, Queue(at_once, waiting)), Queue(at_once, waiting)
+    runs, short_jobs = Runs(offer, JobQueue(at_once, waiting)), JobQueue(at_once, waiting)
     library = Library(offer.library, offer.settings.library) if offer.library else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         await runs.close()
-        await errands.close()
+        await short_jobs.close()
         if library:
             library.close()
 
@@ -62,9 +62,9 @@ def build_app(offer: Offer, access: Access, at_once: int = 10, waiting: int = 40
     if library:
         library.search("ready")  # a missing library fails here, and no request waits for the encoder
         app.include_router(retrieval_router(library))
-    app.include_router(run_router(runs, errands), responses=PROBLEMS)
+    app.include_router(run_router(runs, short_jobs), responses=PROBLEMS)
     app.include_router(source_router(runs, library), responses=PROBLEMS)
-    app.include_router(errand_router(runs, errands, library), responses=PROBLEMS)
+    app.include_router(answer_router(runs, short_jobs, library), responses=PROBLEMS)
 
     @app.get("/", include_in_schema=False)
     @app.get("/static/{name}", include_in_schema=False)

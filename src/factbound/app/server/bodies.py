@@ -37,12 +37,12 @@ class SourceChoices(Body):
     model: str | None = Field(None, description='One that the server offers, or "" for none')
 
 
-class AskBody(SourceChoices):
+class QuestionBody(SourceChoices):
     question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)
     images: list[str] = Field([], max_length=16, description="Uploads of pictures that it is about")
 
 
-class Ask(AskBody):
+class AskBody(QuestionBody):
     run: str | None = Field(None, description="Answer from this finished run's sources")
 
 
@@ -62,7 +62,7 @@ class Approval(Body):
         return plan
 
 
-class Order(AskBody, Approval):
+class Order(QuestionBody, Approval):
     depth: Depth | None = None
     words: int | None = Field(None, description="About how long the report should be")
     instructions: str | None = Field(None, description="Its audience, form and focus")
@@ -94,7 +94,7 @@ class Edited(BaseModel):
     sources: list[Source] = []
 
 
-class Check(SourceChoices):
+class VerifyBody(SourceChoices):
     text: str | None = Field(None, min_length=1, description="A report in Markdown or plain text")
     file: str | None = Field(None, description="Or an upload of one report")
 
@@ -106,7 +106,7 @@ class SearchBody(Body):
     k: int = Field(10, ge=1, le=1000)
 
 
-class Found(BaseModel):
+class SearchHit(BaseModel):
     text: str
     title: str
     location: str
@@ -157,7 +157,7 @@ class SourceView(BaseModel):
     later: int | None = None
 
 
-class Checked(Verification):
+class VerifyResult(Verification):
     page: str | None = Field(None, description="The annotated copy, as HTML")
 
 
@@ -166,7 +166,7 @@ class Upload(BaseModel):
     files: list[str]
 
 
-class Offered(BaseModel):
+class ServerInfo(BaseModel):
     docs: list[str]
     library: str | None
     web: bool

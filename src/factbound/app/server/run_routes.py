@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from factbound.api.editing import edit_async, rename_source_async, restore_async, undo_async
 from factbound.api.exporting import export_async
 from factbound.api.verifying import verify_async
-from factbound.app.jobs import Job, Queue
+from factbound.app.jobs import Job, JobQueue
 from factbound.app.server.bodies import (
     Approval,
     EditBody,
@@ -85,7 +85,7 @@ SHOWN = {
 }
 
 
-def run_router(runs: Runs, errands: Queue) -> APIRouter:
+def run_router(runs: Runs, short_jobs: JobQueue) -> APIRouter:
     router = APIRouter(prefix="/api/runs", tags=["runs"])
 
     @router.get("")
@@ -128,7 +128,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
     async def checked(change: Callable[..., Coroutine[Any, Any, object]], run: str, body: EditBody) -> Edited:
         folder, given = runs.to_edit(run)
         try:
-            await errands.start(
+            await short_jobs.start(
                 lambda _: change(folder, body.target, body.text, keep=body.keep, **given)
             ).task
         except RefusedEditError as refusal:
@@ -149,20 +149,20 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
     @router.post("/{run}/rename")
     async def rename_source(run: str, body: Renaming) -> RunDetail:
         folder, _ = runs.to_edit(run)
-        await errands.start(lambda _: rename_source_async(folder, body.target, body.text)).task
+        await short_jobs.start(lambda _: rename_source_async(folder, body.target, body.text)).task
         return runs.detail(run)
 
     @router.post("/{run}/undo")
     async def undo_change(run: str) -> RunDetail:
         """Take back the last edit, renaming or added section."""
         folder, _ = runs.to_edit(run)
-        await errands.start(lambda _: undo_async(folder)).task
+        await short_jobs.start(lambda _: undo_async(folder)).task
         return runs.detail(run)
 
     @router.post("/{run}/verify")
     async def verify_run(run: str) -> Verification:
         folder = runs.finished(run)
-        found = await errands.start(lambda _: verify_async(folder)).task
+        found = await short_jobs.start(lambda _: verify_async(folder)).task
         plainly = Article(load_report(folder)).in_plain_words
         for problem in found.problems:
             problem.where, problem.reason = plainly(problem.where), plainly(problem.reason)
@@ -176,7 +176,7 @@ def run_router(runs: Runs, errands: Queue) -> APIRouter:
     async def export_run(run: str, to: Literal["html", "pdf", "docx", "md", "xlsx"]) -> Response:
         """Markdown with figures comes as a zip file."""
         folder = runs.finished(run)
-        suffix, data = await errands.start(lambda _: _exported(folder, to)).task
+        suffix, data = await short_jobs.start(lambda _: _exported(folder, to)).task
         return Response(data, media_type=BYTES, headers=inert_headers(INERT, download=f"{run}{suffix}"))
 
     @router.get("/{run}/page", response_class=Response, responses={200: gives("text/html")})

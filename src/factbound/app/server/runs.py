@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from factbound.api.follow_up import extend_async, uses_web
 from factbound.api.reporting import plan_async, report_async, resume_async
 from factbound.api.requests import Request, clean_question, forget_setup, setup_of
-from factbound.app.jobs import Job, Queue, Work
+from factbound.app.jobs import Job, JobQueue, Work
 from factbound.app.offer import Offer
 from factbound.app.server.bodies import Order, RunDetail, RunSummary, SourceChoices, State
 from factbound.app.server.uploads import Uploads
@@ -157,7 +157,7 @@ class ConflictError(UsageError):
 
 
 class Runs:
-    def __init__(self, offer: Offer, queue: Queue) -> None:
+    def __init__(self, offer: Offer, queue: JobQueue) -> None:
         self.offer, self.uploads = offer, Uploads(offer.runs / OWN_FOLDER / "uploads")
         self._queue, self._closing = queue, False
         self._entries: dict[str, Entry] = {}

@@ -24,8 +24,8 @@ from factbound.render.citations import file_name
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library, open_folders
 
-Got = TypeVar("Got")
-Scope = Annotated[SourceScope, Query()]
+Result = TypeVar("Got")
+ScopeQuery = Annotated[SourceScope, Query()]
 Id = Annotated[str, Path(pattern="^[0-9a-zA-Z]{1,64}$")]
 JPEG = "image/jpeg"
 WINDOW = 200  # paragraphs and rows that are sent at once
@@ -34,7 +34,7 @@ WINDOW = 200  # paragraphs and rows that are sent at once
 def source_router(runs: Runs, library: Library | None) -> APIRouter:
     router = APIRouter(prefix="/api/sources", tags=["sources"])
 
-    async def holders(scope: SourceScope, source: str) -> AsyncIterator[Corpus]:
+    async def corpora(scope: SourceScope, source: str) -> AsyncIterator[Corpus]:
         """The places that a question with the same choices may search. The web is never one."""
         given = runs.follow_up_arguments(scope.run, scope) if scope.run else runs.arguments(scope)
         if scope.run and (stored := await asyncio.to_thread(stored_corpus, given["run"], source)):
@@ -44,8 +44,8 @@ def source_router(runs: Runs, library: Library | None) -> APIRouter:
         if given["library"] and library:
             yield await asyncio.to_thread(library.corpus)
 
-    async def fetch(scope: SourceScope, source: str, get: Callable[[Corpus], Awaitable[Got]]) -> Got:
-        async for corpus in holders(scope, source):
+    async def fetch(scope: SourceScope, source: str, get: Callable[[Corpus], Awaitable[Result]]) -> Result:
+        async for corpus in corpora(scope, source):
             with suppress(UnreadableError):
                 return await get(corpus)
         raise MissingError(
@@ -64,13 +64,15 @@ def source_router(runs: Runs, library: Library | None) -> APIRouter:
         return await asyncio.to_thread(_view, *await fetch(place, source, read), place)
 
     @router.get("/{source}/pages/{page}", response_class=Response, responses={200: gives(JPEG)})
-    async def source_page(source: Id, page: Annotated[int, Path(ge=1, le=10**6)], scope: Scope) -> Response:
+    async def source_page(
+        source: Id, page: Annotated[int, Path(ge=1, le=10**6)], scope: ScopeQuery
+    ) -> Response:
         pdf = unpacked(await fetch(scope, source, lambda corpus: corpus.original(source)))
         data = await asyncio.to_thread(source_pages.page_image, pdf, page)
         return Response(data, media_type=JPEG, headers=inert_headers(INERT))
 
     @router.get("/{source}/pictures/{block}", response_class=Response, responses={200: gives(JPEG)})
-    async def source_picture(source: Id, block: Annotated[int, Path(ge=0)], scope: Scope) -> Response:
+    async def source_picture(source: Id, block: Annotated[int, Path(ge=0)], scope: ScopeQuery) -> Response:
         """As pixels, whatever its format was."""
 
         async def read(corpus: Corpus) -> bytes:
@@ -82,7 +84,7 @@ def source_router(runs: Runs, library: Library | None) -> APIRouter:
         return Response(data, media_type=JPEG, headers=inert_headers(INERT))
 
     @router.get("/{source}/file", response_class=Response, responses={200: gives(BYTES)})
-    async def download_source(source: Id, scope: Scope) -> Response:
+    async def download_source(source: Id, scope: ScopeQuery) -> Response:
         """Under its own name."""
 
         async def read(corpus: Corpus) -> Response:

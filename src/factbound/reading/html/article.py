@@ -50,7 +50,7 @@ def read_article(data: bytes, location: str, charset: str | None) -> DocumentBui
     builder = DocumentBuilder()
     read_tree(root, _base(root, location), builder)
     builder.skipped.clear()
-    _refuse_stand_ins(builder, has_script="<script" in markup.lower())
+    _require_content(builder, has_script="<script" in markup.lower())
     stated = {name: found[1] for name, pattern in _STRUCTURED.items() if (found := pattern.search(markup))}
     times = root.xpath("//*[@itemprop='datePublished']/@content | //time/@datetime")
     builder.published = builder.published or iso_date(stated.get("published") or next(iter(times), ""))
@@ -69,7 +69,7 @@ def _base(root: HtmlElement, location: str) -> str:
         return location
 
 
-def _refuse_stand_ins(builder: DocumentBuilder, *, has_script: bool) -> None:
+def _require_content(builder: DocumentBuilder, *, has_script: bool) -> None:
     text = " ".join(block.text for block in builder.blocks if block.linked * 2 < len(block.text))
     if len(text) > _SHORT_PAGE or any(block.grid for block in builder.blocks):
         return

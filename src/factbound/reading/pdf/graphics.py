@@ -16,7 +16,7 @@ _MAX_SEGMENTS = 4_000
 _THIN = 2.5  # points: a rectangle no thicker than this is a rule
 _WHITE = (255, 255, 255)
 
-Point = tuple[float, float]
+PathPoint = tuple[float, float]
 
 
 class Paint(NamedTuple):
@@ -93,7 +93,7 @@ def _add_paths(paths: list[int], outer: pdfium.PdfMatrix, page: Page, paint: Pai
         colour = (red, green, blue) if is_filled and alpha else None
         if not (colour or is_stroked):
             continue
-        pieces: list[tuple[Box, list[Point]]] | None
+        pieces: list[tuple[Box, list[PathPoint]]] | None
         if count <= 5 and (is_thin or (item in square and count == 5 and not is_stroked)):
             pieces = [(box, [])]  # most paths, told without their points
         else:
@@ -123,7 +123,7 @@ def _turn_squarely(paths: list[int]) -> list[bool]:
 
 def _straight_pieces(
     item: int, outer: pdfium.PdfMatrix, count: int, page: Page
-) -> list[tuple[Box, list[Point]]] | None:
+) -> list[tuple[Box, list[PathPoint]]] | None:
     """Each subpath's box and corners, or None if any line is curved or slanted."""
     segments = call_each(raw.FPDFPath_GetPathSegment, repeat(item), range(count))
     kinds = call_each(raw.FPDFPathSegment_GetType, segments)
@@ -135,7 +135,7 @@ def _straight_pieces(
     points = [page.frame.point(a * x + c * y + e, b * x + d * y + f) for x, y in stated]
     if is_curved:
         return _rounded_rectangle(points, kinds)
-    pieces: list[list[Point]] = []
+    pieces: list[list[PathPoint]] = []
     for kind, point in zip(kinds, points, strict=True):
         if kind == raw.FPDF_SEGMENT_MOVETO or not pieces:
             pieces.append([point])
@@ -149,7 +149,7 @@ def _straight_pieces(
     return None if any(len(points) > 16 for _, points in found) else found
 
 
-def _rounded_rectangle(points: list[Point], kinds: list[int]) -> list[tuple[Box, list[Point]]] | None:
+def _rounded_rectangle(points: list[PathPoint], kinds: list[int]) -> list[tuple[Box, list[PathPoint]]] | None:
     """As a plain one, if the path keeps to the edges of its box and is mostly straight."""
     left, top, right, bottom = box = _around(points)
     lines = (
@@ -167,6 +167,6 @@ def _rounded_rectangle(points: list[Point], kinds: list[int]) -> list[tuple[Box,
     return None
 
 
-def _around(points: list[Point]) -> Box:
+def _around(points: list[PathPoint]) -> Box:
     xs, ys = zip(*points, strict=True)
     return Box(min(xs), min(ys), max(xs), max(ys))

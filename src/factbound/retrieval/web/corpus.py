@@ -23,7 +23,7 @@ from factbound.retrieval.web.fetcher import Fetcher
 from factbound.retrieval.web.gathering import Gathered, Gatherer
 from factbound.retrieval.web.pages import FAILURES, PageStore, WebPage
 from factbound.retrieval.web.privacy import QueryGuard
-from factbound.retrieval.web.providers.base import Kind, Query, SearchResult
+from factbound.retrieval.web.providers.base import Query, QueryKind, SearchResult
 from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.run import Run
 
@@ -109,13 +109,13 @@ class WebCorpus:
         if not (picture.location or "").startswith(("http://", "https://")):
             return await asyncio.to_thread(reading.load_picture, picture, page.data, None)
         try:
-            if not page.receipt.picture:
+            if not page.record.picture:
                 async with asyncio.timeout(self._run.budget.seconds_left):
                     page = await self._sources.picture(SearchResult(image=picture.location or ""))
         except (*FAILURES, TimeoutError) as error:
             cause = str(error) or "the time cap was reached"
             raise UnreadableError(f"Cannot load the picture {picture.location}: {cause}") from None
-        self._public_pictures[page.receipt.download.sha256] = page.receipt.download.url
+        self._public_pictures[page.record.download.sha256] = page.record.download.url
         return page.data
 
     async def _pages(self, query: str) -> list[WebPage]:
@@ -142,7 +142,7 @@ class WebCorpus:
     async def _leads(self, query: Query) -> list[SearchResult]:
         return await self._searcher.search(query) if query.text.strip() or query.picture else []
 
-    def _query(self, kind: Kind, text: str, count: int) -> Query:
+    def _query(self, kind: QueryKind, text: str, count: int) -> Query:
         text = self._guard.outgoing(text) if self._guard else text
         # A few words don't show their language ("Schrödinger equation"); the first query, the question, does.
         unsure = len(text.split()) < SURE_WORDS and _is_latin(text) and _is_latin(self._first_query)
@@ -161,11 +161,11 @@ class WebCorpus:
         for unread in gathered.unread:
             self._unread[unread.location] = unread.cause
         found = []
-        for receipt, block in gathered.found:
+        for record, block in gathered.found:
             try:
-                page = self._gatherer.keep(await self._sources.rebuilt(receipt))
+                page = self._gatherer.keep(await self._sources.rebuilt(record))
             except FAILURES as error:
-                self._unread[receipt.download.url] = str(error)
+                self._unread[record.download.url] = str(error)
                 continue
             found.append((page, block))
             if self._guard:

@@ -39,7 +39,7 @@ class Download(BaseModel, frozen=True):
     retrieved: datetime
 
 
-class Cache:
+class PageCache:
     def __init__(self, settings: WebSettings) -> None:
         self._folder = home() / "web" / "1"
         self._fresh_seconds = settings.cache_hours * 3600
@@ -109,7 +109,7 @@ class Fetcher:
 
     def __init__(self, settings: WebSettings) -> None:
         self._settings = settings
-        self.cache = Cache(settings)
+        self.cache = PageCache(settings)
         self._client = page_client(settings)
         self._sites: dict[tuple[str, bytes], _Site] = {}
         # Waiting for a connection must not count against a request's time limit.

@@ -39,8 +39,8 @@ class Gatherer:
         return self._kept[source]
 
     def addresses(self) -> set[str]:
-        receipts = [page.receipt for page in self._kept.values() if not page.receipt.picture]
-        return {url for receipt in receipts for url in (receipt.lead.url, receipt.download.url)}
+        records = [page.record for page in self._kept.values() if not page.record.picture]
+        return {url for record in records for url in (record.lead.url, record.download.url)}
 
     async def pages(self, query: str, leads: Sequence[SearchResult]) -> Gathered:
         failures: Failures = {}
@@ -56,10 +56,10 @@ class Gatherer:
             raise _outage(down[0].url, failures)
         pages = await self._with_pdfs(query, pages, failures)
         compared = [*pages, *self._kept.values()]
-        await asyncio.to_thread(lambda: [page.wording for page in compared])  # off the event loop
+        await asyncio.to_thread(lambda: [page.shingles for page in compared])  # off the event loop
         # Of copies, the one nearest to the facts stays; then the first published, then the fullest.
-        originals = {page.receipt: self._original(page, query) for page in sorted(pages, key=_precedence)}
-        return _gathered([(originals[page.receipt], 0) for page in pages], failures)
+        originals = {page.record: self._original(page, query) for page in sorted(pages, key=_precedence)}
+        return _gathered([(originals[page.record], 0) for page in pages], failures)
 
     async def pictures(self, leads: Sequence[SearchResult]) -> Gathered:
         failures: Failures = {}
@@ -113,7 +113,7 @@ class Gatherer:
         return [*(page for page in pages if not any(page is each for each in described)), *filter(None, pdfs)]
 
     def _promising_pdfs(self, query: str, pages: list[WebPage]) -> list[tuple[SearchResult, WebPage | None]]:
-        known = {page.receipt.download.url for page in pages}
+        known = {page.record.download.url for page in pages}
         candidates: dict[str, tuple[str, SearchResult, WebPage | None]] = {}
         for page in pages:
             source = page.document.source
@@ -135,14 +135,14 @@ class Gatherer:
     def _original(self, page: WebPage, query: str) -> WebPage:
         if page.document.source.id not in self._kept:
             for known in self._kept.values():
-                if not known.receipt.picture and page.wording.copies(known.wording, query):
+                if not known.record.picture and page.shingles.copies(known.shingles, query):
                     return known
         return self.keep(page)
 
 
 def _precedence(page: WebPage) -> tuple[float, str, int]:
     source = page.document.source
-    return -origin(source), source.published or "9999", -len(page.wording.shingles)
+    return -origin(source), source.published or "9999", -len(page.shingles.hashes)
 
 
 async def _attempt(url: str, reading: Awaitable[WebPage], failures: Failures) -> WebPage | None:
@@ -165,6 +165,6 @@ def _outage(url: str, failures: Failures) -> OutageError:
 def _gathered(found: list[tuple[WebPage, int]], failures: Failures) -> Gathered:
     causes = sorted(failures.items(), key=lambda failure: failure[0])
     return Gathered(
-        found=list(dict.fromkeys((page.receipt, block) for page, block in found)),
+        found=list(dict.fromkeys((page.record, block) for page, block in found)),
         unread=[Unread(location=url, cause=str(error)) for url, error in causes],
     )

@@ -41,7 +41,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 class Shingles:
     language: str
     terms: frozenset[str]
-    shingles: frozenset[int]  # a hash of each run of a few words
+    hashes: frozenset[int]  # a hash of each run of a few words
     numbered: frozenset[str]  # sentences and table rows that hold numbers
     patterns: frozenset[str]  # the same without their numbers
 
@@ -63,7 +63,7 @@ class Shingles:
         """Nearly all of it is in `known`, it names nothing asked for that `known` doesn't, and it changes
         no number. Next year's edition of a page, or its twin for another country, is therefore no copy."""
         return (
-            len(self.shingles & known.shingles) >= COPIED_SHARE * len(self.shingles) > 0
+            len(self.hashes & known.hashes) >= COPIED_SHARE * len(self.hashes) > 0
             and self.terms.intersection(terms(query, self.language)) <= known.terms
             and not any(_NUMBER.sub("#", line) in known.patterns for line in self.numbered - known.numbered)
         )
@@ -132,7 +132,7 @@ class PageRecord(BaseModel, frozen=True):
 
 @dataclass
 class WebPage:
-    receipt: PageRecord
+    record: PageRecord
     document: Document
     data: bytes
 
@@ -141,7 +141,7 @@ class WebPage:
         return split_passages(self.document)
 
     @cached_property
-    def wording(self) -> Shingles:
+    def shingles(self) -> Shingles:
         return Shingles.of(self.document)
 
     @cached_property
@@ -149,7 +149,7 @@ class WebPage:
         source = self.document.source
         if "html" in source.media_type:
             return pdf_links(self.data, source.location)
-        return PdfLinks("" if "pdf" in source.media_type else self.receipt.lead.full_text, {})
+        return PdfLinks("" if "pdf" in source.media_type else self.record.lead.full_text, {})
 
 
 class PageStore:
@@ -168,18 +168,18 @@ class PageStore:
         """A picture as a source by itself."""
         return await self._remembered("picture", lead.image, partial(self._read, lead.image, lead, True))
 
-    async def rebuilt(self, receipt: PageRecord) -> WebPage:
-        if receipt not in self._built:
-            cache, download = self._fetcher.cache, receipt.download
+    async def rebuilt(self, record: PageRecord) -> WebPage:
+        if record not in self._built:
+            cache, download = self._fetcher.cache, record.download
             data = await asyncio.to_thread(cache.content, download.sha256)
-            if data is None and receipt.lead.record and not receipt.picture:
-                data = receipt.lead.record.encode()
+            if data is None and record.lead.record and not record.picture:
+                data = record.lead.record.encode()
             if data is None:  # the cache was emptied, or the run was moved to another machine
                 download, data = await self._fetcher.fetch(download.url)
-            same = download.sha256 == receipt.download.sha256
-            current = receipt if same else receipt.model_copy(update={"download": download})
-            self._built.setdefault(receipt, await asyncio.to_thread(self._build, current, data))
-        return self._built[receipt]
+            same = download.sha256 == record.download.sha256
+            current = record if same else record.model_copy(update={"download": download})
+            self._built.setdefault(record, await asyncio.to_thread(self._build, current, data))
+        return self._built[record]
 
     async def _remembered(self, kind: str, url: str, produce: Callable[[], Awaitable[PageRecord]]) -> WebPage:
         async def outcome() -> PageRecord | str:
@@ -188,20 +188,20 @@ class PageStore:
             except UnreadableError as error:
                 return str(error)
 
-        receipt = await self._run.journal.remember(kind, url, outcome, PageRecord | str)
-        if isinstance(receipt, str):
-            raise UnreadableError(receipt)
-        return await self.rebuilt(receipt)
+        record = await self._run.journal.remember(kind, url, outcome, PageRecord | str)
+        if isinstance(record, str):
+            raise UnreadableError(record)
+        return await self.rebuilt(record)
 
     async def _read(self, url: str, lead: SearchResult, picture: bool = False) -> PageRecord:
         download, data = await self._fetcher.fetch(url)
-        receipt = PageRecord(download=download, lead=lead, picture=picture)
+        record = PageRecord(download=download, lead=lead, picture=picture)
         try:
-            self._built[receipt] = await asyncio.to_thread(self._build, receipt, data)
+            self._built[record] = await asyncio.to_thread(self._build, record, data)
         except UnreadableError:
             self._fetcher.cache.forget(str(web_url(url)))  # a challenge may be gone next time
             raise
-        return receipt
+        return record
 
     async def _record(self, lead: SearchResult) -> PageRecord:
         sha256, now = (
@@ -213,10 +213,10 @@ class PageStore:
         )
 
 
-def _build(receipt: PageRecord, data: bytes, *, dated: bool) -> WebPage:
-    download, lead = receipt.download, receipt.lead
-    if receipt.picture or lead.record:
-        document = _described(receipt, data)
+def _build(record: PageRecord, data: bytes, *, dated: bool) -> WebPage:
+    download, lead = record.download, record.lead
+    if record.picture or lead.record:
+        document = _described(record, data)
     else:
         document = reading.read_bytes(data, download.url, media_type=download.media_type or None, web=True)
     source = document.source
@@ -228,16 +228,16 @@ def _build(receipt: PageRecord, data: bytes, *, dated: bool) -> WebPage:
         "title": (lead.title if lead.full_text else "") or source.title or lead.title or download.url,
     }
     source = source.model_copy(update={**facts, "undated": dated and not facts["published"]})
-    return WebPage(receipt, document.model_copy(update={"source": source}), data)
+    return WebPage(record, document.model_copy(update={"source": source}), data)
 
 
-def _described(receipt: PageRecord, data: bytes) -> Document:
+def _described(record: PageRecord, data: bytes) -> Document:
     """A picture, or an archive's own record. An engine's title for a picture is no caption, and no span."""
-    download, lead = receipt.download, receipt.lead
+    download, lead = record.download, record.lead
     language = detect_language(lead.record or lead.title)
     sentences = split_sentences(lead.record, language)
     block: Picture | Paragraph = Paragraph(text=lead.record, sentences=sentences)
-    if receipt.picture:
+    if record.picture:
         open_picture(data, enough=1)  # raises unless it is a whole picture
         block = Picture(
             text=lead.record,
@@ -260,7 +260,7 @@ def _described(receipt: PageRecord, data: bytes) -> Document:
     return Document(source=source, blocks=(block,))
 
 
-def refuse_stand_in(address: str, document: Document, data: bytes) -> None:
+def require_requested_page(address: str, document: Document, data: bytes) -> None:
     """Raises `UnreadableError` if a site sent its home page, a sign-in form or an error page for a page."""
     asked, sent, title = urlsplit(address), urlsplit(document.source.location), document.source.title
     if _HOME.fullmatch(sent.path) and not sent.query and (asked.query or not _HOME.fullmatch(asked.path)):

@@ -9,10 +9,10 @@ from factbound.core.errors import OutageError
 from factbound.reading.terms import terms
 from factbound.retrieval.web.http import TransientError
 from factbound.retrieval.web.providers.base import (
+    HttpProvider,
     Query,
     ResultPage,
     SearchResult,
-    Service,
     keywords,
     without_markup,
 )
@@ -21,7 +21,7 @@ ATOM = {"": "http://www.w3.org/2005/Atom"}
 ROWS = 25
 
 
-class _Papers(Service):
+class _Papers(HttpProvider):
     """Their abstracts are in English."""
 
     kinds = ("pages",)

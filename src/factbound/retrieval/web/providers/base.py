@@ -18,7 +18,7 @@ from factbound.retrieval.web.http import HttpResponse, TransientError, exchange
 from factbound.runtime.concurrency import retry_after
 from factbound.runtime.extensions import Searchable, name_of, search_part
 
-Kind = Literal["pages", "pictures", "similar"]
+QueryKind = Literal["pages", "pictures", "similar"]
 
 
 class ProviderRefusedError(OutageError):
@@ -27,7 +27,7 @@ class ProviderRefusedError(OutageError):
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    kind: Kind
+    kind: QueryKind
     count: int
     text: str = ""
     language: str = "en"
@@ -96,12 +96,12 @@ EARLIEST = date(1991, 1, 1)
 MOST_KEYWORDS = 8
 
 
-class Service:
+class HttpProvider:
     name: str
     title = ""  # of an archive, as readers know it
     usual_address: ClassVar[str] = ""
     key_variable: ClassVar[str] = ""
-    kinds: ClassVar[tuple[Kind, ...]] = ("pages", "pictures")
+    kinds: ClassVar[tuple[QueryKind, ...]] = ("pages", "pictures")
     refusals: ClassVar[tuple[int, ...]] = (401, 402, 403)
     archive = False
     parallel = 4

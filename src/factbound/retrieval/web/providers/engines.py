@@ -7,11 +7,11 @@ from typing import Any
 from factbound.core.errors import OutageError
 from factbound.retrieval.web.http import HttpResponse, TransientError
 from factbound.retrieval.web.providers.base import (
+    HttpProvider,
     ProviderRefusedError,
     Query,
     ResultPage,
     SearchResult,
-    Service,
     dig,
     recency,
     results_of,
@@ -23,7 +23,7 @@ ALWAYS_FOUND = "weather"
 _NONE_FOR_THE_MONTH = re.compile(r"\d+,\s*0")
 
 
-class Searxng(Service):
+class Searxng(HttpProvider):
     name = "searxng"
 
     async def search(self, query: Query, page: int) -> ResultPage:
@@ -50,7 +50,7 @@ class Searxng(Service):
         return super().failure(reply)
 
 
-class Brave(Service):
+class Brave(HttpProvider):
     name = "brave"
     usual_address = "https://api.search.brave.com"
     key_variable = "BRAVE_API_KEY"
@@ -85,7 +85,7 @@ class Brave(Service):
         return failure
 
 
-class Tavily(Service):
+class Tavily(HttpProvider):
     name = "tavily"
     usual_address = "https://api.tavily.com"
     key_variable = "TAVILY_API_KEY"
@@ -115,7 +115,7 @@ class Tavily(Service):
         return ResultPage(results_of(body["results"], url="url", title="title", published="published_date"))
 
 
-class Serper(Service):
+class Serper(HttpProvider):
     name = "serper"
     usual_address = "https://google.serper.dev"
     key_variable = "SERPER_API_KEY"
@@ -142,7 +142,7 @@ class Serper(Service):
         return super().failure(reply)
 
 
-class SerpApi(Service):
+class SerpApi(HttpProvider):
     name = "serpapi"
     usual_address = "https://serpapi.com"
     key_variable = "SERPAPI_API_KEY"
@@ -180,7 +180,7 @@ class SerpApi(Service):
         return super().failure(reply)
 
 
-class Ddgs(Service):
+class Ddgs(HttpProvider):
     name = "ddgs"
     parallel = 2
     interval = 1.0

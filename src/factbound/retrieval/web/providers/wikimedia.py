@@ -11,10 +11,10 @@ from factbound.core.errors import OutageError
 from factbound.reading.terms import terms
 from factbound.retrieval.web.http import TransientError
 from factbound.retrieval.web.providers.base import (
+    HttpProvider,
     Query,
     ResultPage,
     SearchResult,
-    Service,
     dig,
     keywords,
     without_markup,
@@ -33,7 +33,7 @@ BUSY = ("ratelimited", "maxlag", "readonly", "cirrussearch-too-busy-error", "cir
 _starts: defaultdict[str, deque[float]] = defaultdict(deque)
 
 
-class _MediaWiki(Service):
+class _MediaWiki(HttpProvider):
     """Requests go one at a time, within the limit. Queries that had to wait for it share a request."""
 
     archive = True
