@@ -33,7 +33,7 @@ export = blocking(export_async)
 
 
 def require_unedited(folder: Path, besides: tuple[str, ...] = ()) -> None:
-    """An export says that its sentences were checked, which holds only for those that were sealed."""
+    """Raises `UsageError` if a part of the run, other than `besides`, changed after its check."""
     if edited := sorted(edited_parts(folder) - set(besides)):
         raise UsageError(
             f"This run was changed after its check ({edited[0]}). See: factbound verify {folder}"

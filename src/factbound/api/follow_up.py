@@ -90,7 +90,7 @@ extend = blocking(extend_async)
 
 
 def run_settings(folder: Path, settings: Settings | None, changes: SettingChanges | None) -> Settings:
-    """Those that the run was started with or, if that was on another machine, the caller's."""
+    """The settings that a run was started with or, if that was on another machine, the caller's."""
     request, started = load_request(folder)
     if started:
         return recall(folder, Setup(), settings, changes)[2]
@@ -199,7 +199,7 @@ def uses_web(setup: Setup) -> bool:
 
 
 class ContinuedRun(Run):
-    """Its caps are its own, and its usage adds to the report's."""
+    """More work on a finished run, with caps of its own and usage that adds to the report's."""
 
     def __init__(self, earlier: Usage, settings: Settings, listener: Listener) -> None:
         super().__init__(None, settings.budget, listener)

@@ -26,7 +26,7 @@ PICTURES_A_PAGE = 8
 async def prefetch_async(
     queries_file: Path, library: Library, settings: Settings, listener: Listener = ignore
 ) -> IndexSummary:
-    """After an interruption or an outage, calling it again repeats no finished search."""
+    """Stores what a file's queries find in a library. Called again, it repeats no finished search."""
     queries = read_queries(queries_file)
     progress = home() / "prefetch" / digest([str(library.folder), settings.web])
     summary, stored, unread, outages = IndexSummary(), set[str](), set[Unread](), list[str]()

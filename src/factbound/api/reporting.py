@@ -219,7 +219,7 @@ async def pipeline_on(
     *,
     looks: bool = False,
 ) -> Pipeline:
-    """`looks` uses the vision model even at a depth that otherwise spares it."""
+    """A pipeline over open sources and models. With `looks`, even a quick one has the vision model."""
     checker = Checker(settings.checking, models.get("judge"))
     vision = models.get("vision") if looks or settings.report.depth != "quick" else None
     context = RunContext(

@@ -67,7 +67,7 @@ def save_request(folder: Path, request: Request, setup: Setup, settings: Setting
 
 
 def load_request(folder: Path) -> tuple[Request, Setup | None]:
-    """There is no setup where the run was started on another machine."""
+    """A run's request, and its setup unless it was started on another machine."""
     if not (folder / REQUEST).is_file():
         raise UsageError(f"{folder} is not a run folder: it has no {REQUEST}.")
     request = load(folder / REQUEST, Request)

@@ -55,7 +55,7 @@ class Offer:
         return list(dict.fromkeys(filter(None, [self.settings.model.name, *self.other_models])))
 
     def settings_for(self, model: str | None) -> "Settings":
-        """None is the server's own choice, and "" is no model at all."""
+        """The settings for a request's model: None is the server's own choice, and "" is no model."""
         from factbound.runtime.configuration import changed, without_models
 
         if model == "":

@@ -67,7 +67,7 @@ class ServerState:
 
 
 def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
-    """Adds to the end, where it spoils neither the server's cache nor the order of turns."""
+    """The messages with a note at the end, which keeps the server's cache and the order of turns."""
     if messages and messages[-1].role == "user":
         return (*messages[:-1], replace(messages[-1], text=f"{messages[-1].text}\n\n{note}"))
     return (*messages, Message("user", note))

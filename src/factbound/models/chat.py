@@ -35,7 +35,7 @@ class ToolsUnknownError(ToolsRefusedError):
 
 
 class ChatModel:
-    """Share one among the roles that have the same settings, so that its limits hold across them."""
+    """One model on one server. Its limits on concurrency and rate hold across all who share it."""
 
     def __init__(self, settings: ModelSettings, run: Run) -> None:
         self._caller = Caller(settings, run)
@@ -150,7 +150,7 @@ class ChatModel:
 
 
 class RoleModels:
-    """Roles with the same settings share one model, so that its limits hold across them."""
+    """The chat model for each role. Roles with the same settings share one."""
 
     def __init__(self, settings: Settings, run: Run) -> None:
         self._settings, self._run = settings, run

@@ -69,7 +69,7 @@ class Connection:
         return self._ended
 
     def rate(self, kind: str, *, usable: bool) -> None:
-        """Kinds of reply are counted apart: any babble passes as free text, which says nothing of JSON."""
+        """Records whether a reply was usable. Kinds count apart, since any reply passes as free text."""
         if usable:
             self._failures = self._unusable[kind] = 0
             return

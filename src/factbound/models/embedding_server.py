@@ -87,7 +87,7 @@ class ServerTextEncoder:
         return send()
 
     def _request_less(self, texts: list[str]) -> list[list[float]]:
-        """Servers don't state their limits. Find the text that is too long, and shorten only that."""
+        """The vectors of a refused request, by halving it and shortening only the text that is too long."""
         if len(texts) == 1:
             return self._request([texts[0][: len(texts[0]) * 2 // 3]])
         half = len(texts) // 2

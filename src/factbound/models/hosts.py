@@ -48,7 +48,7 @@ def host_at(base_url: str) -> Host | None:
 
 
 def host_of_model(name: str) -> Host | None:
-    """Ollama's names can have a slash too, so OpenRouter is chosen only by someone who has its key."""
+    """The host that a model's name belongs to. OpenRouter needs its key: Ollama has such names too."""
     hosts = (host for host in HOSTS if host.kind != "openrouter" or host.key)
     return next((host for host in hosts if re.match(host.model_names, name.lower())), None)
 

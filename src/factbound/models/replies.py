@@ -52,7 +52,7 @@ def strict_schema(schema: type[BaseModel]) -> JsonSchema:
 
 
 def is_strict(node: object) -> bool:
-    """Strict mode has no mappings with free keys, and no tuples."""
+    """Whether strict mode takes a schema: it has no mappings with free keys, and no tuples."""
     if isinstance(node, dict):
         if "prefixItems" in node or (node.get("type") == "object" and "properties" not in node):
             return False

@@ -154,7 +154,7 @@ class ContextWindow:
         return self.known and _fewest_tokens(messages) > self.tokens
 
     def surely_fits(self, needed: int, stated: int | None) -> bool:
-        """If so, an overflow was not this prompt's fault, and must not shrink every later one."""
+        """Whether a prompt that overflowed must have fitted, so that later ones need not shrink."""
         return needed * WORST_RATIO < stated if stated else needed < self._longest_read
 
     def overflowed(self, needed: int, stated: int | None) -> int:

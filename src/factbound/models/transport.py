@@ -110,7 +110,7 @@ class Silence(Refusal):
 
 
 class Transport:
-    """Every failure is a `Refusal`, and nothing that it returns or raises holds the key."""
+    """Requests to one server. Every failure is a `Refusal`, and no result or error holds the key."""
 
     def __init__(self, base_url: str, key: str, timeout: float) -> None:
         self.base_url, self._key, self._timeout = base_url, key, timeout
@@ -197,7 +197,7 @@ class Transport:
 
     @asynccontextmanager
     async def _while_alive(self) -> AsyncIterator[None]:
-        """A request may queue for as long as the server is seen working on any of ours."""
+        """Raises `Silence` if the server sends nothing for any of our requests within the timeout."""
         await self._open_client()
         try:
             async with asyncio.timeout(self._timeout) as patience:

@@ -148,7 +148,7 @@ def _is_under(block: RawBlock, heading: RawBlock) -> bool:
 
 
 def _language(blocks: list[RawBlock], title: str, declared: str | None) -> str:
-    """By prose from all over the document: an English abstract does not make a paper English."""
+    """The language of prose sampled from the whole document, not only from its abstract."""
     texts = [block.text for block in blocks if block.text and not block.furniture and block.style != "code"]
     prose = [text for text in texts if len(text) > 60]
     grids = [] if prose else [block.grid for block in blocks if block.grid]

@@ -119,7 +119,7 @@ def _is_labels(row: tuple[str, ...]) -> bool:
 
 
 def _once(row: tuple[str, ...]) -> tuple[str, ...]:
-    """A label that spans the whole row names a group, and is no value of the columns."""
+    """The row with a label that spans all of it kept in the first cell only."""
     if len(row) > 2 and row[0] == row[-1] and len(set(row)) == 1 and not is_number(row[0]):
         return (row[0], *[""] * (len(row) - 1))
     return row

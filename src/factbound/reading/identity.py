@@ -123,7 +123,7 @@ class Identity(NamedTuple):
 
 
 def identify(title: str, blocks: list[RawBlock], front: FrontMatter) -> Identity:
-    """`title` is the one that the file states or shows first; `blocks` includes the headings."""
+    """The title, subject, period and date. `title` is the file's own; `blocks` includes the headings."""
     lines = (front.cover or [block.text[:_LONG] for block in blocks[:20] if block.text])[:_COVER_LINES]
     cover = [_NOTE_MARK.sub(",", line).rstrip(",") for line in lines]
     text = _sample(blocks)
@@ -223,7 +223,7 @@ def _uses(name: str, text: str) -> int:
 
 
 def _trimmed(name: str) -> str:
-    """Without the sentence that follows a name, or its full stop."""
+    """A matched name without its full stop, or the sentence that follows it."""
     name = re.sub(r" \.$", ".", name.strip())
     name = re.split(r"(?<=[a-z]{4})\. |(?<=\.) All\b", name)[0]
     return name if re.search(r"(?i)\b(?:inc|corp|co|ltd|\w)\.$", name) else name.rstrip(".,")

@@ -77,7 +77,7 @@ def _by_script(sample: str) -> str:
 
 @cache
 def _identifier() -> Any:
-    """Loading takes most of a second, which is why plain English and telling scripts are settled first."""
+    """The py3langid model, which takes most of a second to load."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)

@@ -75,7 +75,7 @@ def _chosen(text: str) -> str:
 
 
 def _settle_table(block: RawBlock, rows: list[list[str]]) -> None:
-    """A row whose only box is unticked goes whole. Among several boxes, only the unticked cells go."""
+    """Removes each row whose only box is unticked and, among several boxes, the unticked cells."""
     assert block.grid
     width = len(block.grid.columns)
     counts = [Counter(cell for cell in row if _BOX.fullmatch(cell)) for row in rows]

@@ -115,7 +115,7 @@ def read_picture(data: bytes, location: str) -> DocumentBuilder:
 
 
 def _write_pages(image: "Image", builder: DocumentBuilder) -> None:
-    """Only pictures like a sheet of paper get OCR: it takes seconds, and a library has thousands."""
+    """Adds the text of frames that look like a sheet of paper. OCR of every picture would be too slow."""
     count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     for number in range(count):
         try:

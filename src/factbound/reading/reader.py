@@ -53,7 +53,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 @contextmanager
 def _collecting_rarely() -> Iterator[None]:
-    """A reader keeps objects for every word and makes few cycles, so looking for them only costs time."""
+    """Puts off garbage collection, which would search the many objects of a PDF's words for few cycles."""
     usual = gc.get_threshold()
     if not 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:  # switched off, or another thread is reading
         yield

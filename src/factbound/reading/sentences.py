@@ -80,7 +80,7 @@ def _candidates(text: str, language: str) -> Iterator[tuple[int, int]]:
 
 
 def _missed_ends(text: str, start: int, end: int) -> Iterator[int]:
-    """sentencex runs on after units, closing brackets and the "(a)" of a caption. Quotations stay whole."""
+    """The ends that sentencex misses after units, brackets and "(a)", but none inside a quotation."""
     for found in _CLEAR_END.finditer(text, start, end):
         count = text[start : found.end()].count
         if all(count(left) <= count(right) for left, right in ("()", "[]", "“”")) and not count('"') % 2:

@@ -57,7 +57,7 @@ def read(data: bytes) -> DocumentBuilder:
 
 
 def _side_by_side(rows: list[list[str]]) -> Iterator[list[list[str]]]:
-    """An empty column parts two tables if they fill different rows; otherwise it only spaces one out."""
+    """The tables of a sheet, split at each empty column whose two sides start on different rows."""
     start = 0
     for x in range(2, len(rows[0]) - 2 if rows else 0):
         if not any(row[x] for row in rows):

@@ -122,7 +122,7 @@ def _write(shape: Any, builder: DocumentBuilder) -> None:
 
 
 def _write_pictured_text(shapes: list[Any], slide_area: int, builder: DocumentBuilder) -> None:
-    """A picture that fills a slide with no text of its own is read as a scanned page is."""
+    """Adds the text of each picture that fills the slide, by OCR."""
     from factbound.reading.pdf import write_scan
 
     for shape in shapes:

@@ -60,7 +60,7 @@ def row_groups(table: Table) -> list[tuple[str, ...]]:
 
 
 def _are_groups(table: Table, heads: Sequence[int]) -> bool:
-    """Rows without values may also be entries whose data is missing."""
+    """Whether the rows without values head groups, and are not entries whose data is missing."""
     labels = [table.rows[y][0] for y in heads]
     if all(is_period(row[0]) for row in table.rows[:20]):
         return False
@@ -154,7 +154,7 @@ def table_contexts(blocks: Sequence[Block]) -> Iterator[tuple[int, Table, TableC
 
 
 def _usual_note(notes: list[TableNote]) -> TableNote | None:
-    """Accounts state one scale above table after table, and leave it out where it goes without saying."""
+    """The scale that nearly all of a document's tables state, for those that leave it out."""
     scales = Counter(note.measure.scale for note in notes if note.measure.scale)
     for scale, count in scales.most_common(1):
         if count >= max(_USUAL_TABLES, scales.total() * _USUAL_SHARE):
@@ -207,7 +207,7 @@ def _own_context(blocks: Sequence[Block], place: int, table: Table) -> TableCont
 
 
 def _stated_periods(text: str) -> tuple[str, ...]:
-    """Without the years of citations and of names such as "SN 1987A"."""
+    """The periods in a text, without the years of citations and of names such as "SN 1987A"."""
     periods = periods_in(_CITATION.sub("", text))
     return tuple(
         period

@@ -251,7 +251,7 @@ class _TableReader:
         return Measure(1) if is_price else Measure()
 
     def _period_between(self, y: int) -> str:
-        """A movement between two balances belongs to the period that the later one ends."""
+        """The period of a row between two dated balances: the one that the later balance ends."""
         later = [place for place in self._balances if place > y]
         return f"period ended {self._balances[later[0]]}" if 0 < len(later) < len(self._balances) else ""
 

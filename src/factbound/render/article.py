@@ -40,14 +40,14 @@ VISUAL_STAGES = ("visuals", "image_refine")
 
 
 def _titled(source: Source, language: str) -> Source:
-    """A chapter's own number would be misread beside the number that cites it."""
+    """The source with the title to show, without a chapter number that would look like a citation."""
     title = re.sub(r"^\d{1,2}(?:\.\d+)*\.\s+(?=\D)", "", source.title)
     title = label(language, "earlier_version", title=title) if source.superseded else title
     return source.model_copy(update={"title": title})
 
 
 def _draws(point: ChartPoint, tile: KeyFigure) -> bool:
-    """The same numbers, read from the same place."""
+    """Whether a chart's point and a key figure have the same numbers from the same span."""
     same_place = {item.span for item in point.evidence} & {item.span for item in tile.evidence}
     return bool(same_place) and NUMBER.findall(point.shown) == NUMBER.findall(tile.value) != []
 
@@ -102,7 +102,7 @@ class Article:
 
     @property
     def named_unread(self) -> list[Unread]:
-        """The page is passed on, so it names none of the user's files but those that it cites."""
+        """The unread sources that the page may name: public ones, and the user's files that it cites."""
         cited = {source.location for source in self.report.sources}
         return [each for each in self.report.unread if each.public or each.location in cited]
 
@@ -168,7 +168,7 @@ class Article:
         return named + [self.label("cropped")] * figure.cropped
 
     def caption_claim(self, exhibit: Figure | ReportTable) -> Claim | None:
-        """In a caption of several sentences, the first is the headline."""
+        """The caption's claim, with the first of several sentences emphasised."""
         claim = self.claims.get(f"{exhibit.id}-caption")
         if claim and not claim.emphasis and (headline := HEADLINE.match(claim.text)):
             return claim.model_copy(update={"emphasis": headline[0]})

@@ -104,7 +104,7 @@ class NumberedTable:
 
     @cached_property
     def analysis_marks(self) -> set[TablePlace]:
-        """A column or row of analysis is marked at its name, and a whole table only by its note."""
+        """Where to mark analysis: at the name of a column or row that is all analysis, or at the cell."""
         if self.is_analysis:
             return set()
         stated = self.values.keys() - self.inferred
@@ -131,7 +131,7 @@ class NumberedTable:
 
     @property
     def label_size(self) -> str:
-        """The rows' names get a wide column only where they are far longer than the cells."""
+        """The first column's width: "short", "medium" or, if far longer than the cells, "long"."""
         length = max(map(len, [self.columns[0], *(row[0].text for row in self.rows)]))
         if length > max([24, *(1.5 * len(cell.text) for cell in self.values.values())]):
             return "long"
@@ -139,7 +139,7 @@ class NumberedTable:
 
     @cached_property
     def numeric_columns(self) -> list[int]:
-        """None where a row is all words: its columns compare things, and should be aligned alike."""
+        """The columns to align as numbers. There are none if any row is all words."""
         filled = [[cell.text for cell in row[1:] if cell.text.strip(" —–-")] for row in self.rows]
         if any(len(row) > 1 and not any(map(str.isdigit, "".join(row))) for row in filled):
             return []
@@ -311,7 +311,7 @@ class Placement:
 
 
 def _answer_parts(answer: Sequence[Claim]) -> list[Part]:
-    """A written answer is one sentence and then its reasons, which are easier to take in as a list."""
+    """The answer as a first sentence and then its reasons, as a list if there are several."""
     ids = [claim.id for claim in answer]
     if all(claim.quoted for claim in answer):
         return [Part(kind="paragraph", ids=ids)]

@@ -46,7 +46,7 @@ def _number(value: float) -> float | int:
 
 
 def _as_text(field: object) -> object:
-    """A spreadsheet would run a text that starts as a formula does."""
+    """The field, escaped if a spreadsheet would run it as a formula."""
     return f"'{field}" if isinstance(field, str) and field.lstrip()[:1] in set("=+-@") else field
 
 

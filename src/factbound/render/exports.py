@@ -114,7 +114,7 @@ def export(
 
 
 def require_replaceable(file: Path, *, overwrite: bool) -> None:
-    """Only an export that nobody has changed is replaced unasked."""
+    """Raises `UsageError` if a file exists and is no unchanged export, unless `overwrite`."""
     if file.exists() and not overwrite and not _export_marker(file.read_bytes()).exists():
         raise UsageError(f"{file} exists, and is no unchanged export. Name another file, or add --overwrite.")
 
@@ -129,7 +129,7 @@ def _export_marker(data: bytes) -> Path:
 
 
 def _markdown(report: Report, folder: Path, target: Path) -> str:
-    """Away from the run folder, Markdown takes its figures along."""
+    """The report as Markdown. Outside the run folder, its figures are copied beside it."""
     if target.parent.resolve() == folder.resolve():
         return render_markdown(report)
 

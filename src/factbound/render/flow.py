@@ -105,7 +105,7 @@ def _opening(article: Article) -> Iterator[Element]:
 
 
 def _answer(article: Article) -> list[Element]:
-    """A first sentence that stands alone above its reasons is bold."""
+    """The answer's elements. A first sentence that stands alone above its reasons is bold."""
     elements = list(_blocks(article, article.answer, lead=True))
     if len(elements) > 1 and elements[0].kind == "lead":
         first, *others = article.answer[0].claims
@@ -167,7 +167,7 @@ def _with_maths(text: str, claim: Claim) -> Inlines:
 
 
 def _marks(article: Article, claims: Sequence[Claim], *, in_table: bool = False) -> Inlines:
-    """For claims with the same tags. A table places its own signs of analysis."""
+    """The tags and signs after claims that share them. A table places its own signs of analysis."""
     line = []
     for tag in tags_of(claims[0]) if claims else []:
         if tag not in SIGNS:
@@ -220,7 +220,7 @@ def _figure(article: Article, block: NumberedFigure) -> Element:
 
 
 def _table(article: Article, block: NumberedTable) -> Element:
-    """One source is cited in the note, and the sources that a whole row shares at its name."""
+    """A table's element. A single source is cited in its note, and a row's shared ones at its name."""
     several = len(article.references(block.evidence)) > 1
     rows = [[[Inline(column)] for column in block.columns]]
     for cells in block.rows:

@@ -71,13 +71,13 @@ def _line(line: Inlines) -> str:
 
 
 def _with_code(words: Inline) -> str:
-    """Backticks allow no escapes, so a name that would end them, or a table's cell, stays plain."""
+    """The text escaped, with names in backticks unless they would end those or a table's cell."""
     names = [name for name in words.code if not (re.search("[`|]", name) or ENTITY.search(name))]
     return "".join(f"`{text}`" if code else escape(text) for text, code in split_at_names(words.text, names))
 
 
 def _latex(formula: str) -> str:
-    """With nothing that would end the formula, or be markup to a reader that doesn't typeset it."""
+    """A formula without the signs that would end it, or be taken for markup."""
     safe = {"$": "", "`": "'", "<": r"\lt ", ">": r"\gt ", "|": r"\vert ", "](": "] (", "][": "] ["}
     return re.sub(
         r"[$`<>]|(?<!\\)\||\][(\[]", lambda sign: safe[sign[0]], formula.replace(r"\|", r"\Vert ")

@@ -180,7 +180,7 @@ class HtmlPage:
         return EmbeddedImage(address, round(width * scale), round(height * scale))
 
     def hover_rules(self) -> str:
-        """Without a script, only CSS can tie a sentence to a card that lies elsewhere in the page."""
+        """CSS that shows a sentence's card on hover, for readers without JavaScript."""
         pairs = ",".join(f":has(#at-{card.number}:hover) #passage-{card.number}" for card in self.cards)
         return (
             f"@media (scripting:none) and (hover:hover){{body{pairs.replace(',', ',body')}{{display:block}}}}"
@@ -224,7 +224,7 @@ def shown_claims(html: str) -> dict[str, str]:
 
 
 def _block_of(figure: Figure | None) -> int | None:
-    """A figure of format 1 names its block only through its caption."""
+    """The number of a figure's block in its source. Format 1 gives it only through the caption."""
     if figure and figure.block is None and figure.evidence:
         return int(figure.evidence[0].span.split(".")[-2])
     return figure.block if figure else None
@@ -256,12 +256,12 @@ def _with_maths(text: str, claim: Claim) -> Markup:
 
 
 def _formula(latex: str, *, displayed: bool = False) -> Markup:
-    """The checked text stays in the page, hidden."""
+    """A formula as MathML, after its checked text, which is hidden."""
     return Markup("<span hidden>{}</span>{}").format(latex, as_mathml(latex, displayed=displayed))
 
 
 def _with_tail(text: str, names: Sequence[str]) -> Markup:
-    """The last words are marked, so that a paragraph need not end on a line of one."""
+    """The text as HTML, with its last words marked so that no line holds only one."""
     if not (tail := TAIL.search(text)):
         return _typeset(text, names)
     start, end = text[: tail.start()], tail[0]
@@ -271,7 +271,7 @@ def _with_tail(text: str, names: Sequence[str]) -> Markup:
 
 
 def _typeset(text: str, names: Sequence[str]) -> Markup:
-    """Names from programs go in a typewriter face. The text itself is unchanged."""
+    """The text as HTML, with the names from programs as code."""
     pieces = split_at_names(text, names)
     return Markup().join(
         Markup("<code>{}</code>").format(one) if code else _guessed(one) for one, code in pieces
@@ -279,7 +279,7 @@ def _typeset(text: str, names: Sequence[str]) -> Markup:
 
 
 def _guessed(text: str) -> Markup:
-    """For the names that no claim lists, as in a quotation."""
+    """The text as HTML, with what looks like a name from a program as code."""
     return Markup().join(
         _name(piece) if odd % 2 else _unbroken(piece) for odd, piece in enumerate(CODE.split(text))
     )

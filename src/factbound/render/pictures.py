@@ -25,7 +25,7 @@ class Bitmap(NamedTuple):
 
 
 def drawing(figure: Figure, language: str, *, narrow: bool = False) -> str | None:
-    """A chart or diagram is drawn from its checked specification, whatever its file holds."""
+    """A chart or diagram as SVG, drawn from its checked specification; None for other figures."""
     if figure.chart:
         return draw_chart(figure.chart, language, narrow=narrow)
     return draw_diagram(figure.diagram, narrow=narrow) if figure.diagram else None
@@ -54,7 +54,7 @@ def bitmap(figure: Figure, folder: Path, max_bytes: int = 4_000_000) -> Bitmap:
 
 @lru_cache(maxsize=32)
 def _scaled(data: bytes, max_bytes: int) -> Bitmap:
-    """Remembered, because a run draws its page several times."""
+    """A picture as a JPEG within `max_bytes`. Cached, since a run draws its page several times."""
     from factbound.reading.pictures import open_picture
 
     picture = open_picture(data)
@@ -76,7 +76,7 @@ def drawing_for_print(figure: Figure, language: str) -> str | None:
 
 
 def pixels_for_print(figure: Figure, folder: Path, language: str) -> Bitmap:
-    """Drawings are set by Typst here too, so that they have the same fonts as in a PDF."""
+    """A figure as a bitmap. Typst draws charts and diagrams, so that they have a PDF's fonts."""
     if not (svg := drawing_for_print(figure, language)):
         return bitmap(figure, folder)
     import typst

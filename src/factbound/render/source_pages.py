@@ -144,7 +144,7 @@ def _as_shown(page: "PdfPage", left: float, bottom: float, right: float, top: fl
 
 
 def crops(wanted: Mapping[object, MarkedPage]) -> tuple[list[Strip], dict[object, Crop]]:
-    """Citations of one page share its strip. The first pages are taken, until the limits are reached."""
+    """A strip for each cited page, within the limits, and each citation's crop of its strip."""
     pages: dict[tuple[Path, int, int], dict[object, MarkedPage]] = {}
     for name, marked in wanted.items():
         pages.setdefault((marked.pdf, marked.page, marked.side), {})[name] = marked
@@ -161,7 +161,7 @@ def crops(wanted: Mapping[object, MarkedPage]) -> tuple[list[Strip], dict[object
 
 @lru_cache(2 * CROPPED_PAGES)
 def _strip(pdf: Path, number: int, side: int, top: float, bottom: float) -> Strip:
-    """Remembered, because a run draws its page several times. A stored source is named by its hash."""
+    """A band of a page as WebP. Cached, since a run draws its page several times."""
     from factbound.reading.pdf.page import draw, opened_page
 
     with opened_page(pdf.read_bytes(), number) as page:

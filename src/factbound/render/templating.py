@@ -35,7 +35,7 @@ def primary(language: str) -> str:
 
 
 def label(language: str, key: str, **values: object) -> str:
-    """English stands in for a language that has no file."""
+    """A report's own wording for a key, in English where the language has no file."""
     return _table(primary(language))[key].format(**values)
 
 

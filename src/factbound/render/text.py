@@ -74,7 +74,7 @@ def embedded(text: str) -> str:
 
 
 def space_after(sentence: str) -> str:
-    """Chinese and Japanese sentences follow one another without a space."""
+    """The space that follows a sentence: none in Chinese and Japanese."""
     return "" if re.search(f"[{UNSPACED}][”’]*$", sentence[-3:]) else " "
 
 

@@ -72,7 +72,7 @@ def _node(tag: str, **attributes: str) -> Any:
 
 
 def _new_numbering(document: Any) -> int:
-    """Without a numbering of its own, a list would go on counting from the last."""
+    """The id of a new numbering, so that a list starts from 1."""
     numbering = document.part.numbering_part.element
     usual = numbering.num_having_numId(document.styles["List Number"].element.pPr.numPr.numId.val)
     own = numbering.add_num(usual.abstractNumId.val)
@@ -81,7 +81,7 @@ def _new_numbering(document: Any) -> int:
 
 
 def _resize(font: Any, size: float) -> None:
-    """Word keeps a second size for scripts such as Arabic."""
+    """Sets a font's size, and the second size that Word keeps for scripts such as Arabic."""
     font.size = Pt(size)
     font.element.rPr.sz.addnext(_node("szCs", val=str(round(2 * size))))
 

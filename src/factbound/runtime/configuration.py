@@ -65,14 +65,14 @@ def with_model(settings: Settings | None, name: str | None, base_url: str | None
 
 
 def without_models(settings: Settings) -> Settings:
-    """No model is named any more. The address and key stay, for a caller who names one after all."""
+    """A copy that names no model. The address and key stay, for a caller who names one later."""
     return settings.model_copy(
         update={"model": settings.model.model_copy(update={"name": None}), "roles": {}}
     )
 
 
 def without_stray_key(settings: Settings, origin: Settings) -> Settings:
-    """The key that came with `origin` belongs to its server, if it names one."""
+    """The settings without the key of `origin`, if that was for another server."""
     if origin.model.base_url not in (None, settings.model.base_url):
         settings.model.api_key = None
     return settings

@@ -25,7 +25,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def digest(key: object) -> str:
-    """Only this hash of a request is stored, never the request."""
+    """The hash under which a request is stored, in place of the request itself."""
     text = json.dumps(key, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
@@ -39,7 +39,7 @@ def _plain(value: object) -> object:
 
 
 class Journal:
-    """With no folder, nothing is written."""
+    """The record of a run's finished steps. With no folder, nothing is written."""
 
     def __init__(self, folder: Path | None) -> None:
         self._path = folder / JOURNAL_FILE if folder else None

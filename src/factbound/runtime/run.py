@@ -28,7 +28,7 @@ Call = TypeVar("Call", bound=Charged)
 
 
 class Run:
-    """Holds the folder's lock until it is closed."""
+    """A run's journal, budget and listener. It holds the folder's lock until it is closed."""
 
     def __init__(
         self, folder: Path | None = None, budget: BudgetSettings | None = None, listener: Listener = ignore

@@ -33,7 +33,7 @@ SHARED_FOLDERS = ("figures", "sources", HISTORY)
 
 
 def require_unused(folder: Path) -> None:
-    """A run never overwrites another, nor any other file. One that failed at its start holds nothing."""
+    """Raises `UsageError` if a run would overwrite anything. One that failed at its start is unused."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file; a run needs a folder.")
     journal = folder / JOURNAL_FILE
@@ -99,13 +99,13 @@ def writing_report(folder: Path) -> Iterator[Path]:
 
 
 def has_report(folder: Path) -> bool:
-    """First finishes the replacement of a report, if a kill cut that short."""
+    """Whether a run has a whole report, after finishing any replacement that was cut short."""
     _finish_commit(folder)
     return (folder / REPORT).exists() and not (folder / UNFINISHED).exists()
 
 
 def _finish_commit(folder: Path) -> None:
-    """Can be repeated from any point, since the committed files stay until all are in place."""
+    """Moves a committed report into place. It can be repeated from any point."""
     if not (new := folder / COMMITTED).is_dir() or new.is_symlink():
         return
     with FileLock(folder / f"{COMMITTED}.lock"), suppress(FileNotFoundError):  # another reader finished it
@@ -122,7 +122,7 @@ def _finish_commit(folder: Path) -> None:
 
 
 def _share(file: Path, path: Path) -> None:
-    """Files here are only ever replaced whole, so a link is as good as a copy."""
+    """Links a file to a path, or else copies it. Files of a run are only ever replaced whole."""
     if path.exists() and path.samefile(file):
         return
     path.parent.mkdir(exist_ok=True)
@@ -171,7 +171,7 @@ def _steps(folder: Path) -> list[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A reader, or a run that was killed, finds the old file or the new one, never a part."""
+    """Writes a file atomically: a reader finds the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.part")
     unfinished.write_bytes(data)

@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> int:
 
 @contextmanager
 def _run_folder(out: Path | None, question: str) -> Iterator[Path]:
-    """Chosen here, so that a run that stops can say where its work is."""
+    """The run's folder. If the run stops, this prints how to resume it."""
     from factbound.api.reporting import REPORTS
     from factbound.api.requests import clean_question
     from factbound.runtime.run_folder import REQUEST, new_folder

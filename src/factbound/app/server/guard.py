@@ -50,14 +50,14 @@ class Access:
         return {_hostname(name.rpartition("//")[2]) for name in self.names} - {""}
 
     def _knows(self, name: str) -> bool:
-        """Another site can point a name of its own at this machine, but not an address."""
+        """Whether a request may call this server by a name. Other sites can point names at it."""
         if _is_loopback(name) or name == "0.0.0.0":
             return True
         own = {self.host.lower(), socket.gethostname().lower(), *self._proxies}
         return bool(self.token and name) and (name in own or _address(name) is not None)
 
     def _is_own(self, origin: str, host: str, fetch_site: str | None) -> bool:
-        """A proxy may rewrite Host. Where the browser doesn't say whose page it is, the proxy's name does."""
+        """Whether a request's origin is this server's own page, also behind a proxy that rewrites Host."""
         if origin in (f"http://{host}", f"https://{host}"):
             return True
         return _hostname(origin.partition("//")[2]) in self._proxies and fetch_site in (None, "same-origin")
@@ -84,7 +84,7 @@ class Guard:
 
 
 def _credential(headers: Headers) -> bytes:
-    """Basic serves browsers, and clients that take only an address: http://user:TOKEN@host/retrieve."""
+    """The bearer token or, for browsers and http://user:TOKEN@host, the Basic password."""
     scheme, _, value = headers.get("authorization", "").partition(" ")
     try:
         return base64.b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else value.encode()

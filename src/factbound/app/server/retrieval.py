@@ -29,7 +29,7 @@ class _Waiting(NamedTuple, Generic[Answer]):
 
 
 class Batcher(Generic[Answer]):
-    """Nothing waits for a timer: a batch is whatever arrived while the ones before it ran."""
+    """Searches requests together, with no timer: a batch is what arrived while the last ones ran."""
 
     def __init__(self, search: Callable[[Sequence[str], int], list[Answer]]) -> None:
         self._search = search

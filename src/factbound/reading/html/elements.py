@@ -144,7 +144,7 @@ def _is_head(row: list[HtmlElement]) -> bool:
 
 
 def _looks_headed(rows: list[list[HtmlElement]], cells: list[list[str]]) -> bool:
-    """Two columns of text are as often names and values as a table with an unmarked head."""
+    """Whether an unmarked first row is a header. Two columns of text may be names and values."""
     bold = all(cell.tag == "th" or cell.xpath(".//b | .//strong") for cell in rows[0])
     return bold or len(cells[-1]) > 2 or all(any(map(is_number, row)) for row in cells[2:] or cells[1:])
 

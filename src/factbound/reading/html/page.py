@@ -59,7 +59,7 @@ def read_tree(root: HtmlElement, base: str, builder: DocumentBuilder) -> None:
 
 
 def _mark_masthead(blocks: list[RawBlock]) -> None:
-    """Fragments and logos among links, above a page's first heading, belong to the site."""
+    """Marks short blocks above the first heading as furniture, if there are links among them."""
     above = list(takewhile(lambda block: block.kind != "heading", blocks))
     if len(above) < len(blocks) and any(block.linked for block in above):
         for block in above:

@@ -32,7 +32,7 @@ _SWITCH = re.compile(r"(?i)toggle|tab|menu|nav|drawer|collaps|dropdown|theme")
 
 
 def remove_withdrawn(root: HtmlElement, left_out: Counter[str], *, web: bool) -> None:
-    """On the `web`, a style sheet mostly hides what a click shows, so only its strokes count."""
+    """Removes struck and hidden elements. On the `web`, what a style sheet hides stays: a click shows it."""
     for element, cause in dict(_withdrawn(root, web)).items():
         if cause == HIDDEN and (
             element.tag == "body" or element.find(".//math") is not None or HOLDS_MAIN(element)

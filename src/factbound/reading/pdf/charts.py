@@ -93,7 +93,7 @@ def _alike(boxes: Iterable[Box], measure: Callable[[Box], float]) -> list[list[B
 
 
 def _are_spaced_and_varied(boxes: list[Box]) -> bool:
-    """Shaded cells are of one length, and highlighted lines touch each other."""
+    """Whether boxes have gaps and differ in length, unlike shaded cells and highlighted lines."""
     gaps = [after.top - box.bottom for box, after in pairwise(sorted(boxes, key=attrgetter("top")))]
     is_spaced = sum(0.8 < gap < boxes[0].height * 6 for gap in gaps) * 3 >= len(gaps)
     lengths = {round(box.width) for box in boxes}
@@ -289,7 +289,7 @@ def _is_set_as_title(region: Region) -> bool:
 
 
 def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set_off: bool) -> bool:
-    """`is_set_off` says that it has a frame with a title in it, so that numbers need not show it."""
+    """Whether a box holds a chart. `is_set_off` says that it has a frame with a title in it."""
     if box.width < _MIN_WIDTH or box.height < _MIN_HEIGHT:
         return False
     labels, marked = page.text_in(box), around(marks)
@@ -309,13 +309,13 @@ def _is_chart(box: Box, marks: list[Box], bars: list[Box], page: Page, *, is_set
 
 
 def _has_outlined_letters(marks: list[Box]) -> bool:
-    """Many small shapes of differing sizes; the dots of a plot are all alike."""
+    """Whether many small marks differ in size, as letters do and the dots of a plot don't."""
     small = [mark for mark in marks if 3 < mark.height < 12 and mark.width < 12]
     return len(small) > 30 and len({(round(mark.width * 2), round(mark.height * 2)) for mark in small}) > 9
 
 
 def _chart(page: Page, box: Box, marked: Box) -> Region:
-    """The title, the line under it and the notes make the caption; the other text is labels."""
+    """A chart's region: its title, subtitle and notes as the caption, and other text as labels."""
     inside = page.take_lines(box)
     page.images = [image for image in page.images if not box.holds_centre_of(image)]
     regions = sorted(paragraphs(inside), key=lambda region: region.box.top)

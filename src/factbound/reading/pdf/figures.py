@@ -14,7 +14,7 @@ _NEAR = 24
 
 
 def drop_repeated_images(pages: list[Page]) -> None:
-    """A small image or shape at one place on many pages is a logo or an ornament."""
+    """Removes logos and ornaments: small images and shapes at one place on many pages."""
     seen = Counter(box for page in pages for box in {*page.images, *page.shapes})
     for page in pages:
         page.shapes = [box for box in page.shapes if seen[box] < max(3, len(pages) / 3)]
@@ -63,7 +63,7 @@ def _captioned(page: Page, body: float) -> tuple[list[Region], list[Box]]:
 
 
 def _is_wall(region: Region, body: float) -> bool:
-    """Running text, headings and captions bound a figure; its own lettering does not."""
+    """Whether a region bounds a figure, as running text, headings and captions do."""
     first = region.lines[0]
     is_long = (
         sum(len(line.text) for line in region.lines) > 60

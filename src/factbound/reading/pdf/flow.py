@@ -61,7 +61,7 @@ class Flow:
                 builder.outline, stacked = (tuple(inner) or builder.outline[-1:]) if has_text else (), None
 
     def _mind_panels(self, region: Region, panels: list[Box]) -> None:
-        """A heading in a shaded panel heads only that panel, which may run on to the next page."""
+        """Saves the outline at a heading in a shaded panel, and restores it after the panel."""
         is_inside = any(panel.holds_centre_of(region.box) for panel in panels)
         if is_inside and self._outline.level(region) and self._outside is None:
             self._outside = self._builder.outline
@@ -73,7 +73,7 @@ class Flow:
             self._builder.outline, self._outside = self._outside, None
 
     def _heading(self, region: Region, level: int, ended: int, stacked: int | None) -> int:
-        """`stacked` is the level of a heading straight above, which one of its own style doesn't end."""
+        """Writes a heading and gives its level. `stacked` is the level of one straight above it."""
         builder = self._builder
         is_subtitle = stacked is not None and stacked // 2 == level and not stacked % 2
         if stacked is None:

@@ -39,7 +39,7 @@ class TextRun(NamedTuple):
 
 
 class Glyphs:
-    """Arrays with one entry a run. Asking pdfium about a whole page at a time is several times faster."""
+    """A page's runs as arrays, one entry a run, which pdfium fills for the whole page at once."""
 
     def __init__(self, loaded: pdfium.PdfPage, text_page: pdfium.PdfTextPage) -> None:
         self._page, self._name = address(text_page), ctypes.create_string_buffer(128)
@@ -112,7 +112,7 @@ class Glyphs:
         return [run._replace(text=_COMPOSED.sub(_plain_letters, run.text)) for run in runs]
 
     def _right_to_left(self, run: TextRun) -> TextRun:
-        """Files store such words in either order; their places on the page do not lie."""
+        """The run with its letters ordered by position, since files store such words in either order."""
         places = range(run.place, run.place + len(run.text))
         # The letters of a ligature share one place, and pdfium gives them reversed.
         order = sorted(places, key=lambda place: (-round(float(self._x[place]), 1), -place))

@@ -88,7 +88,7 @@ def _in_margins(page: Page, body: float) -> list[Region]:
 
 
 def _heads_a_table(line: Line, after: Line | None) -> bool:
-    """A table's scale note and column labels repeat from page to page too."""
+    """Whether a line is a table's scale note or column labels, which repeat as running heads do."""
     note = note_in(line.text, is_prose=True)
     if note and note.measure.scale:
         return True
@@ -104,7 +104,7 @@ def _signature(region: Region) -> tuple[str, int]:
 
 
 def separate_columns(lines: list[Line]) -> list[Line]:
-    """Undo files that draw columns of prose row by row."""
+    """The lines in column order, where a file draws columns of prose row by row."""
     result: list[Line] = []
     for count, group in groupby(lines, key=lambda line: len(line.segments)):
         rows = list(group)
@@ -116,7 +116,7 @@ def separate_columns(lines: list[Line]) -> list[Line]:
 
 
 def _is_prose(lines: tuple[Segment, ...]) -> bool:
-    """Cells of a table each begin anew; lines of prose begin anywhere in a sentence."""
+    """Whether lines are long and begin in the middle of sentences, as a table's cells don't."""
     long = sum(len(line.text) > _MIN_PROSE_LENGTH for line in lines)
     continued = sum(not line.text[0].isupper() or line.text.endswith(".") for line in lines)
     return long > len(lines) * 0.7 and continued > len(lines) * 0.4
@@ -213,7 +213,7 @@ def reading_order(regions: list[Region], *, leftward: bool = False) -> list[Regi
 
 
 def _columns(regions: list[Region]) -> list[list[Region]]:
-    """Columns stand side by side: a centred title and a short line under it are none."""
+    """The regions split into columns that stand side by side, or else as one part."""
     parts = _split(regions, across=True)
     boxes = [around(region.box for region in part) for part in parts] if len(parts) > 1 else []
     is_level = all(one.top < other.bottom and other.top < one.bottom for one, other in pairwise(boxes))

@@ -54,7 +54,7 @@ def standing_runs(
 
 
 def _hidden(loaded: pdfium.PdfPage, page: Page, glyphs: Glyphs, paint: Paint) -> np.ndarray:
-    """Text that may be hidden is looked for on the drawn page, which is too slow for all text."""
+    """Whether each run is invisible. The page is drawn only if some run is in doubt."""
     objects, owners = glyphs.objects, glyphs.owners
     x, y = (glyphs.lefts + glyphs.rights) / 2, glyphs.baselines - glyphs.sizes * 0.3
     colours = fill_each(raw.FPDFPageObj_GetFillColor, objects, outputs=4, kind=np.int32, default=1)
@@ -164,7 +164,7 @@ def _unstruck(run: TextRun, strikes: list[Box], glyphs: Glyphs, page: Page) -> l
 
 
 def _closed_up(remains: Iterable[list[TextRun]]) -> Iterator[TextRun]:
-    """The gap that struck words leave in a line would look like one between the cells of a table."""
+    """The runs with the gaps of struck words closed, so that these are not taken for a table's."""
     last, is_cut = None, False
     for kept in remains:
         for run in kept:

@@ -140,7 +140,7 @@ def take_picture(page: Page, regions: list[Region]) -> list[Region]:
 
 
 def _recognised(image: "Image") -> RecognisedText:
-    """Through a cache whose key is the picture itself, so that a changed reader needs no new OCR."""
+    """OCR of an image, cached by its pixels so that a changed reader needs no new OCR."""
     digest = hashlib.sha256(f"{OCR_VERSION}{image.size}".encode() + image.tobytes()).hexdigest()
     file = home() / "ocr" / f"{digest[:32]}.json"
     with suppress(OSError, ValueError, TypeError):

@@ -132,7 +132,7 @@ def position(rows: list[list[Vertex]], layer_gap: float, gap: float, room: float
 
 
 def _quieter_end(waypoint: Vertex) -> Vertex:
-    """Lined up with the end that has fewer edges, an edge bends once, not twice."""
+    """The end of an edge that has fewer other edges. Lined up with it, the edge bends only once."""
     (upper,), (lower,) = waypoint.before, waypoint.after
     return min(
         upper, lower, key=lambda end: (len(upper.after if end is upper else lower.before), end.breadth)

@@ -19,7 +19,7 @@ DAYS_IN = {"minute": 0, "hour": 0, "day": 1, "week": 7, "month": 30, "year": 365
 
 
 def weighed(score: float, source: Source) -> float:
-    """Standing shifts the odds of relevance a little: it orders passages that are about as relevant."""
+    """A relevance score, shifted a little by the source's authority and age."""
     odds = score * 2 ** ((origin(source) + _freshness(source)) / 2)
     return float(odds / (odds + 1 - score))
 

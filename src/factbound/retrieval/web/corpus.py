@@ -151,7 +151,7 @@ class WebCorpus:
     async def _gathered(
         self, kind: str, key: object, gather: Callable[[], Awaitable[Gathered]]
     ) -> list[tuple[WebPage, int]]:
-        """A whole search is one step: a page that was down stays left out when the run is replayed."""
+        """A search's pages, journaled as one step so that a replay leaves out the same ones."""
 
         async def in_time() -> Gathered:
             async with self._run.budget.in_time():
@@ -209,7 +209,7 @@ def _best_pictures(query: str, hits: list[PictureHit], k: int) -> list[PictureHi
 
 
 def _for_upload(picture: bytes) -> bytes:
-    """Pixels only: where and when a photograph was taken stays here."""
+    """A small JPEG of a picture, without where and when it was taken."""
     image, upload = open_picture(picture, UPLOAD_SIDE), io.BytesIO()
     image.thumbnail((UPLOAD_SIDE, UPLOAD_SIDE))
     image.info.clear()

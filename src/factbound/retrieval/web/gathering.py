@@ -70,7 +70,7 @@ class Gatherer:
         return _gathered([(self.keep(page), block) for page, block in filter(None, found)], failures)
 
     async def _picture(self, lead: SearchResult, failures: Failures) -> tuple[WebPage, int] | None:
-        """Within its page, which has its caption, or else by itself."""
+        """A lead's picture as a page and a block: within its page, for the caption, or else alone."""
         if lead.url and not lead.publisher and (page := await self._read(SearchResult(url=lead.url), {})):
             for number, block in enumerate(page.document.blocks):
                 if isinstance(block, Picture) and block.location == lead.image and not block.furniture:
@@ -79,7 +79,7 @@ class Gatherer:
         return (alone, 0) if alone else None
 
     async def _read_all(self, leads: Sequence[SearchResult], failures: Failures) -> list[WebPage | None]:
-        """One slow site doesn't hold up a search whose other pages are in."""
+        """Each lead's page, or None. The slowest are given up once the others are in."""
         tasks = [asyncio.create_task(self._read(lead, failures)) for lead in leads]
         try:
             pending = set(tasks)
@@ -106,7 +106,7 @@ class Gatherer:
         return page
 
     async def _with_pdfs(self, query: str, pages: list[WebPage], failures: Failures) -> list[WebPage]:
-        """A paper takes the place of the page that describes it; another linked PDF is added."""
+        """The pages with their relevant PDFs. A paper replaces the page that describes it."""
         chosen = await asyncio.to_thread(self._promising_pdfs, query, pages)
         pdfs = await self._read_all([lead for lead, _ in chosen], failures)
         described = [page for (_, page), pdf in zip(chosen, pdfs, strict=True) if pdf]

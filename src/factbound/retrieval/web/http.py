@@ -74,13 +74,13 @@ async def exchange(
 
 
 def service_client(settings: WebSettings) -> httpx2.AsyncClient:
-    """For search providers, whose addresses are the user's own choice."""
+    """A client for search providers, whose addresses are the user's own choice."""
     logging.getLogger("httpx2").addFilter(_hide_keys)
     return _client(settings, httpx2.AsyncHTTPTransport(verify=_certificates(), proxy=_proxy(settings)))
 
 
 def page_client(settings: WebSettings) -> httpx2.AsyncClient:
-    """For addresses that strangers chose."""
+    """A client for pages, which connects only to public addresses and named intranet hosts."""
     return _client(settings, _CheckedTransport(settings))
 
 

@@ -74,7 +74,7 @@ class Searcher:
         return any(provider.answers(query) for provider in self.providers)
 
     async def search(self, query: Query) -> list[SearchResult]:
-        """Empty only if no provider failed: an outage never passes for an absence of results."""
+        """The providers' results, merged. Raises `OutageError` if there are none and any failed."""
         query = replace(query, text=shortened(query.text, query.language))
         return await self._run.journal.remember(
             "search", query, partial(self._search, query), list[SearchResult]

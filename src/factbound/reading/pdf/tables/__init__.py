@@ -60,7 +60,7 @@ def holds_only_a_table(page: Page, box: Box) -> bool:
 
 
 def _has_no_bars(table: Region, page: Page) -> bool:
-    """Shaded cells end where the columns end, or just inside; bars end anywhere."""
+    """Whether the fills in a table end at its columns, as shaded cells do and bars don't."""
     assert table.grid
     ends = sorted(fill.right for fill in page.fills if table.box.grown(10).holds_centre_of(fill))
     steps = sum(after - end > 8 for end, after in pairwise(ends))
@@ -167,7 +167,7 @@ def _grid(title: str, head: Cells, body: list[Cells]) -> Grid:
 
 
 def _take_shared_heading(head: Cells) -> list[Phrase]:
-    """Words over every column of values belong to the caption, unless they complete a date or a number."""
+    """Removes and gives the words over every column of values, unless they are part of a date."""
     shared: list[Phrase] = []
     values = head[1:]
     while len(values) > 1 and all(len(cell) > 1 and cell[0] is values[0][0] for cell in values):

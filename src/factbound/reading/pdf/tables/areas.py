@@ -78,7 +78,7 @@ def _between_strokes(rules: list[tuple[float, float, float]], phrases: list[Phra
 
 
 def is_whole(area: Box, inside: list[TextRow], rest: list[Phrase], areas: list[Box]) -> bool:
-    """False of rulings that frame only a table's head, or some of its columns."""
+    """Whether a ruled area holds a whole table, and not only its head or some of its columns."""
     others = [other for other in areas if not other.holds_centre_of(area)]
     outside = [p for p in rest if not any(other.holds_centre_of(p.box) for other in others)]
     lines = {phrase.order for row in inside for phrase in row.phrases}
@@ -132,7 +132,7 @@ def _is_wordy(phrase: Phrase) -> bool:
 
 
 def _runs_on(phrases: list[Phrase]) -> bool:
-    """Cells each begin anew; lines of prose begin anywhere in a sentence."""
+    """Whether most phrases begin in the middle of a sentence, as lines of prose do."""
     return sum(not phrase.text[0].isupper() for phrase in phrases) * 2 >= len(phrases)
 
 

@@ -104,7 +104,7 @@ def _by_white_space(rows: list[list[Phrase]], head: list[TextRow], *, is_ruled: 
 
 
 def _holds_marks(column: Column, before: Column, *, is_ruled: bool) -> bool:
-    """Footnote marks beside a column. "(2)" may be a loss, so they must be few, small or inside its frame."""
+    """Whether a column holds only the footnote marks of the one before. "(2)" may be a loss."""
     size = before.phrases[0].line.size
     is_minor = len(column.phrases) * 2 <= len(before.phrases) or column.phrases[0].line.size < size * 0.88
     is_near = column.left - before.right < size * 1.5

@@ -57,7 +57,7 @@ def _is_data(row: TextRow, columns: list[Column]) -> bool:
 
 
 def _may_be_labels(row: TextRow) -> bool:
-    """Ages, grades and the like head columns too; sums of money and decimals hardly do."""
+    """Whether a row's numbers could head columns, as ages and grades do and sums of money don't."""
     return not any(
         phrase.is_number and set(phrase.text) & set("$€£.,—") for phrase in row.phrases[1:] or row.phrases
     )

@@ -78,7 +78,7 @@ def is_table(page: Page, table: TableCandidate) -> bool:
 
 
 def _is_tidy(table: TableCandidate, rows: list[tuple[str, ...]], filled: float) -> bool:
-    """A scan tells of no bars or drawing order, so its slides and screenshots must fail on their looks."""
+    """Whether a scan's candidate is as aligned and full as a table, unlike a slide or screenshot."""
     values = [column for column in table.columns[1:] if len(column.phrases) > 1]
     aligned = sum(map(_aligned, values)) / max(sum(len(column.phrases) for column in values), 1)
     phrases, is_headed = table.phrases, all(table.grid.columns[1:])

@@ -104,7 +104,7 @@ def _lower_head(table: Region) -> None:
 
 
 def continue_table(before: Region, table: Region) -> None:
-    """A table that directly follows another of its shape shares its caption and, if it has none, its head."""
+    """Gives a table the caption and, if it has none, the head of a like one just before it."""
     assert before.grid and table.grid
     grid, columns = table.grid, before.grid.columns
     if len(grid.columns) == len(columns) and abs(table.box.width - before.box.width) < 60:
@@ -115,7 +115,7 @@ def continue_table(before: Region, table: Region) -> None:
 
 
 def _standing_note(line: Line, standing: str, tables: list[Region]) -> str:
-    """A scale note with no table under it holds for the sums that follow, until the next division."""
+    """The scale note in force after a line. One with no table under it holds to the next division."""
     if line.face == "bold" and _DIVISION.match(line.text):
         standing = ""
     if line.text[-1] != ")" or not (line.text[0] == "(" or line.face == "bold"):

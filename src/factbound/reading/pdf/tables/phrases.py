@@ -157,7 +157,7 @@ def _joined(pieces: Iterable[tuple[float, float, float]]) -> list[tuple[float, f
 
 
 def _outer(fills: list[Box]) -> list[Box]:
-    """Word shades each line of a shaded cell again; only the cell's own edges part rows."""
+    """The fills that lie in no other. Word shades each line of a shaded cell again."""
     kept: list[Box] = []
     for box in sorted(fills, key=lambda box: (box.top, -box.bottom, box.left)):
         left, _, right, bottom = box

@@ -83,7 +83,7 @@ def _placed(line: TextRow, columns: list[Column]) -> Cells:
 
 
 def _clash(above: _Row, below: _Row) -> bool:
-    """Two numbers are never one cell."""
+    """Whether joining two rows would put two numbers in one cell."""
     return any(
         upper and lower and upper[-1].is_number and (lower[0].is_amount or lower[0].is_year)
         for upper, lower in zip(above.cells, below.cells, strict=True)
@@ -153,7 +153,7 @@ def _goes_on(above: _Row, row: _Row, following: list[_Row], columns: list[Column
 
 
 def _between_strokes(rows: list[_Row], columns: list[Column], *, is_ruled: bool) -> list[_Row]:
-    """Where strokes or shading part the rows, whatever lies between two of them is one row."""
+    """The rows with those that lie between the same two strokes joined into one."""
     joined: list[_Row] = []
     for band in _bands(rows, columns):
         has_clash = any(_clash(above, below) for y, below in enumerate(band) for above in band[:y])
@@ -170,7 +170,7 @@ def _between_strokes(rows: list[_Row], columns: list[Column], *, is_ruled: bool)
 
 
 def _share_spanning_cells(rows: list[_Row], columns: list[Column]) -> None:
-    """A stroke between two rows that stops short of a column leaves one cell in both."""
+    """Repeats a cell in each row that it spans, as shown by strokes that stop short of it."""
     for x, column in enumerate(columns):
         is_ruled = any(row.is_parted_at(column) for row in rows[1:])
         if x and not is_ruled:
@@ -190,7 +190,7 @@ def _share_spanning_cells(rows: list[_Row], columns: list[Column]) -> None:
 
 
 def _share_outer_labels(rows: list[_Row], columns: list[Column]) -> None:
-    """With two columns of labels, the outer label is printed once: at the top of its rows, or amid them."""
+    """Repeats the outer of two columns of labels in each row of its group."""
     if sum(not row.cells[0] for row in rows) * 4 < len(rows):
         return
     for band in _bands(rows, columns[:1]):

@@ -21,7 +21,7 @@ PROVIDERS = {
 
 
 def chosen_names(settings: WebSettings) -> list[ProviderName]:
-    """Someone who has set up a provider has chosen where queries go: no other is added."""
+    """The providers that the settings name; else those with a key or address; else the keyless."""
     set_up = [name for name in PROVIDERS if _key(name, settings) or _address(name, settings)]
     keyless: list[ProviderName] = ["wikipedia", "commons", "arxiv", "europepmc"]
     if find_spec("ddgs"):

@@ -34,7 +34,7 @@ class _Papers(HttpProvider):
         return [word for word in keywords(query) if word.isascii() and word.isalnum()]
 
     def on_the_subject(self, query: Query, papers: Iterable[SearchResult]) -> ResultPage:
-        """An archive finds something for any query. A paper with few of its words would displace a page."""
+        """The papers that have enough of a query's words. An archive finds something for any query."""
         wanted = set(terms(" ".join(self.words(query))))
         return ResultPage(
             [

@@ -111,7 +111,7 @@ class _MediaWiki(HttpProvider):
 
 
 def _any_of(queries: Sequence[Query]) -> str:
-    """MediaWiki demands every word unless told otherwise, and ranks those with more of them higher."""
+    """A query for any of its keywords. MediaWiki would demand them all."""
     return " OR ".join(dict.fromkeys(word for query in queries for word in keywords(query)))
 
 
