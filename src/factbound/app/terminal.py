@@ -1,6 +1,7 @@
 """What commands print on a terminal: safe text, live progress, and a finished report's summary."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ LASTING = {
     "notice": "yellow",
 }  # kinds of event, with their styles
 UNREAD_SHOWN = 10
+QUIET_SECONDS = 2
 JOINERS = "\u200c\u200d"  # part of the spelling of Persian and of Indic scripts
 
 
@@ -29,18 +31,27 @@ def printable(text: object) -> str:
 
 @contextmanager
 def terminal_progress() -> Iterator["Listener"]:
-    """Stages and notices stay on screen; finer steps pass through one status line."""
+    """Stages and notices stay on screen; finer steps pass through one status line.
+
+    A log has no status line, so it gets a finer step whenever it has been quiet for a while.
+    """
     from rich.console import Console
     from rich.text import Text
 
     console = Console(stderr=True, highlight=False, soft_wrap=True)
-    with console.status("") as status:
+    printed = time.monotonic()
+    with console.status(Text("Starting", "dim")) as status:
 
         def show(event: "Event") -> None:
+            nonlocal printed
             count = f" {event.done}/{event.total}" if event.total else ""
             line = printable(f"{event.message}{count}")
-            if event.kind in LASTING:
-                console.print(Text(line if event.kind == "stage" else f"  {line}", LASTING[event.kind]))
+            is_overdue = not console.is_terminal and time.monotonic() - printed >= QUIET_SECONDS
+            if event.kind in LASTING or is_overdue:
+                console.print(
+                    Text(line if event.kind == "stage" else f"  {line}", LASTING.get(event.kind, ""))
+                )
+                printed = time.monotonic()
             status.update(Text(line, "dim"))
 
         yield show

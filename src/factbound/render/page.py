@@ -137,8 +137,12 @@ class HtmlPage:
         return citations.web_address(self.article.sources[source].location) or stored
 
     def _stored(self, source: str, suffix: str) -> str | None:
-        path = f"sources/{source}.{suffix}"
-        return path if source.isalnum() and (self.folder / path).is_file() else None
+        name = f"{source}.{suffix}"
+        return f"sources/{name}" if source.isalnum() and name in self._stored_files else None
+
+    @cached_property
+    def _stored_files(self) -> set[str]:
+        return {file.name for file in self.folder.glob("sources/*") if file.is_file()}
 
     @cached_property
     def crops(self) -> tuple[list[Strip], dict[object, Crop]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factbound.app.options import DONE, INCOMPLETE
-from factbound.app.terminal import printable
+from factbound.app.terminal import printable, terminal_progress
 from factbound.core.errors import UnreadableError, UsageError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from factbound.core.documents import Unread
     from factbound.reading import find_files, read_file
+    from factbound.runtime.events import progress
 
     files, unread = find_files([arguments.file])
     if not files and not unread:
@@ -29,7 +30,9 @@ def run(arguments: Namespace) -> int:
     shown = 0
     for file in files:
         try:
-            document = read_file(file)
+            with terminal_progress() as listener:
+                progress.set(listener)
+                document = read_file(file)
         except UnreadableError as error:
             unread.append(Unread(location=file.location, cause=str(error)))
             continue
