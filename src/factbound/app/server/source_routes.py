@@ -24,7 +24,7 @@ from factbound.render.citations import file_name
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library, open_folders
 
-Result = TypeVar("Got")
+Result = TypeVar("Result")
 ScopeQuery = Annotated[SourceScope, Query()]
 Id = Annotated[str, Path(pattern="^[0-9a-zA-Z]{1,64}$")]
 JPEG = "image/jpeg"
