@@ -116,6 +116,33 @@ def test_a_table_of_harvests_is_shown_and_charted_whole(tmp_path):
     assert [point.value for point in report.figures[0].chart.points] == tonnes
 
 
+def test_standard_measures_are_worked_out_from_their_cells_and_a_missing_one_is_a_gap(tmp_path):
+    flows = {
+        "Cash flows": {"Purchases of property and equipment": (-164, -158, -151), "Dividends": (-9, -8, -7)}
+    }
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "alder.html").write_text(annual_report("Alder Foods", more=flows))
+    (docs / "birch.html").write_text(annual_report("Birch Mills", factor=3))
+    question = "Compare Birch Mills and Alder Foods: revenue growth, margins and capital spending"
+    report = factbound.report(question, docs=docs, out=tmp_path / "run")
+    assert report.tables[0].columns[1:] == ["Birch Mills, 2023", "Alder Foods, 2023"]
+    assert [[cell.text for cell in row] for row in report.tables[0].rows] == [
+        ["Revenue", "$3,600 million", "$1,200 million"],
+        ["Revenue growth", "20.0%", "20.0%"],
+        ["Gross margin", "41.7%", "41.7%"],
+        ["Operating margin", "12.5%", "12.5%"],
+        ["Net margin", "-11.2%", "-11.2%"],
+        ["Capital spending", "not found", "$164 million"],
+    ]
+    assert [figure.caption.partition(",")[0] for figure in report.figures] == [
+        "Revenue",
+        "Revenue growth",
+        "Gross margin",
+    ]
+    assert report.status == "partial" and report.gaps[0].endswith("Birch Mills: Capital spending")
+    assert not json.loads((report.folder / "seal.json").read_text("utf-8"))["overruled"]
+
+
 def test_a_comparison_opens_with_each_firms_values_and_exports_them(tmp_path):
     (docs := tmp_path / "docs").mkdir()
     (docs / "alder.html").write_text(annual_report("Alder Foods"))

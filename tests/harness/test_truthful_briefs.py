@@ -3,6 +3,10 @@
 import pytest
 
 import factbound
+from factbound.core.documents import Document, Paragraph
+from factbound.harness.strategies.extractive.overview import chapter_points, covers, own_summary
+from factbound.reading import read_bytes
+from factbound.reading.sentences import split_sentences
 from tests.support.running import EXAMPLES, quoted_report
 from tests.support.shelves import write
 
@@ -81,6 +85,90 @@ def test_a_brief_opens_with_the_measures_that_are_named(tmp_path):
         "Cedar Mills: Revenue: $700 million (2021), $840 million (2023).",
         "Net income: $22 million (2021), $35 million (2023).",
     ]
+
+
+DISCUSSION = """
+
+## Results
+
+### Revenue
+
+Amounts in millions of dollars.
+
+| Sales | 2023 | 2022 | 2021 |
+|---|---|---|---|
+| Revenue | $840 | $790 | $700 |
+
+Sales of flour rose 8% in the year. A new mill opened in spring and ran at full capacity.
+
+### Northern mill
+
+Revenue rose 31% to $120 million after the new mill had opened.
+
+### Outlook
+
+Net income of $35 million was the highest in the company's history."""
+
+
+def test_a_measure_s_section_has_what_is_said_of_the_whole_and_its_chart(tmp_path):
+    docs = write(tmp_path / "docs", {"a.md": STATEMENT + DISCUSSION})
+    report = quoted_report("How did Cedar Mills's revenue and net income change?", docs, tmp_path / "run")
+    titles = {section.id: section.title for section in report.sections}
+    assert [(titles[claim.section], claim.text[:11]) for claim in report.claims if claim.quoted] == [
+        ("Revenue", "Sales of fl"),
+        ("Revenue", "A new mill "),
+        ("Net income", "Net income "),
+    ]
+    assert [titles.get(figure.section) for figure in report.figures] == [None, "Net income"]
+    assert not report.searched
+
+
+def test_a_planned_section_on_a_measure_is_kept_though_no_sentence_tells_of_it(tmp_path):
+    docs = write(tmp_path / "docs", {"a.md": STATEMENT})
+    question = "How did Cedar Mills's revenue and net income change?"
+    (tmp_path / "plan.json").write_text(factbound.plan(question, docs=docs).model_dump_json())
+    report = quoted_report(question, docs, tmp_path / "run", plan=tmp_path / "plan.json")
+    assert [section.title for section in report.sections] == ["Revenue", "Net income"] and not report.gaps
+
+
+def test_a_chapter_is_told_by_its_main_points():
+    filler = "The company watches this closely. It reports on it to the board every month."
+    risks = "".join(
+        f"### Risk {n}\n\nHarvest number {n} may fail in a dry year. {filler}\n\n{filler}\n\n"
+        for n in range(9)
+    )
+    text = f"# Report\n\n## Risk factors\n\n{filler}\n\n{risks}## Other matters\n\n" + f"{filler}\n\n" * 30
+    document = read_bytes(text.encode(), "a.md")
+    points = [span.text for (span,) in chapter_points(document, "Main risks")]
+    assert points == [f"Harvest number {n} may fail in a dry year." for n in range(5)]
+    assert not chapter_points(document, "Currency risks")
+
+
+def test_a_question_as_broad_as_a_survey_is_led_by_its_opening():
+    def paragraph(text, page, *headings):
+        return Paragraph(text=text, sentences=tuple(split_sentences(text)), page=page, headings=headings)
+
+    source = read_bytes(b"# Most Danes favour cycling", "a.md").source
+    blocks = [
+        paragraph(
+            "We asked Danes about cycling by telephone. Most Danes answered our questions on cycling.",
+            1,
+            "Method",
+        ),
+        paragraph(
+            "Eight in ten Danes favour cycling to work. Half of all Danes cycle every day.", 2, source.title
+        ),
+        *(
+            paragraph(f"Danes in town {n} own many bicycles of their own.", n, source.title)
+            for n in range(3, 8)
+        ),
+        paragraph("Few Danes think that helmets should be required by law.", 8, source.title),
+    ]
+    document = Document(source=source, blocks=tuple(blocks))
+    assert covers("How do Danes view cycling?", document)
+    assert not covers("How do Danes view helmets?", document)
+    lead = own_summary(document, "en")
+    assert lead[0].quotation.startswith("Eight in ten") and all(each.spans[0].block for each in lead)
 
 
 def test_a_comparison_tells_of_each_subject_or_names_the_gap(tmp_path):

@@ -15,13 +15,14 @@ def _table(caption, rows, factor):
     return f"<table><caption>{caption}</caption>{head}{body}</table>"
 
 
-def annual_report(name, factor=1, revenue="Total revenue", currency="$"):
+def annual_report(name, factor=1, revenue="Total revenue", currency="$", more=None):
     whole = {revenue: (1200, 1000, 900), "Operating income": (150, 120, 110), "Net loss": (-135, -121, -118)}
     tables = {
         "Statement of operations": {"Cost of sales": (700, 600, 550), **whole},
         "Summary": whole,
         "Northern segment": {revenue: (410, 380, 300), "Operating income": (61, 52, 47)},
         "Balance sheet": {"Deferred revenue": (210, 190, 170), "Other assets": (333, 301, 299)},
+        **(more or {}),
     }
     return (
         f"<title>{name} Annual Report 2023</title><h1>{name} Annual Report 2023</h1>"

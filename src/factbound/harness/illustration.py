@@ -141,9 +141,12 @@ async def show_answering_table(context: RunContext, drafts: Sequence[Draft]) -> 
         ):
             continue
         places = [(summary, summary.blocks[-1] if summary.blocks else DraftBlock([]))]
-        if visual.figure and (summary.opening or any(each.figure for each in summary.visuals)):
-            places = [(d, _best_block(context, d, visual)) for d in sections if d.has_claims] or places
         about = set(terms(visual.caption, context.language))
+        if visual.figure and (summary.opening or any(each.figure for each in summary.visuals)):
+            # A section that is named after the measure takes its chart, even if it has no text.
+            named = [d for d in sections if set() < set(terms(d.title, context.language)) <= about]
+            homes = named or [d for d in sections if d.has_claims]
+            places = [(d, _best_block(context, d, visual)) for d in homes] or places
         draft, block = max(places, key=lambda at: (-len(at[1].visuals), len(about & set(terms(at[1].text)))))
         draft.blocks += [block] * (block not in draft.blocks)
         for part in filter(None, (visual.figure, visual.table, *visual.claims)):
@@ -159,7 +162,7 @@ def _best_block(context: RunContext, draft: Draft, visual: Visual) -> DraftBlock
         words = set(terms(block.text, context.language))
         return block.form == "paragraph", -len(block.visuals), len(about & words) / (len(words) + 1) ** 0.5
 
-    return max(draft.blocks, key=fit)
+    return max(draft.blocks, key=fit, default=DraftBlock([]))
 
 
 def _show(context: RunContext, draft: Draft, block: DraftBlock, visual: Visual) -> None:

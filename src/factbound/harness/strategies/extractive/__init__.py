@@ -4,30 +4,41 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
-from itertools import chain
 
-from factbound.harness.blocks import Draft, SummaryDrafts
+from factbound.checking.figures.sheets import Stored
+from factbound.core.documents import Source, Span
+from factbound.harness.blocks import Draft, DraftBlock, SummaryDrafts
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
-from factbound.harness.figures.comparison import Series, named_series
+from factbound.harness.figures.comparison import series_table
+from factbound.harness.figures.series import Series, cells_of, named_series
 from factbound.harness.gates import settle
 from factbound.harness.hooks import finish_section
 from factbound.harness.illustration import balance_visuals, gather_visuals, illustrate
-from factbound.harness.plan import Plan
+from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.strategies.extractive.allotment import ExtractiveSynthesiser
 from factbound.harness.strategies.extractive.findings import find_quotations, lead_findings
 from factbound.harness.strategies.extractive.measures import (
-    find_measure,
+    measure_findings,
     measure_parts,
     measures_of,
     with_measures,
 )
-from factbound.harness.strategies.extractive.outline import ExtractivePlanner, QuestionPart, question_parts
+from factbound.harness.strategies.extractive.outline import (
+    ExtractivePlanner,
+    QuestionPart,
+    part_sections,
+    question_parts,
+)
 from factbound.harness.strategies.extractive.overview import (
+    chapter_points,
+    covers,
     overview_findings,
     overview_sections,
+    own_summary,
     summarised_sources,
 )
+from factbound.harness.strategies.extractive.quotable import in_turns
 from factbound.harness.strategies.extractive.writer import ExtractiveWriter
 from factbound.render.templating import label
 from factbound.retrieval.answers import is_near, missing_words
@@ -53,17 +64,20 @@ class ExtractiveStrategy:
 
     async def plan(self, leads: Sequence[str]) -> Plan:
         context, planner = self._context, ExtractivePlanner(self._context)
-        parts = await self._parts()
-        queries = [context.question, *(query for part in parts for query in part.queries), *leads]
+        plan = Plan(title=context.question, sections=[])
         if sources := await summarised_sources(context):
-            plan = Plan(title=context.question, sections=await overview_sections(context, sources))
-        elif results := await self.survey(queries, planner.rephrase):
-            of_items = any(part.subjects for part in parts) or await self._listed_measures()
-            plan = await planner.plan(results, parts, with_topics=not of_items)
-            if await self._is_near_miss():
-                del plan.sections[1:]  # enough to show what the sources have instead
+            plan.sections = await overview_sections(context, sources)
+        elif await self._listed_measures():
+            plan.sections = part_sections(await self._parts())
         else:
-            return Plan(title=context.question, sections=[])
+            parts = await self._parts()
+            queries = [context.question, *(query for part in parts for query in part.queries), *leads]
+            if not (results := await self.survey(queries, planner.rephrase)):
+                return plan
+            compares = any(part.subjects for part in parts)
+            plan.sections = part_sections(parts) if compares else await planner.sections(results, parts)
+        if not sources and await self._is_near_miss():
+            del plan.sections[1:]  # enough to show what the sources have instead
         context.note("plan", "accepted", text=plan.title)
         return plan
 
@@ -83,52 +97,83 @@ class ExtractiveStrategy:
         with context.stage("synthesis", "Weighing the evidence"):
             synthesis = await ExtractiveSynthesiser(context).synthesise(sections, await self._lead())
             await self._note_missing_subjects(sections)
-            await gather_visuals(context, sections)
+            await gather_visuals(context, [each for each in sections if await self._to_search(each.plan)])
         return synthesis
 
     async def find(self, section: SectionEvidence) -> None:
         """Adds to the section the runs of sentences that it could quote."""
-        context, queries, title = self._context, section.plan.searches, section.plan.title
+        context, plan = self._context, section.plan
         if sources := await summarised_sources(context):
-            section.findings += await overview_findings(context, sources, title)
-            queries = [] if section.findings else queries
-        elif section.plan.goal != context.question and (measures := measures_of(title, await self._measures)):
-            for series in measures:
-                await find_measure(context, section, series)
-            # Of several subjects, those that nothing was found for are searched as usual.
-            told, scope = {span.source for span in section.spans}, (await self._identities()).scope
-            queries = [query for query in queries if len(queries) > 1 and told.isdisjoint(scope(query).named)]
-        await find_quotations(context, section, queries)
+            found = await overview_findings(context, sources, plan.title)
+        elif measures := await self._measures_of(plan):
+            documents = await context.load(cells := cells_of(measures))
+            found = await asyncio.to_thread(measure_findings, measures, documents, context.question)
+            # With no sentence the section may be left out, but is no gap: the summary has its values.
+            section.passages += [Passage(documents[c.source].source, (c,), c.meaning) for c in cells[-1:]]
+        else:
+            found = in_turns(list((await self._chapters(plan)).values()))
+        section.findings += found
+        await find_quotations(context, section, [] if sources and found else await self._to_search(plan))
         await context.load(section.spans)
+
+    async def _measures_of(self, plan: PlannedSection) -> list[Series]:
+        """A section that is named after a source's heading has the question for its goal, and none."""
+        return [] if plan.goal == self._context.question else measures_of(plan.title, await self._measures)
+
+    async def _chapters(self, plan: PlannedSection) -> dict[str, list[tuple[Span, ...]]]:
+        """By query: the main points of the chapter that its subject's document has on the section."""
+        context, scope = self._context, (await self._identities()).scope
+        found = {
+            query: chapter_points(await context.document(subjects[0][0]), plan.title)
+            for query in plan.searches
+            if plan.goal != context.question and len(subjects := scope(query).subjects) == 1
+        }
+        return {query: points for query, points in found.items() if points}
+
+    async def _to_search(self, plan: PlannedSection) -> list[str]:
+        """The section's queries that neither a table nor a chapter answers."""
+        answered = plan.searches if await self._measures_of(plan) else await self._chapters(plan)
+        return [query for query in plan.searches if query not in answered]
 
     async def _identities(self) -> Identities:
         return Identities(await self._context.store.documents())
 
     async def _note_missing_subjects(self, sections: Sequence[SectionEvidence]) -> None:
-        """In a comparison, each subject has a quotation or a value in each section, or that is a gap."""
+        """In a comparison, a subject that lacks a value, or a quotation in some other section, is a gap."""
         context, scope = self._context, (await self._identities()).scope
-        for section in (section for section in sections if len(section.plan.searches) > 1):
-            measures = measures_of(section.plan.title, await self._measures)
-            told = {span.source for span in chain(section.spans, *(each.cells.values() for each in measures))}
-            for query in section.plan.searches:
-                if (named := scope(query).named) and told.isdisjoint(named):
-                    context.unanswered.add(label(context.language, "gap_near_miss", topic=query))
+        missing = [
+            f"{each.thing}: {each.measure}" for each in await self._listed_measures() if not each.years
+        ]
+        for section in sections:
+            if len(section.plan.searches) > 1 and not await self._measures_of(section.plan):
+                told = {span.source for span in section.spans}
+                missing += [q for q in section.plan.searches if (ids := scope(q).named) and not ids & told]
+        context.unanswered.update(label(context.language, "gap_near_miss", topic=each) for each in missing)
 
     async def _lead(self) -> list[Finding]:
         """What the summary quotes. Named measures take its place, and a near miss has nothing to quote."""
         context = self._context
         if sources := await summarised_sources(context):
-            return (await overview_findings(context, sources))[:2]
+            return [] if sources[1:] else await self._own_summary(sources[0])
         compares = any(part.subjects for part in await self._parts())
         if await self._is_near_miss() or compares or await self._listed_measures():
             return []
+        [found] = await context.search([context.question])
+        if len({passage.source for passage in found[:COMPANY]}) == 1:
+            document = await context.document(found[0].source.id)
+            if await asyncio.to_thread(covers, context.question, document):
+                return await self._own_summary(document.source)
         return await lead_findings(context)
+
+    async def _own_summary(self, source: Source) -> list[Finding]:
+        document = await self._context.document(source.id)
+        return await asyncio.to_thread(own_summary, document, self._context.language)
 
     async def _parts(self) -> list[QuestionPart]:
         context = self._context
         names = (await self._identities()).scope(context.question).names
         parts, measures = question_parts(context.question, context.language, names), await self._measures
-        return with_measures(parts, measures) if parts else measure_parts(context.question, measures, names)
+        return measure_parts(context.question, measures, names) or with_measures(parts, measures)
 
     async def _listed_measures(self) -> list[Series]:
         """Those that are a whole part of the question, and not just a word in it."""
@@ -137,34 +182,36 @@ class ExtractiveStrategy:
 
     async def _is_near_miss(self) -> bool:
         """Whether nothing that is asked is answered. What is not, for all that came close, becomes a gap."""
-        context, measures, parts = self._context, await self._measures, await self._parts()
-        asked = [query for part in parts if not measures_of(part.item, measures) for query in part.queries]
-        asked = asked if parts else [context.question]
+        context, parts = self._context, await self._parts()
+        queries = [query for part in parts for query in part.queries] or [context.question]
+        asked = [query for plan in part_sections(parts) for query in await self._to_search(plan)]
+        asked = asked if parts else queries
         of_subjects = {query for part in parts if part.subjects for query in part.queries}
         missed = 0
         for query, passages in zip(asked, await context.search(asked), strict=True):
             words = await asyncio.to_thread(missing_words, query, passages)
             if words or (passages and (query in of_subjects or not parts) and passages[0].score < BEARS_ON):
-                context.unanswered.add(
-                    label(
-                        context.language,
-                        "gap_near_miss",
-                        topic=query if query in of_subjects else ", ".join(words) or query,
-                    )
-                )
+                topic = query if query in of_subjects else ", ".join(words) or query
+                context.unanswered.add(label(context.language, "gap_near_miss", topic=topic))
                 missed += 1
-        return missed == len(asked) and not await self._listed_measures()
+        return missed == len(queries)
 
     async def write(self, sections: Sequence[SectionEvidence], synthesis: Synthesis) -> list[Draft]:
+        context = self._context
+
         async def write_section(section: SectionEvidence) -> Draft:
             draft = await self.quote(section)
-            await settle(self._context, [draft], "writing")
-            await illustrate(self._context, section, draft)
-            await finish_section(self._context, draft)
+            await settle(context, [draft], "writing")
+            if await self._to_search(section.plan):
+                await illustrate(context, section, draft)
+            elif section.approved and not draft.text and (measures := await self._measures_of(section.plan)):
+                table = series_table(measures, Stored(context.documents), section.id)
+                draft.blocks = [DraftBlock([], visuals=[table])]
+            await finish_section(context, draft)
             return draft
 
         drafts = await asyncio.gather(*map(write_section, sections))
-        await balance_visuals(self._context, drafts, enough=math.inf)
+        await balance_visuals(context, drafts, enough=math.inf)
         return drafts
 
     async def quote(self, section: SectionEvidence) -> Draft:

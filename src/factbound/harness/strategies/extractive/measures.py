@@ -1,45 +1,49 @@
 """The measures that a question names: their values, which open a brief, and the sentences about them."""
 
-import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from factbound.agent.queries import CHANGE
 from factbound.agent.quotations import is_disowned
 from factbound.checking.anaphora import leans_on_previous
-from factbound.core.documents import Document, Span
+from factbound.checking.figures.formulas import operand_values
+from factbound.checking.quantities import Quantity, find_quantities
+from factbound.checking.wording import term_set
+from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.harness.blocks import Sentence
-from factbound.harness.context import RunContext
-from factbound.harness.evidence import Finding, SectionEvidence
-from factbound.harness.figures.comparison import Series
+from factbound.harness.evidence import Finding
+from factbound.harness.figures.definitions import defined_measures
+from factbound.harness.figures.series import COMPARING, Series, is_stated
 from factbound.harness.strategies.extractive.outline import QuestionPart
-from factbound.harness.strategies.extractive.quotable import is_quotable
+from factbound.harness.strategies.extractive.quotable import in_turns, quotable_runs
 from factbound.reading.terms import terms
-from factbound.retrieval.corpus import Passage
-from factbound.retrieval.documents import search_within
-from factbound.retrieval.relevance import BEARS_ON, best_first, relevance
+from factbound.retrieval.cells import series_of
 from factbound.retrieval.scope import years_in
 
-FEW_PARTS = 3
-PASSAGES, SENTENCES = 20, 3  # that are read, and that are quoted, for one measure of one document
+RUNS, RUN_SENTENCES = 4, 4  # that are quoted from one document; one fewer, and half as long, in a comparison
+MAIN_PART = 0.9  # of a total, which then goes by that part's name too, as revenue does by "net sales"
+DISCUSSED_WITHIN = 6  # blocks after a table
+NAMED_WITHIN = 5  # terms from a sentence's start
 
 _CHANGES = frozenset(terms("growth change trend"))
-_QUALIFIERS = frozenset(terms("total consolidated fiscal company"))
+_QUALIFIERS = frozenset(terms("total consolidated fiscal company year"))
 
 
 def measures_of(title: str, measures: Sequence[Series]) -> list[Series]:
     """Those that a part of the question, such as "revenue growth", asks for."""
-    return [series for series in measures if set(terms(series.asked)) == set(terms(title)) - _CHANGES]
+    asked = term_set(title) - _CHANGES
+    return [each for each in measures if asked in (term_set(each.asked), term_set(each.measure) - _CHANGES)]
 
 
 def measure_parts(question: str, measures: Sequence[Series], names: Sequence[str]) -> list[QuestionPart]:
     """One for each measure, if the question has no other words but subjects, years and those of change."""
-    asked = list(dict.fromkeys(series.asked for series in measures))
-    known = terms(" ".join([*names, *asked]))
-    if any(term not in known and not years_in(term) for term in terms(re.sub(CHANGE, " ", question))):
+    known = _QUALIFIERS | term_set(" ".join([*names, *(series.asked for series in measures)]))
+    rest = terms(re.sub(rf"(?i)\b(?:{CHANGE}|{COMPARING})\b", " ", question))
+    if any(term not in known and not years_in(term) for term in rest):
         return []
-    return [QuestionPart(measure, measure, measure) for measure in asked]
+    titles = {term_set(series.measure) - _CHANGES: series.measure for series in measures}
+    return [QuestionPart(title, title, title) for title in titles.values()]
 
 
 def with_measures(parts: Sequence[QuestionPart], measures: Sequence[Series]) -> list[QuestionPart]:
@@ -53,58 +57,97 @@ def with_measures(parts: Sequence[QuestionPart], measures: Sequence[Series]) -> 
     return list(map(whole, parts))
 
 
-async def find_measure(context: RunContext, section: SectionEvidence, series: Series) -> None:
-    """Adds the best sentences that open with the measure's name and give a number."""
-    year, cell = max(series.cells.items())
-    document, query = await context.document(cell.source), f"{series.asked} {year}"
-    found = await search_within(context.corpus, [cell.source], query, PASSAGES)
-    language = document.source.language
-    # A total goes by the names of its few parts too, such as "Net sales".
-    group = {
-        each.row_label for each in document.spans_of(cell.block) if each.row_group == cell.row_group != ""
-    }
-    labels = {series.asked, cell.row_label, *(group if len(group) <= FEW_PARTS else ())}
+def measure_findings(
+    measures: Sequence[Series], documents: Mapping[str, Document], question: str
+) -> list[Finding]:
+    """What the documents say of their measures' last values. Documents take turns, and so do measures."""
+    by_source: dict[str, list[list[tuple[Span, ...]]]] = {}
+    several = any(series.thing for series in measures)
+    for series in (each for each in measures if each.years):
+        document = documents[series.years[max(series.years)].cells[0].source]
+        runs = (run[: RUN_SENTENCES // (1 + several)] for run in _discussion(series, document))
+        believed = [run for run in runs if not is_disowned(run[0], document, question)]
+        by_source.setdefault(document.source.id, []).append(believed)
+    return in_turns([[each.spans for each in in_turns(own)[: RUNS - several]] for own in by_source.values()])
 
-    def bare(text: str) -> str:
-        return " ".join(
-            term for term in terms(text, language) if term not in _QUALIFIERS and not years_in(term)
-        )
 
-    names = tuple(f"{bare(label)} " for label in labels)
+def _discussion(series: Series, document: Document) -> list[tuple[Span, ...]]:
+    """Runs that name the measure and state its value or change, or that discuss a table which has its value.
 
-    def tells(span: Span) -> bool:
-        return (
-            bare(span.text).startswith(names)
-            and not all(map(years_in, re.findall(r"\d+", span.text)))
-            and is_quotable(span)
-            and not leans_on_previous(span.text)
-            and not is_disowned(span, document, context.question)
-        )
+    A segment's figures go by the same names, so a name alone is not enough. No model is needed.
+    """
+    lines = list(_lines(series, document))
+    labels = (series.measure, *defined_measures(series.measure), *(line[-1].row_label for line in lines))
+    names = {_bare(label) for label in labels} - {""}
+    hint = re.compile("|".join(re.escape(name.split()[-1][:4]) for name in names), re.I)
+    printed = {line[-1].text for line in lines}
+    found, table = [], -DISCUSSED_WITHIN
+    for number, block in enumerate(document.blocks):
+        if isinstance(block, Table) and any(printed.intersection(row) for row in block.rows):
+            table = number
+        above = document.blocks[max(table, 0)].headings
+        discusses = number - table < DISCUSSED_WITHIN and block.headings[: len(above)] == above
+        headed = discusses and _bare(" ".join(block.headings[-1:])).startswith(tuple(names))
+        if not isinstance(block, Paragraph) or not (headed or hint.search(block.text)):
+            continue
+        for run in quotable_runs(document, number, len(block.sentences)):
+            for place, span in enumerate(run):
+                if leans_on_previous(span.text) or not (headed or _opens_with(span.text, names)):
+                    continue
+                numbers = [each for each in find_quantities(span.text) if each.kind == "amount"]
+                states = any(_states(each, line) for each in numbers for line in lines)
+                if states or (discusses and numbers):
+                    found.append(((not discusses, block.style == "list_item", not states), run[place:]))
+                    break
+    return [run for _, run in sorted(found, key=lambda each: each[0])]
 
-    def best() -> list[Finding]:
-        spans = [span for passage in found for span in passage.spans if tells(span)]
-        scores = relevance(f"{', '.join(sorted(labels))} {year}", [span.text for span in spans])
-        return [
-            Finding((spans[n],), scores[n] / scores.max())
-            for n in best_first(scores)[:SENTENCES]
-            if scores[n] >= BEARS_ON
-        ]
 
-    section.findings += await asyncio.to_thread(best)
-    section.passages += [passage for passage in found if passage.spans[0].kind != "cell"]
-    # With no sentence the section is left out, but is no gap: the summary has its values.
-    section.passages.append(Passage(document.source, tuple(series.cells.values()), cell.meaning))
+def _opens_with(text: str, names: Iterable[str]) -> bool:
+    splits = (_bare(text).partition(name) for name in names)
+    return any(name and len(before.split()) < NAMED_WITHIN for before, name, _ in splits)
+
+
+def _states(number: Quantity, line: Sequence[Span]) -> bool:
+    """Whether it is the line's last value or change, to two digits or more. Prose may leave out the scale."""
+    values = operand_values(line[-2:])
+    amounts = values[-1].amount, values[-1].amount - values[0].amount
+    gaps = (abs(abs(number.value) - abs(each) / scale) for each in amounts for scale in (1, values[-1].scale))
+    return abs(number.value) >= 10 * number.step and min(gaps) <= number.step / 2
+
+
+def _lines(series: Series, document: Document) -> Iterator[list[Span]]:
+    """The cells, up to its last year, of the measure or of the operand that it is named after."""
+    cells = series.years[max(series.years)].cells
+    named = (each for each in cells if not cells[1:] or term_set(each.row_label) & term_set(series.measure))
+    if not (cell := next(named, None)) or not cell.value:
+        return
+    parts = [
+        each
+        for each in document.spans_of(cell.block)
+        if _bare(cell.row_label) == _bare(cell.row_group.rpartition(": ")[2])
+        if (each.row_group, each.column_label) == (cell.row_group, cell.column_label)
+        if each.value and each.place < cell.place
+        if MAIN_PART * cell.value.amount <= each.value.amount < cell.value.amount
+    ]
+    for each in (cell, *parts):
+        line = series_of(each, document)
+        yield line[: line.index(each) + 1] if each in line else [each]
+
+
+def _bare(text: str) -> str:
+    """Its terms, with a space at each end, and without those that leave a measure the same."""
+    words = [term for term in terms(text) if term not in _QUALIFIERS and not years_in(term)]
+    return f" {' '.join(words)} " if words else ""
 
 
 def measure_sentences(measures: Sequence[Series], documents: Mapping[str, Document]) -> list[Sentence]:
-    """The first and last value of each measure or, of several subjects, of the first measure."""
-    several = len({series.thing for series in measures}) > 1
-    told = [series for series in measures if not several or series.asked == measures[0].asked]
+    """The first and last stated value of each measure or, of several subjects, of the first measure."""
+    stated = [series for series in measures if series.years and is_stated(series)]
     sentences: list[Sentence] = []
-    for series in told:
-        ends = dict((min(series.cells.items()), max(series.cells.items())))
+    for series in (each for each in stated if not each.thing or each.measure == stated[0].measure):
+        ends = {year: series.years[year].cells[0] for year in (min(series.years), max(series.years))}
         last = ends[max(ends)]
-        subject = documents[last.source].source.subject if several or not sentences else ""
+        subject = documents[last.source].source.subject if series.thing or not sentences else ""
         name = series.asked if series.measure.isupper() else series.measure
         values = ", ".join(f"{cell.shown} ({year})" for year, cell in ends.items())
         text = ": ".join(filter(None, (subject, name, values)))

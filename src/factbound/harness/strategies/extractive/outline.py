@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from factbound.harness.context import RunContext
 from factbound.harness.figures import VisualNeed
-from factbound.harness.plan import Plan, PlannedSection
+from factbound.harness.plan import PlannedSection
 from factbound.harness.strategies.extractive.topics import (
     bearing,
     centrality,
@@ -212,14 +212,11 @@ class ExtractivePlanner:
         words = [word for word in question.split() if terms(word, language)]
         return [" ".join(words)] if len(question.split()) > WORDY and words else []
 
-    async def plan(
-        self, survey: dict[str, list[Passage]], parts: Sequence[QuestionPart], *, with_topics: bool
-    ) -> Plan:
-        """A section for each part of the question and, `with_topics`, for the headings that answer it."""
+    async def sections(
+        self, survey: dict[str, list[Passage]], parts: Sequence[QuestionPart]
+    ) -> list[PlannedSection]:
+        """One for each part of the question, and for each heading under which the sources answer it."""
         question, language = self._context.question, self._context.language
-        sections = [_section(part.title, part.query, *part.queries) for part in parts]
-        if not with_topics:
-            return Plan(title=question, sections=sections)
         listed = [set(terms(part.item, language)) for part in parts if part.item]
         asked = [set(terms(part.title, language)) for part in parts]
 
@@ -232,24 +229,25 @@ class ExtractivePlanner:
 
         results = await self._widened(survey)
         topics = [topic for topic in await asyncio.to_thread(_topics, results, language) if is_new(topic)]
-        topics = topics[: max(self._context.effort.sections + SPARE_SECTIONS - len(sections), 1)]
+        topics = topics[: max(self._context.effort.sections + SPARE_SECTIONS - len(parts), 1)]
         # What concerns all the listed things opens the report.
         opening, others = (topics[:1], topics[1:]) if listed else ([], topics)
-        return Plan(
-            title=question,
-            sections=[
-                *(_section(topic.title, question, topic.query) for topic in opening),
-                *sections,
-                *(_section(topic.title, question, topic.query) for topic in _in_reading_order(others)),
-                _section(label(language, "details"), question, question),  # kept only if the rest is thin
-            ],
-        )
+        return [
+            *(_section(topic.title, question, topic.query) for topic in opening),
+            *part_sections(parts),
+            *(_section(topic.title, question, topic.query) for topic in _in_reading_order(others)),
+            _section(label(language, "details"), question, question),  # kept only if the rest is thin
+        ]
 
     async def _widened(self, survey: dict[str, list[Passage]]) -> dict[str, list[Passage]]:
         results = {q: bearing(q, passages) for q, passages in survey.items()}
         question = self._context.question
         results[question] = await with_neighbouring_topics(self._context, question, results[question])
         return results
+
+
+def part_sections(parts: Sequence[QuestionPart]) -> list[PlannedSection]:
+    return [_section(part.title, part.query, *part.queries) for part in parts]
 
 
 def _in_reading_order(topics: list[Topic]) -> list[Topic]:

@@ -1,9 +1,11 @@
 """A brief on the documents themselves: "Summarise this paper", "What are these files about?"."""
 
 import asyncio
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from factbound.core.documents import Document, Source, Span
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding
 from factbound.harness.plan import MAX_SECTIONS, PlannedSection
-from factbound.harness.strategies.extractive.quotable import quotable_runs, readability
+from factbound.harness.strategies.extractive.quotable import in_turns, quotable_runs, readability
 from factbound.harness.strategies.extractive.topics import sums_up, topic_under
 from factbound.reading.sentences import cut_at_word
 from factbound.reading.terms import terms
@@ -25,26 +27,20 @@ ASKING = (
     *("contract", "highlights"),
 )
 NEUTRAL = (
-    "compare",
-    "differ",
-    "explain",
-    "describe",
-    "give",
-    "tell",
-    "say",
-    "find",
-    "main",
-    "key",
-    "points",
-    "two",
+    *("compare", "differ", "explain", "describe", "give", "tell", "say", "find"),
+    *("main", "key", "points", "two"),
 )
+BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve")
 QUESTIONS = ("Summarise this document", "What are these documents about?", "Compare these papers")
 LIKE_WORD, LIKE_QUESTION = 0.68, 0.75  # cosines
 MOST_WORDS = 8
 RUNS, RUN_SENTENCES = 30, 3  # that are weighed for one section
 QUOTED_RUNS = 4  # some may be in the summary already
-OPENING_BLOCKS = 60
+OPENING_BLOCKS, SUMMARY_SENTENCES = 60, 7
+WHOLE_PAGES, THROUGHOUT = range(4, 100), 0.4
+CHAPTER_BLOCKS, CHAPTER_POINTS = 15, 5
 LEAST_SENTENCES = 3  # under a heading, for it to be a section
+_LETTERED = re.compile(r"(?i:appendix )?A\b")  # after numbered sections, the first appendix
 
 
 async def summarised_sources(context: RunContext) -> list[Source]:
@@ -76,17 +72,68 @@ async def overview_sections(context: RunContext, sources: Sequence[Source]) -> l
     return [PlannedSection(title=title, goal=title, queries=[title]) for title in titles]
 
 
-async def overview_findings(context: RunContext, sources: Sequence[Source], title: str = "") -> list[Finding]:
-    """What sums up the document or heading with this title. With no title, what sums up a single document."""
+async def overview_findings(context: RunContext, sources: Sequence[Source], title: str) -> list[Finding]:
+    """What sums up the document or, in a single one, the heading with this title."""
     source = _titled(sources).get(title) or (sources[0] if len(sources) == 1 else None)
     if not source:
         return []
     document = await context.document(source.id)
-    blocks = _topics(document).get(title) if len(sources) == 1 else None
-    if not blocks and title and title not in _titled(sources):
+    if blocks := _topics(document).get(title) if len(sources) == 1 else None:
+        return (await asyncio.to_thread(_central_runs, document, blocks, context.language))[:QUOTED_RUNS]
+    if title not in _titled(sources):
         return []
-    runs = await asyncio.to_thread(_central_runs, document, blocks or _opening(document), context.language)
-    return runs[:QUOTED_RUNS]
+    return await asyncio.to_thread(own_summary, document, context.language, 2 * SUMMARY_SENTENCES)
+
+
+def own_summary(document: Document, language: str, sentences: int = SUMMARY_SENTENCES) -> list[Finding]:
+    """The paragraph that best sums a document up, such as its abstract, and others if there is room."""
+    runs = _central_runs(document, _opening(document), language)
+    first = runs[0].spans[0].block if runs else None
+    runs.sort(key=lambda each: each.spans[0].place if each.spans[0].block == first else math.inf)
+    counts = accumulate(len(finding.spans) for finding in runs)
+    return in_turns([[each.spans for each, count in zip(runs, counts, strict=True) if count <= sentences]])
+
+
+def covers(question: str, document: Document) -> bool:
+    """Whether a question is as broad as a paper or a survey: no word of it narrows their subject."""
+    language, pages = document.source.language, defaultdict[int, list[str]](list)
+    for block in document.blocks:
+        if block.kind == "paragraph" and block.page and not block.furniture:
+            pages[block.page].append(block.text)
+    if len(pages) not in WHOLE_PAGES or document.source.period:
+        return False
+    counts = Counter(term for texts in pages.values() for term in set(terms(" ".join(texts), language)))
+    general = {term for term, count in counts.items() if count >= THROUGHOUT * len(pages)}
+    general.update(terms(document.source.title, language))
+    others = (word for word in question.lower().split() if not set(terms(word, language)) <= general)
+    return all(similarity(word.strip("?,."), NEUTRAL + BROAD).max() >= LIKE_WORD for word in others)
+
+
+def chapter_points(document: Document, subject: str) -> list[tuple[Span, ...]]:
+    """The first main points of the outermost chapter whose heading names a subject, such as "main risks".
+
+    A point is a sentence that opens a subheading, or stands alone above the paragraphs that explain it.
+    """
+    language, chapters = document.source.language, defaultdict[tuple[str, ...], list[int]](list)
+    wanted = set(terms(subject, language)) - set(terms(" ".join(NEUTRAL)))
+    for number, block in enumerate(document.blocks):
+        if block.kind == "paragraph" and block.style == "prose" and not block.furniture:
+            for depth in range(len(block.headings)):
+                chapters[block.headings[: depth + 1]].append(number)
+    named = [
+        path
+        for path, blocks in chapters.items()
+        if CHAPTER_BLOCKS <= len(blocks) < len(document.blocks) / 2
+        if wanted and wanted <= set(terms(path[-1], language))
+    ]
+    blocks = chapters[min(named, key=lambda path: (len(path), len(path[-1])), default=())]
+    points = []
+    for before, number, after in zip(blocks, blocks[1:], blocks[2:], strict=False):
+        opens = document.blocks[before].headings != document.blocks[number].headings
+        lengths = len(document.spans_of(number)), len(document.spans_of(after))
+        if opens or (after == number + 1 and lengths[0] == 1 < lengths[1]):
+            points += [run[:1] for run in quotable_runs(document, number, 1) if not run[0].place]
+    return points[:CHAPTER_POINTS]
 
 
 def _titled(sources: Sequence[Source]) -> dict[str, Source]:
@@ -99,9 +146,12 @@ def _titled(sources: Sequence[Source]) -> dict[str, Source]:
 def _topics(document: Document) -> dict[str, list[int]]:
     """The blocks under each heading of the outermost level that divides the document."""
     topics = defaultdict[str, list[int]](list)
+    numbered = any(heading[:1].isdigit() for block in document.blocks for heading in block.headings)
     for depth in range(1, 4):
         topics.clear()
         for number, block in enumerate(document.blocks):
+            if numbered and any(map(_LETTERED.match, block.headings[:depth])) and len(topics) > 2:
+                break
             if block.kind == "paragraph" and not block.furniture and block.style == "prose":
                 topics[topic_under(block.headings[:depth], document.source)].append(number)
         if len(topics) > 3:
@@ -136,7 +186,10 @@ def _opening(document: Document) -> list[int]:
         n for n, block in enumerate(document.blocks) if block.kind == "paragraph" and not block.furniture
     ]
     summaries = [number for number in prose if sums_up(document.blocks[number].headings)]
-    return list(dict.fromkeys([*summaries[: RUNS // 3], *prose[:OPENING_BLOCKS]]))
+    # Front matter, such as a note on the publisher or the method, stands outside the title's heading.
+    body = [number for number in prose if document.blocks[number].headings[:1] == (document.source.title,)]
+    first = body if len(body) >= len(prose) / 10 else prose
+    return list(dict.fromkeys([*summaries[: RUNS // 3], *first[:OPENING_BLOCKS]]))
 
 
 def _central_runs(document: Document, blocks: Sequence[int], language: str) -> list[Finding]:

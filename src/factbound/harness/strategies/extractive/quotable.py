@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from factbound.checking.anaphora import leans_on_previous, may_lean_on_previous, points_elsewhere
 from factbound.core.documents import Document, Paragraph, Span
+from factbound.harness.evidence import Finding
 from factbound.models.prompts import count_tokens
 from factbound.retrieval.english import is_english
 
@@ -44,6 +46,12 @@ def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tupl
             run.append(span)
     if run:
         yield tuple(run)
+
+
+def in_turns(queues: Sequence[Sequence[tuple[Span, ...]]]) -> list[Finding]:
+    """The first run of each queue, then the second, and so on, with scores that keep that order."""
+    runs = dict.fromkeys(run for turn in zip_longest(*queues) for run in turn if run)
+    return [Finding(run, 1 - place / 1000) for place, run in enumerate(runs)]
 
 
 def readability(run: Sequence[Span], document: Document, language: str) -> float:

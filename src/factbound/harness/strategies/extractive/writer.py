@@ -9,7 +9,7 @@ from factbound.core.report import SUMMARY
 from factbound.harness.blocks import Draft, DraftBlock, Sentence, SummaryDrafts
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence
-from factbound.harness.figures.comparison import Series
+from factbound.harness.figures.series import Series, cells_of
 from factbound.harness.strategies.extractive.findings import RUN_SENTENCES
 from factbound.harness.strategies.extractive.measures import measure_sentences
 from factbound.harness.strategies.extractive.quotable import quotable_runs
@@ -30,22 +30,23 @@ class ExtractiveWriter:
             for run, count in zip(runs, before, strict=False)
             if count < 2 * self._context.effort.quotations
         ]
-        return Draft(section.id, section.plan.title, await self.paragraphs(runs))
+        return Draft(section.id, section.plan.title, await self.paragraphs(runs, section.plan.title))
 
     async def summary(self, lead: Sequence[Finding], named: Sequence[Series]) -> SummaryDrafts:
         """The measures that the question names, and then the sentences that answer best."""
         context = self._context
-        documents = await context.load(cell for series in named for cell in series.cells.values())
-        measures = [DraftBlock(measure_sentences(named, documents))] if named else []
+        documents = await context.load(cells_of(named))
+        values = measure_sentences(named, documents)
         told = await self.paragraphs([finding.spans for finding in lead])
-        summary = Draft(SUMMARY, context.question, [*measures, *told])
+        summary = Draft(SUMMARY, context.question, [DraftBlock(values)] * bool(values) + told)
         return SummaryDrafts(summary, [], [] if named else await context.figures.find_key_figures())
 
-    async def paragraphs(self, runs: Sequence[tuple[Span, ...]]) -> list[DraftBlock]:
-        """Where the documents have several subjects, each paragraph says whose it is."""
+    async def paragraphs(self, runs: Sequence[tuple[Span, ...]], title: str = "") -> list[DraftBlock]:
+        """Where the documents have several subjects, each paragraph or else the title says whose it is."""
         documents = await self._context.load(run[0] for run in runs)
         subjects = {source.subject for source in await self._context.store.documents()} - {""}
-        return _paragraphs(runs, documents, attributed=len(subjects) > 1)
+        titled = all(document.source.title == title for document in documents.values())
+        return _paragraphs(runs, documents, attributed=len(subjects) > 1 and not titled)
 
     async def _runs(self, finding: Finding) -> list[tuple[Span, ...]]:
         """A model's finding may be scattered sentences, which are quoted with what they lean on."""
@@ -66,10 +67,13 @@ def _paragraphs(
     sources = list(dict.fromkeys(run[0].source for run in runs))
     paragraphs: list[DraftBlock] = []
     last: Span | None = None
+    alone = False
     for run in sorted(runs, key=lambda run: (sources.index(run[0].source), run[0].block, run[0].place)):
         document = documents[run[0].source]
         runs_on = last and (last.source, last.block, last.place + 1) == run[0][:3]
-        if not (runs_on and len(paragraphs[-1].sentences) + len(run) <= PARAGRAPH_SENTENCES):
+        # Lone sentences of one subject share a paragraph, which names it once.
+        joins = runs_on or (attributed and alone and len(run) == 1 and last and last.source == run[0].source)
+        if not (joins and len(paragraphs[-1].sentences) + len(run) <= PARAGRAPH_SENTENCES):
             paragraphs.append(DraftBlock([]))
         for span in run:
             subject, sentences = document.source.subject, paragraphs[-1].sentences
@@ -80,5 +84,5 @@ def _paragraphs(
                 else ""
             )
             sentences.append(Sentence(quotation(span, whose, lead), (span,)))
-        last = run[-1]
+        last, alone = run[-1], len(run) == 1
     return paragraphs
