@@ -193,11 +193,9 @@ class EvidenceStore:
             if first.row_group not in (group, "") and not (label and first.row_group.endswith(label)):
                 yield f"(Rows under: {_plain(first.row_group)})"
             group, label = first.row_group, ""
-            # With a cell missing, position no longer tells the column.
-            whole = [cell.column_label for cell in row] == columns
-            names = (
-                "" if whole or not cell.column_label else f"{_plain(cell.column_label)}: " for cell in row
-            )
+            # With a cell missing, position no longer tells the column. A lone row has no line of columns.
+            whole = len(rows) > 1 and [cell.column_label for cell in row] == columns
+            names = ("" if whole or not cell.column_label else f"{_plain(_column(cell))}: " for cell in row)
             named = any(cell.text == cell.row_label for cell in row) or not first.row_label
             lead = "" if named else f"{_plain(first.row_label)}: "
             yield lead + " | ".join(name + self._marked(cell) for name, cell in zip(names, row, strict=True))
@@ -234,8 +232,8 @@ def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
         "" if "|" in first_line or first_line == cells[0].text else first_line
     ):
         yield f"Table: {_plain(caption)}"
-    fullest = max(_in_rows(cells), key=len)
-    if any(columns := list(map(_column, fullest))):
+    rows = _in_rows(cells)
+    if len(rows) > 1 and any(columns := list(map(_column, max(rows, key=len)))):
         yield f"Columns: {_plain(' | '.join(columns))}"
 
 

@@ -6,6 +6,7 @@ A tool is an async function from one query to its results. `@tool` offers it to 
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from math import isqrt
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from factbound.core.settings import AgentSettings
 from factbound.models.messages import Message, Model
 from factbound.models.prompts import clip, prompt
 from factbound.models.wire import as_jpeg
+from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Passage, PictureHit
 from factbound.retrieval.documents import search_within
 from factbound.retrieval.passages import split_passages
@@ -86,7 +88,25 @@ async def text_search(context: ToolContext, query: str) -> list[ToolResult]:
     if transcripts := store.transcripts():
         found = [*found, *await search_within(store.corpus, transcripts, query, k)]
         found = sorted(found, key=lambda passage: -passage.score)[:k]
-    return [ToolResult((passage,)) for passage in found]
+    return [_named_rows(passage, query, context.settings.rows) for passage in found]
+
+
+def _named_rows(passage: Passage, query: str, most: int | None) -> ToolResult:
+    """A table cut to the `most` rows whose names the query holds most fully. Prose stays whole."""
+    rows = {(span.row_group, span.row_label): span for span in passage.spans if span.kind == "cell"}
+    if not most or len(rows) <= most:
+        return ToolResult((passage,))
+    language = passage.source.language
+    asked = set(terms(query, language))
+    # In "Mass (Earth = 1) of Mars", Earth is there to name the column.
+    spare = asked.difference(*(terms(f"{s.lead_in} {s.column_label}", language) for s in passage.spans))
+
+    def named(cell: Span) -> tuple[bool, float, int]:
+        name = set(terms(cell.row_label, language))
+        return bool(name & spare), len(name & asked) / max(len(name), 1), len(name & asked)
+
+    kept = with_rows(passage, set(nlargest(most, rows.values(), key=named)))
+    return ToolResult((kept,), f"{most} of {len(rows)} rows:")
 
 
 @tool("Finds pictures, with their captions. Each query describes a picture.", searches=True)

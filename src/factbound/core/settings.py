@@ -187,6 +187,7 @@ class AgentSettings(SettingsGroup):
     queries: int = Field(default=3, gt=0)  # in one call of a tool
     passages: int = Field(default=5, gt=0)  # for one query
     pictures: int = Field(default=3, gt=0)  # likewise
+    rows: int | None = Field(default=None, gt=0)  # of a table that a search finds: those that the query names
     summarise: bool = False  # an auxiliary model checks and summarises what each source gave
 
 
