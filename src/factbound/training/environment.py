@@ -53,11 +53,11 @@ class NoSources:
 
 
 class TrainingCorpus:
-    """Pictures that score below `least_match` are left out."""
+    """The library as `ask` searches it, less the `hidden` sources. Each distinct search is made once."""
 
-    def __init__(self, library: Library, hidden: Collection[str] = (), least_match: float = 0) -> None:
+    def __init__(self, library: Library, hidden: Collection[str] = ()) -> None:
         self._corpus = library.corpus()
-        self._hidden, self._least_match = frozenset(hidden), least_match
+        self._hidden = frozenset(hidden)
         self._results = LRUCache[str, list[Any]](REMEMBERED_CALLS)
         self._running: dict[str, asyncio.Future[list[Any]]] = {}
         self._since = 0.0
@@ -68,12 +68,10 @@ class TrainingCorpus:
         return await self._once(["text", query], k, lambda depth: self._corpus.search(query, depth))
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
-        hits = await self._once(["about", query], k, lambda depth: self._corpus.search_pictures(query, depth))
-        return [hit for hit in hits if hit.score >= self._least_match]
+        return await self._once(["about", query], k, lambda depth: self._corpus.search_pictures(query, depth))
 
     async def search_by_picture(self, picture: bytes, k: int) -> list[PictureHit]:
-        hits = await self._once([picture], k, lambda depth: self._corpus.search_by_picture(picture, depth))
-        return [hit for hit in hits if hit.score >= self._least_match]
+        return await self._once([picture], k, lambda depth: self._corpus.search_by_picture(picture, depth))
 
     async def document(self, source: str) -> Document:
         return await self._corpus.document(source)

@@ -13,7 +13,6 @@ from factbound.models.messages import Model
 from factbound.retrieval.corpus import Corpus
 from factbound.retrieval.library import Library
 from factbound.retrieval.opening import Place
-from factbound.retrieval.relevance import ANSWERS
 from factbound.runtime.configuration import load_settings
 from factbound.runtime.run import Run
 from factbound.training.environment import Environment, TrainingCorpus
@@ -42,7 +41,7 @@ class Workspace:
 
     def engine(self, split: Split) -> TrainingCorpus:
         hidden = self.folder.summary().test_sources if split == "train" else ()
-        return TrainingCorpus(self.open_library(), hidden, least_match=ANSWERS)
+        return TrainingCorpus(self.open_library(), hidden)
 
     def questions(self, split: Split, most: int | None = None) -> list[Question]:
         """By id, which mixes kinds and sources."""

@@ -35,7 +35,9 @@ async def make_questions_async(
                 write, wanted = QuestionWriter(folder, writer).write, list(assignments(graph, test_sources))
                 made = await each(write, wanted, doing="Writing questions", listener=listener)
             else:
-                made = await asyncio.to_thread(lambda: list(Templates(graph, folder).questions(recipe)))
+                made = await asyncio.to_thread(
+                    lambda: list(Templates(graph, folder, test_sources).questions(recipe))
+                )
             judge, answerer = models.get("judge"), models.get("agent")
             checker = Checker(work.settings.checking, judge)
             filters = Filters(folder, checker, recipe.without_picture, answerer, judge, listener)

@@ -2,27 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, cycle, islice, zip_longest
 
 from factbound.agent.answers import defined_term, definition
 from factbound.agent.scoring import normalise
 from factbound.core.documents import Span, Table
 from factbound.training.folder import DataFolder
 from factbound.training.hypergraph import Hypergraph, Node
+from factbound.training.questions.filters import holds
 from factbound.training.questions.question import Hop, Question
 from factbound.training.recipe import QuestionRecipe, Template
 
 TITLE_WORDS, CLUE_WORDS, QUERY_WORDS = 6, 24, 12
-ROWS_A_TABLE, BRIDGES_A_PICTURE = 200, 2
+ROWS_A_TABLE = 200
 _NUMBER = re.compile(r"(?<![\w.,/–-])\d+(?:[.,]\d+)*(?![\w/–-]|[.,]\d)")
 _ASIDE = re.compile(r"\s*\(([^()]*)\)")
+_FOOTNOTE = re.compile(r" \[[^\[\]]*\.\]")  # as the readers set one into a label
 
 
 class Templates:
-    def __init__(self, graph: Hypergraph, folder: DataFolder) -> None:
-        self._graph, self._folder = graph, folder
+    def __init__(self, graph: Hypergraph, folder: DataFolder, test_sources: Collection[str] = ()) -> None:
+        self._graph, self._folder, self._test_sources = graph, folder, frozenset(test_sources)
         self._pictures: defaultdict[str, list[tuple[Node, list[Span]]]] = defaultdict(list)
         for node in graph.of_kind("picture"):
             if caption := caption_of(node, folder):
@@ -51,8 +53,11 @@ class Templates:
                 yield _question(f"Which term means: {meaning}?", [term, _ASIDE.sub("", term).strip()], hop)
 
     def _tables(self, source: str) -> Iterator[Question]:
-        for table, cell in self._cells(source):
-            yield _question(_about_cell(table, cell, cell.row_label), [cell.text], _cell_hop(table, cell))
+        """One cell of each row, from each column in turn."""
+        for table, rows in self._named_rows(source):
+            for number, (name, cells) in enumerate(rows.items()):
+                cell = cells[number % len(cells)]
+                yield _question(_about_cell(table, cell, name), [cell.text], _cell_hop(table, cell))
 
     def _titles(self, source: str) -> Iterator[Question]:
         for node, caption in self._pictures.get(source, ()):
@@ -82,35 +87,42 @@ class Templates:
                     break
 
     def _bridges(self, source: str) -> Iterator[Question]:
-        """The picture's title is the name of a row in some table, often on a distant page."""
-        for node, caption in self._pictures.get(source, ()):
-            title = _title(caption)
-            for table, cell in self._rows.get(normalise(title), [])[:BRIDGES_A_PICTURE]:
-                text = _about_cell(table, cell, "what this picture shows")
-                hops = lens_hop(caption[0]), _cell_hop(table, cell)
-                yield _question(text, [cell.text], *hops, node=node, subject=title)
+        """For each cell of a row that some picture's title names, often on a distant page."""
+        rows = []
+        for table, named in self._named_rows(source):
+            pictures = defaultdict(list)
+            for node, caption in self._titled[source in self._test_sources]:
+                if len(names := [name for name in named if _names(caption[0].text, name)]) == 1:
+                    pictures[names[0]].append((node, caption))
+            rows += [
+                [_bridge(table, cell, *shown) for cell, shown in zip(named[name], cycle(own))]
+                for name, own in pictures.items()
+            ]
+        yield from filter(None, chain(*zip_longest(*rows)))
 
     @cached_property
-    def _rows(self) -> dict[str, list[tuple[Table, Span]]]:
-        rows = defaultdict(list)
-        for page in self._graph.of_kind("page"):
-            for table, cell in self._cells(page.id):
-                rows[normalise(cell.row_label)].append((table, cell))
-        return rows
+    def _titled(self) -> dict[bool, list[tuple[Node, list[Span]]]]:
+        """By whether they are held out: a question that draws on both sides of the split would be dropped."""
+        sides = defaultdict(list)
+        for node, caption in chain(*self._pictures.values()):
+            if _title(caption):
+                sides[not self._test_sources.isdisjoint(node.sources)].append((node, caption))
+        return sides
 
-    def _cells(self, source: str) -> Iterator[tuple[Table, Span]]:
-        """One cell of each row whose name is its own, from each column in turn."""
+    def _named_rows(self, source: str) -> Iterator[tuple[Table, dict[str, list[Span]]]]:
+        """Of each table, the rows whose name is their own, with the cells whose column's name is too."""
         document = self._folder.document(source)
         for number, table in enumerate(document.blocks):
             if not isinstance(table, Table) or table.furniture or not table.caption:
                 continue
-            names = [row[0] for row in table.rows[:ROWS_A_TABLE]]
-            for row, name in enumerate(names):
-                cells = document.row_spans(number, row)[1:]
+            rows = defaultdict(list)
+            for row in range(min(len(table.rows), ROWS_A_TABLE)):
+                cells = document.row_spans(number, row)[1 + table.grouped_by_column :]
                 cells = [c for c in cells if normalise(c.text) and table.columns.count(c.column_label) == 1]
-                cells = [cell for cell in cells if cell.column_label]
-                if cells and any(map(str.isalpha, name)) and names.count(name) == 1:
-                    yield table, cells[row % len(cells)]
+                if cells := [cell for cell in cells if cell.column_label]:
+                    rows[cells[0].row_label].append(cells)
+            own = {name: same[0] for name, same in rows.items() if len(same) == 1}
+            yield table, {name: cells for name, cells in own.items() if any(map(str.isalpha, name))}
 
 
 def caption_of(picture: Node, folder: DataFolder) -> list[Span]:
@@ -122,13 +134,25 @@ def lens_hop(caption: Span) -> Hop:
     return Hop(tool="image_search_by_lens", fact=caption.text, evidence=(caption,))
 
 
+def _names(title: str, row: str) -> bool:
+    """A row called A or II is named by too many titles."""
+    return len(row.encode()) > 2 and holds(title, row)
+
+
+def _bridge(table: Table, cell: Span, node: Node, caption: list[Span]) -> Question:
+    text = _about_cell(table, cell, "the row that this picture's title names")
+    hops = lens_hop(caption[0]), _cell_hop(table, cell)
+    return _question(text, [cell.text, cell.shown], *hops, node=node, subject=cell.row_label)
+
+
 def _about_cell(table: Table, cell: Span, row: str) -> str:
-    return f"In the table “{table.caption}”, what is the {cell.column_label} of {row}?"
+    return _FOOTNOTE.sub("", f"In the table “{table.caption}”, what is the {cell.column_label} of {row}?")
 
 
 def _cell_hop(table: Table, cell: Span) -> Hop:
-    fact = f"The {cell.column_label} of {cell.row_label} is {cell.text}."
-    return Hop(tool="text_search", query=f"{table.caption} {cell.row_label}", fact=fact, evidence=(cell,))
+    fact = _FOOTNOTE.sub("", f"The {cell.column_label} of {cell.row_label} is {cell.text}.")
+    query = _FOOTNOTE.sub("", f"{table.caption} {cell.column_label} {cell.row_label}")
+    return Hop(tool="text_search", query=query, fact=fact, evidence=(cell,))
 
 
 def _question(

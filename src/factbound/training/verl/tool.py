@@ -14,7 +14,6 @@ from factbound.agent.tools import FOUND_PICTURE_PIXELS, LENS, for_model
 from factbound.core.errors import UnreadableError
 from factbound.models.prompts import data
 from factbound.reading.pictures import open_picture
-from factbound.retrieval.relevance import ANSWERS
 from factbound.training.environment import DEEPER
 from factbound.training.verl.reward import OUTAGE
 
@@ -68,7 +67,7 @@ class RetrieveTool(BaseTool):
             reply = await client.post("/retrieve" if texts else "/retrieve/images", json=body)
             documents = []
             for hits in reply.raise_for_status().json()["result"]:
-                found = [hit["document"] for hit in hits if texts or hit["score"] >= ANSWERS]
+                found = [hit["document"] for hit in hits]
                 documents += [one for one in found if re.split(r"[-.]", str(one["id"]))[0] not in hidden][:k]
             shown = [one["img_url"] for one in documents if "img_url" in one and self.config["sees"]]
             pictures = [picture for url in shown if (picture := await _picture(client, url))]
