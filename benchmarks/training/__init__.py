@@ -1,17 +1,19 @@
-"""Whether SmolLM2-135M learns to search the astronomy book, by the cpu recipe. Run it again to go on."""
+"""Whether small text and vision models learn to search the astronomy book. Run it again to go on."""
 
 import argparse
 import sys
 from contextlib import suppress
 
 from benchmarks import workspace
-from benchmarks.training.stages import STAGES, PausedError, Study
+from benchmarks.training.resuming import PausedError
+from benchmarks.training.stages import STAGES, Study
 
 
 def main(argv: list[str]) -> dict:
     parser = argparse.ArgumentParser(prog="python -m benchmarks training", description=__doc__)
+    named = f"{', '.join(STAGES)}; or gpu, which runs only when it is named"
     parser.add_argument(
-        "--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE", help=", ".join(STAGES)
+        "--only", nargs="+", choices=[*STAGES, "gpu"], default=STAGES, metavar="STAGE", help=named
     )
     parser.add_argument("--seconds", type=float, help="pause at the first chance after this long")
     arguments = parser.parse_args(argv)

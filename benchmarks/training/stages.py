@@ -7,15 +7,17 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks import BOOK
-from benchmarks._stages import kept
+from benchmarks.training.gpu import TRIALS, measure
 from benchmarks.training.intervals import gain, mean
+from benchmarks.training.resuming import PausedError, Resumable, show
 from benchmarks.training.rivals import TEST_QUESTIONS, compare_searches, read_by_base
+from benchmarks.training.vision import VisionStudy
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.trajectory import Trajectory
 from factbound.core.settings import LibrarySettings, Settings
@@ -27,24 +29,20 @@ from factbound.training.hyper_search import grow_graph
 from factbound.training.policy.card import card_of
 from factbound.training.questions.making import make_questions
 from factbound.training.recipe import load_recipe
-from factbound.training.stages import evaluate, train_grpo, train_sft
+from factbound.training.stages import train_grpo, train_sft
 from factbound.training.trajectories import make_demonstrations
 from factbound.training.workspace import Workspace
 
-STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes"]
+STAGES = ["data", "sft", "search_off", "search_cost", "grpo", "tree", "processes", "vision"]
 SEED_EVERY = 12  # of the book's picture files
 SFT_STEPS = 30  # half of the recipe's
 EARLY, LATE = "sft/checkpoint-10", f"sft/checkpoint-{SFT_STEPS}"
 DEMONSTRATIONS = 560
 
 
-class PausedError(Exception):
-    """The time is up."""
-
-
-class Study:
+class Study(Resumable):
     def __init__(self, folder: Path, seconds: float | None) -> None:
-        self._folder, self._deadline = folder, seconds and time.monotonic() + seconds
+        super().__init__(folder, seconds)
         settings = Settings(library=LibrarySettings(look_at_pictures=False))
         self._work = Workspace(folder / "data", folder / "library", load_recipe("cpu"), settings)
 
@@ -55,7 +53,7 @@ class Study:
             grown = grow_graph(work, sorted((BOOK / "media").glob("*.jpg"))[::SEED_EVERY])
             return {**Counter(node.kind for node in grown.nodes.values()), "hyperedges": len(grown.edges)}
 
-        self._kept("library", lambda: work.open_library().index(BOOK).passages)
+        self._index()
         return {
             "graph": self._kept("graph", graph),
             "questions": self._kept(
@@ -68,7 +66,7 @@ class Study:
 
     def sft(self) -> dict:
         def stop_half_way(event: Event) -> None:
-            _show(event)
+            show(event)
             if (event.done or 0) > SFT_STEPS:
                 raise PausedError
 
@@ -109,10 +107,7 @@ class Study:
         return asyncio.run(self._search_cost(self._scores("sft")["calls"]))
 
     def grpo(self) -> dict:
-        if not card_of(out := self._folder / "grpo"):
-            train_grpo(self._work, out, start=self._folder / EARLY, seconds=self._left(), listener=_show)
-        if not card_of(out):
-            raise PausedError
+        out = self._trained(train_grpo, self._work, "grpo", self._folder / EARLY)
         before = self._scores("early-reward", self._folder / EARLY)["reward"]
         after = self._scores("grpo-reward", out)["reward"]
         figures = {"sft_reward": mean(before), "grpo_reward": mean(after), "grpo_gain": gain(before, after)}
@@ -122,6 +117,18 @@ class Study:
 
     def tree(self) -> dict:
         return compare_searches(self._work, self._folder / "tree", self._left)
+
+    def vision(self) -> dict:
+        self._index()
+        return {"vision": VisionStudy(self._folder / "vision", self._left(), self._work).figures()}
+
+    def gpu(self) -> dict:
+        """Needs an 80 GB GPU and torchvision, and neither the book nor the model hub."""
+        folder = self._folder / "gpu"
+        return {"gpu": {name: self._kept(f"gpu-{name}", partial(measure, name, folder)) for name in TRIALS}}
+
+    def _index(self) -> None:
+        self._kept("library", lambda: self._work.open_library().index(BOOK).passages)
 
     def processes(self) -> dict:
         return self._kept("processes", self._two_processes)
@@ -197,32 +204,5 @@ class Study:
     def _scores(
         self, name: str, model: str | Path = "", work: Workspace | None = None, **options: object
     ) -> dict:
-        def score() -> None:
-            results = evaluate(
-                work or self._work, model or self._folder / LATE, most=TEST_QUESTIONS, **options
-            )
-            columns = {
-                key: [getattr(one, key) for _, one in results] for key in ("accuracy", "format", "reward")
-            }
-            steps = [outcome.trajectory.steps for _, outcome in results]
-            columns["template"] = [question.template for question, _ in results]
-            columns["calls"] = [[(c.name, c.arguments) for step in own for c in step.calls] for own in steps]
-            columns["turns"] = [[step.text for step in own] for own in steps]
-            path.write_text(json.dumps(columns), "utf-8")
-
-        if not (path := self._folder / f"scores-{name}.json").exists():
-            self._left()
-            score()
-        return json.loads(path.read_bytes())
-
-    def _kept(self, name: str, produce: Callable):
-        return kept(self._folder, name, lambda: (self._left(), produce())[1])
-
-    def _left(self) -> float | None:
-        if self._deadline and time.monotonic() >= self._deadline:
-            raise PausedError
-        return self._deadline and self._deadline - time.monotonic()
-
-
-def _show(event: Event) -> None:
-    print(event.message, event.done or "", time.strftime("%X"), file=sys.stderr)
+        work, model = work or self._work, model or self._folder / LATE
+        return self._scored(name, work, model, most=TEST_QUESTIONS, **options)

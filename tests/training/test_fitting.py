@@ -1,6 +1,7 @@
 import itertools
 import json
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -9,6 +10,7 @@ from factbound.agent.toolbox import Toolbox
 from factbound.api.asking import ask
 from factbound.core.errors import UsageError
 from factbound.models.messages import Message
+from factbound.training.recipe import load_recipe
 from factbound.training.stages import evaluate, train_experts, train_grpo, train_sft
 from factbound.training.trajectories import experts_in, search_trees
 from tests.support.lessons import answering, calling
@@ -230,13 +232,94 @@ def test_a_training_that_saved_nothing_gives_way_and_an_unfinished_one_is_no_mod
         ask("What is a lahar?", library=work.library, model=str(out))
 
 
-def test_a_recipe_that_cannot_fit_its_gpu_is_refused_before_loading(work, text_model, tmp_path, monkeypatch):
-    from factbound.training.fitting import Fitting, count_weights, torch
+def test_a_frozen_picture_encoder_runs_once_a_picture_and_changes_no_update(
+    work, vision_model, tmp_path, monkeypatch
+):
+    from transformers.models.idefics3.modeling_idefics3 import Idefics3Connector
 
-    card = SimpleNamespace(total_memory=8 * count_weights(text_model, sees=False))
+    only(work, "title")
+    work.recipe.freeze_vision, tiles, connect = True, [], Idefics3Connector.forward
+    monkeypatch.setattr(Idefics3Connector, "forward", lambda self, x: tiles.extend(x) or connect(self, x))
+    kept = weights(train_sft(work, tmp_path / "kept", start=vision_model).folder)
+    assert len(tiles) <= 2 and all("text_model" in name for name in kept)
+    monkeypatch.setattr("factbound.training.policy.local_model.remember_pictures", lambda _: None)
+    tiles.clear()
+    torch.testing.assert_close(kept, weights(train_sft(work, tmp_path / "plain", start=vision_model).folder))
+    assert len(tiles) == 4
+
+
+def test_a_recipe_that_cannot_fit_its_gpu_is_refused_before_loading(work, text_model, tmp_path, monkeypatch):
+    from factbound.training.memory import Launch
+
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
-    adapter = work.recipe.model_copy(update={"precision": "float32"})
-    Fitting(adapter, str(text_model), tmp_path)._require_memory(False)
+    monkeypatch.setattr("factbound.training.fitting.Fitting.launch", lambda *_, **__: Launch(10**6))
+    monkeypatch.setattr("factbound.training.fitting.Fitting.arguments", lambda *_: {})
+    monkeypatch.setattr("factbound.training.fitting.load_model", None)
     with pytest.raises(UsageError, match="on each GPU"):
-        Fitting(adapter.model_copy(update={"full": True}), str(text_model), tmp_path)._require_memory(False)
+        train_sft(work, tmp_path / "out", start=text_model)
+
+
+@pytest.mark.usefixtures("_train_extra")
+def test_which_recipes_fit_an_80_gb_card():
+    from transformers import Qwen3VLConfig
+
+    from benchmarks.training.random_models import QWEN_TEXT
+    from factbound.training.memory import Launch, require_memory
+    from factbound.training.policy.local_model import empty_model
+
+    config = Qwen3VLConfig(text_config=QWEN_TEXT, vision_config={"out_hidden_size": 4096})
+    model, grpo = empty_model(config, sees=True), Launch(80 * 10**9, rollouts=True)
+    for name, launch in (("gpu", grpo), ("paper", grpo._replace(shards=8))):
+        for vllm in (False, True):
+            require_memory(model, load_recipe(name), launch._replace(vllm=vllm))
+    for recipe, launch, cause in (
+        (load_recipe("paper"), grpo, "175 GB on each GPU.*full=false"),
+        (load_recipe("paper"), grpo._replace(shards=2), "87.7 GB"),
+        (load_recipe("gpu", ["grpo.vllm_share=0.9"]), grpo._replace(vllm=True), "lower grpo.vllm_share"),
+        (load_recipe("gpu", ["grpo.vllm_share=0.2"]), grpo._replace(vllm=True), "Raise grpo.vllm_share"),
+    ):
+        with pytest.raises(UsageError, match=cause):
+            require_memory(model, recipe, launch)
+
+
+def test_the_whole_copy_of_a_sharded_adapter_computes_the_same(text_model):
+    from peft import LoraConfig, get_peft_model
+    from torch import distributed
+    from torch.distributed.fsdp import fully_shard
+
+    from factbound.training.policy.local_model import load_model
+    from factbound.training.policy.sharding import whole_copy
+
+    model, ids = load_model(text_model, sees=False, bfloat16=False), torch.tensor([[5, 6, 7]])
+    model = get_peft_model(model, LoraConfig(init_lora_weights=False, task_type="CAUSAL_LM"))
+    before = model(ids).logits
+    with patch.dict("os.environ", GLOO_SOCKET_IFNAME="lo"):
+        distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        copy = whole_copy(fully_shard(model), sees=False, bfloat16=False)
+    finally:
+        distributed.destroy_process_group()
+    torch.testing.assert_close(copy(ids).logits, before)
+
+
+def test_vllm_is_given_a_mark_for_each_picture_and_must_read_the_same_tokens(work, vision_model):
+    """vLLM needs a GPU, so this is a stand-in that expands marks as it does."""
+    from factbound.training.policy.local_model import GenerationRequest, open_local
+    from factbound.training.policy.vllm import VllmSampler
+
+    local = open_local([vision_model], "float32")[0].sampler
+    encoder, pictures = local.encoder, work.folder.pictures_of(only(work, "title"))
+    asked = Message("user", "What?", tuple(pictures))
+    request = GenerationRequest(encoder.encode([asked, Message("assistant", "Hm."), asked]), 4, 1)
+
+    def generate(prompts, images, num_generations):
+        read = encoder.processor(
+            text=encoder.tokenizer.batch_decode(prompts), add_special_tokens=False, images=images
+        )
+        return read["input_ids"], [(7, encoder.end)], None, None, None
+
+    engine = SimpleNamespace(generate=generate)
+    assert VllmSampler(local.model, encoder, 1, engine).generate([request]) == [[7, encoder.end]]
+    engine.generate = lambda prompts, **_: (prompts, [[7]])
+    with pytest.raises(UsageError, match="other tokens"):
+        VllmSampler(local.model, encoder, 1, engine).generate([request])

@@ -121,7 +121,10 @@ def add_stage(stages: Any, run: Callable[..., int], *, library: bool = True) -> 
     if library:
         parser.add_argument("--library", type=Path, metavar="DIR", help="the library to search")
     parser.add_argument(
-        "--recipe", default="cpu", metavar="NAME", help="cpu (the default), paper or a TOML file"
+        "--recipe",
+        default="cpu",
+        metavar="NAME",
+        help="cpu (the default), cpu-vision, gpu, paper or a TOML file",
     )
     parser.add_argument(
         "--set",

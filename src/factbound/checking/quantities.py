@@ -55,9 +55,7 @@ TRAILING_BOUND = re.compile(
     r"(?P<above>\+(?!\s?\d)| or (?:more|higher|above)\b)|(?P<below> or (?:less|fewer)\b)"
 )
 
-QuantityKind = Literal[
-    "amount", "year", "ordinal", "label"
-]  # a label names a thing, as in "A380" or "3.11.2"
+Kind = Literal["amount", "year", "ordinal", "label"]  # a label names a thing, as in "A380" or "3.11.2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +66,7 @@ class Quantity:
     text: str
     start: int
     end: int
-    kind: QuantityKind = "amount"
+    kind: Kind = "amount"
     bound: Bound = "exact"
     scale: float = 1
     spelt: bool = False  # in words

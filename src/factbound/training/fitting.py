@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -25,19 +26,21 @@ from factbound.render.charts import draw_chart
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.journal import digest
 from factbound.runtime.run_folder import write_whole
+from factbound.training.memory import Launch, require_memory
 from factbound.training.policy.card import CARD, SETUP, ModelCard
 from factbound.training.policy.encoding import Encoder
 from factbound.training.policy.local_model import (
     base_of,
-    count_weights,
+    empty_model,
+    load_config,
     load_encoder,
     load_model,
     located,
     uses_bfloat16,
 )
+from factbound.training.policy.vision import vision_weights
 from factbound.training.recipe import Recipe, Schedule
 
-FULL_TRAINING_BYTES = 16  # a weight, its gradient and Adam's two moments, in float32
 MOST_POINTS = 200
 CURVES = {
     "loss": {"loss": "loss"},
@@ -70,7 +73,7 @@ def _points(logs: Sequence[Mapping[str, float]], key: str, label: str) -> list[C
 
 
 # A run may be resumed with other values of these.
-FREE = {"steps", "epochs", "save_steps", "micro_batch", "gradient_checkpointing"}
+FREE = {"steps", "epochs", "save_steps", "micro_batch", "gradient_checkpointing", "vllm_share"}
 
 
 class Trained(BaseModel):
@@ -92,43 +95,56 @@ class Fitting:
     def bfloat16(self) -> bool:
         return uses_bfloat16(self.recipe.precision)
 
-    def load(self) -> tuple[Encoder, dict[str, Any]]:
-        """The encoder, and the trainer's arguments that concern the model."""
-        set_seed(self.recipe.seed)
+    @property
+    def sharded(self) -> bool:
+        return os.environ.get("ACCELERATE_USE_FSDP") == "true"
+
+    @property
+    def vllm(self) -> bool:
+        """Whether rollouts run on vLLM, which cannot be given the processor's options."""
+        wanted = self.recipe.grpo.vllm_share and not self.recipe.processor
+        return bool(wanted and torch.cuda.is_available() and find_spec("vllm"))
+
+    def launch(self, *, rollouts: bool) -> Launch:
+        """Needs a GPU."""
+        state = PartialState()
+        memory = torch.cuda.get_device_properties(state.device).total_memory
+        return Launch(
+            memory, self.bfloat16, self.sharded * state.num_processes, rollouts, rollouts and self.vllm
+        )
+
+    def load(self, *, rollouts: bool = False) -> tuple[Encoder, dict[str, Any]]:
+        """The encoder, and the trainer's arguments that concern the model. What cannot fit is not loaded."""
         self.listener(Event(kind="stage", message=f"Training {self.start}"))
         encoder, lora, full = (
             load_encoder(self.start, self.recipe.processor),
             self.recipe.lora,
             self.recipe.full,
         )
-        self._require_memory(encoder.sees)
+        if self.sharded and encoder.sees and self.recipe.questions.without_picture:
+            # A process whose batch had none would skip the picture encoder, and the others wait for it.
+            raise UsageError("Under FSDP, a vision model's questions must all have a picture.")
+        if torch.cuda.is_available():
+            empty = empty_model(load_config(self.start), sees=encoder.sees)
+            require_memory(empty, self.recipe, self.launch(rollouts=rollouts))
+        set_seed(self.recipe.seed)
         # Weights that are trained stay in float32: small updates would be lost in bfloat16.
         model = load_model(self.start, sees=encoder.sees, bfloat16=self.bfloat16 and not full, trainable=True)
         arguments = {"model": model, "processing_class": encoder.processor}
         if full and isinstance(model, PeftModel):
-            arguments["model"] = model.merge_and_unload().requires_grad_()
-        elif not full and not isinstance(model, PeftModel):
+            arguments["model"] = model = model.merge_and_unload().requires_grad_()
+        frozen = vision_weights(model) if self.recipe.freeze_vision else {}
+        for weight in frozen.values():
+            weight.requires_grad_(False)
+        if not full and not isinstance(model, PeftModel):
             arguments["peft_config"] = LoraConfig(
-                r=lora.rank, lora_alpha=lora.alpha, target_modules="all-linear", task_type="CAUSAL_LM"
+                r=lora.rank,
+                lora_alpha=lora.alpha,
+                target_modules="all-linear",
+                exclude_modules=sorted({name.rpartition(".")[0] for name in frozen}) or None,
+                task_type="CAUSAL_LM",
             )
         return encoder, arguments
-
-    def _require_memory(self, sees: bool) -> None:
-        """Refuses before loading where the weights, gradients and optimiser alone exceed a GPU."""
-        if not torch.cuda.is_available():
-            return
-        per_weight = FULL_TRAINING_BYTES if self.recipe.full else 2 if self.bfloat16 else 4
-        sharded = any(os.environ.get(f"ACCELERATE_USE_{name}") == "true" for name in ("FSDP", "DEEPSPEED"))
-        needed = (
-            count_weights(self.start, sees=sees)
-            * per_weight
-            / (PartialState().num_processes if sharded else 1)
-        )
-        if needed > (present := torch.cuda.get_device_properties(0).total_memory):
-            raise UsageError(
-                f"This recipe needs at least {needed / 1e9:.3g} GB on each GPU, and they have "
-                f"{present / 1e9:.3g} GB. Train an adapter (--set full=false), or use verl."
-            )
 
     def arguments(self, schedule: Schedule, batch: int) -> dict[str, Any]:
         """`batch` is the conversations of one step, over all processes."""
@@ -147,7 +163,9 @@ class Fitting:
             "max_steps": schedule.steps or -1,
             "per_device_train_batch_size": micro_batch,
             "gradient_accumulation_steps": own // micro_batch,
-            "gradient_checkpointing": schedule.gradient_checkpointing,
+            # Gradients that wait for a step's last pass would be whole on every GPU.
+            "accelerator_config": {"gradient_accumulation_kwargs": {"sync_each_batch": self.sharded}},
+            "activation_checkpointing": schedule.gradient_checkpointing,
             "save_steps": schedule.save_steps,
             "seed": self.recipe.seed,
             "use_cpu": on_cpu,
@@ -165,12 +183,15 @@ class Fitting:
             mode="json", include={"full", "lora", "seed", "instructions", "tools", "agent"}
         )
         setup = {"format": 1, "start": located(self.start), "data": digest(data), **shape}
+        setup |= {"freeze_vision": True} if self.recipe.freeze_vision else {}
         setup["schedule"] = schedule.model_dump(mode="json", exclude=FREE)
         state, path = PartialState(cpu=not torch.cuda.is_available()), self.out / SETUP
         with state.main_process_first():
             if path.exists() and any(self.out.rglob(CARD)):
                 earlier = json.loads(path.read_text("utf-8"))
-                if changed := [name for name, value in setup.items() if earlier.get(name) != value]:
+                if changed := [
+                    name for name in setup | earlier if _differs(earlier.get(name), setup.get(name))
+                ]:
                     raise UsageError(
                         f"{self.out} holds a training with another {changed[0]}. Choose a new --out."
                     )
@@ -194,10 +215,14 @@ class Fitting:
             for path in self.out.glob(f"checkpoint-*/{CARD}")
         }
         # Off a GPU, TRL scores every position, for the sake of compilers. On a CPU it doubles the cost.
-        with (
-            patch("trl.trainer.utils._use_triton", lambda _: True) if trainer.args.use_cpu else nullcontext()
-        ):
-            trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
+        sparing = patch("trl.trainer.utils._use_triton", lambda _: True)
+        try:
+            with sparing if trainer.args.use_cpu else nullcontext():
+                trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
+        except torch.OutOfMemoryError as error:
+            raise UsageError(
+                "The GPU ran out of memory. Lower micro_batch or generation_batch, and run it again to go on."
+            ) from error
         state = trainer.state
         if finished := state.global_step >= state.max_steps:
             trainer.save_model(str(self.out))
@@ -211,6 +236,13 @@ class Fitting:
             finished=finished,
             last=_numbers(logs[-1] if logs else {}),
         )
+
+
+def _differs(earlier: Any, now: Any) -> bool:
+    """A setting that is unset now may not have existed then."""
+    if isinstance(earlier, dict) and isinstance(now, dict):
+        return any(_differs(earlier.get(name), value) for name, value in now.items())
+    return bool(earlier != now)
 
 
 def _numbers(log: dict[str, Any]) -> dict[str, float]:

@@ -1,6 +1,9 @@
 """Multi-turn GRPO. TRL does the training; the rollouts come from the loop that `ask` runs."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from datasets import Dataset
@@ -13,6 +16,8 @@ from factbound.training.environment import ACCURACY_WEIGHT, FORMAT_WEIGHT, Episo
 from factbound.training.fitting import Fitting, Trained
 from factbound.training.policy.encoding import IGNORED, Encoder
 from factbound.training.policy.local_model import Rollout, Sampler
+from factbound.training.policy.sharding import whole_copy
+from factbound.training.policy.vllm import VllmSampler, vllm_arguments
 from factbound.training.questions.question import Question
 
 # Gives the outcomes, and the seconds spent searching.
@@ -27,17 +32,10 @@ class _Rollouts:
 
     def __call__(self, prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
         """Each prompt is a question's id, already repeated for each rollout of its group."""
-        recipe, training = self._fitting.recipe, trainer.model.training
-        # Once for all turns: processes take different numbers of them, and must gather weights together.
-        with unwrap_model_for_generation(trainer.model_wrapped, trainer.accelerator) as model:
-            sampler = Sampler(
-                model.eval(), self._encoder, recipe.generation_batch, bfloat16=self._fitting.bfloat16
-            )
-            players = [
-                (Rollout(sampler, temperature=recipe.grpo.temperature), self._questions[p]) for p in prompts
-            ]
+        with self._sampler(trainer) as sampler:
+            rollout = partial(Rollout, sampler, temperature=self._fitting.recipe.grpo.temperature)
+            players = [(rollout(), self._questions[prompt]) for prompt in prompts]
             outcomes, searching = self._play(players)
-            model.train(training)
         transcripts = [rollout.transcript() for rollout, _ in players]
         self._written = {tuple(one.ids): one.written for one in transcripts}
         cut = [(one, one.written.index(1)) for one in transcripts]
@@ -50,6 +48,22 @@ class _Rollouts:
             "outcome": outcomes,
             "search_ms": [1000 * searching / len(prompts)] * len(prompts),
         }
+
+    @contextmanager
+    def _sampler(self, trainer: Any) -> Iterator[Sampler]:
+        """Once for all turns: processes take different numbers of them, and must gather weights together."""
+        fitting, encoder, batch = self._fitting, self._encoder, self._fitting.recipe.generation_batch
+        if trainer.use_vllm:
+            yield VllmSampler(trainer.model, encoder, sys.maxsize, trainer.vllm_generation)
+        elif trainer.is_fsdp_enabled:
+            model = whole_copy(trainer.model, sees=encoder.sees, bfloat16=fitting.bfloat16)
+            yield Sampler(model, encoder, batch, bfloat16=fitting.bfloat16)
+            model.to("meta")  # frees it now, whatever still refers to it
+        else:
+            training = trainer.model.training
+            with unwrap_model_for_generation(trainer.model_wrapped, trainer.accelerator) as model:
+                yield Sampler(model.eval(), encoder, batch, bfloat16=fitting.bfloat16)
+                model.train(training)
 
     def skip_responses(self, _: object, positional: object, inputs: dict[str, Any]) -> None:
         """A forward hook. TRL masks tool responses from the loss only after it has paid to score them."""
@@ -81,7 +95,8 @@ def grpo_trainer(fitting: Fitting, questions: Sequence[Question], play: Play) ->
     if len(questions) < schedule.questions:
         raise UsageError(f"grpo.questions is {schedule.questions}, but there are only {len(questions)}.")
     arguments = fitting.arguments(schedule, schedule.questions * schedule.rollouts)
-    encoder, model = fitting.load()
+    encoder, model = fitting.load(rollouts=True)
+    arguments |= vllm_arguments(model["model"], encoder, fitting.recipe) if fitting.vllm else {}
     fitting.claim(schedule, [question.id for question in questions])
     rollouts = _Rollouts(fitting, encoder, questions, play)
     trainer = _Trainer(

@@ -68,6 +68,7 @@ class GrpoRecipe(Schedule):
     clip_low: PositiveFloat = 0.2
     clip_high: PositiveFloat = 0.28
     iterations: PositiveInt = 1  # updates from one batch of rollouts; clipping acts from the second
+    vllm_share: Annotated[float, Field(ge=0, lt=1)] = 0.5  # of each GPU, where vLLM is installed; 0 is none
 
 
 class ExpertRecipe(SettingsGroup):
@@ -83,6 +84,7 @@ class Recipe(SettingsGroup):
     processor: dict[str, JsonValue] = Field({})  # options of its tokenizer or processor
     precision: Precision = "auto"
     full: bool = False  # train every weight, not a LoRA adapter; experts are always adapters
+    freeze_vision: bool = False  # train only the language model, not what turns pictures into its tokens
     seed: int = 0
     generation_batch: PositiveInt = 32
     instructions: str = ""

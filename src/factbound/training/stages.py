@@ -37,7 +37,8 @@ def train_sft(
     listener: Listener = ignore,
 ) -> "Trained":
     """Run again, it goes on from its last checkpoint. After `seconds` it saves one and stops."""
-    return _sft(work, _fitting(work, start, out, seconds, listener), _solutions(work, examples))
+    solutions = _solutions(work, examples)  # before the trainers, which are slow to import
+    return _sft(work, _fitting(work, start, out, seconds, listener), solutions)
 
 
 def train_grpo(
@@ -48,7 +49,8 @@ def train_grpo(
     seconds: float | None = None,
     listener: Listener = ignore,
 ) -> "Trained":
-    return _grpo(work, _fitting(work, start, out, seconds, listener), work.questions("train"))
+    questions = work.questions("train")
+    return _grpo(work, _fitting(work, start, out, seconds, listener), questions)
 
 
 def train_experts(
@@ -97,9 +99,10 @@ def evaluate(
     most: int | None = None,
     temperature: float = 0,
     corpus: Corpus | None = None,
+    questions: Sequence[Question] = (),
 ) -> list[tuple[Question, Episode]]:
-    """One rollout of each test question. A trained model is prompted as it was trained."""
-    questions = work.questions("test", most)
+    """One rollout of each test question, or of `questions`. A trained model is prompted as it was trained."""
+    questions = questions or work.questions("test", most)
     require_extra("Running a model in this process")
     from transformers import set_seed
 
@@ -108,8 +111,10 @@ def evaluate(
     if card := card_of(Path(model)):
         prompted = {"instructions": card.instructions, "tools": card.tools, "agent": card.agent}
         work = replace(work, recipe=work.recipe.model_copy(update=prompted))
-    corpus = corpus or work.engine("test")
-    (local,) = open_local([os.fspath(model)], work.recipe.precision, work.recipe.generation_batch)
+    corpus, recipe = corpus or work.engine("test"), work.recipe
+    (local,) = open_local(
+        [os.fspath(model)], recipe.precision, recipe.generation_batch, {} if card else recipe.processor
+    )
     set_seed(work.recipe.seed)
     players = [(replace(local, temperature=temperature), question) for question in questions]
     return list(

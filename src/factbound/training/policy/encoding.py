@@ -28,9 +28,11 @@ class Encoded:
     ids: list[int] = field(default_factory=list)
     written: list[int] = field(default_factory=list)  # 1 for each token that is in the loss
     pictures: list[Image.Image] = field(default_factory=list)
+    marked: list[int] = field(default_factory=list)  # the ids, with one mark in place of a picture's tokens
 
-    def add(self, ids: Sequence[int], *, written: bool = False) -> None:
+    def add(self, ids: Sequence[int], *, written: bool = False, marked: Sequence[int] = ()) -> None:
         self.ids += ids
+        self.marked += marked or ids
         self.written += [int(written)] * len(ids)
 
 
@@ -52,6 +54,7 @@ class Encoder:
         if not (closing := self._special.search(after)):
             raise UsageError(f"The chat template of {self.tokenizer.name_or_path} ends a turn with no token.")
         self._closing, self.end = closing[0], self.special[closing[0]]
+        self.unwritten = [token for token in self.special.values() if token != self.end]  # never sampled
         self._lead = before.removeprefix(self._rendered(_EXCHANGE[:1]))
         self._lead = self._lead if self._lead.isspace() else ""
         self.pad = self.end if self.tokenizer.pad_token_id is None else self.tokenizer.pad_token_id
@@ -100,7 +103,7 @@ class Encoder:
         pictures = [Image.open(io.BytesIO(data)).convert("RGB") for one in messages for data in one.pictures]
         if pictures:
             inputs = self.processor(text=[text], images=[pictures], add_special_tokens=False)
-            encoded.add([int(token) for token in inputs["input_ids"][0]])
+            encoded.add([int(token) for token in inputs["input_ids"][0]], marked=self._ids(text))
             encoded.pictures += pictures
         else:
             encoded.add(self._ids(text))

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 import transformers
+from accelerate import init_empty_weights
 from peft import PeftModel
 from transformers import DynamicCache, GenerationConfig
 
@@ -23,6 +24,7 @@ from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Run
 from factbound.training.policy.card import card_of, require_finished
 from factbound.training.policy.encoding import Encoded, Encoder
+from factbound.training.policy.vision import remember_pictures
 from factbound.training.recipe import Precision
 
 
@@ -58,15 +60,17 @@ def load_encoder(name: str | Path, options: Mapping[str, Any] | None = None) -> 
 
 def load_model(name: str | Path, *, sees: bool, bfloat16: bool, trainable: bool = False) -> Any:
     """With its adapter on, if the name is an adapter's."""
-    kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     base = base_of(name)
     if not torch.cuda.is_available():
         # A CPU needs no copy of the keys for each attention head, and making one dominates a batch's turn.
         os.environ.setdefault("TRANSFORMERS_SDPA_FORCE_GQA", "1")
     with _explained(base):
-        model = kind.from_pretrained(
+        model = _kind(sees).from_pretrained(
             base, dtype=torch.bfloat16 if bfloat16 else torch.float32, trust_remote_code=False
         )
+    model.requires_grad_(trainable)
+    if sees and not torch.cuda.is_available():
+        remember_pictures(model)  # there, a picture costs more than all the text around it
     return (
         model
         if base == located(name)
@@ -74,11 +78,25 @@ def load_model(name: str | Path, *, sees: bool, bfloat16: bool, trainable: bool 
     )
 
 
-def count_weights(name: str | Path, *, sees: bool) -> int:
-    """From the model's configuration alone."""
-    kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
-    with _explained(base := base_of(name)), torch.device("meta"):
-        return int(kind.from_config(transformers.AutoConfig.from_pretrained(base)).num_parameters())
+def load_config(name: str | Path) -> Any:
+    with _explained(base := base_of(name)):
+        return transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
+
+
+def empty_model(config: Any, *, sees: bool) -> Any:
+    """Its weights have shapes, and take no memory."""
+    with _explained(config.name_or_path), init_empty_weights(include_buffers=False):
+        model = _kind(sees).from_config(config, trust_remote_code=False)
+    model.tie_weights()
+    return model
+
+
+def context_of(model: Any) -> int:
+    return int(getattr(model.config.get_text_config(), "max_position_embeddings", 8192))
+
+
+def _kind(sees: bool) -> Any:
+    return transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
 
 
 @contextmanager
@@ -111,7 +129,7 @@ class GenerationRequest:
 class Sampler:
     def __init__(self, model: Any, encoder: Encoder, batch: int, *, bfloat16: bool) -> None:
         self.model, self.encoder, self._batch, self._bfloat16 = model, encoder, batch, bfloat16
-        self.context_tokens = int(getattr(model.config.get_text_config(), "max_position_embeddings", 8192))
+        self.context_tokens = context_of(model)
         self._waiting: list[tuple[GenerationRequest, asyncio.Future[list[int]]]] = []
         self._serving: asyncio.Task[None] | None = None
 
@@ -132,7 +150,7 @@ class Sampler:
                 group = [(request, reply) for request, reply in alike if not reply.done()]
                 for start in range(0, len(group), self._batch):
                     requests, replies = zip(*group[start : start + self._batch], strict=True)
-                    work = asyncio.ensure_future(asyncio.to_thread(self.generate, requests))
+                    work = asyncio.ensure_future(asyncio.to_thread(self._on_own_gpu, requests))
                     await asyncio.wait([work])
                     for number, reply in enumerate(replies):
                         if reply.done():
@@ -141,6 +159,11 @@ class Sampler:
                             reply.set_exception(error)
                         else:
                             reply.set_result(work.result()[number])
+
+    def _on_own_gpu(self, requests: Sequence[GenerationRequest]) -> list[list[int]]:
+        """A new thread starts on the first GPU, whichever its process has."""
+        with torch.cuda.device(self.model.device.index if self.model.device.type == "cuda" else -1):
+            return self.generate(requests)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[list[int]]:
         first, encoder, device = requests[0], self.encoder, self.model.device
@@ -167,7 +190,7 @@ class Sampler:
             eos_token_id=encoder.end,
             pad_token_id=encoder.pad,
             repetition_penalty=1.0,
-            suppress_tokens=[token for token in encoder.special.values() if token != encoder.end],
+            suppress_tokens=encoder.unwritten,
             use_cache=True,
             **chance,
         )
@@ -279,7 +302,7 @@ class Rollout(LocalPolicy):
         if not self._turns:
             raise ContextOverflowError("A question and its picture alone overflow the model's context.")
         last = self._prompts[-1]
-        whole = Encoded(list(last.ids), list(last.written), last.pictures)
+        whole = Encoded(list(last.ids), list(last.written), last.pictures, list(last.marked))
         whole.add(self._turns[-1], written=True)
         return whole
 
@@ -294,7 +317,10 @@ class Rollout(LocalPolicy):
 
 
 def open_local(
-    names: Sequence[str | Path], precision: Precision = "auto", batch: int = 32
+    names: Sequence[str | Path],
+    precision: Precision = "auto",
+    batch: int = 32,
+    processor: Mapping[str, Any] | None = None,
 ) -> list[LocalPolicy]:
     """Adapters of one base model share its weights."""
     bfloat16, adapted, models = uses_bfloat16(precision), dict[str, Sampler](), []
@@ -303,7 +329,7 @@ def open_local(
         if adapter and (sampler := adapted.get(base)):
             sampler.model.load_adapter(located(name), adapter := f"expert{number}")
         else:
-            encoder = load_encoder(name)
+            encoder = load_encoder(name, processor)
             model = load_model(name, sees=encoder.sees, bfloat16=bfloat16)
             sampler = Sampler(
                 model.to("cuda") if torch.cuda.is_available() else model, encoder, batch, bfloat16=bfloat16
