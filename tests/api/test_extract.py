@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zipfile
 
 import pytest
@@ -108,6 +109,22 @@ def test_a_models_answer_takes_its_cells_value_and_an_invented_one_is_refused(do
         revenue.reason
     )
     assert "refused" in auditor.reason
+
+
+def test_a_model_that_takes_last_years_cell_is_refused(docs):
+    def reply(request):
+        if list(claims_of(request)):
+            return rule(request, lambda claim: "yes")
+        handle, value = re.search(r"1,200 million \| \[(s\d+)\] \$([\d,]+)", request.text).groups()
+        return {"step": {"answer": {"answer": value, "cites": [handle]}}}
+
+    with ChatServer(reply) as server:
+        settings = Settings(model=server.settings())
+        [[cell]] = (
+            row.cells
+            for row in factbound.extract(["Revenue"], docs=docs / "alder.html", settings=settings).rows
+        )
+    assert cell.verdict == "not_found" and "not the cell for 2023" in cell.reason
 
 
 @pytest.mark.parametrize(

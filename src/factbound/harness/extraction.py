@@ -16,6 +16,7 @@ from factbound.agent.tools import TOOLS
 from factbound.agent.trajectory import Observation
 from factbound.checking import Checker, Statement
 from factbound.checking.cache import AnswerCache, key_of
+from factbound.checking.context import DocumentSet
 from factbound.checking.figures.formulas import (
     FormulaError,
     operand_values,
@@ -234,7 +235,7 @@ class Extractor:
         seeds: list[ToolUse | Observation] = [ToolUse("text_search", [question])]
         if likely:
             shown = store.show([_around(likely, await corpus.document(likely.source))])
-            seeds.insert(0, Observation(tool="read", parts=(shown,)))
+            seeds.insert(0, Observation(tool="read", queries=("the likeliest row",), parts=(shown,)))
         toolbox = Toolbox(
             [name for name in TOOLS if not name.startswith("image_")],
             self.settings or AgentSettings(),
@@ -261,6 +262,10 @@ class Extractor:
             return EvidenceCell(
                 text="", verdict=Verdict.UNSUPPORTED, reason="it cites no handle that was shown"
             )
+        if not reply.formula and (
+            year := _year_passed_over(spans[0], column, await store.corpus.document(spans[0].source))
+        ):
+            return EvidenceCell(text="", verdict=Verdict.UNSUPPORTED, reason=f"it is not the cell for {year}")
         if not reply.formula:
             return await self._checked(subject, column, " ".join(reply.answer.split()), spans, store.corpus)
         try:
@@ -301,6 +306,20 @@ def _states(span: Span, column: EvidenceColumn, subject: RowSubject) -> bool:
     measure = term_set(re.sub(r"\d{4}", "", column.question))
     in_time = years & wanted or not (named or (years and wanted))
     return bool(in_time) and measure <= term_set(" ".join([span.meaning, *span.headings[-1:]]))
+
+
+def _year_passed_over(cell: Span, column: EvidenceColumn, document: Document) -> int | None:
+    """The year that is wanted, if the cell is another's and its row has that one too.
+
+    The checker cannot tell: a column that names no year claims none.
+    """
+    own = year_of_source(document.source)
+    if not (own and cell.value) or year_in(column.question):
+        return None
+    wanted = own - column.periods_back
+    row = DocumentSet({cell.source: document}).rows(cell)
+    years = {year_in(each.value.period) for each in row if each.value}
+    return wanted if wanted in years and year_in(cell.value.period) not in (wanted, None) else None
 
 
 def _stated(span: Span, document: Document) -> EvidenceCell:
