@@ -21,7 +21,9 @@ def write(root, *names):
 
 def test_assets_are_neither_read_nor_listed(tmp_path):
     write(tmp_path, "b/note.txt", "a/note.txt", "Photo.JPG", "old.doc", *(f"code/{n}.py" for n in range(30)))
-    write(tmp_path, "_sources/a.txt", "site.css", ".git/x.md", "~$open.docx", "media/clip.mp4")
+    write(
+        tmp_path, "_sources/a.txt", "searchindex.js", "site.css", ".git/x.md", "~$open.docx", "media/clip.mp4"
+    )
     write(tmp_path, "run/report.md", "run/journal.jsonl", "run/request.json")
     found, unread = find_files([tmp_path, tmp_path / "a"])
     assert [(file.location, file.is_picture) for file in found] == [
@@ -31,6 +33,18 @@ def test_assets_are_neither_read_nor_listed(tmp_path):
     ]
     assert [entry.location for entry in unread] == ["old.doc", "code/0.py and 29 more"]
     assert "save as .docx" in unread[0].cause
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_folder_named_like_a_documentation_tools_is_skipped_only_in_its_site(tmp_path, packed):
+    names = ["_sources/own.txt", "site/_sources/copy.txt", "site/_static/note.txt", "site/index.html"]
+    if packed:
+        (tmp_path / "all.zip").write_bytes(zipped(dict.fromkeys(names, "Text.")))
+    else:
+        write(tmp_path, *names)
+    found, unread = find_files([tmp_path])
+    locations = [file.location.removeprefix("all.zip/") for file in found]
+    assert (locations, unread) == (["_sources/own.txt", "site/index.html"], [])
 
 
 def test_a_missing_path_is_a_usage_error(tmp_path):

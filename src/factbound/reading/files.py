@@ -17,9 +17,10 @@ from factbound.reading.formats import MAIL, RECORDS, ZIP, type_by_name
 from factbound.reading.html.converted import attachments
 from factbound.reading.limits import MAX_FILE_BYTES, check_size, open_archive
 
-_TOOL_FOLDERS = frozenset(
-    ("node_modules", "__pycache__", "__MACOSX", "_static", "_sources", "Common_Content")
-)
+_TOOL_FOLDERS = frozenset(("node_modules", "__pycache__", "__MACOSX"))
+# A documentation tool's folders, known by one of its files beside them. A user may use these names too.
+_SITE_FOLDERS = frozenset(("_static", "_sources", "Common_Content"))
+_SITE_FILES = frozenset(("index.html", "searchindex.js", "conf.py"))
 _ASSET_FOLDER = re.compile(r"(?:^|/)(?:_\w+|assets|static|media|images|img|css|js|fonts|[^/]+_files)/")
 _NO_DOCUMENT = re.compile(
     r"(?i)\.(?:css|scss|js|mjs|map|woff2?|ttf|otf|eot|ico|inv|pyc|lock|tmp|bak|devhelp2?)(?:\.gz)?$"
@@ -158,14 +159,20 @@ def _with_members(file: FoundFile, unread: list[Unread], depth: int = 0) -> Iter
         unread.append(Unread(location=file.location, cause=str(error)))
         return
     runs = tuple(name.removesuffix("journal.jsonl") for name in names if name.endswith("/journal.jsonl"))
+    sites = (name.removesuffix(last) for name in names if (last := name.rpartition("/")[2]) in _SITE_FILES)
+    skipped = (*runs, *(f"{site}{folder}/" for site in set(sites) for folder in _SITE_FOLDERS))
     for name in names:
-        if not (name.startswith(runs) or any(map(_is_passed_over, name.split("/")))):
+        if not (name.startswith(skipped) or any(map(_is_passed_over, name.split("/")))):
             inner = FoundFile(file.path / name, file.root, f"{file.location}/{name}")
             yield from _with_members(inner, unread, depth + 1)
 
 
 def _is_passed_over(name: str) -> bool:
     return name.startswith(".") or name in _TOOL_FOLDERS or bool(_NO_DOCUMENT.search(name))
+
+
+def _is_site_folder(path: Path) -> bool:
+    return path.name in _SITE_FOLDERS and any(os.path.lexists(path.with_name(name)) for name in _SITE_FILES)
 
 
 def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[FoundFile]:
@@ -182,9 +189,9 @@ def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[Found
             continue
         folders = []
         for entry in entries:
-            if _is_passed_over(entry.name):
-                continue
             path, location = folder / entry.name, prefix + printable_name(entry.name)
+            if _is_passed_over(entry.name) or _is_site_folder(path):
+                continue
             if entry.is_symlink():
                 target = Path(os.path.realpath(path))
                 if not any(map(target.is_relative_to, roots)):
@@ -200,8 +207,10 @@ def _walk(root: Path, roots: list[Path], unread: list[Unread]) -> Iterator[Found
 
 
 def _is_walked(target: Path, root: Path) -> bool:
-    names = target.relative_to(root).parts
-    return bool(type_by_name(target.name)) and not any(n.startswith(".") or n in _TOOL_FOLDERS for n in names)
+    inner = target.relative_to(root)
+    is_hidden = any(name.startswith(".") or name in _TOOL_FOLDERS for name in inner.parts)
+    is_of_site = any(_is_site_folder(root / folder) for folder in inner.parents[:-1])
+    return bool(type_by_name(target.name)) and not (is_hidden or is_of_site)
 
 
 def printable_name(name: str) -> str:
