@@ -1,6 +1,7 @@
 """The hooks on images and on the page. Each can be switched off by its name in `report.skip_hooks`.
 
-The two on text are parts of other calls: `section` of a section's review, and `overall` of the opening.
+Three are parts of other calls: `section` of a section's review, `overall` of the ending, and `image` of the
+review too, if the vision model made it.
 """
 
 import asyncio
@@ -25,11 +26,11 @@ WIDE_TABLE = 5  # columns
 
 
 async def _refine_images(context: RunContext, draft: Draft) -> None:
+    read = {context.figures.figure_id(draft.id, each.picture) for each in draft if each.picture}
+    for block in draft.blocks:
+        for visual in block.visuals:
+            visual.beside, visual.pinned = block.text, visual.id in read
     if context.runs_hook("image") and draft.visuals:
-        read = {context.figures.figure_id(draft.id, each.picture) for each in draft if each.picture}
-        for block in draft.blocks:
-            for visual in block.visuals:
-                visual.beside, visual.pinned = block.text, visual.id in read
         kept, notes = await context.figures.refine_images(draft.id, draft.text, draft.visuals)
         context.notes += notes
         by_id = {visual.id: visual for visual in kept}
@@ -74,13 +75,7 @@ async def lead_with_a_figure(context: RunContext, drafts: Sequence[Draft]) -> No
         return
     # A writer who gave the report its title has also chosen this, or chosen none.
     best = summary.opening if summary.heading else await context.figures.opening(visuals)
-    beside_text = {
-        context.figures.figure_id(draft.id, sentence.picture)
-        for draft in drafts
-        for sentence in draft
-        if sentence.picture
-    }
-    if best and (exhibit := best.figure or best.table) and best.id not in beside_text:
+    if best and (exhibit := best.figure or best.table) and not best.pinned:
         for block in (block for draft in drafts for block in draft.blocks):
             block.visuals = [visual for visual in block.visuals if visual is not best]
         exhibit.section = SUMMARY

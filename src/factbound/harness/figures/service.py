@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.core.claims import Evidence
 from factbound.core.documents import Span
 from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
@@ -84,9 +83,6 @@ class FigureService:
 
     def figure_id(self, section_id: str, handle: str) -> str:
         return self._memory(section_id).id_for(handle)
-
-    def picture_evidence(self, section_id: str, handle: str) -> list[Evidence]:
-        return self._memory(section_id).pictures[handle].evidence
 
     def guide(self, section_id: str, *, cells: bool) -> str:
         """How directives work, for a writer whose evidence has `cells` of tables or has none."""
