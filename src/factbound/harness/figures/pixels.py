@@ -56,7 +56,7 @@ def for_model(image: Image.Image, side: int = 1024) -> bytes:
     return _saved(fitted(image, side), "JPEG", quality=88)
 
 
-def contact_sheet(images: Sequence[Image.Image], tile: int = 448, first: int = 1) -> bytes:
+def contact_sheet(images: Sequence[Image.Image], tile: int = 448) -> bytes:
     """Numbered thumbnails in one picture, which suits even a server that takes one picture a request."""
     across, strip, gap = min(len(images), 2 if len(images) == 4 else 3), 36, 12
     images = [fitted(image, tile) for image in images]
@@ -66,7 +66,7 @@ def contact_sheet(images: Sequence[Image.Image], tile: int = 448, first: int = 1
     for number, image in enumerate(images):
         left, top = number % across * width, number // across * height
         pen.rectangle((left, top, left + tile - 1, top + strip - 3), "black")
-        pen.text((left + 8, top + 2), f"Picture {first + number}", "white", font)
+        pen.text((left + 8, top + 2), f"Picture {number + 1}", "white", font)
         sheet.paste(image, (left, top + strip))
     return _saved(sheet, "JPEG", quality=88)
 

@@ -32,7 +32,7 @@ WORTH_A_LOOK = 0.38
 WORTH_A_PLACE = 0.55
 RIGHT_BESIDE = 0.6
 SHORTLISTED = 6  # for a section
-SECTIONS_A_CALL, SHEETS_A_CALL, TILES_A_SHEET = 6, 2, 9
+SECTIONS_A_CALL, TILES_A_SHEET = 3, 12  # a call has one sheet, since some servers take only one picture
 FINDINGS_TOKENS = 250  # of a section's evidence, the most important first
 MOST_CHOSEN = 2  # by the vision model
 ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
@@ -59,7 +59,7 @@ class Shortlist(NamedTuple):
 
 
 Points = dict[PictureCandidate, str]  # the chosen pictures, best first, with the finding that each shows
-# Sections that gather their pictures with `CHOICES.together` share one call to the vision model.
+# Sections that gather their pictures with `CHOICES.together` share their calls to the vision model.
 CHOICES: Batcher[Shortlist, Points] = Batcher()
 
 
@@ -118,18 +118,14 @@ async def _chosen(context: RunContext, vision: ChatModel, shortlist: Shortlist) 
 async def _choose(context: RunContext, vision: ChatModel, shortlists: Sequence[Shortlist]) -> list[Points]:
     """One call, which shows each picture once, and every section's best before any section's next."""
     by_rank = filter(None, chain.from_iterable(zip_longest(*(each.pictures for each in shortlists))))
-    tiles = list({each.key: each for each in by_rank}.values())[: SHEETS_A_CALL * TILES_A_SHEET]
+    tiles = list({each.key: each for each in by_rank}.values())[:TILES_A_SHEET]
     numbers = {tile.key: number for number, tile in enumerate(tiles, 1)}
     offered = [{numbers[p.key]: p for p in each.pictures if p.key in numbers} for each in shortlists]
-    images = [tile.image for tile in tiles if tile.image]
-    sheets = [
-        await asyncio.to_thread(contact_sheet, images[start : start + TILES_A_SHEET], first=start + 1)
-        for start in range(0, len(images), TILES_A_SHEET)
-    ]
+    sheet = await asyncio.to_thread(contact_sheet, [tile.image for tile in tiles if tile.image])
     reply = await look(
         vision,
         "select",
-        sheets,
+        [sheet],
         PictureChoices,
         max_tokens=50 * len(tiles) + 20,
         question=context.question,
