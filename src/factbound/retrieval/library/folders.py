@@ -47,7 +47,7 @@ from factbound.retrieval.library.vectors import (
 from factbound.runtime.events import Event, Listener, ignore
 from factbound.runtime.run_folder import write_whole
 
-KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 32, 4_000_000_000, 90 * 86_400
+KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 500, 4_000_000_000, 90 * 86_400
 # A collection within both limits is embedded whole, in a few seconds.
 SMALL_BYTES, SMALL_PASSAGES = 400_000, 2_000
 SECTIONS = 1_200  # or one a document, if that is more
@@ -158,7 +158,7 @@ def _prune(newest: Path) -> None:
         caches = [(path.stat().st_mtime, path) for path in newest.parent.iterdir() if path.is_dir()]
         total = 0
         for place, (used, folder) in enumerate(sorted(caches, reverse=True)):
-            total += sum(file.stat().st_size for file in folder.rglob("*"))
+            total += sum(file.stat().st_size for file in folder.iterdir())  # keywords add little
             if folder != newest and (
                 place >= KEPT_CACHES or total > KEPT_BYTES or time.time() - used > KEPT_SECONDS
             ):
