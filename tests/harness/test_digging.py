@@ -110,6 +110,17 @@ def test_a_review_that_fails_accepts_nothing(tmp_path):
     assert not {"plan", "writing"} & {note.stage for note in notes(report, "accepted")}
 
 
+def test_writers_learn_of_the_planned_visual_and_the_ending_of_what_research_did_not_find(tmp_path):
+    section = {"title": "Eruptions", "goal": "", "visuals": [{"form": "table", "subject": "its dates"}]}
+    script = with_roles(
+        plan=lambda _: {"title": "Kessa", "overview": "", "sections": [section]},
+        research=lambda request: {"findings": ["s1 s2 s3 s4"], "gaps": ["the cost"]},
+    )
+    _, requests = scripted_report(script, tmp_path)
+    assert all("a table of" in of_role(requests, role)[0] for role in ("research", "write"))
+    assert "Not found by research: the cost" in of_role(requests, "conclude")[0]
+
+
 def accounting(*coverage):
     return with_roles(
         plan=lambda request: play(request)["step"]["answer"] | {"asked": ["the cause", "the cost"]},

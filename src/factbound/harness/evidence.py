@@ -80,5 +80,6 @@ class Synthesis:
     owns: dict[str, str] = field(default_factory=dict)  # by section id
     conflicts: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    not_found: list[str] = field(default_factory=list)  # that researchers looked for in vain
     arguments: list[str] = field(default_factory=list)  # that are left to the conclusion
     lead: list[Finding] = field(default_factory=list)  # kept out of the sections, for a quoted summary

@@ -75,6 +75,7 @@ class FullStrategy:
 
     async def write(self, sections: Sequence[SectionEvidence], synthesis: Synthesis) -> list[Draft]:
         drafts = await asyncio.gather(*(self._write_section(each, sections, synthesis) for each in sections))
+        synthesis.not_found = [gap for section in sections for gap in section.gaps]
         await balance_visuals(self._context, drafts, enough=0.5)
         return drafts
 
