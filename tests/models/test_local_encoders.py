@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from factbound.models.local import MULTILINGUAL_ENCODER, picture_encoder, reranker, text_encoder
+from factbound.models.local import (
+    MULTILINGUAL_ENCODER,
+    local_encoder,
+    picture_encoder,
+    reranker,
+    text_encoder,
+)
 from factbound.models.local.catalogue import GRAPHS, usual_prefixes
 from tests.support.drawings import shape
 
@@ -17,13 +23,25 @@ TEXTS = [
 
 
 @pytest.mark.parametrize(
-    "run", [lambda t: text_encoder().encode_passages(t), lambda t: reranker().score("Venus", t)]
+    "run",
+    [
+        lambda t: text_encoder().encode_passages(t),
+        lambda t: reranker().logits([("Venus", each) for each in t]),
+    ],
 )
 def test_a_result_does_not_depend_on_its_batch_or_on_other_threads(run):
     with ThreadPoolExecutor(4) as pool:
         alone = np.concatenate(list(pool.map(run, [[text] for text in TEXTS])))
     assert np.array_equal(run(TEXTS), alone)
     assert np.array_equal(run(TEXTS[::-1] * 10)[-4:], alone[::-1])
+
+
+def test_a_recurring_text_is_encoded_once(monkeypatch):
+    encoder = local_encoder()
+    expected = encoder.encode_passages(TEXTS)
+    assert np.array_equal(encoder.encode_recurring(TEXTS), expected)
+    monkeypatch.setattr(encoder.model, "run", None)
+    assert np.array_equal(encoder.encode_recurring(TEXTS[::-1]), expected[::-1])
 
 
 def test_odd_texts_give_unit_vectors():

@@ -1,6 +1,4 @@
-import numpy as np
 import pytest
-from cachetools import LRUCache
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,7 +6,7 @@ from factbound.reading import read_text
 from factbound.retrieval.english import english_among, is_english
 from factbound.retrieval.keywords import keyword_scores
 from factbound.retrieval.passages import WINDOW_CHARACTERS, query_windows, split_passages
-from factbound.retrieval.relevance import ANSWERS, BEARS_ON, embed, relevance, remembered
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, embed, relevance
 from factbound.retrieval.search import rank_passages
 
 VENUS = "Venus is the hottest planet because its thick atmosphere of carbon dioxide traps the Sun's heat."
@@ -93,19 +91,6 @@ def test_jargon_is_english_only_among_english_headings():
     jargon, english = "Lockdep-RCU Splat", ["The scheduler", "Memory barriers", "Power states"] * 2
     assert english_among([jargon, "全局锁", *english])[:2] == [True, False]
     assert english_among([jargon, "Wie entstehen Sterne und Planeten?"]) == [False, False]
-
-
-def test_the_memo_computes_a_text_once_and_forgets_the_oldest():
-    asked, memo = [], LRUCache(2)
-
-    def lengths(texts):
-        asked.extend(texts)
-        return np.array([len(text) for text in texts])
-
-    assert remembered(memo, "q", ["a", "bb", "a", "ccc"], lengths).tolist() == [1, 2, 1, 3]
-    assert remembered(memo, "q", ["ccc", "a"], lengths).tolist() == [3, 1]
-    remembered(memo, "other", ["a"], lengths)
-    assert asked == ["a", "bb", "ccc", "a", "a"]
 
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=12))

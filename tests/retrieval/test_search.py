@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.core.documents import Document, Paragraph, Source, Table
+from factbound.models.local import reranker
 from factbound.reading import read_text
 from factbound.retrieval.answers import find_answer, missing_words
 from factbound.retrieval.documents import search_documents
@@ -99,6 +100,7 @@ COSTS = read_text(
         ("How much did wind power cost in 1995?", None, ["1995"]),
         ("Was wind power first sold in bottles?", None, ["bottles"]),
         ("How much does wind power cost? Please answer in Dollars.", "$30", []),
+        ("How large is the cost of wind power?", "$30", []),
         ("How much does geothermal power cost?", None, ["geothermal"]),
     ],
 )
@@ -106,3 +108,14 @@ def test_an_answer_is_marked_and_a_near_miss_is_named(question, answer, missing)
     passages = search_documents([COSTS], question, 3)
     assert missing_words(question, passages) == missing
     assert missing or find_answer(question, passages).text.startswith(answer)
+
+
+@pytest.mark.parametrize(
+    ("query", "stops"), [("When does the ferry leave?", True), ("Who built the pier?", False)]
+)
+def test_the_reranker_stops_once_it_is_sure_of_enough_passages(query, stops, monkeypatch):
+    documents, model, read = [read_text(text) for text in FILLER], reranker(), []
+    score = model.score
+    monkeypatch.setattr(model, "score", lambda query, texts: read.extend(texts) or score(query, texts))
+    assert len(search_documents(documents, query, 3)) == 3
+    assert (len(read) < len(FILLER)) == stops

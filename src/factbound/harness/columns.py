@@ -13,7 +13,7 @@ from factbound.core.claims import Verdict
 from factbound.core.errors import UsageError
 from factbound.core.extraction import EvidenceCell, EvidenceColumn
 from factbound.core.values import Value
-from factbound.retrieval.cells import year_in
+from factbound.retrieval.cell_index import year_in
 
 MOST_COLUMNS = 100
 _OPERAND = re.compile(

@@ -37,7 +37,8 @@ from factbound.harness.columns import mixture_note, worked_cell
 from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.retrieval.answers import find_answer, find_signer, prose_about
-from factbound.retrieval.cells import best_cell, year_in
+from factbound.retrieval.cell_index import year_in
+from factbound.retrieval.cells import best_cell
 from factbound.retrieval.corpus import CombinedCorpus, Corpus, Passage
 from factbound.retrieval.documents import DocumentCorpus
 from factbound.retrieval.relevance import BEARS_ON

@@ -35,7 +35,7 @@ _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b")
 _WHETHER = re.compile(r"(?:is|are|was|were|do|does|did|has|have|may|can|must|should|will) ", re.I)
 _WORD = re.compile(r"[^\W_]+(?:[.,]\d+)*")
 
-Prose = tuple[Passage, list[Span]]
+PassageProse = tuple[Passage, list[Span]]
 
 
 class ShortAnswer(NamedTuple):
@@ -103,7 +103,7 @@ def find_signer(
     return None
 
 
-def _best_sentence(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:
+def _best_sentence(question: str, readable: Sequence[PassageProse]) -> ShortAnswer | None:
     """For what has no short answer, as a "how" or a "whether" seldom has. The reranker must be sure of it."""
     places = [
         (passage, span) for passage, spans in readable[:2] if passage.score >= ANSWERS for span in spans
@@ -116,7 +116,7 @@ def _best_sentence(question: str, readable: Sequence[Prose]) -> ShortAnswer | No
     return ShortAnswer(span, 0, len(span.text), passage.score)
 
 
-def _marked(question: str, readable: Sequence[Prose]) -> ShortAnswer | None:
+def _marked(question: str, readable: Sequence[PassageProse]) -> ShortAnswer | None:
     contexts = [_context(passage, spans) for passage, spans in readable]
     texts = [
         " ".join([context, *(s.text for s in spans)])
@@ -177,8 +177,8 @@ def missing_words(question: str, passages: Sequence[Passage]) -> list[str]:
     words, missing, doubtful = _WORD.findall(question), [], []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         own = set(terms(word, language))
-        # The new word in "prices evolved" or "drawbacks of dams" asks something of a subject that they have.
-        is_subject = after != "of" and in_best.isdisjoint(terms(before, language))
+        # The new word in "how large", "prices evolved" or "drawbacks of dams" asks something of a subject.
+        is_subject = after != "of" and before.lower() != "how" and in_best.isdisjoint(terms(before, language))
         if years := years_in(word):
             missing += [] if years <= years_in(everywhere) else [word]
         elif word in names and not own <= anywhere:

@@ -9,7 +9,7 @@ from factbound.reading.language import detect_language, is_plain_english
 
 SAMPLE_LENGTH = 600
 PLAIN_SHARE, KNOWN_SHARE = 0.5, 0.6
-MOST, HEADING_LENGTH = 0.7, 100
+MOST, HEADING_LENGTH = 0.7, 120
 TELLING_LENGTH = 4  # shorter words are in the English vocabulary whatever their language
 EVERYDAY_WORDS = 6000  # the reranker's vocabulary is in order of frequency
 _WORD = re.compile(r"[^\W\d_]+")
@@ -23,7 +23,7 @@ def english_among(texts: Sequence[str]) -> list[bool]:
     """A heading full of jargon looks foreign by itself. Among English ones, it is English."""
     evident = sum(_is_evidently_english(text[:SAMPLE_LENGTH]) for text in texts) >= MOST * len(texts)
     return [
-        (evident and text.isascii() and len(text) <= HEADING_LENGTH) or is_english(text) for text in texts
+        (evident and len(text) <= HEADING_LENGTH and _is_plain(text)) or is_english(text) for text in texts
     ]
 
 

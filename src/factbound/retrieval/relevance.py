@@ -1,8 +1,6 @@
 """How well a text answers a query, from 0 to 1. A score depends on that query and that text alone."""
 
-import hashlib
 import math
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,9 +8,8 @@ from functools import partial
 from itertools import groupby
 
 import numpy as np
-from cachetools import LRUCache
 
-from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, reranker, text_encoder
+from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, local_encoder, reranker
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.english import english_among, is_english
@@ -30,10 +27,6 @@ TELLING_ROWS = 3
 # Vectors by whether the multilingual encoder made them, and by their text.
 StoredVectors = Mapping[tuple[bool, str], np.ndarray]
 NONE_STORED: StoredVectors = {}
-
-_logits = LRUCache[bytes, np.ndarray](100_000)
-_vectors = LRUCache[bytes, np.ndarray](20_000)
-_caches_lock = threading.Lock()
 
 
 def relevance(query: str, texts: Sequence[str]) -> np.ndarray:
@@ -96,7 +89,7 @@ def _reranked(query: str, texts: Sequence[str], multilingual: bool) -> np.ndarra
     best = np.full(len(texts), -np.inf)
     for window in windows:
         shown = [with_telling_rows(window, text) for text in texts]
-        logits = remembered(_logits, f"{model.name} {window}", shown, partial(model.score, window))
+        logits = model.score(window, shown)
         # Across languages, and for a part of a query, a reranker can take any "because" for an answer to
         # any "why". The encoder then has a veto.
         if (multilingual or len(windows) > 1) and (rows := np.flatnonzero(logits >= bears_on).tolist()):
@@ -118,28 +111,7 @@ def _cosines(
 
 
 def _embed(texts: Sequence[str], multilingual: bool) -> np.ndarray:
-    encoder = text_encoder(MULTILINGUAL_ENCODER if multilingual else ENGLISH_ENCODER)
-    return remembered(_vectors, encoder.name, texts, encoder.encode_passages)
-
-
-def remembered(
-    cache: LRUCache[bytes, np.ndarray],
-    context: str,
-    texts: Sequence[str],
-    compute: Callable[[Sequence[str]], np.ndarray],
-) -> np.ndarray:
-    """`compute(texts)`, which is asked only for the distinct texts that `cache` lacks."""
-    if not texts:
-        return compute(texts)
-    keys = [hashlib.sha256(f"{context}\0{text}".encode(errors="replace")).digest() for text in texts]
-    with _caches_lock:
-        found = {key: cache[key] for key in keys if key in cache}
-    if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
-        # Copies, since a view would keep its whole batch alive.
-        found |= zip(missing, map(np.array, compute(list(missing.values()))), strict=True)
-        with _caches_lock:
-            cache.update(found)
-    return np.array([found[key] for key in keys])
+    return local_encoder(MULTILINGUAL_ENCODER if multilingual else ENGLISH_ENCODER).encode_recurring(texts)
 
 
 def with_telling_rows(query: str, text: str) -> str:

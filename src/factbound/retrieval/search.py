@@ -26,6 +26,7 @@ from factbound.retrieval.scope import Identities
 from factbound.retrieval.structure import ALONE, BESIDE_RERANKER, DocumentIndex, Signals, names_table
 
 FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10  # passages that the reranker reads
+BATCH = 8  # that it reads before it asks whether there are enough
 POOL, A_HEADING = 5, 3
 FEEDBACK_PASSAGES, FEEDBACK_TERMS = 5, 12
 MAX_EMBEDDED = 400
@@ -132,7 +133,7 @@ def search(index: PassageIndex, query: str, k: int) -> list[TextHit]:
     """The best `k` passages, with scores on the scale of `relevance`."""
     if k < 1 or not query.strip():
         return []
-    found, count = _Candidates(index, query), max(FIRST_ROUND, k)
+    found, count = _Candidates(index, query, k), max(FIRST_ROUND, k)
     first = index.candidates([query], POOL * count)[0]
     structured = found.by_structure(first)
     found.consider(structured, count - KEYWORD_ROUND // 2)
@@ -161,8 +162,8 @@ def search(index: PassageIndex, query: str, k: int) -> list[TextHit]:
 class _Candidates:
     """The passages that the reranker has read for one query."""
 
-    def __init__(self, index: PassageIndex, query: str) -> None:
-        self._index, self._query = index, query
+    def __init__(self, index: PassageIndex, query: str, k: int) -> None:
+        self._index, self._query, self._wanted = index, query, max(k, BATCH)
         self.scope = index.identities.scope(query)
         self.hits: list[TextHit] = []  # best first
         self.long_documents: set[str] = set()
@@ -172,6 +173,12 @@ class _Candidates:
     @property
     def sure(self) -> bool:
         return bool(self.hits) and self.hits[0].score >= SURE
+
+    @property
+    def enough(self) -> bool:
+        """Sure hits, from several documents. Within a long one, structure must choose among many."""
+        sure = Counter(hit.passage.source for hit in self.hits if hit.score >= SURE)
+        return not self.long_documents and sum(min(n, A_HEADING) for n in sure.values()) >= self._wanted
 
     def by_structure(self, first: Sequence[TextHit]) -> list[TextHit]:
         """The passages of the likeliest long documents, best first, with each named subject's in turn."""
@@ -200,15 +207,17 @@ class _Candidates:
         return list(map(TextHit, document.passages, odds.tolist()))
 
     def consider(self, hits: Sequence[TextHit], count: int, leaders: int | None = None) -> None:
-        """Has the reranker read `count` more of the hits. Those of the wrong company or year come last."""
+        """Has the reranker read up to `count` more hits. Those of the wrong company or year come last."""
         seen = {hit.passage.identity for hit in self.hits}
         unseen = {hit.passage.identity: None for hit in hits if hit.passage.identity not in seen}
         new = [hit for hit in hits if unseen.pop(hit.passage.identity, True) is None]
         new.sort(key=lambda hit: self.scope.is_wrong(hit.passage))
         chosen = _varied(new, count, leaders=leaders) if leaders is not None else new[:count]
-        for named in (True, False):
-            passages = [hit.passage for hit in chosen if (hit.passage.source in self.scope.named) == named]
-            self.hits += map(TextHit, passages, self._scores(passages, named).tolist())
+        while chosen and not self.enough:
+            batch, chosen = chosen[:BATCH], chosen[BATCH:]
+            for named in (True, False):
+                passages = [hit.passage for hit in batch if (hit.passage.source in self.scope.named) == named]
+                self.hits += map(TextHit, passages, self._scores(passages, named).tolist())
         self.hits.sort(key=lambda hit: -hit.score)
 
     def _scores(self, passages: Sequence[IndexedPassage], named: bool) -> np.ndarray:
@@ -243,7 +252,7 @@ class _Candidates:
         passages = [hit.passage for hit in self.hits]
         odds = np.log(scores / (1 - scores))
         odds += [self._structure.get(passage.entry, USUAL_STRUCTURE) for passage in passages]
-        if not self.sure:
+        if not (self.sure or self.long_documents):  # beside structure, it adds only time
             odds += MEANING_WEIGHT * similarity(self.scope.query, list(map(self._shown, passages)))
         return [
             TextHit(passages[row], hit.score) for row, hit in zip(best_first(odds), self.hits, strict=True)

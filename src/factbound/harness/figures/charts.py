@@ -26,7 +26,7 @@ from factbound.harness.figures.visual import Visual, VisualError, save
 from factbound.reading.labels import is_period
 from factbound.render.charts import draw_chart
 from factbound.render.templating import label as localised
-from factbound.retrieval.cells import year_in
+from factbound.retrieval.cell_index import year_in
 
 
 def _point(

@@ -22,7 +22,8 @@ from factbound.harness.columns import read_columns
 from factbound.harness.context import RunContext
 from factbound.harness.extraction import year_of_source
 from factbound.harness.figures.definitions import DEFINITIONS, defined_measures
-from factbound.retrieval.cells import best_cell, has_years, series_of, year_of
+from factbound.retrieval.cell_index import has_years, series_of, year_of
+from factbound.retrieval.cells import best_cell
 from factbound.retrieval.relevance import BEARS_ON
 from factbound.retrieval.scope import Identities, years_in
 

@@ -29,6 +29,7 @@ __all__ = [
     "TextEncoder",
     "answer_marker",
     "cores",
+    "local_encoder",
     "picture_encoder",
     "reranker",
     "text_encoder",
@@ -45,6 +46,10 @@ def text_encoder(
         from factbound.models.embedding_server import ServerTextEncoder
 
         return shared(ServerTextEncoder, name, base_url, api_key)
+    return local_encoder(name)
+
+
+def local_encoder(name: str = ENGLISH_ENCODER) -> LocalTextEncoder:
     precision: Precision = "int8" if name in _MEASURED_IN_INT8 else "int8_blocks"
     return shared(LocalTextEncoder, ModelSpec(name, "text", precision))
 

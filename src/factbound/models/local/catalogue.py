@@ -15,7 +15,10 @@ ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ANSWER_MARKER = "deepset/tinyroberta-squad2"
 PICTURE_ENCODER = "google/siglip-base-patch16-224"
-SAME_VOCABULARY = (MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER)  # XLM-R's
+BASE_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+LARGE_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+MULTILINGUAL_ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+SAME_VOCABULARIES = ((MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER), (BASE_ENTAILMENT, LARGE_ENTAILMENT))
 
 # A shipped graph fits the weights that it was made from, so these never follow the hub's main branch.
 REVISIONS = {
@@ -26,9 +29,9 @@ REVISIONS = {
     MULTILINGUAL_RERANKER: "1427fd652930e4ba29e8149678df786c240d8825",
     ANSWER_MARKER: "12b287c9df677e28b07f0a023850dba68c997dbf",
     PICTURE_ENCODER: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
-    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
-    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7": "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    BASE_ENTAILMENT: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    LARGE_ENTAILMENT: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    MULTILINGUAL_ENTAILMENT: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
 }
 
 GRAPHS = Path(__file__).with_name("graphs")

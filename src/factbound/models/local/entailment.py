@@ -5,13 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factbound.models.local.catalogue import ModelSpec
+from factbound.models.local.catalogue import (
+    BASE_ENTAILMENT,
+    LARGE_ENTAILMENT,
+    MULTILINGUAL_ENTAILMENT,
+    ModelSpec,
+)
 from factbound.models.local.sessions import shared
 from factbound.models.local.texts import PairClassifier
 
-BASE = ModelSpec("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "classifier", "int8")
-LARGE = ModelSpec("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", "classifier", "int8")
-MULTILINGUAL = ModelSpec("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "classifier", "int8")
+BASE = ModelSpec(BASE_ENTAILMENT, "classifier", "int8")
+LARGE = ModelSpec(LARGE_ENTAILMENT, "classifier", "int8")
+MULTILINGUAL = ModelSpec(MULTILINGUAL_ENTAILMENT, "classifier", "int8")
 CLAIM_TOKENS = 96  # of a longer claim, only the last have states
 # The last layers keep the verdict, but forget which words it was about.
 STATES_LAYERS = {BASE: 10, LARGE: 18, MULTILINGUAL: 10}

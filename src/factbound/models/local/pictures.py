@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from factbound.models.local.catalogue import ModelSpec
-from factbound.models.local.sessions import Inputs, LocalModel, shared
+from factbound.models.local.sessions import LocalModel, shared
 from factbound.models.local.texts import TextModel
 
 if TYPE_CHECKING:
@@ -18,21 +18,18 @@ class PictureEncoder:
         self.name = name
 
     def encode_pictures(self, images: Sequence["Image.Image"]) -> np.ndarray:
-        side = self._picture_tower.details["side"]
+        tower = shared(LocalModel, ModelSpec(self.name, "picture", "int8_blocks"))
+        side = tower.details["side"]
 
-        def inputs_of(image: "Image.Image") -> Inputs:
+        def vector(image: "Image.Image") -> np.ndarray:
             pixels = np.asarray(image.convert("RGB").resize((side, side)), np.float32) / 127.5 - 1
-            return {"pixel_values": pixels.transpose(2, 0, 1)[None]}
+            return tower.run({"pixel_values": pixels.transpose(2, 0, 1)[None]})
 
-        return self._picture_tower.run_each(images, inputs_of)
+        return tower.rows(vector, images)
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         tower = shared(_text_tower, self.name)
-        return tower.model.run_each(texts, lambda text: tower.inputs_of([text]))
-
-    @property
-    def _picture_tower(self) -> LocalModel:
-        return shared(LocalModel, ModelSpec(self.name, "picture", "int8_blocks"))
+        return tower.model.rows(tower.remembered_output, [(text,) for text in texts])
 
 
 def _text_tower(name: str) -> TextModel:

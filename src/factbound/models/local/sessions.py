@@ -8,7 +8,7 @@ in a batch, quantised activations would share their scales.
 import json
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -61,19 +61,26 @@ class LocalModel:
         self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
         self.width: int = self._session.get_outputs()[0].shape[-1]
 
-    def run_each(
-        self, items: Sequence[Item], inputs_of: Callable[[Item], Inputs], *, urgent: bool = False
+    def run(self, inputs: Inputs) -> np.ndarray:
+        """The row of output for one text or picture."""
+        return np.array(self._session.run(None, inputs)[0][0])
+
+    def rows(
+        self, row_of: Callable[[Item], np.ndarray], items: Sequence[Item], *, urgent: bool = False
     ) -> np.ndarray:
-        """One row of output for each item. `urgent` runs have their own pool, and wait for no others."""
+        """`row_of` each item, on every core. `urgent` items have their own pool, and wait for no others."""
         rows = np.empty((len(items), self.width), np.float32)
 
-        def run(number: int) -> None:
-            rows[number] = self._session.run(None, inputs_of(items[number]))[0][0]
+        def work(numbers: Iterator[int]) -> None:
+            for number in numbers:
+                rows[number] = row_of(items[number])
 
         step = RUNS_A_THREAD * cores()
         each = map if urgent and len(items) == 1 else _pool(os.getpid(), urgent).map
         for start in range(0, len(items), step):
-            list(each(run, range(start, min(start + step, len(items)))))
+            # The threads draw from one iterator: a task for each item would cost as much as a short text.
+            numbers = range(start, min(start + step, len(items)))
+            list(each(work, [iter(numbers)] * min(cores(), len(numbers))))
         return rows
 
 

@@ -1,13 +1,14 @@
 """Models that read text: encoders, classifiers of pairs, and the marker of answers."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from factbound.models.local.catalogue import SAME_VOCABULARY, ModelSpec
-from factbound.models.local.sessions import Inputs, LocalModel, shared
+from factbound.models.local.catalogue import SAME_VOCABULARIES, ModelSpec
+from factbound.models.local.sessions import LocalModel, shared
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 # Text past this many characters a token is cut before it is tokenised, so a huge text costs no more.
 CHARACTERS_A_TOKEN = 16
 ANSWER_TOKENS = 40
+REMEMBERED = 20_000  # outputs of one model
+
+Texts = tuple[str, ...]  # one text or one pair
 
 
 class TextEncoder(Protocol):
@@ -39,30 +43,32 @@ class TextModel:
         self.tokenizer = _tokenizer(spec.name, self.model.folder)
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(self.max_tokens)
+        # Asked only as a text's turn comes, so that searches which run side by side share their work.
+        self.remembered_output = lru_cache(REMEMBERED)(self.output)
 
-    def tokens_of(self, texts: Sequence[str]) -> "Encoding":
-        """Of one text or one pair."""
+    def tokens_of(self, texts: Texts) -> "Encoding":
         limit = self.max_tokens * CHARACTERS_A_TOKEN
         # The tokenizer refuses lone surrogates, which JSON and file names can hold.
         first, *second = (text[:limit].encode(errors="replace").decode() for text in texts)
         return self.tokenizer.encode(first, second[0] if second else None)
 
-    def inputs_of(self, texts: Sequence[str]) -> Inputs:
+    def output(self, texts: Texts) -> np.ndarray:
         tokens = self.tokens_of(texts)
         values = {"input_ids": tokens.ids, "token_type_ids": tokens.type_ids}
-        return {name: np.array([values[name]], np.int64) for name in self.model.input_names}
+        return self.model.run({name: np.array([values[name]], np.int64) for name in self.model.input_names})
 
 
 def _tokenizer(name: str, folder: Path) -> "Tokenizer":
-    """The multilingual vocabulary takes most of a second and 280 MB, so its models share one copy."""
+    """A large vocabulary takes up to a second and 280 MB, so models that have the same share one copy."""
     from tokenizers import Tokenizer
 
     def load() -> Tokenizer:
         return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    if name not in SAME_VOCABULARY:
+    family = next((names for names in SAME_VOCABULARIES if name in names), None)
+    if not family:
         return load()
-    first = shared(load, key=SAME_VOCABULARY)
+    first = shared(load, key=family)
     own = Tokenizer(first.model)
     own.normalizer, own.pre_tokenizer = first.normalizer, first.pre_tokenizer
     own.post_processor = first.post_processor
@@ -75,13 +81,17 @@ class LocalTextEncoder(TextModel):
         return self.model.width
 
     def encode_queries(self, texts: Sequence[str]) -> np.ndarray:
-        return self._encode(self.model.details["query_prefix"], texts, urgent=True)
+        return self.model.rows(self.output, self._prefixed("query", texts), urgent=True)
 
     def encode_passages(self, texts: Sequence[str]) -> np.ndarray:
-        return self._encode(self.model.details["passage_prefix"], texts)
+        return self.model.rows(self.output, self._prefixed("passage", texts))
 
-    def _encode(self, prefix: str, texts: Sequence[str], *, urgent: bool = False) -> np.ndarray:
-        return self.model.run_each(texts, lambda text: self.inputs_of([prefix + text]), urgent=urgent)
+    def encode_recurring(self, texts: Sequence[str]) -> np.ndarray:
+        """As `encode_passages`, but a text that this process has lately given costs nothing."""
+        return self.model.rows(self.remembered_output, self._prefixed("passage", texts))
+
+    def _prefixed(self, kind: str, texts: Sequence[str]) -> list[Texts]:
+        return [(self.model.details[f"{kind}_prefix"] + text,) for text in texts]
 
 
 class PairClassifier(TextModel):
@@ -92,11 +102,11 @@ class PairClassifier(TextModel):
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """One row a pair and one column a label. A pair that is too long loses the end of its longer text."""
-        return self.model.run_each(pairs, self.inputs_of)
+        return self.model.rows(self.output, pairs)
 
     def score(self, query: str, texts: Sequence[str]) -> np.ndarray:
-        """A reranker's logit for each text."""
-        return self.logits([(query, text) for text in texts])[:, 0]
+        """A reranker's logit for each text. A pair that this process has lately given costs nothing."""
+        return self.model.rows(self.remembered_output, [(query, text) for text in texts])[:, 0]
 
 
 class MarkedAnswer(NamedTuple):
@@ -110,11 +120,11 @@ class AnswerMarker(TextModel):
 
     def mark(self, question: str, texts: Sequence[str]) -> list[MarkedAnswer]:
         """The likeliest answer in each text."""
-        rows = self.model.run_each([(question, text) for text in texts], self.inputs_of)
+        rows = self.model.rows(self.output, [(question, text) for text in texts])
         return [self._best(question, text, row) for text, row in zip(texts, rows, strict=True)]
 
     def _best(self, question: str, text: str, row: np.ndarray) -> MarkedAnswer:
-        tokens = self.tokens_of([question, text])
+        tokens = self.tokens_of((question, text))
         inside = np.flatnonzero(np.array(tokens.sequence_ids) == 1)
         if not len(inside):
             return MarkedAnswer(0, 0, -np.inf)

@@ -11,10 +11,12 @@ from tantivy import FieldType, Index, Query
 
 from factbound.core.errors import FactboundError, UsageError
 from factbound.retrieval.keywords import SCHEMA, KeywordIndex, keyword_row
+from factbound.runtime.events import Event, Listener
 
 FORMAT = 1
 DATABASE = "library.sqlite"
-Kind = Literal["entries", "pictures"]
+ROWS_AN_EVENT = 10_000
+Indexed = Literal["entries", "pictures"]
 WRITER_BYTES = 256_000_000
 
 TABLES = f"""
@@ -143,12 +145,12 @@ def explained(folder: Path) -> Iterator[None]:
         raise
 
 
-def open_keywords(folder: Path, kind: Kind, languages: Mapping[str, float]) -> KeywordIndex:
+def open_keywords(folder: Path, kind: Indexed, languages: Mapping[str, float]) -> KeywordIndex:
     exists = (folder / "keywords" / kind / "meta.json").exists()
     return KeywordIndex(_open(folder, kind) if exists else Index(SCHEMA), languages)
 
 
-def _open(folder: Path, kind: Kind) -> Index:
+def _open(folder: Path, kind: Indexed) -> Index:
     try:
         index = Index(SCHEMA, str(folder / "keywords" / kind))
         index.config_reader("manual")
@@ -159,7 +161,9 @@ def _open(folder: Path, kind: Kind) -> Index:
     return index
 
 
-def update_keywords(database: Database, folder: Path, kind: Kind, *, afresh: bool = False) -> None:
+def update_keywords(
+    database: Database, folder: Path, kind: Indexed, listener: Listener, *, afresh: bool = False
+) -> None:
     """Bring the index up to the committed rows. Cut short at any point, it can simply be run again.
 
     Deleted rows linger in BM25's statistics, and ties fall by order of arrival. An index made `afresh`
@@ -187,10 +191,11 @@ def update_keywords(database: Database, folder: Path, kind: Kind, *, afresh: boo
     for (row,) in database.execute("SELECT id FROM removed WHERE kind = ? AND number > ?", (kind, removed)):
         writer.delete_documents_by_query(Query.term_query(SCHEMA, "id", row))
     order = "key" if afresh else "id"
-    for row, words in database.execute(
-        f"SELECT id, terms FROM {kind} WHERE id > ? ORDER BY {order}", (added,)
-    ):
+    rows = database.execute(f"SELECT id, terms FROM {kind} WHERE id > ? ORDER BY {order}", (added,))
+    for done, (row, words) in enumerate(rows, 1):
         writer.add_document(keyword_row(row, words))
+        if not done % ROWS_AN_EVENT:
+            listener(Event(kind="indexing", message=f"Indexing the words of {done:,} {kind}", done=done))
     writer.commit()
     writer.wait_merging_threads()
     database.set_note(f"keywords of {kind}", state)

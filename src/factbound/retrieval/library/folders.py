@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from factbound.core.documents import Unread
 from factbound.core.errors import UsageError
 from factbound.core.settings import LibrarySettings, home
-from factbound.models.local import MULTILINGUAL_ENCODER
+from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
 from factbound.reading import FoundFile, find_files
 from factbound.retrieval.english import is_english
 from factbound.retrieval.fingerprints import FINGERPRINT_BYTES
@@ -37,6 +37,7 @@ from factbound.retrieval.library.pixels import FEATURES_VERSION, picture_feature
 from factbound.retrieval.library.preparing import digest
 from factbound.retrieval.library.texts import Dense, LibraryIndex
 from factbound.retrieval.library.vectors import (
+    BATCH,
     Rows,
     VectorIndex,
     Vectors,
@@ -44,7 +45,7 @@ from factbound.retrieval.library.vectors import (
     encoder_for,
     load_encoder,
 )
-from factbound.runtime.events import Event, Listener, ignore
+from factbound.runtime.events import Event, Listener, ignore, progress
 from factbound.runtime.run_folder import write_whole
 
 KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 500, 4_000_000_000, 90 * 86_400
@@ -191,7 +192,7 @@ class FolderVectors:
                 url = self._settings.encoder_url if self._settings.encoder else None
                 encoder = load_encoder(name, url, self._settings.encoder_key)
                 texts = [section.opening for section in self._sections]
-                vectors = _kept(self._folder, (name, url), texts, lambda: encoder.encode_passages(texts))
+                vectors = _kept(self._folder, (name, url), texts, partial(_embedded, encoder, texts))
                 shared = SharedVectors(vectors, self._sections)
                 self._made[name] = Dense(encoder, shared, background(encoder))
             return self._made.get(name)
@@ -204,6 +205,14 @@ class FolderVectors:
         if len(rows) <= SMALL_PASSAGES and sum(len(text.encode()) for text, _ in rows) <= SMALL_BYTES:
             return [EmbeddedSection(text, [entry]) for text, entry in rows]
         return outline(self._contents)
+
+
+def _embedded(encoder: TextEncoder, texts: Sequence[str]) -> Vectors:
+    batches = []
+    for done in range(0, len(texts), BATCH):
+        progress.get()(Event(kind="indexing", message="Embedding sections", done=done, total=len(texts)))
+        batches.append(encoder.encode_passages(texts[done : done + BATCH]))
+    return np.concatenate(batches)
 
 
 class SharedVectors(VectorIndex):

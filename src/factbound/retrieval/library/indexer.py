@@ -242,7 +242,7 @@ class Indexer:
         store.count_languages(self._database)
         self._database.commit()
         for kind in ("entries", "pictures"):
-            update_keywords(self._database, self._folder, kind, afresh=self._cache)
+            update_keywords(self._database, self._folder, kind, self._listener, afresh=self._cache)
 
 
 def own_reader() -> str:

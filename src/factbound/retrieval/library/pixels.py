@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from cachetools import LRUCache
 
 from factbound.core.errors import UnreadableError
 from factbound.models.local import cores, picture_encoder
 from factbound.reading.pictures import open_picture
 from factbound.retrieval.fingerprints import FINGERPRINT_BYTES, crop_likeness, fingerprint
 from factbound.retrieval.passages import query_windows
-from factbound.retrieval.relevance import best_first, remembered
+from factbound.retrieval.relevance import best_first
 
 # Stored features are made again when this changes.
 FEATURES_VERSION = 1
@@ -31,8 +30,6 @@ KEYWORD_WEIGHT, NEUTRAL_KEYWORDS = 2, 0.8  # BM25, as a share of the best
 MEANING_WEIGHT, NEUTRAL_MEANING = 10, 0.45  # the description's cosine
 PIXEL_WEIGHT, NEUTRAL_PIXELS = 40, 0.07  # SigLIP's cosine
 PIXELS_ALONE = 0.11  # where a picture matches whatever its words say
-
-_descriptions = LRUCache[bytes, np.ndarray](4096)
 
 
 def picture_features(datas: Sequence[bytes], encode: bool = True) -> list[bytes | None]:
@@ -72,7 +69,7 @@ class PictureIndex:
         if not self.encoded or 2 * sum(map(str.isascii, query)) <= len(query):
             return {}
         windows = query_windows(query, QUERY_WINDOWS)
-        vector = remembered(_descriptions, "", windows, picture_encoder().encode_texts).sum(axis=0)
+        vector = picture_encoder().encode_texts(windows).sum(axis=0)
         cosines = self._vectors @ (vector / np.linalg.norm(vector))
         rows = best_first(cosines)[:k] + [self._rows[id_] for id_ in including if id_ in self._rows]
         return {self.ids[row]: float(cosines[row]) for row in rows}

@@ -18,7 +18,7 @@ from factbound.harness.figures.series import COMPARING, Series, is_stated
 from factbound.harness.strategies.extractive.outline import QuestionPart
 from factbound.harness.strategies.extractive.quotable import in_turns, quotable_runs
 from factbound.reading.terms import terms
-from factbound.retrieval.cells import series_of
+from factbound.retrieval.cell_index import series_of
 from factbound.retrieval.scope import years_in
 
 RUNS, RUN_SENTENCES = 4, 4  # that are quoted from one document; one fewer, and half as long, in a comparison
