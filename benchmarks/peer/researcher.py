@@ -1,23 +1,22 @@
-"""GPT Researcher in an environment of its own, with every address pointed at loopback."""
+"""GPT Researcher's report on the textbook, by default and with its optional store."""
 
 import base64
 import json
 import re
 import shutil
 import subprocess
-import venv
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks import BOOK
 from benchmarks.harness.script import QUESTION
+from benchmarks.peer.environments import embedding_server, installed, variables
 from benchmarks.peer.meter import measured
-from factbound.models.local import text_encoder
 from tests.support.chat_server import ChatServer, Request
-from tests.support.embedding_server import EmbeddingServer
 
 PACKAGES = ["gpt-researcher==0.15.1", "faiss-cpu"]
+PROGRAM = Path(__file__).with_name("researcher_program.py")
 QUERIES = [
     "composition and pressure of the atmospheres of Venus, Earth and Mars",
     "runaway greenhouse effect on Venus",
@@ -37,15 +36,14 @@ def with_store(work: Path, words: int) -> dict:
 
 def _report(work: Path, name: str, words: int, *store: Path) -> dict:
     home = work / "environment"
-    _install(home)
-    python, report = home / "bin" / "python", work / f"{name}.md"
-    text_encoder().encode_passages(["Loaded before the clock starts."])
+    python, report = installed(home, PACKAGES), work / f"{name}.md"
     script = partial(_reply, words)
-    with ChatServer(script, pages={"/v1/search": lambda: []}) as model, EmbeddingServer(_embed) as embedder:
-        environment = _environment(home, model.url, embedder.url) | {"TOTAL_WORDS": str(words)}
+    embedder = embedding_server(lambda vector: base64.b64encode(vector.tobytes()).decode())
+    with ChatServer(script, pages={"/v1/search": lambda: []}) as model, embedder:
+        environment = variables(home, model.url, embedder.url) | _settings(model.url, embedder.url, words)
         # So that neither compiling nor a cold disk counts against it.
         subprocess.run([python, "-c", "import gpt_researcher"], env=environment, cwd=work, check=True)
-        command = [python, "-P", Path(__file__).with_name("their_program.py"), QUESTION, report, *store]
+        command = [python, "-P", PROGRAM, QUESTION, report, *store]
         figures = measured(command, environment, work / f"{name}.log")
     written = len(report.read_text("utf-8").split())
     if written < words:  # It answers most failures with an empty report and status 0.
@@ -57,35 +55,16 @@ def _report(work: Path, name: str, words: int, *store: Path) -> dict:
     }
 
 
-def _install(home: Path) -> None:
-    installed = home / "installed.txt"
-    if not installed.exists() or installed.read_text("utf-8").split() != PACKAGES:
-        venv.create(home, with_pip=True, clear=True)
-        subprocess.run([home / "bin" / "pip", "install", "--quiet", "--no-compile", *PACKAGES], check=True)
-        installed.write_text("\n".join(PACKAGES), "utf-8")
-
-
-def _environment(home: Path, model: str, embedder: str) -> dict[str, str]:
-    """Nothing is inherited, so no key of the user's can switch a service on."""
+def _settings(model: str, embedder: str, words: int) -> dict[str, str]:
     return {
-        "HOME": str(home),
-        "LANG": "C.UTF-8",
         "DOC_PATH": str(BOOK),
-        "OPENAI_API_KEY": "none",
-        "OPENAI_BASE_URL": model,
+        "TOTAL_WORDS": str(words),
         **dict.fromkeys(["FAST_LLM", "SMART_LLM", "STRATEGIC_LLM"], "openai:scripted"),
         "EMBEDDING": "openai:minilm",
-        "EMBEDDING_URL": embedder,
         "EMBEDDING_KWARGS": json.dumps({"openai_api_base": embedder, "check_embedding_ctx_length": False}),
         # It searches the web even for local documents.
         "RETRIEVER": "custom",
         "RETRIEVER_ENDPOINT": f"{model}/search",
-        # It would download these; one of its own packages holds copies.
-        "TIKTOKEN_CACHE_DIR": str(
-            next(home.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers"))
-        ),
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-        "DO_NOT_TRACK": "true",
     }
 
 
@@ -96,12 +75,3 @@ def _reply(words: int, request: Request) -> str | dict:
         return json.dumps(QUERIES)
     passages = request.last.rpartition("Using the above information")[0]
     return " ".join(islice(cycle(passages.split()), words))
-
-
-def _embed(texts: list[str]) -> tuple[int, dict]:
-    """Factbound's own encoder, on every core, in the compact form that the client asks for."""
-    vectors = text_encoder().encode_passages(texts)
-    rows = [
-        {"index": n, "embedding": base64.b64encode(each.tobytes()).decode()} for n, each in enumerate(vectors)
-    ]
-    return 200, {"data": rows}
