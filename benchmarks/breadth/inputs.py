@@ -1,4 +1,4 @@
-"""Collections at a scale of 1 or 10, each with a few invented facts planted two thirds of the way in."""
+"""Collections at any scale. All but the filings have some invented facts two thirds of the way in."""
 
 import csv
 import html
@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pptx
+import pypdfium2
 import typst
 import xlsxwriter
 from PIL import Image
 
+from benchmarks import DATA
 from benchmarks.breadth.manual import Section
 from tests.support.drawings import scene
 from tests.support.running import VOLCANO, VOLCANO_QUESTION
 
 PAGES, ROWS, FILES, CHINESE_SECTIONS, PHOTOGRAPHS = 100, 10_000, 500, 78, 15
-PAGE_CHARACTERS = 2_400
+SCANNED_PAGES, SLIDES, FILINGS = 3, 30, 2
+PAGE_CHARACTERS, SCAN_DPI = 2_400, 150
 Manual = dict[str, list[Section]]
 
 
@@ -45,6 +49,12 @@ SHIP = Planted(
     "How many tonnes did the Kessa Star carry?",
     "70413",
 )
+ACTIVISION = Planted(
+    "What were Activision Blizzard's net revenues and net income in 2019?",
+    "6,489",
+    "What were Activision Blizzard's total net revenues in 2019?",
+    "6,489",
+)
 CHINESE_KESSA = Planted(
     "克萨火山为什么会喷发，喷发时会发生什么？", "大洋板块", "观测站有多少台地震仪？", "14台"
 )
@@ -64,23 +74,59 @@ CHINESE_KESSA_SECTIONS = [
 
 
 def pdf(folder: Path, scale: int, manual: Manual) -> None:
-    """A typeset book with headings and page numbers."""
+    (folder / "book.pdf").write_bytes(_book(PAGES * scale, manual))
+
+
+def scan(folder: Path, scale: int, manual: Manual) -> None:
+    """The same book as grey pictures, each a little askew, with no text layer."""
+    tilts = random.Random(0)
+    first, *rest = (
+        page.render(SCAN_DPI / 72, grayscale=True)
+        .to_pil()
+        .rotate(tilts.uniform(-0.6, 0.6), Image.Resampling.BILINEAR, fillcolor="white")
+        for page in pypdfium2.PdfDocument(_book(SCANNED_PAGES * scale, manual))
+    )
+    first.save(folder / "scan.pdf", save_all=True, append_images=rest, resolution=SCAN_DPI)
+
+
+def slides(folder: Path, scale: int, manual: Manual) -> None:
+    """A section a slide: its first paragraph as points, and the others as notes."""
+    deck = pptx.Presentation()
+    for section in _planted(manual["en"][: SLIDES * scale - 4], KESSA_SECTIONS):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text = section.title
+        slide.placeholders[1].text = section.paragraphs[0].replace(". ", ".\n")
+        slide.notes_slide.notes_text_frame.text = "\n".join(section.paragraphs[1:])
+    deck.save(folder / "deck.pptx")
+
+
+def filings(folder: Path, scale: int, manual: Manual) -> None:
+    """Real ones. When they run out they come again with other bytes: read anew, but with no new passages."""
+    real = sorted((DATA / "real" / "filings").glob("*.pdf"))
+    for number in range(FILINGS * scale):
+        turn, file = number // len(real), real[number % len(real)]
+        (folder / f"{turn}").mkdir(exist_ok=True)
+        (folder / f"{turn}" / file.name).write_bytes(file.read_bytes() + b"\n" * turn)
+
+
+def _book(pages: int, manual: Manual) -> bytes:
+    """Typeset, with headings and page numbers."""
     source = ['#set page(numbering: "1")', "#set par(justify: true)", "#set text(size: 10pt)"]
-    sections, written, page = in_the_book(scale, manual), 0, 0
+    sections, written, page = in_the_book(pages, manual), 0, 0
     whole = sum(len(text) for section in sections for text in section.paragraphs)
     for section in sections:
         for place, text in enumerate(section.paragraphs):
-            if written * PAGES * scale // whole > page:
+            if written * pages // whole > page:
                 source.append("#pagebreak()")
                 page += 1
             source += [f"#heading({_quoted(section.title)})"] * (not place) + [f"#par({_quoted(text)})"]
             written += len(text)
-    (folder / "book.pdf").write_bytes(typst.compile("\n".join(source).encode()))
+    return typst.compile("\n".join(source).encode())
 
 
-def in_the_book(scale: int, manual: Manual) -> list[Section]:
+def in_the_book(pages: int, manual: Manual) -> list[Section]:
     lengths = np.cumsum([len(section.markdown) for section in manual["en"]])
-    return _planted(manual["en"][: np.searchsorted(lengths, PAGES * scale * PAGE_CHARACTERS)], KESSA_SECTIONS)
+    return _planted(manual["en"][: np.searchsorted(lengths, pages * PAGE_CHARACTERS)], KESSA_SECTIONS)
 
 
 def comma_separated(folder: Path, scale: int, manual: Manual) -> None:
@@ -130,6 +176,9 @@ def photographs(folder: Path, scale: int, manual: Manual) -> None:
 
 COLLECTIONS: dict[str, tuple[Callable[[Path, int, Manual], None], Planted]] = {
     "pdf": (pdf, KESSA),
+    "scan": (scan, KESSA),
+    "slides": (slides, KESSA),
+    "filings": (filings, ACTIVISION),
     "csv": (comma_separated, SHIP),
     "xlsx": (workbook, SHIP),
     "files": (files, KESSA),

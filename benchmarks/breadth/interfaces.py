@@ -7,11 +7,14 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import httpx2
 import mcp
@@ -31,6 +34,7 @@ class Interface:
         self.docs, self.scratch, self.model_url = docs, scratch, model_url
         self.runs, self.library = scratch / "runs", scratch / "library"
         self.runs.mkdir()
+        self.heard: list[float] = []  # when progress was shown
 
     def start(self, stack: ExitStack) -> None:
         pass
@@ -46,10 +50,24 @@ class Interface:
 class CommandLine(Interface):
     def run(self, *arguments: object) -> str:
         command = [sys.executable, "-m", "factbound", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=self.scratch)
-        if done.returncode not in (0, 3):
-            raise SystemExit(f"factbound {arguments[0]} failed: {done.stderr[-2000:]}")
-        return done.stdout
+        with TemporaryFile() as output:
+            # Not on a terminal, where a spinner would pass for progress.
+            with subprocess.Popen(
+                command, stdout=output, stderr=subprocess.PIPE, cwd=self.scratch
+            ) as process:
+                said = {time.time(): line for line in process.stderr}
+            self.heard += said
+            if process.returncode not in (0, 3):
+                raise SystemExit(f"factbound {arguments[0]} failed: {b''.join(said.values())[-2000:]}")
+            output.seek(0)
+            return output.read().decode()
+
+    def read(self) -> str:
+        return self.run("read", self.docs)
+
+    def extract(self, columns: Sequence[str]) -> dict:
+        options = [f"--column={column}" for column in columns]
+        return json.loads(self.run("extract", *options, "--docs", self.docs, "--json"))
 
     def report(self, question: str, *, model: bool = False, plan: Path | None = None) -> Path:
         options = [*(self.model_options if model else ()), *(("--plan", plan) if plan else ())]
@@ -93,7 +111,18 @@ class Python(Interface):
         self._process.submit(int).result()
 
     def _call(self, name: str, *arguments: object, **keywords: object):
-        return self._process.submit(_in_python, name, arguments, keywords).result()
+        result, heard = self._process.submit(_in_python, name, arguments, keywords).result()
+        self.heard += heard
+        return result
+
+    def extract(self, columns: Sequence[str]) -> dict:
+        return self._call("extract", columns, docs=self.docs)
+
+    def edit(self, run: Path, claim: str, text: str) -> None:
+        self._call("edit", run, claim, text)
+
+    def undo(self, run: Path) -> None:
+        self._call("undo", run)
 
     def report(self, question: str, *, model: bool = False, plan: Path | None = None) -> Path:
         named = {"model": MODEL, "base_url": self.model_url} if model else {}
@@ -122,9 +151,12 @@ class Python(Interface):
         return self._process.submit(_search_in_python, self.library, text).result()
 
 
-def _in_python(name: str, arguments: tuple, keywords: dict) -> object:
-    result = getattr(factbound, name)(*arguments, **keywords)
-    return result if isinstance(result, Path) else result.model_dump(mode="json")
+def _in_python(name: str, arguments: tuple, keywords: dict) -> tuple[object, list[float]]:
+    function, heard = getattr(factbound, name), []
+    if name not in ("export", "undo"):  # they take no listener
+        keywords["listener"] = lambda _: heard.append(time.time())
+    result = function(*arguments, **keywords)
+    return result if isinstance(result, Path) else result.model_dump(mode="json"), heard
 
 
 def _search_in_python(folder: Path, text: str) -> list[dict]:
@@ -134,7 +166,13 @@ def _search_in_python(folder: Path, text: str) -> list[dict]:
 
 class Http(Interface):
     def start(self, stack: ExitStack) -> None:
-        sources = ["--docs", self.docs, "--library", self.library, "--runs", self.runs]
+        sources = [
+            "--docs",
+            self.docs,
+            "--runs",
+            self.runs,
+            *["--library", self.library] * self.library.exists(),
+        ]
         port = stack.enter_context(server("factbound", "serve", *sources, *self.model_options, "--port"))
         self._client = stack.enter_context(
             httpx2.Client(base_url=f"http://{HOST}:{port}", timeout=900, trust_env=False)
@@ -144,9 +182,34 @@ class Http(Interface):
     def _post(self, path: str, **body: object):
         return self._client.post(path, json=body).raise_for_status().json()
 
+    def _followed(self, method: str, path: str, body: dict | None = None) -> dict:
+        """The last of its events. The comments that keep a connection open are no progress."""
+        with self._client.stream(method, path, json=body, headers={"Accept": "text/event-stream"}) as reply:
+            lines = reply.raise_for_status().iter_lines()
+            events = {time.time(): line for line in lines if line.startswith("data: ")}
+        self.heard += events
+        return json.loads(events[max(events)].removeprefix("data: "))
+
     def _finished(self, started: dict) -> Path:
-        self._client.get(f"/api/runs/{started['id']}/events").raise_for_status()
+        self._followed("GET", f"/api/runs/{started['id']}/events")
         return self.runs / started["id"]
+
+    def extract(self, columns: Sequence[str]) -> dict:
+        return self._followed("POST", "/api/extract", self._choices | {"columns": columns})
+
+    def edit(self, run: Path, claim: str, text: str) -> None:
+        self._post(f"/api/runs/{run.name}/edit", target=claim, text=text)
+
+    def undo(self, run: Path) -> None:
+        self._post(f"/api/runs/{run.name}/undo")
+
+    def view(self, run: Path, span: str) -> dict:
+        """What the web page fetches to show a span in its PDF."""
+        source, _, place = span.partition(".")
+        path, scope = f"/api/sources/{source}", {"run": run.name}
+        view = self._client.get(path, params=scope | {"span": place}).raise_for_status().json()
+        self._client.get(f"{path}/pages/{view['page']}", params=scope).raise_for_status()
+        return view
 
     def report(self, question: str, *, model: bool = False, plan: Path | None = None) -> Path:
         order = self._choices | {"question": question, "model": MODEL * model}
@@ -163,13 +226,13 @@ class Http(Interface):
         return self._client.get(f"/api/runs/{run.name}/export/{to}").raise_for_status().content
 
     def ask(self, question: str) -> dict:
-        return self._post("/api/ask", question=question, **self._choices)
+        return self._followed("POST", "/api/ask", self._choices | {"question": question})
 
     def verify_run(self, run: Path) -> dict:
         return self._post(f"/api/runs/{run.name}/verify")
 
     def verify_report(self, file: Path) -> dict:
-        return self._post("/api/verify", text=file.read_text("utf-8"), **self._choices)
+        return self._followed("POST", "/api/verify", self._choices | {"text": file.read_text("utf-8")})
 
     def search(self, text: str) -> list[dict]:
         return self._post("/api/search", text=text)
@@ -188,9 +251,11 @@ class Mcp(Interface):
         self._client = stack.enter_context(self._portal.wrap_async_context_manager(mcp.Client(command)))
 
     def _call(self, tool: str, **arguments: object):
-        reply = self._portal.call(
-            self._client.call_tool, tool, json.loads(json.dumps(arguments, default=str))
-        )
+        async def hear(*_: object) -> None:
+            self.heard.append(time.time())
+
+        given = json.loads(json.dumps(arguments, default=str))
+        reply = self._portal.call(partial(self._client.call_tool, tool, given, progress_callback=hear))
         if reply.is_error:
             raise SystemExit(f"The tool {tool} failed: {reply.content[0].text}")
         return reply.structured_content

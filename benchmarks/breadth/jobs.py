@@ -22,6 +22,14 @@ from tests.support.chat_server import ChatServer
 from tests.support.drawings import worn
 
 PLANNED_SECTIONS, CLAIMS, QUERIES = 2, 50, 100
+MEASURES = [
+    *("Revenue", "Cost of sales", "Gross profit", "Research and development", "Operating income"),
+    *("Interest expense", "Income tax expense", "Net income", "Diluted earnings per share", "Inventories"),
+    *("Cash and cash equivalents", "Accounts receivable", "Total current assets", "Goodwill", "Total assets"),
+    *("Accounts payable", "Total current liabilities", "Long-term debt", "Retained earnings", "Total equity"),
+    *("Depreciation and amortization", "Operating cash flow", "Capital expenditures", "Dividends paid"),
+    "Who is the auditor?",
+]
 _SENTENCE = re.compile(r"(?:^|(?<=[a-z]{3}\. ))(?:The|A|Each) [a-z][a-zA-Z ,-]{60,160}[a-z]{3}\.(?= [A-Z]|$)")
 
 
@@ -39,7 +47,7 @@ class Case:
 
     @contextmanager
     def timed(self, job: str) -> Iterator[None]:
-        with metered() as self.figures[job]:
+        with metered(self.through.heard) as self.figures[job]:
             yield
 
     def require(self, holds: object, wanted: str) -> None:
@@ -53,9 +61,48 @@ class Case:
         self.require(any(words in quote for quote in quotes), f"no evidence holds {words!r}")
         return made
 
+    def claim_quoting(self, words: str) -> dict:
+        claims = json.loads((self.run / "report.json").read_bytes())["claims"]
+        return next(claim for claim in claims if any(words in each["quote"] for each in claim["evidence"]))
+
+
+def read(case: Case) -> None:
+    with case.timed("read"):
+        text = case.through.read()
+    case.require(case.planted.answer in text, "the answer was not read")
+
+
+def extract(case: Case) -> None:
+    """25 cells a filing."""
+    with case.timed("extract"):
+        rows = case.through.extract(MEASURES)["rows"]
+    cells = [cell for row in rows for cell in row["cells"]]
+    case.require(any(case.planted.answer in row["cells"][0]["text"] for row in rows), "a revenue is wrong")
+    case.require(3 * sum(bool(cell["evidence"]) for cell in cells) > len(cells), "most cells are empty")
+    case.figures["extract"]["cells"] = len(cells)
+
+
+def edit(case: Case) -> None:
+    """A sentence of the latest report is reworded, so that a model must read it. That is then undone."""
+    claim = case.claim_quoting("oceanic plate")
+    reworded = "An oceanic plate sinking under the island makes the Kessa volcano erupt."
+    with case.timed("edit"):
+        case.through.edit(case.run, claim["id"], reworded)
+    case.require(reworded in (case.run / "report.md").read_text("utf-8"), "the edit is not in the report")
+    with case.timed("undo"):
+        case.through.undo(case.run)
+    case.require(case.claim_quoting("oceanic plate") == claim, "the sentence did not come back")
+
+
+def view(case: Case) -> None:
+    span = case.claim_quoting(case.planted.quoted)["evidence"][0]["span"]
+    with case.timed("view"):
+        shown = case.through.view(case.run, span)
+    case.require(shown["boxes"], "nothing is marked on the page")
+
 
 def report(case: Case) -> None:
-    """With nothing cached."""
+    """With nothing cached, if it is the first job."""
     with case.timed("report"):
         case.run = case.through.report(case.planted.question)
     case.require_quoted(case.planted.quoted)

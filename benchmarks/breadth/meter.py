@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 import psutil
 
@@ -12,8 +13,11 @@ SAMPLE_SECONDS = 0.05
 
 
 @contextmanager
-def metered() -> Iterator[dict[str, float]]:
-    """The figures are filled in on leaving. Memory is the largest process's resident size, by sampling."""
+def metered(heard: list[float]) -> Iterator[dict[str, float]]:
+    """The figures are filled in on leaving. Memory is the largest process's resident size, by sampling.
+
+    Silence is the longest time with no progress: the job notes in `heard` the `time.time()` of each.
+    """
     figures, sizes, done = {}, [0.0], threading.Event()
 
     def watch() -> None:
@@ -24,17 +28,19 @@ def metered() -> Iterator[dict[str, float]]:
             looks += 1
             sizes.extend(_each(processes, lambda process: process.memory_info().rss))
 
-    cpu, start = _cpu_seconds(), time.perf_counter()
+    cpu, start = _cpu_seconds(), time.time()
     (watcher := threading.Thread(target=watch)).start()
     try:
         yield figures
     finally:
-        seconds = time.perf_counter() - start
+        end = time.time()
         done.set()
         watcher.join()
     sizes.extend(_each(_descendants(), lambda process: process.memory_info().rss))
-    figures |= {"seconds": round(seconds, 2), "cpu": round(_cpu_seconds() - cpu, 2)}
+    figures |= {"seconds": round(end - start, 2), "cpu": round(_cpu_seconds() - cpu, 2)}
     figures["mb"] = round(max(sizes) / 1e6)
+    moments = sorted(moment for moment in (start, *heard, end) if moment >= start)
+    figures["silence"] = round(max(later - earlier for earlier, later in pairwise(moments)), 2)
 
 
 def _cpu_seconds() -> float:
