@@ -288,3 +288,12 @@ def test_a_row_or_column_of_money_may_name_shares_or_years():
     rows = "Balance at May 31, 2019 | $9", "Shares issued to staff | 2", "Balance at May 31, 2020 | $11"
     assert values(table("(in millions) | Capital", *rows))[1] == "$2 million"
     assert values(table("(in millions) | Due (in years)", "Bonds | $9", "Loans | 2"))[1] == "$2 million"
+
+
+def test_money_keeps_its_scale_under_per_period_and_in_a_row_named_for_its_rate():
+    due = table("(in millions) | Due per period", "Leases | $230", "Loans | 12")
+    assert values(due) == ["$230 million", "$12 million"]
+    debt = table(
+        "(in millions) | Average rate | 2021", "Notes | 3.5% | $900", "Bonds, fixed rate | 1.63% | 190"
+    )
+    assert values(debt)[-1] == "$190 million"

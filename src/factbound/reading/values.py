@@ -47,7 +47,7 @@ _COUNT = re.compile(
     r"no\.|number|frequency)$"
 )
 _RATIO = re.compile(r"(?i)\bratios?\b|(?:\brate|\byield|\bindex)\W*$")
-_RATE = re.compile(r"(?i)\bper (?!year|annum|month|quarter|week|day|cent)\w+")
+_RATE = re.compile(r"(?i)\bper (?!period|year|annum|month|quarter|week|day|cent)\w+")
 _BALANCE = re.compile(r"(?i)(?:\w+ ){0,2}(?:balances?|outstanding|(?:un|non-?)vested)\b")
 _REFERENCE = re.compile(r"(?i)notes?|pages?|ref\.?|no\.?|#|id|code|rank|anhang")
 _UNIT_COLUMN = re.compile(r"(?i)units?(?: of measure\w*)?|einheit|unité|unidad|currency")
@@ -193,7 +193,7 @@ class _TableReader:
         if not (self._is_money or note.has_exceptions):
             return None
         is_excepted = any(phrase <= stems(label) for phrase in note.excepted)
-        is_ratio = _RATIO.search(label) and any("." in number.digits for number in numbers)
+        is_ratio = _RATIO.search(label) and any("." in n.digits for n in numbers if n.unit != "%")
         if not has_sign and (is_excepted or is_ratio or _COUNT.search(label)):
             return Measure(1, "")
         return None
