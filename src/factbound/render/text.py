@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from factbound.render.style import TEXT_SIZE
 
@@ -36,6 +37,7 @@ def text_width(text: str, size: float = TEXT_SIZE) -> float:
     return size * max(sum(map(_em_width, line)) for line in text.split("\n"))
 
 
+@lru_cache(maxsize=4096)
 def _em_width(character: str) -> float:
     if unicodedata.combining(character):
         return 0
@@ -50,6 +52,7 @@ def _em_width(character: str) -> float:
     return 0.72 if character.isupper() else 0.59
 
 
+@lru_cache(maxsize=1024)  # a diagram wraps each label again for every layout that it tries
 def wrap(text: str, width: float, size: float = TEXT_SIZE) -> str:
     """Lines of at most `width` pixels. Nothing is cut off; only a word wider than a line is broken."""
     lines = [""]
