@@ -17,6 +17,7 @@ from factbound.harness.strategies.extractive.outline import MAX_PARTS, question_
         ("What are tides and how are they predicted?", ["What are tides?", "How are tides predicted?"]),
         ("How do glaciers form and change over time?", []),
         ("What are the causes and effects of drought?", ["Causes", "Effects"]),
+        ("How do heart disease and stroke differ?", ["Heart disease", "Stroke"]),
         ("How do bees find flowers?", []),
         ("Compare Costco, Best Buy and Amazon", ["Costco", "Best Buy", "Amazon"]),
         (

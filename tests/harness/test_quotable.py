@@ -34,6 +34,16 @@ def test_sentences_are_told_apart(sentence):
     assert points_elsewhere(sentence) == (sentence in POINTING)
 
 
+@pytest.mark.parametrize("mark", ["* ", "† ", "² ", "Source: ", "Write to jo@example.org today. "])
+def test_the_notes_on_a_page_are_not_quoted(mark):
+    document = read_text(f"So {STANDING[0]}")
+    text = mark + STANDING[0]
+    note = {"text": text, "sentences": ((len(mark), len(text)),)}
+    for page, runs in ((None, 1), (3, 0)):
+        blocks = (document.blocks[0].model_copy(update={**note, "page": page}),)
+        assert len(list(quotable_runs(document.model_copy(update={"blocks": blocks}), 0, 3))) == runs
+
+
 @given(st.lists(st.sampled_from(STANDING + LEANING + POINTING), min_size=1, max_size=12), st.integers(1, 5))
 def test_runs_are_unbroken_start_standing_and_lose_no_standing_sentence(sentences, longest):
     runs = list(quotable_runs(read_text(" ".join(sentences)), 0, longest))

@@ -200,6 +200,23 @@ def test_documents_are_summed_up_one_by_one(tmp_path, question):
     assert [section.title for section in report.sections] == [source.title for source in report.sources]
 
 
+def test_a_sheet_is_summed_up_by_its_first_rows(tmp_path):
+    rows = "".join(f"Well {n},dry\n" for n in range(30))
+    docs = write(tmp_path / "docs", {"wells.csv": f"Well,State\n{rows}"})
+    (table,) = quoted_report("What does this table show?", docs, tmp_path / "run").tables
+    assert table.rows[0][0].text == "Well 0" and table.caption.endswith("(12/30)")
+
+
+def test_an_annual_report_is_summed_up_by_its_measures_and_a_quarter_is_not_called_a_year(tmp_path):
+    quarters = STATEMENT.replace("annual report 2023", "quarterly report, Q1 2023")
+    quarters = quarters.replace("| 2023 | 2022 | 2021 |", "| Q1 2023 | Q1 2022 | Q1 2021 |")
+    for name, text, last in (("year", STATEMENT, "2023"), ("quarter", quarters, "Q1 2023")):
+        docs = write(tmp_path / name, {"a.md": text})
+        report = quoted_report("Summarise this report", docs, tmp_path / f"{name}-run")
+        assert report.summary[0].text.endswith(f"$840 million ({last}).")
+        assert report.tables[0].columns[-1] == report.figures[0].chart.points[-1].label == last
+
+
 def test_one_document_is_summed_up_by_its_headings(tmp_path):
     report = quoted_report("Summarise this paper", EXAMPLES / "solar-power.md", tmp_path)
     assert report.summary and len(report.sections) > 1

@@ -48,7 +48,8 @@ async def answering_visuals(context: RunContext) -> list[Visual]:
     found = found or titled_series(context.question, documents)
     if sum(len(series.years) for series in found) < 2:
         return []
-    side_by_side = bool(found[0].thing) and not asks_over_time(context.question)
+    lengths = {datum.period.months for series in found for datum in series.years.values()}
+    side_by_side = bool(found[0].thing) and (len(lengths) > 1 or not asks_over_time(context.question))
     visuals = [series_table(_latest(found) if side_by_side else found, stored)]
     most = CHARTS_IN_AN_ESSAY if context.writing_models else None
     for number, together in enumerate(_chart_groups(found, side_by_side, stored)[:most], 1):
@@ -83,15 +84,18 @@ def series_table(found: Sequence[Series], stored: Stored, section: str = SUMMARY
     places: dict[tuple[str, ...], Datum | None] = {}
     if found[0].thing and all(len(series.years) <= 1 for series in found):
         things = {each.thing: each.thing for each in found} | {
-            each.thing: f"{each.thing}, {year}" for each in found for year in each.years
+            each.thing: f"{each.thing}, {datum.dated(year)}"
+            for each in found
+            for year, datum in each.years.items()
         }
         turned = len(found) > len(things) ** 2
         for series in found:
             places[things[series.thing], series.measure] = next(iter(series.years.values()), None)
     else:
         turned = len(years) > MOST_COLUMNS
+        periods = {year: datum.dated(year) for series in found for year, datum in series.years.items()}
         for series, year in ((series, year) for series in found for year in years):
-            places[", ".join(filter(None, (series.measure, series.thing))), str(year)] = series.years.get(
+            places[", ".join(filter(None, (series.measure, series.thing))), periods[year]] = series.years.get(
                 year
             )
     places = {names[::-1] if turned else names: datum for names, datum in places.items()}
@@ -118,13 +122,14 @@ def _measures(found: Sequence[Series]) -> str:
 
 
 def _caption(found: Sequence[Series], stored: Stored) -> str:
-    """Things that are shown in one year each may differ in that year, so their labels name it."""
+    """Labels name the periods where these differ between things, or are parts of years."""
     years = sorted({year for series in found for year in series.years})
     cell = next(datum.cells[0] for series in found for datum in series.years.values())
     source = stored.documents[cell.source].source
     whose = "" if found[0].thing else source.subject if source.period else source.title
     period = "–".join(map(str, dict.fromkeys((years[0], years[-1]))))
     dated = len(years) == 1 or any(len(series.years) > 1 for series in found)
+    dated &= not any(datum.period.months for series in found for datum in series.years.values())
     return ": ".join(filter(None, (whose, _measures(found) + f", {period}" * dated)))
 
 
@@ -176,10 +181,12 @@ async def _chart(context: RunContext, figure_id: str, found: Sequence[Series], s
     over_time = not found[0].thing or any(len(series.years) > 1 for series in found)
     several = len({series.measure for series in found}) > 1
     wanted = [
-        charts.WorkedValue(str(year), series.thing or series.measure * several, datum.formula, datum.cells)
+        charts.WorkedValue(
+            datum.dated(year), series.thing or series.measure * several, datum.formula, datum.cells
+        )
         if over_time
         else charts.WorkedValue(
-            f"{series.thing}, {year}", series.measure * several, datum.formula, datum.cells
+            f"{series.thing}, {datum.dated(year)}", series.measure * several, datum.formula, datum.cells
         )
         for series in found
         for year, datum in series.years.items()

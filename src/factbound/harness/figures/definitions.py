@@ -52,7 +52,7 @@ NAMES = {
     **dict.fromkeys(("profit margin", "net profit margin"), ("Net margin",)),
     "margins": ("Gross margin", "Operating margin", "Net margin"),
     **dict.fromkeys(
-        ("performance", "financial performance", "financial results"),
+        ("performance", "financial performance", "financial results", "summary", "summarise", "summarize"),
         ("Revenue", "Operating income", "Net income"),
     ),
 }

@@ -10,12 +10,14 @@ from factbound.agent.evidence import EvidenceStore
 from factbound.checking.figures import check_table
 from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, bare, without_footnote
 from factbound.core.claims import cite
+from factbound.core.documents import Document, Table
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
 from factbound.core.report import GateNote
 from factbound.harness.context import RunContext
 from factbound.harness.figures import charts, pictures, selection, source_tables
 from factbound.harness.figures.captions import removal
 from factbound.harness.figures.memory import PictureCandidate, SectionMemory, SourceTable
+from factbound.harness.figures.records import MOST_NAMED_COLUMNS, MOST_NAMED_ROWS
 from factbound.harness.figures.scoring import explains, is_weak, own_words, shows_the_subject
 from factbound.harness.figures.selection import load
 from factbound.harness.figures.visual import Visual, VisualError
@@ -164,6 +166,21 @@ def trimmed(section: str, table_id: str, sheet: Sheet, rows: Sequence[int], colu
     )
     check_table(table, {}, Stored({sheet.document.source.id: sheet.document}))
     return Visual(table=table, text=_table_text(table), unasked=True)
+
+
+def first_table(document: Document, section: str) -> Visual | None:
+    """The top left of a document's first table, with a caption that counts its rows if some are left out."""
+    for number, block in enumerate(document.blocks):
+        if isinstance(block, Table) and block.rows and not block.furniture:
+            rows, columns = (
+                range(len(block.rows))[:MOST_NAMED_ROWS],
+                range(len(block.columns))[:MOST_NAMED_COLUMNS],
+            )
+            visual = trimmed(section, f"{section}-x1", Sheet(document, number), rows, columns)
+            assert visual.table
+            visual.table.caption += f" ({len(rows)}/{len(block.rows):,})" * (len(rows) < len(block.rows))
+            return visual
+    return None
 
 
 def _table_text(table: ReportTable) -> str:

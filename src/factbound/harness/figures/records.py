@@ -58,6 +58,7 @@ def named_rows(asked: SectionQuery, sheet: Sheet) -> tuple[list[int], list[int]]
     if not names or (asked.paragraphs and not measures):
         return [], []
     rows = [n for n, row in enumerate(sheet.rows) if all(row[at] in texts for at, texts in names.items())]
+    rows = [row for row in rows if sum(map(bool, sheet.rows[row])) > 1]  # not the label of a group
     return rows if len(rows) <= MOST_NAMED_ROWS else [], _columns(sheet, [*names, *measures])
 
 

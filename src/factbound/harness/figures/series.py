@@ -13,6 +13,7 @@ from typing import NamedTuple
 from cachetools import LRUCache, cached
 
 from factbound.agent.queries import CHANGE
+from factbound.checking.dates import Period, period_in
 from factbound.checking.figures.formulas import LETTERS, FormulaError, operand_values, worked
 from factbound.checking.figures.sheets import Sheet, bare
 from factbound.checking.wording import term_set
@@ -44,6 +45,14 @@ class Datum(NamedTuple):
     def value(self) -> Value:
         return worked(self.formula, operand_values(self.cells))
 
+    @property
+    def period(self) -> Period:
+        return period_in(value.period if (value := self.cells[0].value) else "")
+
+    def dated(self, year: int) -> str:
+        """Its year or, since a quarter must not pass for one, the source's words for a part of it."""
+        return self.value.period if self.period.months else str(year)
+
 
 ByYear = dict[int, Datum]
 
@@ -67,17 +76,14 @@ async def things_of(context: RunContext) -> dict[str, list[Document]]:
     if not chosen:
         (passages,) = await context.search([context.question])
         chosen = [each.source for n, each in enumerate(passages) if each.score >= BEARS_ON or n < 3]
+        chosen.sort(key=lambda source: -(year_of_source(source) or 0) if source.id in reports else 0)
     # Only reports on a period are things to compare. Other documents are read together.
     groups: dict[str, list[Source]] = defaultdict(list)
     for source in dict.fromkeys(chosen):
         groups[source.subject.casefold() if source.id in reports else ""].append(source)
     if len(groups) > MOST_THINGS:
         return {}
-    groups = {
-        name: sorted(each, key=lambda source: -(year_of_source(source) or 0))
-        for name, each in groups.items()
-        if name
-    } or groups
+    groups = {name: each for name, each in groups.items() if name} or groups
     return {
         each[0].subject if name else "": [await context.document(s.id) for s in each[:MOST_DOCUMENTS]]
         for name, each in groups.items()
@@ -165,7 +171,8 @@ def _own_name(series: Series) -> str:
     (first,), *_, (last,) = (datum.cells for datum in series.years.values())
     in_column = first.row_label != last.row_label and first[:2] == last[:2]
     label = bare(last.column_label if in_column else last.row_label)
-    if len(label.split()) < 2 and not term_set(label) >= term_set(series.measure):
+    asked = term_set(series.measure)
+    if len(label.split()) < 2 and not (term_set(label) >= asked or (in_column and term_set(label) & asked)):
         return series.measure
     names = {word.lower(): word for word in series.thing.split()}
     words = " ".join(names.get(word, word) for word in label.lower().split())
@@ -173,11 +180,12 @@ def _own_name(series: Series) -> str:
 
 
 def _by_year(measure: str, documents: Sequence[Document], *, merged: bool) -> ByYear:
-    """The latest document's values and, if they are to be `merged`, those of others for earlier years."""
+    """The first document's values and, if they are to be `merged`, other years of the same length."""
     values: ByYear = {}
     for document in documents:
         if merged or not values:
-            values = _in_document(measure, document) | values
+            more = _in_document(measure, document) | values
+            values = more if len({each.period.months for each in more.values()}) < 2 else values
     return values
 
 
@@ -200,7 +208,25 @@ def _in_document(measure: str, document: Document) -> ByYear:
 @cached(LRUCache(1024), key=lambda measure, document, exact: (measure, document.source.id, exact))
 def _stated(measure: str, document: Document, exact: bool) -> ByYear:
     cell = best_cell(measure, document, exact=exact).cell
-    return _dated(series_of(cell, document)) if cell and cell.value else {}
+    if not cell or not cell.value:
+        return {}
+    # The same row may stand in another table with more years.
+    twins = (
+        other
+        for number, table in enumerate(document.blocks)
+        if isinstance(table, Table) and table.page and not table.furniture and number != cell.block
+        for row, texts in enumerate(table.rows)
+        if cell.text in texts
+        for other in document.row_spans(number, row)
+        if (other.shown, year_of(other)) == (cell.shown, year_of(cell))
+        if term_set(other.row_label) >= term_set(cell.row_label)
+    )
+    own, *others = (_dated(series_of(each, document)) for each in (cell, *twins))
+    return max([own, *(each for each in others if _printed(own) < _printed(each))], key=len)
+
+
+def _printed(values: ByYear) -> set[tuple[int, str, int]]:
+    return {(year, datum.value.text, datum.period.months) for year, datum in values.items()}
 
 
 def _shifted(values: ByYear, years: int) -> ByYear:
@@ -235,6 +261,8 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
     """The phrases of a question that name a row or column in some document: the longest at each place."""
     subjects = term_set(" ".join(document.source.subject for document in documents))
     measures: list[str] = []
+    # Elsewhere, a row that is only like some word of a question is seldom what it asks for.
+    loosely = asks_over_time(question) or any(document.source.period for document in documents)
     for clause in re.split(r"[,;:?.]|['’]s\b|\b(?:19|20)\d\d\b", question if documents else ""):
         words, start = clause.split(), 0
         telling = [_may_name_a_measure(word, subjects) for word in words]
@@ -243,7 +271,7 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
             ends = [n + 1 for n in range(start, len(words)) if telling[n] and not any(telling[n + 1 : n + 2])]
             ends = [end for end in ends if end - start <= LONGEST_MEASURE]
             run = next((n for n in range(start, len(words)) if not telling[n]), len(words))
-            tries = [*((end, True) for end in reversed(ends)), *((end, False) for end in ends[:1])]
+            tries = [*((end, True) for end in reversed(ends)), *((end, False) for end in ends[:1] if loosely)]
             named = (end for end, exact in tries if _is_named(" ".join(words[start:end]), documents, exact))
             end = next(named, None) if telling[start] else None
             measures += [" ".join(words[start:end])] if end else []
@@ -253,7 +281,11 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
 
 def _may_name_a_measure(word: str, subjects: frozenset[str]) -> bool:
     is_subject = word[0].isupper() and term_set(word) <= subjects
-    return bool(term_set(word)) and not is_subject and not re.fullmatch(f"(?i){CHANGE}|{COMPARING}", word)
+    return (
+        bool(term_set(word))
+        and not is_subject
+        and not re.fullmatch(f"(?i){CHANGE}|{COMPARING}|reports?", word)
+    )
 
 
 def _is_named(phrase: str, documents: Sequence[Document], exact: bool) -> bool:

@@ -124,8 +124,13 @@ def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTab
     telling = [measure for measure in ranked if weights[measure] >= BEARS]
     measures = sorted(telling[:room] if len(ranked) > room and len(telling) > 1 else ranked[:room])
     rows, columns = (measures, things) if grid.turned else (things, measures)
+    rows = [row for row in rows if any(sheet.rows[row][column] for column in columns)]
     columns = [sheet.name_column, *columns]
-    if len(things) < 2 or any(len(sheet.rows[r][c]) > LONGEST_CELL for r in rows for c in columns):
+    if (
+        len(things) < 2
+        or not rows
+        or any(len(sheet.rows[r][c]) > LONGEST_CELL for r in rows for c in columns)
+    ):
         return None
 
     labels = dict.fromkeys([*(grid.measures[n] for n in measures), *(grid.things[n] for n in things)])
@@ -147,9 +152,9 @@ def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTab
     telling = [*strong, *numeric] if len(numeric) <= 2 else strong
     if holds_records(sheet):
         return _of_records(table, asked, [m for m in [*strong, *numeric] if m in numeric], bool(named))
-    table.plotted = _plotted(grid, things, telling, measures)
+    table.plotted = _plotted(grid, things, named, telling, measures)
     if not table.plotted:
-        table.plotted, table.plot_bears = _plotted(grid, things, numeric[:1], measures), False
+        table.plotted, table.plot_bears = _plotted(grid, things, named, numeric[:1], measures), False
     table.headline = _headline(
         grid, named if len(named) > 1 else _touched(grid, asked.question), strong, table
     )
@@ -229,18 +234,18 @@ def _weights(asked: SectionQuery, grid: TableAxes, named: Sequence[int]) -> dict
     return weights
 
 
-def _plotted(grid: TableAxes, things: list[int], strong: Sequence[int], shown: Sequence[int]) -> list[Place]:
+def _plotted(
+    grid: TableAxes, things: list[int], named: Sequence[int], strong: Sequence[int], shown: Sequence[int]
+) -> list[Place]:
     """The measure that bears most, with others in its unit, as a low estimate needs the high one."""
     if _are_years(grid.things):
         things = list(grid.things)[-MOST_YEARS:]
     elif grid.sheet.shares_one_unit and len(things) <= MOST_SERIES and len(shown) > 1:
         return [place for measure in shown for place in grid.numbers(measure, things)]
-    elif not MOST_SERIES >= len(things) >= 3 and len(grid.things) <= (
-        MOST_ROWS if len(things) < 3 else MOST_BARS
-    ):
-        things = list(grid.things)  # two bars say little, and a selection may lack the extremes
-    elif len(things) == MOST_ROWS < len(grid.things):
-        return []
+    elif len(named) < 3:  # two bars say little, and a selection that nobody asked for may lack the extremes
+        things = list(grid.things)
+        if len(things) > (MOST_ROWS if len(named) == 2 else MOST_BARS):
+            return []
     lines = [line for measure in dict.fromkeys(strong) if (line := grid.numbers(measure, things))]
     unit = grid.unit(lines[0][0]) if lines else ""
     alike = [line for line in lines if grid.unit(line[0]) == unit][: MOST_SERIES if unit else 1]
@@ -253,7 +258,7 @@ def _plotted(grid: TableAxes, things: list[int], strong: Sequence[int], shown: S
 
 
 def _headline(grid: TableAxes, named: list[int], strong: Sequence[int], table: SourceTable) -> list[Place]:
-    """The values that the question names; over time, the first and the last; or else their range."""
+    """The values that the question names; over time, the first and the last."""
     plotted = list(dict.fromkeys(place[not grid.turned] for place in table.plotted))
     lines = [[place for place in table.plotted if place[not grid.turned] == measure] for measure in plotted]
     central = table.score >= CENTRAL
@@ -264,7 +269,4 @@ def _headline(grid: TableAxes, named: list[int], strong: Sequence[int], table: S
         ]
     if lines and _are_years(grid.things):
         return [place for line in lines[:2] for place in (line[0], line[-1])]
-    if lines and central and plotted[0] in strong:
-        ordered = sorted(lines[0], key=lambda place: grid.sheet.value(*place) or (), reverse=True)
-        return list(dict.fromkeys([ordered[0], ordered[len(ordered) // 2], ordered[-1]]))
     return []

@@ -10,7 +10,9 @@ from factbound.core.documents import Source, Span
 from factbound.harness.blocks import Draft, DraftBlock, SummaryDrafts
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
+from factbound.harness.figures import Visual
 from factbound.harness.figures.comparison import series_table
+from factbound.harness.figures.placement import first_table
 from factbound.harness.figures.series import Series, cells_of, named_series
 from factbound.harness.gates import settle
 from factbound.harness.hooks import finish_section
@@ -65,7 +67,7 @@ class ExtractiveStrategy:
     async def plan(self, leads: Sequence[str]) -> Plan:
         context, planner = self._context, ExtractivePlanner(self._context)
         plan = Plan(title=context.question, sections=[])
-        if sources := await summarised_sources(context):
+        if sources := await self._summarised():
             plan.sections = await overview_sections(context, sources)
         elif await self._listed_measures():
             plan.sections = part_sections(await self._parts())
@@ -103,7 +105,7 @@ class ExtractiveStrategy:
     async def find(self, section: SectionEvidence) -> None:
         """Adds to the section the runs of sentences that it could quote."""
         context, plan = self._context, section.plan
-        if sources := await summarised_sources(context):
+        if sources := await self._summarised():
             found = await overview_findings(context, sources, plan.title)
         elif measures := await self._measures_of(plan):
             documents = await context.load(cells := cells_of(measures))
@@ -115,6 +117,12 @@ class ExtractiveStrategy:
         section.findings += found
         await find_quotations(context, section, [] if sources and found else await self._to_search(plan))
         await context.load(section.spans)
+
+    async def _summarised(self) -> list[Source]:
+        """The documents that are asked about as wholes. An annual report is summed up by its measures."""
+        sources = await summarised_sources(self._context)
+        periodic = len(sources) == 1 and sources[0].period
+        return [] if periodic and await self._listed_measures() else sources
 
     async def _measures_of(self, plan: PlannedSection) -> list[Series]:
         """A section that is named after a source's heading has the question for its goal, and none."""
@@ -153,7 +161,7 @@ class ExtractiveStrategy:
     async def _lead(self) -> list[Finding]:
         """What the summary quotes. Named measures take its place, and a near miss has nothing to quote."""
         context = self._context
-        if sources := await summarised_sources(context):
+        if sources := await self._summarised():
             return [] if sources[1:] else await self._own_summary(sources[0])
         compares = any(part.subjects for part in await self._parts())
         if await self._is_near_miss() or compares or await self._listed_measures():
@@ -173,7 +181,10 @@ class ExtractiveStrategy:
         context = self._context
         names = (await self._identities()).scope(context.question).names
         parts, measures = question_parts(context.question, context.language, names), await self._measures
-        return measure_parts(context.question, measures, names) or with_measures(parts, measures)
+        parts = with_measures(parts, measures)
+        if any(measures_of(part.item, measures) for part in parts):
+            return parts
+        return measure_parts(context.question, measures, names) or parts
 
     async def _listed_measures(self) -> list[Series]:
         """Those that are a whole part of the question, and not just a word in it."""
@@ -204,8 +215,7 @@ class ExtractiveStrategy:
             await settle(context, [draft], "writing")
             if await self._to_search(section.plan):
                 await illustrate(context, section, draft)
-            elif section.approved and not draft.text and (measures := await self._measures_of(section.plan)):
-                table = series_table(measures, Stored(context.documents), section.id)
+            if not (draft.text or draft.visuals) and (table := await self._in_place_of_text(section)):
                 draft.blocks = [DraftBlock([], visuals=[table])]
             await finish_section(context, draft)
             return draft
@@ -213,6 +223,16 @@ class ExtractiveStrategy:
         drafts = await asyncio.gather(*map(write_section, sections))
         await balance_visuals(context, drafts, enough=math.inf)
         return drafts
+
+    async def _in_place_of_text(self, section: SectionEvidence) -> Visual | None:
+        """The values of a measure that the user planned a section on, or the table of a sheet to sum up."""
+        context = self._context
+        if section.approved and (measures := await self._measures_of(section.plan)):
+            return series_table(measures, Stored(context.documents), section.id)
+        for source in await self._summarised():
+            if source.title == section.plan.title:
+                return first_table(await context.document(source.id), section.id)
+        return None
 
     async def quote(self, section: SectionEvidence) -> Draft:
         """The section's findings as quotations, not yet checked."""

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from factbound.agent.queries import CHANGE
 from factbound.agent.quotations import is_disowned
+from factbound.checking import Judgement, Statement
 from factbound.checking.anaphora import leans_on_previous
 from factbound.checking.figures.formulas import operand_values
 from factbound.checking.quantities import Quantity, find_quantities
 from factbound.checking.wording import term_set
+from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.harness.blocks import Sentence
 from factbound.harness.evidence import Finding
@@ -27,7 +29,7 @@ DISCUSSED_WITHIN = 6  # blocks after a table
 NAMED_WITHIN = 5  # terms from a sentence's start
 
 _CHANGES = frozenset(terms("growth change trend"))
-_QUALIFIERS = frozenset(terms("total consolidated fiscal company year"))
+_QUALIFIERS = frozenset(terms("total consolidated fiscal company year annual report"))
 
 
 def measures_of(title: str, measures: Sequence[Series]) -> list[Series]:
@@ -85,26 +87,27 @@ def _discussion(series: Series, document: Document) -> list[tuple[Span, ...]]:
     for number, block in enumerate(document.blocks):
         if isinstance(block, Table) and any(printed.intersection(row) for row in block.rows):
             table = number
+        headed = _bare(re.sub(r"\(.*\)", "", " ".join(block.headings[-1:]))) in names
         above = document.blocks[max(table, 0)].headings
-        discusses = number - table < DISCUSSED_WITHIN and block.headings[: len(above)] == above
-        headed = discusses and _bare(" ".join(block.headings[-1:])).startswith(tuple(names))
-        if not isinstance(block, Paragraph) or not (headed or hint.search(block.text)):
+        under = block.headings[: len(above) if headed else None] == above
+        discusses = under and number - table < DISCUSSED_WITHIN
+        if not isinstance(block, Paragraph) or not ((discusses and headed) or hint.search(block.text)):
             continue
         for run in quotable_runs(document, number, len(block.sentences)):
             for place, span in enumerate(run):
-                if leans_on_previous(span.text) or not (headed or _opens_with(span.text, names)):
-                    continue
                 numbers = [each for each in find_quantities(span.text) if each.kind == "amount"]
-                states = any(_states(each, line) for each in numbers for line in lines)
-                if states or (discusses and numbers):
-                    found.append(((not discusses, block.style == "list_item", not states), run[place:]))
+                stated = any(_states(each, line) for each in numbers for line in lines)
+                stated = stated and _named_within(span.text, names, NAMED_WITHIN)
+                told = discusses and numbers and (headed or _named_within(span.text, names, 1))
+                if (stated or told) and not leans_on_previous(span.text):
+                    found.append(((not discusses, block.style == "list_item", not stated), run[place:]))
                     break
     return [run for _, run in sorted(found, key=lambda each: each[0])]
 
 
-def _opens_with(text: str, names: Iterable[str]) -> bool:
+def _named_within(text: str, names: Iterable[str], opening: int) -> bool:
     splits = (_bare(text).partition(name) for name in names)
-    return any(name and len(before.split()) < NAMED_WITHIN for before, name, _ in splits)
+    return any(name and len(before.split()) < opening for before, name, _ in splits)
 
 
 def _states(number: Quantity, line: Sequence[Span]) -> bool:
@@ -145,11 +148,13 @@ def measure_sentences(measures: Sequence[Series], documents: Mapping[str, Docume
     stated = [series for series in measures if series.years and is_stated(series)]
     sentences: list[Sentence] = []
     for series in (each for each in stated if not each.thing or each.measure == stated[0].measure):
-        ends = {year: series.years[year].cells[0] for year in (min(series.years), max(series.years))}
-        last = ends[max(ends)]
+        ends = {year: series.years[year] for year in (min(series.years), max(series.years))}
+        *_, last = cells = tuple(datum.cells[0] for datum in ends.values())
         subject = documents[last.source].source.subject if series.thing or not sentences else ""
-        name = series.asked if series.measure.isupper() else series.measure
-        values = ", ".join(f"{cell.shown} ({year})" for year, cell in ends.items())
-        text = ": ".join(filter(None, (subject, name, values)))
-        sentences.append(Sentence(f"{text}.", tuple(ends.values()), emphasis=last.shown))
+        values = ", ".join(f"{datum.value.text} ({datum.dated(year)})" for year, datum in ends.items())
+        text = ": ".join(filter(None, (subject, series.measure, values)))
+        sentence = Sentence(f"{text}.", cells, emphasis=last.shown, checked=Statement(f"{text}.", cells))
+        # Like the table below it, it is copied from the cells by code, and leaves a model nothing to read.
+        sentence.judgement = Judgement(Verdict.SUPPORTED, 1, "these are the source's own cells", cells)
+        sentences.append(sentence)
     return sentences

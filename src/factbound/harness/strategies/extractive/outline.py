@@ -13,6 +13,7 @@ from factbound.harness.plan import PlannedSection
 from factbound.harness.strategies.extractive.topics import (
     bearing,
     centrality,
+    is_named_topic,
     nearness,
     place_of,
     topic_of,
@@ -128,7 +129,7 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
             0 <= start < len(words)
             and len(places) < MAX_ITEM_WORDS
             and _is_content(words[start], language)
-            and not (places and step < 0 and _precedes_items(words[start]))
+            and not (places and (_precedes_items if step < 0 else _COMPARING.match)(words[start]))
         ):
             places.append(start)
             start += step
@@ -153,7 +154,8 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     first, inner = before[-1], before[:-1]
     if not inner and not _is_pair_of_things(words, first, last):
         return []
-    length = max(map(len, inner)) if inner else min(len(first), len(last))
+    closed = _COMPARING.match(" ".join(words[last[-1] + 1 :]))  # by its verb, so the last item is whole
+    length = max(map(len, inner)) if inner else (max if closed else min)(len(first), len(last))
     # After a colon the list ends the clause, so no verb follows its last item.
     outer = [item if ":" in words[: first[-1]] else _trimmed(item, words, length) for item in (first, last)]
     return sorted((min(item), max(item) + 1) for item in [*inner, *outer])
@@ -191,6 +193,7 @@ def _capitalised(text: str) -> str:
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
 WORDY = 12  # words
+NAMED_TOPIC = 1.5
 WEAK_TOPIC = 0.7  # of the best one's weight
 STRAY_TOPIC = 0.5  # below this, a heading of some other source does not even fill a short report
 
@@ -279,6 +282,7 @@ def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
         weight = best.score**3 + 1.5 * heading + text + central + 0.1 * len(others[:2])
         weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
         weight *= 1 if heading > 0.05 else 0.75  # a heading such as "Looking ahead"
+        weight *= NAMED_TOPIC if is_named_topic(question, best) else 1
         topics.append(Topic(place[1], queries[place], best, weight))
     topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]

@@ -24,10 +24,10 @@ from factbound.retrieval.relevance import best_first, embed, similarity
 ASKING = (
     *("summarise", "summary", "overview", "gist", "takeaways", "findings", "conclusions", "contribution"),
     *("document", "paper", "report", "file", "folder", "pdf", "article", "study", "survey", "slides", "book"),
-    *("contract", "highlights"),
+    *("contract", "highlights", "chart", "table", "sheet"),
 )
 NEUTRAL = (
-    *("compare", "differ", "explain", "describe", "give", "tell", "say", "find"),
+    *("compare", "differ", "explain", "describe", "give", "tell", "say", "show", "find"),
     *("main", "key", "points", "two"),
 )
 BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve")
@@ -37,7 +37,7 @@ MOST_WORDS = 8
 RUNS, RUN_SENTENCES = 30, 3  # that are weighed for one section
 QUOTED_RUNS = 4  # some may be in the summary already
 OPENING_BLOCKS, SUMMARY_SENTENCES = 60, 7
-WHOLE_PAGES, THROUGHOUT = range(4, 100), 0.4
+WHOLE_PAGES, THROUGHOUT = range(4, 100), 0.7
 CHAPTER_BLOCKS, CHAPTER_POINTS = 15, 5
 LEAST_SENTENCES = 3  # under a heading, for it to be a section
 _LETTERED = re.compile(r"(?i:appendix )?A\b")  # after numbered sections, the first appendix
@@ -104,6 +104,9 @@ def covers(question: str, document: Document) -> bool:
         return False
     counts = Counter(term for texts in pages.values() for term in set(terms(" ".join(texts), language)))
     general = {term for term, count in counts.items() if count >= THROUGHOUT * len(pages)}
+    general -= set(
+        terms(" ".join({each for block in document.blocks for each in block.headings[-1:]}), language)
+    )
     general.update(terms(document.source.title, language))
     others = (word for word in question.lower().split() if not set(terms(word, language)) <= general)
     return all(similarity(word.strip("?,."), NEUTRAL + BROAD).max() >= LIKE_WORD for word in others)

@@ -15,6 +15,8 @@ MIN_TOKENS, SHORT_TOKENS, MAX_TOKENS = 6, 22, 130
 _WHOLE_SENTENCE = re.compile(r"[.!。！।۔][\"'”’»)）\]]*\s*(?:\[\d+\])*$")
 _MID_SENTENCE = re.compile(r"[a-z]+,?\s")
 _ADDRESSES_READER = re.compile(r"\b(?:[Ww]e|[Yy]ou|us)\b")
+# A footnote, a note under a table, or an author's address.
+_NOTE = re.compile(r"^(?:[*†‡§¶⁰¹²³⁴-⁹]|(?:Sources?|Notes?|Abbreviations?):)|\w@\w+\.\w")
 _SIGNATURE = re.compile(r"\w[(\[_=]|\w\.[a-z_]\w|^-|^[a-z_]+$|^\S*[a-z][A-Z]\S*$|^(?:class|exception) ")
 
 
@@ -34,6 +36,8 @@ def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tupl
     """The unbroken runs of a paragraph's sentences that start on their own feet."""
     paragraph = document.blocks[block]
     if not isinstance(paragraph, Paragraph) or paragraph.furniture or paragraph.style in ("code", "formula"):
+        return
+    if paragraph.page and _NOTE.search(paragraph.text):
         return
     run: list[Span] = []
     for span in document.spans_of(block):

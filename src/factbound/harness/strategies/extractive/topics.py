@@ -11,6 +11,7 @@ from factbound.core.documents import Document, Source
 from factbound.harness.context import RunContext
 from factbound.harness.strategies.extractive.quotable import is_signature
 from factbound.reading.sentences import cut_at_word
+from factbound.reading.terms import terms
 from factbound.retrieval.answers import is_near
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, with_headings
@@ -28,7 +29,7 @@ _NAMES_NO_TOPIC = re.compile(
     re.I,
 )
 _SUMMING_UP = re.compile(r"\b(?:summary|overview|conclusions?|abstract|key \w+)\b|总结|概述|摘要|结论", re.I)
-_NUMBERING = re.compile(r"^(?:[A-Z]\.)?\d+(?:\.\d+)*\.?\s+")
+_NUMBERING = re.compile(r"^(?:(?:[A-Z]\.)?\d+(?:\.\d+)*\.?|[A-H]\.|[IVX]+\.)\s+")
 
 
 def topic_of(passage: Passage) -> str:
@@ -36,12 +37,14 @@ def topic_of(passage: Passage) -> str:
 
 
 def topic_under(headings: Sequence[str], source: Source) -> str:
-    """The innermost heading that says what a text is about. A signature or a label does not."""
+    """The innermost heading that says what a text is about. A signature, a label or a byline does not."""
+    whose = source.subject.removesuffix(" et al").casefold()
     for heading in reversed(headings):
         if (
             len(heading) <= TITLE_CHARACTERS
             and not _NAMES_NO_TOPIC.search(heading)
             and not is_signature(heading)
+            and not (whose and heading.casefold().startswith(whose))
         ):
             return _NUMBERING.sub("", heading)
     return cut_at_word(_NUMBERING.sub("", source.title), TITLE_CHARACTERS) or source.location
@@ -49,6 +52,16 @@ def topic_under(headings: Sequence[str], source: Source) -> str:
 
 def place_of(passage: Passage) -> str:
     return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
+
+
+def is_named_topic(question: str, passage: Passage) -> bool:
+    """Whether its headings have a word of the question that tells a part of a paper from the whole."""
+    source, span = passage.source, passage.spans[0]
+    asked, whole, own = (
+        set(terms(text, source.language))
+        for text in (question, source.identity, " ".join(span.headings[-2:]))
+    )
+    return bool(span.page and (asked - whole) & own)
 
 
 def bearing(query: str, passages: Sequence[Passage]) -> list[Passage]:
@@ -90,13 +103,12 @@ async def with_neighbouring_topics(
         for document in documents:
             hits = [passage.spans[0].block for passage in passages if passage.source.id == document.source.id]
             for passage in split_passages(document, tables=False):
-                if (
-                    passage.spans[0].kind == "sentence"
-                    and abs(passage.spans[0].block - hits[0]) <= NEARBY_BLOCKS
-                ):
+                near = abs(passage.spans[0].block - hits[0]) <= NEARBY_BLOCKS
+                if passage.spans[0].kind == "sentence" and (near or is_named_topic(query, passage)):
                     firsts.setdefault((document.source.id, topic_of(passage)), passage)
         unseen = [passage for place, passage in firsts.items() if place not in seen]
-        order = np.argsort(-nearness(query, [topic_of(passage) for passage in unseen]), kind="stable")
+        named = [is_named_topic(query, passage) for passage in unseen]
+        order = best_first(nearness(query, [topic_of(passage) for passage in unseen]) + named)
         return rerank(query, [unseen[number] for number in order[:OTHER_TOPICS]])
 
     others = [passage for passage in await asyncio.to_thread(openings) if passage.score >= BEARS_ON / 2]
