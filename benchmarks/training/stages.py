@@ -1,10 +1,5 @@
 import asyncio
 import json
-import os
-import shutil
-import socket
-import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -15,6 +10,7 @@ from pathlib import Path
 from benchmarks import BOOK
 from benchmarks.training.gpu import TRIALS, measure
 from benchmarks.training.intervals import gain, mean
+from benchmarks.training.processes import compare_processes
 from benchmarks.training.resuming import PausedError, Resumable, show
 from benchmarks.training.rivals import TEST_QUESTIONS, compare_searches, read_by_base
 from benchmarks.training.vision import VisionStudy
@@ -131,46 +127,7 @@ class Study(Resumable):
         self._kept("library", lambda: self._work.open_library().index(BOOK).passages)
 
     def processes(self) -> dict:
-        return self._kept("processes", self._two_processes)
-
-    def _two_processes(self) -> dict:
-        """Two steps of SFT in one process and in two, which should learn alike, and a step of GRPO in two."""
-        shutil.rmtree(out := self._folder / "processes", ignore_errors=True)
-        data, library = ["--data", self._work.data], ["--library", self._work.library]
-        sft = ["sft", *data, "--set=sft.steps=3"]
-        grpo = [
-            "grpo",
-            *data,
-            *library,
-            "--from",
-            self._folder / EARLY,
-            "--set=grpo.steps=1",
-            "--set=grpo.questions=2",
-        ]
-        figures = {}
-        for name, count, arguments in (("sft_one", 1, sft), ("sft_two", 2, sft), ("grpo_two", 2, grpo)):
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                port = free.getsockname()[1]
-            launch = ["torch.distributed.run", f"--nproc-per-node={count}", "--master-addr=127.0.0.1"]
-            launch += [f"--master-port={port}", "--local-addr=127.0.0.1", "-m"]
-            command = [
-                sys.executable,
-                "-m",
-                *launch * (count > 1),
-                "factbound",
-                "train",
-                *arguments,
-                "--out",
-                out / name,
-            ]
-            subprocess.run(
-                command, check=True, stdout=sys.stderr, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-            )
-            logs = json.loads(max((out / name).glob("checkpoint-*/trainer_state.json")).read_bytes())[
-                "log_history"
-            ]
-            figures[name] = [round(log.get("reward", log["loss"]), 3) for log in logs if "loss" in log]
-        return {"processes": figures}
+        return self._kept("processes", lambda: compare_processes(self._work, self._folder / "processes"))
 
     async def _search_cost(self, calls: list[list[list[str]]]) -> dict:
         work, spent = self._work, defaultdict(list)
