@@ -14,6 +14,7 @@ import torch
 import transformers
 from accelerate import init_empty_weights
 from peft import PeftModel
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import DynamicCache, GenerationConfig
 
 from factbound.core.errors import ContextOverflowError, ReplyError, UsageError
@@ -112,6 +113,8 @@ def _explained(name: str | Path) -> Iterator[None]:
 
 
 LINGER_SECONDS = 0.01
+# Not cuDNN's, which makes a new plan for each length, and so for each token.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -194,7 +197,8 @@ class Sampler:
             use_cache=True,
             **chance,
         )
-        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
+        rounding = torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16)
+        with torch.no_grad(), rounding, sdpa_kernel(ATTENTION):
             shared = {"cache": self._read(ids.to(device), mask.to(device), common)} if sharing else {}
             rows = self.model.generate(**inputs, **shared, generation_config=settings)[
                 :, ids.shape[1] :
