@@ -45,11 +45,18 @@ def island_files():
     return files | {"census.html": article("Islands", "A census counted each island of the sea.", table)}
 
 
+def _small(tokenizer):
+    """With the same special tokens. Scoring and saving a whole vocabulary would be most of a test's time."""
+    pages = [page for page in island_files().values() if isinstance(page, str)]
+    calls = [calling(tool) for tool in ("text_search", "image_search_by_text_query", "image_search_by_lens")]
+    return tokenizer.train_new_from_iterator([*pages, *calls, answering("")] * 2, 1000, show_progress=False)
+
+
 def tiny_text_model(folder):
     from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, set_seed
 
     set_seed(0)
-    (tokenizer := AutoTokenizer.from_pretrained(TEXT_MODEL)).save_pretrained(folder)
+    (tokenizer := _small(AutoTokenizer.from_pretrained(TEXT_MODEL))).save_pretrained(folder)
     config = LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.5, tie_word_embeddings=True, **SIZES)
     LlamaForCausalLM(config).save_pretrained(folder)
     return folder
@@ -63,7 +70,9 @@ def tiny_vision_model(folder):
     processor = AutoProcessor.from_pretrained(
         VISION_MODEL, image_seq_len=4, do_image_splitting=False, size=side, max_image_size=side
     )
+    processor.tokenizer = _small(processor.tokenizer)
     processor.save_pretrained(folder)
+    processor = AutoProcessor.from_pretrained(folder)  # with the new numbers of its tokens
     config = Idefics3Config(
         text_config={"model_type": "llama", "vocab_size": len(processor.tokenizer), **SIZES},
         vision_config={"image_size": 32, "patch_size": 8, **SIZES},

@@ -22,7 +22,8 @@ LENS = "image_search_by_lens"
 
 @pytest.fixture(autouse=True)
 def _no_curves(monkeypatch, request):
-    """Drawing takes longer than a tiny model's training."""
+    """Drawing takes longer than a tiny model's training, as do the trainers' garbage collections."""
+    monkeypatch.setattr("gc.collect", lambda *_: 0)
     if "curves" not in request.node.name:
         monkeypatch.setattr("factbound.training.fitting.draw_curves", lambda *_: None)
 
@@ -252,7 +253,7 @@ def test_a_recipe_that_cannot_fit_its_gpu_is_refused_before_loading(work, text_m
     from factbound.training.memory import Launch
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr("factbound.training.fitting.Fitting.launch", lambda *_, **__: Launch(10**6))
+    monkeypatch.setattr("factbound.training.fitting.Fitting.launch", lambda *_, **__: Launch(1000))
     monkeypatch.setattr("factbound.training.fitting.Fitting.arguments", lambda *_: {})
     monkeypatch.setattr("factbound.training.fitting.load_model", None)
     with pytest.raises(UsageError, match="on each GPU"):
