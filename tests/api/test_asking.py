@@ -13,6 +13,7 @@ from factbound.core.errors import OutageError, UsageError
 from factbound.models import connection
 from tests.support.chat_server import ChatServer, Say
 from tests.support.judge import is_judging, rule
+from tests.support.pdfs import typeset
 
 HEIGHT = "Olympus Mons rises 22 kilometres above the plains of Mars."
 QUESTION = "How high is Olympus Mons?"
@@ -142,3 +143,10 @@ def test_bad_input_names_its_cause(docs, question, image, cause):
 def test_a_question_typed_in_another_encoding_is_still_printed_as_json(docs, capsys):
     main(["ask", "How tall is Olympus Mons, caf\udce9?", "--docs", str(docs), "--json"])
     assert json.loads(capsys.readouterr().out)["question"].endswith("caf\ufffd?")
+
+
+def test_what_only_a_look_at_the_pages_could_answer_is_not_said_to_be_absent(tmp_path):
+    (tmp_path / "talk.pdf").write_bytes(typeset(f"= Mars\n{HEIGHT}\n#pagebreak()\n= Jupiter\n{MOONS}"))
+    looked = ask("Which colour has the chart of Mars?", docs=tmp_path)
+    assert looked.status == "partial" and looked.passages and "vision model" in looked.notes[-1]
+    assert ask("Who won the World Cup of 1998?", docs=tmp_path).status == "no_evidence"

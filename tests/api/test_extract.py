@@ -174,3 +174,9 @@ def test_a_quarter_or_a_like_name_does_not_stand_for_the_years_measure(tmp_path)
     <tr><td>Royalties</td><td>311</td><td>122</td></tr></table>"""
     (page := tmp_path / "alder.html").write_text(annual_report("Alder Foods", revenue="Net revenue") + extra)
     assert values(factbound.extract(["Royalties", "Net income"], docs=page)) == [[None, -135e6]]
+
+
+@pytest.mark.parametrize(("formula", "text"), [("-a", "$64 million"), ("b - a", "$76 million")])
+def test_a_sum_is_as_exact_as_its_terms(formula, text):
+    operands = [computed_value(amount, 1e6, 1e6, "$") for amount in (-64e6, 12e6)]
+    assert worked(formula, operands).text == text

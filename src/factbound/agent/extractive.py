@@ -1,6 +1,7 @@
 """`ask` with no model: the answer marked in its sentence or cell, and the best passages and pictures."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from factbound.retrieval.cells import best_cell
 from factbound.retrieval.corpus import Corpus, Passage, PictureHit
 from factbound.retrieval.passages import without_instructions
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON
+from factbound.retrieval.scope import Identities
 
 MOST_ITEMS = 10
 NO_MODEL = "No model is named, so this is the sources' own answer, in their words."
@@ -26,6 +28,10 @@ PICTURE_FOUND = "No model is named, so these are the pages that hold the picture
 NOT_MARKED = "No model is named, and no one sentence or cell answers. These passages come nearest."
 NEAR_MISS = "The nearest passages are not about {}."
 NO_ANSWER = "The sources don't answer this question."
+NOT_LOOKED_AT = "Only text was searched. A vision model could look at the pages."
+_PAGE_PARTS = re.compile(
+    r"(?i)\b(?:the|this|these|many) (?:document|presentation|slide|page|table|chart|figure|image)s?\b"
+)
 
 
 async def answer_without_model(
@@ -48,7 +54,10 @@ def _near(question: str, passages: list[Passage]) -> list[Passage]:
     """Those worth showing: what bears on the question, and with it the other best pages."""
     paged = [passage for passage in passages if passage.spans[0].page]
     bearing = [passage for passage in passages if passage.score >= BEARS_ON]
-    close = any(passage in paged for passage in bearing) or is_near(question, passages)
+    # What is worked out from a company's statements, or seen on a page, matches no passage's words.
+    named = Identities({passage.source for passage in paged}).scope(question).subjects
+    close = named or _PAGE_PARTS.search(question) or any(passage in paged for passage in bearing)
+    close = close or is_near(question, passages)
     return [passage for passage in passages if passage in bearing or (close and passage in paged)]
 
 
@@ -67,7 +76,7 @@ def _with_answer(answer: Answer, passages: list[Passage], documents: Mapping[str
             "claims": [claim] if claim else [],
             "passages": [_excerpt(passage, documents[passage.source.id]) for passage in passages],
             "sources": list(dict.fromkeys([*(passage.source for passage in passages), *answer.sources])),
-            "notes": [NO_MODEL if claim else note],
+            "notes": [NO_MODEL] if claim else [note, *[NOT_LOOKED_AT] * bool(_PAGE_PARTS.search(question))],
         }
     )
 

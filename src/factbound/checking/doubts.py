@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from factbound.checking.claims import REFUSED, ClaimCheck, bearing
 from factbound.checking.context import Frame, stated
-from factbound.checking.entailment import Candidate, EntailmentScorer, Model, PairScores
+from factbound.checking.entailment import Candidate, EntailmentScorer, PairScores, ScorerModel
 from factbound.checking.evidence import in_voice
 from factbound.checking.mentions import Mention, mentions_of
 from factbound.checking.probes import forecast_score
@@ -48,7 +48,7 @@ class Doubts:
     def _claim(self) -> str:
         return self.candidate.pairs[0][1]
 
-    def _read(self, premise: str, claim: str, model: Model = "first") -> PairScores:
+    def _read(self, premise: str, claim: str, model: ScorerModel = "first") -> PairScores:
         return self.scorer.read([(premise, claim)], model)[0]
 
     def _framed(self) -> Judgement | None:
@@ -111,7 +111,7 @@ class Doubts:
             rivals = check.rivals_of(wanted)[:RIVALS]
             rival = next((each for each in rivals if _fits_better(each, match, wanted, check)), None)
             if rival and (correction := check.corrected(wanted, rival)):
-                model: Model = "second" if correction.candidate.english else "multilingual"
+                model: ScorerModel = "second" if correction.candidate.english else "multilingual"
                 ours, theirs = (
                     self.scorer.score(each, model) for each in (self.candidate, correction.candidate)
                 )

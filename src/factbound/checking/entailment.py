@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from factbound.models.local.entailment import Entailment
 
 Pair = tuple[str, str]  # a premise and a claim
-Model = Literal["first", "second", "multilingual"]
+ScorerModel = Literal["first", "second", "multilingual"]
 CALIBRATION = Path(__file__).with_name("calibration.json")
 PART_WORDS = 55
 STRETCH = 4  # tokens
@@ -151,7 +151,7 @@ class ModelScore(NamedTuple):
     entailed: float
     contradicted: float
     weakest: str  # the words that are least borne out
-    model: Model
+    model: ScorerModel
     first: float = 0  # the first model's odds of entailment
 
 
@@ -202,7 +202,7 @@ def features_of(
     return {**wording, **{prefix + name: value for name, value in features.items()}}
 
 
-def spec_of(model: Model) -> "ModelSpec":
+def spec_of(model: ScorerModel) -> "ModelSpec":
     from factbound.models.local import entailment
 
     return {"first": entailment.BASE, "second": entailment.LARGE, "multilingual": entailment.MULTILINGUAL}[
@@ -222,7 +222,7 @@ class EntailmentScorer:
         self._cache, self._calibration, self._entail = cache, calibration or shipped(), entail
         self._version = key_of(self._calibration.first.probe, self._calibration.second.probe)
 
-    def score(self, candidate: Candidate, model: Model) -> ModelScore:
+    def score(self, candidate: Candidate, model: ScorerModel) -> ModelScore:
         parts = self.read(candidate.pairs, model)
         entailed, contradicted = (
             min(part.entailed for part in parts),
@@ -244,7 +244,7 @@ class EntailmentScorer:
             score, entailed, contradicted, " ".join(weakest).strip(",.;"), model, features["entailed"]
         )
 
-    def read(self, pairs: Sequence[Pair], model: Model = "first") -> list[PairScores]:
+    def read(self, pairs: Sequence[Pair], model: ScorerModel = "first") -> list[PairScores]:
         from factbound.models.local import entailment
 
         keys = [key_of(spec_of(model), self._version, *pair) for pair in pairs]

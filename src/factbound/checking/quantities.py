@@ -55,7 +55,9 @@ TRAILING_BOUND = re.compile(
     r"(?P<above>\+(?!\s?\d)| or (?:more|higher|above)\b)|(?P<below> or (?:less|fewer)\b)"
 )
 
-Kind = Literal["amount", "year", "ordinal", "label"]  # a label names a thing, as in "A380" or "3.11.2"
+QuantityKind = Literal[
+    "amount", "year", "ordinal", "label"
+]  # a label names a thing, as in "A380" or "3.11.2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ class Quantity:
     text: str
     start: int
     end: int
-    kind: Kind = "amount"
+    kind: QuantityKind = "amount"
     bound: Bound = "exact"
     scale: float = 1
     spelt: bool = False  # in words

@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -62,6 +63,8 @@ def worked(formula: str, operands: Sequence[Value]) -> Value:
     alike = [each for each in operands if each.unit == unit != "%"]
     scale = min((each.scale for each in alike if abs(amount) >= each.scale), default=1)
     step = 0.1 if unit == "%" else 10 ** min(math.floor(math.log10(abs(amount) / scale or 1)) - 2, 0) * scale
+    if alike == list(operands) and not re.search(r"[^a-z+−\-() ]", formula):  # a sum is as exact as its terms
+        step = max(each.step for each in alike)
     period = next((each.period for each in operands if each.period), "")
     return computed_value(amount, step, scale, unit, period)
 
