@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -15,6 +16,7 @@ JsonSchema = dict[str, Any]
 _UNSUPPORTED = {"title", "default", "discriminator", "examples", "uniqueItems", "$defs"}
 
 
+@lru_cache(maxsize=128)  # so callers must not change what it gives
 def strict_schema(schema: type[BaseModel]) -> JsonSchema:
     """Every key required and no other allowed, references inlined, and bounds kept for grammars."""
     whole = schema.model_json_schema()

@@ -1,6 +1,8 @@
 """Flow, cause and hierarchy diagrams as SVG."""
 
+import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from html import escape
 from itertools import pairwise
 
@@ -17,6 +19,12 @@ MARGIN, HEADROOM = 6, 20
 
 def draw_diagram(diagram: Diagram, *, narrow: bool = False) -> str:
     """An SVG for a page or, with `narrow`, for a phone."""
+    return _draw(json.dumps(diagram.model_dump()), narrow)
+
+
+@lru_cache(maxsize=64)  # a run draws its page several times
+def _draw(specification: str, narrow: bool) -> str:
+    diagram = Diagram.model_validate(json.loads(specification))
     distinct = {(edge.start, edge.end, edge.label): edge for edge in diagram.edges if edge.start != edge.end}
     if not 0 < len(edges := list(distinct.values())) <= MAX_EDGES:
         raise UsageError(f"A diagram needs 1 to {MAX_EDGES} links between different things.")
