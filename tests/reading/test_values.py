@@ -177,6 +177,11 @@ def test_a_column_has_its_own_separators():
     assert values(table("Ort | A | B", "Ulm | 1.250 | 3,5", "Hof | 2.100 | 4,25"))[:2] == ["1,250", "3.5"]
 
 
+@pytest.mark.parametrize(("last", "first"), [("4.329", "3,597"), ("4.331", "3.597")])
+def test_a_total_shows_that_points_group_thousands(last, first):
+    assert values(table("Topic | Calls", "Travel | 3.597", "Tax | 732", f"Total | {last}"))[0] == first
+
+
 def test_a_standard_error_is_not_negative():
     document = table("Term | Model 1", "Age | 0.52", " | (0.11)", "Income | -0.30", " | (0.09)")
     assert values(document) == ["0.52", "0.11", "-0.30", "0.09"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Literal
 
 from factbound.core.documents import Block, Table
@@ -33,6 +34,7 @@ _MOST_SHARES = 5e10  # no company has more, so a larger count is not in the tabl
 _COMMA_LANGUAGE = re.compile("de|fr|es|it|pt|nl|vi|id|tr|pl|cs|sk|hr|sl|ro|hu|sv|da|no|fi|ca|et|lt|lv|ru|uk")
 _POINT = re.compile(r".*,\d+\.\d+|\d+(?:,\d\d\d?){2,}|(?:0|\d{4,}|[\d '’]{5,})?\.\d+|\d+\.(?:\d\d?|\d{4,})")
 _COMMA = re.compile(r".*\.\d+,\d+|\d+(?:\.\d{3}){2,}|(?:0|\d{4,}|[\d '’]{5,}),\d+|\d+,(?:\d\d?|\d{4,})")
+_GROUPED_BY_POINTS = re.compile(r"\d{1,3}(?:\.\d{3})*")
 _PER_SHARE = re.compile(r"(?i)\bper[ -](?:[\w-]+ ){0,4}?(?:share|ADS|unit)\b|\bEPS\b|\bje Aktie\b")
 _PRICE = re.compile(r"(?i)(?:exercise|option|share|stock|closing|average) price|average .{0,15}fair value")
 _SHARE_COUNT = re.compile(
@@ -292,4 +294,16 @@ def _groups_by_points(column: list[str], mark: DecimalMark) -> bool:
     """True of 31, 830, 1.590: whole numbers stand among the others, and none of them reaches 1000."""
     dotted, whole = [d for d in column if "." in d], [d for d in column if d.isdecimal()]
     looks_padded = mark == "," or any(digits.endswith("0") for digits in dotted)
-    return bool(dotted) and looks_padded and 1 < max(map(len, whole), default=0) < 4
+    is_likely = looks_padded or _has_grouped_total(column)
+    return bool(dotted) and is_likely and 1 < max(map(len, whole), default=0) < 4
+
+
+def _has_grouped_total(column: list[str]) -> bool:
+    """Whether a number with a point is the sum of those above it, if points group thousands."""
+    if not all(_GROUPED_BY_POINTS.fullmatch(digits) for digits in column):
+        return False
+    amounts = [int(digits.replace(".", "")) for digits in column]
+    above = list(accumulate(amounts))
+    totals = (y for y in range(2, len(column)) if "." in column[y] and amounts[y] == above[y - 1])
+    # Numbers that all have three decimals add up in both readings.
+    return any(any(map(str.isdecimal, column[:y])) for y in totals)
