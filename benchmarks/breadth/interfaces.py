@@ -5,12 +5,13 @@ A command pays for its start-up every time. The other three are one process, whi
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -25,6 +26,7 @@ from benchmarks.search.load import HOST, server
 from factbound.harness.plan import Plan
 
 MODEL = "scripted"
+_NO_WORDS = re.compile(r"\x1b\[[\d;?]*[a-zA-Z]|[\u2800-\u28ff]")  # escape codes, and a spinner's dots
 
 
 class Interface:
@@ -50,17 +52,26 @@ class Interface:
 class CommandLine(Interface):
     def run(self, *arguments: object) -> str:
         command = [sys.executable, "-m", "factbound", *map(str, arguments)]
-        with TemporaryFile() as output:
-            # Not on a terminal, where a spinner would pass for progress.
-            with subprocess.Popen(
-                command, stdout=output, stderr=subprocess.PIPE, cwd=self.scratch
-            ) as process:
-                said = {time.time(): line for line in process.stderr}
-            self.heard += said
-            if process.returncode not in (0, 3):
-                raise SystemExit(f"factbound {arguments[0]} failed: {b''.join(said.values())[-2000:]}")
+        screen, terminal = os.openpty()
+        streams = {"stderr": terminal, "env": os.environ | {"TERM": "xterm"}, "cwd": self.scratch}
+        with TemporaryFile() as output, subprocess.Popen(command, stdout=output, **streams) as process:
+            os.close(terminal)
+            shown = self._watch(screen)
+            if process.wait() not in (0, 3):
+                raise SystemExit(f"factbound {arguments[0]} failed: {' '.join(shown[-10:])}")
             output.seek(0)
             return output.read().decode()
+
+    def _watch(self, screen: int) -> list[str]:
+        """What a terminal shows until the command ends. Only new words are progress: a spinner is none."""
+        shown = [""]
+        with open(screen, "rb", buffering=0) as stream, suppress(OSError):
+            while chunk := stream.read(65_536):
+                for line in _NO_WORDS.sub("", chunk.decode(errors="ignore")).splitlines():
+                    if line.strip() not in ("", shown[-1]):
+                        shown.append(line.strip())
+                        self.heard.append(time.time())
+        return shown
 
     def read(self) -> str:
         return self.run("read", self.docs)
