@@ -2,6 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from factbound.models.local import (
@@ -12,6 +14,9 @@ from factbound.models.local import (
     text_encoder,
 )
 from factbound.models.local.catalogue import GRAPHS, usual_prefixes
+from factbound.models.local.entailment import BASE
+from factbound.models.local.preparing import prepared_folder
+from factbound.models.local.vocabulary import Vocabulary
 from tests.support.drawings import shape
 
 TEXTS = [
@@ -83,3 +88,18 @@ def test_the_shared_vocabulary_reads_as_each_models_own():
     for model in text_encoder(MULTILINGUAL_ENCODER), reranker(multilingual=True):
         own = Tokenizer.from_file(str(model.model.folder / "tokenizer.json"))
         assert model.tokenizer.encode(*texts).ids == own.encode(*texts).ids
+
+
+def test_the_pieces_of_a_text_give_the_tokens_of_the_whole_vocabulary():
+    file = prepared_folder(BASE) / "tokenizer.json"
+    whole, vocabulary = Tokenizer.from_file(str(file)), Vocabulary(file, 40)
+    whole.enable_truncation(40)
+
+    @settings(max_examples=40)
+    @given(st.text(), st.sampled_from(TEXTS))
+    @example("火山为什么喷发？  Ｗhy ﬁre: 12 km²\n\tالمريخ 🌋", " Größe ")
+    def check(premise, claim):
+        expected = whole.encode(premise, claim)
+        assert vocabulary.encode(premise, claim) == (expected.ids, expected.offsets)
+
+    check()

@@ -18,7 +18,7 @@ PICTURE_ENCODER = "google/siglip-base-patch16-224"
 BASE_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LARGE_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 MULTILINGUAL_ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-SAME_VOCABULARIES = ((MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER), (BASE_ENTAILMENT, LARGE_ENTAILMENT))
+SAME_VOCABULARY = (MULTILINGUAL_ENCODER, MULTILINGUAL_RERANKER)  # XLM-R's
 
 # A shipped graph fits the weights that it was made from, so these never follow the hub's main branch.
 REVISIONS = {

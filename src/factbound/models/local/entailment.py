@@ -11,8 +11,9 @@ from factbound.models.local.catalogue import (
     MULTILINGUAL_ENTAILMENT,
     ModelSpec,
 )
-from factbound.models.local.sessions import shared
-from factbound.models.local.texts import PairClassifier
+from factbound.models.local.sessions import LocalModel, shared
+from factbound.models.local.texts import readable
+from factbound.models.local.vocabulary import Vocabulary
 
 BASE = ModelSpec(BASE_ENTAILMENT, "classifier", "int8")
 LARGE = ModelSpec(LARGE_ENTAILMENT, "classifier", "int8")
@@ -31,11 +32,16 @@ class Entailment(NamedTuple):
 
 def entail(pairs: Sequence[tuple[str, str]], spec: ModelSpec = BASE) -> list[Entailment]:
     """One result for each (premise, claim)."""
-    model = shared(PairClassifier, spec)
-    labels, results = model.labels, []
-    for (_, claim), row in zip(pairs, model.logits(pairs), strict=True):
+    model = shared(LocalModel, spec)
+    labels, limit, results = model.details["labels"], model.details["max_tokens"], []
+    # The base and large models have the same one.
+    key = (Vocabulary, spec == MULTILINGUAL)
+    vocabulary = shared(Vocabulary, model.folder / "tokenizer.json", limit, key=key)
+    pairs = [(readable(premise, limit), readable(claim, limit)) for premise, claim in pairs]
+    rows = model.rows(lambda pair: model.run({"input_ids": np.array([vocabulary.encode(*pair).ids])}), pairs)
+    for (_, claim), row in zip(pairs, rows, strict=True):
         logits, states = row[: len(labels)], row[len(labels) :].reshape(CLAIM_TOKENS, -1)
-        tokens = model.tokenizer.encode(claim.encode(errors="replace").decode(), add_special_tokens=False)
+        tokens = vocabulary.encode(claim, add_special_tokens=False)
         offsets = np.array(tokens.offsets[-CLAIM_TOKENS:] or [(0, 0)])
         odds = (_odds(logits, labels.index(label)) for label in ("entailment", "contradiction"))
         results.append(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from factbound.models.local.catalogue import SAME_VOCABULARIES, ModelSpec
+from factbound.models.local.catalogue import SAME_VOCABULARY, ModelSpec
 from factbound.models.local.sessions import LocalModel, shared
 
 if TYPE_CHECKING:
@@ -47,9 +47,7 @@ class TextModel:
         self.remembered_output = lru_cache(REMEMBERED)(self.output)
 
     def tokens_of(self, texts: Texts) -> "Encoding":
-        limit = self.max_tokens * CHARACTERS_A_TOKEN
-        # The tokenizer refuses lone surrogates, which JSON and file names can hold.
-        first, *second = (text[:limit].encode(errors="replace").decode() for text in texts)
+        first, *second = (readable(text, self.max_tokens) for text in texts)
         return self.tokenizer.encode(first, second[0] if second else None)
 
     def output(self, texts: Texts) -> np.ndarray:
@@ -58,17 +56,21 @@ class TextModel:
         return self.model.run({name: np.array([values[name]], np.int64) for name in self.model.input_names})
 
 
+def readable(text: str, max_tokens: int) -> str:
+    """As much as a model could read, without the lone surrogates that JSON and file names can hold."""
+    return text[: max_tokens * CHARACTERS_A_TOKEN].encode(errors="replace").decode()
+
+
 def _tokenizer(name: str, folder: Path) -> "Tokenizer":
-    """A large vocabulary takes up to a second and 280 MB, so models that have the same share one copy."""
+    """The multilingual vocabulary takes most of a second and 280 MB, so its models share one copy."""
     from tokenizers import Tokenizer
 
     def load() -> Tokenizer:
         return Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    family = next((names for names in SAME_VOCABULARIES if name in names), None)
-    if not family:
+    if name not in SAME_VOCABULARY:
         return load()
-    first = shared(load, key=family)
+    first = shared(load, key=SAME_VOCABULARY)
     own = Tokenizer(first.model)
     own.normalizer, own.pre_tokenizer = first.normalizer, first.pre_tokenizer
     own.post_processor = first.post_processor
