@@ -6,7 +6,7 @@ import pytest
 from fastapi import FastAPI
 
 from factbound.app.server import retrieval
-from factbound.app.server.retrieval import Batcher
+from factbound.app.server.retrieval import SearchBatcher
 from factbound.core.errors import OutageError
 from tests.support.drawings import saved, scene
 from tests.support.shelves import illustrated, jsonl, numbered, write
@@ -72,7 +72,7 @@ async def test_concurrent_requests_share_calls_and_get_their_own_answers():
         calls.append(len(queries))
         return [(query, k) for query in queries]
 
-    batcher = Batcher(search)
+    batcher = SearchBatcher(search)
     requests = [([f"{n}.{m}" for m in range(300 if n == 5 else 1)], 3 + n % 2) for n in range(32)]
     answers = await asyncio.gather(*(batcher(*request) for request in requests))
     assert answers == [[(query, k) for query in queries] for queries, k in requests]

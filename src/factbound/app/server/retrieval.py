@@ -28,7 +28,7 @@ class _Waiting(NamedTuple, Generic[Answer]):
     answers: asyncio.Future[list[Answer]]
 
 
-class Batcher(Generic[Answer]):
+class SearchBatcher(Generic[Answer]):
     """Searches requests together, with no timer: a batch is what arrived while the last ones ran."""
 
     def __init__(self, search: Callable[[Sequence[str], int], list[Answer]]) -> None:
@@ -113,8 +113,8 @@ class _RefusedError(Exception):
 
 def retrieval_router(library: Library) -> APIRouter:
     router = APIRouter()
-    passages = Batcher(lambda queries, k: library.search_many(queries, k=k))
-    pictures = Batcher(lambda queries, k: library.search_many(queries, k=k, images=True))
+    passages = SearchBatcher(lambda queries, k: library.search_many(queries, k=k))
+    pictures = SearchBatcher(lambda queries, k: library.search_many(queries, k=k, images=True))
 
     async def retrieve(body: bytes) -> Response:
         asked = TextQueries.model_validate_json(body)
