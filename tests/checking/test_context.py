@@ -221,3 +221,20 @@ def test_a_date_is_no_day_of_its_headings_fiscal_year():
     dated, undated = (claimed_mentions(claim, "en", ["Second quarter of fiscal 2024"])[0] for claim in claims)
     assert (dated.period.years, dated.period.fiscal) == ({2023}, False)
     assert (undated.period.years, undated.period.fiscal) == ({2024}, True)
+
+
+async def test_a_comparison_of_two_rows_holds_only_one_way():
+    rows = "| Birch (Lee et al., 2021) | 61.5 | 70.2 |\n| Alder (ours) | 66.8 | 64.0 |\n"
+    text = f"| Model | 4-hop score | 2-hop score |\n|---|---|---|\n{rows}"
+    claims = ["Alder has a higher 4-hop score than Birch.", "Birch has a higher 4-hop score than Alder."]
+    true, false = await verdicts(claims, files(text))
+    assert true.verdict == "supported" and false.verdict.refused
+
+
+async def test_two_values_do_not_change_places():
+    text = "The method improves accuracy on MMLU Physics and Chemistry by 7% and 11%, and on TimeQA by 27%."
+    claims = [
+        f"The method improves MMLU Physics by {a}% and Chemistry by {b}%." for a, b in ((7, 11), (11, 7))
+    ]
+    true, false = await verdicts(claims, files(text))
+    assert true.verdict == "supported" and false.verdict.refused

@@ -180,7 +180,13 @@ def named_pairs(
         and _in_line(base, other)
         and is_named(base, other)
     ]
-    return sorted(pairs, key=lambda pair: -sum(len(named & each.terms) for each in pair))[:MOST_PAIRS]
+
+    def fit(pair: tuple[Mention, Mention]) -> tuple[int, int]:
+        """How much of the claim the two labels have between them, and then each alone."""
+        ours, theirs = (term_set(each.label) for each in pair)
+        return -len(named & (ours | theirs)), -len(named & ours) - len(named & theirs)
+
+    return sorted(pairs, key=fit)[:MOST_PAIRS]
 
 
 def _in_line(first: Mention, second: Mention) -> bool:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from factbound.checking.claims import REFUSED, ClaimCheck, bearing
 from factbound.checking.context import Frame, stated
 from factbound.checking.entailment import Candidate, EntailmentScorer, PairScores, ScorerModel
 from factbound.checking.evidence import in_voice
-from factbound.checking.mentions import Mention, mentions_of
+from factbound.checking.mentions import Mention, comparable, mentions_of
 from factbound.checking.probes import forecast_score
 from factbound.checking.rules import is_for
 from factbound.checking.statements import Judgement, read_cell
@@ -19,9 +20,10 @@ from factbound.core.documents import Span
 # Log odds of entailment, or of contradiction.
 NO_FACT = -1.0  # of a sentence under its heading
 RESTRICTED = 2.3  # against a claim's holding in all cases
+SURE = 2.5
 BETTER = 1.0  # by which a corrected claim must beat one that passes
 
-EXPECTED, REPORTED = 0.3, -0.3  # scores of the forecast probe
+EXPECTED, REPORTED = 0.5, -0.3  # scores of the forecast probe
 SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
 RIVALS = 4  # for one value
 _CONDITION = re.compile(
@@ -40,7 +42,7 @@ class Doubts:
 
     def refusal(self) -> Judgement | None:
         """The first doubt that proves right."""
-        in_english = (self._restricted, self._forecast) if self.candidate.english else ()
+        in_english = (self._restricted, self._forecast, self._exchanged) if self.candidate.english else ()
         found = (doubt() for doubt in (self._framed, *in_english, self._misattributed))
         return next(filter(None, found), None)
 
@@ -86,8 +88,8 @@ class Doubts:
         if read_cell(self.check.claim):
             return None
         claim = ": ".join([*self.check.statement.headings[-1:], self.check.claim])
-        for wanted, match in self.candidate.rules.matches:
-            if not match.span or match.span.kind == "cell" or match.quantity.kind != "amount":
+        for wanted, match in self.candidate.rules.measured:
+            if not match.span or match.span.kind == "cell":
                 continue
             said = f"{match.span.lead_in} {stated(match.span)}".strip()
             if (
@@ -97,11 +99,25 @@ class Doubts:
                 return _unsupported(f"the source gives {match.shown} as a forecast or plan", match.span)
         return None
 
+    def _exchanged(self) -> Judgement | None:
+        """The first model doubts the claim, and is sure of it once two of its values change places."""
+        evidence, claim = self.candidate.pairs[0]
+        if (odds := self._read(evidence, claim).entailed) > SURE:
+            return None
+        for first, second in pairwise(match for _, match in self.candidate.rules.measured[:RIVALS]):
+            exchanged = _with_places_changed(claim, first.quantity.text, second.quantity.text)
+            if not (exchanged and comparable(first.quantity, second.quantity)):
+                continue
+            if self._read(evidence, exchanged).entailed > max(odds, 0) + SURE:
+                reason = f"the source has {first.shown} and {second.shown} the other way round"
+                return Judgement(Verdict.CONTRADICTED, REFUSED, reason, bearing(self.candidate))
+        return None
+
     def _misattributed(self) -> Judgement | None:
         """A model passes a part's value as the whole's, unless it is shown the value that fits better."""
         check = self.check
-        for wanted, match in self.candidate.rules.matches:
-            if wanted.quantity.kind != "amount" or not wanted.label:
+        for wanted, match in self.candidate.rules.measured:
+            if not wanted.label:
                 continue
             whole = next(
                 (each for each in _namesakes(match, wanted, check) if _is_whole_of(each, match, check)), None
@@ -147,6 +163,13 @@ def _restricting_clause(candidate: Candidate) -> str:
     parts = re.split(r"(?<=[,;]) ", stated(span))
     kept = " ".join(part for part in parts if wanted & term_set(part) or _CONDITION.match(part))
     return f"{kept.rstrip(',;.')}." if term_set(kept) - wanted else ""
+
+
+def _with_places_changed(claim: str, first: str, second: str) -> str:
+    """Empty unless the claim has both values, and they differ."""
+    pattern = re.compile(rf"(?<![\w.,])(?:{re.escape(first)}|{re.escape(second)})(?![.,]?\d)")
+    both = len(set(pattern.findall(claim))) == 2
+    return pattern.sub(lambda found: second if found[0] == first else first, claim) if both else ""
 
 
 def _namesakes(match: Mention, wanted: Mention, check: ClaimCheck) -> list[Mention]:

@@ -60,6 +60,16 @@ class RuleResults:
     periods: dict[str, str] = field(default_factory=dict)  # the claim's names for the source's dates
     summed: bool = False  # a value follows only from a stated sum, which may be the wrong one for it
 
+    @property
+    def measured(self) -> list[tuple[Mention, Mention]]:
+        """The matches of amounts, without digits that are part of a name, as in "4-hop"."""
+        return [
+            (ours, theirs)
+            for ours, theirs in self.matches
+            if ours.quantity.kind == "amount" and theirs.span and theirs.label
+            if ours.quantity.unit != NO_UNIT or f"{ours.quantity.text}-" not in ours.label
+        ]
+
 
 def claimed_mentions(claim: str, language: str, headings: Sequence[str] = ()) -> list[Mention]:
     """A claim's quantities. Its only amount is for the year of its heading, unless it names another."""
@@ -312,7 +322,7 @@ def _compared(
     pairs: Sequence[tuple[Mention, Mention]], results: RuleResults
 ) -> list[tuple[Mention, Mention]]:
     """The pairs of cells whose order the claim may speak of. Prose says its own."""
-    matched = {it.span for ours, it in results.matches if ours.quantity.kind == "amount" and it.label}
+    matched = {theirs.span for _, theirs in results.measured}
     found = {
         frozenset((base.span, other.span)): (base, other)
         for base, other in reversed(pairs)

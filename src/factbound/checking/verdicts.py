@@ -43,7 +43,10 @@ class Scored(NamedTuple):
         seconded = result.model == "second" and measured and result.first >= PLAIN
         needed = PLAIN if result.model == "first" else SECONDED if seconded else SURE
         likely = result.score >= (0.5 if result.first >= PLAIN and result.entailed >= CERTAIN else LIKELY)
+        # Shown bare numbers, the second model passes a comparison whichever way it runs.
+        compares = candidate.main.value and not (candidate.rules.measured or candidate.rules.workings)
         agreed = result.first >= AGREES or length(candidate.claim) <= SHORT
+        agreed = agreed and not (compares and result.first < 0)
         if result.entailed < needed or not (likely and agreed) or candidate.rules.objections:
             return False
         # Now and then a model sees entailment in a passage that has little to do with the claim.
@@ -113,11 +116,8 @@ class LocalVerdicts:
         if any(each.result.entailed > 0 and each.result.first >= 0 for each in scored):
             return None
         corrections = list(check.corrections(tried[0]))[:2]
-        for wanted, _ in tried[0].rules.matches if not tried[0].rules.objections else ():
-            if wanted.quantity.kind == "amount":
-                corrections += filter(
-                    None, (check.corrected(wanted, it) for it in check.rivals_of(wanted)[:1])
-                )
+        for wanted, _ in tried[0].rules.measured if not tried[0].rules.objections else ():
+            corrections += filter(None, (check.corrected(wanted, it) for it in check.rivals_of(wanted)[:1]))
         found = (each for each in corrections[:2] if self._read(each.candidate, fallback=True).passes)
         return next((each.refusal(REFUSED) for each in found), None)
 
