@@ -5,8 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.checking import Checker, Statement, rule_refusal
+from factbound.checking.arithmetic import by_stated_sum
 from factbound.checking.context import frame_of
 from factbound.checking.dates import period_in
+from factbound.checking.mentions import mentions_in
+from factbound.checking.names import missing_names
+from factbound.checking.quantities import find_quantities
 from factbound.checking.rules import claimed_mentions
 from factbound.core.settings import CheckingSettings
 from factbound.models.local import entailment
@@ -238,3 +242,16 @@ async def test_two_values_do_not_change_places():
     ]
     true, false = await verdicts(claims, files(text))
     assert true.verdict == "supported" and false.verdict.refused
+
+
+def test_a_fiscal_year_is_no_name_and_a_month_may_be_in_capitals():
+    assert missing_names("In FY2020 and Q2, sales at Norvik rose.", "Sales rose.") == ["Norvik"]
+    assert not rules_on(
+        "Stock was $5 million on May 31, 2020.", "AS OF MAY 31, 2020, stock was $5 million."
+    ).objections
+
+
+@pytest.mark.parametrize(("ratio", "follows"), [("0.01", True), ("0.02", False)])
+def test_a_stated_sum_may_be_rounded_to_the_decimals_given(ratio, follows):
+    [wanted], known = find_quantities(ratio), mentions_in("Income was 1,248 and assets were 87,583.")
+    assert bool(by_stated_sum(wanted, ["1248 / 87583"], known)) == follows

@@ -80,6 +80,7 @@ class Answerer:
                 store.cited(sentence.marks),
                 "analysis" if infers(sentence.marks) else "fact",
                 context=before,
+                headings=(self.question,),
                 workings=workings_in(sentence.marks),
             )
             for sentence, before in zip(sentences, ["", *(one.text for one in sentences)], strict=False)

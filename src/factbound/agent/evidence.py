@@ -233,7 +233,7 @@ def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
     ):
         yield f"Table: {_plain(caption)}"
     rows = _in_rows(cells)
-    if len(rows) > 1 and any(columns := list(map(_column, max(rows, key=len)))):
+    if len(rows) > 1 and any(columns := [_column(cell) for cell in max(rows, key=len)]):
         yield f"Columns: {_plain(' | '.join(columns))}"
 
 

@@ -100,13 +100,18 @@ def by_stated_sum(wanted: Quantity, sums: Sequence[str], known: Sequence[Mention
         if len(origins) < len(each.numbers):
             continue
         operands = tuple(dict.fromkeys(mention for origin in origins for mention in origin.operands))
-        steps = [*dict.fromkeys(origin.working for origin in origins), f"{each.text} = {each.value:.4g}"]
+        steps = [*dict.fromkeys(origin.working for origin in origins), f"{each.text} = {_shown(each.value)}"]
         results.append(Derivation(each.value, wanted.unit, operands, ", ".join(filter(None, steps))))
         for value in _readings(each.value, wanted):
             beyond = {"above": value > wanted.value, "below": value < wanted.value}.get(wanted.bound)
-            if operands and (beyond or _fits(value, wanted.unit, wanted)):
+            rounds = wanted.step < 1 and wanted.value and abs(value - wanted.value) <= wanted.step / 2
+            if operands and (beyond or (rounds and beyond is None) or _fits(value, wanted.unit, wanted)):
                 return results[-1]
     return None
+
+
+def _shown(result: float) -> str:
+    return f"{result:,.0f}" if 1e4 <= abs(result) < 1e15 else f"{result:.4g}"
 
 
 def _origin(

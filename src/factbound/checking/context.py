@@ -365,9 +365,9 @@ def voice_of(text: str, language: str = "en") -> tuple[str, float]:
 @lru_cache(maxsize=1024)
 def names_a_cost(label: str) -> bool:
     """Whether a row's label is nearer to what is paid or lost than to what may go either way."""
-    from factbound.models.local import text_encoder
+    from factbound.models.local import local_encoder
 
-    vectors = text_encoder().encode_passages([label, *_COSTS, *_RESULTS])
+    vectors = local_encoder().encode_recurring([label, *_COSTS, *_RESULTS])
     return int((vectors[1:] @ vectors[0]).argmax()) < len(_COSTS)
 
 

@@ -9,6 +9,7 @@ from factbound.checking.numerals import CARDINALS, ORDINALS
 _NAMES = "January February March April May June July August September October November December"
 MONTHS = _NAMES.split()
 _MONTH = rf"(?:{'|'.join(MONTHS)}|(?:{'|'.join(month[:3] for month in MONTHS)}|Sept)\b\.?)"
+_MONTH = rf"(?:{_MONTH}|(?:{'|'.join(MONTHS).upper()})\b)"  # as a table's head has it
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?"
 _DAYS = rf"{_DAY}(?: ?(?:[-–]|and|to) ?{_DAY})?"
 _DATE = re.compile(
@@ -88,7 +89,7 @@ def find_dates(text: str) -> tuple[tuple[Date, ...], ...]:
             first, second, last = int(found["first"]), int(found["second"]), int(found["last"])
             dates.append((Date(last, first, second, found[0]), Date(last, second, first, found[0])))
         elif found[0] != found["month"] or (found[0] in MONTHS and (found[0] != "May" or found.start())):
-            month = [name[:3] for name in MONTHS].index(found["month"][:3]) + 1
+            month = [name[:3] for name in MONTHS].index(found["month"][:3].title()) + 1
             year = int(found["year"]) if found["year"] else None
             days: list[int | None] = [
                 int(day) for day in re.findall(r"\d+", found["before"] or found["after"] or "")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from factbound.checking.dates import MONTHS
+from factbound.checking.dates import MONTHS, NO_PERIOD, period_in
 from factbound.checking.quantities import find_quantities
 from factbound.checking.units import read_unit
 from factbound.checking.wording import LOWERED, Word, term_set, vocabulary, words
@@ -72,7 +72,7 @@ def antecedent_of(claim: str, context: str) -> str:
 def _names(found: Iterable[Word]) -> list[list[Word]]:
     names: list[list[Word]] = []
     for word in found:
-        if word.name and word.term and word.lower not in _NOT_NAMES:
+        if word.name and word.term and word.lower not in _NOT_NAMES and period_in(word.text) == NO_PERIOD:
             if names and word.start - names[-1][-1].end == 1:
                 names[-1].append(word)
             else:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.claims import MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
 from factbound.checking.entailment import Candidate
 from factbound.checking.evidence import in_voice, premise_of
 from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
@@ -32,7 +32,7 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
     if judgement := check.settled(judged=True):
         return judgement
     infers = check.inference is not None and not check.novelty
-    candidates = [] if infers and check.statement.kind == "framing" else list(check.candidates())
+    candidates = [] if infers and check.statement.kind == "framing" else _worth_trying(check)
     if not infers and (refusal := check.proven(candidates)):
         return refusal
     fact = max(
@@ -71,6 +71,13 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
         spans,
         candidate,
     )
+
+
+def _worth_trying(check: ClaimCheck) -> list[Candidate]:
+    """Other evidence is sought only where the cited spans lack a value or much of the claim."""
+    cited = check.as_cited
+    enough = cited and not cited.rules.objections and cited.premise.coverage >= NEARLY_ALL
+    return [cited] if cited and enough else list(check.candidates())
 
 
 def judged_verdict(request: JudgeRequest, answer: JudgeAnswer) -> Judgement:
