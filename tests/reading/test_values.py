@@ -302,3 +302,15 @@ def test_money_keeps_its_scale_under_per_period_and_in_a_row_named_for_its_rate(
         "(in millions) | Average rate | 2021", "Notes | 3.5% | $900", "Bonds, fixed rate | 1.63% | 190"
     )
     assert values(debt)[-1] == "$190 million"
+
+
+def test_a_group_of_percentages_ends_where_a_group_of_money_begins():
+    rows = [
+        " | 2017 | 2016",
+        "Percentage of revenue, by category | | ",
+        "Domestic | | ",
+        "Phones | 60% | 55%",
+    ]
+    rows += ["Operating income | | ", "Domestic | $1,764 | $1,585", "International | 90 | (210)"]
+    read = table(*rows, above="Segments ($ in millions):")
+    assert [span.shown for span in read.spans() if span.value][-2:] == ["$90 million", "-$210 million"]

@@ -76,6 +76,7 @@ class _TableReader:
         self._cents_stand_out = any(
             not _has_cents(n) for column in sample for n in column if is_currency(n.unit)
         )
+        self._money_groups: set[tuple[str, ...]] = set()  # those whose first row has a currency sign
         self._time_columns = [x for x in range(len(table.columns)) if self._names_periods(x)]
         self._has_own_periods = bool(self._time_columns) or any(
             has_year(period) for label in table.columns[1:] for period in periods_in(label)
@@ -218,6 +219,8 @@ class _TableReader:
             if numbers and group and group not in of_group:
                 is_percent = all(number.unit == "%" for number in numbers)
                 of_group[group] = Measure(1, "%") if is_percent else Measure()
+                if any(is_currency(number.unit) for number in numbers):
+                    self._money_groups.add(group)
             measure = stated if stated != Measure() else self._row_measure(row[0], group, numbers)
             if measure == Measure() and all(len(n.digits) < 5 and n.unit in ("", "%") for n in numbers):
                 measure = of_group.get(group, measure)
@@ -234,7 +237,9 @@ class _TableReader:
         scale = unit = None
         for name in (label, *reversed(group)):
             note = None if _OWN_AMOUNT.search(name) else note_in(name)
-            own = note.measure if note and not (note.measure.unit == "%" and has_sign) else Measure()
+            # A group of percentages may have no visible end.
+            is_money = has_sign or (name not in (label, *group[-1:]) and group in self._money_groups)
+            own = note.measure if note and not (note.measure.unit == "%" and is_money) else Measure()
             if note and note.shares_scale and not own.scale:
                 own = Measure(note.shares_scale, "shares")
             elif own.unit and not is_currency(own.unit) and self._is_money:
