@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -115,6 +116,7 @@ def name_terms(text: str, language: str) -> frozenset[str]:
     return frozenset([*terms(text, language), *QUALIFIERS.intersection(text.split())]) - {"total"}
 
 
+@lru_cache(10_000)
 def plain_label(label: str) -> str:
     return " ".join(_ASIDE.sub(" ", label).lower().split())
 

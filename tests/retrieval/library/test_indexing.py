@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from cachetools import LRUCache
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +13,6 @@ from factbound.core.settings import LibrarySettings
 from factbound.models.local import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from factbound.models.local.texts import LocalTextEncoder
 from factbound.reading import read_bytes, read_record
-from factbound.retrieval import relevance
 from factbound.retrieval.library import Fetched, Library, indexer
 from factbound.retrieval.library.preparing import prepare_records, unpack_spans
 from factbound.retrieval.library.workers import Processes
@@ -258,14 +256,15 @@ def test_a_task_that_kills_its_process_stops_no_other():
 
 def test_stored_vectors_of_captions_change_no_result_and_spare_the_encoder(library, docs, monkeypatch):
     def search():
-        monkeypatch.setattr(relevance, "_vectors", LRUCache(100))
         embedded.clear()
         return library.search("kites on a beach", images=True), len(embedded)
 
     library.index(write(docs, illustrated()))
-    embedded, encode = [], LocalTextEncoder.encode_passages
+    embedded, encode = [], LocalTextEncoder.encode_recurring
     monkeypatch.setattr(
-        LocalTextEncoder, "encode_passages", lambda self, texts: embedded.extend(texts) or encode(self, texts)
+        LocalTextEncoder,
+        "encode_recurring",
+        lambda self, texts: embedded.extend(texts) or encode(self, texts),
     )
     hits, cost = search()
     library.close()

@@ -31,11 +31,10 @@ class Vocabulary:
         settings["model"] |= {"vocab": [self._first], "unk_id": 0}
         self._steps = Tokenizer.from_str(json.dumps(settings | {"added_tokens": []}))
 
-    def encode(self, *texts: str, add_special_tokens: bool = True) -> Tokens:
-        """Of one text or one pair."""
+    def encode(self, text: str, pair: str | None = None, *, add_special_tokens: bool = True) -> Tokens:
         steps = self._steps
-        cleaned = map(steps.normalizer.normalize_str, texts)
-        words = {word for text in cleaned for word, _ in steps.pre_tokenizer.pre_tokenize_str(text)}
+        cleaned = map(steps.normalizer.normalize_str, (text, pair or ""))
+        words = {word for each in cleaned for word, _ in steps.pre_tokenizer.pre_tokenize_str(each)}
         parts = {
             word[start : start + length]
             for word in words
@@ -47,5 +46,5 @@ class Vocabulary:
         tokenizer.normalizer, tokenizer.pre_tokenizer = steps.normalizer, steps.pre_tokenizer
         tokenizer.post_processor = steps.post_processor
         tokenizer.enable_truncation(self._max_tokens)
-        encoded = tokenizer.encode(*texts, add_special_tokens=add_special_tokens)
+        encoded = tokenizer.encode(text, pair, add_special_tokens=add_special_tokens)
         return Tokens([self._ids.get(token, self._unknown) for token in encoded.tokens], encoded.offsets)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from factbound.core.documents import Document, Picture, Source
 from factbound.core.errors import UnreadableError
@@ -20,7 +21,8 @@ from factbound.retrieval.library.database import Database, explained
 from factbound.retrieval.library.preparing import record_bytes
 from factbound.retrieval.relevance import StoredVectors
 
-DOCUMENTS_IN_MEMORY = 256
+# So many blocks stay parsed, about 200 MB of filings, but never fewer or more than so many documents.
+BLOCKS_IN_MEMORY, FEWEST_IN_MEMORY, MOST_IN_MEMORY = 24_000, 8, 240
 # Of equal things, the one nearest the top of its folder stands for all.
 NEAREST_FIRST = "length(documents.location), documents.location, files.path"
 WITH_FILES = "documents JOIN files ON files.id = documents.file"
@@ -49,7 +51,8 @@ class Contents:
 
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder, self._lock = database, folder, threading.Lock()
-        self.document = lru_cache(DOCUMENTS_IN_MEMORY)(self._document)
+        parsed = LRUCache[Any, Document](BLOCKS_IN_MEMORY, _weight)
+        self.document = cached(parsed, lock=threading.Lock())(self._document)
         # Otherwise a book would be read whole again for each picture in it.
         self._holder = lru_cache(1)(self.original)
 
@@ -182,3 +185,8 @@ class Contents:
         if not rows:
             raise UnreadableError("This source has just been removed from the library.")
         return rows[0]
+
+
+def _weight(document: Document) -> float:
+    least, most = BLOCKS_IN_MEMORY / MOST_IN_MEMORY, BLOCKS_IN_MEMORY / FEWEST_IN_MEMORY
+    return min(max(len(document.blocks), least), most)

@@ -32,7 +32,7 @@ class LibraryCorpus:
         return await asyncio.to_thread(self._matching, query, k)
 
     async def sources(self) -> list[Source]:
-        return await asyncio.to_thread(self._contents.sources)
+        return await asyncio.to_thread(self._texts.sources)
 
     async def search_pictures(self, query: str, k: int) -> list[PictureHit]:
         return await asyncio.to_thread(lambda: self._picture_hits(self._images.by_text(query, k)))

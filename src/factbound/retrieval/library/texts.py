@@ -7,6 +7,7 @@ texts.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,10 @@ class LibraryIndex(PassageIndex):
         """`dense` gives the vectors that suit some queries, if there are any."""
         super().__init__(keywords)
         self.contents, self._dense = contents, dense
+        self._sources = cache(contents.sources)
 
     def sources(self) -> list[Source]:
-        return self.contents.sources()
+        return list(self._sources())
 
     def passages_of(self, source: str, limit: int) -> list[IndexedPassage]:
         return self.contents.passages_of(source, limit)
