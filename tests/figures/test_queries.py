@@ -12,6 +12,8 @@ from factbound.agent.queries import read_query
 from factbound.checking.figures import check_visuals
 from factbound.checking.figures.queries import described, run_query
 from factbound.checking.figures.sheets import MismatchError
+from factbound.harness.figures.series import series_in
+from factbound.reading import read_bytes
 from factbound.reading.reader import load_document
 from tests.figures.test_chart_gate import sheet_of
 from tests.support.filings import annual_report, cells_of
@@ -114,6 +116,13 @@ def test_a_table_of_harvests_is_shown_and_charted_whole(tmp_path):
     report = factbound.report("How did the harvest change?", docs=page, out=tmp_path / "run")
     assert report.status == "complete" and len(report.tables[0].rows) == 7
     assert [point.value for point in report.figures[0].chart.points] == tonnes
+
+
+def test_a_row_that_is_named_like_a_word_of_the_question_does_not_open_a_survey():
+    table = "| | 2014 | 2015 |\n|-|-|-|\n| Crime | 1% | 18% |\n| Jobs | 9% | 7% |\n\nAsked in May.\n\n"
+    survey = {"": [read_bytes(f"# A survey\n\n{table * 5}".encode(), "a.md")]}
+    assert not series_in("What do people think of the handling of crime?", survey)
+    assert [each.measure for each in series_in("How has crime changed?", survey)] == ["Crime"]
 
 
 def test_standard_measures_are_worked_out_from_their_cells_and_a_missing_one_is_a_gap(tmp_path):

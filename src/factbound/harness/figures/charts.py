@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from factbound.agent.queries import MOST_GROUPS, evidence_for
@@ -274,13 +275,22 @@ def styled(chart: Chart, wanted: str) -> Chart:
             chart.points.sort(key=lambda point: (position_of(point.label) or 0, point.label))
         elif all(map(year_in, labels)) and len(set(map(year_in, labels))) == len(set(labels)):
             chart.points.sort(key=lambda point: year_in(point.label) or 0)
-        elif len(series) == 1 and (len(values) > SOURCE_ORDER or chart.points[0].computed):
+        elif len(series) == 1 and (
+            chart.points[0].computed or (values[SOURCE_ORDER:] and not _is_grouped(chart))
+        ):
             chart.points.sort(key=lambda point: -point.value)
     wide = 0 < WIDE_RANGE.get(chart.form, 0) * min(values) <= max(values)
     chart.log_scale = wide and chart.unit not in LINEAR_UNITS
     if len(series) > MOST_SERIES or (chart.form in ("bar", "range") and len(values) > MOST_BARS):
         raise VisualError(f"A chart can show at most {MOST_SERIES} series, or {MOST_BARS} bars.")
     return chart
+
+
+def _is_grouped(chart: Chart) -> bool:
+    """Whether bars divide one whole in several ways, as by sex and then by age, which a ranking mixes."""
+    sums = list(accumulate(point.value for point in chart.points))
+    wholes = [n for n in range(1, 4) if chart.unit == "%" and any(abs(each - 100 * n) <= n for each in sums)]
+    return wholes[:2] == [1, 2] or len({each.row_group for p in chart.points for each in p.evidence[:1]}) > 1
 
 
 async def draw(

@@ -126,7 +126,13 @@ def _caption(found: Sequence[Series], stored: Stored) -> str:
     years = sorted({year for series in found for year in series.years})
     cell = next(datum.cells[0] for series in found for datum in series.years.values())
     source = stored.documents[cell.source].source
-    whose = "" if found[0].thing else source.subject if source.period else source.title
+    whose = (
+        ""
+        if found[0].thing
+        else source.subject
+        if source.period
+        else cell.lead_in.rstrip(".:") or source.title
+    )
     period = "–".join(map(str, dict.fromkeys((years[0], years[-1]))))
     dated = len(years) == 1 or any(len(series.years) > 1 for series in found)
     dated &= not any(datum.period.months for series in found for datum in series.years.values())

@@ -35,7 +35,13 @@ DEFINITIONS = {
         (
             *(
                 f"{paid} {assets}"
-                for paid in ("Purchases of", "Additions to", "Payments for")
+                for paid in (
+                    "Purchases of",
+                    "Additions to",
+                    "Payments for",
+                    "Payments to acquire",
+                    "Acquisition of",
+                )
                 for assets in ("property and equipment", "property, plant and equipment")
             ),
             "Capital expenditures",

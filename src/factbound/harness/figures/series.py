@@ -96,8 +96,16 @@ def asks_over_time(question: str) -> bool:
 
 def series_in(question: str, things: Mapping[str, Sequence[Document]]) -> list[Series]:
     """Each measure that some thing's tables give, for every thing, in the years that the question names."""
-    things = {name: dated for name, each in things.items() if (dated := list(filter(has_years, each)))}
     years = sorted(years_in(question))
+
+    def may_answer(document: Document) -> bool:
+        """Among a survey's many tables, some row is named like a word of any question."""
+        few = sum(block.kind == "table" for block in document.blocks) <= FEW_TABLES
+        return bool(document.source.period or few or years or asks_over_time(question)) and has_years(
+            document
+        )
+
+    things = {name: dated for name, each in things.items() if (dated := list(filter(may_answer, each)))}
     first = years[0] if years[1:] or (years and re.search(r"(?i)\b(?:since|from) \d", question)) else 0
     last = years[-1] if years[1:] or (years and not first) else 9999
     found: list[Series] = []

@@ -48,7 +48,10 @@ class TableAxes:
         others = (self.place(thing, measure) for thing in things if self.place(thing, measure) not in found)
         lost = any(re.search(r"\d", self.sheet.rows[row][column]) for row, column in others)
         are_years = all(is_year(self.sheet.rows[r][c]) and not self.unit((r, c)) for r, c in found)
-        return found if len(found) >= max(2, 0.75 * len(things)) and not (lost or are_years) else []
+        # Beside 732, 3.597 may well be thousands.
+        read = [value for place in found if (value := self.sheet.value(*place))]
+        unsure = {re.sub(r"\d", "0", each.shown) for each in read if each.number < 1000} >= {"000", "0.000"}
+        return found if len(found) >= max(2, 0.75 * len(things)) and not (lost or are_years or unsure) else []
 
     def unit(self, place: Place) -> str:
         value = self.sheet.value(*place)
@@ -115,7 +118,7 @@ def _grid(sheet: Sheet, question: str) -> TableAxes:
 
 
 def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTable | None:
-    if len(grid.things) < 2 or not grid.measures:
+    if len(grid.things) < 2 or not grid.measures or _has_namesake(grid.sheet):
         return None
     sheet, named = grid.sheet, _named(grid.things, asked.question)
     things, weights = _things(asked, grid, named), _weights(asked, grid, named)
@@ -159,6 +162,17 @@ def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTab
         grid, named if len(named) > 1 else _touched(grid, asked.question), strong, table
     )
     return table
+
+
+def _has_namesake(sheet: Sheet) -> bool:
+    """Whether another table on the pages has its title and header, so that neither says what it is of."""
+    own = sheet.table
+    alike = (
+        (block.caption, block.headings, block.columns) == (own.caption, own.headings, own.columns)
+        for block in sheet.document.blocks
+        if block.kind == "table"
+    )
+    return bool(own.page) and sum(alike) > 1
 
 
 def _is_one_of_many(sheet: Sheet) -> bool:

@@ -37,7 +37,9 @@ class Dot(NamedTuple):
 def plot(chart: Chart, width: int, language: str) -> Spec:
     colours, scattered = series_colours(chart), chart.form == "scatter"
     values = [point.value for point in chart.points]
-    from_zero = chart.form == "area" or 0 <= min(values) < max(values) / (1 if chart.scale > 1 else 2)
+    # Sums of money and percentages start at zero, so that a small change looks small.
+    absolute = not scattered and (chart.scale > 1 or chart.unit == "%")
+    from_zero = chart.form == "area" or 0 <= min(values) < max(values) / (1 if absolute else 2)
     up = scale_for(values, 6, logarithmic=chart.log_scale, zero=from_zero)
     positions, across = _across(chart, width)
     height = 310 if width > style.NARROW else 230

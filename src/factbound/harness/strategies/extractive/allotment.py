@@ -13,7 +13,7 @@ from factbound.retrieval.relevance import embed
 
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at
-SHORT_BAR, FULL_BAR = 0.5, 0.85  # of a section's best score
+SHORT_BAR, FULL_BAR = 0.5, 0.6  # of a section's best score
 LATER_TOPIC = 0.93
 SAME_MEANING = 0.88
 

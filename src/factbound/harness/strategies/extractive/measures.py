@@ -16,7 +16,7 @@ from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.harness.blocks import Sentence
 from factbound.harness.evidence import Finding
 from factbound.harness.figures.definitions import defined_measures
-from factbound.harness.figures.series import COMPARING, Series, is_stated
+from factbound.harness.figures.series import COMPARING, Series, asks_over_time, is_stated
 from factbound.harness.strategies.extractive.outline import QuestionPart
 from factbound.harness.strategies.extractive.quotable import in_turns, quotable_runs
 from factbound.reading.terms import terms
@@ -143,12 +143,15 @@ def _bare(text: str) -> str:
     return f" {' '.join(words)} " if words else ""
 
 
-def measure_sentences(measures: Sequence[Series], documents: Mapping[str, Document]) -> list[Sentence]:
+def measure_sentences(
+    measures: Sequence[Series], documents: Mapping[str, Document], question: str
+) -> list[Sentence]:
     """The first and last stated value of each measure or, of several subjects, of the first measure."""
     stated = [series for series in measures if series.years and is_stated(series)]
     sentences: list[Sentence] = []
     for series in (each for each in stated if not each.thing or each.measure == stated[0].measure):
-        ends = {year: series.years[year] for year in (min(series.years), max(series.years))}
+        first = max if series.thing and not asks_over_time(question) else min
+        ends = {year: series.years[year] for year in (first(series.years), max(series.years))}
         *_, last = cells = tuple(datum.cells[0] for datum in ends.values())
         subject = documents[last.source].source.subject if series.thing or not sentences else ""
         values = ", ".join(f"{datum.value.text} ({datum.dated(year)})" for year, datum in ends.items())

@@ -13,6 +13,7 @@ from factbound.harness.plan import PlannedSection
 from factbound.harness.strategies.extractive.topics import (
     bearing,
     centrality,
+    is_in_appendix,
     is_named_topic,
     nearness,
     place_of,
@@ -193,7 +194,7 @@ def _capitalised(text: str) -> str:
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
 WORDY = 12  # words
-NAMED_TOPIC = 1.5
+NAMED_TOPIC, APPENDED_TOPIC = 1.5, 0.6
 WEAK_TOPIC = 0.7  # of the best one's weight
 STRAY_TOPIC = 0.5  # below this, a heading of some other source does not even fill a short report
 
@@ -283,6 +284,7 @@ def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
         weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
         weight *= 1 if heading > 0.05 else 0.75  # a heading such as "Looking ahead"
         weight *= NAMED_TOPIC if is_named_topic(question, best) else 1
+        weight *= APPENDED_TOPIC if is_in_appendix(best) else 1
         topics.append(Topic(place[1], queries[place], best, weight))
     topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]

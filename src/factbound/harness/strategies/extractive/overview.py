@@ -24,13 +24,13 @@ from factbound.retrieval.relevance import best_first, embed, similarity
 ASKING = (
     *("summarise", "summary", "overview", "gist", "takeaways", "findings", "conclusions", "contribution"),
     *("document", "paper", "report", "file", "folder", "pdf", "article", "study", "survey", "slides", "book"),
-    *("contract", "highlights", "chart", "table", "sheet"),
+    *("contract", "highlights", "chart", "table", "sheet", "figures", "data"),
 )
 NEUTRAL = (
     *("compare", "differ", "explain", "describe", "give", "tell", "say", "show", "find"),
     *("main", "key", "points", "two"),
 )
-BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve")
+BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve", "well")
 QUESTIONS = ("Summarise this document", "What are these documents about?", "Compare these papers")
 LIKE_WORD, LIKE_QUESTION = 0.68, 0.75  # cosines
 MOST_WORDS = 8

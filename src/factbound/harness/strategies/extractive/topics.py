@@ -29,6 +29,7 @@ _NAMES_NO_TOPIC = re.compile(
     re.I,
 )
 _SUMMING_UP = re.compile(r"\b(?:summary|overview|conclusions?|abstract|key \w+)\b|总结|概述|摘要|结论", re.I)
+_APPENDIX = re.compile(r"(?i:appendix)\b|[A-Z]\.\d|[B-HJ-M] [A-Z]")
 _NUMBERING = re.compile(r"^(?:(?:[A-Z]\.)?\d+(?:\.\d+)*\.?|[A-H]\.|[IVX]+\.)\s+")
 
 
@@ -44,7 +45,7 @@ def topic_under(headings: Sequence[str], source: Source) -> str:
             len(heading) <= TITLE_CHARACTERS
             and not _NAMES_NO_TOPIC.search(heading)
             and not is_signature(heading)
-            and not (whose and heading.casefold().startswith(whose))
+            and not (whose and whose in heading.casefold())
         ):
             return _NUMBERING.sub("", heading)
     return cut_at_word(_NUMBERING.sub("", source.title), TITLE_CHARACTERS) or source.location
@@ -62,6 +63,10 @@ def is_named_topic(question: str, passage: Passage) -> bool:
         for text in (question, source.identity, " ".join(span.headings[-2:]))
     )
     return bool(span.page and (asked - whole) & own)
+
+
+def is_in_appendix(passage: Passage) -> bool:
+    return bool(passage.spans[0].page) and any(map(_APPENDIX.match, passage.spans[0].headings))
 
 
 def bearing(query: str, passages: Sequence[Passage]) -> list[Passage]:

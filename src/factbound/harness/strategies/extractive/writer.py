@@ -36,7 +36,7 @@ class ExtractiveWriter:
         """The measures that the question names, and then the sentences that answer best."""
         context = self._context
         documents = await context.load(cells_of(named))
-        values = measure_sentences(named, documents)
+        values = measure_sentences(named, documents, context.question)
         told = await self.paragraphs([finding.spans for finding in lead])
         summary = Draft(SUMMARY, context.question, [DraftBlock(values)] * bool(values) + told)
         return SummaryDrafts(summary, [], [] if named else await context.figures.find_key_figures())
