@@ -14,6 +14,7 @@ from factbound.retrieval.relevance import embed
 THIN_SENTENCES = 3
 ENOUGH = 0.6  # of the sentences that the depth aims at
 SHORT_BAR, FULL_BAR = 0.5, 0.6  # of a section's best score
+UNDER_HEADING = 0.75
 LATER_TOPIC = 0.93
 SAME_MEANING = 0.88
 
@@ -81,10 +82,17 @@ class ExtractiveSynthesiser:
             said.add(finding)
         queues = {section.id: iter(self._preferences(section, sections)) for section in sections}
         shares: dict[str, list[Finding]] = {section.id: [] for section in sections}
+        # Under a heading that was chosen whole, a run needs less merit of its own.
+        bars = {
+            each.id: UNDER_HEADING
+            if each.plan.goal == self._context.question and not self._takes_the_rest(each)
+            else 1
+            for each in sections
+        }
         while queues:
             for section, queue in list(queues.items()):
                 choice = next((finding for finding in queue if said.add(finding)), None)
-                if choice and _is_padding(choice, shares[section], effort.quotations):
+                if choice and choice.score < bars[section] * _bar(shares[section], effort.quotations):
                     choice = None
                 if choice:
                     shares[section].append(choice)
@@ -115,10 +123,10 @@ class ExtractiveSynthesiser:
         return [finding for finding, of_most, _ in weighed if of_most >= 0.5] or section.findings
 
 
-def _is_padding(finding: Finding, share: Sequence[Finding], quotations: int) -> bool:
-    """The longer a section is, the nearer to its best a further run must be."""
+def _bar(share: Sequence[Finding], quotations: int) -> float:
+    """The score below which a run is padding. The longer a section is, the nearer that is to its best."""
     length = min(_sentences(share) / quotations, 1)
-    return bool(share) and finding.score < (SHORT_BAR + (FULL_BAR - SHORT_BAR) * length) * share[0].score
+    return (SHORT_BAR + (FULL_BAR - SHORT_BAR) * length) * share[0].score if share else 0
 
 
 def _sentences(findings: Sequence[Finding]) -> int:
