@@ -255,3 +255,9 @@ def test_a_fiscal_year_is_no_name_and_a_month_may_be_in_capitals():
 def test_a_stated_sum_may_be_rounded_to_the_decimals_given(ratio, follows):
     [wanted], known = find_quantities(ratio), mentions_in("Income was 1,248 and assets were 87,583.")
     assert bool(by_stated_sum(wanted, ["1248 / 87583"], known)) == follows
+
+
+async def test_words_that_sum_up_a_table_are_not_refused_for_being_hard():
+    text = "| Model | News | Law |\n|---|---|---|\n| Alder | 66.8 | 64.0 |\n| Birch | 61.5 | 50.2 |\n"
+    [judgement] = await verdicts(["Alder is the more robust model across domains."], files(text))
+    assert judgement.verdict == "unchecked"

@@ -143,6 +143,9 @@ class LocalVerdicts:
         clear |= bool(objection and objection.rule == "placement" and self._refutes(best))
         # All its words stand in one sentence, and yet it doesn't follow: it leaves out what matters.
         clear |= not objection and candidate.wording["best_span"] == 1 and best.result.entailed < SECONDED
+        # Words that sum up cells are beyond the models, so their doubt proves nothing.
+        sums_up = candidate.main.kind == "cell" and not (objection or candidate.rules.measured)
+        clear &= not (sums_up and best.result.contradicted < REFUTED)
         if self._auditing and not clear:
             return Judgement(Verdict.UNCHECKED, score, f"too close to call: {reason}", spans)
         return Judgement(Verdict.UNSUPPORTED, score, reason, spans)

@@ -46,7 +46,7 @@ BRIGHTNESS_GAP = 4  # copies of a picture differ by less, on average, so only th
 EXPANDED_AT_ONCE = 32
 
 
-class Candidate(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+class CandidateNode(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     """A node that a search found, which may be in the graph already."""
 
     node: Node
@@ -61,27 +61,27 @@ class Expander:
     folder: DataFolder
     children: int
     keeps_originals: bool
-    _loaded: dict[tuple[str, int], Candidate | None] = field(default_factory=dict)
+    _loaded: dict[tuple[str, int], CandidateNode | None] = field(default_factory=dict)
     _writing: threading.Lock = field(default_factory=threading.Lock)
 
-    async def seed(self, data: bytes) -> Candidate:
+    async def seed(self, data: bytes) -> CandidateNode:
         return await asyncio.to_thread(self._stored, data)
 
-    async def seeds_about(self, topic: str) -> list[Candidate]:
+    async def seeds_about(self, topic: str) -> list[CandidateNode]:
         return await self._pictures(await self.corpus.search_pictures(topic, self.children), "seed")
 
-    async def expand(self, parent: Candidate) -> list[Candidate]:
+    async def expand(self, parent: CandidateNode) -> list[CandidateNode]:
         """May hold the parent again, with a new place at which it is shown."""
         return await (self._of_page(parent.node) if parent.node.kind == "page" else self._of_picture(parent))
 
-    async def _of_picture(self, parent: Candidate) -> list[Candidate]:
+    async def _of_picture(self, parent: CandidateNode) -> list[CandidateNode]:
         data = self.folder.picture_path(parent.node.id).read_bytes()
-        copies: list[Candidate] = []
-        similar: list[Candidate] = []
+        copies: list[CandidateNode] = []
+        similar: list[CandidateNode] = []
         for found in await self._pictures(await self.corpus.search_by_picture(data, SPARE * self.children)):
             if same_picture(found.fingerprint, parent.fingerprint):
                 node = found.node.model_copy(update={"id": parent.node.id})
-                copies.append(Candidate(node=node, fingerprint=parent.fingerprint))
+                copies.append(CandidateNode(node=node, fingerprint=parent.fingerprint))
             else:
                 similar.append(found)
         # Where nothing compares pixels, the caption still leads to pictures like it.
@@ -91,7 +91,7 @@ class Expander:
         sources = dict.fromkeys(source for one in (parent, *copies) for source in one.node.sources)
         return [*copies, *(self._page(source, "reverse_search") for source in sources), *similar]
 
-    async def _of_page(self, parent: Node) -> list[Candidate]:
+    async def _of_page(self, parent: Node) -> list[CandidateNode]:
         passages = await self.corpus.search(f"{parent.title}. {parent.text}", 2 * SPARE * self.children)
         sources = list(dict.fromkeys(passage.source.id for passage in passages))[: SPARE * self.children]
         for source in sources:
@@ -101,18 +101,20 @@ class Expander:
         own = [await self._picture(parent.id, n, "on_page") for n in numbers[: SPARE * self.children]]
         return [*(self._page(source, "related_page") for source in sources), *filter(None, own)]
 
-    async def _pictures(self, hits: Sequence[PictureHit], route: Route = "visual_search") -> list[Candidate]:
+    async def _pictures(
+        self, hits: Sequence[PictureHit], route: Route = "visual_search"
+    ) -> list[CandidateNode]:
         found = [await self._picture(hit.source.id, hit.block, route) for hit in hits]
         return list(filter(None, found))
 
-    async def _picture(self, source: str, block: int, route: Route) -> Candidate | None:
+    async def _picture(self, source: str, block: int, route: Route) -> CandidateNode | None:
         if (source, block) not in self._loaded:
             self._loaded[source, block] = await self._load(source, block)
         if not (found := self._loaded[source, block]):
             return None
         return found.model_copy(update={"node": found.node.model_copy(update={"route": route}, deep=True)})
 
-    async def _load(self, source: str, block: int) -> Candidate | None:
+    async def _load(self, source: str, block: int) -> CandidateNode | None:
         document = await self._document(source)
         try:
             found = await self.seed(await self.corpus.picture(source, block))
@@ -124,7 +126,7 @@ class Expander:
         found.node.text = clip(picture.text or picture.alt, SUMMARY_TOKENS)
         return found
 
-    def _stored(self, data: bytes) -> Candidate:
+    def _stored(self, data: bytes) -> CandidateNode:
         image = open_picture(data)
         if min(image.size) < SMALLEST_SIDE:
             raise UnreadableError(f"it is under {SMALLEST_SIDE} pixels on a side")
@@ -132,7 +134,7 @@ class Expander:
         with self._writing:
             if not (path := self.folder.picture_path(name)).exists():
                 write_whole(path, as_jpeg(image, PICTURE_PIXELS))
-        return Candidate(node=Node(id=name, kind="picture", route="seed"), fingerprint=fingerprint(image))
+        return CandidateNode(node=Node(id=name, kind="picture", route="seed"), fingerprint=fingerprint(image))
 
     async def _document(self, source: str) -> Document:
         if not (path := original_path(self.folder.path, source).with_suffix(".json")).exists():
@@ -143,10 +145,10 @@ class Expander:
                 write_whole(path, document.model_dump_json().encode())
         return self.folder.document(source)
 
-    def _page(self, source: str, route: Route) -> Candidate:
+    def _page(self, source: str, route: Route) -> CandidateNode:
         document = self.folder.document(source)
         summary = clip(" ".join(block.text for block in _paragraphs(document)), SUMMARY_TOKENS)
-        return Candidate(
+        return CandidateNode(
             node=Node(id=source, kind="page", route=route, title=document.source.title, text=summary)
         )
 
@@ -171,13 +173,13 @@ class Growth:
     def __init__(self, recipe: GraphRecipe, listener: Listener) -> None:
         self._recipe, self._listener = recipe, listener
         self._graph = Hypergraph()
-        self._pictures: list[Candidate] = []
+        self._pictures: list[CandidateNode] = []
         self._brightness: list[float] = []
 
     async def grow(
         self,
-        seeds: Sequence[Candidate],
-        expand: Callable[[Candidate], Awaitable[list[Candidate]]],
+        seeds: Sequence[CandidateNode],
+        expand: Callable[[CandidateNode], Awaitable[list[CandidateNode]]],
         describe: Callable[[Node], Awaitable[None]],
     ) -> Hypergraph:
         level = [seed for seed in seeds if not self._merged(seed) and self._added(seed, 0)]
@@ -193,7 +195,9 @@ class Growth:
                     level += self._children(parent, candidates, depth)
         return self._graph
 
-    def _children(self, parent: Candidate, candidates: Sequence[Candidate], depth: int) -> list[Candidate]:
+    def _children(
+        self, parent: CandidateNode, candidates: Sequence[CandidateNode], depth: int
+    ) -> list[CandidateNode]:
         children, taken = [], Counter[str]()
         for one in candidates:
             room = taken[one.node.route] < self._recipe.children
@@ -204,7 +208,7 @@ class Growth:
             self._graph.edges.append(Hyperedge(parent=parent.node.id, children=[c.node.id for c in children]))
         return children
 
-    def _merged(self, candidate: Candidate) -> bool:
+    def _merged(self, candidate: CandidateNode) -> bool:
         """Whether it is in the graph already. A picture's node learns of each place that shows it."""
         known = self._graph.nodes.get(candidate.node.id) or self._copy_of(candidate)
         if known:
@@ -212,7 +216,7 @@ class Growth:
             known.title, known.text = known.title or candidate.node.title, known.text or candidate.node.text
         return known is not None
 
-    def _copy_of(self, candidate: Candidate) -> Node | None:
+    def _copy_of(self, candidate: CandidateNode) -> Node | None:
         if not candidate.fingerprint:
             return None
         near = np.flatnonzero(np.abs(np.array(self._brightness) - _brightness(candidate)) <= BRIGHTNESS_GAP)
@@ -221,7 +225,7 @@ class Growth:
             (one.node for one in others if same_picture(one.fingerprint, candidate.fingerprint)), None
         )
 
-    def _added(self, candidate: Candidate, depth: int) -> bool:
+    def _added(self, candidate: CandidateNode, depth: int) -> bool:
         if len(self._graph.nodes) >= self._recipe.nodes:
             return False
         candidate.node.depth = depth
@@ -232,7 +236,7 @@ class Growth:
         return True
 
 
-def _brightness(candidate: Candidate) -> float:
+def _brightness(candidate: CandidateNode) -> float:
     return float(np.frombuffer(candidate.fingerprint, np.uint8).mean())
 
 
@@ -288,16 +292,18 @@ async def _grown(work: Workspace, files: Sequence[Path], corpus: Corpus, run: Ru
     contents = None if web else await asyncio.to_thread(lambda: sorted(work.open_library().locations()))
     version = [contents and digest(contents), recipe.children]
 
-    async def remembered(parent: Candidate) -> list[Candidate]:
+    async def remembered(parent: CandidateNode) -> list[CandidateNode]:
         key = [version, parent.node.id, parent.node.text, parent.node.places]
-        return await run.journal.remember("expansion", key, partial(expander.expand, parent), list[Candidate])
+        return await run.journal.remember(
+            "expansion", key, partial(expander.expand, parent), list[CandidateNode]
+        )
 
     async with RoleModels(work.settings, run) as models:
         described = partial(describe, folder=folder, writer=models.get("writer"), viewer=models.get("vision"))
         return await Growth(recipe, run.emit).grow(seeds, expander.expand if web else remembered, described)
 
 
-async def _seed(expander: Expander, file: Path) -> Candidate:
+async def _seed(expander: Expander, file: Path) -> CandidateNode:
     try:
         return await expander.seed(read_within(path := file.resolve(), path.parent))
     except UnreadableError as error:

@@ -49,7 +49,7 @@ class PictureChoices(BaseModel):
     pictures: list[PictureChoice]
 
 
-class Shortlist(NamedTuple):
+class PictureShortlist(NamedTuple):
     """The pictures that the vision model may choose among for one section."""
 
     topic: str
@@ -60,7 +60,7 @@ class Shortlist(NamedTuple):
 
 Points = dict[PictureCandidate, str]  # the chosen pictures, best first, with the finding that each shows
 # Sections that gather their pictures with `CHOICES.together` share their calls to the vision model.
-CHOICES: Batcher[Shortlist, Points] = Batcher()
+CHOICES: Batcher[PictureShortlist, Points] = Batcher()
 
 
 async def select(
@@ -78,7 +78,7 @@ async def select(
             if not shown:
                 return []
             evidence = " ".join(span.text for span in memory.spans if span.kind == "sentence")
-            return (await _chosen(context, vision, Shortlist(topic, needs, evidence, shown)))[:limit]
+            return (await _chosen(context, vision, PictureShortlist(topic, needs, evidence, shown)))[:limit]
     except MODEL_FAULTS as cause:
         memory.skip("The vision model's choice of pictures", cause)
     captioned = [each for each in ranked if each.given or not is_weak(each)]
@@ -102,8 +102,10 @@ async def _loaded(
     return loaded
 
 
-async def _chosen(context: RunContext, vision: ChatModel, shortlist: Shortlist) -> list[PictureCandidate]:
-    async def choose(shortlists: list[Shortlist]) -> list[Points]:
+async def _chosen(
+    context: RunContext, vision: ChatModel, shortlist: PictureShortlist
+) -> list[PictureCandidate]:
+    async def choose(shortlists: list[PictureShortlist]) -> list[Points]:
         starts = range(0, len(shortlists), SECTIONS_A_CALL)
         calls = (_choose(context, vision, shortlists[start : start + SECTIONS_A_CALL]) for start in starts)
         return list(chain.from_iterable(await asyncio.gather(*calls)))
@@ -115,7 +117,9 @@ async def _chosen(context: RunContext, vision: ChatModel, shortlist: Shortlist) 
     return [each for each in shortlist.pictures if each.given] + best
 
 
-async def _choose(context: RunContext, vision: ChatModel, shortlists: Sequence[Shortlist]) -> list[Points]:
+async def _choose(
+    context: RunContext, vision: ChatModel, shortlists: Sequence[PictureShortlist]
+) -> list[Points]:
     """One call, which shows each picture once, and every section's best before any section's next."""
     by_rank = filter(None, chain.from_iterable(zip_longest(*(each.pictures for each in shortlists))))
     tiles = list({each.key: each for each in by_rank}.values())[:TILES_A_SHEET]
