@@ -10,7 +10,6 @@ from factbound.core.claims import cite
 from factbound.core.figures import ChartPoint, RowFilter, SheetQuery
 from factbound.harness.figures import charts
 from factbound.harness.figures.charts import styled
-from factbound.harness.figures.source_tables import TableAxes
 from factbound.harness.figures.visual import VisualError
 from factbound.reading import read_bytes, read_text
 
@@ -34,17 +33,12 @@ def chart_of(text, places, form="bar"):
     return chart, stored
 
 
-def test_bars_that_divide_a_whole_in_several_ways_keep_their_order():
+def test_a_printed_surveys_bars_keep_their_order():
     rows = {"Men": 56, "Women": 44, "Young": 25, "Middle": 60, "Old": 15, "Town": 70, "Country": 30}
-    for extra, first in ((0, "Men"), (20, "Town")):
-        text = "Group,Share (%)\n" + "\n".join(f"{name},{share + extra}" for name, share in rows.items())
-        assert chart_of(text, column(1, 7))[0].points[0].label == first
-
-
-def test_numbers_whose_points_may_mark_thousands_are_not_charted_unasked():
-    for last, charted in (("7.320", 3), ("732", 0)):
-        sheet = sheet_of(f"Topic,Enquiries\nLaw,3.597\nTrade,1.847\nSchools,{last}")[0]
-        assert len(TableAxes(sheet, False, {}, {}).numbers(1, range(3))) == charted
+    sheet, stored = sheet_of("Group,Share (%)\n" + "\n".join(f"{name},{n}" for name, n in rows.items()))
+    for page, first in ((4, "Men"), (None, "Town")):
+        cells = [sheet.span(*place)._replace(page=page) for place in column(1, 7)]
+        assert styled(charts.from_cells(cells, stored), "bar").points[0].label == first
 
 
 def query_of(sheet, how, **more):

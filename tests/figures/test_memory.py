@@ -60,6 +60,15 @@ async def test_what_lies_beside_the_evidence_but_is_off_the_topic_is_left_out(tm
         assert await shown(at) == [] and await at.figures.find_key_figures() == []
 
 
+@pytest.mark.parametrize(("last", "charted"), [("7.320", True), ("732", False)])
+async def test_numbers_whose_points_may_mark_thousands_are_listed_and_not_charted(tmp_path, last, charted):
+    table = f"| Topic | Enquiries |\n|-|-|\n| Law | 3.597 |\n| Trade | 1.847 |\n| Schools | {last} |"
+    files = {"enquiries.md": f"# Enquiries by topic\n\nPeople send enquiries on every topic.\n\n{table}"}
+    async with scene(tmp_path, files, question="Which topics drew the most enquiries?") as at:
+        await at.gather(topic="Enquiries by topic")
+        assert bool((await shown(at))[0].figure) == charted
+
+
 async def test_a_text_table_is_trimmed_to_what_the_question_names(tmp_path):
     rows = [f"fs{n},no,yes" for n in range(20)] + ["ext4,no,yes", "btrfs,yes,no"]
     files = {"filesystems.csv": "\n".join(["File system,Snapshots,Journal", *rows])}

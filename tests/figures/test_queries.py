@@ -161,6 +161,7 @@ def test_a_comparison_opens_with_each_firms_values_and_exports_them(tmp_path):
     (table,), (figure,) = report.tables, report.figures
     assert table.columns[1:] == ["2021", "2022", "2023"]
     assert [row[-1].text for row in table.rows] == ["$1,200 million", "$3,600 million"]
-    assert len(figure.chart.points) == 6 and not factbound.verify(report.folder).refused
+    assert [point.series for point in figure.chart.points] == ["Alder Foods"] * 3 + ["Birch Mills"] * 3
+    assert not factbound.verify(report.folder).refused
     assert json.loads((report.folder / "report.json").read_text("utf-8"))["tables"][0]["section"] == "summary"
     assert cells_of(factbound.export(report.folder, "xlsx"), "Table 1")[2][1:] == [2.7e9, 3e9, 3.6e9]

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from factbound.agent.queries import MOST_GROUPS, evidence_for
@@ -287,10 +286,9 @@ def styled(chart: Chart, wanted: str) -> Chart:
 
 
 def _is_grouped(chart: Chart) -> bool:
-    """Whether bars divide one whole in several ways, as by sex and then by age, which a ranking mixes."""
-    sums = list(accumulate(point.value for point in chart.points))
-    wholes = [n for n in range(1, 4) if chart.unit == "%" and any(abs(each - 100 * n) <= n for each in sums)]
-    return wholes[:2] == [1, 2] or len({each.row_group for p in chart.points for each in p.evidence[:1]}) > 1
+    """Whether a ranking would mix kinds of rows. A printed survey seldom labels those by sex and by age."""
+    cells = [point.evidence[0] for point in chart.points]
+    return len({each.row_group for each in cells}) > 1 or (chart.unit == "%" and bool(cells[0].page))
 
 
 async def draw(
@@ -335,6 +333,8 @@ def _caption(language: str, chart: Chart, stored: Stored) -> str:
         return caption_of(chart.query, language)
     parts: Sequence[str] = [
         title.rstrip(".。"),
+        # Bars have no axis on which to name a table's corner, which may say what the table is of.
+        chart.x_label if chart.form == "bar" and len(term_set(chart.x_label) - term_set(title)) > 2 else "",
         "" if term_set(chart.y_label) <= term_set(title) else chart.y_label,
     ]
     return ": ".join(filter(None, parts))

@@ -204,6 +204,9 @@ async def _chart(context: RunContext, figure_id: str, found: Sequence[Series], s
     chart = charts.from_formulas(wanted, _measures(found), stored)
     # Things keep one order in every chart, the table's.
     chart = charts.styled(chart, "line") if over_time else chart
+    if chart.form == "line":  # and so one colour
+        order = [each.series for each in wanted]
+        chart.points.sort(key=lambda point: order.index(point.series))
     claims = []
     for number, point in enumerate(chart.points, 1):
         point.claim = f"{figure_id}-p{number}"

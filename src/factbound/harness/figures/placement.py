@@ -100,7 +100,7 @@ async def charted(context: RunContext, memory: SectionMemory, table: SourceTable
             chart = await asyncio.to_thread(charts.from_query, table.query, sheet)
         else:
             chart = charts.from_cells([sheet.span(*place) for place in table.plotted], stored)
-        if _are_codes(chart):
+        if _are_codes(chart) or _may_be_thousands(chart) or _has_namesake(sheet):
             return []
         if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
             chart.y_label = ""  # the caption says it
@@ -117,6 +117,23 @@ def _are_codes(chart: Chart) -> bool:
     steps = {high - low for low, high in pairwise(sorted(point.value for point in chart.points))}
     named = not charts.is_sequence([point.label for point in chart.points])
     return named and not chart.unit and len(chart.points) > 3 and len(steps) == 1
+
+
+def _may_be_thousands(chart: Chart) -> bool:
+    """Beside 732, the point in 3.597 may well be a separator."""
+    shapes = {re.sub(r"\d", "0", point.shown) for point in chart.points if point.value < 1000}
+    return shapes >= {"000", "0.000"}
+
+
+def _has_namesake(sheet: Sheet) -> bool:
+    """Whether the pages have another table with its title and header, so that it is only a part."""
+    own = sheet.table
+    tables = (block for block in sheet.document.blocks if block.kind == "table")
+    alike = [
+        (each.caption, each.headings, each.columns) == (own.caption, own.headings, own.columns)
+        for each in tables
+    ]
+    return bool(own.page) and sum(alike) > 1
 
 
 def listed(memory: SectionMemory, table: SourceTable, beside_chart: bool) -> list[Visual]:

@@ -48,10 +48,7 @@ class TableAxes:
         others = (self.place(thing, measure) for thing in things if self.place(thing, measure) not in found)
         lost = any(re.search(r"\d", self.sheet.rows[row][column]) for row, column in others)
         are_years = all(is_year(self.sheet.rows[r][c]) and not self.unit((r, c)) for r, c in found)
-        # Beside 732, 3.597 may well be thousands.
-        read = [value for place in found if (value := self.sheet.value(*place))]
-        unsure = {re.sub(r"\d", "0", each.shown) for each in read if each.number < 1000} >= {"000", "0.000"}
-        return found if len(found) >= max(2, 0.75 * len(things)) and not (lost or are_years or unsure) else []
+        return found if len(found) >= max(2, 0.75 * len(things)) and not (lost or are_years) else []
 
     def unit(self, place: Place) -> str:
         value = self.sheet.value(*place)
@@ -118,7 +115,7 @@ def _grid(sheet: Sheet, question: str) -> TableAxes:
 
 
 def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTable | None:
-    if len(grid.things) < 2 or not grid.measures or _has_namesake(grid.sheet):
+    if len(grid.things) < 2 or not grid.measures:
         return None
     sheet, named = grid.sheet, _named(grid.things, asked.question)
     things, weights = _things(asked, grid, named), _weights(asked, grid, named)
@@ -162,17 +159,6 @@ def _trimmed(asked: SectionQuery, grid: TableAxes, nearness: float) -> SourceTab
         grid, named if len(named) > 1 else _touched(grid, asked.question), strong, table
     )
     return table
-
-
-def _has_namesake(sheet: Sheet) -> bool:
-    """Whether another table on the pages has its title and header, so that neither says what it is of."""
-    own = sheet.table
-    alike = (
-        (block.caption, block.headings, block.columns) == (own.caption, own.headings, own.columns)
-        for block in sheet.document.blocks
-        if block.kind == "table"
-    )
-    return bool(own.page) and sum(alike) > 1
 
 
 def _is_one_of_many(sheet: Sheet) -> bool:
@@ -254,12 +240,18 @@ def _plotted(
     """The measure that bears most, with others in its unit, as a low estimate needs the high one."""
     if _are_years(grid.things):
         things = list(grid.things)[-MOST_YEARS:]
-    elif grid.sheet.shares_one_unit and len(things) <= MOST_SERIES and len(shown) > 1:
-        return [place for measure in shown for place in grid.numbers(measure, things)]
     elif len(named) < 3:  # two bars say little, and a selection that nobody asked for may lack the extremes
-        things = list(grid.things)
+        across = grid.sheet.shares_one_unit and len(shown) > 1
+        things = things if across and len(named) == 2 else list(grid.things)
         if len(things) > (MOST_ROWS if len(named) == 2 else MOST_BARS):
             return []
+    if (
+        grid.sheet.shares_one_unit
+        and len(things) <= MOST_SERIES
+        and shown[1:]
+        and not _are_years(grid.things)
+    ):
+        return [place for measure in shown for place in grid.numbers(measure, things)]
     lines = [line for measure in dict.fromkeys(strong) if (line := grid.numbers(measure, things))]
     unit = grid.unit(lines[0][0]) if lines else ""
     alike = [line for line in lines if grid.unit(line[0]) == unit][: MOST_SERIES if unit else 1]

@@ -39,7 +39,7 @@ def plot(chart: Chart, width: int, language: str) -> Spec:
     values = [point.value for point in chart.points]
     # Sums of money and percentages start at zero, so that a small change looks small.
     absolute = not scattered and (chart.scale > 1 or chart.unit == "%")
-    from_zero = chart.form == "area" or 0 <= min(values) < max(values) / (1 if absolute else 2)
+    from_zero = chart.form == "area" or 0 <= min(values) < max(values) / (1 if absolute else 1.25)
     up = scale_for(values, 6, logarithmic=chart.log_scale, zero=from_zero)
     positions, across = _across(chart, width)
     height = 310 if width > style.NARROW else 230
