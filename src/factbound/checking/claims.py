@@ -201,15 +201,26 @@ class ClaimCheck:
         """The evidence worth reading, the likeliest first. Neighbours distract a model from a close match."""
         seen = [self.as_cited.premise.read] if self.as_cited else []
         yield from filter(None, [self.as_cited])
-        if not (spans := self.shortlist.spans):
-            return
-        narrow = [self._premise(self.quoted)] if self.quoted else []
-        narrow += [self.shortlist.around(span) for span in spans[:ANCHORS]]
-        close = self.quoted or self.shortlist.share(spans[0]) >= MOSTLY or spans[0].kind == "cell"
-        for premise in [*narrow, self.shortlist.wide()] if close else [self.shortlist.wide(), *narrow[:2]]:
+        for premise in self._premises() if self.shortlist.spans else ():
             if premise.read not in seen:
                 seen.append(premise.read)
                 yield self.candidate(premise)
+
+    def _premises(self) -> Iterator[Premise]:
+        shortlist, (best, *others) = self.shortlist, self.shortlist.spans
+        close = self.quoted or shortlist.share(best) >= MOSTLY or best.kind == "cell"
+        if self.quoted:
+            yield self._premise(self.quoted)
+        if not close:
+            yield shortlist.wide()
+        yield shortlist.around(best)
+        if not self.cited and self.language == "en":
+            others = list(dict.fromkeys([shortlist.nearest_in_meaning(), *others]))
+        yield from map(
+            shortlist.around, [span for span in others if span != best][: ANCHORS - 1 if close else 1]
+        )
+        if close:
+            yield shortlist.wide()
 
     @cached_property
     def inference(self) -> Candidate | None:

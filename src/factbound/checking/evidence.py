@@ -17,7 +17,7 @@ MOST_SPANS = 7
 NARROW_SPANS = 4
 SPAN_WORDS = 90  # a longer span is no sentence, and only its best stretch is read
 PREMISE_WORDS = 125  # the entailment model's time grows with its input, and its accuracy falls
-SHORTLIST = 60
+SHORTLIST, RERANKED = 60, 32
 PERIODS = 3  # of one row, read together
 LEAD_INS = 3
 IN_SETTING = 0.5  # the worth of a word in a span's heading or caption, against one in the span
@@ -156,6 +156,14 @@ class Shortlist:
     def by_words(self) -> list[Span]:
         """The spans that are about the claim's subject, whatever values they give."""
         return sorted(self._has, key=lambda span: -self._gain(span, Counter(), values=False))[:SHORTLIST]
+
+    def nearest_in_meaning(self) -> Span:
+        """By the reranker, for a claim whose words are not its source's."""
+        from factbound.models.local import reranker
+
+        spans = self.spans[:RERANKED]
+        texts = [" ".join([*span.headings[-1:], best_stretch(stated(span), self.wanted)]) for span in spans]
+        return spans[int(reranker().score(self._claim, texts).argmax())]
 
     def around(self, anchor: Span) -> Premise:
         """One span, with those that give the claim's other values, and neighbours that add much."""
