@@ -152,3 +152,32 @@ def test_what_asserts_something(text, asserting):
 @pytest.mark.parametrize("heading", ["Earth analogs do not exist", "Vaccines never work", "Ghosts exist"])
 def test_a_heading_that_denies_or_affirms_asserts(heading):
     assert asserts(heading)
+
+
+SCORES = "| Model | Hard subset |\n|---|---|\n| Birch | 54.7 |\n| Alder | 76.2 |\n"
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("One in five were neutral.", "One-in-five Americans have neutral feelings."),
+        ("About 90% are wary.", "Roughly nine-in-ten adults are wary."),
+        ("Support saw an 11-point rise.", "Support grew by 11 percentage points."),
+        ("In 2022, sales rose from $19 to $25.", "| | 2022 | 2021 |\n|---|---|---|\n| Sales | $25 | $19 |\n"),
+        ("On the hard subset it scored 76.2 against Birch's 54.7.", SCORES),
+        ("What to check (Loss): May need a sampler.", "The loss may need a sampler."),
+    ],
+)
+def test_no_rule_objects_to_these_true_sentences_of_essays(claim, source):
+    assert not rules_on(claim, source).objections
+
+
+def test_a_value_is_still_not_another_rows():
+    assert rules_on("On the hard subset Birch scored 76.2.", SCORES).objections
+
+
+def test_a_list_or_index_in_code_is_no_citation_mark():
+    assert (
+        without_marks("Set step=[8, 11] or pad = [2] and read out[0] [3].")
+        == "Set step=[8, 11] or pad = [2] and read out[0]."
+    )

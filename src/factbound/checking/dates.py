@@ -88,7 +88,9 @@ def find_dates(text: str) -> tuple[tuple[Date, ...], ...]:
         elif found["last"]:
             first, second, last = int(found["first"]), int(found["second"]), int(found["last"])
             dates.append((Date(last, first, second, found[0]), Date(last, second, first, found[0])))
-        elif found[0] != found["month"] or (found[0] in MONTHS and (found[0] != "May" or found.start())):
+        elif found[0] != found["month"] or (
+            found[0] in MONTHS and (found[0] != "May" or _in_sentence(found))
+        ):
             month = [name[:3] for name in MONTHS].index(found["month"][:3].title()) + 1
             year = int(found["year"]) if found["year"] else None
             days: list[int | None] = [
@@ -96,6 +98,10 @@ def find_dates(text: str) -> tuple[tuple[Date, ...], ...]:
             ]
             dates += [(Date(year, month, day, found[0]),) for day in days or [None]]
     return tuple(dates)
+
+
+def _in_sentence(found: re.Match[str]) -> bool:
+    return found.string[: found.start()].rstrip()[-1:].isalnum()
 
 
 def without_days(text: str) -> str:

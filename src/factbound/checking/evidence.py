@@ -65,8 +65,13 @@ class Premise:
         return len(self.wanted & term_set(self.text)) / max(len(self.wanted), 1)
 
 
-def in_voice(span: Span, sources: DocumentSet, wanted: frozenset[str], size: int = SPAN_WORDS) -> str:
-    """A span as a sentence, with the frame that its setting leaves out and what that makes of it."""
+def in_voice(
+    span: Span, sources: DocumentSet, wanted: frozenset[str], size: int = SPAN_WORDS, *, glossed: bool = True
+) -> str:
+    """A span as a sentence, with the frame that its setting leaves out.
+
+    If `glossed`, it also says what the frame makes of it, which a small model needs and a judge doesn't.
+    """
     text = best_stretch(stated(span), wanted, size)
     if not (frame := sources.frame(span)):
         return text
@@ -74,7 +79,8 @@ def in_voice(span: Span, sources: DocumentSet, wanted: frozenset[str], size: int
         text = f"{_closed(text)} {_closed(frame.text)}"
     elif frame.text.rstrip(":. ") not in sources.setting(span):
         text = f"{frame.text.rstrip(':.')}: {text}"
-    return f"{_closed(text)} {GLOSSES[frame.voice]}" if frame.certain and frame.voice != "denied" else text
+    glossed = glossed and frame.certain and frame.voice != "denied"
+    return f"{_closed(text)} {GLOSSES[frame.voice]}" if glossed else text
 
 
 def _closed(text: str) -> str:

@@ -150,7 +150,8 @@ def _in_prose(text: str, quantities: Sequence[Quantity], span: Span | None) -> I
         label = text if "respectively" in text else text[start:end].strip(" ,.;()")
         whole = text[peers[first].start : peers[last].end].replace(" and ", " to ") if first < last else ""
         item = _respective_item(text, quantity, peers) if "respectively" in text else ""
-        period = period_in(label)
+        # In "the 2022 fall from 9 to 7", the year is the end's.
+        period = period_in(text[quantity.start : end] if part == "from" else label)
         period = period._replace(years=period_in(item).years or period.years)
         yield Mention(quantity, label, period, span, part, whole, item)
 

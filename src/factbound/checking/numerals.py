@@ -47,11 +47,12 @@ _DIGITS = r"\d{1,3}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?![\d,])(?:\.\d+)?|\d+(?:
 _WORD = "|".join(sorted(CARDINALS, key=len, reverse=True))
 NUMERAL = rf"""
     \b(?i:
-        (?: (?:one|1)\ (?:in|out\ of)
+        (?: (?:one|1)[ -](?:in|out\ of)
           | one\ [a-z]+\ in(?=\ \w+(?:[.,;]|\ (?:is|was|has)\b))
-          | (?P<some>two|three|four|five|six|seven|eight|nine)\ in(?=\ (?:every\ )?(?:three|four|five|ten)\b)
+          | (?P<some>two|three|four|five|six|seven|eight|nine)[ -](?:in|out\ of)
+            (?=[ -](?:every\ )?(?:three|four|five|ten)\b)
         )
-        \ (?:every\ )?(?P<among>[2-9]|[1-9]\d|100|(?!zero){_WORD})
+        [ -](?:every\ )?(?P<among>[2-9]|[1-9]\d|100|(?!zero){_WORD})
         \b(?![,.-]\w|\ (?:minute|hour|day|week|month)s\b)
     )
   | (?:(?P<mantissa>{_DIGITS})\s?[×x·*]\s?)?10(?P<power>{_EXPONENT})

@@ -103,7 +103,7 @@ def apply_rules(
     sources, results = premise.sources, RuleResults(claim)
     given = [*given_mentions((*premise.spans, *premise.context), sources), *mentions_in(premise.settings)]
     pairs = named_pairs(claim, claimed, given)
-    absent = [each for each in claimed if not _match(each, given, premise, results)]
+    absent = [each for each in claimed if not _match(each, claimed, given, premise, results)]
     explained: set[Mention] = set()
     for wanted in absent:
         # An example may suppose a value of its own, beside one of the source's.
@@ -174,7 +174,17 @@ def rivals(
     return sorted(found, key=fit, reverse=True)
 
 
-def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results: RuleResults) -> bool:
+def _match(
+    wanted: Mention,
+    claimed: Sequence[Mention],
+    given: Sequence[Mention],
+    premise: Premise,
+    results: RuleResults,
+) -> bool:
+    # What the clauses of the claim's other values name is theirs.
+    elsewhere = (
+        frozenset().union(*(each.terms for each in claimed if each.label != wanted.label)) - wanted.terms
+    )
     wanted = _in_points(wanted, given)
     matches = [each for each in given if bears_out(each, wanted) and is_for(each, wanted)]
     matches = [each for each in matches if not _loses_sign(each, wanted, premise)]
@@ -186,7 +196,7 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
         ]
     if not matches:
         return False
-    if all(_is_anothers(each, wanted, given, premise) for each in matches):
+    if all(_is_anothers(each, wanted, given, premise, elsewhere) for each in matches):
         if wanted.quantity.bound in ("above", "below"):  # another value lies inside it by chance
             return False
         reason = f"the source gives {matches[0].shown} for {matches[0].item or matches[0].label}"
@@ -219,7 +229,9 @@ def _match(wanted: Mention, given: Sequence[Mention], premise: Premise, results:
     return True
 
 
-def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], premise: Premise) -> bool:
+def _is_anothers(
+    match: Mention, wanted: Mention, given: Sequence[Mention], premise: Premise, elsewhere: frozenset[str]
+) -> bool:
     """Whether the claim names another cell of the table or item of the list, and not this one."""
     named = premise.wanted
     if match.item:
@@ -231,10 +243,15 @@ def _is_anothers(match: Mention, wanted: Mention, given: Sequence[Mention], prem
     ours, column = label_terms(match.span.row_label), match.span.column_label
     rows = (label_terms(each.row_label) for each in premise.sources.rows(match.span, NEAR_ROWS) if each.value)
     around = term_set(f"{premise.sources.setting(match.span)} {match.span.row_group} {column}")
-    if any(row <= named and row - around - ours and ours - row and not (ours - row) & named for row in rows):
+    if any(
+        row <= named and row - around - ours - elsewhere and ours - row and not (ours - row) & named
+        for row in rows
+    ):
         return True
     return any(
-        _naming(each.span) <= named and (own := _naming(match.span) - _naming(each.span)) and not own & named
+        _naming(each.span) <= named - (elsewhere - _naming(match.span))
+        and (own := _naming(match.span) - _naming(each.span))
+        and not own & named
         for each in given
         if each.span and each.span.value and each.span[:2] == match.span[:2] and each.label
         if comparable(each.quantity, match.quantity) and is_for(each, wanted) and _naming(each.span)
@@ -279,7 +296,9 @@ def _fiscal_name(given: Period, claimed: Period) -> str:
 
 def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
     """Among percentages, "12 points" are percentage points."""
-    bare = wanted.quantity.unit == NO_UNIT and f"{wanted.quantity.text} point" in wanted.label
+    bare = wanted.quantity.unit == NO_UNIT and f"{wanted.quantity.text} point" in wanted.label.replace(
+        "-", " "
+    )
     counted = any(f"{each.quantity.text} point" in each.label for each in given)
     if bare and not counted and any(each.quantity.unit in (PERCENT, POINTS) for each in given):
         return replace(wanted, quantity=replace(wanted.quantity, unit=POINTS))
@@ -306,6 +325,10 @@ def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mentio
     ]
     unknown = any((each.unit == NO_UNIT) != (quantity.unit == NO_UNIT) and not each.spelt for each in spare)
     unknown = unknown and not any(comparable(each, quantity) for each in spare) and quantity.unit != PERCENT
+    # The digits stand in something that was read as another value, as 22 does in "11/22".
+    unknown = unknown or any(
+        quantity.text in re.findall(r"\d+", each.text) and "/" in each.text for each in spare
+    )
     unparsed = loose or unknown or any(states(each, quantity, difference=True) for each in spare)
     return Objection("number", f"the source doesn't give {wanted.shown}", wanted, unparsed=unparsed)
 

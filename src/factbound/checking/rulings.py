@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.claims import MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
 from factbound.checking.entailment import Candidate
 from factbound.checking.evidence import in_voice, premise_of
 from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
@@ -13,6 +13,7 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
 JUDGED = 0.9  # the score of what a capable judge passes
+WELL_CITED = 0.65  # of a claim's words, in the spans that it cites
 MOST_SHOWN = 40  # cited spans; the local models read far fewer
 JUDGE_WORDS = 200  # of one span; a sentence that is cut short would be refused
 SEARCHED_WORDS = 300  # that a judge is shown for a claim that cites nothing
@@ -51,15 +52,18 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
         spans += fact.premise.spans
     if not check.cited and not infers:
         spans += check.shortlist.wide(SEARCHED_WORDS).read
-    spans = list(dict.fromkeys(spans))
-    notes = [each.reason for each in candidate.rules.objections[:2] if not check.seems_a_topic]
+    spans = [span for span in dict.fromkeys(spans) if span.text.strip()]
+    objections = [] if check.seems_a_topic else candidate.rules.objections
+    if objections and not infers:  # a note must hold of all that the judge is shown
+        objections = check.candidate(premise_of(check.claim, spans, check.sources)).rules.objections
+    notes = list(dict.fromkeys(each.reason for each in objections))[:2]
     notes += [f"{working}, recomputed" for working in candidate.rules.workings]
     follows = check.statement.context if leans_back(check.written) else ""
     passages = tuple(
         JudgePassage(
             check.sources.setting(span) if span.source else "",
             span[:3] if span.source else ("", 0, 0),
-            in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS),
+            in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS, glossed=False),
         )
         for span in spans
     )
@@ -76,7 +80,7 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
 def _worth_trying(check: ClaimCheck) -> list[Candidate]:
     """Other evidence is sought only where the cited spans lack a value or much of the claim."""
     cited = check.as_cited
-    enough = cited and not cited.rules.objections and cited.premise.coverage >= NEARLY_ALL
+    enough = cited and not cited.rules.objections and cited.premise.coverage >= WELL_CITED
     return [cited] if cited and enough else list(check.candidates())
 
 

@@ -10,6 +10,7 @@ from factbound.reading.terms import terms
 
 _MARK = r"(?:(?:\^?\d{1,3}|[A-Za-z]{1,2}\d{1,5})(?:[†:][^\]】]{0,30})?)"
 CITATION_MARKS = re.compile(
+    r"(?<![=(])(?<![=(] )(?!\[0\])"  # code has lists and indices
     rf"\s*(?:[\[【［〔]{{1,2}}{_MARK}(?:\s*[,;，、–-]\s*{_MARK})*[\]】］〕]{{1,2}}(?:\([^()\s]*\))?"
     r"|\[(?:citation needed|\^[\w-]+)\]|\((?:(?:see )?[A-Z][\w'’-]+(?: et al\.?,?| (?:&|and) [A-Z][\w'’-]+,"
     r"|,) \d{4}[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?)+\)(?!: )"
