@@ -12,11 +12,11 @@ from cachetools import LRUCache, cached
 
 from factbound.core.documents import Document, Span, Table
 from factbound.reading.terms import terms
+from factbound.retrieval.scope import years_in_order
 
 MOST_ROWS = 1000  # a longer table holds records, which are queried instead
 QUALIFIERS = {"%", "other", "not", "no", "before", "after"}  # stop words that change a measure
 
-_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)|(?<=\bFY)\d\d\b")
 _ASIDE = re.compile(r"/?\s*\([^()]*\)/?|[*†‡⁰¹²³⁴-⁹⁽⁾:]+")
 
 
@@ -96,8 +96,7 @@ def has_years(document: Document) -> bool:
 
 def year_in(text: str) -> int | None:
     """The last year that a text names."""
-    years = _YEAR.findall(text)
-    return int(years[-1]) + 2000 * (len(years[-1]) == 2) if years else None
+    return next(reversed(years_in_order(text)), None)
 
 
 def year_of(cell: Span) -> int | None:

@@ -1,7 +1,7 @@
 """Sources, opened from settings."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -10,15 +10,15 @@ from factbound.core.settings import Settings
 from factbound.retrieval.corpus import CombinedCorpus, Corpus
 from factbound.retrieval.documents import supplied_corpora
 from factbound.retrieval.library import Library, open_folders
+from factbound.retrieval.library.store import Paths, Place, listed
 from factbound.runtime.run import Run
 
-Place = str | os.PathLike[str]
-Paths = Place | Iterable[Place]
+__all__ = ["Paths", "Place", "existing_paths", "open_sources"]
 
 
 def existing_paths(paths: Paths) -> list[Path]:
     """One path or several, each of which must exist."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = listed(paths)
     found = [Path(path).expanduser() for path in given]
     for name, path in zip(given, found, strict=True):
         if not os.fspath(name) or not path.exists():

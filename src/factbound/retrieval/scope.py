@@ -105,8 +105,12 @@ class Identities:
         )
 
 
+def years_in_order(text: str) -> list[int]:
+    return [int(whole or f"20{short}") for whole, short in _YEAR.findall(text)]
+
+
 def years_in(text: str) -> set[int]:
-    return {int(whole or f"20{short}") for whole, short in _YEAR.findall(text)}
+    return set(years_in_order(text))
 
 
 def _losses_by_time(query: str, sources: list[Source]) -> dict[str, float]:

@@ -30,8 +30,6 @@ MAX_RESULTS = 10_000
 FIRST_FEW, FAINT = 5, 0.08  # results, and the score that the best of them must have
 REFRESH_SECONDS = 2  # how far searches may lag behind an indexing run, which commits all the time
 
-Paths = str | Path | Iterable[str | Path]
-
 
 @dataclass(slots=True)
 class Hit:
@@ -105,9 +103,11 @@ class Library:
         self._lock = threading.Lock()
         self._view: _View | None = None
 
-    def index(self, paths: Paths, listener: Listener = ignore, *, ray: str | None = None) -> IndexSummary:
+    def index(
+        self, paths: store.Paths, listener: Listener = ignore, *, ray: str | None = None
+    ) -> IndexSummary:
         """Take in what was added, changed or deleted under `paths`. What came from elsewhere stays."""
-        named = _named(paths)
+        named = store.settled(paths)
         found, unread = find_outside(self.folder, named)
         with writing(self.folder, self.settings, listener, ray) as indexer:
             indexer.read(named, found, unread)
@@ -119,11 +119,11 @@ class Library:
             indexer.add(fetched)
         return indexer.summary
 
-    def remove(self, paths: Paths, listener: Listener = ignore) -> IndexSummary:
+    def remove(self, paths: store.Paths, listener: Listener = ignore) -> IndexSummary:
         """Drop all that was indexed from under `paths`, which need not exist any more."""
         connect(self.folder).close()
         with writing(self.folder, self.settings, listener) as indexer:
-            indexer.forget(_named(paths))
+            indexer.forget(store.settled(paths))
         return indexer.summary
 
     def search(
@@ -267,13 +267,6 @@ class Library:
     def _reading(self) -> Iterator[Database]:
         with closing(connect(self.folder)) as database, explained(self.folder):
             yield database
-
-
-def _named(paths: Paths) -> list[Path]:
-    named = store.settled([paths] if isinstance(paths, str | Path) else paths)
-    if not named:
-        raise UsageError("Name a file or folder of documents.")
-    return named
 
 
 def _check(k: int) -> None:

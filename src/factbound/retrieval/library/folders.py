@@ -9,7 +9,7 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count, islice
@@ -21,7 +21,6 @@ from filelock import BaseFileLock, FileLock, Timeout
 from numpy.typing import NDArray
 
 from factbound.core.documents import Unread
-from factbound.core.errors import UsageError
 from factbound.core.settings import LibrarySettings, home
 from factbound.models.local import MULTILINGUAL_ENCODER, TextEncoder
 from factbound.reading import FoundFile, find_files
@@ -70,7 +69,7 @@ class _IndexRow(NamedTuple):
 
 
 async def open_folders(
-    paths: Iterable[str | Path], settings: LibrarySettings | None = None, listener: Listener = ignore
+    paths: store.Paths, settings: LibrarySettings | None = None, listener: Listener = ignore
 ) -> LibraryCorpus:
     """The files under `paths` as they are now. Only what changed since the last time is read."""
     stopped = threading.Event()
@@ -87,8 +86,6 @@ async def open_folders(
 
 
 def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> LibraryCorpus:
-    if not named:
-        raise UsageError("Name a file or folder of documents.")
     found, unread = find_files(named)
     if not found:
         raise store.nothing_to_read(named, unread)

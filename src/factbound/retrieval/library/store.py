@@ -15,6 +15,8 @@ from factbound.retrieval.library.preparing import PreparedDocument, PreparedPict
 
 MISSING = "missing"
 SHOWN = "SELECT file, path, stamp FROM pictures JOIN documents ON document = documents.id WHERE path NOT NULL"
+Place = str | os.PathLike[str]
+Paths = Place | Iterable[Place]
 PictureBytes = Callable[[PreparedPicture], bytes | None]
 
 
@@ -27,9 +29,15 @@ def stamp_of(path: Path | bytes) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def settled(paths: Iterable[str | Path]) -> list[Path]:
-    """One spelling for each path, however the user wrote it."""
-    return list(dict.fromkeys(Path(path).expanduser().resolve() for path in paths))
+def listed(paths: Paths) -> list[Place]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def settled(paths: Paths) -> list[Path]:
+    """One spelling for each path, however the user wrote it. There must be one."""
+    if not (named := list(dict.fromkeys(Path(path).expanduser().resolve() for path in listed(paths)))):
+        raise UsageError("Name a file or folder of documents.")
+    return named
 
 
 def nothing_to_read(named: Sequence[Path], unread: Sequence[Unread]) -> UsageError:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from factbound.core.errors import FactboundError, MissingExtraError, OutageError, UsageError
@@ -19,20 +19,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-class Workers(Protocol):
-    remote: bool  # they share no files with us
-
-    def map(
-        self,
-        function: Callable[[Task], Result],
-        tasks: Iterable[Task],
-        crashed: Callable[[Task], Result] | None = None,
-    ) -> Iterator[Result]:
-        """Results in order, with a few tasks under way. `crashed` answers for one that kills its worker."""
-
-
 class ThisProcess:
-    remote = False
+    remote = False  # whether the workers share no files with us
 
     def map(
         self,
@@ -40,6 +28,7 @@ class ThisProcess:
         tasks: Iterable[Task],
         crashed: Callable[[Task], Result] | None = None,
     ) -> Iterator[Result]:
+        """Results in order. Elsewhere, `crashed` answers for a task that kills its worker."""
         return map(function, tasks)
 
 
@@ -115,6 +104,9 @@ class RayCluster:
             raise error.cause from error
         except ray.exceptions.RayError as error:
             raise OutageError(f"Ray lost a task ({type(error).__name__}). Index again to go on.") from error
+
+
+Workers = ThisProcess | Processes | RayCluster
 
 
 def _in_order(
