@@ -1,7 +1,7 @@
 """A whole PDF: its pages are read, laid out and written into a document."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 MAX_PAGES = 20_000
+_PAGES_AN_EVENT = 25
 _MAX_COVER_LENGTH = 700
 # In the margin of a Word file that was printed with its markup.
 _BALLOON = re.compile(r"(?:Comment(?:ed)? \[\w+\]|Deleted):")
@@ -53,7 +54,8 @@ def read(data: bytes) -> DocumentBuilder:
         heads = drop_running_heads(pages, body)
         builder.front = FrontMatter(tidy(stated["Author"]), stated["CreationDate"][2:6], cover, heads)
         drop_repeated_images(pages)
-        regions = [(page, _regions(page, body, font)) for page in pages]
+        laid_out = _with_progress(pages, "Finding tables and figures", _PAGES_AN_EVENT)
+        regions = [(page, _regions(page, body, font)) for page in laid_out]
         outlined = [(page, region) for page, own in regions for region in own if region.is_outlined]
         for page, chart in _with_progress(outlined, "Reading charts"):
             with LOCK, closing(document[page.number - 1]) as loaded:
@@ -88,7 +90,7 @@ def write_scan(image: "Image", builder: DocumentBuilder) -> None:
 def _pages(document: pdfium.PdfDocument, count: int, builder: DocumentBuilder) -> list[Page]:
     pages = []
     damaged: list[int] = []
-    for number in range(1, count + 1):
+    for number in _with_progress(range(1, count + 1), "Reading pages", _PAGES_AN_EVENT):
         try:
             with LOCK, closing(document[number - 1]) as loaded:
                 pages.append(read_page(loaded, number))
@@ -106,9 +108,10 @@ def _pages(document: pdfium.PdfDocument, count: int, builder: DocumentBuilder) -
     return pages
 
 
-def _with_progress(items: list[Item], message: str) -> Iterator[Item]:
+def _with_progress(items: Sequence[Item], message: str, every: int = 1) -> Iterator[Item]:
     for done, item in enumerate(items):
-        progress.get()(Event(kind="indexing", message=message, done=done, total=len(items)))
+        if (done + 1) % every == 0:
+            progress.get()(Event(kind="indexing", message=message, done=done, total=len(items)))
         yield item
 
 
