@@ -2,6 +2,8 @@ import pytest
 
 from factbound.reading import load_picture, read_bytes
 from factbound.reading.pdf import page_picture
+from factbound.reading.pdf.listings import listing
+from factbound.reading.pdf.page import Box, Line, Segment
 from factbound.reading.pictures import open_picture
 from tests.support.pdfs import placed, text_at, typeset
 from tests.support.reading import blocks, prose
@@ -147,3 +149,23 @@ def test_cells_have_boxes():
     )
     [cell] = [span for span in read(placed([page])).spans() if span.text == "98"]
     assert cell.boxes == (pytest.approx((0.5, 0.155, 0.519, 0.168), abs=0.002),)
+
+
+def test_code_keeps_its_lines_and_indentation():
+    lines = [(70, 680, "class A:"), (94, 656, "def b:"), (118, 644, "pass # It is done.")]
+    code = "".join(f"BT /Code 10 Tf {x} {y} Td ({text}) Tj ET\n" for x, y, text in lines)
+    lead = text_at(70, 724, PROSE) + text_at(70, 712, PROSE) + text_at(70, 700, "To begin with, write")
+    font = "/Resources << /Font << /F1 HELV /Code COURIER >> >>"
+    for name, base in (("HELV", "Helvetica"), ("COURIER", "Courier")):
+        font = font.replace(name, f"<< /Type /Font /Subtype /Type1 /BaseFont /{base} >>")
+    document = read(placed([lead + code], page_entries=font))
+    assert [block.text for block in blocks(document, "paragraph") if block.style == "code"] == [
+        "class A:",
+        "    def b:\n        pass # It is done.",
+    ]
+
+
+def test_a_line_of_code_that_the_typesetter_wrapped_is_rejoined():
+    texts = ["run a.py␣", "˓→--out fi", "˓→le", "ls"]
+    lines = [Line([Segment(text, Box(70, 0, 70 + 6 * len(text), 10))], 10, "fixed") for text in texts]
+    assert listing(lines, 70) == "run a.py --out file\nls"

@@ -8,7 +8,8 @@ from factbound.reading.builder import DocumentBuilder, compact
 from factbound.reading.characters import tidy
 from factbound.reading.pdf.headings import Outline, is_slide
 from factbound.reading.pdf.layout import SENTENCE_END
-from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region
+from factbound.reading.pdf.listings import listing
+from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
 
@@ -19,6 +20,7 @@ _INNER_STOP = re.compile(r"[.!?][\"”’)]* ")
 _NARROW = 150  # points
 _INDENT = 8
 _MIN_PANEL_HEIGHT = 90
+_MAX_BLOCKS_AT_BREAK = 3  # within a listing: a footer, and notes that it is continued
 
 
 class Flow:
@@ -34,6 +36,9 @@ class Flow:
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
         self._outside: tuple[tuple[int, str], ...] | None = None  # the headings around an open panel
         self._unfinished: tuple[RawBlock, Region] | None = None
+        self._listing: tuple[int, int | None, Box] | None = None  # of the last code: blocks, page, box
+        faces = [line.face for _, own in pages for region in own for line in region.lines]
+        self._is_typewritten = faces.count("fixed") > len(faces) * 0.7
 
     def write(self) -> None:
         builder, stacked = self._builder, None
@@ -96,17 +101,33 @@ class Flow:
             builder.picture(text, alt=region.labels, locator=region.locator, lines=lines)
         elif not text:
             return
-        elif all(line.face == "fixed" for line in region.lines) and not text.endswith("."):
-            builder.paragraph(
-                "\n".join(line.text.replace(HYPHEN, "-") for line in region.lines), "code", lines=lines
-            )
-            self._unfinished = None
+        elif self._is_code(region):
+            self._code(region, lines)
         elif self._is_stray(region, page):
             builder.furniture = True
             builder.paragraph(text, lines=lines)
             builder.furniture = False
         else:
             self._paragraph(text, region, lines)
+
+    def _is_code(self, region: Region) -> bool:
+        """A full stop ends prose, but also a listing's last comment."""
+        may_be_prose = self._is_typewritten or len(region.lines) == 1
+        is_fixed = all(line.face == "fixed" for line in region.lines)
+        return is_fixed and not (
+            may_be_prose and region.text.endswith(".") and not region.text.endswith("...")
+        )
+
+    def _code(self, region: Region, lines: list[tuple[str, Box]]) -> None:
+        """Code that goes on after a blank line or a page break keeps the margin of the code before it."""
+        builder, box = self._builder, region.box
+        if self._listing:
+            count, page, before = self._listing
+            between = _MAX_BLOCKS_AT_BREAK if page != builder.page else 0
+            if len(builder.blocks) - count <= between and before.shares_columns(box):
+                box = around([before, box])
+        builder.paragraph(listing(region.lines, box.left), "code", lines=lines)
+        self._listing, self._unfinished = (len(builder.blocks), builder.page, box), None
 
     def _is_stray(self, region: Region, page: Page) -> bool:
         """Small print in the margin, or a label."""

@@ -146,6 +146,8 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
         return False
     if abs(line.size - last.size) > 0.08 * last.size or line.text[0] in "☐☒☑":
         return False
+    if (line.face == "fixed") != (last.face == "fixed") and step > max(usual * 1.3, 1.5):
+        return False  # Code that is set off is no part of the sentence that leads to it.
     if lower and last.text.rfind("(") > last.text.rfind(")"):
         return True
     # A bold line that stops short of the next, with room for more, is a heading of its own.

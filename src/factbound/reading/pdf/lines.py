@@ -13,12 +13,16 @@ import pypdfium2 as pdfium
 from factbound.reading.characters import RIGHT_TO_LEFT, subscript, superscript
 from factbound.reading.pdf.glyphs import Glyphs, TextRun
 from factbound.reading.pdf.graphics import read_graphics
+from factbound.reading.pdf.listings import WRAP_MARKS
 from factbound.reading.pdf.page import Box, Face, Line, Page, Segment, zipped
 from factbound.reading.pdf.revisions import standing_runs
 
 _LOOSE_MARK = re.compile(" ([\u064b-\u0652]+) ?")
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|medi\b|-medi|cmbx|sfbx|-bd")
-_FIXED = re.compile(r"(?i)mono|courier|consol|cmtt|sftt|menlo|nimbusmon")
+_FIXED = re.compile(
+    r"(?i)mono(?!type)|courier|consol|menlo|monaco|nimbusmon|typewriter|(?:source|fira|cascadia).?code"
+    r"|^(?:cm|sf|ec|tc|tx|t1x|tcx)(?:b|i|sl)?tt"  # TeX's typewriter fonts
+)
 _WIDE_GAP = 0.85  # of the font size
 _NOTE_MARK = re.compile(r"[(\[]?(\d{1,3}|[a-z])[)\].]?(?:,? ?\(?(?:\d{1,3}|[a-z])\)?)*,?")
 # What a raised number follows when it is a power; and when it cannot be one.
@@ -35,7 +39,12 @@ def read_page(loaded: pdfium.PdfPage, number: int) -> Page:
         for entry in entries:
             _enter(entry, rows)
         notes = _notes(rows)
-        page.lines = [_line(row, glyphs, notes) for row in rows]
+        for row in rows:
+            wraps = row[0].text.startswith(WRAP_MARKS) and any(own.face == "fixed" for own in page.lines[-1:])
+            if wraps:  # The arrow has a size and a font of its own, which are not the line's.
+                row[0] = row[0]._replace(size=page.lines[-1].size)
+            page.lines.append(line := _line(row, glyphs, notes))
+            line.face = "fixed" if wraps else line.face
     return page
 
 
