@@ -10,7 +10,11 @@ from lxml import etree
 
 import factbound
 from factbound.core.documents import Span
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
 from factbound.harness.excerpts import check_code
+from factbound.harness.markup import CitationReader
+from factbound.harness.writing import Change, read_edits
+from factbound.reading import read_bytes
 from factbound.render.maths import as_mathml, as_word_maths
 from tests.harness.test_gates import notes, with_roles
 from tests.support.running import scripted_report, volcano_folder
@@ -30,19 +34,67 @@ SPAN = Span("source", 0, 0, "sentence", CODE)
     ],
 )
 def test_code_is_shown_as_its_source_writes_it(written, shown):
-    text, judgement = check_code(written, [], [SPAN])
+    text, judgement = check_code(written, [], [SPAN], {})
     assert (text, judgement.verdict, judgement.spans) == (shown, "supported", (SPAN,))
 
 
 @pytest.mark.parametrize("written", ["if level > 1:", "log(level)\ndef alert(level):", "alert(3)", "..."])
 def test_changed_moved_or_invented_code_is_refused(written):
-    assert check_code(written, [SPAN], [SPAN])[1].verdict == "unsupported"
+    assert check_code(written, [SPAN], [SPAN], {})[1].verdict == "unsupported"
 
 
 def test_a_command_may_come_from_a_sentence():
     span = SPAN._replace(text="Run pip install kessa==1.25 first.")
-    assert check_code("$ pip install kessa==1.25", [span], [])[1].verdict == "supported"
-    assert check_code("pip install kessa==1.2", [span], [])[1].verdict == "unsupported"
+    assert check_code("$ pip install kessa==1.25", [span], [], {})[1].verdict == "supported"
+    assert check_code("pip install kessa==1.2", [span], [], {})[1].verdict == "unsupported"
+
+
+FLAT = "# set up steps = [ load(size=10), flip(0.5), pad(32), # more follows"
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "shown"),
+    [
+        (FLAT, "steps = [\n  load(size = 10),\n  pad(32),\n]", "steps = [\n  load(size=10),\n…\n  pad(32),"),
+        (FLAT, "steps = [\n  load(size=1),", None),
+        (FLAT, "pad(32),\nflip(0.5),", None),
+        (FLAT, "steps = [\n  load(size=10)]", None),
+        ("run a.py \\\n  --fast", "run a.py --fast", "run a.py \\\n  --fast"),
+        ("cd a\nrun a.py --fast", "run a.py \\\n  --fast", "run a.py --fast"),
+        ("x = 10\ny = 2\nx = 1", "x = 1", "x = 1"),
+        ("x = 1 + 2\ny = 2", "x = 1\ny = 2", None),
+        ("# x = 1\ny = 2", "x = 1\ny = 2", None),
+        ("Then run rm -r /tmp/a.", "rm -r / tmp/a", None),
+    ],
+)
+def test_flattened_and_rewrapped_code_is_found_but_never_changed(source, written, shown):
+    text, judgement = check_code(written, [SPAN._replace(text=source)], [], {})
+    assert (text if judgement.verdict == "supported" else None) == shown
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(["a = 1", "a = 11", "f(", "b,", ")"]), st.booleans()), min_size=2))
+def test_any_choice_of_lines_is_shown_as_chosen(lines):
+    span = SPAN._replace(text="\n".join(line for line, _ in lines))
+    chosen = [line for line, kept in lines if kept] or [lines[0][0]]
+    text, judgement = check_code("\n".join(chosen), [span], [], {})
+    assert judgement.verdict == "supported"
+    assert [line for line in text.splitlines() if line != "…"] == chosen
+
+
+def test_the_first_line_of_a_span_keeps_its_indentation():
+    code = "    def a(self):\n        pass\n    def b(self):"
+    document = read_bytes(f"<p>Add these.</p><pre>{code}</pre>".encode(), "a.html")
+    text, _ = check_code(code, document.spans(), [], {document.source.id: document})
+    assert text == "def a(self):\n    pass\ndef b(self):"
+
+
+@pytest.mark.parametrize("form", ["{}", "{} [s1 s2]", "```python s1\n{}\n```", "Code: ```\n{}\n``` [s1]"])
+def test_an_edit_gives_code_bare_or_fenced(form):
+    draft = Draft("a", "", [DraftBlock([Sentence("x", (SPAN,), notation="code")], "code")])
+    change = Change(sentence="c1", action="replace", text=form.format("y = x[s1]\nz = [1]"))
+    [edit] = read_edits([change], [draft], CitationReader("en"))
+    assert (edit.sentence.text, edit.sentence.notation) == ("y = x[s1]\nz = [1]", "code")
 
 
 PIECES = [

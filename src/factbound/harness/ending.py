@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from factbound.agent.citations import names_in, plain
 from factbound.checking.judge import CHECKS
 from factbound.checking.quantities import find_quantities
+from factbound.checking.wording import term_set
 from factbound.core.documents import Span
 from factbound.core.figures import KeyFigure
 from factbound.core.report import SUMMARY
@@ -65,6 +66,7 @@ async def write_ending(
     removed = sorted(note.text for note in context.notes if note.stage == STAGE and note.action == "removed")
     values = {"synthesis": synthesis, "visuals": visuals, "asked": asked, "words": words}
     values |= {"removed": removed[:SHOWN_REMOVALS], "edits": edits_whole}
+    values |= {"gaps": distinct_gaps([*synthesis.gaps, *synthesis.not_found])}
     prompter = Prompter(
         context, "writer", STAGE, "ending", values, lambda room: {"text": show_drafts(drafts, names, room)}
     )
@@ -92,6 +94,12 @@ async def write_ending(
         _pass_gate(context, [summary, *closing], drafts, edits),
     )
     return SummaryDrafts(summary, closing, key_figures)
+
+
+def distinct_gaps(gaps: Sequence[str]) -> list[str]:
+    """The synthesis restates the researchers' gaps. Of two, the one that has all the other's terms stays."""
+    terms = {frozenset(term_set(gap) or [gap]): gap for gap in gaps}
+    return [gap for own, gap in terms.items() if not any(own < other for other in terms)]
 
 
 def _conclusion_words(context: RunContext, sections: int) -> int:

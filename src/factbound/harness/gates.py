@@ -1,6 +1,6 @@
 """The gate on text: every sentence is judged as it now stands, and what is refused is mended or removed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import accumulate
@@ -15,7 +15,7 @@ from factbound.checking.anaphora import (
 from factbound.checking.context import frame_of
 from factbound.checking.wording import term_set
 from factbound.core.claims import Verdict
-from factbound.core.documents import Span
+from factbound.core.documents import Document, Span
 from factbound.harness.blocks import Draft, DraftBlock, Edit, Sentence, is_too_thin
 from factbound.harness.context import RunContext
 from factbound.harness.excerpts import check_code, copied_formula
@@ -38,7 +38,7 @@ async def judge(context: RunContext, *drafts: Draft, once: bool = False) -> None
     while context.settings.gates and (waiting := stale()):
         await context.load([*pool, *(span for _, statement in waiting for span in statement.cited)])
         for sentence, statement in waiting:
-            sentence.judgement = _by_rule(sentence, pool)
+            sentence.judgement = _by_rule(sentence, pool, context.documents)
             sentence.checked = replace(statement, text=sentence.claim)
         if open_ones := [(sentence, now) for sentence, now in waiting if sentence.judgement is None]:
             await _check(context, open_ones, pool)
@@ -137,9 +137,9 @@ def _premises(draft: Draft, block: DraftBlock, analysis: Sentence) -> tuple[Sent
     return ()
 
 
-def _by_rule(sentence: Sentence, pool: Sequence[Span]) -> Judgement | None:
+def _by_rule(sentence: Sentence, pool: Sequence[Span], documents: Mapping[str, Document]) -> Judgement | None:
     if sentence.notation == "code":
-        sentence.text, judgement = check_code(sentence.text, sentence.spans, pool)
+        sentence.text, judgement = check_code(sentence.text, sentence.spans, pool, documents)
         return judgement
     if sentence.notation == "maths":
         return copied_formula(sentence.text, [*sentence.spans, *pool])

@@ -37,6 +37,8 @@ _DIRECTIVE: TypeAdapter[Directive] = TypeAdapter(Directive)
 _CAPTION = re.compile(r"\**Table\**: *\**", re.IGNORECASE)
 _BLANK = re.compile(r"n/?a|not (?:given|stated|known|available)", re.IGNORECASE)
 _DISPLAYED = re.compile(r"(?:\$\$|\\\[)(.+?)(?:\$\$|\\\])[.,]?\s*(?:\[([^\[\]]*\d)\])?", re.DOTALL)
+_FENCED = re.compile(r"```(?P<info>[^\n]*)\n(?P<text>.*?)(?:\s*```|\Z)", re.DOTALL)
+_LAST_MARK = re.compile(r"\s\[((?:infer\s+)?[sc]\d+(?:[\s,–-]+[sc]\d+)*)\]\s*\Z")
 _LISTS: dict[str, Form] = {"bullet_list": "item", "ordered_list": "step"}
 _OPENINGS = {"heading": "### ", "item": "- ", "step": "1. ", "code": "Code: ", "maths": "Formula: "}
 
@@ -71,7 +73,8 @@ class CitationReader:
 
     def sentence(self, cited: CitedSentence) -> Sentence:
         marks = cited.marks
-        bases = tuple(self.sentences[name] for name in names_in(marks) if name in self.sentences)
+        named = (self.sentences[name] for name in names_in(marks) if name in self.sentences)
+        bases = tuple(dict.fromkeys(base for each in named for base in self._stands_for(each)))
         spans = [*(self.store.cited(marks) if self.store else ())]
         spans += [span for base in bases for span in base.evidence]
         # A later sentence may repeat a worked value, or build on it.
@@ -85,6 +88,22 @@ class CitationReader:
             kind = "analysis"
         own = tuple(dict.fromkeys(spans))
         return Sentence(cited.text, own, kind, bases, workings, cited.emphasis, cited.code, cited.maths)
+
+    def _stands_for(self, named: Sentence) -> list[Sentence]:
+        """A subheading or a caption has no evidence of its own, so citing it cites the facts under it."""
+        under = named.checked.premises if named.kind == "framing" and named.checked else ()
+        return [each for each in self.sentences.values() if each.kind == "fact" and each.claim in under] or [
+            named
+        ]
+
+    def read_verbatim(self, written: str, form: Form) -> Sentence:
+        """Code or a formula in an edit: bare or fenced, with its handles after it or on its fence."""
+        text = written.removeprefix(_OPENINGS[form])
+        marks = _LAST_MARK.findall(text)
+        text = _LAST_MARK.sub("", text)
+        if fenced := _FENCED.search(text):
+            text, marks = fenced["text"], [*marks, fenced["info"].partition(" ")[2]]
+        return self.verbatim(text.strip("\n" if form == "code" else "$ \n"), marks, form)
 
     def verbatim(self, text: str, marks: Sequence[str], form: Form) -> Sentence:
         """A piece of code or a formula, whole."""

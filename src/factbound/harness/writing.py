@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Literal
+from functools import cache, partial
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, WithJsonSchema, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from factbound.agent.citations import plain, unmark
 from factbound.agent.document_tools import keep_transcript
@@ -57,6 +58,21 @@ class Revision(Review):
     edits: list[Change] = Field(default=[], max_length=40)
     visuals: list[str] = Field(default=[], max_length=3)
     figures: list[FigureEdit] = Field(default=[], max_length=6)
+
+
+@cache
+def revision_schema(mends_visuals: bool, picture_guide: str) -> type[Revision]:
+    """Asks only for the fields and the actions on figures that the prompt explains."""
+    known = get_args(FigureEdit.model_fields["action"].annotation)
+    actions = [action for action in known if action == "keep" or f"- {action}" in picture_guide]
+    action: Any = Annotated[Literal[known], WithJsonSchema({"enum": actions, "type": "string"})]
+    box: dict[str, Any] = {} if "crop" in actions else {"box": (SkipJsonSchema[list[int]], [])}
+    edit: Any = create_model("FigureEdit", __base__=FigureEdit, action=(action, ...), **box)
+    figures: Any = (
+        (list[edit], Field([], max_length=6)) if picture_guide else (SkipJsonSchema[list[FigureEdit]], [])
+    )
+    visuals: dict[str, Any] = {} if mends_visuals else {"visuals": (SkipJsonSchema[list[str]], [])}
+    return create_model("Revision", __base__=Revision, figures=figures, **visuals)
 
 
 @dataclass
@@ -261,9 +277,9 @@ async def revise(
         return {"evidence": shown, "refused": {name: store.show_note(note) for name, note in notes.items()}}
 
     values = {**NO_SECTION, **values, "text": show_drafts(drafts, names)}
-    return await Prompter(context, "writer", "review", "revise", values, evidence).ask(
-        Revision, 2500, pictures
-    )
+    values = {**values, "has_code": any(each.notation == "code" for each in names.values())}
+    schema = revision_schema(bool(values["failed"]), str(values["picture_guide"] or ""))
+    return await Prompter(context, "writer", "review", "revise", values, evidence).ask(schema, 2500, pictures)
 
 
 def _each_once(passages: Sequence[Passage]) -> list[Passage]:
@@ -317,7 +333,7 @@ def _edits(change: Change, target: Sentence, block: DraftBlock, handles: Citatio
     elif target.place:
         sentences = list(filter(None, [handles.read_phrase(change.text)]))
     elif target.notation:
-        sentences = [handles.verbatim(change.text.strip("$\n"), [], block.form)]
+        sentences = [handles.read_verbatim(change.text, block.form)]
     else:
         return [Edit(target, "replace", Sentence(plain(change.text), kind="framing"))]
     names_nothing = not unmark(change.text).marks
