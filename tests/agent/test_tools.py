@@ -95,6 +95,14 @@ def test_cells_are_shown_by_their_values_under_whose_they_are():
     assert shown.count("Columns:") == 1
 
 
+def test_a_sparse_table_names_every_column_and_a_change_keeps_its_sign():
+    text = "|Year|Phone|Online|Change (points)|\n|-|-|-|-|\n| 2019 | 60 | | +1 |\n| 2021 | | 76 | +6 |"
+    shown = shelved(read_bytes(text.encode(), "r.md"))[1]
+    (columns,) = [line for line in shown.splitlines() if line.startswith("Columns:")]
+    assert all(name in columns for name in ("Year", "Phone", "Online", "Change"))
+    assert "Online: [s5] 76" in shown and "+1 point\n" in shown and "+6 points" in shown
+
+
 def test_views_number_alike_whichever_finishes_first():
     store = EvidenceStore(SmallCorpus(), split_passages(MARS)[:1])
     left, right = store.view(), store.view()

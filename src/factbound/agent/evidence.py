@@ -132,11 +132,17 @@ class EvidenceStore:
     def show(self, passages: Iterable[Passage]) -> str:
         """Adds the passages, and gives them as a model reads them, safe to put in a prompt."""
         parts, last = [], ("", False, 0)
+        headed: list[str] = []
         for passage in passages:
             self.add(passage)
             first = passage.spans[0]
             place = self._heading(passage), first.kind == "cell", first.block
-            lines = self._body(passage, continues=place == last)
+            # In a sparse table, later rows may fill other columns than the line above them names.
+            rows = _in_rows([span for span in passage.spans if span.kind == "cell"])
+            columns = [cell.column_label for cell in _columns(rows)] if len(rows) > 1 else []
+            continues = place == last and columns in ([], headed)
+            headed = headed if continues else columns
+            lines = self._body(passage, continues=continues)
             parts += lines if place[0] == last[0] else ["", place[0], *lines]
             last = place
         return "\n".join(parts).lstrip()
@@ -183,7 +189,7 @@ class EvidenceStore:
 
     def _rows(self, cells: list[Span]) -> Iterator[str]:
         rows = _in_rows(cells)
-        columns, group, label = [cell.column_label for cell in max(rows, key=len)], "", ""
+        columns, group, label = [cell.column_label for cell in _columns(rows)], "", ""
         for row in rows:
             first = row[0]
             if len(row) == 1 and first.text == first.row_label:
@@ -202,10 +208,15 @@ class EvidenceStore:
 
     def _marked(self, span: Span) -> str:
         """A cell is shown by its value. Code keeps its lines, indented so that none passes for a heading."""
-        text = span.shown
+        text = _as_a_change(span.shown) if span.value and span.text.startswith("+") else span.shown
         lines = _LOOKS_LIKE_HANDLE.sub(r"(\1)", data(text)).splitlines()
         is_code = span.kind == "sentence" and "\n" in text
         return f"[{self.handle(span)}]" + ("\n    ".join(["", *lines]) if is_code else f" {_plain(text)}")
+
+
+def _as_a_change(shown: str) -> str:
+    """The plus sign tells a change from a level."""
+    return "+" + re.sub(r"^1 ((?:\w+ )?point)s$", r"1 \1", shown.lstrip("+"))
 
 
 def _identity(source: Source) -> str:
@@ -226,6 +237,21 @@ def _in_rows(cells: list[Span]) -> list[list[Span]]:
     return rows
 
 
+def _columns(rows: list[list[Span]]) -> list[Span]:
+    """A cell of each column. No one row of a sparse table need have them all."""
+    columns = max(rows, key=len).copy()
+    for row in rows:
+        at = 0
+        for cell in row:
+            labels = [each.column_label for each in columns]
+            if cell.column_label in labels:
+                at = labels.index(cell.column_label) + 1
+            else:
+                columns.insert(at, cell)
+                at += 1
+    return columns
+
+
 def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
     first_line = passage_text.partition("\n")[0]
     if caption := cells[0].lead_in or (
@@ -233,7 +259,7 @@ def _table_head(cells: list[Span], passage_text: str) -> Iterator[str]:
     ):
         yield f"Table: {_plain(caption)}"
     rows = _in_rows(cells)
-    if len(rows) > 1 and any(columns := [_column(cell) for cell in max(rows, key=len)]):
+    if len(rows) > 1 and any(columns := [_column(cell) for cell in _columns(rows)]):
         yield f"Columns: {_plain(' | '.join(columns))}"
 
 
