@@ -83,7 +83,8 @@ def test_whatever_is_not_plainly_supported_is_marked(report, tmp_path):
     assert page.xpath("//*[@data-claim='a3']/following-sibling::sup/@aria-label") == ["Analysis"]
     assert page.xpath("//*[@data-claim='m2']/following-sibling::sup/@aria-label") == ["Read from a picture"]
     assert "‡ Read from a picture" in page.xpath("string(//*[@data-figure='photo'])")
-    assert "† Analysis: An inference" in page.xpath("string(//*[@class='guide'])")
+    guide = page.xpath("string(//*[@class='guide'])")
+    assert "† Analysis: An inference" in guide and "‡ Read from a picture" in guide
     assert len(card_of(page, "a3").xpath(".//ul/li/a")) == 3
     assert all(date in card_of(page, "m1").text_content() for date in ("2024-09-12", "2021-05-01"))
     assert "state this: 2" in card_of(page, "c1").text_content()

@@ -13,6 +13,7 @@ from factbound.agent.scoring import exact_match
 from factbound.agent.toolbox import TRAINED_TOOLS, Toolbox
 from factbound.agent.trajectory import Trajectory
 from factbound.checking import Checker, Judgement, Statement
+from factbound.checking.figures.readings import rests_on_picture
 from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Document
 from factbound.core.errors import OutageError
@@ -152,7 +153,7 @@ def judged_claim(
 ) -> Claim:
     """A statement as its reader gets it. What rests on a vision model's reading is marked so."""
     verdict, spans = judgement.verdict, judgement.spans or statement.cited
-    if verdict is Verdict.SUPPORTED and any(documents[span.source].source.transcribed for span in spans):
+    if verdict is Verdict.SUPPORTED and rests_on_picture(statement.text, spans, documents):
         verdict = Verdict.READ_FROM_IMAGE
     return Claim(
         id=name,
