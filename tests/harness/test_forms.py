@@ -5,6 +5,8 @@ import re
 import pytest
 
 import factbound
+from factbound.harness.blocks import Draft, DraftBlock, Sentence
+from factbound.harness.gates import _behind_caption
 from tests.harness.test_gates import TRUE, editing, notes, texts, with_roles
 from tests.support.judge import rule
 from tests.support.running import scripted_report
@@ -53,6 +55,15 @@ def test_a_table_that_loses_too_much_goes_with_its_lead_in(tmp_path):
     assert not report.tables
     assert not {"The figures differ:", "The eruption"} & set(texts(report))
     assert "Nothing written about this passed the checks: The eruption" in report.gaps
+
+
+def test_a_tables_caption_may_rest_on_the_text_that_shares_its_words():
+    warning = Sentence("Phone and online polls are not comparable.")
+    caption = Sentence("Views by party; phone and online figures are not comparable", kind="framing")
+    cell = Sentence("73%")
+    table = DraftBlock([caption, cell], form="table")
+    draft = Draft("s1", "Views", [DraftBlock([warning, Sentence("Rain fell.")])], [])
+    assert _behind_caption(draft, table, caption) == [caption, cell, warning]
 
 
 def test_a_cell_may_be_a_judgement(tmp_path):

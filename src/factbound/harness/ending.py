@@ -61,7 +61,7 @@ async def write_ending(
     """One call writes the conclusion and the opening, accounts for what was asked, and edits the whole."""
     names, asked = sentence_handles(drafts), plan.asked or [context.question]
     pool = list(dict.fromkeys(span for sentence in names.values() for span in sentence.evidence))
-    visuals = [visual for draft in drafts for visual in draft.visuals if not visual.pinned]
+    visuals = [visual for draft in drafts for visual in draft.visuals]
     words, edits_whole = _conclusion_words(context, len(drafts)), context.runs_hook("overall")
     removed = sorted(note.text for note in context.notes if note.stage == STAGE and note.action == "removed")
     values = {"synthesis": synthesis, "visuals": visuals, "asked": asked, "words": words}

@@ -80,7 +80,7 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
         above = (subheading, block.caption.text if block.caption else lead_in)
         for sentence in block.sentences:
             if block.form == "heading" or sentence is block.caption:
-                under = block.sentences if block.labels else _subsection(draft, block)
+                under = _behind_caption(draft, block, sentence) if block.labels else _subsection(draft, block)
                 yield sentence, _heading_statement(sentence, under if any(map(_stands, under)) else draft)
                 continue
             sentence.premises = _premises(draft, block, sentence) if sentence.kind == "analysis" else ()
@@ -101,6 +101,12 @@ def _statements(draft: Draft) -> Iterator[tuple[Sentence, Statement]]:
             subheading = block.text
         elif block.form == "paragraph" and before.endswith((":", "：")):
             lead_in = before
+
+
+def _behind_caption(draft: Draft, table: DraftBlock, caption: Sentence) -> list[Sentence]:
+    """A table's cells, and the text that shares its caption's words, from which it may take a warning."""
+    words = term_set(caption.text)
+    return [*table.sentences, *(each for each in draft.prose if len(words & term_set(each.text)) > 1)]
 
 
 def _subsection(draft: Draft, block: DraftBlock) -> list[Sentence]:
