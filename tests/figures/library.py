@@ -60,8 +60,15 @@ FILES = {
 
 def doubting(unstated, request, false="\0"):
     """A judge that passes the `unstated` claim only as an inference, and no claim with the `false` word."""
-    plain = iter(f"{number}. {unstated}" in request.text for number, _, _ in claims_of(request))
-    return rule(request, lambda claim: "no" if next(plain) or false in claim else "yes")
+    inferences = iter(f"{number}. (inference)" in request.text for number, _, _ in claims_of(request))
+
+    def verdict(claim):
+        inferred = next(inferences)
+        if false in claim or (unstated in claim and not inferred):
+            return "no"
+        return "stated" if inferred and unstated not in claim else "yes"
+
+    return rule(request, verdict)
 
 
 class Scene:

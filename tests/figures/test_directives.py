@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from factbound.checking.figures import check_visuals
 from factbound.harness.figures import Directive, KeyFigurePick
+from factbound.harness.figures.directives import as_written
 from tests.figures.library import doubting, picture, report_of, scene
 from tests.support.chat_server import ChatServer, Fail
 
@@ -106,6 +107,59 @@ async def test_a_chart_takes_ranges_and_numbers_from_sentences_and_cells_alike(t
         report = report_of(visual).model_copy(deep=True)
         report.figures[0].chart.points[0] = chart.points[0].model_copy(update=change)
         assert check_visuals(report, {at.document.source.id: at.document})
+
+
+SCORES = """<table><caption>Strong results on two tasks. RAG: retrieval-augmented generation.</caption>
+<tr><th>Method</th><th>TQA Easy</th><th>TQA Hard</th><th>SQA</th><th>F1 (%)</th></tr>
+<tr><td>Base</td><td>42.6%</td><td>40.4%</td><td>54.3% (0.3%)</td><td>31.5 ± 0.3</td></tr>
+<tr><td>Base + RAG (ours)</td><td>67.8%</td><td>46.8%</td><td>61% [59, 63]</td><td>38.2 ± 1.1</td></tr>
+</table>"""
+
+
+async def test_a_writers_measure_and_labels_stand_unless_they_are_refused(tmp_path):
+    with ChatServer(partial(doubting, "\0", false="Speed")) as server:
+        async with scene(tmp_path, {"scores.html": SCORES}, judge=server) as at:
+            named = [(task, method) for task in ("Easy", "Hard") for method in ("Base", "RAG")]
+            cells = [at.handle(method, task) for task, method in named]
+            points = [[task, "", cell, method] for (task, method), cell in zip(named, cells, strict=True)]
+            own = await at.make(directive("chart", measure="Accuracy", points=points))
+            bare = await at.make(directive("chart", measure="Accuracy", points=cells))
+            refused = await at.make(directive("chart", measure="Speed", points=points))
+    assert [(p.label, p.series) for p in own.figure.chart.points] == named
+    assert [each.figure.chart.y_label for each in (own, bare, refused)] == ["Accuracy", "Accuracy", ""]
+    assert refused.figure.chart.points[0].series == "TQA Easy" and "own labels" in refused.notes[0].reason
+    assert problems(at, own, bare, refused) == []
+
+
+async def test_a_cell_gives_its_value_beside_an_error_or_interval(tmp_path):
+    with ChatServer(partial(doubting, "\0")) as server:
+        async with scene(tmp_path, {"scores.html": SCORES}, judge=server) as at:
+            stated = [
+                ("SQA", "54.3%", "Base"),
+                ("SQA", "61%", "RAG"),
+                ("F1", "31.5", "Base"),
+                ("F1", "", "RAG"),
+            ]
+            points = [[task, value, at.handle(method, task), method] for task, value, method in stated]
+            visual = await at.make(directive("chart", measure="Score", points=points))
+            points[0][1] = "0.3%"
+            refused = await at.make(directive("chart", measure="Score", points=points))
+    assert visual.figure, visual.notes
+    assert [point.value for point in visual.figure.chart.points] == [54.3, 61, 31.5, 38.2]
+    assert visual.figure.chart.unit == "%" and problems(at, visual) == []
+    assert refused.id is None and "or drop it" in refused.notes[0].reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"kind":"chart","form":"bar","measure":"Coût","points":[["A","5%","s4","2020"],["B","","s5","2020"],'
+        '["C","s6"],["s7"],["D","abs(s3) / s4 * 100","2021"]],"caption":"A leads."}',
+        '{"kind":"diagram","form":"flow","edges":[["Rain","fills","Lake","s2 s3"]],"caption":""}',
+    ],
+)
+def test_a_refused_visual_is_shown_as_its_writer_wrote_it(line):
+    assert as_written(TypeAdapter(Directive).validate_json(line)) == line
 
 
 async def test_code_works_out_the_points_of_a_margin(tmp_path):
@@ -246,6 +300,7 @@ async def test_a_charts_points_and_caption_share_a_call_and_the_caption_may_be_a
             cells = directive("chart", points=[at.handle("pressure", n) for n in PLANETS], caption=caption)
             visuals = [await at.make(said), await at.make(cells)]
     assert len(server.requests) == 3  # one is the judge's examination
+    assert all(len(re.findall(f"{caption} \\[", each.text)) <= 1 for each in server.requests)
     for visual in visuals:
         *premises, claim = visual.claims
         assert (visual.caption, claim.verdict) == (caption, "analysis")

@@ -18,7 +18,7 @@ from factbound.harness.blocks import Draft, DraftBlock, Edit, Sentence
 from factbound.harness.context import Review, RunContext
 from factbound.harness.evidence import SectionEvidence, Synthesis, in_reading_order
 from factbound.harness.figures import Visual
-from factbound.harness.figures.directives import handles_in
+from factbound.harness.figures.directives import as_written, handles_in
 from factbound.harness.figures.refining import FigureEdit, by_visual, previews
 from factbound.harness.gates import apply_edits, judge, settle
 from factbound.harness.illustration import FailedVisual, carry_out, place_visuals
@@ -219,7 +219,7 @@ class SectionWriter:
         unseen = [visual for visual in draft.visuals if visual.file and visual not in self._seen]
         attached = unseen if model and unseen and await model.sees_pictures() else []
         guide = await figures.editing_guide(draft.id, model, attached) if model else ""
-        directives = [each.directive.model_dump_json(exclude_defaults=True) for each in failed]
+        directives = [as_written(each.directive) for each in failed]
         values = {
             "section": self.section,
             "remarks": remarks,

@@ -1,5 +1,6 @@
 """The numbers, ranges and years that a sentence or cell gives for a label."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from itertools import pairwise
@@ -123,12 +124,12 @@ class Amount(NamedTuple):
 
 
 def amount_named(words: str, span: Span, stored: Stored) -> Amount | None:
-    """A cell is taken whole, whatever the words."""
+    """A cell that is one number or range is taken whole, whatever the words."""
     document = stored.documents[span.source]
     language = document.source.language.partition("-")[0]
     stated = find_quantities(span.text, language)
     if span.kind == "cell":
-        return _of_cell(span, stated, stored)
+        return _of_cell(span, stated, stored) or _of_estimate(words, span, stored, language)
     if not (wanted := find_quantities(words, language)):
         return None
     for low, high in _ranges(stated):
@@ -167,6 +168,19 @@ def _of_cell(cell: Span, stated: Sequence[Quantity], stored: Stored) -> Amount |
     low, high = stated
     amount = Amount(low.value, high.value, NO_UNIT, with_unit(sheet, cell), low.step)
     return _in_cell_unit(amount, high.unit.name or sheet.stated_unit(*sheet.locate(cell)))
+
+
+def _of_estimate(words: str, cell: Span, stored: Stored, language: str) -> Amount | None:
+    """The value before an error or interval, unless the words name some other number."""
+    sheet = stored.sheet(cell)
+    if not (found := sheet.estimate(*sheet.locate(cell))):
+        return None
+    value, shown = found
+    wanted = find_quantities(words, language)
+    sizes = (value.number, value.number * value.scale)
+    if wanted and words != shown and not any(math.isclose(wanted[0].value, size) for size in sizes):
+        return None
+    return _in_cell_unit(Amount(value.number, None, NO_UNIT, shown, value.step), value.unit)
 
 
 def _in_cell_unit(amount: Amount, name: str) -> Amount:

@@ -11,12 +11,16 @@ from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import folded
 from factbound.core.claims import Claim, Evidence, Verdict
 from factbound.core.documents import Document, Span, Table
-from factbound.core.values import SCALE_NAMES, Value, is_currency, value_of
+from factbound.core.values import SCALE_NAMES, ColumnMeaning, Value, is_currency, value_of
 
 _NOTE = re.compile(r"\s*(?:[(（]([^()（）]+)[)）]|\[([^\[\]]+)\]|(?:, | in )([^,()]+))\.?\s*$")
 _LONG_FOOTNOTE = re.compile(r"\s*\[(?:[^\]]{25,}|\d{1,2})\]$")
 _MISSING = re.compile(r"(?i)|[-–—−.…:?]+|n/?a|nan|null|none")
 _DATE = re.compile(r"(?P<month>(?P<first>\d{4})[-/]\d\d)[-/]\d\d?(?!\d)|\d\d?[./]\d\d?[./](?P<last>\d{4})$")
+# A value, then its error or interval: "54.3 ± 0.3", "54.3% (0.3%)", "1.2 [0.9, 1.5]".
+_ESTIMATE = re.compile(
+    r"(.+?) ?(?:(?:±|\+/[-−]) ?[\d.,]+ ?([^\d*†‡]*)|[(\[][^()\[\]]*\d[^()\[\]]*[)\]])[*†‡]*"
+)
 _WORD = re.compile(r"[^\W\d_]")
 _YEAR = re.compile(r"(?:FY ?)?(?:1[5-9]|2[01])\d\d")
 _TOTAL = re.compile(
@@ -119,9 +123,23 @@ class Sheet:
 
     def value(self, row: int, column: int, scale: float | None = None) -> ChartValue | None:
         """A cell that is one number. A label's own words for its unit, such as "$/MWh", name the axis."""
-        if not (value := self.cell_value(row, column)):
+        value = self.cell_value(row, column)
+        return self._drawn(value, self.rows[row][column], row, column, scale) if value else None
+
+    def estimate(self, row: int, column: int) -> tuple[ChartValue, str] | None:
+        """The value of a cell that adds its error or interval, and how it reads away from its headers."""
+        if not (found := _ESTIMATE.fullmatch(self.rows[row][column])):
             return None
-        drawn, text = ChartValue.of(value, scale), self.rows[row][column]
+        meanings = self.table.column_meanings
+        meaning = meanings[column].model_copy(update={"holds": "values"}) if meanings else ColumnMeaning()
+        unit = found[2] if found[2] and found[1][-1].isdigit() else ""
+        value = value_of(f"{found[1]} {unit}".strip(), meaning, self.table.meaning_of(row))
+        return (self._drawn(value, found[1], row, column), value.text) if value else None
+
+    def _drawn(
+        self, value: Value, text: str, row: int, column: int, scale: float | None = None
+    ) -> ChartValue:
+        drawn = ChartValue.of(value, scale)
         if (
             value.scale == drawn.scale
             and not is_currency(value.unit)

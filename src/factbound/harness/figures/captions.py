@@ -1,11 +1,12 @@
 """Checks what a model wrote for a visual. A caption is used as far as it passes."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from factbound.agent.citations import names_in, unmark, workings_in
 from factbound.agent.evidence import EvidenceStore
-from factbound.checking import Statement
+from factbound.checking import Statement, rule_refusal
 from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.documents import Span
 from factbound.core.report import GateNote
@@ -84,23 +85,25 @@ class DraftCaption:
 
     @property
     def statements(self) -> dict[str, Statement]:
-        statements, cited = {}, tuple(self.cited)
-        premises = (*self.seen, *(span.text for span in cited)) if self.seen else tuple(self.drawn.values())
-        premises += (HOW_DRAWN,) if self.drawn else ()
-        for place, text in enumerate(self.sentences):
-            before = " ".join(self.sentences[:place])
-            statements[f"stated {place}"] = Statement(text, cited, context=before)
-            if premises:
-                statements[f"inferred {place}"] = Statement(
-                    text, cited, "analysis", premises, before, workings=self.workings
-                )
-        return statements
+        """One for each sentence. The checker passes an inference that the sources state as a fact."""
+        premises = (*self.seen, *self.drawn.values(), *([HOW_DRAWN] if self.drawn else []))
+        return {
+            f"caption {place}": Statement(
+                text,
+                tuple(self.cited),
+                "analysis" if premises else "fact",
+                premises,
+                " ".join(self.sentences[:place]),
+                workings=self.workings,
+            )
+            for place, text in enumerate(self.sentences)
+        }
 
     def put_on(self, visual: Visual, judged: Mapping[str, Claim]) -> GateNote | None:
         """The note says what was refused. Without its first sentence, which makes its point, all is."""
         shown = visual.figure or visual.table
         assert shown
-        claims = [self._claim(place, visual, judged) for place in range(len(self.sentences))]
+        claims = [judged[name] for name in self.statements]
         refused = [each for each in claims if each.verdict.refused or each.verdict == Verdict.UNCHECKED]
         if claims and claims[0] not in refused:
             joined = self._joined([each for each in claims if each not in refused], visual)
@@ -116,15 +119,6 @@ class DraftCaption:
             reason=refused[0].reason,
             replacement=shown.caption,
         )
-
-    def _claim(self, place: int, visual: Visual, judged: Mapping[str, Claim]) -> Claim:
-        stated, inferred = judged[f"stated {place}"], judged.get(f"inferred {place}")
-        # What a model saw never overrules a source, whereas the values drawn are checked claims.
-        doubted = stated.verdict.refused if self.drawn else stated.verdict == Verdict.UNSUPPORTED
-        standing = set(self.drawn) <= {claim.id for claim in visual.claims}
-        if doubted and standing and inferred and inferred.verdict == Verdict.ANALYSIS:
-            return inferred
-        return stated
 
     def _joined(self, claims: Sequence[Claim], visual: Visual) -> Claim:
         """One claim, as sure as its least sure sentence."""
@@ -157,4 +151,12 @@ async def recaption(
     own = [(await context.corpus.document(e.source)).span(e.span) for e in figure.evidence[:MOST_SPANS]]
     drawn = {claim.id: claim.text for claim in visual.claims if claim.id != f"{figure.id}-caption"}
     caption = DraftCaption.of(figure.id, written, own, store, drawn=drawn, seen=seen)
-    return caption.put_on(visual, await judge(context, figure.section, caption.statements, pool))
+    judged = await judge(context, figure.section, caption.statements, pool)
+    # What a model saw never overrules a source, whereas the values drawn are checked claims.
+    for name, statement in caption.statements.items():
+        if seen and judged[name].verdict == Verdict.ANALYSIS:
+            fact = replace(statement, kind="fact", premises=())
+            refusal = await asyncio.to_thread(rule_refusal, fact, await context.load(fact.cited))
+            if refusal and refusal.verdict == Verdict.CONTRADICTED:
+                judged[name].verdict, judged[name].reason = refusal.verdict, refusal.reason
+    return caption.put_on(visual, judged)

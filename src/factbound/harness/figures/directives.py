@@ -3,6 +3,7 @@
 A writer sees examples and no schema, so whatever has one plain meaning is accepted.
 """
 
+import json
 import re
 from string import ascii_lowercase
 from typing import Annotated, Any, ClassVar, Literal
@@ -96,6 +97,14 @@ class Point(_Listed):
         label, series, *_ = [*(item for item in items if not _WORKED.fullmatch(item)), "", ""]
         return {"label": label, "series": series, "handles": handles, "formula": formula}
 
+    def as_list(self) -> list[str]:
+        if self.formula:
+            handles = dict(zip(ascii_lowercase, self.handles, strict=False))
+            worked = re.sub(r"\b[a-z]\b", lambda found: handles.get(found[0], found[0]), self.formula)
+            return list(filter(None, (self.label, worked, self.series)))
+        words = [self.label, self.value] if self.value or self.series else [self.label] * bool(self.label)
+        return [*words, " ".join(self.handles), *filter(None, [self.series])]
+
 
 class Plot(BaseModel):
     kind: Literal["chart"]
@@ -133,6 +142,15 @@ class Sketch(BaseModel):
     form: Annotated[Literal["cause", "flow", "hierarchy"], _one_of("cause", "flow", "hierarchy")] = "cause"
     edges: list[Link]
     caption: str = ""
+
+
+def as_written(directive: Plot | Sketch) -> str:
+    """The line of JSON in the short form that writers are taught, which is the form that they then mend."""
+    if isinstance(directive, Plot):
+        lists = {"points": [point.as_list() for point in directive.points]}
+    else:
+        lists = {"edges": [[e.start, e.label, e.end, " ".join(e.handles)] for e in directive.edges]}
+    return json.dumps(directive.model_dump() | lists, ensure_ascii=False, separators=(",", ":"))
 
 
 class Screenshot(BaseModel):

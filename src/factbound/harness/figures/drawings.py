@@ -10,7 +10,7 @@ from factbound.checking import Statement
 from factbound.checking.figures import spelt_out
 from factbound.checking.figures.charts import point_claim
 from factbound.checking.figures.formulas import operand_values, written
-from factbound.checking.figures.sheets import Stored, with_unit
+from factbound.checking.figures.sheets import MismatchError, Stored, bare, with_unit
 from factbound.checking.statements import cell_claim
 from factbound.checking.wording import folded
 from factbound.core.claims import Claim, Verdict
@@ -24,15 +24,41 @@ from factbound.harness.figures.visual import Visual, VisualError, save
 from factbound.render.diagrams import draw_diagram
 
 MOST_PREMISES = 12
+REMEDY = "For each such point, copy the value and its name from the source, cite another handle, or drop it."
 
 
 async def plot(
     context: RunContext, section: str, figure_id: str, directive: Plot, store: EvidenceStore
 ) -> Visual:
+    """In the writer's words. If those are refused, the cells of one table are drawn in the table's own."""
     cited = [[span_for(handle, store) for handle in point.handles or [""]] for point in directive.points]
     if len(cited) < 2:
         raise VisualError("A chart needs several points.")
     stored = Stored(await context.load([span for spans in cited for span in spans]))
+    try:
+        return await _plot(context, section, figure_id, directive, cited, stored, store)
+    except (VisualError, MismatchError) as refusal:
+        if not (directive.measure.strip() and _are_one_tables_numbers([each[0] for each in cited])):
+            raise
+        unnamed = directive.model_copy(update={"measure": ""})
+        try:
+            visual = await _plot(context, section, figure_id, unnamed, cited, stored, store)
+        except (VisualError, MismatchError):
+            raise refusal from None
+        reason = f"The chart has its table's own labels. {refusal}"
+        visual.notes.append(removal(section, directive.measure, reason))
+        return visual
+
+
+async def _plot(
+    context: RunContext,
+    section: str,
+    figure_id: str,
+    directive: Plot,
+    cited: Sequence[Sequence[Span]],
+    stored: Stored,
+    store: EvidenceStore,
+) -> Visual:
     chart, left_out = _chart(directive, cited, stored)
     _require_all(left_out)
     statements = {}
@@ -66,7 +92,7 @@ async def plot(
 def _require_all(left_out: Sequence[tuple[str, str]]) -> None:
     """A chart without one of its points may say the opposite, so its writer must mend it."""
     if left_out:
-        raise VisualError(" ".join(f"“{text}”: {reason}" for text, reason in left_out[:3]))
+        raise VisualError(" ".join([*(f"“{text}”: {reason}" for text, reason in left_out[:3]), REMEDY]))
 
 
 def _statement(chart: Chart, point: ChartPoint, stored: Stored) -> Statement:
@@ -109,10 +135,8 @@ def _chart(
             for point, each in zip(directive.points, cited, strict=True)
         ]
         return charts.from_formulas(wanted, measure, stored), []
-    # One table names its own values. Across tables, or for ranges, the writer's names must serve.
-    unnamed = not (measure and all(name for name, _ in named))
-    if all(span.kind == "cell" for span in spans) and (unnamed or _are_one_tables_numbers(spans, stored)):
-        return charts.from_cells(spans, stored), []
+    if all(span.kind == "cell" for span in spans) and not (measure and all(name for name, _ in named)):
+        return _named_by_table(spans, measure, stored)
     picks = [
         charts.PickedValue(span, name, point.value, point.series)
         for point, (name, span) in zip(directive.points, named, strict=True)
@@ -120,9 +144,22 @@ def _chart(
     return charts.labelled(picks, measure, stored)
 
 
-def _are_one_tables_numbers(cells: Sequence[Span], stored: Stored) -> bool:
-    sheet = stored.sheet(cells[0])
-    return all(cell[:2] == cells[0][:2] and sheet.value(*sheet.locate(cell)) for cell in cells)
+def _named_by_table(
+    cells: Sequence[Span], measure: str, stored: Stored
+) -> tuple[Chart, list[tuple[str, str]]]:
+    """Cells under their table's labels, and under the writer's measure if there is one."""
+    own = charts.from_cells(cells, stored)
+    if measure in ("", own.y_label):
+        if own.points[0].series and own.y_label == bare(stored.sheet(cells[0]).table.caption):
+            own.y_label = ""  # A whole caption is no name for an axis.
+        return own, []
+    picks = [charts.PickedValue(stored.spans(p.evidence)[0], p.label, series=p.series) for p in own.points]
+    chart, left_out = charts.labelled(picks, measure, stored)
+    return chart.model_copy(update={"x_label": own.x_label}), left_out
+
+
+def _are_one_tables_numbers(cells: Sequence[Span]) -> bool:
+    return all(cell.kind == "cell" and cell.value and cell[:2] == cells[0][:2] for cell in cells)
 
 
 def _cell_claims(chart: Chart, section: str, figure_id: str, stored: Stored) -> dict[str, Claim]:
@@ -187,6 +224,10 @@ async def sketch(
         raise VisualError(" ".join(["A diagram needs two supported edges that meet.", *reasons]))
 
     diagram, claims = Diagram(form=directive.form, edges=kept), [judged[edge.claim] for edge in kept]
+    if len(kept) < len(edges):
+        # The caption may have followed from an edge that is gone.
+        caption.drawn = {claim.id: claim.text for claim in claims}
+        judged |= await judge(context, section, caption.statements, store.spans)
     drawing = await asyncio.to_thread(draw_diagram, diagram)
     figure = Figure(
         id=figure_id,
