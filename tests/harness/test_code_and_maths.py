@@ -61,6 +61,7 @@ FLAT = "# set up steps = [ load(size=10), flip(0.5), pad(32), # more follows"
         (FLAT, "steps = [\n  load(size=10)]", None),
         ("run a.py \\\n  --fast", "run a.py --fast", "run a.py \\\n  --fast"),
         ("cd a\nrun a.py --fast", "run a.py \\\n  --fast", "run a.py --fast"),
+        ("if a:\n  b()\n  c()\n  d()", "b()\nd()", "b()\n…\nd()"),
         ("x = 10\ny = 2\nx = 1", "x = 1", "x = 1"),
         ("x = 1 + 2\ny = 2", "x = 1\ny = 2", None),
         ("# x = 1\ny = 2", "x = 1\ny = 2", None),

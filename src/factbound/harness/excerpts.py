@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from textwrap import dedent
 from typing import NamedTuple
 
 from factbound.checking import Judgement
@@ -125,4 +124,5 @@ def _excerpt(pieces: Sequence[_Piece], places: Sequence[range], wanted: Sequence
         else:
             shown += [piece.text for piece in own]
         done = place.stop
-    return dedent("\n".join(shown))
+    margin = min(len(line) - len(line.lstrip()) for line in shown if line.strip() not in ("", OMITTED))
+    return "\n".join(line if line == OMITTED else line[margin:] for line in shown)
