@@ -7,6 +7,8 @@ from factbound.checking.quantities import find_quantities, quantities_of
 from factbound.checking.wording import term_set
 from factbound.core.documents import Document, Span
 
+SAME_SUBJECT = 0.4  # of a claim's words, in a span that has its number by more than chance
+
 
 def rests_on_picture(claim: str, spans: Sequence[Span], documents: Mapping[str, Document]) -> bool:
     """Not if the plain text among its spans gives all its amounts, and the readings add at most a year."""
@@ -15,7 +17,9 @@ def rests_on_picture(claim: str, spans: Sequence[Span], documents: Mapping[str, 
         return False
     plain = [span for span in spans if span not in read]
     amounts = {each.value for each in find_quantities(claim) if each.kind == "amount"}
-    if not amounts or amounts - _values(plain):
+    words = set(filter(str.isalpha, term_set(claim)))
+    about_it = [span for span in plain if len(words & _terms([span])) >= SAME_SUBJECT * len(words)]
+    if not amounts or amounts - _values(about_it):
         return True
     added = term_set(claim) & _terms(read) - _terms(plain)
     # A reading with none of its amounts was cited for the year, and may share one word by chance.
