@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import re
 import sys
 from itertools import takewhile
 from pathlib import Path
@@ -55,6 +56,7 @@ MARKED = (Verdict.ANALYSIS, Verdict.READ_FROM_IMAGE)
 RIVAL = """Research the user's question with the tools, as thoroughly as it needs. Then write an expert
 report in Markdown: give the answer first, argue it in sections under headings, and use tables, code and
 formulas wherever they help. Aim at about {words} words, cite nothing, and reply with the report alone."""
+_CITATIONS = re.compile(r"\s(?:\[\d+(?:,\sp\.[\d,\s]+)?\])+")
 RIVAL_TOOLS = Toolbox(("text_search", "read"), AgentSettings(turns=12, reply_tokens=12_000, passages=8))
 
 
@@ -188,7 +190,8 @@ def _essay(report: FinishedReport) -> str:
     blocks = render_markdown(article.report).split("\n\n")
     body = takewhile(lambda block: block not in telling, blocks)
     notes = (f"{article.label('report')} ·", f"{article.label('source')}: ")
-    return "\n\n".join(block for block in body if not block.startswith(notes)).replace("\\$", "$")
+    text = "\n\n".join(block for block in body if not block.startswith(notes))
+    return _CITATIONS.sub("", text).replace("\\$", "$")
 
 
 def _tally(standings: list[dict]) -> dict:
