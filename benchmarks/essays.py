@@ -10,7 +10,7 @@ from statistics import fmean
 
 import factbound
 from benchmarks import DATA, relayed, workspace
-from benchmarks._written import is_quotation, progress, prose, stated, words_in, written
+from benchmarks._written import is_quotation, progress, prose, stated, written
 from factbound.agent.evidence import EvidenceStore
 from factbound.agent.loop import Agent
 from factbound.agent.toolbox import Toolbox
@@ -152,7 +152,7 @@ async def _scored(
 async def _rival(report: FinishedReport, settings: Settings, run: Run) -> str:
     """The same model on the same documents, with plain search and read tools and no checks."""
     question, docs = QUESTIONS[report.folder.name]
-    instructions = RIVAL.format(words=round(words_in(report), -2))
+    instructions = RIVAL.format(words=round(len(_essay(report).split()), -2))
     async with open_sources(settings, run, docs=docs) as corpus, ChatModel(settings.model, run) as model:
         trajectory = await Agent(model, RIVAL_TOOLS, instructions, stage="rival").run(
             EvidenceStore(corpus), question
