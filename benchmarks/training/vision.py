@@ -17,7 +17,7 @@ from factbound.training.stages import train_grpo, train_sft
 from factbound.training.trajectories import make_demonstrations
 from factbound.training.workspace import Workspace
 
-TEST_QUESTIONS = 110
+TEST_QUESTIONS = 100
 SPELT_OUT = ["agent.brief=false", "instructions=''"]  # the base model has not been taught the protocol
 
 

@@ -197,6 +197,19 @@ def test_batching_and_shared_prompts_change_no_reply(text_model):
     assert sampler.generate(requests[::2]) == alone[::2]
 
 
+@pytest.mark.parametrize(("heads", "padded"), [(2, True), (6, True), (6, False)])
+def test_grouped_heads_attend_as_single_ones_do(heads, padded):
+    from factbound.training.policy.attention import grouped_attention, sdpa_attention_forward
+
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, heads, 1, 4), torch.randn(3, 2, 5, 4), torch.randn(3, 2, 5, 4)
+    mask = torch.arange(5) >= torch.arange(3).view(3, 1, 1, 1) if padded else None
+    given = SimpleNamespace(num_key_value_groups=heads // 2), query, key, value, mask
+    torch.testing.assert_close(
+        *(way(*given, scaling=0.3)[0] for way in (grouped_attention, sdpa_attention_forward))
+    )
+
+
 def test_a_source_cannot_write_special_tokens(vision_model):
     from factbound.training.policy.local_model import load_encoder
 

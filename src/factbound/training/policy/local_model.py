@@ -1,7 +1,6 @@
 """A model in this process: loaded from the hub or a folder, and sampled in batches."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager
@@ -14,7 +13,7 @@ import torch
 import transformers
 from accelerate import init_empty_weights
 from peft import PeftModel
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention import sdpa_kernel
 from transformers import DynamicCache, GenerationConfig
 
 from factbound.core.errors import ContextOverflowError, ReplyError, UsageError
@@ -23,6 +22,7 @@ from factbound.models.messages import Message, Prompt, Reply, Schema, ToolSpec
 from factbound.models.replies import outline, read_structured, strict_schema
 from factbound.runtime.budget import Charge, Prices
 from factbound.runtime.run import Run
+from factbound.training.policy.attention import GENERATING_KERNELS, speed_attention_on_cpu
 from factbound.training.policy.card import card_of, require_finished
 from factbound.training.policy.encoding import Encoded, Encoder
 from factbound.training.policy.vision import remember_pictures
@@ -63,8 +63,7 @@ def load_model(name: str | Path, *, sees: bool, bfloat16: bool, trainable: bool 
     """With its adapter on, if the name is an adapter's."""
     base = base_of(name)
     if not torch.cuda.is_available():
-        # A CPU needs no copy of the keys for each attention head, and making one dominates a batch's turn.
-        os.environ.setdefault("TRANSFORMERS_SDPA_FORCE_GQA", "1")
+        speed_attention_on_cpu()
     with _explained(base):
         model = _kind(sees).from_pretrained(
             base, dtype=torch.bfloat16 if bfloat16 else torch.float32, trust_remote_code=False
@@ -113,8 +112,6 @@ def _explained(name: str | Path) -> Iterator[None]:
 
 
 LINGER_SECONDS = 0.01
-# Not cuDNN's, which makes a new plan for each length, and so for each token.
-ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -198,7 +195,7 @@ class Sampler:
             **chance,
         )
         rounding = torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16)
-        with torch.no_grad(), rounding, sdpa_kernel(ATTENTION):
+        with torch.no_grad(), rounding, sdpa_kernel(GENERATING_KERNELS):
             shared = {"cache": self._read(ids.to(device), mask.to(device), common)} if sharing else {}
             rows = self.model.generate(**inputs, **shared, generation_config=settings)[
                 :, ids.shape[1] :
