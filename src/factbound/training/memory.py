@@ -21,8 +21,9 @@ class Launch(NamedTuple):
 
 def least_bytes(model: Any, recipe: Recipe, launch: Launch) -> float:
     """On each GPU. The conversations' activations and caches come on top. `model` needs no weights."""
-    weights, half = model.num_parameters(), 2 if launch.bfloat16 else 4
+    weights, half = int(model.num_parameters()), 2 if launch.bfloat16 else 4
     frozen = set(map(id, vision_weights(model).values() if recipe.freeze_vision else ()))
+    trained: int
     if recipe.full:
         trained = sum(weight.numel() for weight in model.parameters() if id(weight) not in frozen)
         fixed = 4 * (weights - trained)

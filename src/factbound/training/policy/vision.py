@@ -46,8 +46,8 @@ def remember_pictures(model: Any) -> None:
     def remembered(*given: Any, **named: Any) -> Any:
         inputs = dict(zip(("pixel_values", "pixel_attention_mask"), given, strict=False)) | named
         pixels, masks = inputs["pixel_values"], inputs.get("pixel_attention_mask")
-        tiled = pixels.ndim == 5 and masks is not None  # row, tile, colour, height, width
-        if not (tiled and frozen()):
+        # Tiles come by row, tile, colour, height and width.
+        if pixels.ndim != 5 or masks is None or not frozen():
             return compute(*given, **named)
         rows = [
             torch.cat([features(tile, mask) for tile, mask in zip(*row, strict=True) if tile.any()])
