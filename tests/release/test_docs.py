@@ -123,6 +123,8 @@ class Reader:
     def _torchrun(self, words):
         build_parser().parse_args(words[words.index("factbound") + 1 :])
 
+    _accelerate = _torchrun
+
     def _pip(self, words):
         assert set(re.findall(r"[\[,](\w+)", words[-1])) <= set(EXTRAS)
 
