@@ -12,6 +12,7 @@ from factbound.agent.queries import read_query
 from factbound.checking.figures import check_visuals
 from factbound.checking.figures.queries import described, run_query
 from factbound.checking.figures.sheets import MismatchError
+from factbound.harness.figures.definitions import defined_measures
 from factbound.harness.figures.series import series_in
 from factbound.reading import read_bytes
 from factbound.reading.reader import load_document
@@ -123,6 +124,19 @@ def test_a_row_that_is_named_like_a_word_of_the_question_does_not_open_a_survey(
     survey = {"": [read_bytes(f"# A survey\n\n{table * 5}".encode(), "a.md")]}
     assert not series_in("What do people think of the handling of crime?", survey)
     assert [each.measure for each in series_in("How has crime changed?", survey)] == ["Crime"]
+
+
+def test_profitability_means_margins_and_profit_does_not():
+    reports = {"Alder": [read_bytes(annual_report("Alder Foods").encode(), "alder.html")]}
+    assert series_in("How has profitability changed?", reports)[0].measure == "Gross margin"
+    assert defined_measures("Profits") == ("Net income",)
+
+
+def test_a_row_that_is_only_like_what_is_asked_is_not_tabled():
+    more = {"Equity": {"Retained earnings": (444, 411, 390), "Common stock": (120, 120, 120)}}
+    reports = {"Alder": [read_bytes(annual_report("Alder Foods", more=more).encode(), "alder.html")]}
+    assert not series_in("How have accumulated profits changed?", reports)
+    assert series_in("How have retained earnings changed?", reports)[0].years[2023].value.amount == 444e6
 
 
 def test_standard_measures_are_worked_out_from_their_cells_and_a_missing_one_is_a_gap(tmp_path):

@@ -2,16 +2,24 @@
 
 from typing import NamedTuple
 
-from factbound.checking.wording import term_set
+_INCOMES = ("income", "earnings", "profit", "loss")
 
 
 class Definition(NamedTuple):
     rows: tuple[str, ...] = ()  # the labels under which statements give it
     formula: str = ""  # for want of a row, as a column of `extract` is written. Operands may be defined too
     paid: bool = False  # a statement may print it as a negative number
+    sought: bool = (
+        False  # segments repeat its labels, so it is sought by name, and must then have one of them
+    )
 
 
 DEFINITIONS = {
+    "Revenue": Definition(("Revenue", "Sales", "Turnover"), sought=True),
+    "Operating income": Definition(tuple(f"Operating {each}" for each in _INCOMES), sought=True),
+    "Net income": Definition(tuple(f"Net {each}" for each in _INCOMES), sought=True),
+    "Inventories": Definition(("Inventories",), sought=True),
+    "Operating cash flow": Definition(("Cash from operations",), sought=True),
     "Cost of sales": Definition(
         (
             "Cost of sales",
@@ -56,9 +64,22 @@ NAMES = {
     **{name: (name,) for name in DEFINITIONS},
     **dict.fromkeys(("capital spending", "capex"), ("Capital expenditures",)),
     **dict.fromkeys(("profit margin", "net profit margin"), ("Net margin",)),
-    "margins": ("Gross margin", "Operating margin", "Net margin"),
+    **dict.fromkeys(("margins", "profitability"), ("Gross margin", "Operating margin", "Net margin")),
+    **dict.fromkeys(("sales", "net sales", "total revenue"), ("Revenue",)),
+    **dict.fromkeys(("operating profit", "operating earnings"), ("Operating income",)),
+    **dict.fromkeys(("profit", "earnings", "net profit", "net earnings"), ("Net income",)),
+    "inventory": ("Inventories",),
+    "cash generation": ("Operating cash flow", "Free cash flow"),
     **dict.fromkeys(
-        ("performance", "financial performance", "financial results", "summary", "summarise", "summarize"),
+        (
+            "perform",
+            "performance",
+            "financial performance",
+            "financial results",
+            "summary",
+            "summarise",
+            "summarize",
+        ),
         ("Revenue", "Operating income", "Net income"),
     ),
 }
@@ -66,4 +87,5 @@ NAMES = {
 
 def defined_measures(phrase: str) -> tuple[str, ...]:
     """The measures that a question's phrase stands for. Empty, if it is no standard name."""
-    return next((each for name, each in NAMES.items() if term_set(name) == term_set(phrase)), ())
+    wanted = phrase.casefold().removesuffix("s")
+    return next((each for name, each in NAMES.items() if name.casefold().removesuffix("s") == wanted), ())

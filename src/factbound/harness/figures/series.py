@@ -22,7 +22,7 @@ from factbound.core.values import Value
 from factbound.harness.columns import read_columns
 from factbound.harness.context import RunContext
 from factbound.harness.extraction import year_of_source
-from factbound.harness.figures.definitions import DEFINITIONS, defined_measures
+from factbound.harness.figures.definitions import DEFINITIONS, Definition, defined_measures
 from factbound.retrieval.cell_index import has_years, series_of, year_of
 from factbound.retrieval.cells import best_cell
 from factbound.retrieval.relevance import BEARS_ON
@@ -198,12 +198,15 @@ def _by_year(measure: str, documents: Sequence[Document], *, merged: bool) -> By
 
 
 def _in_document(measure: str, document: Document) -> ByYear:
-    if not (definition := DEFINITIONS.get(measure) if document.source.period else None):
-        return _stated(measure, document, False)
+    """Only from a row whose labels have the measure's name, or one that its definition lists."""
+    if not document.source.period:
+        return _stated(measure, document, True)
+    definition = DEFINITIONS.get(measure, Definition((measure,)))
     for row in definition.rows:
-        stated = _stated(row, document, True)
+        stated = _stated(measure, document, False) if definition.sought else _stated(row, document, True)
         # A total of something else may stand under a caption that has the row's words.
-        if stated and all(term_set(row) <= term_set(each.cells[0].labels) for each in stated.values()):
+        wanted = term_set(row) - term_set("total")
+        if stated and all(wanted <= term_set(each.cells[0].labels) for each in stated.values()):
             negated = definition.paid and all(each.value.amount < 0 for each in stated.values())
             return {year: each._replace(formula="-a" if negated else "a") for year, each in stated.items()}
     if not definition.formula:
@@ -269,8 +272,6 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
     """The phrases of a question that name a row or column in some document: the longest at each place."""
     subjects = term_set(" ".join(document.source.subject for document in documents))
     measures: list[str] = []
-    # Elsewhere, a row that is only like some word of a question is seldom what it asks for.
-    loosely = asks_over_time(question) or any(document.source.period for document in documents)
     for clause in re.split(r"[,;:?.]|['’]s\b|\b(?:19|20)\d\d\b", question if documents else ""):
         words, start = clause.split(), 0
         telling = [_may_name_a_measure(word, subjects) for word in words]
@@ -279,8 +280,7 @@ def _measures(question: str, documents: Sequence[Document]) -> list[str]:
             ends = [n + 1 for n in range(start, len(words)) if telling[n] and not any(telling[n + 1 : n + 2])]
             ends = [end for end in ends if end - start <= LONGEST_MEASURE]
             run = next((n for n in range(start, len(words)) if not telling[n]), len(words))
-            tries = [*((end, True) for end in reversed(ends)), *((end, False) for end in ends[:1] if loosely)]
-            named = (end for end, exact in tries if _is_named(" ".join(words[start:end]), documents, exact))
+            named = (end for end in reversed(ends) if _is_named(" ".join(words[start:end]), documents))
             end = next(named, None) if telling[start] else None
             measures += [" ".join(words[start:end])] if end else []
             start = end or max(run, start + 1)
@@ -296,7 +296,7 @@ def _may_name_a_measure(word: str, subjects: frozenset[str]) -> bool:
     )
 
 
-def _is_named(phrase: str, documents: Sequence[Document], exact: bool) -> bool:
+def _is_named(phrase: str, documents: Sequence[Document]) -> bool:
     if defined_measures(phrase) and all(document.source.period for document in documents):
         return True
-    return any(_stated(phrase, document, exact) for document in documents[: None if exact else 2])
+    return any(_in_document(phrase, document) for document in documents)

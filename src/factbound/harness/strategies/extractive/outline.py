@@ -25,6 +25,7 @@ from factbound.reading.terms import terms
 from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import with_headings
+from factbound.retrieval.relevance import ANSWERS
 from factbound.retrieval.scope import years_in
 
 MAX_PARTS, MAX_SUBJECTS = 12, 10
@@ -196,7 +197,6 @@ MIN_SECTIONS = 4
 WORDY = 12  # words
 NAMED_TOPIC, APPENDED_TOPIC = 1.5, 0.6
 WEAK_TOPIC = 0.7  # of the best one's weight
-STRAY_TOPIC = 0.5  # below this, a heading of some other source does not even fill a short report
 
 
 class Topic(NamedTuple):
@@ -289,5 +289,6 @@ def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
     topics.sort(key=lambda topic: -topic.weight)
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
     sources = {topic.best.source.id for topic in strong}
-    topics = [t for t in topics if t.best.source.id in sources or t.weight >= STRAY_TOPIC * topics[0].weight]
+    # A weak heading of some other source fills a short report only if it answers.
+    topics = [topic for topic in topics if topic.best.source.id in sources or topic.best.score >= ANSWERS]
     return topics[: max(len(strong), MIN_SECTIONS + SPARE_SECTIONS)]
