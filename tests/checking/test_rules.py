@@ -1,6 +1,10 @@
 import pytest
 
+from factbound.checking.arithmetic import by_stated_sum
+from factbound.checking.dates import find_dates
 from factbound.checking.framing import asserts
+from factbound.checking.mentions import mentions_in
+from factbound.checking.quantities import find_quantities
 from factbound.checking.wording import without_marks
 from tests.support.claims import judged, rules_on
 
@@ -181,3 +185,18 @@ def test_a_list_or_index_in_code_is_no_citation_mark():
         without_marks("Set step=[8, 11] or pad = [2] and read out[0] [3].")
         == "Set step=[8, 11] or pad = [2] and read out[0]."
     )
+
+
+@pytest.mark.parametrize("claim", ["Sales rose (three percent) last year.", "Output (1,000 tonnes) fell."])
+def test_a_value_in_brackets_is_still_a_value(claim):
+    assert rules_on(claim, "Sales rose by 9% last year, and output fell to 400 tonnes.").objections
+
+
+@pytest.mark.parametrize(("share", "follows"), [("12.9%", True), ("0.1%", False), ("0.13%", False)])
+def test_a_fraction_is_no_percentage_as_it_stands(share, follows):
+    [wanted], known = find_quantities(share), mentions_in("Sales went from $124 to $140.")
+    assert bool(by_stated_sum(wanted, ["(140 - 124) / 124"], known)) == follows
+
+
+def test_may_is_a_month_in_a_list_of_months():
+    assert [each[0].month for each in find_dates("It ran in April, May and June.")] == [4, 5, 6]

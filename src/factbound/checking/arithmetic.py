@@ -102,9 +102,20 @@ def by_stated_sum(wanted: Quantity, sums: Sequence[str], known: Sequence[Mention
         operands = tuple(dict.fromkeys(mention for origin in origins for mention in origin.operands))
         steps = [*dict.fromkeys(origin.working for origin in origins), f"{each.text} = {_shown(each.value)}"]
         results.append(Derivation(each.value, wanted.unit, operands, ", ".join(filter(None, steps))))
-        for value in _readings(each.value, wanted):
+        shares = any(mention.quantity.unit in (PERCENT, POINTS) for mention in operands)
+        fraction = (
+            abs(each.value) < 1
+            and "/" in each.text
+            and not (shares or re.search(r"[*×x] ?100\b|\b100 ?[*×x]", each.text))
+        )
+        for value in _readings(each.value, wanted, fraction):
             beyond = {"above": value > wanted.value, "below": value < wanted.value}.get(wanted.bound)
-            rounds = wanted.step < 1 and wanted.value and abs(value - wanted.value) <= wanted.step / 2
+            rounds = (
+                wanted.unit == NO_UNIT
+                and wanted.step < 1
+                and wanted.value
+                and abs(value - wanted.value) <= wanted.step / 2
+            )
             if operands and (beyond or (rounds and beyond is None) or _fits(value, wanted.unit, wanted)):
                 return results[-1]
     return None
@@ -135,11 +146,15 @@ def _same_digits(first: float, second: float) -> bool:
     return f"{abs(first):.9e}"[:11] == f"{abs(second):.9e}"[:11]
 
 
-def _readings(value: float, wanted: Quantity) -> list[float]:
-    """The result as it stands, as a fraction for a percentage, or in the thousands or millions of a table."""
+def _readings(value: float, wanted: Quantity, fraction: bool) -> list[float]:
+    """The result as it stands, as a percentage, or in the thousands or millions of a table.
+
+    A `fraction`, such as 52 / 100, is no percentage as it stands.
+    """
     value = math.copysign(value, wanted.value)  # a fall is given without its sign
     if wanted.unit in (PERCENT, POINTS):
-        readings = [value, value * 100, abs(abs(value) - 1) * 100]  # 1.35 times as much is 35% more
+        readings = [value * 100, abs(abs(value) - 1) * 100]  # 1.35 times as much is 35% more
+        readings = readings if fraction else [value, *readings]
     else:
         readings = [value * scale for scale in (1, 1e3, 1e6, 1e9) if scale <= wanted.scale]
     if wanted.bound in ("above", "below"):  # one of several readings would be inside any bound

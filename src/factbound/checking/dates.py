@@ -101,7 +101,7 @@ def find_dates(text: str) -> tuple[tuple[Date, ...], ...]:
 
 
 def _in_sentence(found: re.Match[str]) -> bool:
-    return found.string[: found.start()].rstrip()[-1:].isalnum()
+    return found.string[: found.start()].rstrip()[-1:] not in '.?!:"“'  # so too at the very start
 
 
 def without_days(text: str) -> str:

@@ -84,10 +84,14 @@ def _under_note(text: str, found: tuple[Quantity, ...]) -> tuple[Quantity, ...]:
     note = _MEASURE_NOTE.search(text)
     if not note or label_measure(note[0]) == (1, NO_UNIT):
         return found
+    inside = [each for each in found if note.start() <= each.start < note.end()]
+    bare = any(each.start >= note.end() and each.kind == "amount" and each.unit == NO_UNIT for each in found)
+    if not bare or any(each.spelt for each in inside):
+        return found
     return tuple(
         under_labels((each,), [note[0]])[0] if each.kind == "amount" and each.start > note.start() else each
         for each in found
-        if not note.start() <= each.start < note.end()
+        if each not in inside
     )
 
 

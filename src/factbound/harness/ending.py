@@ -88,6 +88,8 @@ async def write_ending(
     if words and (written := read_markdown(reply.conclusion, handles)).blocks:
         heading = Sentence(written.title, kind="framing") if written.title else None
         closing.append(Draft(CONCLUSION, label(context.language, CONCLUSION), written.blocks, pool, heading))
+    elif words:
+        context.note(STAGE, "skipped", CONCLUSION, reason="The model wrote no conclusion.")
     edits = read_edits(reply.edits, drafts, CitationReader(context.language)) if edits_whole else []
     key_figures, _ = await CHECKS.together(
         _key_figures(context, reply.key_figures, names),

@@ -56,7 +56,9 @@ def check_chart(chart: Chart, stored: Stored, claims: Mapping[str, Claim] | None
         if value.unit != chart.unit:
             units = f"“{value.unit or 'no unit'}”, on an axis in “{chart.unit or 'no unit'}”"
             raise MismatchError(f"Mixed units: {point.label} is in {units}.")
-        if not math.isclose(point.value, value.number) or point.shown not in ("", value.shown):
+        # Stored runs give a sum with more decimals, which are zeros.
+        shown = re.sub(r"\.0+\b", "", point.shown) if point.formula else point.shown
+        if not math.isclose(point.value, value.number) or not {"", value.shown} & {point.shown, shown}:
             raise MismatchError(f"The source gives {value.shown} for {point.label}.")
         _check_position(chart, point, spans, stored)
         values.append(value)
