@@ -89,7 +89,7 @@ def test_a_graph_of_the_web_keeps_its_pages_as_a_library(work, tmp_path):
         (["data", "graph"], "--library or --web"),
         (["data", "graph", "--library", "LIBRARY", "--seed", __file__], "as a seed"),
         (["data", "graph", "--library", "LIBRARY", "--set", "graph.depth=0"], "graph.depth"),
-        (["data", "questions", "--recipe", "gpu"], "gpu, paper or a TOML file"),
+        (["data", "questions", "--recipe", "tpu"], "cpu, cpu-vision, gpu, paper or a TOML file"),
         (["data", "questions", "--set", "model.name.first=x"], "looks like"),
         (["data", "questions"], "factbound data graph"),
         (["data", "trajectories", "--expert", "text_search"], "TOOL=MODEL"),

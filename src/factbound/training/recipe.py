@@ -110,7 +110,7 @@ class Recipe(SettingsGroup):
 
 def load_recipe(name: str | Path = "cpu", changes: Iterable[str] = ()) -> Recipe:
     """A packaged recipe or a TOML file, with changes such as "sft.steps=20"."""
-    packaged = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    packaged = dict(sorted((path.stem, path) for path in RECIPES.glob("*.toml")))
     path = packaged.get(str(name), Path(name).expanduser())
     if not path.is_file():
         raise UsageError(f"The recipe must be {', '.join(packaged)} or a TOML file, not {name}.")
