@@ -1,5 +1,6 @@
 """Whether SmolVLM-256M learns questions that need its picture, the lens and then a table."""
 
+import asyncio
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,11 @@ from pathlib import Path
 from benchmarks import BOOK
 from benchmarks.training.intervals import gain, mean
 from benchmarks.training.resuming import Resumable
+from factbound.models.messages import Message
+from factbound.runtime.concurrency import each
 from factbound.training.hyper_search import grow_graph
+from factbound.training.policy.card import require_extra
+from factbound.training.questions.filters import holds
 from factbound.training.questions.making import make_questions
 from factbound.training.questions.question import Question
 from factbound.training.recipe import load_recipe
@@ -39,9 +44,13 @@ class VisionStudy(Resumable):
             "sft": self._scored("sft", work, sft, questions=questions),
         }
         right = {name: columns["accuracy"] for name, columns in scores.items()}
+        right["base_given_evidence"] = self._kept(
+            "reading", lambda: asyncio.run(_read_by_base(work, questions))
+        )
         tables = [question.hops[-1].evidence[0][:2] for question in questions]
         pairs = {
             "gain": ("base", "grpo"),
+            "gain_over_given_evidence": ("base_given_evidence", "grpo"),
             "sft_gain": ("base", "sft"),
             "grpo_gain": ("sft", "grpo"),
             "wrong_picture_gain": ("grpo", "wrong_picture"),
@@ -76,6 +85,28 @@ class VisionStudy(Resumable):
             ),
             "demonstrations": self._kept("demonstrations", lambda: make_demonstrations(work).solved),
         }
+
+
+async def _read_by_base(work: Workspace, questions: Sequence[Question]) -> list[bool]:
+    """A kinder test of the base model: handed the title and the row, it need only mention the answer."""
+    require_extra("This benchmark")
+    from factbound.training.policy.local_model import open_local
+
+    recipe = work.recipe
+    (model,) = open_local([recipe.model], recipe.precision, recipe.generation_batch, recipe.processor)
+
+    async def mentions(question: Question) -> bool:
+        (title,), (cell,) = (hop.evidence for hop in question.hops)
+        cells = work.folder.document(cell.source).spans_of(cell.block)
+        row = " | ".join(
+            f"{one.column_label}: {one.text}" for one in cells if one.row_label == cell.row_label
+        )
+        text = f"The picture's title: {title.text}\nThe row: {row}\n\n{question.text}"
+        asked = [Message("user", text, tuple(work.folder.pictures_of(question)))]
+        reply = await model.complete(asked, stage="test", max_tokens=32)
+        return any(holds(reply.text, answer) for answer in question.answers)
+
+    return await each(mentions, questions, at_once=len(questions))
 
 
 def with_wrong_pictures(questions: Sequence[Question]) -> list[Question]:
