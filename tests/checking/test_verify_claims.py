@@ -96,3 +96,9 @@ def test_wrong_usage(tmp_path, monkeypatch, capsys, arguments):
     monkeypatch.chdir(tmp_path)
     assert main(["verify", *arguments]) == 2
     assert len(capsys.readouterr().err.strip().splitlines()) == 1
+
+
+def test_progress_moves_with_each_claim():
+    events, rows = [], [{"claim": f"It is day {day}.", "evidence": f"It is day {day}."} for day in (1, 2)]
+    factbound.verify(claims=rows, listener=events.append)
+    assert [event.done for event in events if event.message == "Reading claims"] == [1, 2]

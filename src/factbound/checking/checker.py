@@ -24,6 +24,7 @@ from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
 from factbound.core.errors import FactboundError, OutageError
 from factbound.core.settings import CheckingSettings
+from factbound.runtime.events import Event, progress
 from factbound.runtime.extensions import ClaimChecker, call_part, name_of, supplied
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Checker:
     ) -> None:
         answers = AnswerCache(cache)
         self._scorer = scorer or EntailmentScorer(answers)
+        self._auditing = auditing
         self._local = LocalVerdicts(self._scorer, auditing)
         calls = AUDIT_CALLS if auditing else SECTION_CALLS
         self._judge = Judge(judge, answers, settings.claims_per_call, calls) if judge else None
@@ -101,8 +103,15 @@ class Checker:
         return [each for each in found if each.confirmed_by or each.disputed_by]
 
     def _by_local_models(self, checks: list[ClaimCheck]) -> dict[ClaimCheck, Judgement]:
+        found = {}
         with ThreadPoolExecutor(CLAIMS_AT_ONCE) as threads:
-            return dict(zip(checks, threads.map(self._local.judge, checks), strict=True))
+            for check, judgement in zip(checks, threads.map(self._local.judge, checks), strict=True):
+                found[check] = judgement
+                if self._auditing:  # a report tells of its own steps
+                    progress.get()(
+                        Event(kind="gate", message="Reading claims", done=len(found), total=len(checks))
+                    )
+        return found
 
     async def _by_judge(
         self, judge: Judge, checks: list[ClaimCheck], stage: str
