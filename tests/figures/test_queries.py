@@ -11,7 +11,8 @@ import factbound
 from factbound.agent.queries import read_query
 from factbound.checking.figures import check_visuals
 from factbound.checking.figures.queries import described, run_query
-from factbound.checking.figures.sheets import MismatchError
+from factbound.checking.figures.sheets import MismatchError, Stored
+from factbound.harness.figures.comparison import series_table
 from factbound.harness.figures.definitions import defined_measures
 from factbound.harness.figures.series import series_in
 from factbound.reading import read_bytes
@@ -137,6 +138,21 @@ def test_a_row_that_is_only_like_what_is_asked_is_not_tabled():
     reports = {"Alder": [read_bytes(annual_report("Alder Foods", more=more).encode(), "alder.html")]}
     assert not series_in("How have accumulated profits changed?", reports)
     assert series_in("How have retained earnings changed?", reports)[0].years[2023].value.amount == 444e6
+
+
+def test_periods_of_different_lengths_share_no_column_and_no_formula():
+    def table(months, name, now, before):
+        heads = " | ".join(f"{months} Months Ended June 30, {year}" for year in (2023, 2022))
+        return f"## {name} table\n\n| | {heads} |\n|-|-|-|\n| {name} | ${now} | ${before} |\n\n"
+
+    text = table("Three", "Revenue", 500, 450) + table("Six", "Net income", 90, 80)
+    document = read_bytes(f"# Alder Foods quarterly report, Q2 2023\n\n{text}".encode(), "a.md")
+    found = series_in("How did revenue, net income and net margin change?", {"Alder Foods": [document]})
+    shown = series_table(found, Stored({document.source.id: document}))
+    assert sorted(claim.text for claim in shown.claims if "2023" in claim.text) == [
+        "Six Months Ended June 30, 2023 (Net income): $90.",
+        "Three Months Ended June 30, 2023 (Revenue): $500.",
+    ]
 
 
 def test_standard_measures_are_worked_out_from_their_cells_and_a_missing_one_is_a_gap(tmp_path):

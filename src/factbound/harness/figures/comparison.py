@@ -7,6 +7,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 
 from factbound.agent.queries import MOST_GROUPS, evidence_for, queries_in
 from factbound.checking.figures.charts import point_claim
@@ -80,30 +81,28 @@ def _claim(name: str, text: str, datum: Datum, stored: Stored) -> Claim:
 
 def series_table(found: Sequence[Series], stored: Stored, section: str = SUMMARY) -> Visual:
     """Years across, or down if they are many. With one year for each thing, whichever are fewer across."""
-    years = sorted({year for series in found for year in series.years})
     places: dict[tuple[str, ...], Datum | None] = {}
+    data = sorted(((y, s, d) for s in found for y, d in s.years.items()), key=lambda each: each[0])
     if found[0].thing and all(len(series.years) <= 1 for series in found):
-        things = {each.thing: each.thing for each in found} | {
-            each.thing: f"{each.thing}, {datum.dated(year)}"
-            for each in found
-            for year, datum in each.years.items()
-        }
-        turned = len(found) > len(things) ** 2
+        own = {(series.thing, series.measure): f"{series.thing}, {d.dated(year)}" for year, series, d in data}
+        usual = {thing: name for (thing, _), name in own.items()}
         for series in found:
-            places[things[series.thing], series.measure] = next(iter(series.years.values()), None)
+            name = own.get(series[:2]) or usual.get(series.thing, series.thing)
+            places[name, series.measure] = next(iter(series.years.values()), None)
+        turned = len(found) > len({series.thing for series in found}) ** 2
     else:
-        turned = len(years) > MOST_COLUMNS
-        periods = {year: datum.dated(year) for series in found for year, datum in series.years.items()}
-        for series, year in ((series, year) for series in found for year in years):
-            places[", ".join(filter(None, (series.measure, series.thing))), periods[year]] = series.years.get(
-                year
-            )
+        periods = dict.fromkeys(datum.dated(year) for year, _, datum in data)
+        for series in found:
+            name = ", ".join(filter(None, (series.measure, series.thing)))
+            dated = {datum.dated(year): datum for year, datum in series.years.items()}
+            places |= {(name, period): dated.get(period) for period in periods}
+        turned = len(periods) > MOST_COLUMNS
     places = {names[::-1] if turned else names: datum for names, datum in places.items()}
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*places, strict=True))
     table_id, claims, cells = f"{section}-x1", [], dict[tuple[str, str], Cell]()
-    for (row, column), datum in places.items():
+    for row, column in product(rows, columns):
         cells[row, column] = Cell(text=NOT_FOUND_CELL)
-        if datum:
+        if datum := places.get((row, column)):
             name, value = f"{table_id}-r{rows.index(row) + 1}c{columns.index(column) + 1}", datum.value
             claims.append(_claim(name, cell_claim(row, column, value.text), datum, stored))
             cells[row, column] = Cell(text=value.text, value=value, evidence=claims[-1].evidence, claim=name)
@@ -197,6 +196,8 @@ async def _chart(context: RunContext, figure_id: str, found: Sequence[Series], s
         for series in found
         for year, datum in series.years.items()
     ]
+    if len({datum.period.months for series in found for datum in series.years.values()}) > 1:
+        raise VisualError("Its periods differ in length.")
     if len(wanted) < LEAST_POINTS or not all(
         each.years and not _loses_a_year(each, stored) for each in found
     ):

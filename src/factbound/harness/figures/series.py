@@ -251,10 +251,13 @@ def _growth(values: ByYear) -> ByYear:
 
 
 def _worked(formula: str, operands: Sequence[ByYear]) -> ByYear:
-    """For each year in which every operand has a value and the formula a result."""
+    """For each year in which every operand has a value for as long a period, and the formula a result."""
     values = {}
     for year in set(operands[0]).intersection(*operands):
         parts = [operand[year] for operand in operands]
+        # This also rules out a quarter's flow over a balance, which would pass for a year's.
+        if len({part.period.months for part in parts}) > 1:
+            continue
         cells = tuple(dict.fromkeys(cell for part in parts for cell in part.cells))
         inner = [_filled(part.formula, [LETTERS[cells.index(cell)] for cell in part.cells]) for part in parts]
         datum = Datum(cells, _filled(formula, [each if len(each) == 1 else f"({each})" for each in inner]))
