@@ -107,3 +107,10 @@ def test_citations_are_stripped_in_every_usual_form():
 def test_every_line_is_in_the_body_or_among_the_references(lines):
     parts = split_references("\n".join(lines))
     assert sorted(line for part in parts for line in part.splitlines()) == sorted(lines)
+
+
+def test_a_list_in_code_is_not_removed_as_a_citation():
+    assert (
+        without_citations("Set `step=[8, 11]` [2].\n```\nx = [1]\n```")
+        == "Set `step=[8, 11]`.\n```\nx = [1]\n```"
+    )

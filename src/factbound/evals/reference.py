@@ -28,6 +28,7 @@ _ENTRY = re.compile(r"\s*(?:[-*] +)?(?:\[\^?\w{1,12}\]:\s*\S|\[\d{1,3}\] .*https
 _TARGET = r"\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"\n]*\")?\)"
 _PICTURE = re.compile(rf"!\[((?:\\.|[^\]\\\n])*)\]{_TARGET}")
 _NUMBERS = r"\d{1,3}(?:[,，–-]\s?(?:[^\W\d]{1,6}\.?\s)?\d{1,4})*"
+_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _MARK = re.compile(
     rf"[ \xa0]?(?:\[\[{_NUMBERS}\]\]{_TARGET}|\[(?:{_NUMBERS}|\^[\w-]+)\](?:{_TARGET})?"
     rf"|【\d[^】\n]{{0,60}}】)"
@@ -53,7 +54,11 @@ def split_references(article: str) -> tuple[str, str]:
 
 def without_citations(article: str) -> str:
     text = _PICTURE.sub(r"(Picture: \1)", split_references(article)[0])
-    return _ADDRESS.sub("", _LINK.sub(r"\1", _ONLY_LINKS.sub("", _MARK.sub("", text))))
+    parts = _CODE.split(text)  # in code, [8, 11] is no citation
+    parts[::2] = (
+        _ADDRESS.sub("", _LINK.sub(r"\1", _ONLY_LINKS.sub("", _MARK.sub("", each)))) for each in parts[::2]
+    )
+    return "".join(parts)
 
 
 DIMENSIONS = {
