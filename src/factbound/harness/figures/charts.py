@@ -72,7 +72,7 @@ def from_cells(cells: Sequence[Span], stored: Stored) -> Chart:
     elif len(set(names)) == 1:
         labels, measure, x_label = headers, names[0], ""
     else:
-        labels, series, measure = names, headers, bare(sheet.table.caption)
+        labels, series, measure = names, headers, ""  # a whole caption is no name for an axis
         if is_sequence(headers) or all(map(is_period, headers)):
             labels, series, x_label = headers, names, ""
     points = [

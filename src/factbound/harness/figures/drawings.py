@@ -10,7 +10,7 @@ from factbound.checking import Statement
 from factbound.checking.figures import spelt_out
 from factbound.checking.figures.charts import point_claim
 from factbound.checking.figures.formulas import operand_values, written
-from factbound.checking.figures.sheets import MismatchError, Stored, bare, with_unit
+from factbound.checking.figures.sheets import MismatchError, Stored, with_unit
 from factbound.checking.statements import cell_claim
 from factbound.checking.wording import folded
 from factbound.core.claims import Claim, Verdict
@@ -150,8 +150,6 @@ def _named_by_table(
     """Cells under their table's labels, and under the writer's measure if there is one."""
     own = charts.from_cells(cells, stored)
     if measure in ("", own.y_label):
-        if own.points[0].series and own.y_label == bare(stored.sheet(cells[0]).table.caption):
-            own.y_label = ""  # A whole caption is no name for an axis.
         return own, []
     picks = [charts.PickedValue(stored.spans(p.evidence)[0], p.label, series=p.series) for p in own.points]
     chart, left_out = charts.labelled(picks, measure, stored)

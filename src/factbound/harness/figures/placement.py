@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.figures import check_table
-from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, bare, without_footnote
+from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, without_footnote
 from factbound.core.claims import cite
 from factbound.core.documents import Document, Table
 from factbound.core.figures import Cell, Chart, ChartPoint, Figure, ReportTable
@@ -102,8 +102,6 @@ async def charted(context: RunContext, memory: SectionMemory, table: SourceTable
             chart = charts.from_cells([sheet.span(*place) for place in table.plotted], stored)
         if _are_codes(chart) or _may_be_thousands(chart) or _has_namesake(sheet):
             return []
-        if chart.y_label == bare(sheet.table.caption) and chart.points[0].series:
-            chart.y_label = ""  # the caption says it
         form = "line" if charts.is_sequence([point.label for point in chart.points]) else "share"
         form = "bar" if form == "share" and table.query else form  # slices of like size cannot be ranked
         drawn = await charts.draw(context, memory.id, memory.id_for(), charts.styled(chart, form), stored)
