@@ -304,14 +304,14 @@ async def draw(
     # The figure lists one cell for each computed point.
     evidence = [each for point in chart.points for each in point.evidence[: 1 if point.computed else None]]
     sources = {each.source for each in evidence}
-    caption = _caption(context.language, chart, stored)
+    caption, unit = _caption(context.language, chart, stored), f" ({chart.unit})"
     figure = Figure(
         id=figure_id,
         section=section,
         kind="chart",
         file=save(context.folder, f"{figure_id}.svg", drawing.encode()),
         caption=caption,
-        alt=f"{caption}{f' ({chart.unit})' if chart.unit else ''}: {_listing(chart)}",
+        alt=f"{caption}{unit if chart.unit and unit not in caption else ''}: {_listing(chart)}",
         source=sources.pop() if len(sources) == 1 else None,
         evidence=evidence,
         chart=chart,
