@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from factbound.checking import Checker, Statement, rule_refusal
 from factbound.checking.arithmetic import by_stated_sum
-from factbound.checking.context import frame_of
+from factbound.checking.context import DocumentSet, frame_of
 from factbound.checking.dates import period_in
 from factbound.checking.mentions import mentions_in
 from factbound.checking.names import missing_names
@@ -261,3 +261,11 @@ async def test_words_that_sum_up_a_table_are_not_refused_for_being_hard():
     text = "| Model | News | Law |\n|---|---|---|\n| Alder | 66.8 | 64.0 |\n| Birch | 61.5 | 50.2 |\n"
     [judgement] = await verdicts(["Alder is the more robust model across domains."], files(text))
     assert judgement.verdict == "unchecked"
+
+
+@pytest.mark.parametrize(("end", "shift"), [("August 29", 0), ("January 30", -1)])
+def test_only_a_year_that_ends_early_is_named_for_its_start(end, shift):
+    text = f"Sales grew in fiscal 2020.\n\n| | Year ended {end}, 2021 |\n|---|---|\n| Sales | $5 |\n"
+    read = document(text)
+    read = read.model_copy(update={"source": read.source.model_copy(update={"period": f"{end}, 2021"})})
+    assert DocumentSet(by_id(read)).fiscal_period(read.spans()[-1]).shift == shift

@@ -200,3 +200,9 @@ def test_a_fraction_is_no_percentage_as_it_stands(share, follows):
 
 def test_may_is_a_month_in_a_list_of_months():
     assert [each[0].month for each in find_dates("It ran in April, May and June.")] == [4, 5, 6]
+
+
+def test_a_row_may_be_named_for_an_operand_of_the_claims_sum():
+    source = "| Segment | Additions |\n|---|---|\n| Cloud | $130 |\n| Consolidated | $300 |\n"
+    claim = "Cloud took 43.3% of the $300 in additions."
+    assert not rules_on(claim, source, sums=["130 / 300 * 100"]).objections

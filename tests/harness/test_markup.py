@@ -125,3 +125,10 @@ def test_any_text_gives_whole_sentences(pieces):
             assert sentence.text == sentence.text.strip() != ""
             assert sentence.emphasis in sentence.text
             assert bool(sentence.place) <= (paragraph.form == "table")
+
+
+def test_a_unit_in_a_caption_reaches_the_claims_of_bare_numbers():
+    table = "| Firm | 2019 | Growth |\n|-|-|-|\n| Ana | 1,200 [c1] | 4% [c2] |"
+    claims = [claim for claim, *_ in said(f"Table: Revenue, $ million\n\n{table}")]
+    assert claims[1:] == ["2019 ($ million) (Ana): 1,200.", "Growth (Ana): 4%."]
+    assert said(f"Table: Revenue, by firm\n\n{table}")[1][0] == "2019 (Ana): 1,200."

@@ -17,11 +17,11 @@ def by_id(*documents):
     return {each.source.id: each for each in documents}
 
 
-def rules_on(claim, text):
+def rules_on(claim, text, sums=()):
     """What the rules make of a claim that cites all of `text`."""
     read = document(text)
     check = ClaimCheck(Statement(claim, tuple(read.spans())), DocumentSet(by_id(read)), SpanIndex())
-    return check.as_cited.rules
+    return check.candidate(check.as_cited.premise, sums).rules
 
 
 def analysis(claim, premises, *sums):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 NEAR_SPANS = 60
 NEAR_ROWS = 15
 OPENING_BLOCKS = 2  # a notice about a whole document or section stands in these
+EARLY_MONTH = 3
 NOTICE_WORDS = 16
 LABEL_WORDS = 4
 MOST_OPTIONS = 7
@@ -201,8 +202,8 @@ class DocumentSet:
             self._usual_periods[cell.source] = _usual_period(document)
         usual, own = self._usual_periods[cell.source], period_in(cell.value.period)
         shift = max(usual.years, default=0) - theirs[0][0].year
-        # A whole year is named for its start or its end. A later name is that of the plans for the next.
-        shift = shift if usual.number else min(shift, 0)
+        # Only a year that ends early in the calendar's is named for its start. Other names are other years'.
+        shift = shift if usual.number or (shift < 0 and theirs[0][0].month <= EARLY_MONTH) else 0
         if abs(ours[0][0].month - theirs[0][0].month) > 1 or abs(shift) > 1:
             return None
         return own._replace(shift=shift, number=usual.number if own.months == usual.months else 0)

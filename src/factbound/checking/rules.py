@@ -16,6 +16,7 @@ from factbound.checking.arithmetic import (
     extent,
     is_change,
     named_pairs,
+    read_sum,
 )
 from factbound.checking.context import NEAR_ROWS, DocumentSet, stated
 from factbound.checking.dates import Period, find_dates, names_another_year, period_in
@@ -103,7 +104,11 @@ def apply_rules(
     sources, results = premise.sources, RuleResults(claim)
     given = [*given_mentions((*premise.spans, *premise.context), sources), *mentions_in(premise.settings)]
     pairs = named_pairs(claim, claimed, given)
-    absent = [each for each in claimed if not _match(each, claimed, given, premise, results)]
+    absent = [
+        each
+        for each in claimed
+        if not _match(each, _named_for_others(each, claimed, given, sums), given, premise, results)
+    ]
     explained: set[Mention] = set()
     for wanted in absent:
         # An example may suppose a value of its own, beside one of the source's.
@@ -174,17 +179,28 @@ def rivals(
     return sorted(found, key=fit, reverse=True)
 
 
+def _named_for_others(
+    wanted: Mention, claimed: Sequence[Mention], given: Sequence[Mention], sums: Sequence[str]
+) -> frozenset[str]:
+    """The terms that a claim has for its other values, or for the other cells in its sums."""
+    clauses = frozenset().union(*(each.terms for each in claimed if each.label != wanted.label))
+    operands = {number.text for each in filter(None, map(read_sum, sums)) for number in each.numbers}
+    cells = [
+        each.span
+        for each in given
+        if each.span and each.span.value and not bears_out(each, wanted)
+        if {each.span.text.lstrip("$"), re.sub(r"[^\d.]", "", each.span.text)} & operands
+    ]
+    return (clauses - wanted.terms).union(*map(_naming, cells))
+
+
 def _match(
     wanted: Mention,
-    claimed: Sequence[Mention],
+    elsewhere: frozenset[str],
     given: Sequence[Mention],
     premise: Premise,
     results: RuleResults,
 ) -> bool:
-    # What the clauses of the claim's other values name is theirs.
-    elsewhere = (
-        frozenset().union(*(each.terms for each in claimed if each.label != wanted.label)) - wanted.terms
-    )
     wanted = _in_points(wanted, given)
     matches = [each for each in given if bears_out(each, wanted) and is_for(each, wanted)]
     matches = [each for each in matches if not _loses_sign(each, wanted, premise)]

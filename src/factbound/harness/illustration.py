@@ -146,8 +146,10 @@ async def show_answering_table(context: RunContext, drafts: Sequence[Draft]) -> 
             # A section that is named after the measure takes its chart, even if it has no text.
             named = [d for d in sections if set() < set(terms(d.title, context.language)) <= about]
             homes = named or [d for d in sections if d.has_claims]
-            if context.writing_models and not (homes := [d for d in homes if not d.visuals]):
-                continue  # the writers have drawn their own
+            if context.writing_models:
+                titled = [d for d in homes if about & set(terms(d.title, context.language))]
+                if not (homes := [d for d in titled if not d.visuals]):
+                    continue  # its section's writer has drawn their own
             places = [(d, _best_block(context, d, visual)) for d in homes] or places
         draft, block = max(places, key=lambda at: (-len(at[1].visuals), len(about & set(terms(at[1].text)))))
         draft.blocks += [block] * (block not in draft.blocks)

@@ -21,7 +21,9 @@ from factbound.agent.citations import (
 )
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.framing import asserts
+from factbound.checking.quantities import label_measure
 from factbound.checking.statements import Kind
+from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import length
 from factbound.core.claims import Verdict
 from factbound.harness.blocks import CellPosition, Draft, DraftBlock, Form, Sentence, TableLabels
@@ -215,13 +217,28 @@ def _blocks(
         fault = f"A table has at most {MOST_ROWS} rows and {MOST_COLUMNS} columns."
         written.faults.append((" | ".join(map(plain, header)), fault))
         return [prose]
-    table = _table(header, rows, handles)
+    table = _table(_with_units(header, rows, plain(caption)), rows, handles)
     table.sentences[:0] = _label(caption)
     return [table, prose]
 
 
 def _verbatim(text: str, marks: Sequence[str], form: Form, handles: CitationReader) -> list[DraftBlock]:
     return [DraftBlock([handles.verbatim(text.strip(), marks, form)], form)] if text.strip() else []
+
+
+def _with_units(header: list[str], rows: list[list[str]], caption: str) -> list[str]:
+    """A unit that only the caption gives goes over each column of bare numbers, whose claims need it."""
+    unit = re.split(r"[(,]", caption.rstrip(".) "))[-1].strip()
+    stated = (1, NO_UNIT) != label_measure(f"({unit})") == label_measure(caption.rstrip("."))
+    if not stated or any(label_measure(plain(row[0])) != (1, NO_UNIT) for row in rows):
+        return header
+
+    def is_bare(column: int) -> bool:
+        cells = [text for row in rows if (text := plain(row[column]))]
+        unlabelled = label_measure(plain(header[column])) == (1, NO_UNIT)
+        return unlabelled and all(re.fullmatch(r"[-−(]?[\d,.]+\)?", text) for text in cells)
+
+    return [f"{label} ({unit})" if place and is_bare(place) else label for place, label in enumerate(header)]
 
 
 def _table(header: list[str], rows: list[list[str]], handles: CitationReader) -> DraftBlock:
