@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from factbound.checking import Checker, Statement, rule_refusal
 from factbound.checking.arithmetic import by_stated_sum
-from factbound.checking.context import DocumentSet, frame_of
+from factbound.checking.context import DocumentSet, frame_of, stated
 from factbound.checking.dates import period_in
 from factbound.checking.mentions import mentions_in
 from factbound.checking.names import missing_names
@@ -269,3 +269,8 @@ def test_only_a_year_that_ends_early_is_named_for_its_start(end, shift):
     read = document(text)
     read = read.model_copy(update={"source": read.source.model_copy(update={"period": f"{end}, 2021"})})
     assert DocumentSet(by_id(read)).fiscal_period(read.spans()[-1]).shift == shift
+
+
+def test_code_is_read_with_its_indices_and_stars():
+    [span] = document("```\nsize = shape[1]\nrun(**options)\n```").spans()
+    assert stated(span) == "size = shape[1] run(**options)"

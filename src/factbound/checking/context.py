@@ -292,7 +292,8 @@ def frame_of(span: Span, document: Document) -> Frame | None:
 def stated(span: Span) -> str:
     """A span as a sentence: a cell is read with its row, column and value."""
     if span.kind != "cell":
-        return without_marks(span.text)
+        is_code = "\n" in span.text  # whose [1] and ** are no marks
+        return " ".join(span.text.split()) if is_code else without_marks(span.text)
     if span.text == span.row_label or not span.labels:
         return span.shown
     return f"{span.labels}: {span.shown.rstrip('.')}."

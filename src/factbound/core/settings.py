@@ -80,7 +80,7 @@ class ReportSettings(SettingsGroup):
     skip_hooks: frozenset[Hook] = frozenset()
 
 
-class VisualSettings(SettingsGroup):
+class PictureSettings(SettingsGroup):
     pictures_per_section: int = Field(default=4, ge=0, le=9)  # kept in a section's working memory
     picture_pixels: int = Field(default=1400, ge=200)  # the longer side of a stored picture
     picture_kilobytes: int = Field(default=130, ge=10)
@@ -201,7 +201,7 @@ class Settings(SettingsGroup):
     roles: dict[Role, ModelSettings] = Field(default_factory=dict)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
-    visuals: VisualSettings = Field(default_factory=VisualSettings)
+    visuals: PictureSettings = Field(default_factory=PictureSettings)
     checking: CheckingSettings = Field(default_factory=CheckingSettings)
     library: LibrarySettings = Field(default_factory=LibrarySettings)
     web: WebSettings = Field(default_factory=WebSettings)

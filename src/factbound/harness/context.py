@@ -14,7 +14,7 @@ from factbound.checking import Checker
 from factbound.core.documents import Document, Span
 from factbound.core.errors import BudgetSpentError, ContextOverflowError, OutageError, ReplyError
 from factbound.core.report import Action, GateNote
-from factbound.core.settings import Depth, Hook, ReportSettings, VisualSettings
+from factbound.core.settings import Depth, Hook, PictureSettings, ReportSettings
 from factbound.models.chat import ChatModel, RoleModels
 from factbound.retrieval.corpus import CombinedCorpus, Passage
 from factbound.runtime.events import Event
@@ -119,7 +119,7 @@ class RunContext:
     run: Run
     checker: Checker
     folder: Path
-    visuals: VisualSettings
+    visuals: PictureSettings
     vision: ChatModel | None
     models: RoleModels
     figures: "FigureService" = field(init=False)  # it is made from this context

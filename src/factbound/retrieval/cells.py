@@ -44,24 +44,24 @@ _NO_AMOUNT = re.compile(r"(?i)\s*(?:who|whose|where|when|why)\b")
 _PERIOD = re.compile(r"(?i)\b(?:(?:in|for|of|during|at) )?(?:the )?(?:fiscal |FY ?)?(?:year )?\d{2,4}\b")
 
 
-class CellMatch(NamedTuple):
+class CellLookup(NamedTuple):
     cell: Span | None
     cause: str = ""  # why there is none
     exact: bool = False  # its name has the question's own terms
 
 
-def best_cell(question: str, document: Document, *, periods_back: int = 0, exact: bool = False) -> CellMatch:
+def best_cell(question: str, document: Document, *, periods_back: int = 0, exact: bool = False) -> CellLookup:
     """The cell for the year that the question names, or else for the document's own period.
 
     `exact` takes only a name with the question's own terms, and runs no model.
     """
     index = cell_index(document)
     if not index.cells:
-        return CellMatch(None, "The document has no tables.")
+        return CellLookup(None, "The document has no tables.")
     measure = _measure(question, index)
     asked, named_year = name_terms(measure, index.language), year_in(question)
     if not asked:
-        return CellMatch(None, "The question names no measure.")
+        return CellLookup(None, "The question names no measure.")
     years = [named_year] if named_year else index.own_years
     named = [
         (cell, (1 if own == asked else 0.9 if asked <= own else 0.7) - _doubt(name, cell))
@@ -84,14 +84,14 @@ def best_cell(question: str, document: Document, *, periods_back: int = 0, exact
             if not _is_unsigned_loss(name, cell.span, measure)
         ]
     if not named:
-        return CellMatch(None, f"No table has a row or column for “{measure}”.")
+        return CellLookup(None, f"No table has a row or column for “{measure}”.")
     if document.source.period and not _PART_OF_YEAR.search(f"{document.source.period} {question}"):
         named = [each for each in named if not _PART_OF_YEAR.search(each[0].span.labels)]
     match = _chosen(_in_period(named, years, strict=bool(named_year)), index)
     if match.cell and periods_back:
         earlier = (year_of(match.cell) or 0) - periods_back
         cell = next((each for each in series_of(match.cell, document) if year_of(each) == earlier), None)
-        return CellMatch(cell, "" if cell else "Its table has no earlier period.", match.exact)
+        return CellLookup(cell, "" if cell else "Its table has no earlier period.", match.exact)
     return match
 
 
@@ -206,9 +206,9 @@ def _in_period(
     return list(named)
 
 
-def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellMatch:
+def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellLookup:
     if not named:
-        return CellMatch(None, "Its tables give that only for other periods.")
+        return CellLookup(None, "Its tables give that only for other periods.")
     # A table that has a better name for the measure means something else by its other rows.
     finest = {cell.span.block: like for cell, like in sorted(named, key=lambda pair: pair[1])}
     named = [(cell, like) for cell, like in named if like == finest[cell.span.block]]
@@ -242,8 +242,8 @@ def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellM
     for other in others:
         rival = leaders[other][0]
         if score(best) - score(other) < CLEAR_LEAD and not _is_variant(cell, rival):
-            return CellMatch(None, f"Its tables give several values: {_where(cell)} and {_where(rival)}.")
-    return CellMatch(cell, exact=like >= 0.85)
+            return CellLookup(None, f"Its tables give several values: {_where(cell)} and {_where(rival)}.")
+    return CellLookup(cell, exact=like >= 0.85)
 
 
 def _is_variant(cell: Span, rival: Span) -> bool:
