@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factbound.agent.citations import plain
+from factbound.core.documents import Span
 from factbound.harness.blocks import Sentence
 from factbound.harness.markup import CitationReader, read_markdown
 
@@ -132,3 +133,11 @@ def test_a_unit_in_a_caption_reaches_the_claims_of_bare_numbers():
     claims = [claim for claim, *_ in said(f"Table: Revenue, $ million\n\n{table}")]
     assert claims[1:] == ["2019 ($ million) (Ana): 1,200.", "Growth (Ana): 4%."]
     assert said(f"Table: Revenue, by firm\n\n{table}")[1][0] == "2019 (Ana): 1,200."
+
+
+def test_a_unit_in_a_caption_stays_off_years_and_counts():
+    span = Span("a", 0, 0, "sentence", "Founded in 1983, Ana has 815 shops and revenue of $1,200 million.")
+    handles = CitationReader("en", sentences={"c1": Sentence(span.text, (span,))})
+    table = "| Firm | Founded | Shops | Revenue |\n|-|-|-|-|\n| Ana [c1] | 1983 | 815 | 1,200 |"
+    [block] = read_markdown(f"Table: Size, $ million\n\n{table}", handles).blocks
+    assert block.labels.columns[1:] == ["Founded", "Shops", "Revenue ($ million)"]

@@ -21,7 +21,7 @@ from factbound.agent.citations import (
 )
 from factbound.agent.evidence import EvidenceStore
 from factbound.checking.framing import asserts
-from factbound.checking.quantities import label_measure
+from factbound.checking.quantities import find_quantities, label_measure, quantities_of
 from factbound.checking.statements import Kind
 from factbound.checking.units import NO_UNIT
 from factbound.checking.wording import length
@@ -217,7 +217,7 @@ def _blocks(
         fault = f"A table has at most {MOST_ROWS} rows and {MOST_COLUMNS} columns."
         written.faults.append((" | ".join(map(plain, header)), fault))
         return [prose]
-    table = _table(_with_units(header, rows, plain(caption)), rows, handles)
+    table = _table(_with_units(header, rows, plain(caption), handles), rows, handles)
     table.sentences[:0] = _label(caption)
     return [table, prose]
 
@@ -226,19 +226,33 @@ def _verbatim(text: str, marks: Sequence[str], form: Form, handles: CitationRead
     return [DraftBlock([handles.verbatim(text.strip(), marks, form)], form)] if text.strip() else []
 
 
-def _with_units(header: list[str], rows: list[list[str]], caption: str) -> list[str]:
+def _with_units(header: list[str], rows: list[list[str]], caption: str, handles: CitationReader) -> list[str]:
     """A unit that only the caption gives goes over each column of bare numbers, whose claims need it."""
     unit = re.split(r"[(,]", caption.rstrip(".) "))[-1].strip()
     stated = (1, NO_UNIT) != label_measure(f"({unit})") == label_measure(caption.rstrip("."))
     if not stated or any(label_measure(plain(row[0])) != (1, NO_UNIT) for row in rows):
         return header
 
-    def is_bare(column: int) -> bool:
-        cells = [text for row in rows if (text := plain(row[column]))]
+    def needs_it(column: int) -> bool:
+        cells = list(filter(None, (_cell(header, row, column, handles) for row in rows)))
         unlabelled = label_measure(plain(header[column])) == (1, NO_UNIT)
-        return unlabelled and all(re.fullmatch(r"[-−(]?[\d,.]+\)?", text) for text in cells)
+        bare = all(re.fullmatch(r"[-−(]?[\d,.]+\)?", cell.text) for cell in cells)
+        return unlabelled and bare and not any(_is_unitless(cell, handles.language) for cell in cells)
 
-    return [f"{label} ({unit})" if place and is_bare(place) else label for place, label in enumerate(header)]
+    return [f"{label} ({unit})" if place and needs_it(place) else label for place, label in enumerate(header)]
+
+
+def _is_unitless(cell: Sentence, language: str) -> bool:
+    """Whether its evidence has the same number with no unit or scale, as a year or a count has none."""
+    numbers = {each.value for each in find_quantities(cell.text, language)}
+    given = (each for span in cell.evidence for each in quantities_of(span, language))
+    return any(each.unit == NO_UNIT and each.value in numbers for each in given)
+
+
+def _cell(header: list[str], row: list[str], column: int, handles: CitationReader) -> Sentence | None:
+    inherited = [mark for label in (row[0], header[column]) for _, mark in unmark(label).marks]
+    cell = handles.read_phrase(row[column], inherited)
+    return cell if cell and not _BLANK.fullmatch(cell.text) else None
 
 
 def _table(header: list[str], rows: list[list[str]], handles: CitationReader) -> DraftBlock:
@@ -248,10 +262,9 @@ def _table(header: list[str], rows: list[list[str]], handles: CitationReader) ->
     if length(corner) > CORNER_WORDS or asserts(corner, handles.language) or re.search(r"[\d(（]", corner):
         labels.columns[0] = ""
     cells = []
-    for row, (label, *entries) in enumerate(rows):
-        for column, entry in enumerate(entries, 1):
-            inherited = [mark for each in (label, header[column]) for _, mark in unmark(each).marks]
-            if (cell := handles.read_phrase(entry, inherited)) and not _BLANK.fullmatch(cell.text):
+    for row, entries in enumerate(rows):
+        for column in range(1, len(entries)):
+            if cell := _cell(header, entries, column, handles):
                 cell.place = CellPosition(labels, row, column)
                 cells.append(cell)
     return DraftBlock(cells, "table", labels)
