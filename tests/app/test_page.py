@@ -313,7 +313,7 @@ async def test_nothing_typed_or_dropped_is_lost_by_leaving(page, tmp_path, docs)
         await sees(page, "Findings")
         await page.get_by_role("link", name="Research").click()
         for text in (VOLCANO, "Another file."):
-            await page.get_by_label("Drop documents").set_input_files(file("notes.md", text))
+            await page.get_by_label("Drop documents, folders").set_input_files(file("notes.md", text))
         await sees(page, "notes (2).md")
         await page.go_back()
         await sees(page, "Findings")
@@ -322,7 +322,11 @@ async def test_nothing_typed_or_dropped_is_lost_by_leaving(page, tmp_path, docs)
 
         await page.get_by_role("link", name="Research").click()
         (saved := docs.parent / "saved.md").write_text("First.")
-        await page.get_by_label("Drop documents").set_input_files(saved)
+        # Chromium notes a chosen file's time in the background, and surely by the time it has been read.
+        await page.evaluate("addEventListener('change', (e) => (read = e.target.files?.[0].text()), true)")
+        await page.get_by_label("Drop documents, folders").set_input_files(saved)
+        await sees(page, "saved.md")
+        assert await page.evaluate("read") == "First."
         saved.write_text("Second, and longer.")
         os.utime(saved, (0, 0))
         await page.get_by_label("Question").fill(VOLCANO_QUESTION)
