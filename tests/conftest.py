@@ -25,6 +25,9 @@ def _session_home(tmp_path_factory):
             if name.startswith(("FACTBOUND_", "OPENAI_")) or name.endswith("_API_KEY"):
                 patch.delenv(name)
         patch.setenv("FACTBOUND_HOME", str(_new_home(tmp_path_factory)))
+        # What a test hears must not depend on the machine's load.
+        patch.setattr("factbound.runtime.heartbeat.BEAT_SECONDS", 86_400)
+        patch.setattr("factbound.app.terminal.QUIET_SECONDS", 86_400)
         yield
 
 

@@ -29,7 +29,8 @@ def test_a_run_from_an_upload_to_its_deletion(client, tmp_path):
     events = events_in(client.get(f"{run}/events").text)
     assert {"stage", "plan", "search", "gate", "section"} <= {data.get("kind") for _, data in events}
     assert events[-1][0] == "state" and events[-1][1]["status"] == "complete"
-    assert events_in(client.get(f"{run}/events", headers={"Last-Event-ID": "3"}).text) == events[3:]
+    kept = [event for event in events if event[1].get("kind") != "indexing"]
+    assert events_in(client.get(f"{run}/events", headers={"Last-Event-ID": "3"}).text) == kept[3:]
 
     report = client.get(f"{run}/files/report.json").json()
     assert [source["location"] for source in report["sources"]] == ["notes/火山.md"]

@@ -28,6 +28,7 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run import Run
 from factbound.training.policy.card import open_trained, served_only
 
@@ -36,6 +37,7 @@ PICTURE_PIXELS = 4_000_000
 
 
 @extensible
+@with_heartbeat("Looking for the answer")
 async def ask_async(
     question: str,
     *,

@@ -24,6 +24,7 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import SettingChanges
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import REPORT, keep_step, last_step, load, take_step, writing_report
 
@@ -31,6 +32,7 @@ LONGEST_EDIT, LONGEST_TITLE, NAMED_BY = 4_000, 300, 60  # characters
 
 
 @extensible
+@with_heartbeat("Checking the edit")
 async def edit_async(
     run: Place,
     target: str,
@@ -52,6 +54,7 @@ async def edit_async(
 
 
 @extensible
+@with_heartbeat("Checking the edit")
 async def restore_async(
     run: Place,
     removed: str,

@@ -23,10 +23,12 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run import Run
 
 
 @extensible
+@with_heartbeat("Making the table")
 async def extract_async(
     columns: str | Iterable[str],
     *,

@@ -26,6 +26,7 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import SettingChanges, changed, load_settings
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import keep_step, load_report, original_path, writing_report
 
@@ -33,6 +34,7 @@ LONGEST_TOPIC = 300
 
 
 @extensible
+@with_heartbeat("Adding the section")
 async def extend_async(
     run: Place,
     topic: str,

@@ -35,6 +35,7 @@ from factbound.runtime.configuration import (
 )
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible, supplied
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
     PLAN,
@@ -79,6 +80,7 @@ class FinishedReport(Report):
 
 
 @extensible
+@with_heartbeat("Making the report")
 async def report_async(
     question: str,
     *,
@@ -111,6 +113,7 @@ async def report_async(
 
 
 @extensible
+@with_heartbeat("Planning")
 async def plan_async(
     question: str,
     *,
@@ -136,6 +139,7 @@ async def plan_async(
 
 
 @extensible
+@with_heartbeat("Making the report")
 async def resume_async(
     run: Place,
     *,

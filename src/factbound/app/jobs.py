@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from factbound.core.errors import FactboundError
 from factbound.runtime.events import Event, Listener
+from factbound.runtime.heartbeat import doing, heartbeat
 
 Result = TypeVar("Result")
 Work = Callable[[Listener], Coroutine[Any, Any, Result]]
@@ -18,26 +19,32 @@ class BusyError(FactboundError):
 
 
 class Job(Generic[Result]):
-    """Work on a thread and an event loop of its own. `task` ends only when all of that has stopped."""
+    """Work on a thread and an event loop of its own. `task` ends only when all of that has stopped.
+
+    `events` holds no steps, so it doesn't grow with the time or the size of the work.
+    """
 
     def __init__(self, work: Work[Result], slots: asyncio.Semaphore, threads: ThreadPoolExecutor) -> None:
         self.events: list[Event] = []
+        self._step: Event | None = None  # the latest, if no other event has come since
         self.started = False
         self._news = asyncio.Event()
         self.task = asyncio.create_task(self._run(work, slots, threads))
         self.task.add_done_callback(lambda _: self._news.set())
 
-    async def follow(self, start: int = 0, patience: float | None = None) -> AsyncIterator[Event | None]:
-        """Every event from `start` until the work ends, and None after `patience` quiet seconds."""
-        while start < len(self.events) or not self.task.done():
+    async def follow(self, start: int = 0) -> AsyncIterator[Event]:
+        """Every one of `events` from `start` until the work ends, and the latest step whenever it is new."""
+        told = None
+        while True:
             if start < len(self.events):
                 yield self.events[start]
                 start += 1
-                continue
-            try:
-                await asyncio.wait_for(self._news.wait(), patience)
-            except TimeoutError:
-                yield None
+            elif self._step and self._step is not told:
+                yield (told := self._step)
+            elif self.task.done():
+                return
+            else:
+                await self._news.wait()
 
     async def cancel(self) -> None:
         if not self.task.cancelling():
@@ -45,32 +52,41 @@ class Job(Generic[Result]):
         await asyncio.wait([self.task])
 
     def _add(self, event: Event) -> None:
-        self.events.append(event)
+        self._step = event if event.is_step else None
+        if not event.is_step:
+            self.events.append(event)
         self._news.set()
         self._news = asyncio.Event()
 
     async def _run(self, work: Work[Result], slots: asyncio.Semaphore, threads: ThreadPoolExecutor) -> Result:
-        async with slots:
-            self.started = True
-            here, there = asyncio.get_running_loop(), asyncio.new_event_loop()
+        here = asyncio.get_running_loop()
 
-            def listener(event: Event) -> None:
-                here.call_soon_threadsafe(self._add, event)
+        def hear(event: Event) -> None:
+            here.call_soon_threadsafe(self._add, event)
 
-            inner = there.create_task(work(listener))
+        with heartbeat(hear, "Waiting for earlier jobs") as listener:
+            async with slots:
+                self.started = True
+                with doing("Working"):
+                    return await _on_own_loop(work(listener), threads)
 
-            def finish() -> None:
-                with asyncio.Runner(loop_factory=lambda: there):
-                    there.run_until_complete(asyncio.wait([inner]))
 
-            ended = here.run_in_executor(threads, finish)
-            try:
-                await asyncio.shield(ended)
-            except asyncio.CancelledError:
-                with suppress(RuntimeError):  # its loop has just closed
-                    there.call_soon_threadsafe(inner.cancel)
-                await ended
-            return inner.result()
+async def _on_own_loop(work: Coroutine[Any, Any, Result], threads: ThreadPoolExecutor) -> Result:
+    there = asyncio.new_event_loop()
+    inner = there.create_task(work)
+
+    def finish() -> None:
+        with asyncio.Runner(loop_factory=lambda: there):
+            there.run_until_complete(asyncio.wait([inner]))
+
+    ended = asyncio.get_running_loop().run_in_executor(threads, finish)
+    try:
+        await asyncio.shield(ended)
+    except asyncio.CancelledError:
+        with suppress(RuntimeError):  # its loop has just closed
+            there.call_soon_threadsafe(inner.cancel)
+        await ended
+    return inner.result()
 
 
 class JobQueue:

@@ -21,6 +21,7 @@ from factbound.core.settings import Depth
 from factbound.render.evidence_table import output_files, write_table
 from factbound.retrieval.opening import existing_paths
 from factbound.runtime.events import Listener
+from factbound.runtime.heartbeat import doing
 from factbound.runtime.run_folder import new_folder
 
 AT_ONCE, WAITING = 4, 32
@@ -123,6 +124,7 @@ class McpTools:
 
     async def search(
         self,
+        context: Context,
         text: str = "",
         image: Annotated[str | None, Field(description="Find the pages that hold this picture")] = None,
         images: Annotated[bool, Field(description="Find pictures, not passages")] = False,
@@ -138,8 +140,11 @@ class McpTools:
             with factbound.Library(folder, self._offer.settings) as opened:
                 return [hit.as_json() for hit in opened.search(text, image=picture, images=images, k=k)]
 
-        with _expected():
-            return await asyncio.to_thread(find)
+        async def work(_: Listener) -> list[dict[str, Any]]:
+            with doing("Searching"):
+                return await asyncio.to_thread(find)
+
+        return await self._run(context, work)
 
     async def verify(
         self,
@@ -174,7 +179,7 @@ class McpTools:
             try:
                 async for event in job.follow():
                     count += 1
-                    await context.report_progress(count, None, event.message if event else None)
+                    await context.report_progress(count, None, event.line)
                 return job.task.result()
             finally:
                 job.task.cancel()

@@ -1,6 +1,8 @@
 """What commands print on a terminal: safe text, live progress, and a finished report's summary."""
 
+import math
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,8 @@ from typing import TYPE_CHECKING
 from factbound.app.options import DONE, INCOMPLETE
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from factbound.api.reporting import FinishedReport
     from factbound.runtime.events import Event, Listener
 
@@ -19,7 +23,8 @@ LASTING = {
     "notice": "yellow",
 }  # kinds of event, with their styles
 UNREAD_SHOWN = 10
-QUIET_SECONDS = 2
+QUIET_SECONDS = 1  # with a heartbeat's own wait, under two
+REPEATED_AFTER = 60  # seconds
 JOINERS = "\u200c\u200d"  # part of the spelling of Persian and of Indic scripts
 
 
@@ -30,31 +35,61 @@ def printable(text: object) -> str:
 
 
 @contextmanager
-def terminal_progress() -> Iterator["Listener"]:
-    """Stages and notices stay on screen; finer steps pass through one status line.
-
-    A log has no status line, so it gets a finer step whenever it has been quiet for a while.
-    """
+def terminal_progress(doing: str = "Starting") -> Iterator["Listener"]:
+    """Stages and notices stay on screen; finer steps pass through one status line. Slow imports go inside."""
     from rich.console import Console
     from rich.text import Text
 
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
-    printed = time.monotonic()
-    with console.status(Text("Starting", "dim")) as status:
+    from factbound.runtime.heartbeat import heartbeat
 
-        def show(event: "Event") -> None:
-            nonlocal printed
-            count = f" {event.done}/{event.total}" if event.total else ""
-            line = printable(f"{event.message}{count}")
-            is_overdue = not console.is_terminal and time.monotonic() - printed >= QUIET_SECONDS
-            if event.kind in LASTING or is_overdue:
-                console.print(
-                    Text(line if event.kind == "stage" else f"  {line}", LASTING.get(event.kind, ""))
-                )
-                printed = time.monotonic()
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    log, lock = Log(console), threading.Lock()
+
+    def show(event: "Event") -> None:
+        line = printable(event.line)
+        with lock:
+            if event.kind in LASTING:
+                log.line(line if event.kind == "stage" else f"  {line}", LASTING[event.kind])
+            elif not console.is_terminal:
+                log.step(event.message, f"  {line}")
             status.update(Text(line, "dim"))
 
-        yield show
+    try:
+        with console.status(Text(doing, "dim")) as status, heartbeat(show, doing) as listener:
+            yield listener
+    finally:
+        log.end_dots()
+
+
+class Log:
+    """Lines that stay. With no status line, a step is written after a silence: in words, and then as dots."""
+
+    def __init__(self, console: "Console") -> None:
+        self._console, self._written, self._dotted = console, time.monotonic(), False
+        self._said: dict[str, float] = {}  # when each kind of step was last put in words
+
+    def line(self, line: str, style: str = "") -> None:
+        self.end_dots()
+        self._console.out(line, style=style)
+        self._written = time.monotonic()
+
+    def step(self, message: str, line: str) -> None:
+        now = time.monotonic()
+        if now - self._written < QUIET_SECONDS:
+            return
+        # Some steps have their count in their words.
+        kind = "".join(filter(str.isalpha, message))
+        if now - self._said.get(kind, -math.inf) >= REPEATED_AFTER:
+            self._said[kind] = now
+            self.line(line)
+        else:
+            self._console.out("." if self._dotted else "  .", end="")
+            self._written, self._dotted = now, True
+
+    def end_dots(self) -> None:
+        if self._dotted:
+            self._console.out()
+        self._dotted = False
 
 
 def announce(report: "FinishedReport") -> int:

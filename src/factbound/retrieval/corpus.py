@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from factbound.core.documents import Document, Picture, Source, Span, Unread
 from factbound.core.errors import OutageError, UnreadableError
+from factbound.runtime.heartbeat import doing
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +164,8 @@ class CombinedCorpus:
                 failures.append(error)
                 return []
 
-        results = await asyncio.gather(*map(ask, self._corpora))
+        with doing("Searching"):
+            results = await asyncio.gather(*map(ask, self._corpora))
         if len(failures) == len(self._corpora):
             raise failures[0]
         hits: list[Found] = []

@@ -11,6 +11,7 @@ from factbound.retrieval.corpus import CombinedCorpus, Corpus
 from factbound.retrieval.documents import supplied_corpora
 from factbound.retrieval.library import Library, open_folders
 from factbound.retrieval.library.store import Paths, Place, listed
+from factbound.runtime.heartbeat import doing
 from factbound.runtime.run import Run
 
 __all__ = ["Paths", "Place", "existing_paths", "open_sources"]
@@ -45,7 +46,8 @@ async def open_sources(
     """
     private: list[Corpus] = []
     if folders := existing_paths(docs):
-        private.append(view(await open_folders(folders, settings.library, run.emit)))
+        with doing("Opening the documents"):
+            private.append(view(await open_folders(folders, settings.library, run.emit)))
     if library is not None:
         opened = library if isinstance(library, Library) else Library(Path(library), settings.library)
         private.append(view(opened.corpus()))

@@ -21,13 +21,24 @@ class TextBlock(BaseModel, frozen=True):
 
 
 class Event(BaseModel, frozen=True):
-    kind: Literal["stage", "indexing", "plan", "search", "gate", "visual", "section", "notice"]
+    kind: Literal["stage", "indexing", "plan", "search", "gate", "visual", "section", "notice", "waiting"]
     message: str
     section: str = ""
     text: str = ""  # of a section that has been checked
     blocks: tuple[TextBlock, ...] = ()  # that text in its parts, the section's title first
     done: int | None = None
     total: int | None = None
+    seconds: int | None = None  # of `waiting`: how long that has gone on
+
+    @property
+    def is_step(self) -> bool:
+        """Whether it only says how far the work is, so that the next event outdates it."""
+        return self.kind in ("indexing", "waiting") or self.total is not None
+
+    @property
+    def line(self) -> str:
+        count = f" {self.done}/{self.total}" if self.total else ""
+        return f"{self.message}{count}{f' ({self.seconds} s)' if self.seconds else ''}"
 
 
 Listener = Callable[[Event], None]

@@ -13,12 +13,14 @@ from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import with_model
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible
+from factbound.runtime.heartbeat import with_heartbeat
 from factbound.runtime.run_folder import REPORT
 
 Location = str | os.PathLike[str]
 
 
 @extensible
+@with_heartbeat("Checking")
 async def verify_async(
     target: Location | None = None,
     *,

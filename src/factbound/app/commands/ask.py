@@ -28,11 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.asking import ask
-
     agent = {"dialect": arguments.dialect, "summarise": arguments.summarise}
     settings = settings_from(arguments, agent=agent)
     with terminal_progress() as listener:
+        from factbound.api.asking import ask
+
         answer = ask(
             " ".join(arguments.question),
             images=arguments.image,

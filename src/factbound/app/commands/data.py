@@ -55,11 +55,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def graph(arguments: Namespace) -> int:
     """Grow a hypergraph of pictures and pages, and draw it."""
     from factbound.app.terminal import terminal_progress
-    from factbound.training.hyper_search import grow_graph
 
     work = workspace_from(arguments)
     work.recipe.graph.topics = arguments.topic or work.recipe.graph.topics
     with terminal_progress() as listener:
+        from factbound.training.hyper_search import grow_graph
+
         grown = grow_graph(work, arguments.seed, web=arguments.web, listener=listener)
     pictures, pages = len(grown.of_kind("picture")), len(grown.of_kind("page"))
     print(
@@ -72,9 +73,10 @@ def graph(arguments: Namespace) -> int:
 def questions(arguments: Namespace) -> int:
     """Make questions from the graph, filter them, and split them by source."""
     from factbound.app.terminal import terminal_progress
-    from factbound.training.questions.making import make_questions
 
     with terminal_progress() as listener:
+        from factbound.training.questions.making import make_questions
+
         summary = make_questions(workspace_from(arguments), templates=arguments.templates, listener=listener)
     print(f"{summary.made:,} {summary.made_by}-made questions. Dropped:")
     for name, count in summary.dropped.items():
@@ -92,9 +94,10 @@ def questions(arguments: Namespace) -> int:
 def demonstrations(arguments: Namespace) -> int:
     """Solve training questions with a teacher model or, with none, by script."""
     from factbound.app.terminal import terminal_progress
-    from factbound.training.trajectories import make_demonstrations
 
     with terminal_progress() as listener:
+        from factbound.training.trajectories import make_demonstrations
+
         solved = make_demonstrations(
             workspace_from(arguments), most=arguments.most, ray=arguments.ray, listener=listener
         )

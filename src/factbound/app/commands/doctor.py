@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from factbound.app.options import DONE, FAILED, add_model_options, add_web_options, settings_from
-from factbound.app.terminal import printable
+from factbound.app.terminal import printable, terminal_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,10 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.doctor import doctor
+    with terminal_progress("Trying each part"):
+        from factbound.api.doctor import doctor
 
-    settings = settings_from(arguments)
-    findings = doctor(settings, web=arguments.web, download=arguments.download)
+        findings = doctor(settings_from(arguments), web=arguments.web, download=arguments.download)
     if arguments.json:
         print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))
     else:

@@ -68,7 +68,6 @@ def _add_trial_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.evaluating import Trial
     from factbound.app.terminal import terminal_progress
 
     if arguments.kind == "compare":
@@ -80,7 +79,9 @@ def run(arguments: Namespace) -> int:
         report={"depth": given.get("depth")},
     )
     shared = ("out", "docs", "library", "web", "judge", "judge_url", "limit", "concurrency")
-    with terminal_progress() as listener:
+    with terminal_progress("Evaluating") as listener:
+        from factbound.api.evaluating import Trial
+
         trial = Trial(settings=settings, listener=listener, **{n: given[n] for n in shared if n in given})
         summary = _evaluate(arguments, trial)
     if arguments.json:

@@ -3,7 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import factbound
 from factbound.app.options import DONE
+from factbound.app.terminal import terminal_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.exporting import export
-
-    print(export(arguments.run, arguments.to, arguments.out, overwrite=arguments.overwrite))
+    with terminal_progress("Exporting"):
+        file = factbound.export(arguments.run, arguments.to, arguments.out, overwrite=arguments.overwrite)
+    print(file)
     return DONE

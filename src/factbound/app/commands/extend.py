@@ -4,7 +4,6 @@ It searches the run's stored sources, and those that the run was started with if
 If it fails, the run stays as it was.
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -20,11 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.follow_up import extend
-    from factbound.harness.extension import NothingToAddError
+    with terminal_progress() as listener:
+        from factbound.api.follow_up import extend
+        from factbound.harness.extension import NothingToAddError
+        from factbound.runtime.events import Event
 
-    try:
-        with terminal_progress() as listener:
+        try:
             finished = extend(
                 arguments.run,
                 " ".join(arguments.topic),
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
                 listener=listener,
                 **sources_from(arguments),
             )
-    except NothingToAddError as nothing:
-        print(nothing, file=sys.stderr)
-        return INCOMPLETE
+        except NothingToAddError as nothing:
+            listener(Event(kind="notice", message=str(nothing)))
+            return INCOMPLETE
     return announce(finished)

@@ -43,11 +43,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.extracting import extract
-    from factbound.render.evidence_table import output_files, write_table
-    from factbound.runtime.run_folder import new_folder
-
     with terminal_progress() as listener:
+        from factbound.api.extracting import extract
+        from factbound.render.evidence_table import output_files, write_table
+        from factbound.runtime.run_folder import new_folder
+
         table = extract(
             arguments.column,
             rows=arguments.row,

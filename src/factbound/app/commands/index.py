@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> int:
     chosen = {"encoder": arguments.encoder, "encoder_url": arguments.encoder_url, "look_at_pictures": look}
     settings = settings_from(arguments, library=chosen)
     library, summaries = Library(arguments.library, settings), []
-    with terminal_progress() as listener:
+    with terminal_progress("Indexing") as listener:
         if arguments.remove:
             summaries.append(library.remove(arguments.paths, listener))
         elif arguments.paths:

@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
     shown = 0
     for file in files:
         try:
-            with terminal_progress() as listener:
+            with terminal_progress(f"Reading {printable(file.location)}") as listener:
                 progress.set(listener)
                 document = read_file(file)
         except UnreadableError as error:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import factbound
 from factbound.app.options import DONE, INCOMPLETE, add_research_options, settings_from, sources_from
 from factbound.app.terminal import announce, terminal_progress
 from factbound.core.errors import OutageError, UsageError
@@ -39,8 +40,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.reporting import plan, report
-
     chosen = {"depth": arguments.depth, "language": arguments.language, "skip_hooks": arguments.skip_hook}
     chosen |= {"words": arguments.words, "instructions": arguments.instructions}
     given = {
@@ -50,12 +49,14 @@ def run(arguments: Namespace) -> int:
     }
     if not (target := arguments.write_plan):
         with _run_folder(arguments.out, arguments.question) as folder, terminal_progress() as listener:
-            finished = report(arguments.question, out=folder, plan=arguments.plan, listener=listener, **given)
+            finished = factbound.report(
+                arguments.question, out=folder, plan=arguments.plan, listener=listener, **given
+            )
         return announce(finished)
     if target.exists():
         raise UsageError(f"{target} exists. Name another file for the plan.")
     with terminal_progress() as listener:
-        outline = plan(arguments.question, listener=listener, **given)
+        outline = factbound.plan(arguments.question, listener=listener, **given)
     if not outline.sections:
         print("The sources do not answer this question.", file=sys.stderr)
         return INCOMPLETE

@@ -16,9 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.reporting import resume
-
     with terminal_progress() as listener:
+        from factbound.api.reporting import resume
+
         finished = resume(
             arguments.run,
             settings=settings_from(arguments),

@@ -6,8 +6,9 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import factbound
 from factbound.app.options import DONE, add_settings_option, settings_from
-from factbound.app.terminal import printable
+from factbound.app.terminal import printable, terminal_progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,11 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.retrieval.library import Library
-
-    with Library(
-        arguments.library, settings_from(arguments, library={"rerank": arguments.rerank})
-    ) as library:
+    settings = settings_from(arguments, library={"rerank": arguments.rerank})
+    with terminal_progress("Searching"), factbound.Library(arguments.library, settings) as library:
         hits = library.search(
             " ".join(arguments.text), image=arguments.image, images=arguments.images, k=arguments.k
         )

@@ -6,12 +6,13 @@ Run a stage again to go on from its last checkpoint. --model names a judge of an
 import json
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from factbound.app.options import DONE, INCOMPLETE, add_stage, run_stage, workspace_from
+from factbound.app.terminal import terminal_progress
 
 if TYPE_CHECKING:
     from factbound.training.fitting import Trained
@@ -41,34 +42,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def experts(arguments: Namespace) -> int:
     """Train one LoRA expert for each tool, by SFT and then GRPO."""
-    from factbound.training.stages import train_experts
-
-    return _shown(_trained(train_experts, arguments).values())
+    return _shown(_trained("train_experts", arguments).values())
 
 
 def sft(arguments: Namespace) -> int:
     """Train on solved trajectories."""
-    from factbound.training.stages import train_sft
-
     return _shown(
-        [_trained(train_sft, arguments, **{"examples": [arguments.only]} if arguments.only else {})]
+        [_trained("train_sft", arguments, **{"examples": [arguments.only]} if arguments.only else {})]
     )
 
 
 def grpo(arguments: Namespace) -> int:
     """Train on rewards, searching the library."""
-    from factbound.training.stages import train_grpo
-
-    return _shown([_trained(train_grpo, arguments)])
+    return _shown([_trained("train_grpo", arguments)])
 
 
 def score(arguments: Namespace) -> int:
     """Score a model on the test questions."""
-    from factbound.training.stages import evaluate
+    with terminal_progress("Scoring"):
+        from factbound.training.stages import evaluate
 
-    outcomes = [
-        outcome for _, outcome in evaluate(workspace_from(arguments), arguments.trained, most=arguments.most)
-    ]
+        scored = evaluate(workspace_from(arguments), arguments.trained, most=arguments.most)
+        outcomes = [outcome for _, outcome in scored]
     means = {
         name: round(fmean(getattr(one, name) for one in outcomes), 4)
         for name in ("accuracy", "format", "reward")
@@ -77,13 +72,13 @@ def score(arguments: Namespace) -> int:
     return DONE
 
 
-def _trained(train: Callable[..., Any], arguments: Namespace, **options: Any) -> Any:
-    from factbound.app.terminal import terminal_progress
-
-    work = workspace_from(arguments)
+def _trained(stage: str, arguments: Namespace, **options: Any) -> Any:
     with terminal_progress() as listener:
+        from factbound.training import stages
+
+        work = workspace_from(arguments)
         seconds = work.settings.budget.seconds
-        return train(
+        return getattr(stages, stage)(
             work, arguments.out, start=arguments.start, seconds=seconds, listener=listener, **options
         )
 

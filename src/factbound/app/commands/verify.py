@@ -30,9 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from factbound.api.verifying import verify
-
     with terminal_progress() as listener:
+        from factbound.api.verifying import verify
+
         found = verify(
             arguments.target,
             claims=arguments.claims,

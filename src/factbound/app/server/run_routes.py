@@ -38,21 +38,23 @@ from factbound.render.page import render_page
 from factbound.runtime.run_folder import load_report
 
 EVENT_STREAM = "text/event-stream"
-QUIET_SECONDS = 15  # then a comment is sent, so that no proxy hangs up
 
 
 def event_stream(
     job: Job[Any] | None, last: Callable[[], tuple[str, BaseModel]], *, start: int = 0, owns_job: bool = False
 ) -> StreamingResponse:
-    """Numbered `progress` events, and then the one that `last` names. A job that it owns ends with it."""
+    """Numbered `progress` events, and then the one that `last` names. A job that it owns ends with it.
+
+    A step is never sent again, so it has the number of the event before it.
+    """
 
     async def lines() -> AsyncIterator[str]:
         number = start
         try:
             if job:
-                async for event in job.follow(start, QUIET_SECONDS):
-                    number += bool(event)
-                    yield f"id: {number}\n{_event('progress', event)}" if event else ": working\n\n"
+                async for event in job.follow(start):
+                    number += not event.is_step
+                    yield f"id: {number}\n{_event('progress', event)}"
                 await asyncio.wait([job.task])  # so that its end has been noted
             yield _event(*last())
         finally:

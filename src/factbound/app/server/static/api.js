@@ -77,4 +77,4 @@ export async function upload(files, offered) {
   return [(await post("/api/uploads", data)).id];
 }
 
-export const progressText = (event) => (event.total ? `${event.message}: ${event.done} of ${event.total}` : event.message);
+export const progressText = ({ message, done, total, seconds }) => message + (total ? `: ${done} of ${total}` : "") + (seconds ? ` (${seconds} s)` : "");

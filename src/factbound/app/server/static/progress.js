@@ -90,7 +90,7 @@ export function progressBoard(run, signal) {
     element: h(".progress", {}, stages, now, notices, board),
     show(event) {
       handlers[event.kind]?.(event);
-      if (event.kind === "indexing") fill(now, working(progressText(event)));
+      if (["indexing", "waiting"].includes(event.kind)) fill(now, working(progressText(event)));
       else if (event.kind === "stage") fill(now);
     },
   };

@@ -55,7 +55,7 @@ export async function runView(id, signal) {
   async function watch(board, output) {
     try {
       await stream("GET", `${path}/events`, null, signal, (event) => {
-        view.querySelector(".standing > .grey")?.replaceWith(runBadge({ state: "running" }));
+        if (event.kind !== "waiting") view.querySelector(".standing > .grey")?.replaceWith(runBadge({ state: "running" }));
         board.show(event);
       });
     } catch {
