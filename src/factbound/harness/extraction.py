@@ -38,10 +38,10 @@ from factbound.models.chat import ChatModel
 from factbound.models.prompts import prompt
 from factbound.retrieval.answers import find_answer, find_signer, prose_about
 from factbound.retrieval.cell_index import year_in
-from factbound.retrieval.cells import best_cell
+from factbound.retrieval.cells import best_cell, names_amount
 from factbound.retrieval.corpus import CombinedCorpus, Corpus, Passage
 from factbound.retrieval.documents import DocumentCorpus
-from factbound.retrieval.relevance import BEARS_ON
+from factbound.retrieval.relevance import BEARS_ON, rerank
 from factbound.retrieval.scope import Identities, years_in
 from factbound.runtime.concurrency import each
 from factbound.runtime.events import Event
@@ -192,27 +192,32 @@ class Extractor:
     ) -> EvidenceCell | None:
         is_measure = not _IS_QUESTION.search(column.question)
         asked = f"What is the {question[0].lower()}{question[1:]}?" if is_measure else question
+        is_amount = is_measure and await asyncio.to_thread(names_amount, column.question)
         passages = await asyncio.to_thread(prose_about, question, documents)
-        if signed := await asyncio.to_thread(find_signer, asked, passages, documents):
+        if not is_amount and (signed := await asyncio.to_thread(find_signer, asked, passages, documents)):
             name, spans = signed
             evidence = [cite(span, await corpus.document(span.source)) for span in spans]
             return EvidenceCell(text=name, verdict=Verdict.SUPPORTED, evidence=evidence)
+
+        def could_answer(span: Span) -> bool:
+            return _states(span, column, subject) and (not is_amount or _amounts_in(span) == 1)
+
         if is_measure:
-            passages = [
-                each for each in passages if any(_states(span, column, subject) for span in each.spans)
-            ]
-        elif not passages or passages[0].score < BEARS_ON:
+            passages = [each for each in passages if any(map(could_answer, each.spans))]
+        passages = await asyncio.to_thread(rerank, question, passages)
+        if not is_measure and (not passages or passages[0].score < BEARS_ON):
             passages = await corpus.search(question, PASSAGES)  # by meaning, which costs far more
         if not (answer := await asyncio.to_thread(find_answer, asked, passages)):
             return None
         is_long = answer.text == answer.span.text or len(answer.text.split()) > LONGEST_VALUE
-        if is_measure and (is_long or not _states(answer.span, column, subject)):
+        if is_measure and (is_long or not could_answer(answer.span)):
             return None
         if re.match(r"(?i)who\b", question) and re.match(r"(?i)(?:we|our|they|it|I)\b", answer.text):
             return None
-        amounts = [each for each in find_quantities(answer.span.text) if each.kind == "amount"]
-        if is_measure and len(amounts) > 1 and re.search(r"\d", answer.text):
+        if is_measure and _amounts_in(answer.span) > 1 and re.search(r"\d", answer.text):
             return None  # which of them is the measure is too often misread
+        if is_amount and not _value_in(answer.text, answer.span, await corpus.document(answer.span.source)):
+            return None  # words about a measure, such as its definition, are not its value
         cell = await self._checked(subject, column, answer.text, [answer.span], corpus)
         return cell if cell.verdict == Verdict.SUPPORTED else None
 
@@ -307,6 +312,10 @@ def _states(span: Span, column: EvidenceColumn, subject: RowSubject) -> bool:
     measure = term_set(re.sub(r"\d{4}", "", column.question))
     in_time = years & wanted or not (named or (years and wanted))
     return bool(in_time) and measure <= term_set(" ".join([span.meaning, *span.headings[-1:]]))
+
+
+def _amounts_in(span: Span) -> int:
+    return sum(each.kind == "amount" for each in find_quantities(span.text))
 
 
 def _year_passed_over(cell: Span, column: EvidenceColumn, document: Document) -> int | None:

@@ -1,11 +1,13 @@
 """Whether passages answer a question: the words that do, and the words of the question that they miss."""
 
 import re
+import threading
 from collections.abc import Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from factbound.core.documents import Document, Span
 from factbound.models.local import answer_marker
@@ -62,9 +64,9 @@ def find_answer(question: str, passages: Sequence[Passage]) -> ShortAnswer | Non
 
 
 def prose_about(question: str, documents: Sequence[Document]) -> list[Passage]:
-    """Prose with the words or their kin ("audited" for "auditor"), best first. It embeds nothing."""
-    passages = [passage for document in documents for passage in split_passages(document, tables=False)]
-    texts, languages = list(map(with_headings, passages)), [each.source.language for each in passages]
+    """Prose with the words or their kin ("audited" for "auditor"), best first. It runs no model."""
+    passages, texts = _prose(tuple(documents))
+    languages = [each.source.language for each in passages]
     stems = " ".join(word[:KIN_LETTERS] for word in _WORD.findall(question))
     scores = (
         keyword_scores(question, texts, languages) + keyword_scores(stems, texts, languages) / 2
@@ -72,7 +74,13 @@ def prose_about(question: str, documents: Sequence[Document]) -> list[Passage]:
         else []
     )
     best = sorted(range(len(passages)), key=lambda row: -scores[row])[: 3 * PASSAGES]
-    return rerank(question, [passages[row] for row in best if scores[row]])
+    return [passages[row] for row in best if scores[row]]
+
+
+@cached(LRUCache(4), key=lambda documents: tuple(each.source.id for each in documents), lock=threading.Lock())
+def _prose(documents: tuple[Document, ...]) -> tuple[list[Passage], list[str]]:
+    passages = [passage for document in documents for passage in split_passages(document, tables=False)]
+    return passages, list(map(with_headings, passages))
 
 
 def find_signer(
@@ -83,12 +91,13 @@ def find_signer(
     "We have audited", over "/s/ Quill LLP", says who the auditor is, if a model reads it so.
     """
     stems = {word[:KIN_LETTERS] for word in terms(question)}
-    spoken = (
-        (passage, span)
-        for passage in passages
-        for span in passage.spans
-        if _SPEAKER.search(span.text) and stems <= {word[:KIN_LETTERS] for word in terms(span.text)}
-    )
+
+    def statements(passage: Passage) -> list[Span]:
+        spoken = (span for span in passage.spans if _SPEAKER.search(span.text))
+        return [span for span in spoken if stems <= {word[:KIN_LETTERS] for word in terms(span.text)}]
+
+    ranked = rerank(question, list(filter(statements, passages)))
+    spoken = ((passage, span) for passage in ranked for span in statements(passage))
     for passage, span in islice(spoken, PASSAGES):
         document = next(each for each in documents if each.source.id == span.source)
         near = range(max(span.block - 2, 0), min(span.block + SIGNED_WITHIN, len(document.blocks)))

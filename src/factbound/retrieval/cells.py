@@ -28,14 +28,18 @@ from factbound.retrieval.cell_index import (
     year_in,
     year_of,
 )
+from factbound.retrieval.english import is_english
 from factbound.retrieval.relevance import embed, similarity
 
 NAMES_COMPARED, SHORTLIST = 300, 6  # for one question: by the encoder, and then by the entailment model
 SAME_WORD, SAME_NAME = 0.5, 0.7  # cosines
 # Log odds of entailment. A name that adds words to the measure's is hardly ever entailed by it.
 ENTAILED, SURELY_ENTAILED, NOT_RULED_OUT = 1.5, 4, -2.5
+AN_AMOUNT = 2.5
 CENTRAL, MAIN = 0.25, 0.5  # of a table: the share of its numbers that others repeat
 MANY_TABLES = 20
+SYNONYM = 0.8  # the surest that another name can be
+NAME_WEIGHT, TABLE_WEIGHT = 3, 1.5
 CLEAR_LEAD = 0.25  # of the best value's score over the next
 NEUTRAL = {"net", "consolid"}  # they change no measure, unless the question has them
 
@@ -76,7 +80,10 @@ def best_cell(question: str, document: Document, *, periods_back: int = 0, exact
         like == 1 and cell.year in years and index.centrality[cell.span.block] >= MAIN for cell, like in named
     )
     if not (exact or is_settled or _NO_AMOUNT.match(question)):
-        others = _equivalent(measure, years, index)
+        # Nor need it read a name that, even as a synonym, would be clearly behind one of these.
+        best = max((_merit(cell.span, like, index) for cell, like in named if cell.year in years), default=0)
+        least = (best - CLEAR_LEAD - NAME_WEIGHT * SYNONYM) / TABLE_WEIGHT
+        others = _equivalent(measure, years, index, least)
         named += [
             (cell, like - _doubt(name, cell))
             for name, like in others.items()
@@ -93,6 +100,13 @@ def best_cell(question: str, document: Document, *, periods_back: int = 0, exact
         cell = next((each for each in series_of(match.cell, document) if year_of(each) == earlier), None)
         return CellLookup(cell, "" if cell else "Its table has no earlier period.", match.exact)
     return match
+
+
+@lru_cache(1_000)
+def names_amount(measure: str) -> bool:
+    """Whether only a number can answer it, as for "Net income" and not "Auditor". If in doubt, not."""
+    pair = f"The report gives the {plain_label(measure)}.", "The report gives an amount."
+    return is_english(measure) and entail([pair])[0].entailed >= AN_AMOUNT
 
 
 def _doubt(name: str, cell: NamedCell) -> float:
@@ -116,8 +130,11 @@ def _measure(question: str, index: CellIndex) -> str:
     return " ".join(words[telling[0] : telling[-1] + 1]) if telling else " ".join(words)
 
 
-def _equivalent(measure: str, years: Sequence[int], index: CellIndex) -> dict[str, float]:
-    """Other names for the measure, each with how sure that is, below 1."""
+def _equivalent(measure: str, years: Sequence[int], index: CellIndex, least: float) -> dict[str, float]:
+    """Other names for the measure, each with how sure that is, below 1.
+
+    The entailment model reads only those of tables whose centrality is `least` or more.
+    """
     asked, measure = name_terms(measure, index.language), _as_gain(measure)
     weights = {
         name: max(index.centrality[cell.span.block] for cell in dated)
@@ -144,13 +161,19 @@ def _equivalent(measure: str, years: Sequence[int], index: CellIndex) -> dict[st
         plain, language = _as_gain(name), index.language
         if name_terms(plain, language) == asked:
             found[name] = 0.9
-        elif (widening := _odds(plain, measure, language)) >= ENTAILED:
-            narrowing, own = _odds(measure, plain, language), iter(terms(plain, language))
+        elif weights[name] >= least:
+            own = iter(terms(plain, language))
             lengthened = all(term in own for term in terms(measure, language) if term in asked)  # in order
             adds_one = len(name_terms(plain, language) - asked - NEUTRAL) == 1
+            narrowing = _odds(measure, plain, language)  # first, since most names fail it
             if narrowing >= (NOT_RULED_OUT if lengthened else ENTAILED):
-                found[name] = min(0.3 + 0.04 * min(narrowing, widening) + 0.4 * cosines[name], 0.8)
-            elif widening >= SURELY_ENTAILED and adds_one and _is_only_kind(name, measure, weights, index):
+                if (widening := _odds(plain, measure, language)) >= ENTAILED:
+                    found[name] = min(0.3 + 0.04 * min(narrowing, widening) + 0.4 * cosines[name], SYNONYM)
+            elif (
+                adds_one
+                and _is_only_kind(name, measure, weights, index)
+                and _odds(plain, measure, language) >= SURELY_ENTAILED
+            ):
                 found[name] = 0.6
     return found
 
@@ -206,6 +229,10 @@ def _in_period(
     return list(named)
 
 
+def _merit(cell: Span, like: float, index: CellIndex) -> float:
+    return NAME_WEIGHT * like + TABLE_WEIGHT * index.centrality[cell.block]
+
+
 def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellLookup:
     if not named:
         return CellLookup(None, "Its tables give that only for other periods.")
@@ -220,7 +247,7 @@ def _chosen(named: Sequence[tuple[NamedCell, float]], index: CellIndex) -> CellL
         by_value[digits][each.span.id] = each.span, like
 
     def merit(pair: tuple[Span, float]) -> float:
-        return 3 * pair[1] + 1.5 * index.centrality[pair[0].block]
+        return _merit(*pair, index)
 
     def leader(cells: Collection[tuple[Span, float]]) -> tuple[Span, float]:
         kinds = Counter(unit_of(cell) for cell, _ in cells)
