@@ -12,6 +12,7 @@ from factbound.core.errors import MissingExtraError, OutageError, UsageError
 from factbound.core.settings import home
 from factbound.models.local.catalogue import REVISIONS, ModelSpec
 from factbound.runtime.events import Event, progress
+from factbound.runtime.heartbeat import doing
 
 if TYPE_CHECKING:
     import onnx
@@ -62,7 +63,7 @@ def prepared_folder(spec: ModelSpec) -> Path:
         from filelock import FileLock
 
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
+        with doing(f"Downloading and preparing {spec.name}"), FileLock(f"{folder}.lock"):
             if not folder.exists():
                 _prepare(spec, folder)
     return folder

@@ -19,6 +19,7 @@ import numpy as np
 from factbound.core.errors import FactboundError
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.preparing import prepared_folder
+from factbound.runtime.heartbeat import doing
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -87,10 +88,12 @@ class LocalModel:
 def shared(build: Callable[..., Model], *arguments: Any, key: tuple[Any, ...] = ()) -> Model:
     """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
     key = key or (build, *arguments)
-    with _locks.setdefault(key, threading.Lock()):
-        if key not in _models:
-            _models[key] = build(*arguments)
-        model: Model = _models[key]
+    if key not in _models:
+        name = next((each.name for each in arguments if isinstance(each, ModelSpec)), "a local model")
+        with doing(f"Loading {name}"), _locks.setdefault(key, threading.Lock()):
+            if key not in _models:
+                _models[key] = build(*arguments)
+    model: Model = _models[key]
     return model
 
 

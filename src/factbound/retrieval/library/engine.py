@@ -25,6 +25,7 @@ from factbound.retrieval.relevance import relevance
 from factbound.retrieval.search import TextHit, search
 from factbound.runtime.configuration import load_settings
 from factbound.runtime.events import Listener, ignore
+from factbound.runtime.heartbeat import heartbeat
 
 MAX_RESULTS = 10_000
 FIRST_FEW, FAINT = 5, 0.08  # results, and the score that the best of them must have
@@ -108,21 +109,22 @@ class Library:
     ) -> IndexSummary:
         """Take in what was added, changed or deleted under `paths`. What came from elsewhere stays."""
         named = store.settled(paths)
-        found, unread = find_outside(self.folder, named)
-        with writing(self.folder, self.settings, listener, ray) as indexer:
-            indexer.read(named, found, unread)
+        with heartbeat(listener, "Indexing") as heard:
+            found, unread = find_outside(self.folder, named)
+            with writing(self.folder, self.settings, heard, ray) as indexer:
+                indexer.read(named, found, unread)
         return indexer.summary
 
     def add(self, fetched: Iterable[Fetched], listener: Listener = ignore) -> IndexSummary:
         """Take in documents that are already read. One replaces an earlier one of the same location."""
-        with writing(self.folder, self.settings, listener) as indexer:
+        with heartbeat(listener, "Indexing") as heard, writing(self.folder, self.settings, heard) as indexer:
             indexer.add(fetched)
         return indexer.summary
 
     def remove(self, paths: store.Paths, listener: Listener = ignore) -> IndexSummary:
         """Drop all that was indexed from under `paths`, which need not exist any more."""
         connect(self.folder).close()
-        with writing(self.folder, self.settings, listener) as indexer:
+        with heartbeat(listener, "Removing") as heard, writing(self.folder, self.settings, heard) as indexer:
             indexer.forget(store.settled(paths))
         return indexer.summary
 
