@@ -93,6 +93,25 @@ def test_a_statement_does_not_stand_under_the_auditors_report():
     ]
 
 
+@pytest.mark.parametrize(("heading", "path"), [("COVID-19", ()), ("REGIONS", ("REGIONS",))])
+def test_capitals_raise_a_heading_unless_they_are_its_usual_spelling(heading, path):
+    text = f"{PROSE} Fewer travelled while COVID-19 spread."
+    document = read(typeset(f"*{heading}*\n\n{text}\n\n*Journeys by rail*\n\n{PROSE}"))
+    assert document.blocks[-1].headings == (*path, "Journeys by rail")
+
+
+def test_a_page_that_lists_the_headings_is_never_quoted_but_other_numbered_lines_are():
+    titles = [f"Journeys by {mode}" for mode in ("rail", "road", "air", "sea", "bicycle")]
+    contents = "\n\n".join(f"{title} #h(1fr) {page}" for page, title in enumerate(titles, 2))
+    sections = "\n#pagebreak()\n".join(f"= {title}\n{PROSE}" for title in titles)
+    rooms = "\n\n".join(
+        f"The office for {title.lower()} is in room {room}" for room, title in enumerate(titles)
+    )
+    document = read(typeset(f"{contents}\n#pagebreak()\n{sections}\n#pagebreak()\n{rooms}"))
+    assert {block.page for block in document.blocks if block.furniture} == {1}
+    assert all(block.furniture for block in document.blocks if block.page == 1)
+
+
 def test_a_heading_in_a_panel_heads_only_the_panel():
     text = f"{PROSE} {PROSE}"
     panel = f"#block(fill: silver, inset: 1cm)[*How we asked*\n\n{text}]"

@@ -86,11 +86,14 @@ _IMPRINT = re.compile(
     r"Copyright (?:\(c\) )?\d{4}|.{0,200}?(?:All rights reserved|retain copyright|"
     r"This work is licensed under)"
 )
+_PAGE_NUMBER = re.compile(r" (?:[A-Z]-)?\d{1,4}(?: |$)")
+_MIN_CONTENTS = 5  # entries
 _LINKED_SHARE = 0.7
 _PROSE_LENGTH = 400
 
 
 def mark_furniture(blocks: list[RawBlock]) -> None:
+    _mark_contents(blocks)
     for outline, group in groupby(blocks, key=lambda block: block.outline):
         section = list(group)
         *outer, own = [_heading_kind(text) for _, text in outline] or [None]
@@ -109,6 +112,22 @@ def mark_furniture(blocks: list[RawBlock]) -> None:
             for block in takewhile(lambda block: not block.text.endswith((".", "。")), section):
                 block.furniture = True
         _mark_single_blocks(section)
+
+
+def _mark_contents(blocks: list[RawBlock]) -> None:
+    """Whatever its heading, a page that lists the document's own headings with numbers is its contents."""
+    headings = {_ending(text) for outline in {block.outline for block in blocks} for _, text in outline}
+    for page, group in groupby(blocks, key=lambda block: block.page):
+        paged = [each for each in group if page and each.kind == "paragraph" and each.text[-1:].isdecimal()]
+        titles = [title for block in paged for title in _PAGE_NUMBER.split(block.text)[:-1]]
+        if sum(_ending(title) in headings for title in titles) >= max(_MIN_CONTENTS, len(titles) / 2):
+            for block in paged:
+                block.furniture = True
+
+
+def _ending(title: str) -> tuple[str, ...]:
+    """Its last two words, since a heading and its entry are often numbered differently."""
+    return tuple(re.findall(r"[^\W\d]+", title.lower())[-2:])
 
 
 def _mostly_entries(section: list[RawBlock]) -> bool:

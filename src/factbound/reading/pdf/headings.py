@@ -15,7 +15,9 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 _FULL_STOP = re.compile(r"(?<!\.[A-Z])\.$")  # not that of "U.S."
 _MAX_TITLE_LENGTH = 250
 _MAX_HEADING_LENGTH = 200
-_NUMBERED = re.compile(r"(?:\d{1,2}|[A-Z](?=\.\d)|(?i:note) \d{1,2})((?:\.\d{1,2})*)\.?[ :–—-]+[A-Z]")
+_NUMBERED = re.compile(
+    r"(?:\d{1,2}|[A-Z](?=\.\d)|(?i:note) \d{1,2})((?:\.\d{1,2})*)\.?(?:[ :–—-]+[A-Z]|[A-Z][a-z]{3})"
+)
 _SMALL_CAPITALS = re.compile(r"(?:[IVX]+\.|\d\.?) [A-Z][A-Z ,&-]{3,}|REFERENCES|ABSTRACT")
 _NO_DIVISION, _NO_NUMBER = 3, 9
 
@@ -79,6 +81,9 @@ class Outline:
 
     def __init__(self, pages: list[tuple[Page, list[Region]]], body: float) -> None:
         self._body = body
+        self._prose = " ".join(
+            line.text for page, _ in pages for line in page.lines if not line.text.isupper()
+        )
         found = [pair for page, own in pages for pair in self._headings(page, own)]
         # Headings that are numbered alike rank alike, even where one of them is all capitals.
         usual = Counter(style for region, style in found if _NUMBERED.match(region.text)).most_common()
@@ -125,7 +130,13 @@ class Outline:
             return
         for region in texts:
             if _reads_as_heading(region) and self._stands_out(region, texts):
-                yield region, _style(region, page, self._body)
+                yield region, _style(region, page, self._body, self._is_set_in_capitals(region.text))
+
+    def _is_set_in_capitals(self, text: str) -> bool:
+        """Not so a name that the prose writes in capitals too, such as "COVID-19"."""
+        if not text.isupper() or " " in text:
+            return text.isupper()
+        return self._prose.count(f" {text} ") <= self._prose.count(f" {text.capitalize()} ")
 
     def _stands_out(self, region: Region, others: list[Region]) -> bool:
         line, text = region.lines[0], region.text
@@ -197,7 +208,7 @@ def _is_under(paragraph: Region, heading: Region) -> bool:
     return is_text and 0 <= gap < first.size * 2.5 and paragraph.box.shares_columns(heading.box)
 
 
-def _style(region: Region, page: Page, body: float) -> HeadingStyle:
+def _style(region: Region, page: Page, body: float, in_capitals: bool) -> HeadingStyle:
     line, text = region.lines[0], region.text
     size = -round(line.size if abs(line.size - body) > body * 0.08 else body)
     if division := DIVISION.match(text):
@@ -208,4 +219,4 @@ def _style(region: Region, page: Page, body: float) -> HeadingStyle:
     )
     weight = 0 if line.face == "bold" and "ital" not in line.font.lower() else 1 if line.face == "bold" else 2
     depth = numbered[1].count(".") + 1 if numbered else 1 if line.size > body * 1.08 else _NO_NUMBER
-    return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not text.isupper(), weight, bool(numbered))
+    return HeadingStyle(size, _NO_DIVISION, not is_centred, depth, not in_capitals, weight, bool(numbered))

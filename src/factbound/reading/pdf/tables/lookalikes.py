@@ -15,7 +15,8 @@ _MARKER = re.compile(r"[^\w\s]+|\[\w+\]|\(?\w{1,4}[.)]|[A-Z]?\.?\d[\d.]*|[a-zA-Z
 _ITEM = re.compile(r"\(\w{1,4}\)|[•◦▪●■]")
 _CODE = re.compile(r"[={}\x01\x03-\x1f]|;$|^[¹²³],|^\[\w+\]$")
 _PAGE = re.compile(r"(?:[A-Z]{1,2}-)?(\d{1,4})")
-_PAGE_HEADING = re.compile(r"(?i)(?:\bpage|\bcontents|\bseite|página|页)(?: no\.?| number)?$")
+# The first entry's number may have been taken for part of the heading.
+_PAGE_HEADING = re.compile(r"(?i)(?:\bpage|\bcontents|\bseite|página|页)(?: no\.?| number)?(?: \d{1,3})?$")
 _MAX_CELL_LENGTH = 2500
 
 
