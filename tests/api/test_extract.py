@@ -180,3 +180,13 @@ def test_a_quarter_or_a_like_name_does_not_stand_for_the_years_measure(tmp_path)
 def test_a_sum_is_as_exact_as_its_terms(formula, text):
     operands = [computed_value(amount, 1e6, 1e6, "$") for amount in (-64e6, 12e6)]
     assert worked(formula, operands).text == text
+
+
+def test_words_about_an_amount_are_not_its_value(tmp_path):
+    (notes := tmp_path / "notes.md").write_text(
+        "# Alder Foods\n\nInterest expense is the cost of our bank loans.\n\n"
+        "Capital expenditures were $48 million.\n\nOur auditor is Quill LLP.\n",
+        "utf-8",
+    )
+    (row,) = factbound.extract(["Interest expense", "Capital expenditures", "Auditor"], docs=notes).rows
+    assert [cell.text for cell in row.cells] == ["not found", "$48 million", "Quill LLP"]
