@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from factbound.retrieval.answers import find_answer, missing_words
 from factbound.retrieval.documents import search_documents
 from factbound.retrieval.relevance import BEARS_ON
 from factbound.retrieval.scope import Identities, years_in
+from factbound.retrieval.search import FIRST_ROUND, SECOND_ROUND
 
 FILLER = [f"The ferry to island {number} leaves at noon from the north pier." for number in range(100, 114)]
 
@@ -119,3 +121,18 @@ def test_the_reranker_stops_once_it_is_sure_of_enough_passages(query, stops, mon
     monkeypatch.setattr(model, "score", lambda query, texts: read.extend(texts) or score(query, texts))
     assert len(search_documents(documents, query, 3)) == 3
     assert (len(read) < len(FILLER)) == stops
+
+
+@pytest.mark.parametrize(("answers", "k", "most"), [(4, 5, 24), (4, 20, 24), (4, 40, 40), (3, 5, None)])
+def test_an_answered_query_has_fewer_passages_read_and_still_gets_k(answers, k, most, monkeypatch):
+    documents = [read_text(f"The ferry to island {number} leaves at noon.") for number in range(100, 160)]
+    read = []
+
+    def relevance(_, texts):
+        start = len(read)
+        read.extend(texts)
+        return np.array([0.6 if place < answers else 0.1 for place in range(start, len(read))])
+
+    monkeypatch.setattr("factbound.retrieval.search.relevance", relevance)
+    assert len(search_documents(documents, "When does the ferry leave?", k)) == k
+    assert len(read) <= most if most else len(read) >= FIRST_ROUND + SECOND_ROUND

@@ -21,12 +21,15 @@ from factbound.retrieval.corpus import IndexedPassage, Passage
 from factbound.retrieval.english import is_english
 from factbound.retrieval.keywords import KeywordIndex, Weights, language_shares
 from factbound.retrieval.passages import BAR, with_headings, without_instructions
-from factbound.retrieval.relevance import BEARS_ON, best_first, relevance, similarity
+from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, relevance, similarity
 from factbound.retrieval.scope import Identities
 from factbound.retrieval.structure import ALONE, BESIDE_RERANKER, DocumentIndex, Signals, names_table
 
 FIRST_ROUND, KEYWORD_ROUND, SECOND_ROUND = 24, 8, 10  # passages that the reranker reads
-BATCH = 8  # that it reads before it asks whether there are enough
+BATCH = 4  # that it reads before it asks whether there are enough
+ENOUGH_SURE = 8
+# Once this many passages answer, and this share of the first round is read, each round reads one batch.
+ENOUGH_ANSWERS, LEAST_SHARE = 4, 2 / 3
 POOL, A_HEADING = 5, 3
 FEEDBACK_PASSAGES, FEEDBACK_TERMS = 5, 12
 MAX_EMBEDDED = 400
@@ -149,7 +152,10 @@ def search(index: PassageIndex, query: str, k: int) -> list[TextHit]:
     if not structured or len(found.hits) < k or k > SECOND_ROUND:
         count = max(SECOND_ROUND, k - len(found.hits), k // 2)
         expanded = _expanded(index, query, found.hits[:FEEDBACK_PASSAGES])
-        found.consider(index.matching(expanded, len(found.hits) + POOL * count), count, leaders=count // 3)
+        more = index.matching(expanded, len(found.hits) + POOL * count)
+        found.consider(more, count, leaders=count // 3, least=k)
+    if len(found.hits) < k:
+        found.consider(first, k - len(found.hits), least=k)
     found.credit_named_tables()
     best = found.ranked()
     good = [hit for hit in best if hit.score >= max(BEARS_ON, best[0].score / 2)]
@@ -163,7 +169,8 @@ class _Candidates:
     """The passages that the reranker has read for one query."""
 
     def __init__(self, index: PassageIndex, query: str, k: int) -> None:
-        self._index, self._query, self._wanted = index, query, max(k, BATCH)
+        self._index, self._query, self._wanted = index, query, max(k, ENOUGH_SURE)
+        self._least = LEAST_SHARE * max(FIRST_ROUND, k)
         self.scope = index.identities.scope(query)
         self.hits: list[TextHit] = []  # best first
         self.long_documents: set[str] = set()
@@ -174,11 +181,10 @@ class _Candidates:
     def sure(self) -> bool:
         return bool(self.hits) and self.hits[0].score >= SURE
 
-    @property
-    def enough(self) -> bool:
-        """Sure hits, from several documents. Within a long one, structure must choose among many."""
-        sure = Counter(hit.passage.source for hit in self.hits if hit.score >= SURE)
-        return not self.long_documents and sum(min(n, A_HEADING) for n in sure.values()) >= self._wanted
+    def _has(self, count: int, score: float) -> bool:
+        """Hits of that score, from several documents. Within a long one, structure must choose among many."""
+        found = Counter(hit.passage.source for hit in self.hits if hit.score >= score)
+        return not self.long_documents and sum(min(n, A_HEADING) for n in found.values()) >= count
 
     def by_structure(self, first: Sequence[TextHit]) -> list[TextHit]:
         """The passages of the likeliest long documents, best first, with each named subject's in turn."""
@@ -206,18 +212,26 @@ class _Candidates:
         odds = signals @ ALONE - self.scope.losses.get(source, 0)
         return list(map(TextHit, document.passages, odds.tolist()))
 
-    def consider(self, hits: Sequence[TextHit], count: int, leaders: int | None = None) -> None:
-        """Has the reranker read up to `count` more hits. Those of the wrong company or year come last."""
+    def consider(
+        self, hits: Sequence[TextHit], count: int, leaders: int | None = None, least: int = 0
+    ) -> None:
+        """Has the reranker read up to `count` more hits. Those of the wrong company or year come last.
+
+        If the query is answered, it stops early, though not before it has `least` hits in all.
+        """
         seen = {hit.passage.identity for hit in self.hits}
         unseen = {hit.passage.identity: None for hit in hits if hit.passage.identity not in seen}
         new = [hit for hit in hits if unseen.pop(hit.passage.identity, True) is None]
         new.sort(key=lambda hit: self.scope.is_wrong(hit.passage))
         chosen = _varied(new, count, leaders=leaders) if leaders is not None else new[:count]
-        while chosen and not self.enough:
-            batch, chosen = chosen[:BATCH], chosen[BATCH:]
+        size = count if self.long_documents else BATCH
+        while chosen and not self._has(self._wanted, SURE):
+            batch, chosen = chosen[:size], chosen[size:]
             for named in (True, False):
                 passages = [hit.passage for hit in batch if (hit.passage.source in self.scope.named) == named]
                 self.hits += map(TextHit, passages, self._scores(passages, named).tolist())
+            if len(self.hits) >= max(self._least, least) and self._has(ENOUGH_ANSWERS, ANSWERS):
+                break
         self.hits.sort(key=lambda hit: -hit.score)
 
     def _scores(self, passages: Sequence[IndexedPassage], named: bool) -> np.ndarray:
