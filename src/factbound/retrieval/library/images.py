@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from factbound.core.errors import UnreadableError
+from factbound.models.prompts import clip
 from factbound.retrieval.keywords import KeywordIndex
 from factbound.retrieval.library.contents import Contents, StoredPicture
 from factbound.retrieval.library.database import Database
@@ -27,6 +28,7 @@ from factbound.runtime.events import Event, Listener
 
 BATCH = 16
 FEW_MATCHES, NEAREST_PASSAGES = 12, 5
+OPENING_TOKENS = 70  # of a description that is embedded for a query. More finds no more pictures.
 
 # Each distinct picture's features, by the id of one of its rows.
 Features = Callable[[], Mapping[int, bytes]]
@@ -72,9 +74,10 @@ class ImageSearch:
         def cosines(rows: Sequence[int]) -> np.ndarray:
             shown.update(self._contents.pictures(row for row in rows if row not in shown))
             vectors = self._contents.description_vectors(shown[row].id for row in rows if row in shown)
-            return similarity(
-                query, [shown[row].description if row in shown else "" for row in rows], vectors
-            )
+            texts = [shown[row].description if row in shown else "" for row in rows]
+            if self._on_demand:
+                texts = [clip(text, OPENING_TOKENS) for text in texts]
+            return similarity(query, texts, vectors)
 
         ranked = rank_pictures(query, keywords, cosines, index, k)
         return _once_each(FoundPicture(shown[row], score) for row, score in ranked if row in shown)
