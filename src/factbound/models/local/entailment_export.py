@@ -1,8 +1,9 @@
 """Writes the entailment models' missing graphs: python -m factbound.models.local.entailment_export
 
 Each is DeBERTa-v3 for one unpadded pair, with three savings. The projections of relative positions are
-constants, which ONNX Runtime works out once. The last layer is finished for the first token alone. And every
-token is scaled by its own largest activation, which keeps plain int8 accurate despite DeBERTa's outliers.
+constants, which ONNX Runtime works out once, and a pair meets only those within its length. The last layer is
+finished for the first token alone. And every token is scaled by its own largest activation, which keeps plain
+int8 accurate despite DeBERTa's outliers.
 """
 
 from typing import Any
@@ -33,11 +34,13 @@ class _Deberta(torch.nn.Module):
         body, count = self.model.deberta, input_ids.shape[1]
         places = torch.arange(count)
         distance = places[:, None] - places[None, :] + MAX_TOKENS - 1
-        buckets = self.buckets[distance].expand(self.heads, count, count)
+        reach = torch.sym_min(count, self.span)
+        near = slice(self.span - reach, self.span + reach)
+        buckets = (self.buckets[distance] - near.start).expand(self.heads, count, count)
         positions = body.encoder.LayerNorm(body.encoder.rel_embeddings.weight)
         states = body.embeddings.LayerNorm(body.embeddings.word_embeddings(input_ids))[0]
         for number, layer in enumerate(body.encoder.layer, 1):
-            mixed = self._attend(layer.attention.self, states, positions, buckets)
+            mixed = self._attend(layer.attention.self, states, positions, near, buckets)
             if number == len(body.encoder.layer):
                 mixed, states = mixed[:1], states[:1]
             after, out = layer.attention.output, layer.output
@@ -50,14 +53,14 @@ class _Deberta(torch.nn.Module):
         return torch.cat([logits, claim.reshape(1, -1)], 1)
 
     def _attend(
-        self, layer: Any, states: torch.Tensor, positions: torch.Tensor, buckets: torch.Tensor
+        self, layer: Any, states: torch.Tensor, positions: torch.Tensor, near: slice, buckets: torch.Tensor
     ) -> torch.Tensor:
         def by_head(values: torch.Tensor) -> torch.Tensor:
             return values.reshape(values.shape[0], self.heads, -1).transpose(0, 1)
 
         query, key, value = map(by_head, _project(states, layer.query_proj, layer.key_proj, layer.value_proj))
-        to_position = query @ by_head(layer.key_proj(positions)).transpose(1, 2)
-        from_position = key @ by_head(layer.query_proj(positions)).transpose(1, 2)
+        to_position = query @ by_head(layer.key_proj(positions))[:, near].transpose(1, 2)
+        from_position = key @ by_head(layer.query_proj(positions))[:, near].transpose(1, 2)
         scores = query @ key.transpose(1, 2) + to_position.gather(2, buckets)
         scores = scores + from_position.gather(2, buckets.transpose(1, 2)).transpose(1, 2)
         weights = torch.softmax(scores / (3 * query.shape[-1]) ** 0.5, -1)

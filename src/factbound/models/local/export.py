@@ -170,9 +170,16 @@ def _use_fused_operators(model: Any) -> None:
 
 
 def _finish_first_token_only(model: Any) -> None:
-    """Nothing reads the other tokens after the last attention, which spares most of a layer."""
-    last = model.base_model.encoder.layer[-1].attention.output
-    last.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
+    """The last layer needs only the keys and values of the other tokens, which spares most of it."""
+    last = model.base_model.encoder.layer[-1].attention
+    own = last.self
+
+    def attend(states: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, None]:
+        parts = [own.query(states[:, :1]), own.key(states), own.value(states)]
+        return _fused_attention(parts, own.num_attention_heads), None
+
+    own.forward = attend
+    last.output.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
 
 def linear(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
@@ -191,17 +198,21 @@ def _linear(layer: torch.nn.Linear, values: torch.Tensor) -> torch.Tensor:
 def _attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, **_: Any
 ) -> tuple[torch.Tensor, None]:
-    _batch, heads, tokens, width = query.shape
+    _batch, heads, _tokens, width = query.shape
     merged = [part.transpose(1, 2).reshape(1, -1, heads * width) for part in (query, key, value)]
-    output = torch.onnx.ops.symbolic(
+    return _fused_attention(merged, heads), None
+
+
+def _fused_attention(parts: list[torch.Tensor], heads: int) -> torch.Tensor:
+    """`parts` are the queries, keys and values, with the heads side by side."""
+    return torch.onnx.ops.symbolic(
         "com.microsoft::MultiHeadAttention",
-        merged,
+        parts,
         {"num_heads": heads},
-        dtype=query.dtype,
-        shape=(1, tokens, heads * width),
+        dtype=parts[0].dtype,
+        shape=parts[0].shape,
         version=1,
     )
-    return output, None
 
 
 def _remove_weights(graph: onnx.ModelProto, checkpoint: Path) -> None:
