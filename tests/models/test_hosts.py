@@ -7,13 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.api.doctor import _served
-from factbound.core.errors import OutageError
+from factbound.core.errors import OutageError, UsageError
 from factbound.core.settings import ModelSettings
+from factbound.evals.trial import Trial
 from factbound.models import connection
 from factbound.models.chat import ChatModel
 from factbound.models.hosts import endpoint_of, ollama_url
 from factbound.models.local.catalogue import GRAPHS, REVISIONS
-from factbound.runtime.configuration import load_settings
+from factbound.runtime.configuration import load_settings, with_model
 from factbound.runtime.run import Run
 from tests.models.test_servers import HELLO, Count, say, served
 from tests.support import hosted
@@ -51,6 +52,68 @@ def test_a_name_finds_its_host_and_only_that_hosts_key(keys, name, address, host
 def test_no_name_sends_openais_key_to_another_host(name, family):
     endpoint = endpoint_of(ModelSettings(name=family + name, api_key="sk-secret"))
     assert not endpoint.key or endpoint.base_url == "https://api.openai.com/v1"
+
+
+@pytest.mark.parametrize(
+    ("key", "address", "paired", "is_sent"),
+    [
+        ("sk-proj-abc", None, "", True),
+        ("sk-proj-abc", "https://api.openai.com/v1", "", True),
+        ("sk-proj-abc", "localhost:11434", "", False),
+        ("sk-abcT3BlbkFJdef", "https://gateway.example", "", False),
+        ("sk-svcacct-abc", "https://openrouter.ai/api/v1", "", False),
+        ("sk-proj-abc", "http://api.openai.com/v1", "", False),
+        ("sk-proj-abc", "https://gateway.example", "https://gateway.example/v1/", True),
+        ("sk-proj-abc", None, "https://gateway.example", True),
+        ("sk-proj-abc", "https://other.example", "https://gateway.example", False),
+        ("sk-0123456789abcdef", "https://gateway.example", "", True),
+        ("sk-ant-api03-abc", "https://api.anthropic.com/v1", "", True),
+        ("sk-ant-api03-abc", None, "", False),
+        ("sk-or-v1-abc", "https://openrouter.ai/api/v1", "", True),
+        ("sk-or-v1-abc", "https://gateway.example", "", False),
+    ],
+)
+def test_a_key_goes_to_its_issuer_or_the_server_it_was_paired_with(
+    monkeypatch, key, address, paired, is_sent
+):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("OPENAI_BASE_URL", paired)
+    at_once = load_settings(model={"name": "gpt-5", "base_url": address})
+    later = with_model(load_settings(), "gpt-5", address)
+    assert endpoint_of(at_once.model_for("judge")).key == (key if is_sent else "")
+    assert endpoint_of(later.model).key == (key if is_sent else "")
+
+
+def test_a_key_that_is_given_beside_an_address_is_sent_there(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-proj-abc")
+    (file := tmp_path / "own.toml").write_text(f'[model]\nbase_url = "gateway"\napi_key = "{key}"')
+    for settings in (load_settings(file), load_settings(model={"base_url": "gateway", "api_key": key})):
+        assert endpoint_of(settings.model).key == key
+
+
+def test_no_other_endpoint_gets_openais_key(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-proj-abc")
+    other = {"name": "other", "base_url": "http://127.0.0.1:1"}
+    settings = load_settings(model={"name": "gpt-5"}, roles={"vision": other}, visuals={"images": other})
+    trials = [
+        Trial(out=tmp_path, settings=settings, judge="other", judge_url="127.0.0.1:1"),
+        Trial(out=tmp_path, settings=load_settings(model=other), judge="other"),
+    ]
+    models = [settings.model_for("vision"), settings.visuals.images, *map(Trial.judge_settings, trials)]
+    assert [endpoint_of(model).key for model in models] == [""] * 4
+
+
+async def test_a_server_that_wants_the_withheld_key_says_how_to_give_it(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-proj-abc")
+    with (
+        ChatServer([401]) as server,
+        pytest.raises(UsageError, match=f"not sent.*OPENAI_BASE_URL={server.url}"),
+    ):
+        async with ChatModel(
+            load_settings(model={"name": "m", "base_url": server.url}).model, Run()
+        ) as model:
+            await say(model)
+    assert "sk-proj" not in str(server.requests[0].headers)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,10 @@ class SettingsGroup(BaseModel, extra="forbid"):
 Role = Literal["planner", "researcher", "writer", "judge", "vision", "agent", "expert"]
 
 
+class UnpairedKey(SecretStr):
+    """A key that was set with no address beside it, and so may not be meant for the server in use."""
+
+
 class ModelSettings(SettingsGroup):
     name: str | None = None
     base_url: str | None = None
@@ -97,7 +101,7 @@ class LibrarySettings(SettingsGroup):
     # A model's name or folder. Unset, a library keeps the one it has, or chooses by its languages.
     encoder: str | None = Field(None, min_length=1)
     encoder_url: str | None = None  # an OpenAI-compatible embedding server that has the encoder
-    encoder_key: SecretStr | None = None
+    encoder_key: SecretStr | None = Field(default=None, exclude=True)
     rerank: bool = False
     # Without it, a text finds pictures by their words only. Unset: as last time, or else true.
     look_at_pictures: bool | None = None

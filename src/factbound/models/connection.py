@@ -30,7 +30,7 @@ class Connection:
         if not settings.name:
             raise UsageError("No model is named. Give --model, or set FACTBOUND_MODEL.")
         self.name = settings.name
-        self.base_url, self._key, self._key_variable = endpoint_of(settings)
+        self.base_url, self._key, self._key_variable, self._withheld = endpoint_of(settings)
         self.served_models: list[str] = []
         self._settings, self._notice = settings, notice
         self._failures = 0  # since the last usable reply
@@ -53,6 +53,8 @@ class Connection:
 
     @property
     def _key_help(self) -> str:
+        if self._withheld:
+            return self._withheld
         if self._key_variable != ANY_SERVER_KEY or os.environ.get(ANY_SERVER_KEY, "").strip() in (
             "",
             self._key,

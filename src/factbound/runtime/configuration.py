@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
-from factbound.core.settings import ModelSettings, Settings
+from factbound.core.settings import ModelSettings, Settings, UnpairedKey
 
 SettingChanges = Mapping[str, Mapping[str, Any]]  # settings by group: {"budget": {"tokens": 1_000_000}}
 
@@ -34,6 +34,8 @@ def load_settings(file: str | Path | None = None, **groups: Mapping[str, Any]) -
     environment = {key: os.environ.get(variable) or None for key, variable in MODEL_VARIABLES.items()}
     settings = _validated(_overlaid(_overlaid(tables, {"model": environment}), groups))
     if not groups.get("model", {}).get("api_key"):
+        if key := settings.model.api_key:
+            settings.model.api_key = UnpairedKey(key.get_secret_value())
         _keep_filed_key_to_its_server(settings.model, tables.get("model", {}), environment)
     return settings
 
