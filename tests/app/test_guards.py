@@ -1,10 +1,15 @@
+import os
+import socket
+import struct
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from starlette.datastructures import Headers
 
 from factbound.app.cli import main
-from factbound.app.server import guard, uploads
+from factbound.app.server import guard, peers, uploads
 from factbound.app.server.guard import Access
 from factbound.core.errors import UsageError
 from tests.support.running import VOLCANO
@@ -47,6 +52,44 @@ def test_any_other_address_needs_a_token(given):
     assert status(access, host="192.0.2.1:8000") == 401
     assert status(access, host="192.0.2.1:8000", authorization=f"Bearer {TOKEN}") == 200
     assert status(access, host="other.example", authorization=f"Bearer {TOKEN}") == 400
+
+
+only_linux = pytest.mark.skipif(not peers._kernel_tells(), reason="the system doesn't say whose a socket is")
+
+
+@only_linux
+def test_without_a_token_only_the_own_account_is_served(client, tmp_path, docs, monkeypatch):
+    assert client.get("/api/runs").status_code == 200
+    monkeypatch.setattr(peers, "own_accounts", lambda: {os.geteuid() + 1})
+    for path in ("/", "/api/runs", "/retrieve"):
+        refused = client.get(path)
+        assert refused.status_code == 403 and "FACTBOUND_TOKEN" in refused.text
+    with serving(tmp_path / "shared", docs=[docs], token=TOKEN) as other:
+        assert other.get("/api/runs", auth=("any", TOKEN)).status_code == 200
+    monkeypatch.setattr(peers, "_kernel_tells", lambda: False)
+    assert client.get("/api/runs").status_code == 200
+
+
+@only_linux
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_a_connection_is_the_owners_only_while_it_is_held(host, is_reset):
+    try:
+        listening = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError:
+        pytest.skip("no IPv6")
+    caller = socket.create_connection(listening.getsockname()[:2])
+    with listening, caller, listening.accept()[0] as accepted:
+        ends = accepted.getpeername()[:2], accepted.getsockname()[:2]
+        assert peers.is_from_own_account(*ends)
+        if os.geteuid() == 0:
+            os.fchown(caller.fileno(), 54321, -1)
+            assert not peers.is_from_own_account(*ends)
+        caller.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", is_reset, 0))
+        caller.close()
+        with suppress(ConnectionResetError):
+            accepted.recv(1)
+        assert not peers.is_from_own_account(*ends)
 
 
 def test_the_command_refuses_before_it_listens(monkeypatch, docs, capsys):

@@ -1,4 +1,4 @@
-"""Serve the web page and the HTTP API, by default to this machine only.
+"""Serve the web page and the HTTP API, by default to your account on this machine only.
 
 Requests choose among the sources and models named here. Any other --host needs FACTBOUND_TOKEN.
 """
@@ -49,7 +49,13 @@ def run(arguments: Namespace) -> int:
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"Serving on http://{shown}:{listening.getsockname()[1]}", file=sys.stderr, flush=True)
     sys.setswitchinterval(SWITCH_SECONDS)
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=1)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=1,
+        proxy_headers=bool(access.token),  # without one, the guard needs the connection's own address
+    )
     # An open tab's stream of events is cancelled at shutdown, which is no error.
     server = uvicorn.Server(config)
     logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)

@@ -14,12 +14,14 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from factbound.app.server.peers import is_from_own_account
 from factbound.core.errors import UsageError
 
 TOKEN_VARIABLE = "FACTBOUND_TOKEN"
 SHORTEST_TOKEN = 16
 JSON_BYTES, UPLOAD_BYTES = 10_000_000, 500_000_000
 UPLOADS = "/api/uploads"
+OTHER_ACCOUNT = f"Only the account that started this server may call it. To share it, set {TOKEN_VARIABLE}."
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Guard:
         if scope["type"] == "http":
             headers = Headers(scope=scope)
             refusal = self._access.refusal(headers)
+            if not (refusal or self._access.token or _is_owners(scope)):
+                refusal = 403, OTHER_ACCOUNT
             if not refusal and scope["path"].startswith("/api/"):  # /retrieve has a limit of its own
                 limit = UPLOAD_BYTES if scope["path"] == UPLOADS else JSON_BYTES
                 app = RequestBodyLimitMiddleware(app, limit)
@@ -81,6 +85,12 @@ class Guard:
                 challenge = {"WWW-Authenticate": 'Basic realm="Factbound"'} if refusal[0] == 401 else None
                 app = JSONResponse({"detail": refusal[1]}, refusal[0], challenge)
         await app(scope, receive, send)
+
+
+def _is_owners(scope: Scope) -> bool:
+    """A request with no port at the server's end was made within this process."""
+    client, server = scope.get("client"), scope.get("server")
+    return not (client and server and server[1]) or is_from_own_account(client, server)
 
 
 def _credential(headers: Headers) -> bytes:
