@@ -36,6 +36,7 @@ from factbound.runtime.configuration import (
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.extensions import Extensions, extensible, supplied
 from factbound.runtime.heartbeat import with_heartbeat
+from factbound.runtime.permissions import keep_private
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
     PLAN,
@@ -107,7 +108,7 @@ async def report_async(
         raise UsageError("The plan has no sections.")
     folder = Path(out).expanduser() if out else new_folder(REPORTS, question)
     require_unused(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    keep_private(folder)
     request = Request(question=question, report=settings.report, planned=plan is not None)
     return await _run(folder, request, setup, settings, plan, listener)
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from factbound.core.errors import UsageError
-from factbound.core.settings import ReportSettings, Settings, home
+from factbound.core.settings import ReportSettings, Settings
+from factbound.runtime.permissions import cache_folder
 from factbound.runtime.run_folder import REQUEST, load, write_whole
 
 MAX_QUESTION_CHARACTERS = 20_000
@@ -85,4 +86,4 @@ def forget_setup(folder: Path) -> None:
 
 
 def _setup_path(request: Request) -> Path:
-    return home() / "setups" / f"{request.id}.json"
+    return cache_folder("setups") / f"{request.id}.json"

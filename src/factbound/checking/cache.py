@@ -9,6 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from factbound.runtime.permissions import make_private
+
 
 def key_of(*question: object) -> str:
     return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
@@ -40,6 +42,7 @@ class AnswerCache:
             return []
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
+            make_private(self._file)
             with closing(sqlite3.connect(self._file, timeout=30)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, answer TEXT)")
                 return database.execute(statement, [values]).fetchall()

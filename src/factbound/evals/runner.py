@@ -14,6 +14,7 @@ from factbound.evals.page import summary_page
 from factbound.evals.results import Attempt, EvaluationSetup, Marks, Metric, Score, Summary, Task, TaskResult
 from factbound.runtime.concurrency import each
 from factbound.runtime.journal import JOURNAL_FILE, digest
+from factbound.runtime.permissions import keep_private
 from factbound.runtime.run import Run, total
 from factbound.runtime.run_folder import load, write_whole
 
@@ -69,6 +70,7 @@ class Evaluation:
             return
         if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
             raise UsageError(f"{self.folder} holds something else. Name an empty or new folder.")
+        keep_private(self.folder)
         self._write_setup()
 
     def _require_own_setup(self) -> None:

@@ -36,6 +36,7 @@ from factbound.render.source_pages import (
     crops,
     evidence_boxes,
     picture_boxes,
+    shows_withdrawn,
 )
 from factbound.render.templating import asset, direction, environment
 from factbound.render.text import printable, space_after, split_at_names
@@ -148,12 +149,15 @@ class HtmlPage:
     def crops(self) -> tuple[list[Strip], dict[object, Crop]]:
         """Of the cells and figures that cards cite in a PDF, by the card's number and the block."""
         wanted: dict[object, MarkedPage] = {}
+        locations = {source.id: source.location for source in self.article.report.sources}
         read, document = cache(Path.read_bytes), cache(partial(load_document, self.folder))
         for card in sorted(self.cards, key=lambda card: not card.opened):
             shown, _ = citations.bearing_first(card.claim, card.evidence, self.article.claims)
             for found in citations.excerpts(shown):
                 source, page = found.first.source, found.first.page
                 if not ((found.cells or card.figure) and page and (stored := self._stored(source, "pdf"))):
+                    continue
+                if shows_withdrawn(page, locations.get(source, ""), self.article.report.unread):
                     continue
                 with suppress(UnreadableError, UsageError, LookupError):  # the card still has the words
                     pdf, block = read(self.folder / stored), _block_of(card.figure)

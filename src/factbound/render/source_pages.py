@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from factbound.core.claims import Evidence
-from factbound.core.documents import Box
+from factbound.core.documents import Box, Unread
 from factbound.core.errors import UnreadableError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ ABOVE, BELOW = 0.17, 0.05  # shown around a highlight, as fractions of the page:
 OPENING_LETTERS = 30  # by which a sentence is found that runs on to the next page
 ROW_LETTERS = 250  # the farthest that a cell may be from its row's name
 _GRID = 10_000
+_WITHDRAWN = re.compile(r"pages? ([\d, ]+)(and \d+ more)?: (?:struck text|comments) left out")
 
 
 class Strip(NamedTuple):
@@ -141,6 +142,16 @@ def _as_shown(page: "PdfPage", left: float, bottom: float, right: float, top: fl
     corners = on_grid(left, top), on_grid(right, bottom)
     across, down = (sorted(at / _GRID for at in side) for side in zip(*corners, strict=True))
     return across[0], down[0], across[1], down[1]
+
+
+def shows_withdrawn(page: int, location: str, unread: Sequence[Unread]) -> bool:
+    """Whether a picture of the page may show struck words or comments, which were not read."""
+    causes = "; ".join(each.cause for each in unread if each.location == location)
+    for listed, more in _WITHDRAWN.findall(causes):
+        numbers = [int(number) for number in listed.split(",")]
+        if page in numbers or (more and page > numbers[-1]):
+            return True
+    return False
 
 
 def crops(wanted: Mapping[object, MarkedPage]) -> tuple[list[Strip], dict[object, Crop]]:

@@ -3,10 +3,11 @@
 import asyncio
 import hashlib
 import json
+import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from factbound.core.errors import UsageError
+from factbound.runtime.permissions import PRIVATE_FILE
 
 FORMAT = 1
 JOURNAL_FILE = "journal.jsonl"
@@ -129,5 +131,5 @@ def _restore(stored: object, type_: type[Value]) -> Value:
 
 
 def _append(path: Path, line: str) -> None:
-    with path.open("ab") as file:
+    with open(path, "ab", opener=partial(os.open, mode=PRIVATE_FILE)) as file:
         file.write(f"{line}\n".encode())

@@ -8,6 +8,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +22,7 @@ from factbound.core.errors import UsageError
 from factbound.core.report import Report
 from factbound.runtime.configuration import first_mistake
 from factbound.runtime.journal import JOURNAL_FILE
+from factbound.runtime.permissions import PRIVATE_FOLDER, make_private, mode_of_new
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -56,7 +58,7 @@ def new_folder(parent: Path, question: str) -> Path:
         if _tombstone(folder).exists():
             continue
         try:
-            folder.mkdir(parents=True)
+            folder.mkdir(PRIVATE_FOLDER, parents=True)
         except FileExistsError:
             continue
         break
@@ -87,8 +89,9 @@ def writing_report(folder: Path) -> Iterator[Path]:
     copy = folder / DRAFTED
     shutil.rmtree(copy, ignore_errors=True)
     try:
+        copy.mkdir(PRIVATE_FOLDER)
         for name in SHARED_FOLDERS:
-            (copy / name).mkdir(parents=True)
+            (copy / name).mkdir()
             for file in filter(Path.is_file, folder.glob(f"{name}/[!.]*")):
                 _share(file, copy / name / file.name)
         yield copy
@@ -141,7 +144,8 @@ def keep_step(folder: Path, copy: Path, name: str) -> None:
         old.unlink()
     lost = [file for file in folder.glob("figures/[!.]*") if not (copy / "figures" / file.name).exists()]
     number = int(steps[-1].stem) + 1 if steps else 1
-    with ZipFile(copy / HISTORY / f"{number:06}.zip", "x", ZIP_DEFLATED, strict_timestamps=False) as step:
+    make_private(path := copy / HISTORY / f"{number:06}.zip")
+    with ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as step:
         step.comment = name.encode()
         for file in (folder / REPORT, folder / "seal.json", *lost):
             step.write(file, file.relative_to(folder))
@@ -170,11 +174,12 @@ def _steps(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{HISTORY}/{'[0-9]' * 6}.zip"))
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, mode: int | None = None) -> None:
     """Writes a file atomically: a reader finds the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.part")
-    unfinished.write_bytes(data)
+    with open(unfinished, "wb", opener=partial(os.open, mode=mode or mode_of_new(path))) as file:
+        file.write(data)
     unfinished.replace(path)
 
 

@@ -28,6 +28,7 @@ from factbound.retrieval.opening import Paths, existing_paths, open_sources
 from factbound.runtime.concurrency import blocking, each
 from factbound.runtime.events import Listener, ignore
 from factbound.runtime.journal import digest
+from factbound.runtime.permissions import keep_private
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import original_path, store_source, write_whole
 from factbound.training.environment import TrainingCorpus
@@ -266,6 +267,8 @@ async def grow_graph_async(
         raise UsageError("Name one source for the graph: --library or --web.")
     files, folder = existing_paths(seeds), work.folder
     library_corpus = None if web else TrainingCorpus(work.open_library())
+    if not folder.journal("graph").exists():
+        keep_private(folder.path)
     with Run(folder.journal("graph"), work.settings.budget, listener) as run:
         if library_corpus:
             graph = await _grown(work, files, library_corpus, run)

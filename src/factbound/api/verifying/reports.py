@@ -30,6 +30,7 @@ from factbound.retrieval.documents import supplied_corpora
 from factbound.retrieval.library import Library, open_folders
 from factbound.retrieval.opening import Paths, existing_paths
 from factbound.runtime.events import Event, Listener
+from factbound.runtime.permissions import PRIVATE_FILE
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole
 
@@ -85,7 +86,7 @@ async def verify_report(
     sources = [check.documents[source].source for source in dict.fromkeys(each.source for each in shown)]
     verification = Verification(claims=claims, sources=sources, unread=unread, notes=notes, annotated=copy)
     page = await asyncio.to_thread(render_annotated, manuscript, verification)
-    write_whole(copy, page.encode())
+    write_whole(copy, page.encode(), PRIVATE_FILE)  # it holds the whole draft, and passages
     return verification
 
 

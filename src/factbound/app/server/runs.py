@@ -25,6 +25,7 @@ from factbound.core.report import Section, Status
 from factbound.harness.plan import Plan
 from factbound.runtime.configuration import changed
 from factbound.runtime.events import Listener
+from factbound.runtime.permissions import PRIVATE_FILE
 from factbound.runtime.run import Run
 from factbound.runtime.run_folder import (
     PLAN,
@@ -125,7 +126,7 @@ class Entry:
             self.heading, self.record.state, self.record.error = None, "failed", str(error)
 
     def save(self) -> None:
-        write_whole(record_path(self.folder), self.record.model_dump_json().encode())
+        write_whole(record_path(self.folder), self.record.model_dump_json().encode(), PRIVATE_FILE)
 
     @property
     def uploads(self) -> list[str]:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from factbound.core.settings import home
 from factbound.models.local.ocr import (
     OCR_VERSION,
     RecognisedText,
@@ -25,6 +24,7 @@ from factbound.reading.grids import Grid
 from factbound.reading.pdf import tables
 from factbound.reading.pdf.layout import reading_order
 from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
+from factbound.runtime.permissions import cache_folder
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -142,13 +142,12 @@ def take_picture(page: Page, regions: list[Region]) -> list[Region]:
 def _recognised(image: "Image") -> RecognisedText:
     """OCR of an image, cached by its pixels so that a changed reader needs no new OCR."""
     digest = hashlib.sha256(f"{OCR_VERSION}{image.size}".encode() + image.tobytes()).hexdigest()
-    file = home() / "ocr" / f"{digest[:32]}.json"
+    file = cache_folder("ocr") / f"{digest[:32]}.json"
     with suppress(OSError, ValueError, TypeError):
         lines, turns, skew = json.loads(file.read_bytes())
         return RecognisedText([TextLine(*line) for line in lines], turns, skew)
     text = recognise(image)
     with suppress(OSError):  # a cache that can't be written only costs time
-        file.parent.mkdir(parents=True, exist_ok=True)
         unfinished = file.with_suffix(f".{uuid.uuid4().hex}")
         unfinished.write_text(json.dumps(text), "ascii")
         unfinished.replace(file)

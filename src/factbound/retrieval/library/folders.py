@@ -45,6 +45,7 @@ from factbound.retrieval.library.vectors import (
     load_encoder,
 )
 from factbound.runtime.events import Event, Listener, ignore, progress
+from factbound.runtime.permissions import cache_folder
 from factbound.runtime.run_folder import write_whole
 
 KEPT_CACHES, KEPT_BYTES, KEPT_SECONDS = 500, 4_000_000_000, 90 * 86_400
@@ -89,8 +90,8 @@ def _open(named: list[Path], settings: LibrarySettings, listener: Listener) -> L
     found, unread = find_files(named)
     if not found:
         raise store.nothing_to_read(named, unread)
-    folder = home() / "folders" / digest(f"{FORMAT}{own_reader()}", *named).hex()
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = cache_folder("folders") / digest(f"{FORMAT}{own_reader()}", *named).hex()
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with lock_of(folder):
         write_whole(folder.with_suffix(".paths"), b"\0".join(map(os.fsencode, named)))
         try:

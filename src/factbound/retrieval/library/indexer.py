@@ -36,6 +36,7 @@ from factbound.retrieval.library.vectors import embed_entries
 from factbound.retrieval.library.workers import Processes, ThisProcess, Workers, ray_cluster
 from factbound.runtime.events import Event, Listener, relayed
 from factbound.runtime.extensions import name_of, supplied
+from factbound.runtime.permissions import PRIVATE_FOLDER, make_private
 
 READER = f"{READER_VERSION}.{PREPARING_VERSION}"
 LOCK = "library.lock"
@@ -325,6 +326,10 @@ def _claimed(folder: Path, listener: Listener) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     if any((folder / name).exists() for name in INDEXES) and not (folder / DATABASE).exists():
         raise UsageError(f"{folder} has its own keywords or vectors folder. Name another for the library.")
+    if not (folder / DATABASE).exists():  # one that its owner has opened to others stays so
+        make_private(folder / DATABASE)
+    for name in INDEXES:
+        (folder / name).mkdir(PRIVATE_FOLDER, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)

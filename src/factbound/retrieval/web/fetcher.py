@@ -15,7 +15,7 @@ from protego import Protego
 from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UnreadableError
-from factbound.core.settings import WebSettings, home
+from factbound.core.settings import WebSettings
 from factbound.retrieval.web.addresses import web_url
 from factbound.retrieval.web.http import (
     AGENT,
@@ -27,6 +27,7 @@ from factbound.retrieval.web.http import (
     page_client,
 )
 from factbound.runtime.concurrency import Limiter, retry_after
+from factbound.runtime.permissions import cache_folder
 from factbound.runtime.run_folder import write_whole
 
 KEPT_DAYS = 30
@@ -41,7 +42,7 @@ class Download(BaseModel, frozen=True):
 
 class PageCache:
     def __init__(self, settings: WebSettings) -> None:
-        self._folder = home() / "web" / "1"
+        self._folder = cache_folder("web") / "1"
         self._fresh_seconds = settings.cache_hours * 3600
         # What was fetched under one permission is not served under another.
         self._permissions = " ".join(sorted(settings.intranet_hosts))
