@@ -243,6 +243,59 @@ def test_a_miscitation_is_shown_though_another_document_agrees(tmp_path, docs, r
     assert [each.location for each in found.unread] == ["lost.pdf"]
 
 
+@pytest.mark.parametrize(
+    ("name", "opening", "mark", "entries", "passes"),
+    [
+        ("a.md", "# Boats", "(Ito, 2020)", [], False),
+        ("a.md", "# Boats", "(Ito et al., 2020)", [f"Ito, K. (2020). Ferries. {A}"], False),
+        ("a.md", "# Boats", "[1]", ["[1] K. Ito and A. Berg. Ferries. Marine Letters, 2020."], False),
+        (
+            "a.md",
+            "# Boats\n\nThe ferry was named by Ito after a lake in the north.",
+            "(Ito, 2020)",
+            [],
+            False,
+        ),
+        ("a.md", "---\ndate: 2012-03-01\n---\n# Boats\n\nKenji Ito", "(Ito, 2020)", [], False),
+        ("a.md", "# Boats\n\nKenji Ito\n\nBoats have grown (Berg, 2019).", "(Ito, 2009)", [], False),
+        ("a.md", "---\ndate: 2019-12-01\n---\n# Boats\n\nKenji Itō", "(Ito, 2020)", [], True),
+        ("a.md", "# Boats\n\nBy Kenji Ito", "[1]", ["[1] K. Ito and A. Berg. Ferries. 2020."], True),
+        ("ito2020.md", "# Boats", "(Ito & Berg, 2020a)", [], True),
+        ("a.md", "# Boats of the North", "(Ito, 2020)", [f"Ito, K. (2020). Boats of the north. {A}"], True),
+        ("a.md", "# Boats", "[^1]", ["[^1]: The crew is not counted in this."], True),
+    ],
+)
+def test_a_work_must_be_among_the_documents(tmp_path, name, opening, mark, entries, passes):
+    source = write(tmp_path / name, opening, "## Fleet", f"{FERRY} {SALES}")
+    found = factbound.verify(write(tmp_path / "draft.md", f"{FERRY[:-1]} {mark}.", *entries), docs=source)
+    claim = found.claims[0]
+    assert claim.verdict == ("supported" if passes else "unchecked"), claim.reason
+    if not passes:
+        assert re.search(r"Ito.* is not among the documents; but a\.md states it", claim.reason)
+        assert claim.found_in[0].quote == FERRY and not found.ok and "Ito" in found.unread[0].location
+
+
+@pytest.mark.parametrize("mark", ["(Ito et al., 2020)", "[7]"])
+def test_a_source_may_cite_the_work_for_the_fact(tmp_path, mark):
+    entry = "[7] K. Ito, A. Berg. Ferries. Marine Letters, 2020."
+    source = write(tmp_path / "a.md", "# Boats", f"{FERRY[:-1]} {mark}.", SALES, "## References", entry)
+    draft = write(tmp_path / "draft.md", *(f"{text[:-1]} (Ito, 2020)." for text in (FERRY, SALES)))
+    assert [claim.verdict for claim in factbound.verify(draft, docs=source).claims] == [
+        "supported",
+        "unchecked",
+    ]
+
+
+def test_a_work_at_hand_that_does_not_say_it_is_miscited(tmp_path, docs):
+    write(docs / "ito-2020.md", "# The Port of Moss", "The harbour has three berths for ferries.")
+    draft = write(
+        tmp_path / "draft.md", f"{FERRY[:-1]} (Ito, 2020).", f"{SALES[:-1]} (Acme, 2021; Berg, 2019)."
+    )
+    found = factbound.verify(draft, docs=docs)
+    assert found.claims[0].reason.startswith("miscited") and found.claims[1].verdict == "supported"
+    assert [each.location for each in found.unread] == ["(Berg, 2019)"]
+
+
 def test_a_neighbour_s_citation_is_no_miscitation(tmp_path, docs):
     berths = "The harbour has three berths for ferries"
     write(docs / "port.md", "# The Port of Moss", f"{berths}.")

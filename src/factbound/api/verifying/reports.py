@@ -18,6 +18,8 @@ from factbound.checking.manuscripts import (
     names_source,
     read_manuscript,
 )
+from factbound.checking.manuscripts.citations import Work
+from factbound.checking.manuscripts.works import accounts_for, is_by, is_of_year
 from factbound.checking.results import CheckedClaim, Verification
 from factbound.checking.verbatim import judge_verbatim
 from factbound.core.claims import Verdict
@@ -35,7 +37,9 @@ from factbound.runtime.run import Run
 from factbound.runtime.run_folder import write_whole
 
 MOST_LINKS = 1000
+MOST_OF_AN_AUTHOR = 30
 A_COPY = "it is a copy of the draft, which cannot prove itself"
+ABSENT = "it is not among the documents"
 
 
 async def verify_report(
@@ -69,6 +73,8 @@ async def verify_report(
             manuscript, corpora, await stack.enter_async_context(open_checker(settings, run))
         )
         notes = await check.fetch(settings, run) if web or not local else []
+        if local and not web and manuscript.links:
+            notes.append(f"the draft's links are followed only with --web ({len(manuscript.links)} of them)")
         notes += manuscript.notes
         claims = []
         for start in range(0, len(manuscript.claims), CLAIMS_AT_ONCE):
@@ -110,11 +116,16 @@ class ManuscriptCheck:
         self.documents = self._finder.documents
         self._sources: dict[str, list[str]] = {}  # the ids of what each citation names
         self._failures: dict[str, str] = {}  # the citations that lead nowhere, with the cause
+        self._works: dict[Work, list[str]] = {}  # the ids of the sources that each may be
+        self._absent: dict[str, str] = {}  # the works that nothing accounted for
 
     @property
     def unread(self) -> list[Unread]:
         copies = {source.location: A_COPY for source in self._finder.barred.values()}
-        return [Unread(location=place, cause=why) for place, why in sorted((copies | self._failures).items())]
+        return [
+            Unread(location=place, cause=why)
+            for place, why in sorted((copies | self._failures | self._absent).items())
+        ]
 
     async def fetch(self, settings: Settings, run: Run) -> list[str]:
         """Read the cited pages. Returns a note on each that came from the cache."""
@@ -176,8 +187,32 @@ class ManuscriptCheck:
                 found = [source.id for source in named if await self._finder.load(source, listed[source])]
                 self._sources[citation] = found
                 if is_file(citation) and not found:
-                    self._failures[citation] = A_COPY if named else "it is not among the documents"
-        return list(dict.fromkeys(each for name in sentence.cites for each in self._sources.get(name, ())))
+                    self._failures[citation] = A_COPY if named else ABSENT
+        for work in sentence.works:
+            if work not in self._works:
+                self._works[work] = await self._sources_of(work)
+        found = [each for name in sentence.cites for each in self._sources.get(name, ())]
+        return list(dict.fromkeys(found + [each for work in sentence.works for each in self._works[work]]))
+
+    async def _sources_of(self, work: Work) -> list[str]:
+        """Those that its links lead to or its entry names, or else those of its author and year."""
+        if fetched := [each for link in work.links for each in self._sources.get(link, ())]:
+            return fetched
+        listed = await self._finder.listed()
+        titled = [source for source in listed if work.entry and names_source(work.entry, source)]
+        named = titled or [source for source in listed if is_by(work, source)][:MOST_OF_AN_AUTHOR]
+        loaded = [source.id for source in named if await self._finder.load(source, listed[source])]
+        return [each for each in loaded if titled or is_of_year(work, self.documents[each])]
+
+    def _unaccounted(self, works: Sequence[Work], spans: Sequence[Span]) -> list[Work]:
+        """The works that are not at hand, and that the passages' sources neither are nor cite there."""
+        sources = {span.source: [each for each in spans if each.source == span.source] for span in spans}
+        return [
+            work
+            for work in works
+            if not self._works[work]
+            and not any(accounts_for(work, own, self.documents[source]) for source, own in sources.items())
+        ]
 
     async def _judge(
         self, sentences: Sequence[ManuscriptSentence], cited: list[list[str]]
@@ -226,9 +261,16 @@ class ManuscriptCheck:
         if elsewhere and elsewhere.verdict != Verdict.SUPPORTED:
             elsewhere = None
         if elsewhere and (
-            not sentence.cites_itself or {each.source for each in elsewhere.spans} <= set(cited)
+            not sentence.cites_itself or self._is_cited(elsewhere.spans, sentence.works, cited)
         ):
             judgement, elsewhere = elsewhere, None
+        proof = elsewhere or judgement
+        passes = proof.verdict in (Verdict.SUPPORTED, Verdict.ANALYSIS) and proof.spans
+        if passes and (absent := self._unaccounted(sentence.works, proof.spans)):
+            self._absent |= {work.label: ABSENT for work in absent}
+            if not dead and (elsewhere or not cited):
+                reason = f"the cited work {absent[0].label} is not among the documents"
+                judgement, elsewhere = Judgement(Verdict.UNCHECKED, 0.5, reason), proof
         claim = checked(number, sentence.claim, judgement, self.documents)
         if dead and claim.verdict == Verdict.UNSUPPORTED and (sentence.cites or not is_file(dead)):
             claim.verdict, claim.score = Verdict.UNCHECKED, 0.5
@@ -241,6 +283,14 @@ class ManuscriptCheck:
             else:
                 claim.reason += f"; but {stating} states it"
         return claim
+
+    def _is_cited(self, spans: Sequence[Span], works: Sequence[Work], cited: list[str]) -> bool:
+        """Whether passages are in cited sources, or in one that may be a cited work or cites it there."""
+        return all(
+            span.source in cited
+            or any(accounts_for(work, [span], self.documents[span.source]) for work in works)
+            for span in spans
+        )
 
     def _names(self, sources: Iterable[str]) -> str:
         return ", ".join(self.documents[source].source.location for source in dict.fromkeys(sources))

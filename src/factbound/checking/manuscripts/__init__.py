@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from factbound.checking.framing import asserts
-from factbound.checking.manuscripts.citations import FILE, URL, Citations, names_in, read_marked
+from factbound.checking.manuscripts.citations import FILE, URL, Citations, Work, names_in, read_marked
 from factbound.checking.wording import CITATION_MARKS, folded, length, without_marks
 from factbound.core.documents import Block, Document, Paragraph, Picture, Source, Table
 from factbound.core.errors import UnreadableError, UsageError
@@ -49,6 +49,7 @@ class ManuscriptSentence:
     shown: list[tuple[str, str]]  # stretches of text, each with its address if it is a link
     cites: list[str] = field(default_factory=list)  # addresses, file names or entries of a reference list
     cites_itself: bool = True  # false if the citations are those of a neighbour
+    works: list[Work] = field(default_factory=list)  # those that it cites itself
     headings: tuple[str, ...] = ()  # the last may be the lead-in of a list, or a table's caption
     before: str = ""
 
@@ -213,7 +214,7 @@ class _ManuscriptReader:
         if not starts and entries[0][0] in self._cited:
             self._texts[number] = f"{entries[0][0]}. {text}"
         for name, entry in entries:
-            self._citations.add_entry(name, entry)
+            self._citations.add_entry(name, entry, is_prose=name.startswith("N") and self._is_prose(entry))
         # A footnote may make a claim of its own.
         return not (entries[0][0].startswith("N") and self._is_prose(entries[0][1]))
 
@@ -275,13 +276,15 @@ class _ManuscriptReader:
     def _whole(self, text: str, headings: tuple[str, ...], may_frame: bool = False) -> ManuscriptSentence:
         text = self._citations.marked(text)
         claim = _NUMBERING.sub("", without_marks(text))
-        cites = [each for mark in CITATION_MARKS.findall(text) for each in self._citations.cited(mark)]
+        marks = CITATION_MARKS.findall(text)
+        cites = [each for mark in marks for each in self._citations.cited(mark)]
         kind: SentenceKind = "framing" if may_frame and not asserts(claim, self._language) else "fact"
         return ManuscriptSentence(
             kind if any(map(str.isalnum, claim)) else "label",
             claim,
             self._citations.shown(text),
             list(dict.fromkeys(cites)),
+            works=list(dict.fromkeys(work for mark in marks for work in self._citations.works(mark))),
             headings=self._under(headings),
         )
 
@@ -306,7 +309,11 @@ class _ManuscriptReader:
                 elif not (cell.claim and self._is_prose(span.text)):
                     cell.kind = "label"
             shared = [each for cell in cells for each in cell.cites]
+            works = [work for cell in cells for work in cell.works] or [
+                work for each in caption for work in each.works
+            ]
             for cell in cells:
+                cell.works = cell.works or ([] if cell.cites else works)
                 cell.cites = cell.cites or shared or [each for part in caption for each in part.cites]
             yield ManuscriptBlock("row", cells)
 
@@ -315,8 +322,8 @@ def _share_citations(sentences: list[ManuscriptSentence]) -> None:
     """A citation covers the uncited sentences before it, and the last covers those after it too."""
     following = next((sentence.cites for sentence in reversed(sentences) if sentence.cites), [])
     for sentence in reversed(sentences):
-        sentence.cites_itself = bool(sentence.cites)
-        following = sentence.cites = sentence.cites or following
+        sentence.cites_itself = bool(sentence.cites or sentence.works)
+        following = sentence.cites = sentence.cites if sentence.cites_itself else following
 
 
 def _is_verbatim(block: Paragraph) -> bool:

@@ -1,15 +1,17 @@
 """Reads a draft so that its citations survive: each link becomes a mark such as [L7] in the text."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from contextlib import closing
 from ctypes import byref, c_int, create_string_buffer
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from lxml import etree
 from lxml.html import HtmlElement
 
-from factbound.checking.wording import CITATION_MARKS, without_marks
+from factbound.checking.wording import CITATION_MARKS, folded, without_marks
 from factbound.core.documents import Document, Table
 from factbound.reading import formats, read_bytes
 from factbound.reading.builder import DocumentBuilder
@@ -31,6 +33,24 @@ _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _RAISED_MARK = re.compile(r"(?:(?<=[a-z]{4}[.,;])|(?<= (?:19|20)\d\d\.))([0-9⁰¹²³⁴-⁹]{1,2})(?= |$)")
 _NOTE_START = re.compile(r"(?<!\S)([0-9]{1,2}(?=[A-Z][a-z]|\[L)|[⁰¹²³⁴-⁹]{1,2}) ?")
 LINK_SIGN = "↗"
+YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
+# An entry's first author ends at a comma, a bracket, a digit, "and", or a stop that is not an initial's.
+_FIRST_AUTHOR = re.compile(r"(?:(?! and | & )(?:\b[^\W\d_]\.|[^,.(:\d]))*")
+
+
+class Work(NamedTuple):
+    """What is cited by its author, and not by an address or a file's name."""
+
+    label: str
+    names: tuple[str, ...]  # the first author's
+    year: str
+    entry: str = ""  # in the draft's reference list
+    links: tuple[str, ...] = ()  # the entry's
+
+
+def plain(text: str) -> str:
+    """Folded and without accents, which file names and citations often drop."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", folded(text)))
 
 
 class Citations:
@@ -38,6 +58,7 @@ class Citations:
 
     def __init__(self) -> None:
         self.targets: dict[str, list[str]] = {}
+        self._entries: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._marks: dict[tuple[str, str], str] = {}
 
@@ -54,12 +75,32 @@ class Citations:
         self._labels.setdefault(name, f"[{label or f'note {number}'}]")
         return f"[{name}]"
 
-    def add_entry(self, name: str, text: str) -> None:
+    def add_entry(self, name: str, text: str, *, is_prose: bool) -> None:
         """An entry of a reference list, which the text cites by its number or by its author and year."""
         links = [target for mark in re.findall(r"\[L\d+\]", text) for target in self.cited(mark)]
         author = _AUTHOR_YEAR.match(text)
         for key in filter(None, (name, author and f"{author[1]} {author[2]}")):
             self.targets.setdefault(key, links[:3] or [without_marks(text)])
+            # A footnote may be a remark, and an entry only a link or a file's name.
+            if not is_prose and (YEAR.search(without_marks(text)) or not (links or FILE.search(text))):
+                self._entries.setdefault(key, without_marks(text))
+
+    def works(self, mark: str) -> list[Work]:
+        works = []
+        for name in names_in(mark):
+            entry, links = self._entries.get(name, ""), tuple(self.targets.get(name, ()))
+            if " " in name:
+                author, year = name.split()
+                works.append(Work(f"({author}, {year})", (author,), year[:4], entry, links))
+            elif entry:
+                author = found[0] if (found := _FIRST_AUTHOR.match(entry)) else ""
+                names = [word for word in re.findall(r"[^\W\d_]{2,}", author) if not word.islower()]
+                year = dated[0] if (dated := YEAR.search(entry)) else ""
+                label = self._labels.get(name, f"[{name}]")
+                works.append(
+                    Work(f"{label} {entry[:60]}".rstrip(". "), tuple(names) or (entry,), year, entry, links)
+                )
+        return works
 
     def marked(self, text: str) -> str:
         text = URL.sub(lambda url: self.link(url[0]), text)
