@@ -117,3 +117,21 @@ def test_the_shipped_reranker_agrees_with_torch():
     )
     expected = transformers.AutoModelForSequenceClassification.from_pretrained(folder)(**tokens).logits.item()
     assert reranker().score("What causes tides?", TEXTS)[1] == pytest.approx(expected, abs=0.3)
+
+
+UNLOAD = """
+from factbound.models.local import text_encoder, unload_models
+from factbound.models.local.sessions import shared
+held, other = text_encoder(), shared(object)
+before = held.encode_queries(["a query"])
+unload_models()
+assert held.model._session is None and shared(object) is not other
+assert (held.encode_queries(["a query"]) == before).all()
+other = shared(object)
+unload_models()
+assert held.model._session is not None and shared(object) is other
+"""
+
+
+def test_an_unloaded_model_comes_back_and_then_stays():
+    subprocess.run([sys.executable, "-c", UNLOAD], check=True)

@@ -1,3 +1,4 @@
+import asyncio
 import io
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -192,3 +193,12 @@ async def test_an_inspector_without_a_browser_fails_only_when_it_is_used(tmp_pat
     async with page_inspector() as inspect:
         with pytest.raises(NoBrowserError):
             await inspect("<p>")
+
+
+async def test_room_is_made_once_and_only_for_an_inspection(browser):
+    made = []
+    async with page_inspector(make_room=lambda: made.append(True)) as inspect:
+        await asyncio.sleep(0)
+        assert not made
+        await asyncio.gather(inspect("<p>One"), inspect("<p>Two"))
+    assert made == [True]

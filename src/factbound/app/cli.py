@@ -13,6 +13,7 @@ from factbound.app import commands
 from factbound.app.options import FAILED, INTERRUPTED, WRONG_USAGE
 from factbound.app.terminal import printable
 from factbound.core.errors import FactboundError, UsageError
+from factbound.runtime.memory import tune_memory
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -36,6 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(
                 encoding="utf-8", errors="surrogateescape" if stream is sys.stdout else "replace"
             )
+    tune_memory()
     arguments = build_parser().parse_args(argv)
     try:
         status = int(arguments.command(arguments))

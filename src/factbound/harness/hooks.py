@@ -13,6 +13,7 @@ from factbound.core.report import SUMMARY, Layout, Report
 from factbound.harness.blocks import Draft, DraftBlock
 from factbound.harness.context import RunContext
 from factbound.harness.figures import refine_layout
+from factbound.models.local import unload_models
 from factbound.render.browser import NoBrowserError, PageInspection, page_inspector
 from factbound.render.page import render_page
 from factbound.runtime.events import Event, TextBlock
@@ -92,10 +93,9 @@ def generate_layout(context: RunContext, report: Report) -> None:
 
 
 def browser(context: RunContext) -> AbstractAsyncContextManager[Inspector | None]:
-    """Chromium, starting in the background while the ending is written."""
-    return (
-        page_inspector() if context.runs_hook("html_refine") or context.runs_hook("render") else nullcontext()
-    )
+    """Entered before the ending is written. By the time that the page is looked at, all is checked."""
+    looks = context.runs_hook("html_refine") or context.runs_hook("render")
+    return page_inspector(make_room=unload_models) if looks else nullcontext()
 
 
 async def refine_and_render_page(context: RunContext, report: Report, inspect: Inspector) -> None:

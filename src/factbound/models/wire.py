@@ -97,11 +97,11 @@ def as_jpeg(image: "Picture", most_pixels: int) -> bytes:
     """On white, scaled down and without metadata, in the format that every server reads."""
     from PIL import Image
 
-    image = image.convert("RGBA")
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     scale = math.sqrt(most_pixels / (image.width * image.height))
     image.thumbnail((max(int(image.width * scale), 1), max(int(image.height * scale), 1)))
     page = Image.new("RGB", image.size, "white")
-    page.paste(image, mask=image)
+    page.paste(image, mask=image if image.mode == "RGBA" else None)
     file = io.BytesIO()
     page.save(file, "JPEG", quality=90)
     return file.getvalue()

@@ -1,7 +1,6 @@
 """Which language a question or a document is in."""
 
 import re
-from functools import cache
 from typing import Any
 
 _SAMPLE_LENGTH = 1500
@@ -75,9 +74,10 @@ def _by_script(sample: str) -> str:
     return max(weights, key=weights.__getitem__)
 
 
-@cache
 def _identifier() -> Any:
-    """The py3langid model, which takes most of a second to load."""
+    """The py3langid model, which takes most of a second to load, and 70 MB."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    from factbound.models.local.sessions import shared
+
+    return shared(LanguageIdentifier.from_model_file, MODEL_FILE)

@@ -28,6 +28,13 @@ BROWSER_NAMES = (
     "msedge",
 )
 OFFLINE = ["--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
+# Even headless, a full Chromium draws its address bar in a process of its own, and keeps another in reserve.
+# This list replaces Playwright's, of which the first three bear on a page that is only looked at.
+UNUSED_FEATURES = (
+    *("PaintHolding", "MediaRouter", "OptimizationHints"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+)
+LIGHT = ["--disable-gpu", f"--disable-features={','.join(UNUSED_FEATURES)}"]
 DESKTOP, PHONE, FIRST_SCREEN = 1000, 390, 2000
 TIMEOUT_MS = 30_000
 
@@ -51,20 +58,34 @@ async def inspect_page(path: Path) -> PageInspection:
 
 
 @asynccontextmanager
-async def page_inspector() -> AsyncIterator[Callable[[str], Awaitable[PageInspection]]]:
-    """A function that inspects HTML. Chromium starts in the background, once, while the caller works on."""
+async def page_inspector(
+    make_room: Callable[[], object] = lambda: None,
+) -> AsyncIterator[Callable[[str], Awaitable[PageInspection]]]:
+    """A function that inspects HTML.
+
+    Playwright starts in the background while the caller works on. Chromium takes 400 MB, so it starts only
+    at the first inspection, after `make_room`.
+    """
     async with AsyncExitStack() as stack:
-        starting = asyncio.create_task(stack.enter_async_context(open_browser()))
+        starting = asyncio.create_task(stack.enter_async_context(_launcher()))
+        launching: list[asyncio.Task[Browser]] = []
+
+        async def launch() -> "Browser":
+            launcher = await starting
+            await asyncio.to_thread(make_room)
+            return await stack.enter_async_context(await launcher())
 
         async def inspect(html: str) -> PageInspection:
-            return await _inspect(await asyncio.shield(starting), html)
+            if not launching:
+                launching.append(asyncio.create_task(launch()))
+            return await _inspect(await asyncio.shield(launching[0]), html)
 
         try:
             yield inspect
         finally:
             # A launch that is cut short would leave its process behind.
             with suppress(NoBrowserError):
-                await starting
+                await (launching[0] if launching else starting)
 
 
 async def _inspect(started: "Browser", html: str) -> PageInspection:
@@ -92,6 +113,12 @@ async def screenshot_html(html: str, *, height: int = 750) -> bytes:
 @asynccontextmanager
 async def open_browser() -> AsyncIterator["Browser"]:
     """The Chromium that FACTBOUND_BROWSER names; else one on PATH; else Playwright's own."""
+    async with _launcher() as launch, await launch() as started:
+        yield started
+
+
+@asynccontextmanager
+async def _launcher() -> AsyncIterator[Callable[[], Awaitable["Browser"]]]:
     if not find_spec("playwright"):
         raise NoBrowserError(str(MissingExtraError("Looking at a page", "browser")))
     from playwright.async_api import Error, async_playwright
@@ -100,16 +127,18 @@ async def open_browser() -> AsyncIterator["Browser"]:
     program = next(filter(None, map(shutil.which, [named] if named else BROWSER_NAMES)), None)
     if named and not program:
         raise NoBrowserError(f"The browser {named} is not a program.")
-    async with async_playwright() as playwright:
+
+    async def launch() -> "Browser":
         try:
-            started = await playwright.chromium.launch(
-                executable_path=program, args=[*OFFLINE, "--disable-gpu"], timeout=TIMEOUT_MS
+            return await playwright.chromium.launch(
+                executable_path=program, args=[*OFFLINE, *LIGHT], timeout=TIMEOUT_MS
             )
         except Error as error:
             cause = f"{program} would not start" if program else "No Chromium was found"
             raise NoBrowserError(f"{cause}: put one on PATH, or name it in FACTBOUND_BROWSER.") from error
-        async with started:
-            yield started
+
+    async with async_playwright() as playwright:
+        yield launch
 
 
 @asynccontextmanager

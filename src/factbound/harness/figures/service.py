@@ -193,7 +193,11 @@ class FigureService:
         return await asyncio.to_thread(placement.most_telling, self._context, visuals, memory)
 
     def sweep(self, figures: Sequence[Figure]) -> None:
-        """Deletes the files of figures that the report doesn't use."""
+        """Deletes the files of figures that the report doesn't use, and frees the pixels of all."""
+        self._tasks.clear()
+        for memory in self._sections.values():
+            for picture in (*memory.weighed, *memory.pictures.values(), *memory.placed.values()):
+                picture.image = None
         folder = self._context.folder
         for file in set(folder.glob("figures/*")) - {folder / figure.file for figure in figures}:
             file.unlink()

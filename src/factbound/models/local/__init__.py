@@ -12,7 +12,7 @@ from factbound.models.local.catalogue import (
     Precision,
 )
 from factbound.models.local.pictures import PictureEncoder
-from factbound.models.local.sessions import cores, shared
+from factbound.models.local.sessions import cores, shared, unload_models
 from factbound.models.local.texts import AnswerMarker, LocalTextEncoder, PairClassifier, TextEncoder
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "picture_encoder",
     "reranker",
     "text_encoder",
+    "unload_models",
 ]
 
 _MEASURED_IN_INT8 = (ENGLISH_ENCODER, MULTILINGUAL_ENCODER, E5_ENCODER)

@@ -20,6 +20,7 @@ from factbound.core.errors import FactboundError
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.local.preparing import prepared_folder
 from factbound.runtime.heartbeat import doing
+from factbound.runtime.memory import return_free_memory
 
 Item = TypeVar("Item")
 Model = TypeVar("Model")
@@ -30,21 +31,28 @@ RUNS_A_THREAD = 16
 
 _models: dict[tuple[Any, ...], Any] = {}
 _locks: dict[tuple[Any, ...], threading.Lock] = {}
+_unloaded: set[tuple[Any, ...]] = set()
 
 
 class LocalModel:
     """A model that is safe to call from any thread."""
 
     def __init__(self, spec: ModelSpec) -> None:
+        self._name, self._on_gpu = spec.name, CUDA in _runtime().get_available_providers()
+        self.folder = prepared_folder(spec._replace(precision="float32") if self._on_gpu else spec)
+        self._lock, self._session = threading.Lock(), self._load()
+        self.details: dict[str, Any] = json.loads(self._session.get_modelmeta().description)
+        self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
+        self.width: int = self._session.get_outputs()[0].shape[-1]
+
+    def _load(self) -> Any:
         runtime = _runtime()
-        on_gpu = CUDA in runtime.get_available_providers()
-        self.folder = prepared_folder(spec._replace(precision="float32") if on_gpu else spec)
-        providers = [CUDA, "CPUExecutionProvider"] if on_gpu else ["CPUExecutionProvider"]
+        providers = [CUDA, "CPUExecutionProvider"] if self._on_gpu else ["CPUExecutionProvider"]
         # On a CPU, the fused sum and normalisation is several times slower than the two apart.
-        unfused = [] if on_gpu else ["SkipLayerNormFusion"]
+        unfused = [] if self._on_gpu else ["SkipLayerNormFusion"]
         errors = runtime.capi.onnxruntime_pybind11_state
         try:
-            self._session = runtime.InferenceSession(
+            return runtime.InferenceSession(
                 self.folder / "model.onnx", _options(), providers=providers, disabled_optimizers=unfused
             )
         except (
@@ -55,16 +63,19 @@ class LocalModel:
             errors.RuntimeException,
         ) as error:
             raise FactboundError(
-                f"The model {spec.name} cannot be loaded; delete {self.folder} to have it made again. "
+                f"The model {self._name} cannot be loaded; delete {self.folder} to have it made again. "
                 + " ".join(str(error).split())[-200:]
             ) from error
-        self.details: dict[str, Any] = json.loads(self._session.get_modelmeta().description)
-        self.input_names: list[str] = [value.name for value in self._session.get_inputs()]
-        self.width: int = self._session.get_outputs()[0].shape[-1]
+
+    def unload(self) -> None:
+        """Frees the weights, once the runs under way have ended. The next run loads them again."""
+        self._session = None
 
     def run(self, inputs: Inputs) -> np.ndarray:
         """The row of output for one text or picture."""
-        return np.array(self._session.run(None, inputs)[0][0])
+        with self._lock:
+            session = self._session = self._session or self._load()
+        return np.array(session.run(None, inputs)[0][0])
 
     def rows(
         self, row_of: Callable[[Item], np.ndarray], items: Sequence[Item], *, urgent: bool = False
@@ -88,13 +99,27 @@ class LocalModel:
 def shared(build: Callable[..., Model], *arguments: Any, key: tuple[Any, ...] = ()) -> Model:
     """The process's one copy of a model. Loading one model doesn't hold up the users of another."""
     key = key or (build, *arguments)
-    if key not in _models:
+    model: Model | None = _models.get(key)
+    if model is None:
         name = next((each.name for each in arguments if isinstance(each, ModelSpec)), "a local model")
         with doing(f"Loading {name}"), _locks.setdefault(key, threading.Lock()):
             if key not in _models:
                 _models[key] = build(*arguments)
-    model: Model = _models[key]
+            model = _models[key]
     return model
+
+
+def unload_models() -> None:
+    """Makes room for other work. A model that is needed again, as in a server, then stays loaded for good."""
+    for key in set(_models) - _unloaded:
+        _unloaded.add(key)
+        # The large ones are held by others too, such as an open library.
+        if unload := getattr(_models.get(key), "unload", None):
+            unload()
+        else:
+            with _locks[key]:
+                _models.pop(key, None)
+    return_free_memory()
 
 
 def cpu_session(file: Path) -> Any:

@@ -46,6 +46,9 @@ class TextModel:
         # Asked only as a text's turn comes, so that searches which run side by side share their work.
         self.remembered_output = lru_cache(REMEMBERED)(self.output)
 
+    def unload(self) -> None:
+        self.model.unload()
+
     def tokens_of(self, texts: Texts) -> "Encoding":
         first, *second = (readable(text, self.max_tokens) for text in texts)
         return self.tokenizer.encode(first, second[0] if second else None)
