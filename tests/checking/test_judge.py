@@ -218,6 +218,13 @@ async def test_it_is_shown_what_was_cited_and_a_heading_beside_its_section():
     assert heading.verdict == "framing" and "] Acme is busy." in server.requests[-1].text
 
 
+async def test_an_uncited_span_is_shown_only_if_it_adds_more_than_a_chance_word():
+    notes = "\n\n".join([NOTES, "The canteen has a new roof.", "Welders and fitters were hired in spring."])
+    async with judging(rule) as (checker, server):
+        await judged("New welders and fitters help the busy shipyard.", notes, checker, cite=1)
+    assert "fitters were hired" in server.requests[-1].text and "canteen" not in server.requests[-1].text
+
+
 async def test_preparing_examines_once_and_never_raises():
     async with judging(rule) as (checker, server):
         await checker.prepare()
@@ -274,9 +281,11 @@ def test_a_prompt_spells_out_each_sentence_once_and_has_only_the_rules_that_it_n
     leaning = JudgeQuestion("That filled the yard.", source, follows=TRUE)
     premise = (JudgePassage("", ("", 0, 0), TRUE),)
     text = written([JudgeQuestion("A good year", premise, "framing"), fact, leaning])
-    assert text.count(TRUE) == 1 and "[1] As claim 2." in text and "(note: it follows claim 2)" in text
+    assert text.count(TRUE) == 1 and "A good year [] (note: it rests on claim 2)" in text
+    assert "(note: it comes after claim 2)" in text
     assert TRUE in written([leaning])
-    assert f"[1] {TRUE}" in written([fact, JudgeQuestion("Expand.", premise, "analysis")])
+    advice = JudgeQuestion("Expand.", premise, "analysis")
+    assert f"[1] {TRUE}" in written([advice]) and "rests on claim 1" in written([fact, advice])
     needs = {
         "fair conclusion": fact._replace(kind="analysis"),
         "merely names a topic": fact._replace(kind="framing"),

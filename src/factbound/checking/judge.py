@@ -19,6 +19,7 @@ from factbound.runtime.batching import Batcher
 
 RulingWord = Literal["yes", "stated", "no", "contradicted"]
 PASSING = ("yes", "stated")
+NO_SOURCE = ("", 0, 0)  # the place of a premise, which is a sentence of the report
 _KINDS = {"fact": "", "analysis": "(inference) ", "framing": "(heading) "}
 _RULING = re.compile(
     r"\W*(?:claim )?(?P<claim>\d{1,4})\W+(?P<verdict>yes|stated|no|contradicted)\b"
@@ -65,41 +66,58 @@ class Rulings(BaseModel):
         }
 
 
+def _claim_numbers(questions: Sequence[JudgeQuestion]) -> dict[JudgePassage, int]:
+    """The premises that are claims of the same prompt, which need not be spelt out twice."""
+    return {
+        premise: number
+        for number, each in enumerate(questions, 1)
+        if (premise := JudgePassage("", NO_SOURCE, each.claim)) not in each.passages
+        # One with no source of its own is spelt out, so that no two claims only point at each other.
+        and any(shown.place != NO_SOURCE for shown in each.passages)
+        and each.kind != "framing"
+    }
+
+
 def numbered(questions: Sequence[JudgeQuestion]) -> dict[JudgePassage, int]:
     """Each passage once, however many claims rest on it."""
-    passages = sorted(
-        {shown for question in questions for shown in question.passages}, key=lambda shown: shown[1:]
-    )
-    return {shown: number for number, shown in enumerate(passages, 1)}
+    passages = {shown for each in questions for shown in each.passages} - _claim_numbers(questions).keys()
+    in_order = sorted(passages, key=lambda shown: (*shown[1:], shown.setting))
+    return {shown: number for number, shown in enumerate(in_order, 1)}
+
+
+def _claims_named(numbers: Sequence[int]) -> str:
+    """As "claim 2", or "claims 2-5, 9"."""
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0]))
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"claim{'s' * (len(numbers) > 1)} {listed}"
 
 
 def written(questions: Sequence[JudgeQuestion]) -> str:
     """The prompt, with only the rules that its claims call for."""
-    numbers = numbered(questions)
-    places = {each.claim: place for place, each in enumerate(questions, 1) if each.kind != "framing"}
-    in_full = {shown for each in questions if each.kind != "framing" for shown in each.passages}
-
-    def text_of(shown: JudgePassage) -> str:
-        """A heading rests on the claims under it, which the judge has before it already."""
-        is_claim = shown.text in places and not shown.place[0] and shown not in in_full
-        return f"As claim {places[shown.text]}." if is_claim else shown.text
+    numbers, claims = numbered(questions), _claim_numbers(questions)
 
     def claim_of(each: JudgeQuestion) -> str:
-        before = places.get(each.follows)
+        before = claims.get(JudgePassage("", NO_SOURCE, each.follows))
         follows = f"claim {before}" if before else f'"{shortened(each.follows, 120)}"'
-        notes = "; ".join(filter(None, [each.note, each.follows and f"it follows {follows}"]))
-        cited = sorted(numbers[shown] for shown in each.passages)
-        return f"{_KINDS[each.kind]}{each.claim} {cited}" + (f" (note: {notes})" if notes else "")
+        premises = list({claims[shown] for shown in each.passages if shown in claims})
+        notes = [
+            each.note,
+            f"it rests on {_claims_named(premises)}" if premises else "",
+            each.follows and f"it comes after {follows}",
+        ]
+        cited = ",".join(map(str, sorted(numbers[shown] for shown in each.passages if shown in numbers)))
+        note = "; ".join(filter(None, notes))
+        return f"{_KINDS[each.kind]}{each.claim} [{cited}]" + (f" (note: {note})" if note else "")
 
     groups = [
-        (setting, [(numbers[shown], text_of(shown)) for shown in passages])
+        (setting, [(numbers[shown], shown.text) for shown in passages])
         for setting, passages in groupby(numbers, lambda shown: shown.setting)
     ]
     return prompt(
         "factbound.checking",
         "judge",
         groups=groups,
-        claims=[(each.under, claim_of(each)) for each in questions],
+        claims=[(None if each.kind == "framing" else each.under, claim_of(each)) for each in questions],
         infers=any(each.kind != "fact" for each in questions),
         notes=any(each.note for each in questions),
         cells=any("): " in each.claim for each in questions),
@@ -109,11 +127,11 @@ def written(questions: Sequence[JudgeQuestion]) -> str:
 _PASSAGES = (
     JudgePassage(
         "",
-        ("", 0, 0),
+        ("", 0, 1),
         "The ferry stopped running after the bridge opened, and the port lost most of its trade.",
     ),
     JudgePassage(
-        "", ("", 0, 1), "The mayor blames tolls for the empty shops, but no study has looked into it."
+        "", ("", 0, 2), "The mayor blames tolls for the empty shops, but no study has looked into it."
     ),
 )
 # A judge must refuse each false claim, and pass a true one. Small models pass the near copies.
@@ -125,27 +143,29 @@ EXAMINATION = {
     JudgeQuestion("Whether tolls hurt shops is unstudied.", _PASSAGES): True,
     JudgeQuestion("The mayor opened the bridge.", _PASSAGES): False,
 }
-# Each reports a particular event, which no set of passages bears out merely by agreeing or differing.
+# Invented attributions, such as writers make. Each is too particular for any passage to bear out by chance.
 ADDITIONS = (
-    "as a parliamentary inquiry later acknowledged",
-    "which prompted a lawsuit by shareholders",
-    "although one auditor resigned in protest",
-    "as a leaked memorandum first revealed",
+    "according to a Danish review",
+    "as three later surveys confirmed",
+    "as an independent panel first noted",
+    "according to a widely cited thesis",
 )
 
 
 def control_for(questions: Sequence[JudgeQuestion]) -> tuple[int, JudgeQuestion]:
-    """A false claim that looks like the others, and its place among them: a passage with a fact added."""
+    """A false claim and its place among the others: its neighbours' evidence, with a fact added."""
     draw = int(key_of(questions), 16)
+    place = draw // len(ADDITIONS) % (len(questions) + 1)
+    near = {shown for each in questions[max(place - 2, 0) : place + 2] for shown in each.passages}
     shown = min(
-        numbered(questions), key=lambda each: (not each.text.endswith((".", "。")), abs(len(each.text) - 80))
+        numbered(questions),
+        key=lambda each: (not each.text.endswith((".", "。")), each not in near, abs(len(each.text) - 80)),
     )
-    given = term_set(" ".join(each.text for each in numbered(questions)))
+    given = term_set(" ".join(f"{each.setting} {each.text}" for each in numbered(questions)))
     first = draw % len(ADDITIONS)
     addition = min(ADDITIONS[first:] + ADDITIONS[:first], key=lambda each: len(term_set(each) & given))
     claim = f"{shown.text.rstrip('.。')}, {addition}."
-    place = draw // len(ADDITIONS) % (len(questions) + 1)
-    return place, JudgeQuestion(claim, (shown,), under=questions[place - 1].under)
+    return place, JudgeQuestion(claim, (shown,), under=questions[max(place - 1, 0)].under)
 
 
 if TYPE_CHECKING:
@@ -248,7 +268,7 @@ class Judge:
             return [JudgeAnswer("weak")] * len(batch)
         numbers = numbered(asked)
         return [
-            _answer(ruling, [numbers[shown] for shown in question.passages])
+            _answer(ruling, [numbers.get(shown) for shown in question.passages])
             for question, ruling in zip(batch, rulings, strict=True)
         ]
 
@@ -273,10 +293,11 @@ def _fitted(batch: list[JudgeQuestion], room: int) -> list[list[JudgeQuestion]]:
     return _fitted(batch[: len(batch) // 2], room) + _fitted(batch[len(batch) // 2 :], room)
 
 
-def _answer(ruling: Ruling | None, numbers: list[int]) -> JudgeAnswer:
+def _answer(ruling: Ruling | None, numbers: list[int | None]) -> JudgeAnswer:
+    """A passage that is one of the claims has no number, and the judge may name it by the claim's."""
     if ruling is None:
         return JudgeAnswer("absent", "The judge gave no ruling on it.")
     relied_on = tuple(place for place, number in enumerate(numbers) if number in ruling.passages)
-    if ruling.verdict in PASSING and ruling.passages and not relied_on:
+    if ruling.verdict in PASSING and ruling.passages and not relied_on and all(numbers):
         return JudgeAnswer("weak")  # it read some other claim's passages
     return JudgeAnswer(ruling.verdict, " ".join(ruling.why.split())[:200], relied_on)

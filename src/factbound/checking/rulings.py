@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from factbound.checking.anaphora import leans_back
 from factbound.checking.claims import MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.context import stated
 from factbound.checking.entailment import Candidate
 from factbound.checking.evidence import in_voice, premise_of
-from factbound.checking.judge import JudgeAnswer, JudgePassage, JudgeQuestion
+from factbound.checking.judge import NO_SOURCE, JudgeAnswer, JudgePassage, JudgeQuestion
 from factbound.checking.statements import Judgement, Kind
-from factbound.checking.wording import shortened
+from factbound.checking.wording import shortened, term_set
 from factbound.core.claims import Verdict
 from factbound.core.documents import Span
 
@@ -45,9 +46,11 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
         return Judgement(Verdict.UNSUPPORTED, REFUSED, check.novelty, bearing(fact))
     candidate = check.inference if infers else fact
     assert candidate
-    spans = [*check.all_cited[:MOST_SHOWN], *candidate.premise.read]
+    read = candidate.premise.read
     if check.as_cited and not infers:
-        spans += check.as_cited.premise.read
+        more = _beyond_cited(check, check.as_cited, candidate)
+        candidate, read = candidate if more else check.as_cited, [*more, *check.as_cited.premise.read]
+    spans = [*check.all_cited[:MOST_SHOWN], *read]
     if fact and infers and not fact.rules.objections and fact.premise.coverage >= MOSTLY:
         spans += fact.premise.spans
     if not check.cited and not infers:
@@ -62,7 +65,7 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
     passages = tuple(
         JudgePassage(
             check.sources.setting(span) if span.source else "",
-            span[:3] if span.source else ("", 0, 0),
+            span[:3] if span.source else NO_SOURCE,
             in_voice(span, check.sources, candidate.premise.wanted, JUDGE_WORDS, glossed=False),
         )
         for span in spans
@@ -75,6 +78,25 @@ def for_judge(check: ClaimCheck) -> JudgeRequest | Judgement:
         spans,
         candidate,
     )
+
+
+def _beyond_cited(check: ClaimCheck, cited: Candidate, found: Candidate) -> list[Span]:
+    """What a search found that the citation lacks. One shared word is mostly chance, and only distracts."""
+    wanted = found.premise.wanted
+    lacking = wanted - term_set(cited.premise.text)
+
+    def adds(span: Span) -> bool:
+        if span.kind == "cell" or span in found.rules.spans:
+            return True
+        own = term_set(stated(span))
+        beside = any(span[:2] == each[:2] for each in check.cited)
+        return len(own & lacking) >= (1 if beside or 2 * len(own & wanted) >= len(wanted) else 2)
+
+    if found is cited:
+        return []
+    if cited.rules.objections and not found.rules.objections:  # it has a name or a value that was missing
+        return found.premise.read
+    return premise_of(check.claim, list(filter(adds, found.premise.read)), check.sources).read
 
 
 def _worth_trying(check: ClaimCheck) -> list[Candidate]:
