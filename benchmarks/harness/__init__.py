@@ -11,6 +11,7 @@ import factbound
 from benchmarks import workspace
 from benchmarks._stages import kept
 from benchmarks.faults.scene import serve_book
+from benchmarks.harness.gates import account
 from benchmarks.harness.paper import run_schedule
 from benchmarks.harness.script import QUESTION
 from benchmarks.harness.stage import SLOTS, Stage
@@ -25,7 +26,12 @@ def main(argv: list[str]) -> dict:
     parser = argparse.ArgumentParser(prog="python -m benchmarks harness", description=__doc__)
     parser.add_argument("--only", choices=RUNS, help="measure one run anew, and stop")
     parser.add_argument("--resume", action="store_true", help="keep the runs that were measured before")
+    parser.add_argument(
+        "--gates", nargs="+", type=Path, metavar="RUN", help="only account for the gates of finished runs"
+    )
     options = parser.parse_args(argv)
+    if options.gates:
+        return {str(folder): account(factbound.open_report(folder)) for folder in options.gates}
     work = workspace("harness")
     if options.only:
         return kept(work, options.only, lambda: _measure(options.only), again=True)
@@ -75,6 +81,7 @@ def _report(stage: Stage, model: ChatServer, site: WebServer, scratch: Path, con
         "research_share": round(tokens["research"] / sum(tokens.values()), 2),
         "stage_tokens": tokens,
         "stage_calls": {name: usage.model_calls for name, usage in stages.items() if usage.model_calls},
+        "gates": account(report),
         "sections": len(report.sections),
         "words": sum(len(claim.text.split()) for claim in report.claims),
         "visuals": len(report.figures) + len(report.tables),

@@ -74,8 +74,11 @@ class Script:
             }
             for title, queries in OUTLINE.items()
         ]
-        title = "Three atmospheres" if "It was sent back" in request.text else "A first plan"
-        return {"asked": [QUESTION], "title": title, "overview": "One section a cause.", "sections": sections}
+        overview = "One section a cause."
+        return {"asked": [QUESTION], "title": "A first plan", "overview": overview, "sections": sections}
+
+    def _mend_plan(self, _):
+        return {"title": "Three atmospheres", "order": list(range(1, len(OUTLINE) + 1))}
 
     def _review(self, request):
         return {"weaknesses": ["The order is unclear."], "score": 3 if "A first plan" in request.text else 4}

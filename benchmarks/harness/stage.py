@@ -15,6 +15,7 @@ PICTURE_TOKENS = 800
 # Reply tokens of a capable model behind the relay, rounded, and scaled to six sections of full length.
 RECORDED = {
     "plan": 850,
+    "mend_plan": 850 // 6 + 60,  # not recorded: one section of the plan, with the title and the order
     "review": 25,
     "calls": 60,
     "research": 150,

@@ -106,7 +106,7 @@ def test_rejected_writing_is_reviewed_again_and_leaves_a_gap(tmp_path):
 
 def test_a_review_that_fails_accepts_nothing(tmp_path):
     report, _ = scripted_report(with_roles(review=lambda _: "?", revise=lambda _: "?"), tmp_path)
-    assert {note.stage for note in notes(report, "unreviewed")} == {"plan", "writing"}
+    assert {note.stage for note in notes(report, "unreviewed")} == {"plan", "review"}
     assert not {"plan", "writing"} & {note.stage for note in notes(report, "accepted")}
 
 

@@ -150,20 +150,22 @@ def test_a_false_title_is_replaced(tmp_path):
     assert report.title == "A plan"
 
 
-def test_a_rejected_plan_is_made_again_with_the_feedback(tmp_path):
+def test_a_rejected_plan_is_mended_with_the_feedback(tmp_path):
     def review(request):
-        if '"A plan"' in request.text:
-            return {"weaknesses": ["Mudflows are missing."], "score": 2}
+        if "Title: A plan" in request.text:
+            return {"weaknesses": ["Mudflows are missing."], "score": 2, "faulted": [1]}
         return None
 
-    def plan(request):
-        return (
-            play(request)["step"]["answer"] | {"title": "Better"}
-            if "Mudflows are missing." in request.text
-            else None
-        )
+    def mend(request):
+        assert "Mudflows are missing." in request.text
+        new = {"number": 20, "title": "Mudflows", "goal": "Where?", "queries": ["mudflows"]}
+        return {"title": "Better", "changed": [new], "order": [20, 2, 2, 99]}
 
-    report, _ = scripted_report(with_roles(review=review, plan=plan), tmp_path)
+    report, requests = scripted_report(with_roles(review=review, mend_plan=mend), tmp_path)
+    first, second = (
+        re.findall(r"^\d+\. (.*?): ", each.text, re.M) for each in requests if role_of(each) == "review"
+    )
+    assert second == ["Mudflows", first[1]]
     assert [(note.action, note.text) for note in report.checks if note.stage == "plan"] == [
         ("rejected", "A plan"),
         ("accepted", "Better"),
@@ -174,7 +176,7 @@ def test_retries_are_bounded_and_end_in_a_stated_gap(tmp_path):
     report, requests = scripted_report(
         with_roles(review=lambda _: {"weaknesses": ["Too thin."], "score": 1}), tmp_path
     )
-    assert list(map(role_of, requests)).count("plan") == 2
+    assert list(map(role_of, requests)).count("mend_plan") == 1
     assert any("Too thin." in gap for gap in report.gaps)
 
 

@@ -1,8 +1,11 @@
 """What the editor and the writer of the ending are asked, and what they may cite."""
 
 from factbound.checking import Statement
+from factbound.core.figures import Figure
 from factbound.harness.blocks import Sentence
 from factbound.harness.ending import distinct_gaps
+from factbound.harness.figures import Visual
+from factbound.harness.figures.refining import actions_for
 from factbound.harness.figures.vision import PROMPTS
 from factbound.harness.markup import CitationReader
 from factbound.harness.writing import revision_schema
@@ -11,9 +14,12 @@ from factbound.models.replies import strict_schema
 
 
 def test_the_schema_has_only_what_the_prompt_explains():
-    assert list(strict_schema(revision_schema(False, ""))["properties"]) == ["weaknesses", "score", "edits"]
+    assert list(strict_schema(revision_schema(False, ()))["properties"]) == ["weaknesses", "score", "edits"]
     for kind, action in (("chart", "restyle"), ("source", "crop")):
-        fields = strict_schema(revision_schema(True, prompt(PROMPTS, "edits", kinds=[kind])))["properties"]
+        actions = actions_for([Visual(figure=Figure.model_construct(kind=kind))])
+        guide = prompt(PROMPTS, "edits", actions=actions)
+        assert [each for each in ("crop", "restyle") if f"- {each}" in guide] == [action]
+        fields = strict_schema(revision_schema(True, actions))["properties"]
         edit = fields["figures"]["items"]["properties"]
         assert set(edit["action"]["enum"]) == {"keep", "delete", "recaption", action}
         assert "visuals" in fields and ("box" in edit) == (action == "crop")

@@ -20,27 +20,34 @@ def write(request):
     return f'{prose}\n\n```visual\n{{"kind": "picture", "handle": "P1", "caption": "{CAPTION}"}}\n```'
 
 
-@pytest.mark.parametrize("own_vision_model", [False, True])
-def test_a_figure_is_checked_with_its_text_and_edited_by_the_vision_model(tmp_path, own_vision_model):
+def one_section(tmp_path, own_vision_model=False, **roles):
     (docs := tmp_path / "docs").mkdir()
     for name, content in FILES.items():
         (docs / name).write_bytes(content.encode() if isinstance(content, str) else content)
     script = with_roles(
         write=write,
         eyesight=lambda _: {"logo": 2, "highest": 3, "driest_month": "July"},
-        revise=lambda _: {"score": 5, "figures": [DELETE]},
         other=lambda _: {"edits": []},
+        **roles,
     )
     with ChatServer(script, context=32_000) as server:
-        roles = {"vision": {"name": "eyes"}} if own_vision_model else {}
+        models = {"vision": {"name": "eyes"}} if own_vision_model else {}
         model = {"name": "scripted", "base_url": server.url, "sees_pictures": True}
         report = factbound.report(
             QUESTION,
             docs=docs,
             out=tmp_path / "run",
             plan=Plan(title="Air", sections=[PlannedSection(title="Atmospheric pressure on Venus")]),
-            settings=factbound.load_settings(model=model, roles=roles, report=NO_BROWSER),
+            settings=factbound.load_settings(model=model, roles=models, report=NO_BROWSER),
         )
+    return report, server
+
+
+@pytest.mark.parametrize("own_vision_model", [False, True])
+def test_a_figure_is_checked_with_its_text_and_edited_by_the_vision_model(tmp_path, own_vision_model):
+    report, server = one_section(
+        tmp_path, own_vision_model, revise=lambda _: {"score": 5, "figures": [DELETE]}
+    )
     batches = [[text for _, text, _ in claims_of(r)] for r in server.requests if role_of(r) == "judge"]
     [batch] = [texts for texts in batches if CAPTION in texts]
     assert any(text.startswith("Notably") for text in batch)
@@ -48,3 +55,11 @@ def test_a_figure_is_checked_with_its_text_and_edited_by_the_vision_model(tmp_pa
     # The writer's review edits figures only if the writer is the vision model.
     assert sum(request.keys == {"edits"} for request in server.requests) == own_vision_model
     assert (CAPTION in [figure.caption for figure in report.figures]) == own_vision_model
+
+
+def test_a_picture_that_was_read_is_reviewed_and_cropped_by_that_reading(tmp_path):
+    reading = {"shows": "A red line that rises.", "box": [0, 0, 60, 100]}
+    report, server = one_section(tmp_path, read_picture=lambda _: reading)
+    review = next(r for r in server.requests if role_of(r) == "revise")
+    assert not review.pictures and "Seen in it: A red line that rises." in review.text
+    assert [figure.cropped for figure in report.figures if figure.caption == CAPTION] == [True]

@@ -11,12 +11,13 @@ from tests.support.judge import is_judging, rule
 
 ROLES = {
     frozenset({"logo", "highest", "driest_month"}): "eyesight",
-    frozenset({"shows", "unclear", "facts"}): "read_picture",
+    frozenset({"shows", "unclear", "facts", "box"}): "read_picture",
     frozenset({"pictures"}): "select_pictures",
 }
 OPENINGS = {
     "A search for the user's": "rephrase",
     "You plan a research": "plan",
+    "You mend the plan": "mend_plan",
     "You plan a short": "plan_briefly",
     "You review the plan": "review",
     "You gather the evidence": "research",

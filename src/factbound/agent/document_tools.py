@@ -35,7 +35,7 @@ _ADDRESS = re.compile(
 )
 
 
-@tool('Lists the documents, with whose each is and from when. The query is "all", or words to rank them by.')
+@tool('Lists the documents, with whose each is and from when. Query: "all", or words to rank them by.')
 async def list_documents(context: ToolContext, query: str) -> list[ToolResult]:
     sources = await context.store.documents()
     if len(sources) <= LISTED:
@@ -46,7 +46,7 @@ async def list_documents(context: ToolContext, query: str) -> list[ToolResult]:
     return [ToolResult(note=f"These are {LISTED} of {len(sources)} documents.", sources=nearest)]
 
 
-@tool('Shows a document\'s headings and pages. Each query is like "d3", or "d3 Item 8" for one part.')
+@tool('Shows a document\'s headings and pages. Query: "d3", or "d3 Item 8" for one part.')
 async def outline(context: ToolContext, query: str) -> list[ToolResult]:
     document, _, _, part = await _address(context, query)
     entries: dict[tuple[str, ...], str] = {}
@@ -66,7 +66,7 @@ async def outline(context: ToolContext, query: str) -> list[ToolResult]:
 
 
 @tool(
-    'Searches one document. Each query is its handle and then a phrase: "d3 inventory reserves".',
+    'Searches one document. Query: "d3 inventory reserves".',
     searches=True,
 )
 async def search_document(context: ToolContext, query: str) -> list[ToolResult]:
@@ -75,7 +75,7 @@ async def search_document(context: ToolContext, query: str) -> list[ToolResult]:
     return [ToolResult((passage,)) for passage in found]
 
 
-@tool('Shows the whole text of a page. Each query is like "d3 p41", or a handle on the page.')
+@tool('Shows a whole page. Query: "d3 p41", or a handle on it.')
 async def read_page(context: ToolContext, query: str) -> list[ToolResult]:
     document, span, page, _ = await _address(context, query)
     if page:
@@ -83,7 +83,7 @@ async def read_page(context: ToolContext, query: str) -> list[ToolResult]:
     return _opened(document, lambda number, _: number >= (span.block if span else 0))
 
 
-@tool("Shows the whole table that a cell is in, and the text around it. Each query is the cell's handle.")
+@tool("Shows a whole table, and the text around it. Query: a cell's handle.")
 async def read_table(context: ToolContext, query: str) -> list[ToolResult]:
     document, span, _, _ = await _address(context, query)
     if not span or span.kind != "cell":
@@ -93,8 +93,8 @@ async def read_table(context: ToolContext, query: str) -> list[ToolResult]:
 
 
 @tool(
-    "Looks at a page or figure as a picture, for charts, diagrams, scans and garbled tables. Each query is "
-    'like "d3 p41", or a handle, and then what to read off. The reading can be cited.'
+    'Reads a chart, diagram, scan or garbled table as a picture, citably. Query: "d3 p41" or a handle, '
+    "then what to read off."
 )
 async def view_page(context: ToolContext, query: str) -> list[ToolResult]:
     assert context.vision
@@ -113,8 +113,8 @@ async def view_page(context: ToolContext, query: str) -> list[ToolResult]:
 
 
 @tool(
-    "Opens a heading, note, table, figure, citation or link that a document names. Each query is the handle "
-    'of the sentence or the document, and then the name as it is written: "s12 Note 5".'
+    "Opens a heading, note, table, figure, citation or link that a sentence or document names. "
+    'Query: "s12 Note 5".'
 )
 async def follow(context: ToolContext, query: str) -> list[ToolResult]:
     document, span, _, name = await _address(context, query)
@@ -133,7 +133,7 @@ async def follow(context: ToolContext, query: str) -> list[ToolResult]:
     return await search_document(context, query)
 
 
-@tool('Works out arithmetic. Each query is one sum, such as "(195929 - 166761) / 166761 * 100".')
+@tool('Works out arithmetic. Query: "(195 - 166) / 166 * 100".')
 async def compute(_: ToolContext, query: str) -> list[ToolResult]:
     if not (worked := read_sum(query)):
         raise QueryError(f"{query} is no sum of numbers with + - * / ^ and brackets.")

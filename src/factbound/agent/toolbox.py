@@ -54,10 +54,16 @@ class Toolbox:
         queries = {"type": "array", "items": {"type": "string"}}
         parameters = {"type": "object", "properties": {"query_list": queries}, "required": ["query_list"]}
         return [
-            ToolSpec(name=name, description=TOOLS[name].description, parameters=parameters)
+            ToolSpec(name=name, description=self._description(name), parameters=parameters)
             for name in self.names
             if not absent.get(name)
         ]
+
+    def _description(self, name: str) -> str:
+        """With the limit on its queries, where a model is likely to reach it."""
+        most = self._most_queries(ToolUse(name))
+        limit = f" At most {most} a call." if most < MOST_QUERIES and name != LENS else ""
+        return TOOLS[name].description + limit
 
     async def seed(
         self, seeds: Sequence[ToolUse | Observation], store: EvidenceStore, trajectory: Trajectory

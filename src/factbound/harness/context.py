@@ -129,6 +129,7 @@ class RunContext:
     shortfalls: set[str] = field(default_factory=set)  # what went wrong: these make a report partial
     unanswered: set[str] = field(default_factory=set)  # asked for and not given: partial, even if resumed
     dismissed: set[frozenset[Span]] = field(default_factory=set)  # pairs that only seem to disagree
+    will_research: bool = False  # the plan is not all that is wanted, so later work may start early
     _searches: dict[str, asyncio.Task[list[Passage]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -161,11 +162,17 @@ class RunContext:
 
     async def search(self, queries: Iterable[str], section: str = "") -> list[list[Passage]]:
         """Each query's passages. A search that failed has none, and is named as a shortfall."""
-        queries = list(queries)
+        self.start_searches(queries := list(queries), section)
+        return list(await asyncio.gather(*(self._searches[query] for query in queries)))
+
+    def start_searches(self, queries: Iterable[str], section: str = "") -> None:
         for query in queries:
             if query not in self._searches:
                 self._searches[query] = asyncio.create_task(self._search(query, section))
-        return list(await asyncio.gather(*(self._searches[query] for query in queries)))
+
+    async def finish_searches(self) -> None:
+        """Even those that nobody came to want, so that the run's record never depends on timing."""
+        await asyncio.gather(*self._searches.values())
 
     async def _search(self, query: str, section: str) -> list[Passage]:
         self.run.emit(Event(kind="search", message=f"Searching: {query}", section=section))

@@ -130,6 +130,7 @@ async def _pass_gate(
                 last,
                 read_edits(revision.edits, last, CitationReader(context.language, store)),
                 STAGE,
+                hook="section_refine",
             )
     await settle(context, last, STAGE)
 

@@ -163,25 +163,33 @@ def _breaks_off(sentence: Sentence) -> bool:
 
 
 async def apply_edits(
-    context: RunContext, drafts: Sequence[Draft], edits: Sequence[Edit], stage: str
+    context: RunContext, drafts: Sequence[Draft], edits: Sequence[Edit], stage: str, hook: str = ""
 ) -> None:
-    """Changed text is checked again, and an edit never costs a sentence that had passed."""
-    made = [(draft, *change) for draft in drafts for change in _make(context, draft, edits, stage)]
+    """Changed text is checked again, and an edit never costs a sentence that had passed.
+
+    Edits that mend nothing that was refused are recorded under `hook`, or else under the stage.
+    """
+    hook = hook or stage
+    made = [(draft, *change) for draft in drafts for change in _make(context, draft, edits, stage, hook)]
     await judge(context, *drafts, once=True)
     for draft, sentence, earlier in made if context.settings.gates else []:
         if not sentence.verdict.refused and sentence.verdict is not Verdict.UNCHECKED:
             if earlier and earlier.verdict.refused:
                 context.note(stage, "repaired", draft.id, earlier.claim, earlier.reason, sentence.claim)
+            else:
+                before, reason = (earlier.claim, "Reworded.") if earlier else ("", "Added.")
+                context.note(hook, "accepted", draft.id, before, reason, sentence.claim)
         elif earlier is None:
             context.note(stage, "removed", draft.id, sentence.claim, sentence.reason)
             draft.remove(sentence)
         elif not earlier.verdict.refused or sentence.verdict is Verdict.UNCHECKED:
-            context.note(stage, "rejected", draft.id, sentence.claim, sentence.reason)
+            undone = stage if earlier.verdict.refused else hook
+            context.note(undone, "rejected", draft.id, sentence.claim, sentence.reason)
             sentence.become(earlier)
 
 
 def _make(
-    context: RunContext, draft: Draft, edits: Sequence[Edit], stage: str
+    context: RunContext, draft: Draft, edits: Sequence[Edit], stage: str, hook: str
 ) -> list[tuple[Sentence, Sentence | None]]:
     """Each new sentence, with the one that it replaced."""
     made: dict[Sentence, Sentence | None] = {}
@@ -199,6 +207,7 @@ def _make(
         if edit.action == "delete" and target.verdict.refused:
             _remove(context, draft, target, stage, target.reason)
         elif edit.action == "delete":
+            context.note(hook, "accepted", draft.id, target.claim, "Deleted.")
             draft.remove(target)
         elif edit.action == "replace" and edit.sentence:
             made[target] = copy(target)

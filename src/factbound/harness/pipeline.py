@@ -45,6 +45,7 @@ class Pipeline:
     async def report(self, approved: Plan | None = None, pictures: Sequence[Path] = ()) -> Report:
         """Writes the report into the context's folder, to the user's plan if there is one."""
         context = self.context
+        context.will_research = True
         plan = await self._plan(pictures, approved)
         write_whole(context.folder / PLAN, plan.model_dump_json(indent=1).encode())
         report = _empty_report(context)
@@ -75,6 +76,7 @@ class Pipeline:
         for section in sections:
             context.run.emit(Event(kind="plan", message=section.plan.title, section=section.id))
         synthesis = await self.strategy.research(sections)
+        await context.finish_searches()
         context.figures.allot([section.id for section in sections])
         with context.stage("writing", "Writing and checking"):
             drafts = await self.strategy.write(sections, synthesis)

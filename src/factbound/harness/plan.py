@@ -1,5 +1,6 @@
 """The plan of a report, which a user may edit, and how a model makes one and passes its gate."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
@@ -62,6 +63,30 @@ class PlanReply(BaseModel):
     sections: list[SectionReply] = Field(max_length=MAX_SECTIONS)
 
 
+class ChangedSection(SectionReply):
+    number: int
+
+
+class PlanChanges(BaseModel):
+    """What is left empty stays as it was."""
+
+    asked: list[str] = Field(default=[], max_length=12)
+    title: str = ""
+    changed: list[ChangedSection] = Field(default=[], max_length=MAX_SECTIONS)
+    order: list[int] = Field(default=[], max_length=MAX_SECTIONS)
+
+    def applied_to(self, plan: Plan, most: int) -> Plan:
+        sections = dict(enumerate(plan.sections, 1)) | {each.number: each.planned() for each in self.changed}
+        order = [number for number in dict.fromkeys(self.order) if number in sections] or list(sections)
+        kept = [sections[number] for number in order[:most]]
+        changes = {"title": self.title or plan.title, "asked": self.asked or plan.asked, "sections": kept}
+        return plan.model_copy(update=changes)
+
+
+class PlanReview(Review):
+    faulted: list[int] = Field(default=[], max_length=MAX_SECTIONS)  # sections, by their numbers
+
+
 # Takes the plan that was sent back, if any, and why.
 Planner = Callable[[Plan | None, Sequence[str]], Awaitable[Plan]]
 
@@ -69,7 +94,14 @@ Planner = Callable[[Plan | None, Sequence[str]], Awaitable[Plan]]
 async def write_plan(
     context: RunContext, leads: Sequence[str], rejected: Plan | None, feedback: Sequence[str]
 ) -> Plan:
-    """A capable model's plan, from a first search and the list of documents. It may search on."""
+    """A capable model's plan, from a first search and the list of documents. It may search on.
+
+    One that was sent back is mended by its changes, which take a fraction of the time to write.
+    """
+    if rejected:
+        asking = Prompter(context, "planner", STAGE, "mend_plan", {"plan": rejected, "feedback": feedback})
+        changes = await asking.ask(PlanChanges, 400 + 250 * context.effort.sections)
+        return changes.applied_to(rejected, context.effort.sections)
     store, effort, queries = context.store.view(), context.effort, [context.question, *leads]
     count = len(await store.documents())
     outlines = [f"d{number + 1}" for number in range(count)] if count <= OUTLINED else []
@@ -80,22 +112,24 @@ async def write_plan(
     found = [[p for p in passages if p.score >= BEARS_ON] for passages in await context.search(queries)]
     for source in await store.documents() if outlines else []:
         store.show_source(source)  # so that the outlines can be asked for by handle
-    # A plan that was sent back already holds what its first search showed.
-    room = effort.evidence_tokens // 5 if rejected else effort.evidence_tokens * 2 // 3
-    seed = search_seed(store, dict(zip(queries, found, strict=True)), room)
-    values = {"leads": leads, "rejected": rejected, "feedback": feedback}
-    reply = await Prompter(context, "planner", STAGE, "plan", values).investigate(
+    seed = search_seed(store, dict(zip(queries, found, strict=True)), effort.evidence_tokens * 2 // 3)
+    planning = Prompter(context, "planner", STAGE, "plan", {"leads": leads, "rejected": None}).investigate(
         PlanReply, 400 + 250 * effort.sections, store, [*(listing if count else []), seed], PLANNER_TURNS
     )
+    preparing = [context.prepare_checker()] if context.will_research and any(found) else []
+    reply, *_ = await asyncio.gather(planning, *preparing)
     sections = [section.planned() for section in reply.sections[: effort.sections]]
     return Plan(title=reply.title, overview=reply.overview, asked=reply.asked, sections=sections)
 
 
 async def review_plan(context: RunContext, plan: Plan) -> Review | None:
-    values = {"plan": plan.model_dump_json(exclude_defaults=True)}
-    return await context.attempt(
-        STAGE, "", Prompter(context, "judge", "review", "review_plan", values).ask(Review, 300)
-    )
+    """While a plan is mended, the searches of the sections that were not faulted can run."""
+    asking = Prompter(context, "judge", "plan_review", "review_plan", {"plan": plan}).ask(PlanReview, 300)
+    review = await context.attempt(STAGE, "", asking)
+    if review and not review.accepted and context.will_research:
+        sound = (each for number, each in enumerate(plan.sections, 1) if number not in review.faulted)
+        context.start_searches(query for section in sound for query in section.searches)
+    return review
 
 
 async def pass_plan(

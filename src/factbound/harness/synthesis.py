@@ -58,13 +58,12 @@ class ShownFindings(NamedTuple):
 
 
 async def synthesise(
-    context: RunContext, sections: list[SectionEvidence], *, last: bool
+    context: RunContext, sections: list[SectionEvidence], disputes: Sequence[tuple[Span, Span]], *, last: bool
 ) -> tuple[Synthesis | None, dict[str, list[str]]]:
     """The synthesis, if the model gave one, and the queries to research next, by section id.
 
     `sections` is changed in place if the outline changes. In the `last` round, nobody is sent out again.
     """
-    disputes = await _disputes(context, sections)
     reply = await context.attempt(STAGE, "", _ask(context, sections, disputes, last))
     numbered = dict(enumerate(sections, 1))
     verdicts = {numbered[v.section].id: v for v in (reply.sections if reply else []) if v.section in numbered}
@@ -171,7 +170,7 @@ def _change_outline(
     return queries
 
 
-async def _disputes(context: RunContext, sections: Sequence[SectionEvidence]) -> list[tuple[Span, Span]]:
+async def find_disputes(context: RunContext, sections: Sequence[SectionEvidence]) -> list[tuple[Span, Span]]:
     spans = list(dict.fromkeys(span for section in sections for span in section.spans))
     agreements = await context.checker.compare(spans, context.documents)
     pairs = {

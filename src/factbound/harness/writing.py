@@ -19,7 +19,7 @@ from factbound.harness.context import Review, RunContext
 from factbound.harness.evidence import SectionEvidence, Synthesis, in_reading_order
 from factbound.harness.figures import Visual
 from factbound.harness.figures.directives import as_written, handles_in
-from factbound.harness.figures.refining import FigureEdit, by_visual, previews
+from factbound.harness.figures.refining import FigureEdit, actions_for, by_visual, previews
 from factbound.harness.gates import apply_edits, judge, settle
 from factbound.harness.illustration import FailedVisual, carry_out, place_visuals
 from factbound.harness.markup import (
@@ -39,7 +39,7 @@ from factbound.render.templating import label
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, word_count
 
-STAGE = "writing"
+STAGE, REVIEW = "writing", "review"
 SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
 SHORT = 0.7  # of the words that the section should have
 UNUSED_TOKENS = 500  # of untold findings that a review sees, beside the evidence of what was refused
@@ -61,15 +61,14 @@ class Revision(Review):
 
 
 @cache
-def revision_schema(mends_visuals: bool, picture_guide: str) -> type[Revision]:
+def revision_schema(mends_visuals: bool, actions: tuple[str, ...]) -> type[Revision]:
     """Asks only for the fields and the actions on figures that the prompt explains."""
     known = get_args(FigureEdit.model_fields["action"].annotation)
-    actions = [action for action in known if action == "keep" or f"- {action}" in picture_guide]
-    action: Any = Annotated[Literal[known], WithJsonSchema({"enum": actions, "type": "string"})]
+    action: Any = Annotated[Literal[known], WithJsonSchema({"enum": [*actions], "type": "string"})]
     box: dict[str, Any] = {} if "crop" in actions else {"box": (SkipJsonSchema[list[int]], [])}
     edit: Any = create_model("FigureEdit", __base__=FigureEdit, action=(action, ...), **box)
     figures: Any = (
-        (list[edit], Field([], max_length=6)) if picture_guide else (SkipJsonSchema[list[FigureEdit]], [])
+        (list[edit], Field([], max_length=6)) if actions else (SkipJsonSchema[list[FigureEdit]], [])
     )
     visuals: dict[str, Any] = {} if mends_visuals else {"visuals": (SkipJsonSchema[list[str]], [])}
     return create_model("Revision", __base__=Revision, figures=figures, **visuals)
@@ -112,14 +111,14 @@ class SectionWriter:
         ):
             revision = await context.attempt(STAGE, draft.id, self._revise(draft, failed, remarks))
             if context.settings.gates and (revision or not objections):
-                remarks = objections = context.note_review(STAGE, draft.id, draft.name, revision)
+                remarks = objections = context.note_review(REVIEW, draft.id, draft.name, revision)
             if not revision:
                 break
             edits = read_edits(revision.edits, [draft], CitationReader(context.language, self.store))
             again = zip(failed, map(read_directive, revision.visuals), strict=False)
             mended = [(each.block, directive) for each, directive in again if directive]
             await CHECKS.together(
-                apply_edits(context, [draft], edits, STAGE),
+                apply_edits(context, [draft], edits, STAGE, hook="section_refine"),
                 place_visuals(context, draft, mended, self.store),
             )
             failed = []
@@ -174,6 +173,7 @@ class SectionWriter:
             "synthesis": self.synthesis,
             "words": self._words,
             "may_ask": may_ask,
+            "has_code": any(span.kind == "sentence" and "\n" in span.text for span in section.retrieved),
             "visuals": context.figures.guide(section.id, cells=cells) if context.settings.pictures else "",
             "offer": offer,
         }
@@ -214,37 +214,46 @@ class SectionWriter:
         return [passage for passage in cited if used.isdisjoint(passage.spans)]
 
     async def _revise(self, draft: Draft, failed: Sequence[FailedVisual], remarks: Sequence[str]) -> Revision:
-        """The review sees each figure once. If its model is the vision model, it edits the figures too."""
+        """The review sees each figure once. If its model is the vision model, it edits the figures too.
+
+        A picture that was read at full size before is given by that reading, at a tenth of the tokens.
+        """
         context, figures, model = self.context, self.context.figures, self.context.models.get("writer")
         unseen = [visual for visual in draft.visuals if visual.file and visual not in self._seen]
-        attached = unseen if model and unseen and await model.sees_pictures() else []
-        guide = await figures.editing_guide(draft.id, model, attached) if model else ""
+        read = [visual for visual in unseen if figures.reading(draft.id, visual)]
+        unread = [visual for visual in unseen if visual not in read]
+        attached = unread if model and unread and await model.sees_pictures() else []
+        shown = [*attached, *read]
+        actions = actions_for(attached) if model and shown and await figures.may_edit(draft.id, model) else ()
         directives = [as_written(each.directive) for each in failed]
         values = {
             "section": self.section,
             "remarks": remarks,
             "copy_edit": context.runs_hook("section"),
-            "shown": list(self._describe_visuals(draft, attached)),
-            "picture_guide": guide,
+            "shown": list(self._describe_visuals(draft, shown)),
+            "picture_guide": figures.editing_guide(actions),
             "failed": [(directive, each.reason) for directive, each in zip(directives, failed, strict=True)],
         }
         drawn = set(self.store.cited(handles_in(" ".join(directives))))
         more = [passage for passage in self.store.passages if not drawn.isdisjoint(passage.spans)]
         more += self.store.fitting(self._unused(draft), REMARKED_TOKENS if remarks else UNUSED_TOKENS)
-        revision = await revise(context, [draft], self.store, more, values, await previews(context, attached))
-        self._seen.update(attached)
-        figures.reviewed |= by_visual(attached, revision.figures) if guide else {}
+        pictures = await previews(context, attached)
+        revision = await revise(context, [draft], self.store, more, values, pictures, actions)
+        self._seen.update(shown)
+        figures.reviewed |= by_visual(shown, revision.figures) if actions else {}
         return revision
 
-    def _describe_visuals(self, draft: Draft, attached: Sequence[Visual]) -> Iterator[str]:
+    def _describe_visuals(self, draft: Draft, shown: Sequence[Visual]) -> Iterator[str]:
         names = {sentence: name for name, sentence in sentence_handles([draft]).items()}
         for block in draft.blocks:
             place = f", after {names[block.sentences[-1]]}" if block.sentences else ""
             for visual in block.visuals:
-                if visual not in attached or not visual.figure:
+                if visual not in shown or not visual.figure:
                     yield f"Its visual{place}: {visual.caption}"
                     continue
-                yield f"Picture {attached.index(visual) + 1} ({visual.figure.kind}){place}: {visual.caption}"
+                yield f"Picture {shown.index(visual) + 1} ({visual.figure.kind}){place}: {visual.caption}"
+                if seen := self.context.figures.reading(draft.id, visual):
+                    yield f"It is not attached. Seen in it: {seen}"
                 if (own := self.context.figures.source_caption(draft.id, visual)) not in visual.caption:
                     yield f"The source's caption: {clip(own, CAPTION_TOKENS)}"
 
@@ -261,6 +270,7 @@ async def revise(
     more: Sequence[Passage],
     values: Mapping[str, object],
     pictures: Sequence[bytes] = (),
+    figure_actions: tuple[str, ...] = (),
 ) -> Revision:
     """A review and edits. The model sees the evidence of each refused sentence, and then `more`."""
     names = sentence_handles(drafts)
@@ -278,8 +288,8 @@ async def revise(
 
     values = {**NO_SECTION, **values, "text": show_drafts(drafts, names)}
     values = {**values, "has_code": any(each.notation == "code" for each in names.values())}
-    schema = revision_schema(bool(values["failed"]), str(values["picture_guide"] or ""))
-    return await Prompter(context, "writer", "review", "revise", values, evidence).ask(schema, 2500, pictures)
+    schema = revision_schema(bool(values["failed"]), figure_actions)
+    return await Prompter(context, "writer", REVIEW, "revise", values, evidence).ask(schema, 2500, pictures)
 
 
 def _each_once(passages: Sequence[Passage]) -> list[Passage]:

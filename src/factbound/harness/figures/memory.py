@@ -67,6 +67,7 @@ class PictureCandidate:
     charts: Key | None = None  # the table whose values it draws, and which is charted in its stead
     shows: str = ""  # as the vision model saw it at full size
     facts: Sequence[str] = ()  # read from it by the vision model
+    box: Sequence[int] = ()  # what it would crop the picture to
 
     @property
     def seen(self) -> list[str]:

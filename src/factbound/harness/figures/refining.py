@@ -43,6 +43,13 @@ class FigureEdits(BaseModel):
     edits: list[FigureEdit]
 
 
+def actions_for(visuals: Sequence[Visual]) -> tuple[str, ...]:
+    """What a model may ask for, when it has these before its eyes."""
+    kinds = {visual.figure.kind for visual in visuals if visual.figure}
+    special = {"crop": {"source", "search"}, "restyle": {"chart", "generated"}}
+    return ("keep", "delete", "recaption", *(action for action, own in special.items() if own & kinds))
+
+
 async def refine(
     context: RunContext,
     memory: SectionMemory,
@@ -71,6 +78,13 @@ async def refine(
         else:
             note("removed", visual.caption, "The section's text no longer speaks of it.")
     edits = [(visual, edit) for visual in kept if (edit := reviewed.get(visual))]
+    # A review judges a picture by its close reading, which has also said where to crop it.
+    edits += [
+        (visual, FigureEdit(picture=0, reason="wide margins or stray text", action="crop", box=[*read.box]))
+        for visual in kept
+        if visual in reviewed and (read := memory.placed.get(visual.id or "")) and read.box
+        if not ((edit := reviewed[visual]) and edit.action in ("delete", "crop"))
+    ]
     try:
         edits += await _edits(context, memory, text, [v for v in kept if v.figure and v not in reviewed])
     except (*MODEL_FAULTS, UnreadableError) as cause:
@@ -117,7 +131,7 @@ async def _edits(
         max_tokens=150 * len(figures),
         stage=STAGE,
         figures=shown,
-        kinds=[figure.kind for figure in figures],
+        actions=actions_for(visuals),
     )
     return [(visual, edit) for visual, edit in by_visual(visuals, reply.edits).items() if edit]
 

@@ -33,7 +33,7 @@ WORTH_A_PLACE = 0.55
 RIGHT_BESIDE = 0.6
 SHORTLISTED = 6  # for a section
 SECTIONS_A_CALL, TILES_A_SHEET = 3, 12  # a call has one sheet, since some servers take only one picture
-FINDINGS_TOKENS = 250  # of a section's evidence, the most important first
+FINDINGS_TOKENS = 170  # of a section's evidence, the most important first
 MOST_CHOSEN = 2  # by the vision model
 ENCODED_AT_MOST = 2  # SigLIP takes about half a second a picture
 DECORATIONS = ("a logo", "an icon", "an advertisement", "a stock photo of people", "a decorative background")
@@ -200,6 +200,7 @@ async def read_closely(
             :MOST_FACTS
         ]
         candidate.shows, candidate.approved = clip(" ".join(reading.shows.split()), 110), not reading.unclear
+        candidate.box = reading.box
         return candidate.approved or candidate.given
 
     return list(compress(chosen, await asyncio.gather(*map(is_clear, chosen))))

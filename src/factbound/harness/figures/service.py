@@ -89,16 +89,22 @@ class FigureService:
         pictures, illustrations = self._memory(section_id).pictures, self._context.visuals.images
         return prompt(PROMPTS, "directives", cells=cells, pictures=pictures, illustrations=illustrations)
 
-    async def editing_guide(self, section_id: str, model: ChatModel, visuals: Sequence[Visual]) -> str:
-        """How to edit the figures, if the model that reviews them is the vision model and may."""
+    async def may_edit(self, section_id: str, model: ChatModel) -> bool:
+        """Whether a model that reviews the figures may edit them, as only the vision model may."""
         context = self._context
-        if not (visuals and context.runs_hook("image") and model is context.vision):
-            return ""
         try:
-            await trusted_vision(context, self._memory(section_id))
+            is_editor = context.runs_hook("image") and model is context.vision
+            return is_editor and bool(await trusted_vision(context, self._memory(section_id)))
         except MODEL_FAULTS:
-            return ""  # The hook then tries by itself, and records the cause.
-        return prompt(PROMPTS, "edits", kinds=[visual.figure.kind for visual in visuals if visual.figure])
+            return False  # The hook then tries by itself, and records the cause.
+
+    def editing_guide(self, actions: Sequence[str]) -> str:
+        return prompt(PROMPTS, "edits", actions=actions) if actions else ""
+
+    def reading(self, section_id: str, visual: Visual) -> str:
+        """What the vision model saw in a picture at full size, if it has looked."""
+        picture = self._memory(section_id).placed.get(visual.id or "")
+        return " ".join(picture.seen) if picture else ""
 
     def source_caption(self, section_id: str, visual: Visual) -> str:
         picture = self._memory(section_id).placed.get(visual.id or "")

@@ -93,3 +93,4 @@ class PictureReading(BaseModel):
     shows: str
     unclear: bool = False
     facts: list[str] = []
+    box: list[int] = []  # what a crop should keep

@@ -16,7 +16,7 @@ from factbound.harness.plan import Plan, pass_plan, review_plan, write_plan
 from factbound.harness.research import research
 from factbound.harness.strategies.compact import MIN_FACTS, CompactStrategy
 from factbound.harness.strategies.extractive import ExtractiveStrategy
-from factbound.harness.synthesis import synthesise
+from factbound.harness.synthesis import find_disputes, synthesise
 from factbound.harness.writing import SectionWriter
 
 RESEARCH_SHARE = 0.4  # of a capped budget: past it, nobody is sent out again
@@ -54,9 +54,12 @@ class FullStrategy:
                 last = (
                     round_number == context.effort.rounds or context.run.budget.share_spent > RESEARCH_SHARE
                 )
+                # First, since the model waits for them, and the pictures need the same cores.
+                disputes = await find_disputes(context, sections)
                 # The synthesis may change a section while its pictures are gathered, so they get copies.
                 gathering = gather_visuals(context, [section.copy() for section in sent])
-                (made, wanted), _ = await asyncio.gather(synthesise(context, sections, last=last), gathering)
+                weighing = synthesise(context, sections, disputes, last=last)
+                (made, wanted), _ = await asyncio.gather(weighing, gathering)
             synthesis = made or synthesis
             if not wanted:
                 break
