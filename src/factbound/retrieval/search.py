@@ -147,7 +147,7 @@ def search(index: PassageIndex, query: str, k: int) -> list[TextHit]:
     if not settled:
         # A fact may stand in a section that is about something else.
         found.consider(index.matching(index.keywords.weigh(query), KEYWORD_ROUND), KEYWORD_ROUND)
-    if not found.sure and not found.scope.subjects:
+    if not (found.sure or found.answered or found.scope.subjects):
         found.consider(_nearest(query, index.unembedded(query)), KEYWORD_ROUND)
     if not structured or len(found.hits) < k or k > SECOND_ROUND:
         count = max(SECOND_ROUND, k - len(found.hits), k // 2)
@@ -180,6 +180,10 @@ class _Candidates:
     @property
     def sure(self) -> bool:
         return bool(self.hits) and self.hits[0].score >= SURE
+
+    @property
+    def answered(self) -> bool:
+        return self._has(ENOUGH_ANSWERS, ANSWERS)
 
     def _has(self, count: int, score: float) -> bool:
         """Hits of that score, from several documents. Within a long one, structure must choose among many."""
@@ -230,7 +234,7 @@ class _Candidates:
             for named in (True, False):
                 passages = [hit.passage for hit in batch if (hit.passage.source in self.scope.named) == named]
                 self.hits += map(TextHit, passages, self._scores(passages, named).tolist())
-            if len(self.hits) >= max(self._least, least) and self._has(ENOUGH_ANSWERS, ANSWERS):
+            if len(self.hits) >= max(self._least, least) and self.answered:
                 break
         self.hits.sort(key=lambda hit: -hit.score)
 
