@@ -77,7 +77,8 @@ class PlanChanges(BaseModel):
 
     def applied_to(self, plan: Plan, most: int) -> Plan:
         sections = dict(enumerate(plan.sections, 1)) | {each.number: each.planned() for each in self.changed}
-        order = [number for number in dict.fromkeys(self.order) if number in sections] or list(sections)
+        ordered = [number for number in self.order if number in sections] or list(sections)
+        order = list(dict.fromkeys([*ordered, *(each.number for each in self.changed)]))
         kept = [sections[number] for number in order[:most]]
         changes = {"title": self.title or plan.title, "asked": self.asked or plan.asked, "sections": kept}
         return plan.model_copy(update=changes)

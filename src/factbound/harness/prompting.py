@@ -118,8 +118,15 @@ class Prompter:
 
 
 def search_seed(store: EvidenceStore, results: Mapping[str, Sequence[Passage]], tokens: int) -> Observation:
-    """Searches that were made for a model, shown as if it had made them: each query's best passage first."""
+    """Searches that were made for a model, shown as if it had made them: each query's best passage first.
+
+    Passages from under one heading stand together, in their source's order, and so share its line.
+    """
     by_rank = chain.from_iterable(zip_longest(*results.values()))
     best = {passage.spans: passage for passage in by_rank if passage}
-    parts = tuple(store.show([passage]) for passage in store.fitting(best.values(), tokens))
+    places: dict[object, list[Passage]] = {}
+    for passage in store.fitting(best.values(), tokens):
+        first = passage.spans[0]
+        places.setdefault((first.source, first.headings, first.page), []).append(passage)
+    parts = tuple(store.show(sorted(own, key=lambda each: each.spans[0][1:3])) for own in places.values())
     return Observation(tool="text_search", queries=tuple(results), parts=parts or ("Nothing was found.",))

@@ -42,9 +42,9 @@ from factbound.retrieval.passages import split_passages, word_count
 STAGE, REVIEW = "writing", "review"
 SHORTEST_UNCITED = 5  # sentences; fewer are most likely a refusal
 SHORT = 0.7  # of the words that the section should have
-UNUSED_TOKENS = 500  # of untold findings that a review sees, beside the evidence of what was refused
+UNUSED_TOKENS = 350  # of untold findings that a review sees, beside the evidence of what was refused
 REMARKED_TOKENS = 2500  # and that it sees once something was found lacking
-CAPTION_TOKENS = 200
+CAPTION_TOKENS = 120
 NO_SECTION = dict.fromkeys(("section", "remarks", "copy_edit", "shown", "failed", "picture_guide"), ())
 
 
@@ -157,7 +157,8 @@ class SectionWriter:
     async def _compose(self, offer: str, *, may_ask: bool) -> WrittenText:
         context, section, store = self.context, self.section, self.store
         notes = [note for note in (*context.store.notes, *store.notes) if note.topic == section.id]
-
+        documents = await context.load(section.retrieved)
+        blocks = (documents[span.source].blocks[span.block] for span in section.retrieved)
         cells = any(span.kind == "cell" for span in store.spans)
 
         def material(tokens: int) -> dict[str, object]:
@@ -173,7 +174,7 @@ class SectionWriter:
             "synthesis": self.synthesis,
             "words": self._words,
             "may_ask": may_ask,
-            "has_code": any(span.kind == "sentence" and "\n" in span.text for span in section.retrieved),
+            "has_code": any(getattr(block, "style", "") == "code" for block in blocks),
             "visuals": context.figures.guide(section.id, cells=cells) if context.settings.pictures else "",
             "offer": offer,
         }

@@ -137,7 +137,7 @@ async def _choose(
             (each.topic, each.needs, clip(each.evidence, FINDINGS_TOKENS), list(own))
             for each, own in zip(shortlists, offered, strict=True)
         ],
-        captions=[clip(description(tile), 70) for tile in tiles],
+        captions=[clip(description(tile), 45) for tile in tiles],
     )
     return [
         {own[c.picture]: c.point for c in reply.pictures if c.section == number and c.picture in own}
