@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -18,6 +19,7 @@ from factbound.models.servers import ContextWindow, ServerFacts
 from factbound.models.transport import Refusal
 from factbound.models.wire import REASONING_TOKENS, Received, RequestWriter, encode_messages, message_tokens
 from factbound.runtime.budget import Charge, Prices
+from factbound.runtime.heartbeat import doing
 from factbound.runtime.run import Charged, Run
 
 SHORTEST_COMPLETION = 256
@@ -111,7 +113,8 @@ class Caller:
 
     async def _describe(self) -> ServerFacts:
         async with self._run.budget.in_time():
-            return await self.connection.describe()
+            with self._waiting():
+                return await self.connection.describe()
 
     async def call(self, request: ChatRequest) -> CallResult:
         # The key is what was asked, not how it was worded for this server, which is learned on the way.
@@ -120,7 +123,11 @@ class Caller:
         if outcome := self._run.replay_call(key, CallResult):
             return outcome.model_copy(update={"replayed": True})
         async with self._run.budget.in_time():
-            return await self.connection.persist(lambda: self._attempt(request, key))
+            with self._waiting():
+                return await self.connection.persist(lambda: self._attempt(request, key))
+
+    def _waiting(self) -> AbstractContextManager[None]:
+        return doing(f"Waiting for {self._settings.name}")
 
     async def _attempt(self, request: ChatRequest, key: object) -> CallResult:
         server = await self.server()
