@@ -19,6 +19,7 @@ from factbound.harness.strategies.extractive.outline import MAX_PARTS, question_
         ("What are the causes and effects of drought?", ["Causes", "Effects"]),
         ("How do heart disease and stroke differ?", ["Heart disease", "Stroke"]),
         ("How do bees find flowers?", []),
+        ("How do I track my sleep and heart rate with the watch?", ["Sleep", "Heart rate"]),
         ("Compare Costco, Best Buy and Amazon", ["Costco", "Best Buy", "Amazon"]),
         (
             "How did Alder's revenue, gross margin and net income change?",
@@ -52,6 +53,8 @@ def test_several_subjects_are_compared_by_what_is_asked_of_them():
 def test_a_later_clause_keeps_the_subject():
     _, second = question_parts("How do glaciers move, and why do they retreat?", "en")
     assert "glaciers" in second.query
+    _, second = question_parts("How does Quill work, and how much does it save?", "en")
+    assert second.query == "how much does Quill save"
 
 
 WORDS = [

@@ -183,10 +183,10 @@ def trimmed(section: str, table_id: str, sheet: Sheet, rows: Sequence[int], colu
     return Visual(table=table, text=_table_text(table), unasked=True)
 
 
-def first_table(document: Document, section: str) -> Visual | None:
+def first_table(document: Document, section: str, page: int | None = None) -> Visual | None:
     """The top left of a document's first table, with a caption that counts its rows if some are left out."""
     for number, block in enumerate(document.blocks):
-        if isinstance(block, Table) and block.rows and not block.furniture:
+        if isinstance(block, Table) and block.rows and not block.furniture and page in (None, block.page):
             rows, columns = (
                 range(len(block.rows))[:MOST_NAMED_ROWS],
                 range(len(block.columns))[:MOST_NAMED_COLUMNS],

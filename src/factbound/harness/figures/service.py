@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from factbound.agent.evidence import EvidenceStore
-from factbound.core.documents import Span
+from factbound.core.documents import Document, Picture, Span
 from factbound.core.figures import Figure, KeyFigure
 from factbound.core.report import GateNote
 from factbound.harness.context import RunContext
@@ -70,6 +70,16 @@ class FigureService:
     ) -> None:
         """Fill a section's memory after its research. A later call adds to it."""
         await gathering.gather(self._context, self._memory(section_id), topic, needs, spans, self._given)
+
+    async def show(self, section_id: str, document: Document, block: int) -> Visual | None:
+        """A source's picture that code has chosen, unless it is unfit."""
+        picture, memory = document.blocks[block], self._memory(section_id)
+        assert isinstance(picture, Picture)
+        if not await selection.load(
+            self._context, memory, chosen := PictureCandidate(document, block, picture)
+        ):
+            return None
+        return await pictures.place(self._context, memory, memory.id_for(), chosen)
 
     def allot(self, section_ids: Sequence[str]) -> None:
         self._allotted = [self._memory(each) for each in section_ids]

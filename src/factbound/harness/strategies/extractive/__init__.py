@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 
 from factbound.checking.figures.sheets import Stored
-from factbound.core.documents import Source, Span
+from factbound.core.documents import Document, Source, Span
 from factbound.harness.blocks import Draft, DraftBlock, SummaryDrafts
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
@@ -19,6 +19,13 @@ from factbound.harness.hooks import finish_section
 from factbound.harness.illustration import balance_visuals, gather_visuals, illustrate
 from factbound.harness.plan import Plan, PlannedSection
 from factbound.harness.strategies.extractive.allotment import ExtractiveSynthesiser
+from factbound.harness.strategies.extractive.breakdowns import (
+    Breakdown,
+    breakdown_parts,
+    breakdown_table,
+    find_breakdowns,
+    part_findings,
+)
 from factbound.harness.strategies.extractive.findings import find_quotations, lead_findings
 from factbound.harness.strategies.extractive.measures import (
     measure_findings,
@@ -31,16 +38,19 @@ from factbound.harness.strategies.extractive.outline import (
     QuestionPart,
     part_sections,
     question_parts,
+    undivided,
 )
 from factbound.harness.strategies.extractive.overview import (
     chapter_points,
-    covers,
+    in_own_words,
     overview_findings,
     overview_sections,
     own_summary,
     summarised_sources,
 )
 from factbound.harness.strategies.extractive.quotable import in_turns
+from factbound.harness.strategies.extractive.slides import is_deck, show_slide, slide_sections
+from factbound.harness.strategies.extractive.topics import topic_of
 from factbound.harness.strategies.extractive.writer import ExtractiveWriter
 from factbound.render.templating import label
 from factbound.retrieval.answers import is_near, missing_words
@@ -59,17 +69,46 @@ class ExtractiveStrategy:
 
     def __init__(self, context: RunContext) -> None:
         self._context = context
+        self._visuals: dict[str, list[Visual]] = {}  # of each section that needs no search for them
 
     @cached_property
     def _measures(self) -> asyncio.Task[list[Series]]:
         return asyncio.create_task(named_series(self._context))
+
+    @cached_property
+    def _breakdowns(self) -> asyncio.Task[list[Breakdown]]:
+        async def find() -> list[Breakdown]:
+            document = await self._only_document()
+            return (
+                await asyncio.to_thread(find_breakdowns, self._context.question, document) if document else []
+            )
+
+        return asyncio.create_task(find())
+
+    async def _only_document(self) -> Document | None:
+        """The one that there is, or the one report of the subject and year that the question names."""
+        sources, scope = await self._context.store.documents(), (await self._identities()).scope
+        named = [ids[0] for ids in scope(self._context.question).subjects] or [each.id for each in sources]
+        return await self._context.document(named[0]) if len(named) == 1 else None
+
+    async def _deck(self) -> Document | None:
+        document = await self._only_document()
+        return document if document and await asyncio.to_thread(is_deck, document) else None
+
+    async def _in_own_words(self) -> str | None:
+        document, question = await self._only_document(), self._context.question
+        return await asyncio.to_thread(in_own_words, question, document) if document else None
+
+    async def _found_slides(self) -> list[Passage]:
+        queries = [self._context.question, *(query for part in await self._parts() for query in part.queries)]
+        return [passage for found in await self._context.search(queries) for passage in found]
 
     async def plan(self, leads: Sequence[str]) -> Plan:
         context, planner = self._context, ExtractivePlanner(self._context)
         plan = Plan(title=context.question, sections=[])
         if sources := await self._summarised():
             plan.sections = await overview_sections(context, sources)
-        elif await self._listed_measures():
+        elif await self._listed_measures() or await self._breakdowns or await self._in_own_words():
             plan.sections = part_sections(await self._parts())
         else:
             parts = await self._parts()
@@ -77,7 +116,11 @@ class ExtractiveStrategy:
             if not (results := await self.survey(queries, planner.rephrase)):
                 return plan
             compares = any(part.subjects for part in parts)
-            plan.sections = part_sections(parts) if compares else await planner.sections(results, parts)
+            if await self._deck():
+                found, count = await self._found_slides(), context.effort.sections
+                plan.sections = await asyncio.to_thread(slide_sections, context.question, found, count)
+            if not plan.sections:
+                plan.sections = part_sections(parts) if compares else await planner.sections(results, parts)
         if not sources and await self._is_near_miss():
             del plan.sections[1:]  # enough to show what the sources have instead
         context.note("plan", "accepted", text=plan.title)
@@ -95,12 +138,31 @@ class ExtractiveStrategy:
     async def research(self, sections: list[SectionEvidence]) -> Synthesis:
         context = self._context
         with context.stage("research", "Researching"):
-            await asyncio.gather(*map(self.find, sections))
+            await asyncio.gather(*map(self._research, sections))
         with context.stage("synthesis", "Weighing the evidence"):
             synthesis = await ExtractiveSynthesiser(context).synthesise(sections, await self._lead())
             await self._note_missing_subjects(sections)
-            await gather_visuals(context, [each for each in sections if await self._to_search(each.plan)])
+            await gather_visuals(context, [each for each in sections if await self._is_searched(each)])
         return synthesis
+
+    async def _research(self, section: SectionEvidence) -> None:
+        deck, plan = await self._deck(), section.plan
+        found = await self._found_slides() if deck and plan.goal == plan.title else []
+        if deck and plan.title in map(topic_of, found) and not await self._summarised():
+            self._visuals[section.id] = await show_slide(self._context, section, deck, found)
+        elif not await self._tell_of_part(section):
+            await self.find(section)
+
+    async def _tell_of_part(self, section: SectionEvidence) -> bool:
+        """Whether the section is on a part of a company. The summary has its values."""
+        found, title = await self._breakdowns, section.plan.title
+        if not found or title not in found[0].names:
+            return False
+        document, cell = await self._context.document(found[0].total.source), found[0].total
+        section.findings += await asyncio.to_thread(part_findings, title, found, document)
+        section.passages.append(Passage(document.source, (cell,), cell.meaning))
+        self._visuals[section.id] = []
+        return True
 
     async def find(self, section: SectionEvidence) -> None:
         """Adds to the section the runs of sentences that it could quote."""
@@ -143,6 +205,9 @@ class ExtractiveStrategy:
         answered = plan.searches if await self._measures_of(plan) else await self._chapters(plan)
         return [query for query in plan.searches if query not in answered]
 
+    async def _is_searched(self, section: SectionEvidence) -> bool:
+        return section.id not in self._visuals and bool(await self._to_search(section.plan))
+
     async def _identities(self) -> Identities:
         return Identities(await self._context.store.documents())
 
@@ -162,29 +227,25 @@ class ExtractiveStrategy:
         """What the summary quotes. Named measures take its place, and a near miss has nothing to quote."""
         context = self._context
         if sources := await self._summarised():
-            return [] if sources[1:] else await self._own_summary(sources[0])
+            document = await context.document(sources[0].id)
+            return [] if sources[1:] else await asyncio.to_thread(own_summary, document, context.language)
         compares = any(part.subjects for part in await self._parts())
-        if await self._is_near_miss() or compares or await self._listed_measures():
+        if await self._is_near_miss() or compares or await self._listed_measures() or await self._breakdowns:
             return []
-        [found] = await context.search([context.question])
-        if len({passage.source for passage in found[:COMPANY]}) == 1:
-            document = await context.document(found[0].source.id)
-            if await asyncio.to_thread(covers, context.question, document):
-                return await self._own_summary(document.source)
-        return await lead_findings(context)
-
-    async def _own_summary(self, source: Source) -> list[Finding]:
-        document = await self._context.document(source.id)
-        return await asyncio.to_thread(own_summary, document, self._context.language)
+        return await lead_findings(context, await self._parts())
 
     async def _parts(self) -> list[QuestionPart]:
         context = self._context
+        if found := await self._breakdowns:
+            return breakdown_parts(found)
+        if query := await self._in_own_words():
+            return [QuestionPart(label(context.language, "overview"), query)]
         names = (await self._identities()).scope(context.question).names
         parts, measures = question_parts(context.question, context.language, names), await self._measures
         parts = with_measures(parts, measures)
         if any(measures_of(part.item, measures) for part in parts):
             return parts
-        return measure_parts(context.question, measures, names) or parts
+        return measure_parts(context.question, measures, names) or await undivided(context, parts)
 
     async def _listed_measures(self) -> list[Series]:
         """Those that are a whole part of the question, and not just a word in it."""
@@ -194,6 +255,8 @@ class ExtractiveStrategy:
     async def _is_near_miss(self) -> bool:
         """Whether nothing that is asked is answered. What is not, for all that came close, becomes a gap."""
         context, parts = self._context, await self._parts()
+        if await self._breakdowns or await self._in_own_words():
+            return False
         queries = [query for part in parts for query in part.queries] or [context.question]
         asked = [query for plan in part_sections(parts) for query in await self._to_search(plan)]
         asked = asked if parts else queries
@@ -213,11 +276,13 @@ class ExtractiveStrategy:
         async def write_section(section: SectionEvidence) -> Draft:
             draft = await self.quote(section)
             await settle(context, [draft], "writing")
-            if await self._to_search(section.plan):
+            if await self._is_searched(section):
                 await illustrate(context, section, draft)
             if not (draft.text or draft.visuals) and (table := await self._in_place_of_text(section)):
                 draft.blocks = [DraftBlock([], visuals=[table])]
             await finish_section(context, draft)
+            if visuals := self._visuals.get(section.id):  # after the hook, which wants text about them
+                draft.blocks.append(DraftBlock([], visuals=visuals))
             return draft
 
         drafts = await asyncio.gather(*map(write_section, sections))
@@ -239,9 +304,13 @@ class ExtractiveStrategy:
         return await ExtractiveWriter(self._context).write(section)
 
     async def conclude(self, plan: Plan, drafts: Sequence[Draft], synthesis: Synthesis) -> SummaryDrafts:
-        return await ExtractiveWriter(self._context).summary(
+        ending = await ExtractiveWriter(self._context).summary(
             synthesis.lead or await self._lead(), await self._listed_measures()
         )
+        for number, found in enumerate(await self._breakdowns, 1):
+            table = breakdown_table(found, await self._context.document(found.total.source), number)
+            ending.summary.blocks.append(DraftBlock([], visuals=[table]))
+        return ending
 
 
 def _answers(survey: Survey) -> bool:

@@ -1,12 +1,17 @@
 """Shares the evidence out, so that each passage is quoted once, where it suits best."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence, Synthesis
+from factbound.harness.strategies.extractive.quotable import SHORT_TOKENS
+from factbound.harness.strategies.extractive.topics import in_one_document, is_title
+from factbound.models.prompts import count_tokens
 from factbound.reading.terms import terms
 from factbound.render.templating import label
 from factbound.retrieval.relevance import embed
@@ -36,9 +41,17 @@ class ExtractiveSynthesiser:
             shares = self._share_out(kept, lead, vectors)
         if len(kept) == 1 and self._takes_the_rest(kept[0]) and not kept[0].approved:
             kept[0].plan.title = label(self._context.language, "overview")
+        if self._is_under_a_title(kept[0], shares[kept[0].id]):
+            kept[0].plan.title = label(self._context.language, "overview")
         for section in sections:
             section.findings = shares.get(section.id, [])
         return Synthesis(lead=lead)
+
+    def _is_under_a_title(self, section: SectionEvidence, share: Sequence[Finding]) -> bool:
+        """A document's title or subtitle says nothing of the part of it that a section quotes."""
+        documents, plan = self._context.documents, section.plan
+        is_heading = plan.goal == self._context.question and not section.approved and len(documents) == 1
+        return is_heading and any(is_title(plan.title, documents[each.spans[0].source]) for each in share[:1])
 
     def _takes_the_rest(self, section: SectionEvidence) -> bool:
         return section.plan.title == label(self._context.language, "details")
@@ -66,9 +79,9 @@ class ExtractiveSynthesiser:
         spare = len(sections) > effort.sections or self._takes_the_rest(weakest)
         if spare and rest >= ENOUGH * effort.sections * effort.quotations:
             return weakest
-        thin = [
-            p for p in optional if _sentences(shares[p.id]) < THIN_SENTENCES and not self._takes_the_rest(p)
-        ]
+        thin = [p for p in optional if _sentences(shares[p.id]) < THIN_SENTENCES]
+        # What takes the rest goes last, since it may yet get what the others give up.
+        thin = [p for p in thin if not self._takes_the_rest(p)] or (thin if rest >= effort.quotations else [])
         return thin[-1] if thin else None
 
     def _share_out(
@@ -89,12 +102,15 @@ class ExtractiveSynthesiser:
             else 1
             for each in sections
         }
+        # In one document, a heading's section has the very passages that answer a part of the question.
+        passages = [passage for section in sections for passage in section.passages]
+        first = [
+            s.id for s in sections if s.plan.goal != self._context.question and in_one_document(passages)
+        ]
         while queues:
-            for section, queue in list(queues.items()):
-                choice = next((finding for finding in queue if said.add(finding)), None)
-                if choice and choice.score < bars[section] * _bar(shares[section], effort.quotations):
-                    choice = None
-                if choice:
+            for section in [each for each in first if each in queues] or list(queues):
+                least = bars[section] * _bar(shares[section], effort.quotations)
+                if choice := said.first_new(queues[section], least):
                     shares[section].append(choice)
                 if not choice or _sentences(shares[section]) >= quota:
                     del queues[section]
@@ -140,18 +156,23 @@ class _Said:
         self._vectors = vectors
         self._texts: list[str] = []
 
-    def add(self, finding: Finding) -> bool:
-        """Takes the finding, unless one of its sentences has been said."""
-        texts = [span.text for span in finding.spans]
-        if self._texts:
-            earlier = np.stack([self._vectors[text] for text in self._texts])
-            for text in texts:
-                alike = np.flatnonzero(earlier @ self._vectors[text] >= SAME_MEANING)
-                # Encoders hardly tell numbers apart, and a different number is a different fact.
-                if any(_digits(text) <= _digits(self._texts[number]) for number in alike):
-                    return False
-        self._texts += texts
-        return True
+    def first_new(self, findings: Iterator[Finding], least: float) -> Finding | None:
+        """Takes the next that says something new. One that scores too little is left to other sections."""
+        return next(filter(None, map(self.add, takewhile(lambda each: each.score >= least, findings))), None)
+
+    def add(self, finding: Finding) -> Finding | None:
+        """Takes a finding up to its first sentence that has been said."""
+        spans = tuple(takewhile(lambda span: not self._has(span.text), finding.spans))
+        taken = replace(finding, spans=spans)
+        if spans != finding.spans and count_tokens(taken.quotation) <= SHORT_TOKENS:
+            return None  # what is left only announced the rest
+        self._texts += [span.text for span in spans]
+        return taken
+
+    def _has(self, text: str) -> bool:
+        alike = (each for each in self._texts if self._vectors[each] @ self._vectors[text] >= SAME_MEANING)
+        # Encoders hardly tell numbers apart, and a different number is a different fact.
+        return any(_digits(text) <= _digits(each) for each in alike)
 
 
 def _digits(text: str) -> set[str]:

@@ -12,18 +12,20 @@ from factbound.checking.anaphora import points_elsewhere
 from factbound.core.documents import Document, Span
 from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding, SectionEvidence
-from factbound.harness.strategies.extractive.outline import question_parts
+from factbound.harness.strategies.extractive.outline import QuestionPart
+from factbound.harness.strategies.extractive.overview import covers, own_summary
 from factbound.harness.strategies.extractive.quotable import is_untranslated, quotable_runs, readability
 from factbound.harness.strategies.extractive.topics import (
     bearing,
     best_sources,
     centrality,
     nearness,
-    place_of,
+    places_of,
     sums_up,
     topic_of,
     topic_under,
     with_neighbouring_topics,
+    without_subjects,
 )
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.relevance import ANSWERS, BEARS_ON, best_first, relevance
@@ -39,9 +41,10 @@ LEAD_SENTENCES = 4
 LEAD_PASSAGES, SUMMARY_BLOCKS = 12, 6
 OPENING_PAGES = range(1, 6)
 NEARLY_AS_GOOD = 0.2
+AGREEING = 3  # passages of one source, which then is the one that is asked about
 UNTRANSLATED = 0.7
 HARD_TO_READ, STANDS_ALONE = 0.3, 0.7
-_ASKS_TO_COMPARE = re.compile(r"^how\b.*\b(?:compare|differ)\?", re.I)  # no new subject
+_ASKS_TO_COMPARE = re.compile(r"^how\b.*\b(?:they|these) (?:compare|differ)\?", re.I)  # no new subject
 
 
 async def find_quotations(context: RunContext, section: SectionEvidence, queries: Sequence[str]) -> None:
@@ -90,12 +93,12 @@ async def quotable_findings(
     runs = own if len(own) > FEW else runs
     texts = [f"{topic_of(passage)}. {Finding(run).quotation}" for run, passage in runs.items()]
 
-    [found] = await context.search([query])
+    [found], asked = await context.search([query]), await without_subjects(context, query)
 
     def scores() -> np.ndarray:
-        places = nearness(query, list(map(place_of, runs.values())))
+        places = nearness(asked, places_of(list(runs.values())))
         central = centrality(found, texts, context.language)
-        answering = 0.35 * relevance(query, texts) + 0.25 * nearness(query, texts)
+        answering = 0.35 * relevance(asked, texts) + 0.25 * nearness(asked, texts)
         return np.asarray(answering + 0.2 * (central + places))
 
     findings = [
@@ -134,20 +137,31 @@ async def as_they_stand(context: RunContext, passages: Sequence[Passage]) -> lis
     ]
 
 
-async def lead_findings(context: RunContext) -> list[Finding]:
-    """A question that asks two things gets an answer to each."""
-    parts = question_parts(context.question, context.language)
-    if len(parts) == 2 and not any(part.item or _ASKS_TO_COMPARE.search(part.title) for part in parts):
-        first, second = [
-            await _answer(context, part.query, LEAD_SENTENCES // 2, LEAD_PASSAGES // 2) for part in parts
-        ]
-        both = first[:1] + second[:1]
-        starts = [finding.spans[0] for finding in both]
-        if len({span[:2] for span in starts}) == 2 and not any(
-            is_untranslated(s, context.language) for s in starts
-        ):
+async def lead_findings(context: RunContext, parts: Sequence[QuestionPart]) -> list[Finding]:
+    """A question that asks two things gets an answer to each. A comparison is one thing."""
+    asked = dict.fromkeys(part.compared_in or part for part in parts)
+    queries = [part.query for part in asked if not _ASKS_TO_COMPARE.search(part.title)]
+    if len(queries) == len(asked) == 2:
+        room = LEAD_SENTENCES // 2, LEAD_PASSAGES // 2
+        both = (await _if_broad(context, queries[0]) or await _answer(context, queries[0], *room))[:1]
+        taken = [each.spans[0][:2] for each in both]
+        both += [
+            each for each in await _answer(context, queries[1], *room) if each.spans[0][:2] not in taken
+        ][:1]
+        if len(both) == 2 and not any(is_untranslated(each.spans[0], context.language) for each in both):
             return both
-    return await _answer(context, context.question, LEAD_SENTENCES, LEAD_PASSAGES)
+    query = parts[0].query if len(parts) == 1 else context.question
+    return await _if_broad(context, query) or await _answer(context, query, LEAD_SENTENCES, LEAD_PASSAGES)
+
+
+async def _if_broad(context: RunContext, question: str) -> list[Finding]:
+    """The document's own summary, where one answers and the question is as broad as it is."""
+    [found] = await context.search([question])
+    if len({passage.source for passage in found[:AGREEING]}) != 1:
+        return []
+    document = await context.document(found[0].source.id)
+    is_broad = await asyncio.to_thread(covers, question, document)
+    return await asyncio.to_thread(own_summary, document, context.language) if is_broad else []
 
 
 async def _answer(context: RunContext, question: str, sentences: int, passages: int) -> list[Finding]:
@@ -165,12 +179,12 @@ async def _answer(context: RunContext, question: str, sentences: int, passages: 
     runs = {run: passage for run, passage in runs.items() if ease[run] > HARD_TO_READ} or runs
     if not runs:
         return []
-    texts = [Finding(run).quotation for run in runs]
+    texts, asked = [Finding(run).quotation for run in runs], await without_subjects(context, question)
 
     def merits() -> tuple[np.ndarray, np.ndarray]:
-        answering = np.clip(relevance(question, texts), 0.001, 0.999)
-        places = nearness(question, list(map(place_of, runs.values())))
-        subject = nearness(question, texts) + 1.5 * places + centrality(found, texts, language)
+        answering = np.clip(relevance(asked, texts), 0.001, 0.999)
+        places = nearness(asked, places_of(list(runs.values())))
+        subject = nearness(asked, texts) + 1.5 * places + centrality(found, texts, language)
         # A source's own summary or opening was written to stand first, a report's findings come as shares,
         # and a lone sentence seldom is an answer.
         form = [

@@ -80,14 +80,14 @@ def _discussion(series: Series, document: Document) -> list[tuple[Span, ...]]:
     """
     lines = list(_lines(series, document))
     labels = (series.measure, *defined_measures(series.measure), *(line[-1].row_label for line in lines))
-    names = {_bare(label) for label in labels} - {""}
+    names = {bare_terms(label) for label in labels} - {""}
     hint = re.compile("|".join(re.escape(name.split()[-1][:4]) for name in names), re.I)
     printed = {line[-1].text for line in lines}
     found, table = [], -DISCUSSED_WITHIN
     for number, block in enumerate(document.blocks):
         if isinstance(block, Table) and any(printed.intersection(row) for row in block.rows):
             table = number
-        headed = _bare(re.sub(r"\(.*\)", "", " ".join(block.headings[-1:]))) in names
+        headed = bare_terms(re.sub(r"\(.*\)", "", " ".join(block.headings[-1:]))) in names
         above = document.blocks[max(table, 0)].headings
         under = block.headings[: len(above) if headed else None] == above
         discusses = under and number - table < DISCUSSED_WITHIN
@@ -97,16 +97,16 @@ def _discussion(series: Series, document: Document) -> list[tuple[Span, ...]]:
             for place, span in enumerate(run):
                 numbers = [each for each in find_quantities(span.text) if each.kind == "amount"]
                 stated = any(_states(each, line) for each in numbers for line in lines)
-                stated = stated and _named_within(span.text, names, NAMED_WITHIN)
-                told = discusses and numbers and (headed or _named_within(span.text, names, 1))
+                stated = stated and named_within(span.text, names, NAMED_WITHIN)
+                told = discusses and numbers and (headed or named_within(span.text, names, 1))
                 if (stated or told) and not leans_on_previous(span.text):
                     found.append(((not discusses, block.style == "list_item", not stated), run[place:]))
                     break
     return [run for _, run in sorted(found, key=lambda each: each[0])]
 
 
-def _named_within(text: str, names: Iterable[str], opening: int) -> bool:
-    splits = (_bare(text).partition(name) for name in names)
+def named_within(text: str, names: Iterable[str], opening: int) -> bool:
+    splits = (bare_terms(text).partition(name) for name in names)
     return any(name and len(before.split()) < opening for before, name, _ in splits)
 
 
@@ -127,7 +127,7 @@ def _lines(series: Series, document: Document) -> Iterator[list[Span]]:
     parts = [
         each
         for each in document.spans_of(cell.block)
-        if _bare(cell.row_label) == _bare(cell.row_group.rpartition(": ")[2])
+        if bare_terms(cell.row_label) == bare_terms(cell.row_group.rpartition(": ")[2])
         if (each.row_group, each.column_label) == (cell.row_group, cell.column_label)
         if each.value and each.place < cell.place
         if MAIN_PART * cell.value.amount <= each.value.amount < cell.value.amount
@@ -137,7 +137,7 @@ def _lines(series: Series, document: Document) -> Iterator[list[Span]]:
         yield line[: line.index(each) + 1] if each in line else [each]
 
 
-def _bare(text: str) -> str:
+def bare_terms(text: str) -> str:
     """Its terms, with a space at each end, and without those that leave a measure the same."""
     words = [term for term in terms(text) if term not in _QUALIFIERS and not years_in(term)]
     return f" {' '.join(words)} " if words else ""

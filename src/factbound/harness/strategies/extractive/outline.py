@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 from factbound.harness.context import RunContext
@@ -13,12 +14,15 @@ from factbound.harness.plan import PlannedSection
 from factbound.harness.strategies.extractive.topics import (
     bearing,
     centrality,
-    is_in_appendix,
+    in_one_document,
+    is_ancillary,
     is_named_topic,
+    is_title,
     nearness,
     place_of,
     topic_of,
     with_neighbouring_topics,
+    without_subjects,
 )
 from factbound.reading.sentences import split_sentences
 from factbound.reading.terms import terms
@@ -38,12 +42,16 @@ _NEXT_CLAUSE = re.compile(
 )
 _JOINERS = frozenset({"and", "or", "versus", "vs", "und", "oder", "et", "ou", "y", "và"})
 _PRONOUN = re.compile(r"\b(?:it|they|them)\b")
+_NAME = re.compile(r"(?<= )[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 _DEFINITION = re.compile(r"what (?:is|are|was|were) ((?:\S+ ){0,3}\S+)", re.I)
 _UNSPACED_LETTER = r"(?!比较|对比|介绍|如何|怎|为什么|什么|哪|各|分别)[^\W\dA-Za-z的在有是和与及或较比]"
 _UNSPACED_ITEM = rf" ?(?:[A-Za-z][A-Za-z0-9.+-]*|(?:{_UNSPACED_LETTER}){{2,6}}) ?"
 _UNSPACED_LIST = re.compile(rf"(?:{_UNSPACED_ITEM}、)+{_UNSPACED_ITEM}(?:[和与及或]{_UNSPACED_ITEM})?")
 _COMPARING = re.compile(r"compar|differ|contrast|versus$|vs$", re.I)
-_BEFORE_THINGS = frozenset({"the", "of", "to", "for", "on", "in", "with", "about", "between", "are", "were"})
+_BEFORE_THINGS = frozenset(
+    {"the", "of", "to", "for", "on", "in", "with", "about", "between", "are", "were"}
+    | {"my", "your", "our", "its", "their"}
+)
 _TOKEN = re.compile(r"\w(?:[\w'’+/-]|\.(?=\w))*|[^\w\s]")
 
 
@@ -53,6 +61,7 @@ class QuestionPart:
     query: str
     item: str = ""  # the listed thing that this part is about
     subjects: tuple[str, ...] = ()  # where it is asked of each of several
+    compared_in: "QuestionPart | None" = None  # the clause that compares its item with others
 
     @property
     def queries(self) -> list[str]:
@@ -72,12 +81,14 @@ def question_parts(question: str, language: str, names: Sequence[str] = ()) -> l
     clauses = [clause for clause in clauses if terms(clause, language)]
     parts: list[QuestionPart] = []
     for clause in clauses:
+        title, query = _with_subject(clause, clauses[0], language)
+        asks = re.match(rf"(?:{_ASKING})\b", title, re.I)
+        whole = QuestionPart(_capitalised(title) + ("?" if asks else ""), query)
         if listed := _listed_parts(clause, language) or _unspaced_parts(clause):
-            parts += listed
+            compares = any(map(_COMPARING.match, clause.split()))
+            parts += [replace(part, compared_in=whole if compares else None) for part in listed]
         elif len(clauses) > 1:
-            title, query = _with_subject(clause, clauses[0], language)
-            asks = re.match(rf"(?:{_ASKING})\b", title, re.I)
-            parts.append(QuestionPart(_capitalised(title) + ("?" if asks else ""), query))
+            parts.append(whole)
     aspects = [part for part in parts if part.item and not any(name in part.item for name in names)]
     if len(names) > 1 and aspects:
         years, subjects = sorted(map(str, years_in(question))), tuple(names[:MAX_SUBJECTS])
@@ -93,6 +104,9 @@ def _with_subject(clause: str, first: str, language: str) -> tuple[str, str]:
     if pronoun and (defined := _DEFINITION.fullmatch(first)):
         named = clause[: pronoun.start()] + defined[1] + clause[pronoun.end() :]
         return named, named
+    names = _NAME.findall(first)
+    if pronoun and pronoun[0] == "it" and len(names) == 1 and names[0] not in clause:
+        return clause, clause[: pronoun.start()] + names[0] + clause[pronoun.end() :]
     subject = [word for word in first.split() if terms(word, language)]
     return clause, f"{clause} ({' '.join(subject[: 2 * MAX_ITEM_WORDS])})"
 
@@ -157,6 +171,7 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     if not inner and not _is_pair_of_things(words, first, last):
         return []
     closed = _COMPARING.match(" ".join(words[last[-1] + 1 :]))  # by its verb, so the last item is whole
+    closed = closed or " ".join(words[last[-1] + 1 : last[-1] + 2]) in _BEFORE_THINGS
     length = max(map(len, inner)) if inner else (max if closed else min)(len(first), len(last))
     # After a colon the list ends the clause, so no verb follows its last item.
     outer = [item if ":" in words[: first[-1]] else _trimmed(item, words, length) for item in (first, last)]
@@ -195,8 +210,9 @@ def _capitalised(text: str) -> str:
 SPARE_SECTIONS = 3  # some turn out too thin to keep
 MIN_SECTIONS = 4
 WORDY = 12  # words
-NAMED_TOPIC, APPENDED_TOPIC = 1.5, 0.6
-WEAK_TOPIC = 0.7  # of the best one's weight
+NAMED_TOPIC, ANCILLARY_TOPIC = 1.5, 0.6
+COMPARED, TOGETHER = 6, 0.8  # passages on each of two things, and the share of them that name both
+WEAK_TOPIC, OFF_TOPIC = 0.7, 0.5  # of the best one's weight
 
 
 class Topic(NamedTuple):
@@ -232,10 +248,13 @@ class ExtractivePlanner:
             return not known
 
         results = await self._widened(survey)
-        topics = [topic for topic in await asyncio.to_thread(_topics, results, language) if is_new(topic)]
+        bare = {query: await without_subjects(self._context, query) for query in results}
+        topics = list(filter(is_new, await asyncio.to_thread(_topics, results, bare, language)))
         topics = topics[: max(self._context.effort.sections + SPARE_SECTIONS - len(parts), 1)]
-        # What concerns all the listed things opens the report.
-        opening, others = (topics[:1], topics[1:]) if listed else ([], topics)
+        # What concerns all the listed things, or the whole document, opens the report.
+        whole = [t for t in topics if is_title(t.title, await self._context.document(t.best.source.id))]
+        opening = topics[:1] if listed else whole[:1]
+        others = [topic for topic in topics if topic not in opening]
         return [
             *(_section(topic.title, question, topic.query) for topic in opening),
             *part_sections(parts),
@@ -248,6 +267,21 @@ class ExtractivePlanner:
         question = self._context.question
         results[question] = await with_neighbouring_topics(self._context, question, results[question])
         return results
+
+
+async def undivided(context: RunContext, parts: Sequence[QuestionPart]) -> list[QuestionPart]:
+    """Two things that the sources only ever set against each other are told of in one section."""
+    kept: list[QuestionPart] = []
+    for whole, group in groupby(parts, lambda part: None if part.subjects else part.compared_in):
+        listed = list(group)
+        if whole and len(listed) == 2:
+            both = set(terms(" ".join(part.item for part in listed), context.language))
+            found = await context.search(part.query for part in listed)
+            best = [each for passages in found for each in passages[:COMPARED] if each.score >= ANSWERS]
+            joint = sum(both <= set(terms(each.text, context.language)) for each in best)
+            listed = [whole] if joint >= TOGETHER * 2 * COMPARED else listed
+        kept += listed
+    return kept
 
 
 def part_sections(parts: Sequence[QuestionPart]) -> list[PlannedSection]:
@@ -265,8 +299,8 @@ def _section(title: str, goal: str, *queries: str) -> PlannedSection:
     return PlannedSection(title=title, goal=goal, queries=list(queries), visuals=[need])
 
 
-def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
-    """Headings, the weightiest first. The first query is the question."""
+def _topics(results: dict[str, list[Passage]], asked: dict[str, str], language: str) -> list[Topic]:
+    """Headings, the weightiest first. The first query is the question; `asked` has each without names."""
     found: dict[tuple[str, str], dict[str, Passage]] = defaultdict(dict)
     queries: dict[tuple[str, str], str] = {}
     for query, passages in results.items():
@@ -275,18 +309,22 @@ def _topics(results: dict[str, list[Passage]], language: str) -> list[Topic]:
             queries.setdefault(place, query)
             found[place].setdefault(passage.spans[0].id, passage)
     question = next(iter(results))
-    topics = []
+    topics, alone = [], in_one_document([each for passages in results.values() for each in passages])
     for place, under in found.items():
         best, *others = sorted(under.values(), key=lambda passage: -passage.score)
-        heading, text = nearness(queries[place], [place_of(best), with_headings(best)])
+        shown = [topic_of(best), best.text] if alone else [place_of(best), with_headings(best)]
+        heading, text = nearness(asked[queries[place]], shown)
         [central] = centrality(results[queries[place]], [with_headings(best)], language)
         weight = best.score**3 + 1.5 * heading + text + central + 0.1 * len(others[:2])
         weight *= 1 if queries[place] == question else 0.8  # what only a part of the question found
         weight *= 1 if heading > 0.05 else 0.75  # a heading such as "Looking ahead"
         weight *= NAMED_TOPIC if is_named_topic(question, best) else 1
-        weight *= APPENDED_TOPIC if is_in_appendix(best) else 1
+        weight *= ANCILLARY_TOPIC if is_ancillary(best) else 1
         topics.append(Topic(place[1], queries[place], best, weight))
     topics.sort(key=lambda topic: -topic.weight)
+    if alone:  # every passage of it scores well, so a brief is not filled up with weaker topics
+        wanted = [t for t in topics if is_named_topic(question, t.best) or not is_ancillary(t.best)] or topics
+        topics = [topic for topic in wanted if topic.weight >= OFF_TOPIC * wanted[0].weight]
     strong = [topic for topic in topics if topic.weight >= WEAK_TOPIC * topics[0].weight]
     sources = {topic.best.source.id for topic in strong}
     # A weak heading of some other source fills a short report only if it answers.

@@ -14,7 +14,7 @@ from factbound.harness.context import RunContext
 from factbound.harness.evidence import Finding
 from factbound.harness.plan import MAX_SECTIONS, PlannedSection
 from factbound.harness.strategies.extractive.quotable import in_turns, quotable_runs, readability
-from factbound.harness.strategies.extractive.topics import sums_up, topic_under
+from factbound.harness.strategies.extractive.topics import BROAD, NEUTRAL, sums_up, topic_under
 from factbound.reading.sentences import cut_at_word
 from factbound.reading.terms import terms
 from factbound.retrieval.english import is_english
@@ -26,11 +26,11 @@ ASKING = (
     *("document", "paper", "report", "file", "folder", "pdf", "article", "study", "survey", "slides", "book"),
     *("contract", "highlights", "chart", "table", "sheet", "figures", "data"),
 )
-NEUTRAL = (
-    *("compare", "differ", "explain", "describe", "give", "tell", "say", "show", "find"),
-    *("main", "key", "points", "two"),
-)
-BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve", "well")
+OUTCOMES = {
+    "We conclude and decide": ("conclude", "decide", "rule"),
+    "We found failures": ("wrong", "faults", "failings", "criticise"),
+    "We recommend": ("recommend", "advise"),
+}
 QUESTIONS = ("Summarise this document", "What are these documents about?", "Compare these papers")
 LIKE_WORD, LIKE_QUESTION = 0.68, 0.75  # cosines
 MOST_WORDS = 8
@@ -38,8 +38,10 @@ RUNS, RUN_SENTENCES = 30, 3  # that are weighed for one section
 QUOTED_RUNS = 4  # some may be in the summary already
 OPENING_BLOCKS, SUMMARY_SENTENCES = 60, 7
 WHOLE_PAGES, THROUGHOUT = range(4, 100), 0.7
+OFTEN, AUTHOR_WORDS = 0.4, 3
 CHAPTER_BLOCKS, CHAPTER_POINTS = 15, 5
 LEAST_SENTENCES = 3  # under a heading, for it to be a section
+_WHAT_THEY_DID = re.compile(r"(?i)what (?:did|do|does) ([^,;?]+)(?:,? and why)?\??")
 _LETTERED = re.compile(r"(?i:appendix )?A\b")  # after numbered sections, the first appendix
 
 
@@ -96,20 +98,45 @@ def own_summary(document: Document, language: str, sentences: int = SUMMARY_SENT
 
 def covers(question: str, document: Document) -> bool:
     """Whether a question is as broad as a paper or a survey: no word of it narrows their subject."""
+    language, general = document.source.language, _general_terms(document, THROUGHOUT)
+    if not general:
+        return False
+    others = (word for word in question.lower().split() if not set(terms(word, language)) <= general)
+    return all(similarity(word.strip("?,."), NEUTRAL + BROAD).max() >= LIKE_WORD for word in others)
+
+
+def _general_terms(document: Document, share: float) -> set[str]:
+    """Those of a paper's or a survey's title, and on a share of its pages. Other documents have none."""
     language, pages = document.source.language, defaultdict[int, list[str]](list)
     for block in document.blocks:
         if block.kind == "paragraph" and block.page and not block.furniture:
             pages[block.page].append(block.text)
     if len(pages) not in WHOLE_PAGES or document.source.period:
-        return False
+        return set()
     counts = Counter(term for texts in pages.values() for term in set(terms(" ".join(texts), language)))
-    general = {term for term, count in counts.items() if count >= THROUGHOUT * len(pages)}
+    general = {term for term, count in counts.items() if count >= share * len(pages)}
     general -= set(
         terms(" ".join({each for block in document.blocks for each in block.headings[-1:]}), language)
     )
-    general.update(terms(document.source.title, language))
-    others = (word for word in question.lower().split() if not set(terms(word, language)) <= general)
-    return all(similarity(word.strip("?,."), NEUTRAL + BROAD).max() >= LIKE_WORD for word in others)
+    return general.union(terms(document.source.title, language))
+
+
+def in_own_words(question: str, document: Document) -> str | None:
+    """A query for what a document's authors concluded or found wrong, which they say as "we".
+
+    The question's own words would find where they tell of themselves, or of what others decided.
+    """
+    if not (asked := _WHAT_THEY_DID.fullmatch(question)) or not is_english(question):
+        return None
+    general = _general_terms(document, OFTEN)
+    words = re.findall(r"\w+", asked[1])
+    for place, word in enumerate(words[: AUTHOR_WORDS + 2] if general else ()):
+        if word[0].isupper() and not set(terms(word)) <= general:
+            return None  # someone whom it tells of
+        for query, examples in OUTCOMES.items():
+            if terms(word) and similarity(word, examples).max() >= LIKE_WORD:
+                return " ".join([query, *(w for w in words[place + 1 :] if not set(terms(w)) <= general)])
+    return None
 
 
 def chapter_points(document: Document, subject: str) -> list[tuple[Span, ...]]:

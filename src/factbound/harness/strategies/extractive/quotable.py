@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from factbound.checking.anaphora import leans_on_previous, may_lean_on_previous, points_elsewhere
-from factbound.core.documents import Document, Paragraph, Span
+from factbound.core.documents import Document, Paragraph, Span, Table
 from factbound.harness.evidence import Finding
 from factbound.models.prompts import count_tokens
 from factbound.retrieval.english import is_english
@@ -17,14 +17,15 @@ _MID_SENTENCE = re.compile(r"[a-z]+,?\s")
 _ADDRESSES_READER = re.compile(r"\b(?:[Ww]e|[Yy]ou|us)\b")
 # A footnote, a note under a table, or an author's address.
 _NOTE = re.compile(r"^(?:[*†‡§¶⁰¹²³⁴-⁹]|(?:Sources?|Notes?|Abbreviations?):)|\w@\w+\.\w")
+_NUMBERED_NOTE = re.compile(r"_* ?\(\w\) ")
 _SIGNATURE = re.compile(r"\w[(\[_=]|\w\.[a-z_]\w|^-|^[a-z_]+$|^\S*[a-z][A-Z]\S*$|^(?:class|exception) ")
 
 
-def is_quotable(span: Span) -> bool:
+def is_quotable(span: Span, shortest: int = MIN_TOKENS) -> bool:
     text = span.text
     return (
         span.kind != "cell"
-        and MIN_TOKENS <= count_tokens(text) <= MAX_TOKENS
+        and shortest <= count_tokens(text) <= MAX_TOKENS
         and bool(_WHOLE_SENTENCE.search(text) or (span.lead_in and text.endswith(";")))
         and text.count("(") == text.count(")")
         and text.count("“") == text.count("”")
@@ -37,11 +38,11 @@ def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tupl
     paragraph = document.blocks[block]
     if not isinstance(paragraph, Paragraph) or paragraph.furniture or paragraph.style in ("code", "formula"):
         return
-    if paragraph.page and _NOTE.search(paragraph.text):
+    if paragraph.page and (_NOTE.search(paragraph.text) or _is_note_to_table(document, block)):
         return
     run: list[Span] = []
     for span in document.spans_of(block):
-        quotable = is_quotable(span)
+        quotable = is_quotable(span, shortest=1 if run else MIN_TOKENS)
         leans = leans_on_previous(span.text) or bool(_MID_SENTENCE.match(span.text))
         if run and (not quotable or (len(run) >= longest and not leans)):
             yield tuple(run)
@@ -50,6 +51,15 @@ def quotable_runs(document: Document, block: int, longest: int) -> Iterator[tupl
             run.append(span)
     if run:
         yield tuple(run)
+
+
+def _is_note_to_table(document: Document, block: int) -> bool:
+    """Under a table, "(1) Includes leases" is about a cell. Elsewhere it would be a clause or a step."""
+    for number in range(block, -1, -1):
+        above = document.blocks[number]
+        if not (isinstance(above, Paragraph) and _NUMBERED_NOTE.match(above.text)):
+            return number < block and isinstance(above, Table)
+    return False
 
 
 def in_turns(queues: Sequence[Sequence[tuple[Span, ...]]]) -> list[Finding]:

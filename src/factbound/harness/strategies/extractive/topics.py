@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,12 +17,25 @@ from factbound.retrieval.answers import is_near
 from factbound.retrieval.corpus import Passage
 from factbound.retrieval.passages import split_passages, with_headings
 from factbound.retrieval.relevance import BEARS_ON, best_first, embed, rerank, similarity
+from factbound.retrieval.scope import Identities
 
 TITLE_CHARACTERS = 130
+MOST = 0.6
 CENTRAL_PASSAGES = 8
 NEAREST, SAME_SUBJECT = 0.7, 0.5  # of the best passage's score, and of its nearness
 BEST_SOURCES, OTHER_TOPICS, NEARBY_BLOCKS = 3, 8, 150
 UNRELATED_COSINE, SAME_SUBJECT_COSINE = 0.2, 0.7
+# Examples, beside which an encoder places a question's words, and a heading.
+NEUTRAL = (
+    *("compare", "differ", "explain", "describe", "give", "tell", "say", "show", "find"),
+    *("main", "key", "points", "two"),
+)
+BROAD = ("think", "view", "opinion", "feel", "work", "perform", "achieve", "well")
+ANCILLARY = (
+    *("about this report", "guide to the report", "how to use this manual", "background to this study"),
+    *("how we did this", "survey methodology", "related work", "prior work", "forward-looking statements"),
+)
+LIKE_HEADING = 0.8  # a cosine
 _NAMES_NO_TOPIC = re.compile(
     r"\b(?:summary|introduction|overview|conclusions?|abstract|examples?|notes?|solution|answer|usage"
     r"|options|warning|tip|caution|important|see also|(?:dis)?advantages|drawbacks)\b"
@@ -30,7 +44,7 @@ _NAMES_NO_TOPIC = re.compile(
 )
 _SUMMING_UP = re.compile(r"\b(?:summary|overview|conclusions?|abstract|key \w+)\b|总结|概述|摘要|结论", re.I)
 _APPENDIX = re.compile(r"(?i:appendix)\b|[A-Z]\.\d|[B-HJ-M] [A-Z]")
-_NUMBERING = re.compile(r"^(?:(?:[A-Z]\.)?\d+(?:\.\d+)*\.?|[A-H]\.|[IVX]+\.)\s+")
+_NUMBERING = re.compile(r"^(?:(?:[A-Z]\.)?\d+(?:\.\d+)*\.?|[A-H]\.|[IVX]+\.|\d+\))\s+")
 
 
 def topic_of(passage: Passage) -> str:
@@ -55,18 +69,47 @@ def place_of(passage: Passage) -> str:
     return ": ".join(dict.fromkeys([passage.source.title, topic_of(passage)]))
 
 
+def places_of(passages: Sequence[Passage]) -> list[str]:
+    """In one long document the title is on every subject alike, and would hide which headings are not."""
+    return list(map(topic_of if in_one_document(passages) else place_of, passages))
+
+
+def in_one_document(passages: Sequence[Passage]) -> bool:
+    return len({each.source.id for each in passages}) == 1 and bool(passages[0].spans[0].page)
+
+
+async def without_subjects(context: RunContext, query: str) -> str:
+    """As a search reads it. Otherwise a sentence that only repeats a company's name would answer best."""
+    return Identities(await context.store.documents()).scope(query).query
+
+
+def is_title(topic: str, document: Document) -> bool:
+    """Whether it is a long document's title or subtitle: most of the pages lie under it."""
+    paths = Counter(block.headings for block in document.blocks if block.page)
+    under = sum(
+        count for path, count in paths.items() if topic in (_NUMBERING.sub("", each) for each in path)
+    )
+    return bool(paths) and (topic == topic_under((), document.source) or under > MOST * paths.total())
+
+
 def is_named_topic(question: str, passage: Passage) -> bool:
     """Whether its headings have a word of the question that tells a part of a paper from the whole."""
     source, span = passage.source, passage.spans[0]
     asked, whole, own = (
         set(terms(text, source.language))
-        for text in (question, source.identity, " ".join(span.headings[-2:]))
+        for text in (question, " ".join([source.identity, *NEUTRAL, *BROAD]), " ".join(span.headings[-2:]))
     )
     return bool(span.page and (asked - whole) & own)
 
 
-def is_in_appendix(passage: Passage) -> bool:
-    return bool(passage.spans[0].page) and any(map(_APPENDIX.match, passage.spans[0].headings))
+def is_ancillary(passage: Passage) -> bool:
+    """Whether it lies in an appendix, or tells of the document itself or of others' work."""
+    span = passage.spans[0]
+    headings = [_NUMBERING.sub("", each).lower() for each in span.headings] if span.page else []
+    return bool(headings) and (
+        any(map(_APPENDIX.match, span.headings))
+        or any(similarity(each, ANCILLARY).max() >= LIKE_HEADING for each in headings)
+    )
 
 
 def bearing(query: str, passages: Sequence[Passage]) -> list[Passage]:
