@@ -93,7 +93,8 @@ class ExtractiveStrategy:
 
     async def _deck(self) -> Document | None:
         document = await self._only_document()
-        return document if document and await asyncio.to_thread(is_deck, document) else None
+        found = document is not None and await asyncio.to_thread(is_deck, document)
+        return document if found else None
 
     async def _in_own_words(self) -> str | None:
         document, question = await self._only_document(), self._context.question

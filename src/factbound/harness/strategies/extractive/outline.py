@@ -170,8 +170,8 @@ def _items_around(words: list[str], joiner: int, language: str) -> list[tuple[in
     first, inner = before[-1], before[:-1]
     if not inner and not _is_pair_of_things(words, first, last):
         return []
-    closed = _COMPARING.match(" ".join(words[last[-1] + 1 :]))  # by its verb, so the last item is whole
-    closed = closed or " ".join(words[last[-1] + 1 : last[-1] + 2]) in _BEFORE_THINGS
+    after = " ".join(words[last[-1] + 1 : last[-1] + 2])
+    closed = _COMPARING.match(after) or after in _BEFORE_THINGS  # so the last item is whole
     length = max(map(len, inner)) if inner else (max if closed else min)(len(first), len(last))
     # After a colon the list ends the clause, so no verb follows its last item.
     outer = [item if ":" in words[: first[-1]] else _trimmed(item, words, length) for item in (first, last)]
