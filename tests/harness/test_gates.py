@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from benchmarks.harness.gates import account
 from factbound.core.errors import FactboundError
 from factbound.harness.assembly import require_page_shows_checked_text
 from tests.support.chat_server import Fail
@@ -131,6 +132,19 @@ def test_a_hook_cannot_spoil_a_checked_sentence(tmp_path, hook):
     assert TRUE in texts(report)
     assert spoilt not in texts(report)
     assert spoilt in [note.text for note in notes(report, "rejected")]
+
+
+def test_what_each_hook_changed_is_recorded_as_its_own(tmp_path):
+    reworded = "The volcano's eruption lasted 41 days."
+    script = with_roles(
+        write=writing((TRUE, "fact", None)),
+        revise=editing(TRUE, action="replace", text=reworded),
+        conclude=editing(reworded, action="delete"),
+    )
+    gates = account(scripted_report(script, tmp_path)[0])
+    assert gates["hook_section"]["reworded"] == gates["hook_overall"]["deleted"] == 1
+    assert gates["plan_rubric"]["calls"] == gates["plan_rubric"]["accepted"] == 1
+    assert gates["section_rubric"]["calls"] == gates["section_rubric"]["accepted"] > 1
 
 
 def test_hooks_can_be_switched_off(tmp_path):

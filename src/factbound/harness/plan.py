@@ -117,8 +117,10 @@ async def write_plan(
     planning = Prompter(context, "planner", STAGE, "plan", {"leads": leads, "rejected": None}).investigate(
         PlanReply, 400 + 250 * effort.sections, store, [*(listing if count else []), seed], PLANNER_TURNS
     )
-    preparing = [context.prepare_checker()] if context.will_research and any(found) else []
-    reply, *_ = await asyncio.gather(planning, *preparing)
+    if context.will_research and any(found):
+        reply, _ = await asyncio.gather(planning, context.prepare_checker())
+    else:
+        reply = await planning
     sections = [section.planned() for section in reply.sections[: effort.sections]]
     return Plan(title=reply.title, overview=reply.overview, asked=reply.asked, sections=sections)
 
