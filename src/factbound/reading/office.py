@@ -3,6 +3,7 @@
 import io
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, time
 from functools import lru_cache
@@ -100,6 +101,39 @@ def _format_parts(code: str) -> tuple[str, float, str]:
         word, _, rest = after.strip().partition(" ")
         after = f" {SCALE_NAMES[scale]} {rest if scale_of(word) else after.strip()}".rstrip()
     return before + " " * (is_currency(before) and before[-1].isalpha()), 1 / scale, after
+
+
+def diagram_items(data: etree._Element) -> list[tuple[int, str]]:
+    """The texts of a SmartArt diagram in their order, each with its depth from 0."""
+    points = {point.get("modelId"): point for point in data.iterfind("{*}ptLst/{*}pt")}
+    links = [link for link in data.iterfind("{*}cxnLst/{*}cxn") if link.get("type", "parOf") == "parOf"]
+    children = defaultdict(list)
+    for link in sorted(links, key=lambda link: link.get("srcOrd", "").zfill(9)):
+        children[link.get("srcId")].append(link.get("destId"))
+    inner = {link.get("destId") for link in links}
+    items, pending = [], [(-1, key) for key in reversed(points) if key not in inner]
+    while pending:
+        depth, key = pending.pop()
+        if (point := points.pop(key, None)) is None:
+            continue
+        runs = (
+            [run for run in line.iterfind("{*}r") if _is_unstruck(run)]
+            for line in point.iterfind("{*}t/{*}p")
+        )
+        if text := tidy(" ".join("".join(run.findtext("{*}t") or "" for run in line) for line in runs)):
+            items.append((max(depth, 0), text))
+        pending += [(depth + 1, child) for child in reversed(children[key])]
+    return items
+
+
+def _is_unstruck(run: etree._Element) -> bool:
+    return all(style.get("strike", "noStrike") == "noStrike" for style in run.iterfind("{*}rPr"))
+
+
+def diagram_link(shape: etree._Element) -> str | None:
+    """The relationship id of the SmartArt data that an element holds."""
+    links = (link for holder in shape.iter("{*}relIds") for link in holder.items())
+    return next((str(value) for name, value in links if name.endswith("}dm")), None)
 
 
 def chart_table(chart: etree._Element) -> tuple[str, list[list[str]]]:

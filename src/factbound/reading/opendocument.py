@@ -1,15 +1,17 @@
 """OpenDocument texts and presentations, whose elements are renamed to HTML's."""
 
 from collections import Counter
+from zipfile import ZipFile
 
 from lxml import etree
 
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.html.images import MEMBER
 from factbound.reading.html.page import read_markup
+from factbound.reading.html.tree import math_text
 from factbound.reading.limits import open_archive
 from factbound.reading.marks import COMMENTS, HIDDEN, STRUCK
-from factbound.reading.office import member_tree
+from factbound.reading.office import beside, member_tree
 
 OFFICE, STYLE, TABLE, TEXT, DRAW = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -49,9 +51,27 @@ def read(data: bytes) -> DocumentBuilder:
     for number, part in enumerate(slides or content.findall(OFFICE + "body"), 1):
         if slides:
             builder.page, builder.outline = number, ()
+        _insert_objects(part, archive, builder.skipped)
         _rename(part, withdrawn, shifts, builder.left_out)
         read_markup(etree.tostring(part, method="html", encoding="unicode"), MEMBER, builder)
     return builder
+
+
+def _insert_objects(root: etree._Element, archive: ZipFile, skipped: list[str]) -> None:
+    """Puts each chart's values and each equation in its object's place, and names what else is embedded."""
+    for holder in list(root.iter(DRAW + "object", DRAW + "object-ole")):
+        member = beside("", _properties(holder).get("href", "") + "/content.xml")
+        content = holder if len(holder) else member_tree(archive, member)
+        if (formula := next(content.iter("{*}math"), None)) is not None:
+            for element in formula.iter("{*}*"):
+                element.tag = etree.QName(element).localname
+            holder[:], holder.text = [], " ".join(math_text(formula).split())
+        elif (table := content.find(f".//{{*}}chart/{TABLE}table")) is not None:
+            holder[:] = [*content.iterfind(f".//{{*}}chart/{{*}}title/{TEXT}p"), table]
+        else:
+            skipped.append("an embedded file: it is not read")
+    if controls := sum(1 for _ in root.iter(DRAW + "control")):
+        skipped.append(f"form controls ({controls}): they are not read; save as PDF")
 
 
 def withdrawn_styles(*trees: etree._Element) -> dict[str, str]:

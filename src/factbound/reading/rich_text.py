@@ -20,13 +20,18 @@ _WITHDRAWING = {"strike": STRUCK, "striked": STRUCK, "deleted": STRUCK, "v": HID
 _SHIFTS = {"super": superscript, "sub": subscript}
 _RESETS = {"plain": {*_WITHDRAWING, *_SHIFTS}, "nosupersub": {*_SHIFTS}, "pard": {"intbl"}}
 _CELL = re.compile("(?:^|(?<=\ue000))([^\ue000]*)\ue000(-?\\d+)\ue000")
+_NOTE = re.compile(r"(?<!\\)\{\s*(?:\\\*)?\\footnote\b ?")
 _SLACK = 100  # twips
 
 
 def read(data: bytes) -> DocumentBuilder:
     check_size(len(data), MAX_TEXT_BYTES)
     builder = DocumentBuilder()
-    markup = "".join(_seen(remove_pict_groups(data.decode("cp1252", "replace")), builder.left_out))
+    text = data.decode("cp1252", "replace")
+    # Word stores each picture twice, the second time for older readers.
+    if pictures := len(re.findall(r"\\pict\b", text)) - text.count("\\nonshppict"):
+        builder.skipped.append(f"pictures ({pictures}): they are not read in RTF; save as .docx or PDF")
+    markup = "".join(_seen(_with_notes_last(remove_pict_groups(text)), builder.left_out))
     try:
         halves = rtf_to_text(markup, errors="replace").encode("utf-16", "surrogatepass")
     except (ValueError, LookupError, TypeError, OverflowError) as error:
@@ -48,6 +53,22 @@ def _spread(rows: list[list[tuple[str, str]]]) -> Iterator[list[str]]:
             yield [tidy(text) for text, _ in row]
         else:
             yield [next((tidy(text) for text, edge in row if int(edge) > x - _SLACK), "") for x in columns]
+
+
+def _with_notes_last(markup: str) -> str:
+    """Each footnote as a paragraph at the end. RTF has it inside its sentence, where striprtf drops it."""
+    body, notes, done = [], [], 0
+    while opening := _NOTE.search(markup, done):
+        depth, end = 1, len(markup)
+        for token in _TOKEN.finditer(markup, opening.end()):
+            if not (depth := depth + (token[0] == "{") - (token[0] == "}")):
+                end = token.end()
+                break
+        body.append(markup[done : opening.start()])
+        notes.append("\\par {\\pard\\plain " + markup[opening.end() : end])
+        done = end
+    rest, brace, after = markup[done:].rpartition("}")
+    return "".join([*body, rest, *notes, brace, after])
 
 
 def _seen(markup: str, left_out: Counter[str]) -> Iterator[str]:

@@ -20,13 +20,21 @@ from factbound.reading.grids import shape_grid
 from factbound.reading.html.images import MEMBER
 from factbound.reading.limits import check_tags, open_archive
 from factbound.reading.marks import COMMENTS, STRUCK
-from factbound.reading.office import chart_table, describe, member_tree
+from factbound.reading.office import chart_table, describe, diagram_items, diagram_link, member_tree
 from factbound.reading.pictures import open_picture
 
 _FILLING_SHARE = 0.6
 _REPEATED_ON_SLIDES = ("sldNum", "ftr", "dt")
 # python-pptx has no error of its own for parts that it does not understand.
-_NOT_UNDERSTOOD = (KeyError, ValueError, AttributeError, IndexError, NotImplementedError, PythonPptxError)
+_NOT_UNDERSTOOD = (
+    KeyError,
+    ValueError,
+    AttributeError,
+    IndexError,
+    NotImplementedError,
+    PythonPptxError,
+    etree.XMLSyntaxError,
+)
 
 
 def read(data: bytes) -> DocumentBuilder:
@@ -108,11 +116,21 @@ def _write(shape: Any, builder: DocumentBuilder) -> None:
         if picture_type(image.blob):
             alt = shape.element.find(".//{*}cNvPr").get("descr", "")
             builder.picture(alt=alt, locator=MEMBER + image.partname.lstrip("/"))
+        else:
+            builder.skipped.append(
+                f"slide {builder.page}: a picture of type {image.content_type} is not read"
+            )
     elif getattr(shape, "has_table", False):
         builder.table(shape_grid(_table_cells(shape.table)))
     elif getattr(shape, "has_chart", False):
         title, cells = chart_table(shape.chart.element)
         builder.table(shape_grid(cells, 1), title)
+    elif link := diagram_link(shape.element):
+        data = etree.fromstring(shape.part.related_part(link).blob, etree.XMLParser(resolve_entities=False))
+        for depth, text in diagram_items(data):
+            builder.paragraph(text, "list_item", depth=depth)
+    elif shape.element.find(".//{*}oleObj") is not None:
+        builder.skipped.append(f"slide {builder.page}: {shape.name} is an embedded file, which is not read")
     else:
         for paragraph, text in zip(shape.element.iter("{*}p"), _paragraphs(shape.element), strict=True):
             marks = {etree.QName(mark).localname for mark in paragraph.iterfind("{*}pPr/{*}*")}

@@ -22,7 +22,16 @@ from factbound.reading.html.images import MEMBER
 from factbound.reading.html.page import read_markup
 from factbound.reading.limits import check_tags, open_archive
 from factbound.reading.marks import COMMENTS, HIDDEN, STRUCK
-from factbound.reading.office import chart_table, describe, is_on, member_tree, related, rewritten
+from factbound.reading.office import (
+    chart_table,
+    describe,
+    diagram_items,
+    diagram_link,
+    is_on,
+    member_tree,
+    related,
+    rewritten,
+)
 
 _STORY = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -73,6 +82,10 @@ def read(data: bytes) -> DocumentBuilder:
         return [mammoth.html.element("img", {"src": MEMBER + member, "alt": image.alt_text or ""})]
 
     read_markup(to_html(archive, locate, builder.left_out), "", builder)
+    if inserted := sum(
+        archive.read(name).count(b"<w:altChunk ") for name in archive.namelist() if _STORY.fullmatch(name)
+    ):
+        builder.skipped.append(f"inserted files ({inserted}): to have them read, save the document in Word")
     describe(builder, archive)
     return builder
 
@@ -174,21 +187,39 @@ def _write_fields(story: etree._Element) -> None:
 
 
 def _mark_charts(story: etree._Element, archive: ZipFile, member: str, charts: list[str]) -> None:
-    """Put a mark after each chart's paragraph, and add the table of its values to `charts`."""
-    for chart in list(story.iter("{*}chart")):
-        target = next(filter(None, map(related(archive, member).get, chart.values())), None)
+    """Put a mark after the paragraph of each chart and SmartArt diagram, and add its HTML to `charts`."""
+    for chart in list(story.iter("{*}chart", "{*}relIds")):
+        diagram = diagram_link(chart)
+        target = next(
+            filter(None, map(related(archive, member).get, [diagram] if diagram else chart.values())), None
+        )
         paragraph = next(chart.iterancestors(_WORD + "p"), None)
         if target and paragraph is not None:
-            title, (header, *rows) = chart_table(member_tree(archive, target))
-            lines = [
-                "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
-                for tag, row in [("th", header), *(("td", row) for row in rows)]
-            ]
-            charts.append(f"<table><caption>{escape(title)}</caption><tr>{'<tr>'.join(lines)}</table>")
+            charts.append((_diagram_html if diagram else _chart_html)(member_tree(archive, target)))
             paragraph.addnext(marked := etree.Element(_WORD + "p"))
             etree.SubElement(
                 etree.SubElement(marked, _WORD + "r"), _WORD + "t"
             ).text = f"\ue000{len(charts) - 1}\ue000"
+
+
+def _chart_html(chart: etree._Element) -> str:
+    title, (header, *rows) = chart_table(chart)
+    lines = [
+        "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
+        for tag, row in [("th", header), *(("td", row) for row in rows)]
+    ]
+    return f"<table><caption>{escape(title)}</caption><tr>{'<tr>'.join(lines)}</table>"
+
+
+def _diagram_html(data: etree._Element) -> str:
+    markup, above = "", -1
+    for depth, text in diagram_items(data):
+        depth = min(depth, above + 1)
+        markup += (
+            "<ul>" if depth > above else "</li>" + "</ul></li>" * (above - depth)
+        ) + f"<li>{escape(text)}"
+        above = depth
+    return markup + "</li></ul>" * (above + 1)
 
 
 def _simplify(story: etree._Element) -> None:

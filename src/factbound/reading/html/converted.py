@@ -60,6 +60,8 @@ def read_mail(data: bytes) -> DocumentBuilder:
         text = decode(_payload(body), body.get_content_charset())
         if body.get_content_subtype() == "html":
             read_markup(re.sub(r"(?i)<img\b[^>]*>", "", text), "", builder)
+            if pictures := len(re.findall(r"(?i)<img\b[^<>]*src=.?(?:cid|data):", text)):
+                builder.skipped.append(f"pictures in the body ({pictures}): they are not read")
         else:
             read_plain(_QUOTING.sub("", text), builder)
     return builder
@@ -67,7 +69,7 @@ def read_mail(data: bytes) -> DocumentBuilder:
 
 def attachments(data: bytes) -> dict[str, bytes]:
     found: dict[str, bytes] = {}
-    for number, part in enumerate(_message(data).iter_attachments(), 1):
+    for number, part in enumerate(_attached(_message(data)), 1):
         is_mail = part.get_content_type() == "message/rfc822"
         name = re.sub(r"[/\\]", "_", part.get_filename() or (f"{number}.eml" if is_mail else ""))
         if name := name.lstrip("."):
@@ -75,6 +77,20 @@ def attachments(data: bytes) -> dict[str, bytes]:
                 bytes(part.get_content()) if is_mail else _payload(part)
             )
     return found
+
+
+def _attached(message: Any) -> Iterator[Any]:
+    """Also from within the body, where Apple Mail puts files and a signature wraps them."""
+    attached = list(message.iter_attachments())
+    for part in message.iter_parts():
+        if part.get_content_maintype() == "multipart":
+            yield from (
+                each
+                for each in _attached(part)
+                if not (each["Content-ID"] and each.get_content_maintype() == "image")
+            )
+        elif any(part is each for each in attached):
+            yield part
 
 
 def _message(data: bytes) -> EmailMessage:
