@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pypdfium2 as pdfium
 import pytest
 from hypothesis import given, settings
 from hypothesis.extra.numpy import arrays
@@ -11,7 +12,7 @@ from factbound.reading.pdf import page_picture
 from factbound.reading.pictures import open_picture
 from factbound.runtime.events import Event, progress, relayed
 from tests.support.pdfs import typeset
-from tests.support.reading import blocks, prose
+from tests.support.reading import blocks, prose, saved
 
 TEXT = "The harbour was dredged in 1962, and the old pier was closed to all ships in the next spring."
 
@@ -39,6 +40,63 @@ def test_a_table_in_a_scan():
     [found] = blocks(read_bytes(scan_of(table), "scan.pdf"), "table")
     assert found.columns == ("Port", "2020", "2021")
     assert found.rows == (("North", "125", "131"), ("South", "98", "77"))
+
+
+@pytest.mark.parametrize(
+    ("source", "angle", "left"),
+    [
+        ("Rent is due within #strike[30] 60 days.", 0, "Rent is due within 60 days."),
+        ("Rent is due #strike[on demand or] within 60 days.", 2, "Rent is due within 60 days."),
+        (
+            "Rent is due monthly. #strike[The tenant may keep a dog and sublet the flat.]",
+            0,
+            "Rent is due monthly.",
+        ),
+        (
+            "Rent is due #strike(stroke: 0.9pt + red, extent: 1pt)[weekly] monthly.",
+            90,
+            "Rent is due monthly.",
+        ),
+    ],
+)
+def test_struck_words_in_a_scan_are_left_out(source, angle, left):
+    document = read_bytes(scan_of(source, angle), "scan.pdf")
+    assert (prose(document), document.skipped) == ([left], ("page 1: struck text left out",))
+
+
+def test_struck_words_under_a_scans_own_text_layer_are_left_out():
+    setup = "#set page(width: 9cm, height: 6cm, margin: 7mm{})\n"
+    picture = page_picture(
+        typeset(setup.format("") + "Rent is due #strike[on demand] #underline[monthly]."), 1
+    )
+    behind = f", background: image(bytes({tuple(picture)}), width: 100%)"
+    layered = pdfium.PdfDocument(typeset(setup.format(behind) + "Rent is due on demand monthly."))
+    for text in (page := layered[0]).get_objects([pdfium.raw.FPDF_PAGEOBJ_TEXT]):
+        pdfium.raw.FPDFTextObj_SetTextRenderMode(text, pdfium.raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+    page.gen_content()
+    document = read_bytes(saved(layered), "scan.pdf")
+    assert (prose(document), document.skipped) == (
+        ["Rent is due monthly."],
+        ("page 1: struck text left out",),
+    )
+
+
+def test_underlines_dashes_and_grid_lines_strike_nothing():
+    source = (
+        "#underline[Rent is due monthly] --- see 4-44 and #overline[the fees].\n\n"
+        "#place(dy: 3.5pt, line(length: 100%))#align(center)[Sixty days]"
+    )
+    document = read_bytes(scan_of(source), "scan.pdf")
+    assert not document.skipped
+    assert all(
+        words in document.model_dump_json() for words in ("due monthly", "4-44", "the fees", "Sixty days")
+    )
+
+
+def test_a_script_that_ocr_cannot_read_is_named():
+    russian = "Гавань была углублена, и старый причал закрыли для всех судов следующей весной."
+    document = read_bytes(scan_of(f"{TEXT}\n\n{russian}"), "scan.pdf")
+    assert (prose(document), document.skipped) == ([TEXT], ("page 1: text that OCR cannot read left out",))
 
 
 def test_a_title_that_is_a_picture():

@@ -16,14 +16,15 @@ from factbound.models.local.sessions import cpu_session, in_parallel, shared
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-OCR_VERSION = "PP-OCRv6-small.1"  # change it whenever the same picture would give other words
+OCR_VERSION = "PP-OCRv6-small.4"  # change it whenever the same picture would give other words
 
 _DETECTION_PIXELS = 900_000
 _LINE_HEIGHT = 48
 _STRIDE = 8  # pixels of a line for each step of the recogniser
 _MAX_LINE_WIDTH = 4000
 _MAX_LINES = 2000
-_MIN_CONFIDENCE = 0.6
+_MIN_CONFIDENCE, _SURE = 0.6, 0.85
+_SHORTEST_LINE = 5  # times its height; a shorter patch may be a part of a picture
 _MIN_SKEW = 0.3  # degrees
 
 
@@ -31,6 +32,7 @@ class TextLine(NamedTuple):
     top: float
     bottom: float
     words: list[tuple[str, float, float]]  # each with its left and right
+    middles: list[float]  # of the words' characters
 
 
 class RecognisedText(NamedTuple):
@@ -39,6 +41,7 @@ class RecognisedText(NamedTuple):
     lines: list[TextLine]
     turns: int = 0
     skew: float = 0.0
+    illegible: float = 0.0  # the share of the text's length that was found, but could not be read
 
 
 class _Patch(NamedTuple):
@@ -88,7 +91,18 @@ class _TextReader:
                 for left, top, right, bottom, _ in patches
             ]
         lines = in_parallel(lambda patch: self._line(level, patch), patches)
-        return RecognisedText([line for line, sure in lines if sure >= _MIN_CONFIDENCE], turns, skew)
+        lengths = [(each.right - each.left) / (each.bottom - each.top) for each in patches]
+        kept, lost = [], 0.0
+        for (line, sure), length in zip(lines, lengths, strict=True):
+            is_long = length > _SHORTEST_LINE
+            # Of another script, such as Cyrillic, the model gives only the few letters that look Latin.
+            is_sparse = is_long and len(line.middles) < length
+            has_word = any(sum(map(str.isalnum, word[0])) > 1 for word in line.words)
+            if (sure >= _SURE and has_word) if is_sparse else sure >= _MIN_CONFIDENCE:
+                kept.append(line)
+            elif is_long:
+                lost += length
+        return RecognisedText(kept, turns, skew, lost / max(sum(lengths), 1))
 
     def _is_upside_down(self, image: "Image", patches: list[_Patch]) -> bool:
         """Tries the start of the longest lines, and turns them over only if they cannot be read."""
@@ -143,15 +157,16 @@ class _TextReader:
         places = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
         step, reach = crop.width / max(steps, 2), crop.height * 0.2
         words: list[tuple[str, float, float]] = []
-        is_open = False
+        middles, is_open = list[float](), False
         for place in places.tolist():
             character, middle = self._characters[best[place]], patch.left + (place + 0.5) * step
             if not character.isspace():
                 text, left, _ = words.pop() if is_open else ("", middle - reach, 0)
                 words.append((text + character, round(left, 1), round(middle + reach, 1)))
+                middles += [round(middle, 1)] * len(character)
             is_open = not character.isspace()
         sure = float(chances[places, best[places]].mean()) if words else 0.0
-        return TextLine(patch.top, patch.bottom, words), sure
+        return TextLine(patch.top, patch.bottom, words, middles), sure
 
 
 def _tensor(image: "Image", width: int, height: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from factbound.core.errors import UnreadableError
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import RIGHT_TO_LEFT, tidy
 from factbound.reading.identity import FrontMatter
+from factbound.reading.marks import STRUCK
 from factbound.reading.pdf import scans
 from factbound.reading.pdf.figures import caption_tables, drop_repeated_images, take_figures
 from factbound.reading.pdf.flow import Flow
@@ -80,6 +81,8 @@ def write_scan(image: "Image", builder: DocumentBuilder) -> None:
     width, height = (side * 800 / max(image.size) for side in image.size)
     page = scans.read_scan(image, Page(builder.page or 1, PageFrame(0, 0, width, height), []))
     body, font = body_type([page])
+    builder.left_out[STRUCK] += "struck text" in page.left_out
+    builder.left_out[scans.ILLEGIBLE] += scans.ILLEGIBLE in page.left_out
     start, number = len(builder.blocks), builder.page
     Flow(builder, [(page, [own for own in _regions(page, body, font) if not own.locator])], body).write()
     builder.page = number

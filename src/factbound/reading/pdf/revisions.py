@@ -10,13 +10,15 @@ import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from factbound.models.local.ocr import TextLine
 from factbound.reading.pdf.glyphs import Glyphs, TextRun
 from factbound.reading.pdf.graphics import Paint
 from factbound.reading.pdf.page import Box, Page, annotations, call_each, fill_each
+from factbound.reading.pdf.strikes import remove_struck
 
 _MIN_SIZE = 1.5  # points
 _MIN_CONTRAST = 24  # of 255
-_CHECK_SCALE = 1.5
+_CHECK_SCALE, _STRIKE_SCALE = 1.5, 2.2
 _MAX_PAIRS = 4_000_000  # of runs and graphics that are compared at a time
 _UNSEEN = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _WITHDRAWING = (raw.FPDF_ANNOT_STRIKEOUT, raw.FPDF_ANNOT_REDACT)
@@ -38,7 +40,7 @@ def standing_runs(
     # Files hide rules and the ticks of axes too.
     if any(any(map(str.isalpha, run.text)) for run in compress(runs, hidden)):
         page.left_out.add("hidden text")
-    strikes, entries = _strikes(page, glyphs), []
+    strikes, entries = _strikes(page, glyphs) + _scanned_strikes(loaded, page, glyphs, runs), []
     for annotation, kind in annotations(loaded):
         if kind in _WITHDRAWING:
             strikes += _marked_areas(annotation, page)
@@ -123,6 +125,33 @@ def _strikes(page: Page, glyphs: Glyphs) -> list[Box]:
         if max(gaps[0], gaps[-1]) < size * 0.8 and (max(gaps) < size * 2 or len(spans) > 2):
             found.append(rule._replace(top=rule.top - size * 0.3, bottom=rule.bottom + size * 0.3))
     return found
+
+
+def _scanned_strikes(loaded: pdfium.PdfPage, page: Page, glyphs: Glyphs, runs: list[TextRun]) -> list[Box]:
+    """In a searchable scan, the strikes are in the picture, and the text is an unseen layer over it."""
+    if not runs or sum(box.area for box in page.images) < page.box.area * 0.5:
+        return []
+    modes = np.array(call_each(raw.FPDFTextObj_GetTextRenderMode, glyphs.objects))[glyphs.owners]
+    unseen = list(compress(runs, np.isin(modes, _UNSEEN)))
+    if not unseen:
+        return []
+    scale, lines = min(_STRIKE_SCALE, 3000 / max(page.box)), []
+    for _, group in groupby(unseen, key=lambda run: round(run.baseline / 2)):
+        row = list(group)
+        baseline, size = np.median([(run.baseline, run.size) for run in row], axis=0) * scale
+        words = [(run.text, run.left * scale, run.right * scale) for run in row]
+        middles = [
+            left + (right - left) * (n + 0.5) / len(text)
+            for text, left, right in words
+            for n in range(len(text))
+        ]
+        lines.append(TextLine(max(int(baseline - size), 0), int(baseline + size * 0.35), words, middles))
+    turn = (page.frame.turns - page.frame.shown_turns) % 4 * 90
+    with closing(
+        loaded.render(scale, turn, draw_annots=False, may_draw_forms=False, grayscale=True)
+    ) as bitmap:
+        shades = np.array(bitmap.to_numpy(), np.int16).reshape(bitmap.height, bitmap.width)
+    return [Box(*(side / scale for side in box)) for box in remove_struck(lines, shades)[1]]
 
 
 def _marked_areas(annotation: Any, page: Page) -> Iterator[Box]:

@@ -24,6 +24,7 @@ from factbound.reading.grids import Grid
 from factbound.reading.pdf import tables
 from factbound.reading.pdf.layout import reading_order
 from factbound.reading.pdf.page import Box, Line, Page, Region, Segment, around
+from factbound.reading.pdf.strikes import remove_struck
 from factbound.runtime.permissions import cache_folder
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ _MAX_STAMP_LENGTH = 200
 _SIZE_OF_HEIGHT = 0.72
 _MIN_RULE_LENGTH = 28  # points
 _PICTURED_SHARE = 0.03
+_ILLEGIBLE_SHARE = 0.1
+ILLEGIBLE = "text that OCR cannot read"
 
 
 def is_scan(page: Page) -> bool:
@@ -52,23 +55,27 @@ def is_scan(page: Page) -> bool:
 
 def read_scan(image: "Image", page: Page) -> Page:
     """`image` is the page as it is shown. The result's `images` holds the page if it has more than text."""
-    lines, turns, skew = _recognised(image)
+    lines, turns, skew, illegible = _recognised(image)
     level = straightened(image, turns, skew)
     scan = Page(
         page.number, page.frame._replace(turns=(page.frame.shown_turns + turns) % 4), [], is_scan=True
     )
     scale = scan.box.width / level.width
-    sizes = _sizes(lines)
+    shades = np.asarray(level.convert("L"), np.int16)
+    sizes, printed = _sizes(lines), lines
+    lines, struck = remove_struck(lines, shades)
+    scan.left_out |= {"struck text"} if struck else set()
+    scan.left_out |= {ILLEGIBLE} if illegible > _ILLEGIBLE_SHARE else set()
     scan.lines = [
         _line(line, sizes[line.bottom - line.top] * _SIZE_OF_HEIGHT * scale, scale) for line in lines
     ]
     scan.lines = _rows(scan.lines)
-    shades = np.asarray(level.convert("L"), np.int16)
     ink = np.abs(shades - np.median(shades[::8, ::8])) > 40
     length = max(round(_MIN_RULE_LENGTH / scale), 8)
     strokes = _strokes(ink, length) + [Box(y, x, y2, x2) for x, y, x2, y2 in _strokes(ink.T, length)]
-    scan.rules = [Box(*(side * scale for side in box)) for box in strokes]
-    for line in lines:
+    rules = [box for box in strokes if not _is_strike(box, struck)]
+    scan.rules = [Box(*(side * scale for side in box)) for box in rules]
+    for line in printed:
         ink[
             int(line.top) : int(line.bottom), max(int(line.words[0][1]) - 4, 0) : int(line.words[-1][2]) + 4
         ] = 0
@@ -79,6 +86,12 @@ def read_scan(image: "Image", page: Page) -> Page:
     return scan
 
 
+def _is_strike(stroke: Box, struck: list[Box]) -> bool:
+    return any(
+        word.shares_columns(stroke) and word.top < stroke.top < stroke.bottom < word.bottom for word in struck
+    )
+
+
 def read_labels(image: "Image", page: Page, chart: Region) -> None:
     """Replace a chart's labels by those that OCR finds in its picture."""
     scale, origin = chart.box.width / image.width, chart.box[:2] * 2
@@ -87,7 +100,7 @@ def read_labels(image: "Image", page: Page, chart: Region) -> None:
             round((side - start) / scale) for side, start in zip(line.box.grown(1), origin, strict=True)
         )
         image.paste("white", (left, top, right, bottom))
-    lines, turns, _ = _recognised(image)
+    lines, turns, *_ = _recognised(image)
     labels = [_line(line, (line.bottom - line.top) * _SIZE_OF_HEIGHT * scale, scale) for line in lines]
     labels = [line for line in labels if len(line.text) > 1 or line.text.isdigit()]  # a dot reads as O
     chart.labels = chart.labels if turns else page.figure(None, [], labels).labels
@@ -144,8 +157,8 @@ def _recognised(image: "Image") -> RecognisedText:
     digest = hashlib.sha256(f"{OCR_VERSION}{image.size}".encode() + image.tobytes()).hexdigest()
     file = cache_folder("ocr") / f"{digest[:32]}.json"
     with suppress(OSError, ValueError, TypeError):
-        lines, turns, skew = json.loads(file.read_bytes())
-        return RecognisedText([TextLine(*line) for line in lines], turns, skew)
+        lines, *rest = json.loads(file.read_bytes())
+        return RecognisedText([TextLine(*line) for line in lines], *rest)
     text = recognise(image)
     with suppress(OSError):  # a cache that can't be written only costs time
         unfinished = file.with_suffix(f".{uuid.uuid4().hex}")
