@@ -115,7 +115,7 @@ def test_an_edited_run_gets_no_new_seal(quoted):
 
 
 def test_a_run_from_elsewhere_is_followed_up_with_no_search_of_the_web(quoted, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("factbound.api.requests.home", lambda: tmp_path / "another machine")
+    monkeypatch.setattr("factbound.api.requests.cache_folder", lambda _: tmp_path / "another machine")
     with WebServer() as site:
         assert (
             main(["ask", "How many tourists climb Kessa?", "--run", str(quoted.folder), *site.options()[1:]])
