@@ -24,7 +24,8 @@ LASTING = {
 }  # kinds of event, with their styles
 UNREAD_SHOWN = 10
 QUIET_SECONDS = 1  # with a heartbeat's own wait, under two
-REPEATED_AFTER = 60  # seconds
+REPEATED_AFTER, RESUMED_AFTER = 60, 10  # seconds until a step is put in words again
+STARTED = time.monotonic()  # the wait for a first line began with the imports
 JOINERS = "\u200c\u200d"  # part of the spelling of Persian and of Indic scripts
 
 
@@ -65,13 +66,14 @@ class Log:
     """Lines that stay. With no status line, a step is written after a silence: in words, and then as dots."""
 
     def __init__(self, console: "Console") -> None:
-        self._console, self._written, self._dotted = console, time.monotonic(), False
+        self._console, self._written, self._dotted = console, STARTED, False
+        self._latest = ""  # the kind of step that the last line was about
         self._said: dict[str, float] = {}  # when each kind of step was last put in words
 
     def line(self, line: str, style: str = "") -> None:
         self.end_dots()
         self._console.out(line, style=style)
-        self._written = time.monotonic()
+        self._written, self._latest = time.monotonic(), ""
 
     def step(self, message: str, line: str) -> None:
         now = time.monotonic()
@@ -79,9 +81,10 @@ class Log:
             return
         # Some steps have their count in their words.
         kind = "".join(filter(str.isalpha, message))
-        if now - self._said.get(kind, -math.inf) >= REPEATED_AFTER:
-            self._said[kind] = now
+        patience = REPEATED_AFTER if kind == self._latest else RESUMED_AFTER
+        if now - self._said.get(kind, -math.inf) >= patience:
             self.line(line)
+            self._said[kind], self._latest = now, kind
         else:
             self._console.out("." if self._dotted else "  .", end="")
             self._written, self._dotted = now, True
