@@ -247,6 +247,9 @@ def test_a_miscitation_is_shown_though_another_document_agrees(tmp_path, docs, r
     ("name", "opening", "mark", "entries", "passes"),
     [
         ("a.md", "# Boats", "(Ito, 2020)", [], False),
+        ("a.md", "# Boats", "(Ito, Berg, & Lund, 2020)", [], False),
+        ("ito.md", "# Boats", "(Ito, Berg, & Lund, 2020)", [], True),
+        ("ito.md", "# Boats", "(Ito 2020, 14)", ["Ito, K. 2020. Ferries."], True),
         ("a.md", "# Boats", "(Ito et al., 2020)", [f"Ito, K. (2020). Ferries. {A}"], False),
         ("a.md", "# Boats", "[1]", ["[1] K. Ito and A. Berg. Ferries. Marine Letters, 2020."], False),
         (
@@ -284,6 +287,18 @@ def test_a_source_may_cite_the_work_for_the_fact(tmp_path, mark):
         "supported",
         "unchecked",
     ]
+
+
+def test_a_year_is_a_citation_only_with_an_author(tmp_path):
+    texts = [
+        "Ito et al. (2020) counted the boats.",
+        "The pier closed (March 2020).",
+        "Jaws (1975) was shown.",
+    ]
+    claims = claims_of(tmp_path, *texts)
+    assert [each.claim for each in claims] == ["Ito et al. counted the boats.", *texts[1:]]
+    assert [[work.label for work in each.works] for each in claims] == [["(Ito, 2020)"], [], []]
+    assert ["".join(text for text, _ in each.shown) for each in claims] == texts
 
 
 def test_a_work_at_hand_that_does_not_say_it_is_miscited(tmp_path, docs):

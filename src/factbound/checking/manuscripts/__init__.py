@@ -274,7 +274,7 @@ class _ManuscriptReader:
         return sentences
 
     def _whole(self, text: str, headings: tuple[str, ...], may_frame: bool = False) -> ManuscriptSentence:
-        text = self._citations.marked(text)
+        text = self._citations.with_works(self._citations.marked(text))
         claim = _NUMBERING.sub("", without_marks(text))
         marks = CITATION_MARKS.findall(text)
         cites = [each for mark in marks for each in self._citations.cited(mark)]

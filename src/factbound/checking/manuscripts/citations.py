@@ -37,6 +37,14 @@ YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 # An entry's first author ends at a comma, a bracket, a digit, "and", or a stop that is not an initial's.
 _FIRST_AUTHOR = re.compile(r"(?:(?! and | & )(?:\b[^\W\d_]\.|[^,.(:\d]))*")
 
+_NAME, _YEAR = r"[A-Z][\w'’-]+", r"(?:1[89]|20)\d\d[a-z]?"
+_AUTHORS = rf"{_NAME}(?: et al\.?|(?:, {_NAME})*,? (?:&|and) {_NAME})?"
+_ONE_WORK = rf"{_AUTHORS},? {_YEAR}(?:, (?:pp?\. ?)?[\d–-]+)?"
+# Other styles than "(Ito, 2020)": "(Ito 2020)", "(Ito, Berg, & Lund, 2020)" and "Ito et al. (2020)".
+_STYLED = re.compile(
+    rf"\((?:see |e\.g\., )?(?P<works>{_ONE_WORK}(?:; {_ONE_WORK})*)\)|(?P<said>{_AUTHORS}) \({_YEAR}\)"
+)
+
 
 class Work(NamedTuple):
     """What is cited by its author, and not by an address or a file's name."""
@@ -58,6 +66,7 @@ class Citations:
 
     def __init__(self) -> None:
         self.targets: dict[str, list[str]] = {}
+        self._styled: dict[str, list[str]] = {}  # the authors and years that a mark stands for
         self._entries: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._marks: dict[tuple[str, str], str] = {}
@@ -85,9 +94,26 @@ class Citations:
             if not is_prose and (YEAR.search(without_marks(text)) or not (links or FILE.search(text))):
                 self._entries.setdefault(key, without_marks(text))
 
+    def with_works(self, text: str) -> str:
+        """Marks citations in other styles, once the entries are known: "(March 2020)" has the same form."""
+
+        def mark(found: re.Match[str]) -> str:
+            keys = names_in(f"({found['works'] or found[0]})")
+            is_sure = re.search(r" et al\b|, .* & ", found[0]) or all(key in self.targets for key in keys)
+            if not is_sure or CITATION_MARKS.fullmatch(found[0]):
+                return found[0]
+            name, said = f"W{len(self._styled) + 1}", found["said"] or ""
+            self._styled[name], self._labels[name] = keys, found[0].removeprefix(said).strip()
+            return f"{said}[{name}]"
+
+        return _STYLED.sub(mark, text)
+
+    def _keys(self, mark: str) -> list[str]:
+        return self._styled.get(mark.strip("[] ")) or names_in(mark)
+
     def works(self, mark: str) -> list[Work]:
         works = []
-        for name in names_in(mark):
+        for name in self._keys(mark):
             entry, links = self._entries.get(name, ""), tuple(self.targets.get(name, ()))
             if " " in name:
                 author, year = name.split()
@@ -107,7 +133,7 @@ class Citations:
         return _EMPTIED.sub(r"\1", _CITED_FILE.sub(lambda file: self.link(file[1], file[0]), text))
 
     def cited(self, mark: str) -> list[str]:
-        return [target for name in names_in(mark) for target in self.targets.get(name, ())]
+        return [target for name in self._keys(mark) for target in self.targets.get(name, ())]
 
     def shown(self, text: str) -> list[tuple[str, str]]:
         """A marked text as its author wrote it: stretches of text, each with its address if it is a link."""
