@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 import docx
 import pptx
+import pypdfium2
 import pytest
 from docx.opc.packuri import PackURI as WordName
 from docx.opc.part import Part as WordPart
@@ -16,6 +17,7 @@ from pptx.oxml import parse_xml
 
 from factbound.reading import read_bytes
 from factbound.reading.html.converted import attachments
+from tests.support.pdfs import placed, text_at
 from tests.support.reading import blocks, open_document, picture_bytes, prose, saved, zipped
 
 OOXML = "http://schemas.openxmlformats.org"
@@ -85,6 +87,15 @@ def test_a_file_inserted_into_word_is_named():
     word.add_paragraph("The terms follow.")
     word.element.body.insert(1, etree.XML(f'<w:altChunk {SPACES} r:id="rId99"/>'))
     assert read_bytes(saved(word), "a.docx").skipped[0].startswith("inserted files (1)")
+
+
+def test_a_pdfs_xfa_form_and_attached_files_are_named():
+    form = "/AcroForm << /Fields [] /XFA [(template) 6 0 R] >> /NeedsRendering true"
+    stream = "<< /Length 4 >>\nstream\n<a/>\nendstream"
+    pdf = pypdfium2.PdfDocument(placed([text_at(50, 700, "Please wait.")], catalog=form, more=[stream]))
+    pdf.new_attachment("terms.txt").set_data(b"Rent is due monthly.")
+    causes = [cause.partition(":")[0] for cause in read_bytes(saved(pdf), "a.pdf").skipped]
+    assert causes == ["its XFA form", "attached files (1)"]
 
 
 def test_an_rtf_footnote_follows_the_text_and_a_picture_is_named():

@@ -45,6 +45,7 @@ def read(data: bytes) -> DocumentBuilder:
     with opened(data) as document:
         with LOCK:
             count, stated = len(document), document.get_metadata_dict()
+            builder.skipped += _unread_parts(document)
         if count > MAX_PAGES:
             raise UnreadableError(f"it has more than the limit of {MAX_PAGES:,} pages")
         pages = _pages(document, count, builder)
@@ -88,6 +89,14 @@ def write_scan(image: "Image", builder: DocumentBuilder) -> None:
     builder.page = number
     for block in builder.blocks[start:]:  # the picture's place on its own page is unknown
         block.page, block.lines, block.boxes = number, [], ()
+
+
+def _unread_parts(document: pdfium.PdfDocument) -> Iterator[str]:
+    """The pages of such a file may only say that it needs another viewer."""
+    if document.get_formtype() == pdfium.raw.FORMTYPE_XFA_FULL:
+        yield "its XFA form: it is not read; print it to PDF"
+    if count := document.count_attachments():
+        yield f"attached files ({count}): they are not read; save them beside it"
 
 
 def _pages(document: pdfium.PdfDocument, count: int, builder: DocumentBuilder) -> list[Page]:
