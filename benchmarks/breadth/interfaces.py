@@ -194,12 +194,15 @@ class Http(Interface):
         return self._client.post(path, json=body).raise_for_status().json()
 
     def _followed(self, method: str, path: str, body: dict | None = None) -> dict:
-        """The last of its events. The comments that keep a connection open are no progress."""
+        """The last of its events."""
         with self._client.stream(method, path, json=body, headers={"Accept": "text/event-stream"}) as reply:
-            lines = reply.raise_for_status().iter_lines()
-            events = {time.time(): line for line in lines if line.startswith("data: ")}
-        self.heard += events
-        return json.loads(events[max(events)].removeprefix("data: "))
+            for line in reply.raise_for_status().iter_lines():
+                if line.startswith("event: "):
+                    self.heard.append(time.time())
+                    data = []
+                elif line.startswith("data: "):
+                    data.append(line.removeprefix("data: "))
+        return json.loads("\n".join(data))
 
     def _finished(self, started: dict) -> Path:
         self._followed("GET", f"/api/runs/{started['id']}/events")

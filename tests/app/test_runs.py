@@ -143,6 +143,13 @@ def test_runs_of_the_command_line_are_listed_and_extended(client, quoted, tmp_pa
     assert "3 tonnes" in client.get("/api/runs/mine/files/report.md").text
 
 
+def test_a_large_result_comes_in_short_lines(client, monkeypatch):
+    monkeypatch.setattr("factbound.app.server.run_routes.LONGEST_LINE", 500)
+    text = client.post("/api/ask", json={"question": "When did Kessa last erupt?"}, headers=EVENTS).text
+    lines = [line.removeprefix("data: ") for line in text.partition("event: result\n")[2].splitlines()]
+    assert len(lines) > 9 and "1987" in str(json.loads("\n".join(lines))["passages"])
+
+
 def test_a_pasted_report_is_checked_with_progress(client):
     text = "The Kessa volcano last erupted in 1987. The eruption of the volcano lasted 14 days."
     events = events_in(client.post("/api/verify", json={"text": text}, headers=EVENTS).text)

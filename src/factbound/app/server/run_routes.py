@@ -38,6 +38,7 @@ from factbound.render.page import render_page
 from factbound.runtime.run_folder import load_report
 
 EVENT_STREAM = "text/event-stream"
+LONGEST_LINE = 1_000_000  # characters
 
 
 def event_stream(
@@ -66,7 +67,11 @@ def event_stream(
 
 
 def _event(name: str, data: BaseModel) -> str:
-    return f"event: {name}\ndata: {data.model_dump_json()}\n\n"
+    """HTTP clients refuse lines of a megabyte, so large data takes several, which its reader joins."""
+    text = data.model_dump_json()
+    if len(text) > LONGEST_LINE:
+        text = data.model_dump_json(indent=0).replace("\n", "\ndata: ")
+    return f"event: {name}\ndata: {text}\n\n"
 
 
 BYTES = "application/octet-stream"

@@ -37,7 +37,8 @@ export async function stream(method, path, body, signal, progress) {
     const blocks = (rest + value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {
-      const [, name, text] = block.match(/event: (\w+)\ndata: (.*)/s) ?? [];
+      const [, name, lines] = block.match(/event: (\w+)\ndata: (.*)/s) ?? [];
+      const text = lines?.replaceAll("\ndata: ", "");
       if (name === "progress") progress(JSON.parse(text));
       else if (name === "problem") throw new Error(JSON.parse(text).detail);
       else if (name) return JSON.parse(text);
