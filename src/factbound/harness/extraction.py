@@ -124,8 +124,9 @@ class Extractor:
             for number, column in enumerate(columns):
                 if column.formula:
                     cells[number] = worked_cell(column, columns, cells)
+            known = {source.id: source for source in subject.sources or await self.corpus.sources()}
             cited = [evidence.source for cell in cells.values() for evidence in cell.evidence]
-            first = [*([(await self.corpus.document(cited[0])).source] if cited else []), *subject.sources]
+            first = [*(known[source] for source in cited[:1]), *subject.sources]
             ordered = [cells[number] for number in range(len(columns))]
             return EvidenceRow(name=subject.name, location=first[0].location if first else "", cells=ordered)
 
