@@ -99,6 +99,12 @@ def test_a_script_that_ocr_cannot_read_is_named():
     assert (prose(document), document.skipped) == ([TEXT], ("page 1: text that OCR cannot read left out",))
 
 
+@pytest.mark.parametrize(("drawing", "pages"), [("#line(end: (6cm, 2.5cm), stroke: 0.6pt)", [1]), ("", [])])
+def test_a_slide_with_a_thin_drawing_is_a_picture(drawing, pages):
+    document = read_bytes(scan_of(f"Ships in the harbour\n{drawing}"), "deck.pdf")
+    assert [picture.page for picture in blocks(document, "picture")] == pages
+
+
 def test_a_title_that_is_a_picture():
     title = page_picture(
         typeset("#set page(width: 12cm, height: 3cm, margin: 5mm)\n#text(28pt)[Harbours in Decline]"), 1

@@ -81,9 +81,19 @@ def read_scan(image: "Image", page: Page) -> Page:
         ] = 0
     for left, top, right, bottom in strokes:
         ink[int(top) : int(bottom), int(left) : int(right)] = 0
-    if ink.mean() > _PICTURED_SHARE:
+    if ink.mean() > _PICTURED_SHARE or (level.width > level.height and _has_a_drawing(ink)):
         scan.images.append(scan.box)
     return scan
+
+
+def _has_a_drawing(ink: np.ndarray) -> bool:
+    """Whether connected ink spans a fifth of a slide each way, as a thin curve or a diagram does."""
+    step = max(ink.shape[1] // 100, 1)
+    rows, columns = ink.shape[0] // step, ink.shape[1] // step
+    inked = ink[: rows * step, : columns * step].reshape(rows, step, columns, step).sum(axis=(1, 3)) >= step
+    return any(
+        np.ptp(runs[:, 0]) > rows / 5 and np.ptp(runs[:, 1:]) > columns / 5 for runs in connected_areas(inked)
+    )
 
 
 def _is_strike(stroke: Box, struck: list[Box]) -> bool:
