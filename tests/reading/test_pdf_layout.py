@@ -93,6 +93,11 @@ def test_a_statement_does_not_stand_under_the_auditors_report():
     ]
 
 
+def test_an_empty_item_does_not_head_the_next():
+    document = read(typeset(f"*Item 6. Reserved*\n\n*Item 7. Results*\n\n{PROSE}"))
+    assert [block.headings for block in document.blocks] == [("Item 7. Results",)]
+
+
 @pytest.mark.parametrize(("heading", "path"), [("COVID-19", ()), ("REGIONS", ("REGIONS",))])
 def test_capitals_raise_a_heading_unless_they_are_its_usual_spelling(heading, path):
     text = f"{PROSE} Fewer travelled while COVID-19 spread."

@@ -1,6 +1,7 @@
 """Bytes to text, white space, and raised or lowered characters."""
 
 import re
+from collections.abc import Iterable
 
 from factbound.core.errors import UnreadableError
 from factbound.reading.limits import MAX_TEXT_BYTES, check_size
@@ -16,6 +17,12 @@ _INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff
 _RAISED = dict(zip("0123456789+-−–‒=()nio", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁻⁼⁽⁾ⁿⁱº", strict=True))
 _LOWERED = dict(zip("0123456789+-−–‒=()x", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₋₌₍₎ₓ", strict=True))
 _RAISED_FOR_LOOKS = re.compile(r"st|nd|rd|th|er|re|ème|TM|\W+|\[.*\]")
+_SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uff60])\n(?=[\u3000-\u9fff\uff00-\uff60])")
+_JOINING_DASH = re.compile(r"\n(?<=\S[-–/]\n)(?!and |or |to )")
+# Not the dots of an ellipsis or a leader, the colon of a ratio, or the dot in "install . again".
+_LOOSE_PUNCTUATION = re.compile(
+    r" (?:(?<=[^. ] )(?=(?:[,;.)]+|:(?! \d))(?: (?!\.)|$))(?!\.\.|\. [a-z])|(?<= \( )|(?<=^\( ))"
+)
 _ONE_TERM = re.compile(r"[-−–+]?\d+(?:\.\d+)?|\w+|\W")
 
 
@@ -41,6 +48,13 @@ def tidy(text: str) -> str:
     """One line, with single spaces and no invisible characters."""
     text = " ".join(text.split())
     return text if text.isprintable() else " ".join(_INVISIBLE.sub("", text).split())
+
+
+def unwrapped(lines: Iterable[str]) -> str:
+    """Printed lines as one. Filings print a space after each tagged value, as in "2017 ,": these go."""
+    text = _JOINING_DASH.sub("", "\n".join(lines))
+    text = text if text.isascii() else _SPACE_IN_CHINESE.sub("", text)
+    return _LOOSE_PUNCTUATION.sub("", text.replace("\n", " "))
 
 
 def superscript(text: str) -> str:

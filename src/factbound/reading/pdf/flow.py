@@ -5,17 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from factbound.reading.blocks import RawBlock
 from factbound.reading.builder import DocumentBuilder, compact
-from factbound.reading.characters import tidy
+from factbound.reading.characters import tidy, unwrapped
 from factbound.reading.pdf.headings import Outline, is_slide
-from factbound.reading.pdf.layout import SENTENCE_END
+from factbound.reading.pdf.layout import SENTENCE_END, is_any_caption
 from factbound.reading.pdf.listings import listing
 from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, around
 from factbound.reading.plain import BULLET
 from factbound.reading.sentences import split_sentences
 
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){HYPHEN} ?(\w*)")
-_SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff\uff00-\uff60])\n(?=[\u3000-\u9fff\uff00-\uff60])")
-_JOINING_DASH = re.compile(r"\n(?<=\S[-–/]\n)(?!and |or |to )")
 _INNER_STOP = re.compile(r"[.!?][\"”’)]* ")
 _NARROW = 150  # points
 _INDENT = 8
@@ -35,6 +33,7 @@ class Flow:
         divided = sum(whole in self._words for whole in broken)
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
         self._outside: tuple[tuple[int, str], ...] | None = None  # the headings around an open panel
+        self._is_counted = False  # the last heading
         self._unfinished: tuple[RawBlock, Region] | None = None
         self._listing: tuple[int, int | None, Box] | None = None  # of the last code: blocks, page, box
         faces = [line.face for _, own in pages for region in own for line in region.lines]
@@ -81,6 +80,9 @@ class Flow:
         """Writes a heading and gives its level. `stacked` is the level of one straight above it."""
         builder = self._builder
         is_subtitle = stacked is not None and stacked // 2 == level and not stacked % 2
+        # "Item 7" is no subtitle of an empty "Item 6".
+        was_counted, self._is_counted = self._is_counted, self._outline.is_counted(region)
+        is_subtitle = is_subtitle and not (was_counted and self._is_counted)
         if stacked is None:
             builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
         builder.heading(level * 2 + is_subtitle, self._join(line.text for line in region.lines))
@@ -107,6 +109,11 @@ class Flow:
             builder.furniture = True
             builder.paragraph(text, lines=lines)
             builder.furniture = False
+        elif head := _run_in_head(region, text):
+            outline, self._unfinished = builder.outline, None
+            builder.heading(outline[-1][0] + 1 if outline else 1, head)
+            self._paragraph(text[len(head) :].lstrip(), region, lines)
+            builder.outline = outline  # nothing shows that it heads more than its own paragraph
         else:
             self._paragraph(text, region, lines)
 
@@ -155,8 +162,7 @@ class Flow:
                 self._unfinished = (builder.blocks[-1], region) if is_open and is_prose else None
 
     def _join(self, lines: Iterable[str]) -> str:
-        text = _JOINING_DASH.sub("", "\n".join(lines))
-        text = (text if text.isascii() else _SPACE_IN_CHINESE.sub("", text)).replace("\n", " ")
+        text = unwrapped(lines)
         return tidy(_BROKEN_WORD.sub(self._mend, text) if HYPHEN in text else text)
 
     def _mend(self, broken: re.Match[str]) -> str:
@@ -173,6 +179,16 @@ class Flow:
 def _panels(page: Page) -> list[Box]:
     shaded = (box for box, colour in zip(page.fills, page.colours, strict=True) if min(colour) < 250)
     return [box for box in shaded if box.height > _MIN_PANEL_HEIGHT and box.area < page.box.area * 0.7]
+
+
+def _run_in_head(region: Region, text: str) -> str:
+    """That of a paragraph. A caption's label is none, nor is the name of a field before its value."""
+    head = region.lines[0].head
+    is_prose = len(region.lines[0].segments) < 3 and text.count(" ", len(head)) > 5
+    is_ended = SENTENCE_END.search(text) or len(region.lines) > 2
+    return (
+        head if head and is_prose and is_ended and text.startswith(head) and not is_any_caption(text) else ""
+    )
 
 
 def _pieces(lines: list[Line], page: Page) -> Iterator[tuple[str, Box]]:

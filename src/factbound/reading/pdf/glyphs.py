@@ -3,7 +3,7 @@
 import ctypes
 import re
 import unicodedata
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +70,19 @@ class Glyphs:
         self.owners = owners[is_upright]  # for each run, the place in `objects` of the one that draws it
         self.lefts, self.baselines = self._x[self.starts], self._y[self.starts]
         self.rights = np.maximum(self.lefts, self._rights(self.ends - 1))
+        self._close_empty_spaces(codes)
+
+    def _close_empty_spaces(self, codes: np.ndarray) -> None:
+        """White space that takes no room parts no words, such as a line break between touching letters."""
+        gaps, lengths = (self.lefts[1:] - self.rights[:-1]) / self.sizes[1:], self.ends - self.starts
+        touches = (np.abs(gaps) < 0.05) & (np.abs(np.diff(self.baselines)) < 0.5)
+        self._begins_word[self.starts[1:][touches & (codes[self.ends[:-1]] == ord("\r"))]] = False
+        # Of a space the gap doesn't tell, since an italic letter, or any "f", may hang over the whole of it.
+        is_letters = (np.minimum(lengths[1:], lengths[:-1]) < 3) & (codes[self.ends[:-1] - 1] != ord("f"))
+        tight = np.flatnonzero(touches & is_letters & (self.starts[1:] == self.ends[:-1] + 1)) + 1
+        spaces = self._ask(raw.FPDFText_GetCharOrigin, self.starts[tight] - 1, outputs=2, kind=np.float64)
+        is_empty = np.abs(self.frame.point(*spaces.T)[0] - self.lefts[tight]) < self.sizes[tight] * 0.01
+        self._begins_word[self.starts[tight[is_empty]]] = False
 
     def _ask(self, function: object, places: np.ndarray, **shape: object) -> np.ndarray:
         return fill_each(function, places.tolist(), owner=self._page, **shape)  # type: ignore[arg-type]
@@ -110,6 +123,30 @@ class Glyphs:
             return runs
         runs = [self._right_to_left(run) if RIGHT_TO_LEFT.search(run.text) else run for run in runs]
         return [run._replace(text=_COMPOSED.sub(_plain_letters, run.text)) for run in runs]
+
+    def with_missed_spaces(self, runs: list[TextRun]) -> list[TextRun]:
+        """The runs, cut at the spaces that pdfium misses in large type that is set tightly."""
+        large = float(np.sort(self.sizes)[len(self.sizes) // 2]) * 1.15 if runs else 0
+        parted = []
+        for run in runs:
+            if run.size > large and len(run.text) > 4 and self._text.startswith(run.text, run.place):
+                parted += self._parted(run)
+            else:
+                parted.append(run)
+        return parted
+
+    def _parted(self, run: TextRun) -> list[TextRun]:
+        places = np.arange(run.place, run.place + len(run.text))
+        lefts, rights = self._x[places].tolist(), self._rights(places).tolist()
+        gaps = [(left - right) / run.size for right, left in zip(rights, lefts[1:], strict=False)]
+        usual = sorted(gaps)[len(gaps) // 2]
+        cuts = [n for n, gap in enumerate(gaps, 1) if gap > max(usual + 0.13, 0.05)]
+        if not (cuts and -0.2 < usual < -0.02):
+            return [run]
+        return [
+            TextRun(run.text[a:b], lefts[a], rights[b - 1], *run[3:5], run.spaced or a > 0, run.place + a)
+            for a, b in pairwise([0, *cuts, len(places)])
+        ]
 
     def _right_to_left(self, run: TextRun) -> TextRun:
         """The run with its letters ordered by position, since files store such words in either order."""

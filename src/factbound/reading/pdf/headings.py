@@ -101,6 +101,9 @@ class Outline:
     def level(self, region: Region) -> int | None:
         return self._levels.get(id(region))
 
+    def is_counted(self, region: Region) -> bool:
+        return self._styles[id(region)].is_counted
+
     def recurs(self, level: int) -> bool:
         """Whether any heading after the first page has this level."""
         return level in self._inner

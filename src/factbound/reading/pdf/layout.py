@@ -1,7 +1,7 @@
 """Lines become paragraphs, and paragraphs take their reading order."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
 from factbound.reading.blocks import FIGURE_LABEL, TABLE_LABEL, is_caption
@@ -17,6 +17,7 @@ DIVISION = re.compile(
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*(?:(?:page|seite|página|p\.|第) ?)?(?:\d{1,4}|[ivx]+)(?: ?(?:of|von|de|/) ?\d+)? ?页?\W*"
 )
+_UNCOUNTED = re.compile(r"[\d\s]+")
 _MARGIN = 0.13  # of the page's height, where running heads stand
 _MIN_PROSE_LENGTH = 22
 
@@ -33,38 +34,65 @@ def body_type(pages: list[Page]) -> tuple[float, str]:
 
 
 def drop_running_heads(pages: list[Page], body: float) -> list[str]:
-    """Remove page numbers, heads and feet, and return the commonest of them."""
+    """Remove page numbers, heads and feet, and return the commonest of those in the margins."""
     dropped: Counter[str] = Counter()
-    _drop_page_numbers(pages)
-    candidates = [(page, region) for page in pages for region in _in_margins(page, body)]
-    seen = Counter(key for key, _ in {(_signature(region), page.number) for page, region in candidates})
-    for page, region in candidates:
-        text = region.lines[0].text
+    numbered = _numbered_lines(pages, body)
+    _drop(pages, [line for line in numbered if line.text.isdecimal()])  # so that the rest stand clear
+    candidates = [(page, line) for page in pages for line in _in_margins(page, body)]
+    seen = Counter(key for key, _ in {(_signature(line), page.number) for page, line in candidates})
+    titles = Counter(title for title, _ in {(_title(line), page.number) for page, line in candidates})
+    running = []
+    for page, line in candidates:
         # Pages of a form letter repeat sentences that differ only in their numbers.
-        is_sentence = abs(region.lines[0].size - body) < 0.3 and text.endswith(".") and len(text) > 20
-        words, height = _signature(region)
-        repeats = (
-            sum(seen[words, height + step] for step in (-1, 0, 1)) >= (2 if len(pages) < 6 else 3)
-            and not is_sentence
-        )
-        is_number = len(region.lines) == 1 and _PAGE_NUMBER.fullmatch(text)
-        if is_number or (repeats and len(page.lines) > len(region.lines)):
-            page.lines = [line for line in page.lines if not any(line is own for own in region.lines)]
-            dropped.update(segment.text for segment in region.lines[0].segments if not is_number)
+        is_sentence = abs(line.size - body) < 0.3 and line.text.endswith(".") and len(line.text) > 20
+        words, height = _signature(line)
+        repeats = sum(seen[words, height + step] for step in (-1, 0, 1)) >= (2 if len(pages) < 6 else 3)
+        # Beside the title that most pages bear stands the name of a section, which may be seen only once.
+        is_titled = line.face != "bold" and _title(line) and titles[_title(line)] > max(len(pages) / 2, 2)
+        if _PAGE_NUMBER.fullmatch(line.text):
+            running.append(line)
+        elif (repeats or is_titled) and not is_sentence and len(page.lines) > 1:
+            running.append(line)
+            dropped.update(segment.text for segment in line.segments)
+    _drop(pages, running + numbered)
     return [text for text, _ in dropped.most_common(5)]
 
 
-def _drop_page_numbers(pages: list[Page]) -> None:
-    """Those that count up with the pages, however close they stand to the text."""
-    lowest = [(page, max(page.lines, key=lambda line: line.box.top)) for page in pages if page.lines]
-    numbered = [(page, line) for page, line in lowest if len(line.text) < 6 and line.text.isdecimal()]
-    offsets = Counter(int(line.text) - page.number for page, line in numbered)
-    for page, line in numbered:
-        if offsets[int(line.text) - page.number] > 2:
-            page.lines = [other for other in page.lines if other is not line]
+def _drop(pages: list[Page], lines: list[Line]) -> None:
+    dropped = set(map(id, lines))
+    for page in pages:
+        page.lines = [line for line in page.lines if id(line) not in dropped]
 
 
-def _in_margins(page: Page, body: float) -> list[Region]:
+def _numbered_lines(pages: list[Page], body: float) -> list[Line]:
+    """The outermost lines of the pages whose number counts up with them, however far from the edge.
+
+    A filing that was printed from a web page has its feet at any height, or at the top of the next page.
+    """
+    alike: dict[str, list[tuple[Line, set[int]]]] = defaultdict(list)
+    for page in pages:
+        lines = sorted(page.lines, key=lambda line: line.box.top)
+        for line in lines[:2] + lines[2:][-1:]:
+            is_foot, words = line is lines[-1], _UNCOUNTED.sub("", line.text)
+            is_text = line.size > body * 1.15 or len(line.segments) > 3 or is_any_caption(line.text)
+            if is_text if words else not is_foot:
+                continue
+            # Above the text, "Week 3" is a heading: there only a number that stands apart is a page's.
+            parts = line.words if is_foot and len(lines) > 1 else line.segments
+            ends = [end.text for end in (parts[0], parts[-1]) if end.text.isdecimal() and len(end.text) < 6]
+            alike[words].append((line, {int(end) - page.number for end in ends}))
+    numbered = []
+    for words, found in alike.items():
+        shared = Counter(offset for _, offsets in found for offset in offsets)
+        counted = [line for line, offsets in found if any(shared[offset] > 2 for offset in offsets)]
+        if not words:
+            numbered += counted
+        elif len(counted) * 2 > len(found):
+            numbered += [line for line, _ in found]
+    return numbered
+
+
+def _in_margins(page: Page, body: float) -> list[Line]:
     """Small text at the head or foot of a page that stands clear of the rest."""
     found = []
     lines = sorted(page.lines, key=lambda line: line.box.top)
@@ -82,7 +110,7 @@ def _in_margins(page: Page, body: float) -> list[Region]:
             group.append(line)
             if after is None or abs(after.box.top - line.box.top) > line.size * 1.9:
                 if len(group) < 4 or line.size < body:
-                    found += [Region([own], own.box) for own in group if len(own.segments) < 4]
+                    found += [own for own in group if len(own.segments) < 4]
                 group = []
     return found
 
@@ -94,13 +122,18 @@ def _heads_a_table(line: Line, after: Line | None) -> bool:
         return True
     if after is None or len(line.segments) < 2 or after.box.top - line.box.top > line.size * 3:
         return False
-    return len(after.segments) > 1 and all(
-        any(label.box.shares_columns(cell.box) for cell in after.segments) for label in line.segments
-    )
+    # Each label stands over some of the cells. One over all of them is over a list's number and its item.
+    covered = (sum(label.box.shares_columns(cell.box) for cell in after.segments) for label in line.segments)
+    return all(0 < count < len(after.segments) for count in covered)
 
 
-def _signature(region: Region) -> tuple[str, int]:
-    return re.sub(r"[\d\s]+", "", region.lines[0].text), round(region.box.top / 12)
+def _signature(line: Line) -> tuple[str, int]:
+    return _UNCOUNTED.sub("", line.text), round(line.box.top / 12)
+
+
+def _title(line: Line) -> str:
+    """The first part of a line in several parts, if it has words."""
+    return _UNCOUNTED.sub("", line.segments[0].text) if len(line.segments) > 1 else ""
 
 
 def separate_columns(lines: list[Line]) -> list[Line]:
@@ -148,6 +181,8 @@ def _continues(region: Region, line: Line, usual: float, reach: float) -> bool:
         return False
     if (line.face == "fixed") != (last.face == "fixed") and step > max(usual * 1.3, 1.5):
         return False  # Code that is set off is no part of the sentence that leads to it.
+    if line.head and ended:
+        return False
     if lower and last.text.rfind("(") > last.text.rfind(")"):
         return True
     # A bold line that stops short of the next, with room for more, is a heading of its own.

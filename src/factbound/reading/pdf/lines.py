@@ -24,6 +24,9 @@ _FIXED = re.compile(
     r"|^(?:cm|sf|ec|tc|tx|t1x|tcx)(?:b|i|sl)?tt"  # TeX's typewriter fonts
 )
 _WIDE_GAP = 0.85  # of the font size
+_GROUPED = re.compile(r"[-−–+($€£¥₹]*[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?[)%]*")
+_OPENS_SENTENCE = re.compile(r"(?:The|This|These|There|It|In|If|We|Our|As|At|For|To|When|An)$")
+_MAX_HEAD_WORDS = 10
 _NOTE_MARK = re.compile(r"[(\[]?(\d{1,3}|[a-z])[)\].]?(?:,? ?\(?(?:\d{1,3}|[a-z])\)?)*,?")
 # What a raised number follows when it is a power; and when it cannot be one.
 _BASE = re.compile(r"(?:(?:\b|\d)(?:[kcdmnµμ]?m|ft|mi|yd|cos|sin|tan|log)|\b[^\W\d]|[×x·*]\s?10|/s)$")
@@ -38,6 +41,7 @@ def read_page(loaded: pdfium.PdfPage, number: int) -> Page:
         rows = list(_by_line(runs))
         for entry in entries:
             _enter(entry, rows)
+        rows = _with_whole_numbers(rows)
         notes = _notes(rows)
         for row in rows:
             wraps = row[0].text.startswith(WRAP_MARKS) and any(own.face == "fixed" for own in page.lines[-1:])
@@ -54,6 +58,8 @@ def _by_line(runs: list[TextRun]) -> Iterator[list[TextRun]]:
     for run in runs:
         text, own_left, right, own_baseline, own_size, _, _ = run
         is_off = own_baseline != baseline and abs(own_baseline - baseline) > 0.55 * max(size, own_size)
+        # The lines of a tightly set cell may both lie near the baseline of the label that is centred on them.
+        is_off = is_off or (own_baseline != baseline and bool(line) and _is_under(run, line[-1], size))
         if line and (is_off or (right < left - size and not RIGHT_TO_LEFT.search(text + line[0].text))):
             yield line
             line = []
@@ -63,6 +69,11 @@ def _by_line(runs: list[TextRun]) -> Iterator[list[TextRun]]:
         left = own_left
     if line:
         yield line
+
+
+def _is_under(run: TextRun, before: TextRun, size: float) -> bool:
+    """Whether two runs of the line's full size are a line apart."""
+    return run.baseline - before.baseline > size * 0.9 and min(run.size, before.size) >= size
 
 
 def _enter(entry: TextRun, rows: list[list[TextRun]]) -> None:
@@ -87,6 +98,43 @@ def _enter(entry: TextRun, rows: list[list[TextRun]]) -> None:
     entry = entry._replace(baseline=beside.baseline, size=beside.size)
     row.insert(place, entry)
     row[:] = [run for run in row if run.text]
+
+
+def _with_whole_numbers(rows: list[list[TextRun]]) -> list[list[TextRun]]:
+    """The rows, with the halves of each number that is too wide for its cell put together."""
+    for upper, lower in pairwise(rows):
+        if not (upper and "," in upper[-1].text + lower[0].text and _is_wrapped(upper, lower[0])):
+            continue
+        start, end = upper[-1], lower[0]
+        # "12,5" over "13" may be two numbers, unless the page parts its thousands with commas.
+        if not any(_GROUPED.fullmatch(run.text) for row in rows for run in row) and (
+            (start.text + end.text).count(",") < 2
+        ):
+            continue
+        whole = start._replace(text=start.text + end.text)
+        # The number belongs on the baseline of its row's label.
+        upper_left, lower_left = (
+            min(row[0].left for row in rows if row and abs(row[0].baseline - half.baseline) < 1)
+            for half in (upper[0], end)
+        )
+        if lower_left < min(upper_left, start.left) - start.size:
+            lower[0] = whole._replace(baseline=end.baseline)
+            del upper[-1]
+        else:
+            upper[-1] = whole
+            del lower[0]
+    return [row for row in rows if row]
+
+
+def _is_wrapped(upper: list[TextRun], end: TextRun) -> bool:
+    """Whether a line ends in a cell with the start of a number, and `end`, drawn next, is the rest of it."""
+    start = upper[-1]
+    if not _GROUPED.fullmatch(start.text + end.text) or len(end.text) > len(start.text):
+        return False
+    is_broken = not end.text[0].isdigit() or ("," in start.text and not _GROUPED.fullmatch(start.text))
+    is_alone = len(upper) == 1 or start.left - upper[-2].right > start.size * 0.6 or upper[-2].text in "$€£"
+    is_below = 0 < end.baseline - start.baseline < start.size * 1.6
+    return is_broken and is_alone and is_below and end.left < start.right and start.left < end.right
 
 
 def _notes(rows: list[list[TextRun]]) -> set[str]:
@@ -119,7 +167,24 @@ def _line(runs: list[TextRun], glyphs: Glyphs, notes: set[str]) -> Line:
         segments.append(Segment(" ".join([word.text for word in own]), box))
         words += own
     face, font = _type(runs, main, glyphs)
-    return Line(segments, round(main.size, 1), face, words, font)
+    head = _run_in_head(words, runs, glyphs) if face == "plain" and len(words) > 1 else ""
+    return Line(segments, round(main.size, 1), face, words, font, head)
+
+
+def _run_in_head(words: list[Segment], runs: list[TextRun], glyphs: Glyphs) -> str:
+    """The bold words that open a line, if a sentence follows them with no punctuation between."""
+    if not words[0].text[0].isupper() or _face(glyphs.font(runs[0])) != "bold":
+        return ""
+    plain = next((run for run in runs if run.spaced and _face(glyphs.font(run)) != "bold"), runs[0])
+    count = sum(word.box.left < plain.left for word in words)
+    if not 0 < count < min(len(words), _MAX_HEAD_WORDS):
+        return ""
+    last, first = words[count - 1], words[count]
+    spaces = [after.box.left - word.box.right for word, after in pairwise(words[count:])]
+    is_set_off = first.box.left - last.box.right > min(spaces, default=0) + plain.size * 0.3
+    is_sentence = first.text[0].isupper() and (is_set_off or _OPENS_SENTENCE.match(first.text))
+    is_bare = last.text[-1].isalnum() or last.text[-1] == ")"
+    return " ".join(word.text for word in words[:count]) if is_sentence and is_bare else ""
 
 
 def _type(runs: list[TextRun], main: TextRun, glyphs: Glyphs) -> tuple[Face, str]:

@@ -99,6 +99,7 @@ class Line:
     face: Face = "plain"
     words: list[Segment] = field(default_factory=list)  # its segments, if none are given
     font: str = ""
+    head: str = ""  # the words of a run-in head that `text` begins with
     text: str = field(init=False)
     box: Box = field(init=False)
 

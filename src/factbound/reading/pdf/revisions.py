@@ -48,7 +48,7 @@ def standing_runs(
             entries += _field(loaded, annotation, page)
         elif kind != raw.FPDF_ANNOT_LINK and _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
             page.left_out.add("comments")
-    runs = list(compress(runs, ~hidden)) if hidden.any() else runs
+    runs = glyphs.with_missed_spaces(list(compress(runs, ~hidden)) if hidden.any() else runs)
     if strikes:
         runs = list(_closed_up(_unstruck(run, strikes, glyphs, page) for run in runs))
     entries = entries or _drawn_boxes(page, runs)

@@ -1,11 +1,10 @@
 """A page's tables, rebuilt from rulings, alignment and white space. What is no table stays text."""
 
-import re
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from factbound.reading.blocks import TABLE_LABEL, is_caption
-from factbound.reading.characters import tidy
+from factbound.reading.characters import tidy, unwrapped
 from factbound.reading.grids import Grid
 from factbound.reading.pdf.page import HYPHEN, Box, Line, Page, Region, Segment, around
 from factbound.reading.pdf.tables.areas import (
@@ -31,7 +30,6 @@ from factbound.reading.pdf.tables.rows import Cells, body_cells
 
 __all__ = ["carry_headers", "holds_only_a_table", "take_tables"]
 
-_SPACE_IN_CHINESE = re.compile("(?<=[\u3000-\u9fff]) (?=[\u3000-\u9fff])")
 _MAX_PHRASES = 6000  # on a page; maps and plots have more
 _MAX_RULINGS = 600
 
@@ -163,6 +161,7 @@ class _TableFinder:
 
 
 def _grid(title: str, head: Cells, body: list[Cells]) -> Grid:
+    title = unwrapped([title])
     return Grid(title, tuple(map(_text, head)), tuple(tuple(map(_text, cells)) for cells in body), ())
 
 
@@ -208,7 +207,5 @@ def _without_title(
 
 
 def _text(cell: list[Phrase]) -> str:
-    if len(cell) == 1 and HYPHEN not in cell[0].text:
-        return tidy(cell[0].text)
-    text = _SPACE_IN_CHINESE.sub("", " ".join(phrase.text for phrase in cell))
+    text = unwrapped(phrase.text for phrase in cell)
     return tidy(text.replace(HYPHEN + " ", "-").replace(HYPHEN, "-"))
