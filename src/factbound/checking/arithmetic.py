@@ -15,10 +15,11 @@ from typing import NamedTuple
 from factbound.checking.mentions import Mention, comparable, states
 from factbound.checking.numerals import read_scale
 from factbound.checking.quantities import Quantity, find_quantities
-from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES, Unit, read_unit
-from factbound.checking.wording import term_set
+from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, POINTS, TIMES, Unit, read_unit
+from factbound.checking.wording import shortened, term_set
 
 LONGEST = 200  # characters
+SUBJECT = 50  # characters of a sentence, which name what it is about
 MOST_SUMS = 20
 MOST_OPERANDS = 40
 MOST_PAIRS = 6  # among more, some pair would give any value by chance
@@ -272,9 +273,16 @@ def direction(base: Mention, other: Mention) -> str:
     first = base.quantity.value
     second = (other.quantity.in_unit(base.quantity.unit) or other.quantity).value
     if is_change(base, other):
-        cell = other.span and other.span.kind == "cell" and other.span
-        thing = cell.labels.replace(cell.value.period if cell.value else "", "").strip(", ") if cell else "It"
+        assert base.span and other.span
+        labels = zip(
+            *((each.row_group, each.row_label, each.column_label) for each in (base.span, other.span)),
+            strict=True,
+        )
+        thing = ", ".join(ours for ours, theirs in labels if ours and ours == theirs)
+        thing = thing or f'The amount in "{shortened(other.span.text, SUBJECT)}"'
         start, end = (each.period.shown or each.written for each in (base, other))
+        if max(first, second) < 0 and base.quantity.unit in CURRENCY_SIGNS.values():
+            thing, first, second = f"The loss or outflow ({thing})", -first, -second
         return f"{thing} {'increased' if second > first else 'decreased'} from {start} to {end}"
     return f'"{other.label}" is {"higher" if second > first else "lower"} than "{base.label}"'
 
@@ -282,7 +290,9 @@ def direction(base: Mention, other: Mention) -> str:
 def extent(base: Mention, other: Mention) -> str:
     """How large a change is, to follow its `direction`: a model then tells "halved" from "slipped"."""
     first, second = base.quantity, other.quantity
-    relative = is_change(base, other) and first.unit == second.unit != PERCENT and first.value > 0
+    relative = (
+        is_change(base, other) and first.unit == second.unit != PERCENT and first.value * second.value > 0
+    )
     return f", by {abs(second.value / first.value - 1):.0%}" if relative else ""
 
 

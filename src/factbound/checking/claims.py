@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.context import CERTAIN, DocumentSet, stated, voice_of
+from factbound.checking.context import CERTAIN, DIGITS, DocumentSet, stated, voice_of
 from factbound.checking.entailment import Candidate
 from factbound.checking.evidence import Premise, Shortlist, SpanIndex, plain, premise_of, quoted_run
 from factbound.checking.framing import asserts
@@ -23,7 +24,7 @@ from factbound.checking.rules import (
 )
 from factbound.checking.scope import Scope
 from factbound.checking.statements import Judgement, Statement
-from factbound.checking.wording import language_of, length, term_set, without_marks
+from factbound.checking.wording import label_terms, language_of, length, term_set, without_marks
 from factbound.core.claims import Verdict
 from factbound.core.documents import Document, Span
 
@@ -34,6 +35,7 @@ MOSTLY = 0.55  # of a claim, in a span that is read without its neighbours first
 NEARLY_ALL = 0.85  # of a claim's words, in a span that is surely about the same thing
 SAME_THING = 0.5  # and in one that may be
 RIVAL_SPANS = 12
+COMMON = 100  # up to this, a number stands in many a cell
 PROVEN = 0.05  # the score of what a rule refutes
 REFUSED = 0.1  # and of what a model does
 
@@ -177,9 +179,21 @@ class ClaimCheck:
             if each.quantity.kind == "amount" and each.label
         }
 
+        topic = term_set(self.claim).difference(*(term_set(each.written) for each in self.claimed))
+
+        def gives(given: Mention, wanted: Mention, span: Span) -> bool:
+            if not (bears_out(given, wanted) and is_for(given, wanted)):
+                return False
+            # Among a document's thousands of numbers, some other thing's is near to any round one.
+            same = abs(given.quantity.value) == abs(wanted.quantity.value)
+            if same and (span.kind != "cell" or abs(wanted.quantity.value) > COMMON * wanted.quantity.step):
+                return True
+            about = term_set(" ".join([*span.headings[-1:], span.lead_in, stated(span)]))
+            return bool(topic & about - term_set(self.sources.identity(span)))
+
         def values_in(span: Span) -> frozenset[str]:
             given = mentions_of(span, self.sources)
-            found = (it for it in amounts if any(bears_out(each, it) and is_for(each, it) for each in given))
+            found = (it for it in amounts if any(gives(each, it, span) for each in given))
             return frozenset().union(*map(amounts.__getitem__, found))
 
         return Shortlist(self.claim, spans, self.sources, values_in, frozenset().union(*amounts.values()))
@@ -206,6 +220,29 @@ class ClaimCheck:
                 seen.append(premise.read)
                 yield self.candidate(premise)
 
+    def whole_of(self, cell: Span) -> Span | None:
+        around = " ".join([self.claim, self.statement.context, *self.statement.headings])
+        return self.sources.whole_of(cell, term_set(around))
+
+    def _anchor(self, span: Span) -> Premise:
+        """A claim that gives no amount and names no segment is about the whole."""
+        vague = span.value and not any(each.quantity.kind == "amount" for each in self.claimed)
+        return self.shortlist.around((vague and self.whole_of(span)) or span)
+
+    def in_a_figure(self, candidate: Candidate) -> str:
+        """Says where a figure has the claim's amounts, if the candidate's main span lacks one."""
+        amounts = [each for each in self.claimed if each.quantity.kind == "amount"]
+        given = {
+            ours.quantity.start for ours, theirs in candidate.rules.matches if theirs.span == candidate.main
+        }
+        numbers = [number for each in amounts for number in DIGITS.findall(each.quantity.text)]
+        topic = frozenset(filter(str.isalpha, term_set(self.claim)))
+        if numbers and any(each.quantity.start not in given for each in amounts):
+            for source in dict.fromkeys(span.source for span in self.shortlist.spans):
+                if figure := self.sources.figure_with(source, numbers, topic):
+                    return f"a figure{f' on page {figure.page}' if figure.page else ''} has its numbers"
+        return ""
+
     def _premises(self) -> Iterator[Premise]:
         shortlist, (best, *others) = self.shortlist, self.shortlist.spans
         close = self.quoted or shortlist.share(best) >= MOSTLY or best.kind == "cell"
@@ -213,12 +250,18 @@ class ClaimCheck:
             yield self._premise(self.quoted)
         if not close:
             yield shortlist.wide()
-        yield shortlist.around(best)
+        yield self._anchor(best)
         if not self.cited and self.language == "en":
             others = list(dict.fromkeys([shortlist.nearest_in_meaning(), *others]))
-        yield from map(
-            shortlist.around, [span for span in others if span != best][: ANCHORS - 1 if close else 1]
-        )
+        anchors = [span for span in others if span != best][: ANCHORS - 1 if close else 1]
+        if not any(span.value for span in (best, *anchors)):  # prose has more words in common than any row
+            named = (
+                span
+                for span in others
+                if span.value and (row := label_terms(span.row_label)) and row <= shortlist.wanted
+            )
+            anchors += islice(named, 1)
+        yield from map(self._anchor, anchors)
         if close:
             yield shortlist.wide()
 

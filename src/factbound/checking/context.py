@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,9 +12,10 @@ from factbound.checking.anaphora import leans_back
 from factbound.checking.cache import AnswerCache, key_of
 from factbound.checking.dates import NO_PERIOD, Period, find_dates, period_in
 from factbound.checking.wording import length, shortened, term_set, without_marks
-from factbound.core.documents import Document, Paragraph, Span, Table
+from factbound.core.documents import Document, Paragraph, Picture, Span, Table
 from factbound.core.settings import home
 from factbound.core.values import scale_of
+from factbound.reading.abbreviations import abbreviations, used_in
 
 if TYPE_CHECKING:
     import numpy as np
@@ -66,6 +67,7 @@ _RESULTS = (
 _SCALE_NOTE = re.compile(r"\([^()]*\bin (\w+s)\b[^()]*\)|\b(?:[Aa]mounts|[Dd]ollars)\b[^.]{0,40} in (\w+s)\b")
 _SCALE_BRACKETS = re.compile(r"(?i)\([^()]*\bin (?:thousands|[mb]illions)\b[^()]*\)")
 _NAMED_PERIOD = re.compile(r"(?i)\b(?:\w+ quarter (?:of )?(?:fiscal )?|fiscal )(?:year )?\d{4}\b")
+DIGITS = re.compile(r"\d(?:[\d,.]*\d)?")
 _PARTS = re.compile(r"[:()–—]| - | about ")
 _OPTION = re.compile(r"\(?[A-Ea-e][.)] ")
 
@@ -92,6 +94,7 @@ class DocumentSet:
         self._scales: dict[str, list[tuple[int, float]]] = {}
         self._usual_periods: dict[str, Period] = {}
         self._frames: dict[Span, Frame | None] = {}
+        self._abbreviations: dict[str, dict[str, str]] = {}
 
     def block(self, source: str, number: int) -> list[Span]:
         """The sentences of a paragraph or caption."""
@@ -157,6 +160,36 @@ class DocumentSet:
         )
         return [each for row in rows for each in row if each.value and each.value.period == cell.value.period]
 
+    def whole_of(self, cell: Span, named: frozenset[str]) -> Span | None:
+        """The whole's value for a cell that is one segment's, unless `named` has words for that segment."""
+        others = self.namesakes(cell)
+        amounts = [span.value.amount for span in (cell, *others) if span.value]
+        own = term_set(f"{self.setting(cell)} {cell.labels}") & named
+
+        def is_whole(other: Span) -> bool:
+            ours, theirs = cell.value, other.value
+            if not (ours and theirs) or ours.unit != theirs.unit:
+                return False
+            # A filing gives its totals first, and repeats them more often than their parts.
+            lead = amounts.count(theirs.amount) - amounts.count(ours.amount)
+            if ours.unit == "%":
+                return theirs.amount != ours.amount and (lead, cell.block) > (0, other.block)
+            return lead >= 0 and theirs.amount > ours.amount > 0
+
+        wholes = filter(is_whole, others)
+        return next((each for each in wholes if own <= term_set(f"{self.setting(each)} {each.labels}")), None)
+
+    def figure_with(self, source: str, numbers: Sequence[str], wanted: frozenset[str]) -> Picture | None:
+        """A figure whose labels have the numbers and some wanted words, in no order that can be read."""
+        for block in self.documents[source].blocks if source in self.documents else ():
+            if (
+                isinstance(block, Picture)
+                and set(numbers) <= set(DIGITS.findall(block.alt))
+                and len(term_set(f"{block.text} {block.alt}") & wanted) > 2
+            ):
+                return block
+        return None
+
     def language(self, span: Span) -> str:
         document = self.documents.get(span.source)
         return document.source.language.partition("-")[0].lower() if document else self._language
@@ -182,6 +215,12 @@ class DocumentSet:
             texts |= {block.caption if isinstance(block, Table) else block.text for block in document.blocks}
             self._terms[source] = term_set.__wrapped__("\n".join(texts))
         return self._terms.get(source, frozenset())
+
+    def spelt_out(self, source: str, text: str) -> dict[str, str]:
+        """What a document means by the abbreviations in a text."""
+        if source not in self._abbreviations and (document := self.documents.get(source)):
+            self._abbreviations[source] = abbreviations(document)
+        return used_in(text, self._abbreviations.get(source, {}))
 
     def scale(self, span: Span) -> float:
         """The scale that prose may leave out, after a note such as "(amounts in millions)"."""

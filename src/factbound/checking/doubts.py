@@ -11,7 +11,7 @@ from factbound.checking.entailment import Candidate, EntailmentScorer, PairScore
 from factbound.checking.evidence import in_voice
 from factbound.checking.mentions import Mention, comparable, mentions_of
 from factbound.checking.probes import forecast_score
-from factbound.checking.rules import is_for
+from factbound.checking.rules import given_mentions, is_for
 from factbound.checking.statements import Judgement, read_cell
 from factbound.checking.wording import shortened, term_set
 from factbound.core.claims import Verdict
@@ -43,7 +43,7 @@ class Doubts:
     def refusal(self) -> Judgement | None:
         """The first doubt that proves right."""
         in_english = (self._restricted, self._forecast, self._exchanged) if self.candidate.english else ()
-        found = (doubt() for doubt in (self._framed, *in_english, self._misattributed))
+        found = (doubt() for doubt in (self._framed, *in_english, self._misdated, self._misattributed))
         return next(filter(None, found), None)
 
     @property
@@ -76,9 +76,11 @@ class Doubts:
     def _restricted(self) -> Judgement | None:
         """The claim drops a condition of its sentence."""
         clause = _restricting_clause(self.candidate)
+        always = f"{self._claim.rstrip('.')} in all cases."
         if (
             clause
-            and self._read(clause, f"{self._claim.rstrip('.')} in all cases.").contradicted > RESTRICTED
+            and self._read(clause, always).contradicted > RESTRICTED
+            and self._read(clause, always, "second").entailed < 0
         ):
             return _unsupported(f'the source limits this: "{shortened(clause)}"', self.candidate.main)
         return None
@@ -113,14 +115,36 @@ class Doubts:
                 return Judgement(Verdict.CONTRADICTED, REFUSED, reason, bearing(self.candidate))
         return None
 
+    def _misdated(self) -> Judgement | None:
+        """The value's sentence gives no year, and the same document has that value only for another year."""
+        check = self.check
+        for wanted, match in self.candidate.rules.measured:
+            if match.period.years or match.quantity.spelt or not (wanted.period.years and match.span):
+                continue
+            spans = (span for span in check.shortlist.spans if span.source == match.span.source)
+            dated = [
+                each
+                for each in given_mentions(list(spans), check.sources)
+                if each.period.years and each.terms & wanted.terms
+                if (each.quantity.value, each.quantity.unit) == (match.quantity.value, match.quantity.unit)
+            ]
+            if dated and dated[0].span and not any(is_for(each, wanted) for each in dated):
+                return _unsupported(
+                    f"the source gives {match.shown} for {dated[0].period.shown}", dated[0].span
+                )
+        return None
+
     def _misattributed(self) -> Judgement | None:
         """A model passes a part's value as the whole's, unless it is shown the value that fits better."""
         check = self.check
         for wanted, match in self.candidate.rules.measured:
             if not wanted.label:
                 continue
-            whole = next(
-                (each for each in _namesakes(match, wanted, check) if _is_whole_of(each, match, check)), None
+            total = match.span and check.whole_of(match.span)
+            whole = (
+                next((each for each in mentions_of(total, check.sources) if each.label), None)
+                if total
+                else None
             )
             if whole and (correction := check.corrected(wanted, whole)) and self.passes(correction.candidate):
                 return correction.refusal(REFUSED)
@@ -170,28 +194,6 @@ def _with_places_changed(claim: str, first: str, second: str) -> str:
     pattern = re.compile(rf"(?<![\w.,])(?:{re.escape(first)}|{re.escape(second)})(?![.,]?\d)")
     both = len(set(pattern.findall(claim))) == 2
     return pattern.sub(lambda found: second if found[0] == first else first, claim) if both else ""
-
-
-def _namesakes(match: Mention, wanted: Mention, check: ClaimCheck) -> list[Mention]:
-    """The other values that the document's other tables give for the same row and period."""
-    cells = check.sources.namesakes(match.span) if match.span else []
-    found = (each for cell in cells for each in mentions_of(cell, check.sources)[:1] if each.label)
-    return [each for each in found if each.quantity.unit == match.quantity.unit and is_for(each, wanted)]
-
-
-def _is_whole_of(rival: Mention, match: Mention, check: ClaimCheck) -> bool:
-    """Whether the match is one segment's, which the claim doesn't name, and the rival is the whole's."""
-    ours, theirs, sources = match.span, rival.span, check.sources
-    assert ours and theirs and ours.value and theirs.value
-    own, other = (term_set(f"{sources.setting(each)} {each.labels}") for each in (ours, theirs))
-    if (own - other) & term_set(" ".join([check.claim, check.statement.context, *check.statement.headings])):
-        return False
-    # A filing gives its totals first, and repeats them more often than their parts.
-    amounts = [span.value.amount for span in (ours, *sources.namesakes(ours)) if span.value]
-    lead = amounts.count(theirs.value.amount) - amounts.count(ours.value.amount)
-    if ours.value.unit == "%":
-        return theirs.value.amount != ours.value.amount and (lead, ours.block) > (0, theirs.block)
-    return lead >= 0 and theirs.value.amount > ours.value.amount > 0
 
 
 def _fits_better(rival: Mention, match: Mention, wanted: Mention, check: ClaimCheck) -> bool:

@@ -23,6 +23,7 @@ LEAD_INS = 3
 IN_SETTING = 0.5  # the worth of a word in a span's heading or caption, against one in the span
 REPEATED = 0.15  # and of a word that a chosen span has already
 ADDS = 0.12  # of a claim's weight, for another span to join a narrow premise
+ADDS_FROM_AFAR = 0.2  # and for a span of another section to join a wide one
 _ENDS = " \"'.。"
 
 
@@ -54,7 +55,12 @@ class Premise:
                 for span in spans
             )
             pieces.append(f"{setting}: {texts}" if setting not in " ".join([*pieces, texts]) else texts)
-        return " ".join(pieces)
+        text = " ".join(pieces)
+        for source in dict.fromkeys(span.source for span in self.read):
+            for short, meaning in self.sources.spelt_out(source, text).items():
+                if (term_set(meaning) & self.wanted) - term_set(text) and not term_set(short) <= self.wanted:
+                    text = re.sub(rf"\b{short}\b", f"{meaning} ({short})".replace("\\", ""), text, count=1)
+        return text
 
     def _plain(self, span: Span) -> str:
         return best_stretch(stated(span), self.wanted)
@@ -140,7 +146,8 @@ class Shortlist:
         self.spans = sorted(spans, key=lambda span: -self._gain(span, Counter()))[:SHORTLIST]
 
     def _terms_of(self, span: Span, values: frozenset[str]) -> dict[str, float]:
-        own = (self.wanted & term_set(stated(span))) - self._values | values
+        text = " ".join([stated(span), *self._sources.spelt_out(span.source, stated(span)).values()])
+        own = (self.wanted & term_set(text)) - self._values | values
         around = self.wanted & term_set(self._sources.setting(span)) - self._values
         named = self.wanted & term_set(self._sources.identity(span))  # these tell no span from another
         return {
@@ -210,7 +217,7 @@ class Shortlist:
         while left and len(chosen) < most:
             best = max(left, key=lambda span: self._gain(span, seen) * (1.25 if span[:2] in near else 1))
             left.remove(best)
-            if chosen and _size(best) > room:
+            if chosen and (_size(best) > room or self._is_stray(best, chosen, seen)):
                 continue
             chosen.append(best)
             count = len(chosen) if self._has[best].keys() - seen.keys() else count
@@ -225,6 +232,14 @@ class Shortlist:
                 room -= _size(span)
         context = [span for span in dict.fromkeys(context) if span not in needed]
         return Premise(tuple(needed), tuple(context), self._sources, self.wanted)
+
+    def _is_stray(self, span: Span, chosen: Sequence[Span], seen: Counter[str]) -> bool:
+        """In a long document, some sentence of another section has any common word of a claim."""
+        if any((other.source, other.headings) == (span.source, span.headings) for other in chosen):
+            return False
+        new = self._has[span].keys() - seen.keys()
+        adds = sum(self._has[span][term] for term in new) / (sum(self._weights.values()) or 1)
+        return not new & self._values and adds < ADDS_FROM_AFAR
 
 
 def _says_something(span: Span, sources: DocumentSet) -> bool:
@@ -248,7 +263,9 @@ def premise_of(claim: str, spans: Sequence[Span], sources: DocumentSet) -> Premi
         if cell.value and cell.value.period:
             periods = [other for other in row if other.value and other.value.period]
             before += sorted(periods, key=lambda other: abs(other.place - cell.place))[:PERIODS]
-        before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_named(other, wanted)][:MOST_SPANS]
+        before += [other for other in sources.rows(cell, NEAR_ROWS) if _is_named(other, wanted, cell)][
+            :MOST_SPANS
+        ]
     if "): " in claim:
         before += _lead_ins(term_set(claim.rpartition("): ")[0]), spans, sources)
     context = tuple(span for span in dict.fromkeys(before) if span and span not in spans)
@@ -273,10 +290,15 @@ def _lead_ins(labels: frozenset[str], spans: Sequence[Span], sources: DocumentSe
     return found[:LEAD_INS]
 
 
-def _is_named(cell: Span, wanted: frozenset[str]) -> bool:
-    """Whether the claim names the cell's row and column."""
-    row, column = label_terms(cell.row_label), label_terms(cell.column_label)
-    return cell.text != cell.row_label and bool(row and column) and row | column <= wanted
+def _is_named(cell: Span, wanted: frozenset[str], chosen: Span) -> bool:
+    """Whether the claim names the cell's row and column, as far as they are not the chosen cell's."""
+    labels = (cell.row_label, chosen.row_label), (cell.column_label, chosen.column_label)
+    own = [label_terms(ours) for ours, theirs in labels if ours != theirs]
+    return (
+        cell.text not in ("", cell.row_label)
+        and bool(own)
+        and all(terms and terms <= wanted for terms in own)
+    )
 
 
 def best_stretch(text: str, wanted: frozenset[str], size: int = SPAN_WORDS) -> str:

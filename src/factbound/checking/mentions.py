@@ -36,9 +36,12 @@ _BREAKS = [
     )
 ]
 _BETWEEN_ITEMS = re.compile(r",? (?:and )?")
+_BEFORE_YEARS = re.compile(r"[^\d,.;]{1,40}(?:,? ?)")
 _NOTE = re.compile(r"\([^()]*\)")
 _MEASURE_NOTE = re.compile(r"(?<= )\((?:[^()\d]|10(?=[⁰¹²³⁴-⁹⁻])|1,?000\b)+\)")
-_ROLE = re.compile(r"(?i)\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$")
+_ROLE = re.compile(
+    r"(?i)(?<!compared )\b(from|to|by) (?:(?:about|around|roughly|nearly|almost|over|just|only) )?$"
+)
 _COMPARATIVE = re.compile(r" (?:\w+er|more|less|above|below)\b")
 
 
@@ -151,17 +154,19 @@ def _in_prose(text: str, quantities: Sequence[Quantity], span: Span | None) -> I
         rate = next((each.unit for each in reversed(peers[:place]) if each.unit.per), None)
         if span and rate and not quantity.unit.per:  # "From $780 per kWh to $139" gives its rate once
             quantity = replace(quantity, unit=quantity.unit._replace(per=rate.per, per_size=rate.per_size))
-        label = text if "respectively" in text else text[start:end].strip(" ,.;()")
+        run = _list_of(quantity, peers, text)
+        year = _respective_year(quantity, run, quantities, text)
+        label = text if year or "respectively" in text else text[start:end].strip(" ,.;()")
         whole = text[peers[first].start : peers[last].end].replace(" and ", " to ") if first < last else ""
-        item = _respective_item(text, quantity, peers) if "respectively" in text else ""
+        item = _respective_item(text, quantity, run, peers) if "respectively" in text else year
         # In "the 2022 fall from 9 to 7", the year is the end's.
         period = period_in(text[quantity.start : end] if part == "from" else label)
         period = period._replace(years=period_in(item).years or period.years)
         yield Mention(quantity, label, period, span, part, whole, item)
 
 
-def _respective_item(text: str, quantity: Quantity, peers: Sequence[Quantity]) -> str:
-    """Its item in the nearest other list, as in "Oslo and Bergen have 700 and 30, respectively"."""
+def _list_of(quantity: Quantity, peers: Sequence[Quantity], text: str) -> list[Quantity]:
+    """The quantities that it is listed with, as in "4, 5 and 6"."""
     run: list[Quantity] = []
     for each in peers:
         if run and not _BETWEEN_ITEMS.fullmatch(text, run[-1].end, each.start):
@@ -169,6 +174,21 @@ def _respective_item(text: str, quantity: Quantity, peers: Sequence[Quantity]) -
                 break
             run = []
         run.append(each)
+    return run
+
+
+def _respective_year(quantity: Quantity, run: list[Quantity], every: Sequence[Quantity], text: str) -> str:
+    """Its year, where as many years follow its list, as in "$4 and $5 in 2018 and 2019"."""
+    later = [each for each in every if each.start >= run[-1].end]
+    if quantity.kind != "amount" or quantity.bound in ("from", "to") or len(run) < 2 or not later:
+        return ""
+    years = _list_of(later[0], later, text)
+    follows = len(years) == len(run) and _BEFORE_YEARS.fullmatch(text, run[-1].end, years[0].start)
+    return years[run.index(quantity)].text if follows and {each.kind for each in years} == {"year"} else ""
+
+
+def _respective_item(text: str, quantity: Quantity, run: list[Quantity], peers: Sequence[Quantity]) -> str:
+    """Its item in the nearest other list, as in "Oslo and Bergen have 700 and 30, respectively"."""
     if quantity.kind != "amount" or len(run) < 2:
         return ""
     item = r"[^\s,]+(?: (?!and\b)[^\s,]+){0,2}"
@@ -176,6 +196,7 @@ def _respective_item(text: str, quantity: Quantity, peers: Sequence[Quantity]) -
     lists = [
         found
         for found in re.finditer(pattern, text)
+        if not any(each.start == text.index(" and ", found.start()) + len(" and ") for each in peers)
         if not run[0].start <= text.index(" and ", found.start()) < run[-1].end
     ]
     if not lists:
@@ -246,6 +267,9 @@ def states(source: Quantity, claim: Quantity, difference: bool = False) -> bool:
         return False
     if near and source.qualifier in ("nearly", "almost") and claim.bound == "below":
         return True
+    # "Handed over 142" and "spread over 28" state no bound, which a model can tell from "has over 28".
+    if claim.qualifier == "over" and claim.unit == NO_UNIT and source.value == claim.value < 1000:
+        return source.bound in ("exact", "above")
     return any(
         _fits(given, same.value, wanted, claim, near) for given in _bounds(same) for wanted in _bounds(claim)
     )

@@ -17,7 +17,7 @@ _REGIONAL = re.compile(r"West|East|North|South|Asia|Europe|Africa|[A-Z][a-z]+(?:
 _ALIASES = {
     short: vocabulary(spelt)
     for shorts, spelt in {
-        "US American": "American?, United States, (?-i:USA?)",
+        "US American Americans": "American?, United States, (?-i:USA?)",
         "UK British": "Britain, British, United Kingdom, (?-i:UK)",
         "Sun": "sun\\w+, solar",
         "Moon": "lunar",

@@ -24,6 +24,7 @@ ORDINALS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
 PARTS = {word: value for word, value in ORDINALS.items() if value > 2}
 PARTS |= {"half": 2, "quarter": 4, "thirtieth": 30, "fiftieth": 50, "hundredth": 100, "thousandth": 1000}
 MULTIPLES = {"twice": 2, "double": 2, "doubled": 2, "thrice": 3, "triple": 3, "tripled": 3, "quadrupled": 4}
+MULTIPLES |= {"doubling": 2, "tripling": 3, "quadrupling": 4}
 SCALES = {
     word: size
     for size, words in {

@@ -102,6 +102,7 @@ _SHORT_SCALE = re.compile(r"(?: ?MM|mm|[kKmMbBT])(?![A-Za-z])")
 _JOINED = re.compile(r" ?[-–—~] ?| to | and | or ")
 _OPENS_RANGE = re.compile(r"(?:between|(?:rang|var)\w+\b.{0,30}from) (?:about |roughly )?$", re.IGNORECASE)
 _OPENS_CHANGE = re.compile(r"\bfrom (?:\w+ |an? \w+ of )?$", re.IGNORECASE)
+_CHANGE_BEGUN = re.compile(r"\bfrom \W?\d(?!.* to )", re.IGNORECASE)
 _DATED = re.compile(r"\b(?:in|since) (?:\w+ )?$", re.IGNORECASE)
 _CHANGED = re.compile(
     r"\b(?:r[io]se|ris\w+|rais\w+|gr[eo]w|increas|climb|jump|lift|went|gone|doubl|tripl|chang|soar|up\b)",
@@ -259,6 +260,8 @@ def _joined(first: Quantity, second: Quantity, text: str) -> list[Quantity]:
         return [first, second]
     if first.kind == "year" and re.fullmatch(r"\d\d", second.text) and second.value > first.value % 100:
         return [first, replace(second, kind="year", value=first.value // 100 * 100 + second.value)]
+    if between == " to " and first.bound in ("above", "below") and _CHANGE_BEGUN.search(before):
+        return [first, second]  # "from 56% of those under 30 to 81%"
     opened = bool(_OPENS_RANGE.search(before))
     starts = _OPENS_CHANGE.search(before) or (first.kind == "year" and _DATED.search(before))
     # In "from $29 to $92 a tonne to $60", a whole range is where the change starts.

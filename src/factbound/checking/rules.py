@@ -24,14 +24,15 @@ from factbound.checking.evidence import Premise
 from factbound.checking.mentions import Mention, comparable, mentions_in, mentions_of, states
 from factbound.checking.numerals import ORDINALS
 from factbound.checking.quantities import Quantity
+from factbound.checking.ranks import SUPERLATIVE, ranks
 from factbound.checking.statements import read_cell
-from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
+from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.checking.wording import folded, label_terms, length, shortened, term_set
 from factbound.core.documents import Span
 
 COUNTABLE = 12  # a writer may count this many things that the source only lists
 QUOTED_WORDS = 3  # fewer are a term or a nickname
-MOST_COMPARISONS = 2
+MOST_COMPARISONS = 3
 _COUNTED = ("", "time", "ratio")
 _QUOTED = re.compile(
     r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
@@ -123,9 +124,12 @@ def apply_rules(
     results.objections += filter(
         None, (_missing(each, given, claimed) for each in absent if each not in explained)
     )
-    for pair in _compared(pairs, results) if not results.workings else ():
+    listed = any(theirs.item for _, theirs in results.measured)
+    for pair in () if results.workings or listed else _compared(pairs, results, premise):
         results.comparisons.append(direction(*pair) + extent(*pair))
         results.compared += [each.span for each in pair if each.span]
+    if SUPERLATIVE.search(claim) and not read_cell(claim):
+        results.comparisons += ranks(premise.spans[0], sources)
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
     languages = {language, *map(sources.language, premise.read)}
     results.objections += _dates(claim, evidence) if languages == {"en"} else []
@@ -208,7 +212,7 @@ def _match(
         matches = [
             each
             for each in matches
-            if each.terms & wanted.terms or each.quantity.value == wanted.quantity.value
+            if _about(each) & wanted.terms or each.quantity.value == wanted.quantity.value
         ]
     if not matches:
         return False
@@ -229,6 +233,8 @@ def _match(
             results.periods[own] = name
     results.matches.append((wanted, match))
     results.spans += filter(None, [match.span])
+    if match.item:  # a model cannot pair the items of two lists
+        results.comparisons.append(f"It was {match.written} for {match.item}")
     ours, theirs = wanted.quantity, match.quantity
     if theirs.value < 0 < ours.value and match.span and _is_outflow(match.span, premise.sources):
         results.outflows.append(match.span)
@@ -238,11 +244,18 @@ def _match(
         return True
     if ours.bound in ("above", "below"):
         results.comparisons += [] if same else [f"{match.written} is {wanted.written}"]
-    elif not (same and ours.spelt and ours.unit == NO_UNIT):
+    elif ours.value == theirs.value and theirs.unit == NO_UNIT != ours.unit:
+        return True  # the source's bare digits would take the claim's unit away
+    elif not (same and ours.spelt and (ours.unit == NO_UNIT or (ours.unit == TIMES and theirs.spelt))):
         spelling = match.written.lstrip("-−") if ours.value > 0 else match.written
         pattern = rf"(?i)(?<![\w.,]){re.escape(wanted.written)}(?![.,]?\d)"
         results.restated = re.sub(pattern, lambda _: spelling, results.restated, count=1)
     return True
+
+
+def _about(mention: Mention) -> frozenset[str]:
+    """A cell's labels may say nothing without its table's caption."""
+    return mention.terms | term_set(mention.span.lead_in if mention.span and mention.span.value else "")
 
 
 def _is_anothers(
@@ -254,10 +267,11 @@ def _is_anothers(
         items = (term_set(each.item) for each in given if each.span == match.span and each.item)
         own = term_set(match.item)
         return any(other - own and other - own <= named and not (own - other) & named for other in items)
-    if not (match.span and match.span.value and match.label):
+    if not (match.span and match.span.kind == "cell" and match.label):
         return False
     ours, column = label_terms(match.span.row_label), match.span.column_label
-    rows = (label_terms(each.row_label) for each in premise.sources.rows(match.span, NEAR_ROWS) if each.value)
+    near = premise.sources.rows(match.span, NEAR_ROWS)
+    rows = (label_terms(each.row_label) for each in near if each.value or mentions_of(each, premise.sources))
     around = term_set(f"{premise.sources.setting(match.span)} {match.span.row_group} {column}")
     if any(
         row <= named and row - around - ours - elsewhere and ours - row and not (ours - row) & named
@@ -358,21 +372,39 @@ def _resembles(given: Quantity, wanted: Quantity) -> bool:
 
 
 def _compared(
-    pairs: Sequence[tuple[Mention, Mention]], results: RuleResults
+    pairs: Sequence[tuple[Mention, Mention]], results: RuleResults, premise: Premise
 ) -> list[tuple[Mention, Mention]]:
-    """The pairs of cells whose order the claim may speak of. Prose says its own."""
+    """The pairs of values whose order the claim may speak of: one change for each thing, then the others."""
     matched = {theirs.span for _, theirs in results.measured}
-    found = {
-        frozenset((base.span, other.span)): (base, other)
-        for base, other in reversed(pairs)
-        if base.span and other.span and base.span.kind == "cell" and base.span[:2] == other.span[:2]
-        if base.quantity.kind == "amount" and 0 <= base.quantity.value != other.quantity.value >= 0
-        if not matched or (other.span in matched and (base.span in matched or len(matched) == 1))
-        if not matched or base.span in matched or is_change(base, other)
-    }
-    latest = list(reversed(found.values()))
-    latest.sort(key=lambda pair: -max(pair[1].period.years, default=0))
-    return latest[: 1 if matched else MOST_COMPARISONS]
+    found: dict[object, tuple[Mention, Mention]] = {}
+    for base, other in sorted(
+        pairs, key=lambda pair: (not is_change(*pair), -max(pair[1].period.years or [0]))
+    ):
+        if _is_unordered(base, other, premise.spans[0]) and (not matched or other.span in matched):
+            key = other.terms if is_change(base, other) else frozenset((base.span, other.span))
+            found.setdefault(key, (base, other))
+    return list(found.values())[:MOST_COMPARISONS]
+
+
+def _is_unordered(base: Mention, other: Mention, anchor: Span) -> bool:
+    """Whether the source gives two amounts side by side, and leaves their order to its reader."""
+    first, second = base.quantity.value, other.quantity.value
+    if not (base.span and other.span) or base.quantity.kind != "amount" or first == second:
+        return False
+    if base.span.kind == "cell":
+        measured = all(
+            each.span and (each.span.value or each.quantity.unit != NO_UNIT) for each in (base, other)
+        )
+        losses = is_change(base, other) and base.quantity.unit in CURRENCY_SIGNS.values()
+        beside = base.span != other.span and base.span[:2] == other.span[:2]
+        return beside and measured and (min(first, second) >= 0 or losses)
+    one_thing = min(len(base.terms - other.terms), len(other.terms - base.terms)) <= 1
+    return (
+        base.span == other.span == anchor
+        and one_thing
+        and is_change(base, other)
+        and not (base.role or other.role)
+    )
 
 
 def _dates(claim: str, evidence: str) -> Iterator[Objection]:

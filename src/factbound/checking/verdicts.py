@@ -10,12 +10,13 @@ from factbound.checking.doubts import Doubts, conflict, framed
 from factbound.checking.entailment import Candidate, EntailmentScorer, ModelScore
 from factbound.checking.evidence import premise_of
 from factbound.checking.names import missing_names
+from factbound.checking.ranks import SUPERLATIVE
 from factbound.checking.statements import Judgement, read_cell
 from factbound.checking.wording import length, likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
 
 # Log odds of entailment, or of contradiction.
-PLAIN = 4.0  # from which the first model needs no second opinion on a close paraphrase
+PLAIN = 4.0  # from which the second model's word is enough, and the first's on a close paraphrase
 SURE = 2.0
 AGREES = 3.0  # that a long claim needs of the first model, since one model alone overlooks a wrong detail
 CERTAIN = 6.0
@@ -24,10 +25,11 @@ HOPELESS = -4.0
 REFUTED = 1.5
 OPPOSITE = 5.0  # from which a model overturns a judge
 # Calibrated scores.
-LIKELY = 0.7  # that a supported claim needs too, unless both models are sure
+LIKELY = 0.7  # that a supported claim needs too, unless a model is sure
+FAIR = 0.4  # and that it needs where the second model is surer still
 CLEARLY_NOT = 0.35  # below this, a claim in someone else's report is called unsupported
 
-SHORT = 16  # words
+SHORT, LONG = 16, 25  # words; outside English there is only one model
 RELATED = 0.25  # of a claim's words, in any evidence that passes it
 SECOND_OPINIONS = 3  # for one claim
 
@@ -39,19 +41,30 @@ class Scored(NamedTuple):
     @property
     def passes(self) -> bool:
         result, candidate = self.result, self.candidate
-        measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
-        seconded = result.model == "second" and measured and result.first >= PLAIN
-        needed = PLAIN if result.model == "first" else SECONDED if seconded else SURE
-        likely = result.score >= (0.5 if result.first >= PLAIN and result.entailed >= CERTAIN else LIKELY)
         # Shown bare numbers, the second model passes a comparison whichever way it runs.
         compares = candidate.main.value and not (candidate.rules.measured or candidate.rules.workings)
-        agreed = result.first >= AGREES or length(candidate.claim) <= SHORT
-        agreed = agreed and not (compares and result.first < 0)
-        if result.entailed < needed or not (likely and agreed) or candidate.rules.objections:
+        if not self._is_sure or candidate.rules.objections or (compares and result.first < 0):
             return False
         # Now and then a model sees entailment in a passage that has little to do with the claim.
         least = MOSTLY if candidate.wording["new_name"] else RELATED
         return not candidate.english or candidate.premise.coverage >= least
+
+    @property
+    def _is_sure(self) -> bool:
+        result, candidate = self.result, self.candidate
+        if result.first < AGREES and length(candidate.claim) > (LONG if candidate.english else SHORT):
+            return False
+        if result.model == "multilingual":
+            return result.entailed >= SURE
+        # The calibrated score leans on shared words, so it only seconds a model that is sure of a paraphrase.
+        if result.entailed >= (PLAIN if result.model == "second" else CERTAIN):
+            return result.score >= (FAIR if result.model == "second" and result.entailed > PLAIN + 1 else 0.5)
+        measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
+        return (
+            result.first >= PLAIN
+            and result.entailed >= (SECONDED if measured else SURE)
+            and result.score >= LIKELY
+        )
 
 
 class LocalVerdicts:
@@ -87,15 +100,20 @@ class LocalVerdicts:
             scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
             # Once some evidence has refuted the claim, both models must agree on other evidence.
             if read.passes and (read.result.first > 0 or not any(map(self._refutes, scored))):
-                doubts = Doubts(self._scorer, check, candidate, lambda other: self._read(other).passes)
-                return doubts.refusal() or _support(check, read)
+                return self._doubted(check, candidate) or _support(check, read)
             if self._refutes(read) and candidate.wording["best_span"] >= NEARLY_ALL:
                 break
         if refusal := check.proven(tried):
             return refusal
+        nearly = next((each.candidate for each in scored if each.result.entailed > SURE), None)
+        if nearly and (refusal := self._doubted(check, nearly)):
+            return refusal
         best = max(scored, key=lambda each: (each.result.model != "first", each.result.score), default=None)
         best = best or Scored(tried[0], self._read(tried[0], second=False).result)
         return self._mended(check, tried, scored) or self._refusal(check, best, scored)
+
+    def _doubted(self, check: ClaimCheck, candidate: Candidate) -> Judgement | None:
+        return Doubts(self._scorer, check, candidate, lambda other: self._read(other).passes).refusal()
 
     def _read(self, candidate: Candidate, second: bool = True, fallback: bool = False) -> Scored:
         """By the first model and, unless that leaves no doubt, by the second."""
@@ -113,7 +131,7 @@ class LocalVerdicts:
         self, check: ClaimCheck, tried: Sequence[Candidate], scored: Sequence[Scored]
     ) -> Judgement | None:
         """The source has another value for the same thing if the claim passes with that value in it."""
-        if any(each.result.entailed > 0 and each.result.first >= 0 for each in scored):
+        if any(each.result.entailed > (0 if each.result.first >= 0 else PLAIN) for each in scored):
             return None
         corrections = list(check.corrections(tried[0]))[:2]
         for wanted, _ in tried[0].rules.measured if not tried[0].rules.objections else ():
@@ -144,8 +162,14 @@ class LocalVerdicts:
         # All its words stand in one sentence, and yet it doesn't follow: it leaves out what matters.
         clear |= not objection and candidate.wording["best_span"] == 1 and best.result.entailed < SECONDED
         # Words that sum up cells are beyond the models, so their doubt proves nothing.
-        sums_up = candidate.main.kind == "cell" and not (objection or candidate.rules.measured)
+        sums_up = candidate.main.kind == "cell" and not candidate.rules.measured
+        sums_up = not objection and (
+            sums_up or bool(candidate.rules.measured and SUPERLATIVE.search(check.claim))
+        )
         clear &= not (sums_up and best.result.contradicted < REFUTED)
+        clear &= bool(objection) or not any(each.result.entailed > SURE for each in scored)
+        if self._auditing and (shown := check.in_a_figure(candidate)):
+            clear, reason = False, shown
         if self._auditing and not clear:
             return Judgement(Verdict.UNCHECKED, score, f"too close to call: {reason}", spans)
         return Judgement(Verdict.UNSUPPORTED, score, reason, spans)

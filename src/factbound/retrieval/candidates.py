@@ -8,6 +8,7 @@ from typing import Protocol
 from cachetools import LRUCache
 
 from factbound.core.documents import Document, Source, Span, Table
+from factbound.reading.abbreviations import abbreviations, used_in
 from factbound.reading.terms import terms
 from factbound.retrieval.corpus import Corpus, Passage, list_sources
 from factbound.retrieval.documents import search_documents
@@ -17,6 +18,7 @@ from factbound.retrieval.relevance import best_first
 PASSAGES = 6
 FACTS = 8  # of one document, for each way of looking
 DEEPEST_ROW = 300
+NUMBER_WEIGHT = 2  # against a word, of which a claim has many that its source may not share
 SEARCHED_WHOLE = 2  # documents, of those that a claim names and of those whose passages match it
 MOST_FACTS = 100_000  # a larger document is only searched by its passages
 NEARLY_ALL = 0.7  # of a claim's words
@@ -35,17 +37,19 @@ class FactIndex:
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self._facts = [(each, *fact) for each in documents for fact in _facts(each)]
-        rows = (
-            " ".join([*terms(text, document.source.language), *_roundings(text)])
-            for document, _, _, text in self._facts
+        known = {each.source: abbreviations(each) for each in documents}
+        texts = (
+            (each.source, " ".join([text, *used_in(text, known[each.source]).values()]))
+            for each, _, _, text in self._facts
         )
+        rows = (" ".join([*terms(text, source.language), *_roundings(text)]) for source, text in texts)
         languages = language_shares(each.source.language for each in documents)
         self._keywords = KeywordIndex.in_memory(rows, languages)
 
     def search(self, claim: str) -> list[Span]:
         """The claim's numbers may be wrong, so it is looked up both without them and with them."""
         words = self._keywords.weigh(_NUMBER.sub(lambda found: found[0] * _is_year(found[0]), claim))
-        weight = max(words.values(), default=1)
+        weight = NUMBER_WEIGHT * max(words.values(), default=1)
         numbers = {_digits(each): weight for each in _NUMBER.findall(claim) if not _is_year(each)}
         by_numbers = self._keywords.search({**words, **numbers}, FACTS)
         by_words = list(self._keywords.search(words, DEEPEST_ROW))

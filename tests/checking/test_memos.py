@@ -1,0 +1,103 @@
+"""Sentences that sum up or reword a report, as a memo does. The texts are model-written."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factbound.checking.context import DocumentSet
+from factbound.checking.ranks import ranks
+from tests.support.claims import by_id, document, judged, rules_on
+
+REGIONS = """# Kestrel Foods annual report
+
+Table 1. Sales by region (in millions of dollars)
+
+| Region | Sales |
+|---|---|
+| North | 410 |
+| South | 620 |
+| East | 180 |
+| West | 95 |
+| Total | 1,305 |
+"""
+LOSSES = """Table 2. Results (in millions of dollars)
+
+| Item | 2023 | 2022 |
+|---|---|---|
+| Net income (loss) | (660) | (400) |
+"""
+
+
+def ranked(rows):
+    read = document("| Town | Wells |\n|---|---|\n" + "".join(f"| {name} | {n} |\n" for name, n in rows))
+    return list(ranks(next(span for span in read.spans() if span.value), DocumentSet(by_id(read))))
+
+
+@given(st.lists(st.integers(100, 150), min_size=3, max_size=5, unique=True))
+def test_ranks_name_the_greatest_and_the_least_row_and_never_a_total(counts):
+    rows = dict(zip(["Alby", "Brook", "Corran", "Dale", "Esk"], counts, strict=False))
+    highest, lowest = max(rows, key=rows.get), min(rows, key=rows.get)
+    assert ranked([*rows.items(), ("Total", sum(counts))]) == [
+        f'Of all, "{highest}" has the highest and "{lowest}" the lowest "Wells"'
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows", [[("Alby", 9), ("Brook", 9), ("Corran", 2)], [("Alby", 9), ("Brook", 5), ("Alby", 2)]]
+)
+def test_ties_and_repeated_labels_have_no_rank(rows):
+    assert not ranked(rows)
+
+
+@pytest.mark.parametrize(
+    ("source", "true", "false"),
+    [
+        (
+            REGIONS,
+            "The South had the highest sales of any region.",
+            "The North had the highest sales of any region.",
+        ),
+        (LOSSES, "The net loss grew in 2023.", "The net loss shrank in 2023."),
+        (
+            "We test small language models (SLMs).\n\n## Results\n\nSLMs are faster than the baseline.",
+            "Small language models are faster than the baseline.",
+            "Small language models are slower than the baseline.",
+        ),
+        (
+            "Advertising costs were $8.2 billion and $11.0 billion in 2018 and 2019.",
+            "Advertising cost $11.0 billion in 2019.",
+            "Advertising cost $11.0 billion in 2018.",
+        ),
+        (
+            "Rental expense was $310 million in 2022, compared to $365 million in 2021.",
+            "Rental expense fell in 2022.",
+            "Rental expense rose in 2022.",
+        ),
+    ],
+)
+async def test_the_true_sentence_passes_and_its_twin_does_not(source, true, false):
+    assert (await judged(true, source, cite=None)).verdict == "supported"
+    assert (await judged(false, source, cite=None)).verdict != "supported"
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("The builder delivered 142 homes.", "The builder handed over 142 homes."),
+        ("Approval ranges from 56% of those under 30 to 81% of pensioners.", "81% of pensioners approve."),
+        ("Output was twice as high as before.", "It was a doubling of output."),
+        ("Sales were $9 million, compared to $7 million a year before.", "Sales rose from $7 million."),
+    ],
+)
+def test_a_word_is_not_taken_for_a_bound_or_a_range(source, claim):
+    assert not rules_on(claim, source).objections
+
+
+async def test_a_value_keeps_the_year_that_its_document_gives_elsewhere():
+    source = (
+        "# Annual report\n\n## Stores\n\nStore impairments were $140 million in 2021.\n\n"
+        "## Costs\n\nWe recorded store impairments of $140 million."
+    )
+    claim = "The company recorded store impairments of $140 million in {}."
+    assert (await judged(claim.format(2021), source, cite=None)).verdict == "supported"
+    assert (await judged(claim.format(2022), source, cite=None)).verdict != "supported"
