@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factbound.checking.context import DocumentSet
+from factbound.checking.dates import period_in
 from factbound.checking.ranks import ranks
+from factbound.checking.rules import _fiscal_name
 from tests.support.claims import by_id, document, judged, rules_on
 
 REGIONS = """# Kestrel Foods annual report
@@ -25,6 +27,12 @@ LOSSES = """Table 2. Results (in millions of dollars)
 | Item | 2023 | 2022 |
 |---|---|---|
 | Net income (loss) | (660) | (400) |
+"""
+QUARTERS = """Table 3. Earnings (in millions of dollars)
+
+| Item | Three Months Ended July 29, 2023 | Three Months Ended July 30, 2022 |
+|---|---|---|
+| Net earnings | 27 | 31 |
 """
 
 
@@ -73,6 +81,12 @@ def test_ties_and_repeated_labels_have_no_rank(rows):
             "Rental expense fell in 2022.",
             "Rental expense rose in 2022.",
         ),
+        (
+            QUARTERS,
+            "Net earnings slipped to $27 million from $31 million a year earlier.",
+            "Net earnings slipped to $31 million from $27 million a year earlier.",
+        ),
+        ("We present a set of 1.2K claims.", "The set has about 1,200 claims.", "The set has 12,000 claims."),
     ],
 )
 async def test_the_true_sentence_passes_and_its_twin_does_not(source, true, false):
@@ -101,3 +115,20 @@ async def test_a_value_keeps_the_year_that_its_document_gives_elsewhere():
     claim = "The company recorded store impairments of $140 million in {}."
     assert (await judged(claim.format(2021), source, cite=None)).verdict == "supported"
     assert (await judged(claim.format(2022), source, cite=None)).verdict != "supported"
+
+
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [
+        ("Six Months Ended July 29, 2023", "the first six months of fiscal 2024"),
+        ("first half of 2023", "the first half of fiscal 2024"),
+        ("Year Ended July 29, 2023", "fiscal 2024"),
+    ],
+)
+def test_a_part_of_a_fiscal_year_is_never_named_as_the_whole(label, name):
+    assert _fiscal_name(period_in(label)._replace(shift=1), period_in("fiscal 2024")) == name
+
+
+def test_another_thing_in_another_unit_leaves_no_doubt_about_a_missing_number():
+    [objection] = rules_on("The flood displaced 9,000 people.", "The rain lasted 41 days.").objections
+    assert not objection.unparsed

@@ -204,7 +204,9 @@ def _read(found: re.Match[str], language: str) -> Quantity | None:
         return Quantity(numeral.value, 1, NO_UNIT, found[0], start, end, "ordinal", spelt=spelt)
 
     scale, end = read_scale(text, end)
-    if scale == 1 and (short := _SHORT_SCALE.match(text, end)) and (found["currency"] or short[0] in "kMMB"):
+    short = _SHORT_SCALE.match(text, end) if scale == 1 else None
+    thousands = short and short[0] == "K" and numeral.value < 1000 and "temperature" not in text
+    if short and (found["currency"] or short[0] in "kMMB" or thousands):
         scale, end = _SHORT_SCALES[short[0][-1]], short.end()
     decade = re.match(r"['’]?s\b", text[end : end + 3]) and re.fullmatch(r"\d{1,3}0", found[0])
     if found["currency"] or found["multiple"] or decade:

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Literal
 
 from factbound.checking.arithmetic import (
@@ -104,6 +105,7 @@ def apply_rules(
     """Numbers and dates are compared in every language, and quoted words within one."""
     sources, results = premise.sources, RuleResults(claim)
     given = [*given_mentions((*premise.spans, *premise.context), sources), *mentions_in(premise.settings)]
+    languages = {language, *map(sources.language, premise.read)}
     pairs = named_pairs(claim, claimed, given)
     absent = [
         each
@@ -122,16 +124,18 @@ def apply_rules(
         results.workings += [each.working for each in derived]
         results.spans += [each.span for each in operands if each.span]
     results.objections += filter(
-        None, (_missing(each, given, claimed) for each in absent if each not in explained)
+        None,
+        (_missing(each, given, claimed, languages == {"en"}) for each in absent if each not in explained),
     )
     listed = any(theirs.item for _, theirs in results.measured)
     for pair in () if results.workings or listed else _compared(pairs, results, premise):
         results.comparisons.append(direction(*pair) + extent(*pair))
         results.compared += [each.span for each in pair if each.span]
+    if names_another_year(claim):
+        results.comparisons += _a_year_earlier([theirs for _, theirs in results.measured])
     if SUPERLATIVE.search(claim) and not read_cell(claim):
         results.comparisons += ranks(premise.spans[0], sources)
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
-    languages = {language, *map(sources.language, premise.read)}
     results.objections += _dates(claim, evidence) if languages == {"en"} else []
     results.objections += _quotations(claim, evidence) if len(languages) == 1 else []
     return results
@@ -244,6 +248,8 @@ def _match(
         return True
     if ours.bound in ("above", "below"):
         results.comparisons += [] if same else [f"{match.written} is {wanted.written}"]
+    elif match.written.lower() == wanted.written.lower():
+        return True
     elif ours.value == theirs.value and theirs.unit == NO_UNIT != ours.unit:
         return True  # the source's bare digits would take the claim's unit away
     elif not (same and ours.spelt and (ours.unit == NO_UNIT or (ours.unit == TIMES and theirs.spelt))):
@@ -321,7 +327,12 @@ def _fiscal_name(given: Period, claimed: Period) -> str:
     if not given.years or not (shifted or (given.number and claimed.number)):
         return ""
     year = f"fiscal {max(given.years) + given.shift}" if claimed.fiscal else str(max(given.years))
-    return f"the {list(ORDINALS)[given.number - 1]} quarter of {year}" if given.number else year
+    if given.number:
+        return (
+            f"the {list(ORDINALS)[given.number - 1]} {'half' if given.months == 6 else 'quarter'} of {year}"
+        )
+    # A report's period of more than a quarter runs from the start of its year.
+    return f"{'the first ' * (given.months > 3)}{given.part.lower()} of {year}" if given.months else year
 
 
 def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
@@ -335,7 +346,9 @@ def _in_points(wanted: Mention, given: Sequence[Mention]) -> Mention:
     return wanted
 
 
-def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention]) -> Objection | None:
+def _missing(
+    wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mention], english: bool
+) -> Objection | None:
     """None for what a model reads as well as code: a name with digits, a rank, a small count in words."""
     quantity = wanted.quantity
     loose = quantity.spelt and quantity.value <= COUNTABLE and quantity.unit.dimension in _COUNTED
@@ -353,7 +366,12 @@ def _missing(wanted: Mention, given: Sequence[Mention], claimed: Sequence[Mentio
         for each in given
         if each.quantity.kind == "amount" and each.label and not any(bears_out(each, it) for it in claimed)
     ]
-    unknown = any((each.unit == NO_UNIT) != (quantity.unit == NO_UNIT) and not each.spelt for each in spare)
+    # A unit that code doesn't know may hide a conversion, but only of an amount of the same thing.
+    related = {each.quantity for each in given if _about(each) & wanted.terms or not english}
+    unknown = any(
+        (each.unit == NO_UNIT) != (quantity.unit == NO_UNIT) and not each.spelt and each in related
+        for each in spare
+    )
     unknown = unknown and not any(comparable(each, quantity) for each in spare) and quantity.unit != PERCENT
     # The digits stand in something that was read as another value, as 22 does in "11/22".
     unknown = unknown or any(
@@ -384,6 +402,13 @@ def _compared(
             key = other.terms if is_change(base, other) else frozenset((base.span, other.span))
             found.setdefault(key, (base, other))
     return list(found.values())[:MOST_COMPARISONS]
+
+
+def _a_year_earlier(matched: Sequence[Mention]) -> Iterator[str]:
+    """A model cannot tell from two dates that they are a year apart."""
+    for base, other in permutations(matched, 2):
+        if is_change(base, other) and other.period.years == {year + 1 for year in base.period.years} != set():
+            yield f"It was {other.written}, and a year earlier it was {base.written}"
 
 
 def _is_unordered(base: Mention, other: Mention, anchor: Span) -> bool:

@@ -1,9 +1,11 @@
 """From a claim's evidence to its verdict, by the local entailment models."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from factbound.checking.arithmetic import is_change
 from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
 from factbound.checking.context import stated
 from factbound.checking.doubts import Doubts, conflict, framed
@@ -98,8 +100,7 @@ class LocalVerdicts:
                 continue
             spent = sum(each.result.model == "second" for each in scored)
             scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
-            # Once some evidence has refuted the claim, both models must agree on other evidence.
-            if read.passes and (read.result.first > 0 or not any(map(self._refutes, scored))):
+            if read.passes and read.result.first > self._needed_of_first(scored[:-1]):
                 return self._doubted(check, candidate) or _support(check, read)
             if self._refutes(read) and candidate.wording["best_span"] >= NEARLY_ALL:
                 break
@@ -111,6 +112,14 @@ class LocalVerdicts:
         best = max(scored, key=lambda each: (each.result.model != "first", each.result.score), default=None)
         best = best or Scored(tried[0], self._read(tried[0], second=False).result)
         return self._mended(check, tried, scored) or self._refusal(check, best, scored)
+
+    def _needed_of_first(self, earlier: Sequence[Scored]) -> float:
+        """Each further choice of evidence is a chance to err, so both models must then agree."""
+        if any(each.result.contradicted > OPPOSITE for each in earlier):
+            return SURE
+        return (
+            0 if any(each.result.model == "second" or self._refutes(each) for each in earlier) else -math.inf
+        )
 
     def _doubted(self, check: ClaimCheck, candidate: Candidate) -> Judgement | None:
         return Doubts(self._scorer, check, candidate, lambda other: self._read(other).passes).refusal()
@@ -134,8 +143,9 @@ class LocalVerdicts:
         if any(each.result.entailed > (0 if each.result.first >= 0 else PLAIN) for each in scored):
             return None
         corrections = list(check.corrections(tried[0]))[:2]
-        for wanted, _ in tried[0].rules.measured if not tried[0].rules.objections else ():
-            corrections += filter(None, (check.corrected(wanted, it) for it in check.rivals_of(wanted)[:1]))
+        for wanted, match in tried[0].rules.measured if not tried[0].rules.objections else ():
+            current = (it for it in check.rivals_of(wanted)[:1] if not is_change(it, match))
+            corrections += filter(None, (check.corrected(wanted, it) for it in current))
         found = (each for each in corrections[:2] if self._read(each.candidate, fallback=True).passes)
         return next((each.refusal(REFUSED) for each in found), None)
 
