@@ -29,7 +29,7 @@ from factbound.runtime.extensions import PdfReader, name_of, supplied
 from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
-READER_VERSION = 80
+READER_VERSION = 90
 
 # Each of these modules has `read(data) -> DocumentBuilder`, and is imported only when it is needed.
 _BINARY_READERS = {
