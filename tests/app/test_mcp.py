@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from factbound import Library, load_settings
+from factbound.app.commands import mcp as command
 from factbound.app.offer import Offer
 from tests.support.running import VOLCANO_QUESTION
 from tests.support.web_server import WebServer
@@ -32,6 +33,7 @@ async def test_the_official_client_makes_a_report_over_stdio(tmp_path, docs):
                 "search",
                 "verify",
             }
+            assert all(tool.name in command.__doc__ for tool in (await client.list_tools()).tools)
             asked = {"question": VOLCANO_QUESTION, "docs": [str(docs)]}
             made = (await client.call_tool("report", asked, progress_callback=progress)).structured_content
             assert made["status"] == "complete" and "oceanic plate" in made["markdown"]

@@ -1,4 +1,4 @@
-"""Give an assistant report, ask, search and verify as MCP tools, over standard input and output.
+"""Give an assistant report, ask, extract, search and verify as MCP tools, over standard input and output.
 
 The assistant can read only --docs and --library or, with neither, the current folder.
 """
