@@ -7,8 +7,11 @@ import sys
 import pytest
 
 import factbound
+from factbound.api.requests import load_request
 from factbound.app.cli import main
 from factbound.core.errors import UsageError
+from factbound.core.settings import Settings
+from factbound.harness.plan import Plan, PlannedSection
 from tests.support.chat_server import ChatServer
 from tests.support.running import NO_BROWSER, VOLCANO_QUESTION, quoted_report, volcano_folder
 from tests.support.scripted_roles import play
@@ -121,3 +124,23 @@ def test_resume_does_not_send_one_server_s_key_to_another(tmp_path, monkeypatch)
         monkeypatch.setenv("OPENAI_API_KEY", "for-the-other-server")
         assert main(["resume", str(tmp_path / "run"), "--max-tokens", "200000"]) == 0
     assert not any("for-the-other-server" in str(request.headers) for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("asked", "cap"),
+    [
+        ({}, 15_000),
+        ({"words": 100}, 15_000),
+        ({"words": 1300}, 30_000),
+        (
+            {"plan": Plan(title="A", sections=[PlannedSection(title="B", goal="C", queries=["D"])] * 12)},
+            45_000,
+        ),
+        ({"words": 1300, "settings": Settings(budget={"tokens": 9000})}, 9000),
+        ({"words": 1300, "depth": "standard"}, None),
+    ],
+)
+def test_a_quick_reports_cap_follows_the_length_asked_for(asked, cap, tmp_path):
+    options = {"depth": "quick", "out": tmp_path / "run"} | asked
+    made = factbound.report("Who wrote the opera Carmen?", docs=volcano_folder(tmp_path), **options)
+    assert load_request(made.folder)[1].settings["budget"].get("tokens") == cap

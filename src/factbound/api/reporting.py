@@ -14,7 +14,7 @@ from factbound.checking import Checker
 from factbound.checking.runs import seal_run
 from factbound.core.errors import UsageError
 from factbound.core.report import Report, Status
-from factbound.core.settings import Depth, Settings
+from factbound.core.settings import Depth, ReportSettings, Settings
 from factbound.harness.context import EFFORTS, RunContext
 from factbound.harness.figures import FigureService
 from factbound.harness.pipeline import Pipeline, choose_strategy
@@ -102,8 +102,8 @@ async def report_async(
 ) -> FinishedReport:
     """Researches the question and writes the run folder `out`, by default a new one under ./reports."""
     question, setup = clean_question(question), _setup(docs, library, web, images)
-    settings = _settings(settings, model, base_url, depth=depth, words=words, instructions=instructions)
     plan = plan if plan is None or isinstance(plan, Plan) else load(Path(plan), Plan)
+    settings = _settings(settings, model, base_url, plan, depth=depth, words=words, instructions=instructions)
     if plan and not plan.sections:
         raise UsageError("The plan has no sections.")
     folder = Path(out).expanduser() if out else new_folder(REPORTS, question)
@@ -260,9 +260,20 @@ def _setup(docs: Paths, library: Place | Library | None, web: bool, images: Path
 
 
 def _settings(
-    settings: Settings | None, model: str | None, base_url: str | None, **report: object
+    settings: Settings | None,
+    model: str | None,
+    base_url: str | None,
+    plan: Plan | None = None,
+    **report: object,
 ) -> Settings:
     settings = changed(with_model(settings, model, base_url), report=report)
-    return changed(
-        settings, budget={"tokens": settings.budget.tokens or EFFORTS[settings.report.depth].tokens}
-    )
+    return changed(settings, budget={"tokens": settings.budget.tokens or _token_cap(settings.report, plan)})
+
+
+def _token_cap(report: ReportSettings, plan: Plan | None) -> int | None:
+    """The depth's cap, if it has one, raised in proportion to a longer report or plan."""
+    usual = EFFORTS[report.depth]
+    asked = usual.for_length(report.words)
+    by_words = asked.sections * asked.words / (usual.sections * usual.words)
+    by_plan = len(plan.sections) / usual.sections if plan else 1
+    return usual.tokens and int(round(usual.tokens * max(1, by_words, by_plan), -3))
