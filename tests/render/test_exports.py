@@ -1,4 +1,6 @@
+import json
 import re
+import shutil
 
 import docx
 import pypdfium2
@@ -9,14 +11,18 @@ from hypothesis import strategies as st
 from lxml import html
 from markdown_it import MarkdownIt
 
+import factbound
 from factbound.app.cli import main
 from factbound.core.claims import Claim
 from factbound.core.errors import UsageError
 from factbound.core.report import SUMMARY, Part, Report, Section
+from factbound.reading import find_files, read_file
 from factbound.render import export, fonts
 from factbound.render.markdown import render_markdown
 from factbound.render.text import one_line
+from tests.support.filings import annual_report
 from tests.support.hostile import HOSTILE, rewritten
+from tests.support.reading import picture_bytes
 
 MARKDOWN = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
 
@@ -157,3 +163,61 @@ def test_in_a_pdf_figures_stay_in_their_sections_and_no_heading_ends_a_page(repo
     assert not any(lines[-1].startswith("Heading") for lines in pages)
     found = re.findall(r"Heading \d|Figure \d|How this was checked", " ".join(map(" ".join, pages)))
     assert found[:-1] == [f"{kind} {number}" for number in range(1, 7) for kind in ("Heading", "Figure")]
+
+
+KINDS = ["md", "pdf", "docx", "xlsx", "html"]
+
+
+def read_from(paths, capsys):
+    """The files that `factbound read` shows, and those that it names as Factbound's own."""
+    main(["read", str(paths), "--json"])
+    printed = capsys.readouterr()
+    shown = [json.loads(line)["source"]["location"] for line in printed.out.splitlines()]
+    return shown, re.findall(r"(\S+): Factbound wrote it", printed.err)
+
+
+@pytest.fixture
+def shelf(report, tmp_path, monkeypatch):
+    """A user's notes among exports that were made on another machine."""
+    for kind in KINDS:
+        export(report, tmp_path, kind, tmp_path / "shelf" / f"planets.{kind}")
+    (tmp_path / "shelf" / "notes.md").write_text("Factbound says that Mars is cold.")
+    monkeypatch.setenv("FACTBOUND_HOME", str(tmp_path / "another home"))
+    return tmp_path / "shelf"
+
+
+def test_exports_in_a_folder_are_named_and_not_read_even_if_edited_or_zipped(shelf, tmp_path, capsys):
+    with (shelf / "planets.md").open("a") as file:
+        file.write("\nA word of my own.\n")
+    (edited := docx.Document(shelf / "planets.docx")).add_paragraph("A word of my own.")
+    edited.save(shelf / "planets.docx")
+    own = ["planets-figures", *sorted(f"planets.{kind}" for kind in KINDS)]
+    assert read_from(shelf, capsys) == (["notes.md"], own)
+    archive = shutil.make_archive(tmp_path / "a", "zip", shelf)
+    assert read_from(archive, capsys) == (["a.zip/notes.md"], [f"a.zip/{name}" for name in own])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_export_that_is_named_itself_is_read(shelf, kind):
+    files, _ = find_files([shelf, file := shelf / f"planets.{kind}"])
+    [named] = [each for each in files if each.path == file]
+    assert "0.006" in read_file(named).model_dump_json()
+    assert not re.search("Written by|comments", read_file(named).model_dump_json())
+
+
+def test_a_copy_of_a_runs_markdown_and_an_evidence_table_are_not_read(run, capsys):
+    (shelf := run / "shelf").mkdir()
+    (shelf / "alder.html").write_text(annual_report("Alder Foods"))
+    factbound.extract("Revenue", docs=shelf, out=shelf)
+    shutil.copy(run / "report.md", shelf)
+    assert read_from(shelf, capsys) == (
+        ["alder.html"],
+        ["report.md", "table.csv", "table.html", "table.xlsx"],
+    )
+
+
+def test_a_users_own_figures_folder_is_read(tmp_path, capsys):
+    (tmp_path / "paper-figures").mkdir()
+    (tmp_path / "paper-figures" / "1.png").write_bytes(picture_bytes())
+    (tmp_path / "paper.md").write_text("Mars is cold.")
+    assert read_from(tmp_path, capsys) == (["paper.md", "paper-figures/1.png"], [])

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from lzma import LZMAError
 from pathlib import Path
@@ -16,7 +17,9 @@ from factbound.core.errors import UnreadableError, UsageError
 from factbound.reading.formats import MAIL, RECORDS, ZIP, type_by_name
 from factbound.reading.html.converted import attachments
 from factbound.reading.limits import MAX_FILE_BYTES, check_size, open_archive
+from factbound.runtime.own_output import is_own_markdown
 
+OWN_OUTPUT = "Factbound wrote it, so it is no evidence unless you name the file itself"
 _TOOL_FOLDERS = frozenset(("node_modules", "__pycache__", "__MACOSX"))
 # A documentation tool's folders, known by one of its files beside them. A user may use these names too.
 _SITE_FOLDERS = frozenset(("_static", "_sources", "Common_Content"))
@@ -26,6 +29,7 @@ _NO_DOCUMENT = re.compile(
     r"(?i)\.(?:css|scss|js|mjs|map|woff2?|ttf|otf|eot|ico|inv|pyc|lock|tmp|bak|devhelp2?)(?:\.gz)?$"
     r"|^(?:thumbs\.db|desktop\.ini|factbound\.toml)$|^~\$|~$"
 )
+_EXPORTED_FIGURE = re.compile(r"(.+)-figures/\d+\.\w+")  # of the Markdown export with that name
 _SAVE_AS = {".doc": ".docx", ".pages": ".docx", ".ppt": ".pptx", ".msg": ".eml"}
 _MAX_NESTED_ARCHIVES = 3
 _MAX_MEMBERS = 20_000
@@ -36,6 +40,7 @@ class FoundFile(NamedTuple):
     path: Path
     root: Path  # the folder that the user named, or a named file's own
     location: str  # relative to `root`, with forward slashes
+    is_named: bool = False  # the user named this very file
 
     @property
     def is_picture(self) -> bool:
@@ -53,6 +58,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
         if not path.exists():
             raise UsageError(f"{path} does not exist")
     roots = [path.resolve() for path in named]
+    named_paths = set(roots)
     found: dict[Path, FoundFile] = {}
     unread: list[Unread] = []
     unknown: dict[str, list[str]] = defaultdict(list)
@@ -63,7 +69,12 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
             else [FoundFile(root, root.parent, printable_name(root.name))]
         )
         for file in (inner for outer in files for inner in _with_members(outer, unread)):
-            if type_by_name(file.location) or file.path == root:
+            if file.path in named_paths:
+                found.setdefault(file.path, file._replace(is_named=True))
+            elif _is_exported_figure(file):
+                figures = Unread(location=file.location.rpartition("/")[0], cause=OWN_OUTPUT)
+                unread += [figures] * (figures not in unread)
+            elif type_by_name(file.location):
                 found.setdefault(file.path, file)
             elif not _ASSET_FOLDER.search(file.location):
                 unknown[file.path.suffix.lower()].append(file.location)
@@ -74,6 +85,13 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> tuple[list[FoundFile]
             locations = [f"{locations[0]} and {len(locations) - 1:,} more"]
         unread += [Unread(location=location, cause=cause) for location in locations]
     return list(found.values()), unread
+
+
+def _is_exported_figure(file: FoundFile) -> bool:
+    if file.is_picture and (match := _EXPORTED_FIGURE.fullmatch(file.location)):
+        with suppress(UnreadableError):
+            return is_own_markdown(read_within(file.root / f"{match[1]}.md", file.root))
+    return False
 
 
 def read_within(path: Path, root: Path) -> bytes:

@@ -17,15 +17,16 @@ from factbound.core.errors import UnreadableError
 from factbound.reading import formats
 from factbound.reading.builder import DocumentBuilder
 from factbound.reading.characters import decode
-from factbound.reading.files import FoundFile, read_within
+from factbound.reading.files import OWN_OUTPUT, FoundFile, read_within
 from factbound.reading.html.converted import read_jats, read_mail, read_notebook
 from factbound.reading.html.images import is_url
 from factbound.reading.html.page import markdown_html, read_epub, read_html, read_markdown, read_markup
-from factbound.reading.limits import MAX_FILE_BYTES, check_size, unpacked
+from factbound.reading.limits import MAX_FILE_BYTES, check_size, open_archive, unpacked
 from factbound.reading.pictures import read_picture
 from factbound.reading.plain import read_plain
 from factbound.reading.values import DecimalMark, with_values
 from factbound.runtime.extensions import PdfReader, name_of, supplied
+from factbound.runtime.own_output import AUTHOR, is_own_markdown, is_unchanged_export
 from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
@@ -46,6 +47,9 @@ _BINARY_READERS = {
 
 
 _OWN_PAGE = re.compile(rb'<meta name="generator" content="Factbound|<title>Checked by Factbound')
+_OWN_PDF = re.compile(rb"/Author ?\(%b\)" % AUTHOR.encode())
+_OWN_CSV = re.compile(rb"[^\n]*: verdict,[^\n]*: quotation or cause")  # the header of an evidence table
+_PROPERTIES = "docProps/core.xml"
 # What zipfile and lxml raise on a damaged container.
 _DAMAGE = (BadZipFile, zlib.error, SyntaxError, EOFError, NotImplementedError, UnicodeDecodeError)
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -67,11 +71,18 @@ def _collecting_rarely() -> Iterator[None]:
 
 @_collecting_rarely()
 def read_bytes(
-    data: bytes, location: str, *, media_type: str | None = None, web: bool = False, draft: bool = False
+    data: bytes,
+    location: str,
+    *,
+    media_type: str | None = None,
+    web: bool = False,
+    draft: bool = False,
+    is_named: bool = False,
 ) -> Document:
     """Read a file or a fetched page. With `web`, only an HTML page's main content is kept.
 
     In a `draft`, which is read to be checked, a heading with nothing under it heads an empty paragraph.
+    What Factbound wrote is refused, unless it is a draft or the user named that very file.
     """
     check_size(len(data), MAX_FILE_BYTES)
     content = unpacked(data)
@@ -82,8 +93,8 @@ def read_bytes(
     name = unquote(urlsplit(location).path) if is_url(location) else location
     try:
         found = formats.sniff(content, name, header.get_content_type() if media_type else None)
-        if found == formats.HTML and not draft and _OWN_PAGE.search(content, 0, 2000):
-            raise UnreadableError("Factbound wrote it, and its own pages are no evidence")
+        if not (draft or is_named) and _is_own(content, found):
+            raise UnreadableError(OWN_OUTPUT)
         builder = _read(content, location, found, header.get_content_charset(), web)
     except _DAMAGE as error:
         raise UnreadableError(f"it is damaged ({error})") from error
@@ -104,7 +115,7 @@ def read_text(text: str, *, location: str = "", title: str = "") -> Document:
 
 
 def read_file(file: FoundFile) -> Document:
-    return read_bytes(read_within(file.path, file.root), file.location)
+    return read_bytes(read_within(file.path, file.root), file.location, is_named=file.is_named)
 
 
 def load_document(run: Path, source: str) -> Document:
@@ -120,6 +131,24 @@ def upgraded(document: Document) -> Document:
     return document.model_copy(
         update={"blocks": with_values(document.blocks, document.source.language, mark)}
     )
+
+
+def _is_own(data: bytes, media_type: str) -> bool:
+    """Whether Factbound wrote it. A report is no evidence for the next report."""
+    match media_type:
+        case formats.HTML:
+            return bool(_OWN_PAGE.search(data, 0, 2000))
+        case formats.MARKDOWN:
+            return is_own_markdown(data)
+        case formats.CSV:
+            return bool(_OWN_CSV.match(data, 0, 100_000))
+        case formats.PDF:
+            return bool(_OWN_PDF.search(data)) or is_unchanged_export(data)
+        case formats.WORD | formats.SHEETS:
+            archive = open_archive(data)
+            properties = archive.read(_PROPERTIES) if _PROPERTIES in archive.namelist() else b""
+            return f">{AUTHOR}</dc:creator>".encode() in properties or is_unchanged_export(data)
+    return False
 
 
 def _read(data: bytes, location: str, media_type: str, charset: str | None, web: bool) -> DocumentBuilder:

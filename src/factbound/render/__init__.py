@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from factbound.core.report import Report
-from factbound.render.exports import export
+from factbound.render.exports import export, write_export
 from factbound.render.markdown import render_markdown
 from factbound.render.page import BEACON, render_page
 from factbound.runtime.run_folder import REPORT, write_whole
@@ -17,5 +17,5 @@ def write_report(report: Report, folder: Path, page: str | None = None) -> None:
     if 'href="sources/' in page:
         write_whole(folder / BEACON, b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
     write_whole(folder / "report.html", page.encode())
-    write_whole(folder / "report.md", render_markdown(report).encode())
+    write_export(folder / "report.md", render_markdown(report).encode())
     write_whole(folder / REPORT, report.model_dump_json(indent=1).encode())

@@ -1,6 +1,5 @@
 """A finished report as a PDF, a Word document, Markdown, a page to pass on, or a workbook of its data."""
 
-import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 from factbound.core.errors import FactboundError, UsageError
 from factbound.core.figures import Figure
 from factbound.core.report import Report
-from factbound.core.settings import home
 from factbound.render import fonts
 from factbound.render.article import Article
 from factbound.render.flow import flow
@@ -21,6 +19,7 @@ from factbound.render.pictures import bitmap, drawing, drawing_for_print
 from factbound.render.templating import asset, direction, primary
 from factbound.render.text import split_at_names
 from factbound.render.workbook import report_workbook
+from factbound.runtime.own_output import AUTHOR, MARKDOWN_MARK, export_marker, is_unchanged_export
 from factbound.runtime.run_folder import write_whole
 
 
@@ -52,6 +51,7 @@ def render_pdf(report: Report, folder: Path) -> bytes:
             block["figure"]["alt"] = figure.alt or element.words[0].text
             (root / block["figure"]["file"]).write_bytes(data)
         document = {
+            "author": AUTHOR,
             "language": primary(report.language),
             "direction": direction("", report.language),
             "serif": fonts.families_for(text, fonts.SERIF, report.language),
@@ -115,17 +115,13 @@ def export(
 
 def require_replaceable(file: Path, *, overwrite: bool) -> None:
     """Raises `UsageError` if a file exists and is no unchanged export, unless `overwrite`."""
-    if file.exists() and not overwrite and not _export_marker(file.read_bytes()).exists():
+    if file.exists() and not overwrite and not is_unchanged_export(file.read_bytes()):
         raise UsageError(f"{file} exists, and is no unchanged export. Name another file, or add --overwrite.")
 
 
 def write_export(file: Path, data: bytes) -> None:
-    write_whole(_export_marker(data), b"")
+    write_whole(export_marker(data), b"")
     write_whole(file, data)
-
-
-def _export_marker(data: bytes) -> Path:
-    return home() / "exports" / hashlib.sha256(data).hexdigest()[:32]
 
 
 def _markdown(report: Report, folder: Path, target: Path) -> str:
@@ -140,4 +136,4 @@ def _markdown(report: Report, folder: Path, target: Path) -> str:
         write_whole(target.parent / address, data)
         return address
 
-    return render_markdown(report, copy)
+    return f"{render_markdown(report, copy)}\n{MARKDOWN_MARK}\n"

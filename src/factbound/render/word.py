@@ -20,6 +20,7 @@ from factbound.render.maths import as_word_maths
 from factbound.render.pictures import pixels_for_print
 from factbound.render.templating import direction, primary
 from factbound.render.text import one_line, split_at_names
+from factbound.runtime.own_output import AUTHOR
 
 INK, MUTED, ACCENT, NAVY, VIOLET = "1D2430", "59626F", "1F5FA8", "12294A", "6F3A96"
 TEXT_WIDTH_MM = 160
@@ -48,7 +49,7 @@ LOOKS = {"strong": ACCENT, "muted": MUTED, "citation": ACCENT, "tag": VIOLET, "s
 def render_word(report: Report, folder: Path) -> bytes:
     document, elements = _blank(report.language), flow(Article(report))
     properties = document.core_properties
-    properties.title, properties.author, properties.comments = elements[0].text[:255], "Factbound", ""
+    properties.title, properties.author, properties.comments = elements[0].text[:255], AUTHOR, ""
     steps = 0
     for element in elements:
         if element.figure:

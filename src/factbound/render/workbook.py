@@ -13,6 +13,7 @@ from factbound.core.extraction import EvidenceCell, EvidenceTable
 from factbound.core.figures import Cell, Chart, ReportTable
 from factbound.core.report import Report
 from factbound.core.values import SCALE_NAMES, is_currency
+from factbound.runtime.own_output import AUTHOR
 
 EVIDENCE_HEADER = ("Source", "File", "Page", "Heading", "Source's row", "Source's column", "Quotation")
 WIDEST, LONGEST_NOTE = 60, 1000
@@ -72,7 +73,7 @@ def report_workbook(report: Report) -> bytes:
     for number, table in enumerate(report.tables, 1):
         sheets[name := f"Table {number}"] = [table.columns, *_table_rows(table), [], [table.caption]]
         for row in table.rows:
-            for column, cell in zip(table.columns[1:], row[1:], strict=True):
+            for column, cell in zip(table.columns[1:], row[1:], strict=False):  # a row may be short
                 cite(name, [row[0].text, column, cell.text], cell.evidence)
     charts = [(figure.caption, figure.chart) for figure in report.figures if figure.chart]
     for number, (caption, chart) in enumerate(charts, 1):
@@ -138,6 +139,7 @@ def _workbook(sheets: dict[str, SheetRows]) -> bytes:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file := BytesIO(), {"in_memory": True}) as book:
+        book.set_properties({"author": AUTHOR})
         header, formats = book.add_format({"bold": True, "bottom": 1}), {}
         for name, rows in sheets.items():
             sheet, widths = book.add_worksheet(name), dict[int, int]()

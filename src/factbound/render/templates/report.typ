@@ -6,7 +6,7 @@
 #let directions = (ltr: ltr, rtl: rtl)
 #let title = report.blocks.first().words.first().text
 
-#set document(title: title)
+#set document(title: title, author: report.author)
 #set text(font: report.serif, size: 10pt, fill: ink, ligatures: false, lang: report.language, dir: directions.at(report.direction))
 #set par(leading: 0.78em, spacing: 1.3em)
 #set page(paper: "a4", margin: (x: 25mm, top: 22mm, bottom: 24mm), footer: context {
