@@ -12,9 +12,9 @@ from factbound.core.settings import ModelSettings
 from factbound.evals.trial import Trial
 from factbound.models import connection
 from factbound.models.chat import ChatModel
-from factbound.models.hosts import endpoint_of, ollama_url
 from factbound.models.local.catalogue import GRAPHS, REVISIONS
 from factbound.runtime.configuration import load_settings, with_model
+from factbound.runtime.hosts import endpoint_of, ollama_url
 from factbound.runtime.run import Run
 from tests.models.test_servers import HELLO, Count, say, served
 from tests.support import hosted

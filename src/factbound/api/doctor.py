@@ -17,7 +17,6 @@ from factbound.core.errors import FactboundError, MissingExtraError
 from factbound.core.settings import BudgetSettings, ProviderName, Role, Settings, WebSettings, home
 from factbound.models import local
 from factbound.models.chat import ChatModel, RoleModels
-from factbound.models.hosts import HOSTS, endpoint_of, ollama_url
 from factbound.models.local import entailment
 from factbound.models.local.catalogue import ModelSpec
 from factbound.models.messages import Message
@@ -30,6 +29,7 @@ from factbound.retrieval.web.providers.base import Query
 from factbound.retrieval.web.searcher import Searcher
 from factbound.runtime.concurrency import blocking
 from factbound.runtime.configuration import load_settings
+from factbound.runtime.hosts import HOSTS, endpoint_of, ollama_url
 from factbound.runtime.run import Run
 
 # "absent" is something optional that is not there, and "untried" something that was not contacted.

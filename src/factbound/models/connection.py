@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from factbound.core.errors import FactboundError, OutageError, ReplyError, UsageError
 from factbound.core.settings import ModelSettings
-from factbound.models.hosts import ANY_SERVER_KEY, endpoint_of, host_at
 from factbound.models.servers import ServerFacts, describe_server
 from factbound.models.transport import Refusal, Silence, Transport, Unreachable
 from factbound.runtime.concurrency import Limiter
+from factbound.runtime.hosts import ANY_SERVER_KEY, endpoint_of, host_at
 
 ATTEMPTS = 7
 GIVE_UP_AFTER = 20  # failed or unusable calls in a row; with those in flight, under 30

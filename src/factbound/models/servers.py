@@ -8,9 +8,9 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel
 
-from factbound.models.hosts import host_at
 from factbound.models.messages import Message, Prompt
 from factbound.models.wire import message_tokens
+from factbound.runtime.hosts import host_at
 
 HOSTED_CONTEXT = 128_000
 OLLAMA_CONTEXT = 4096

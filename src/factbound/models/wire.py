@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from factbound.core.errors import UnreadableError
 from factbound.core.settings import ModelSettings
-from factbound.models.hosts import host_of_model
 from factbound.models.messages import Message, Reply, ToolCall, ToolSpec
 from factbound.models.prompts import count_tokens
 from factbound.models.replies import JsonSchema, is_strict, split_thought
+from factbound.runtime.hosts import host_of_model
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture

@@ -1,15 +1,21 @@
 """Settings from factbound.toml, the environment and the caller, each overriding the one before."""
 
+import hashlib
+import logging
 import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from factbound.core.errors import UsageError
-from factbound.core.settings import ModelSettings, Settings, UnpairedKey
+from factbound.core.settings import ModelSettings, Settings, UnpairedKey, home
+from factbound.runtime.hosts import endpoint_of
 
 SettingChanges = Mapping[str, Mapping[str, Any]]  # settings by group: {"budget": {"tokens": 1_000_000}}
 
@@ -26,11 +32,87 @@ def first_mistake(error: Any, whole: str = "", *, skip: int = 0) -> str:
 
 SETTINGS_FILE = "factbound.toml"
 MODEL_VARIABLES = {"name": "FACTBOUND_MODEL", "base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}
+_CREDENTIALS = re.compile(r"^(\w+://)?[^/?#]*@")
+# Matched as text, since parsers disagree on the host of an odd address.
+_THIS_MACHINE = re.compile(
+    r"(\w+://)?(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?(/.*)?", re.IGNORECASE
+)
+
+
+class _Outlet(NamedTuple):
+    """A way for questions, documents or keys to leave: an address, or a setting that lets more out."""
+
+    name: str
+    key: str = ""  # whoever owns it may be able to read what is sent
 
 
 def load_settings(file: str | Path | None = None, **groups: Mapping[str, Any]) -> Settings:
-    """For example `load_settings(model={"name": "qwen3"})`. A value of None overrides nothing."""
-    tables = _read_file(Path(file or SETTINGS_FILE)) if file or Path(SETTINGS_FILE).exists() else {}
+    """For example `load_settings(model={"name": "qwen3"})`. A value of None overrides nothing.
+
+    ./factbound.toml may be a stranger's: it sends nothing off this machine until it is once named as `file`.
+    """
+    path = Path(file or SETTINGS_FILE)
+    if not (file or path.exists()):
+        return _combined({}, groups)
+    settings = _combined(_read_file(path), groups)
+    added = sorted({outlet.name for outlet in set(_outlets(settings)) - set(_outlets(_combined({}, groups)))})
+    if file:
+        _approve(path, added)
+    else:
+        _require_approved(path, added)
+        _announce(f"Using the settings in {path.absolute()}{': ' * bool(added)}{', '.join(added)}")
+    return settings
+
+
+def _outlets(settings: Settings) -> Iterator[_Outlet]:
+    web, library = settings.web, settings.library
+    for model in (settings.model, *map(settings.model_for, settings.roles), settings.visuals.images):
+        if model:
+            endpoint = endpoint_of(model)
+            yield _Outlet(endpoint.base_url, endpoint.key)
+            if model.api_key and not model.base_url:  # it goes to the host of a model that is named later
+                yield _Outlet("api_key", model.api_key.get_secret_value())
+    proxy = _CREDENTIALS.sub(r"\1", web.proxy.get_secret_value()) if web.proxy else None
+    addresses = [library.encoder_url, web.searxng, proxy, *web.addresses.values(), *web.intranet_hosts]
+    yield from (_Outlet(address) for address in addresses if address)
+    yield from (_Outlet(f"web.keys.{name}") for name in web.keys if name not in web.addresses)
+    yield from (
+        _Outlet(f"web.{name}") for name in ("send_pictures", "send_document_text") if getattr(web, name)
+    )
+
+
+def _approvals(file: Path, outlets: Iterable[str]) -> dict[str, Path]:
+    """For each outlet that leads off this machine, the record that the user allowed it to this file."""
+    place = os.fsencode(file.parent.resolve() / file.name)  # a link to an allowed file is not allowed
+    return {
+        outlet: home() / "allowed" / hashlib.sha256(place + b"\0" + os.fsencode(outlet)).hexdigest()[:32]
+        for outlet in outlets
+        if not _THIS_MACHINE.fullmatch(outlet)
+    }
+
+
+def _approve(file: Path, outlets: Iterable[str]) -> None:
+    for record in _approvals(file, outlets).values():
+        with suppress(OSError):  # the file must then be named each time
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.touch()
+
+
+def _require_approved(file: Path, outlets: Iterable[str]) -> None:
+    if new := [outlet for outlet, record in _approvals(file, outlets).items() if not record.exists()]:
+        raise UsageError(
+            f"{file.absolute()} could send your questions, documents or keys off this machine: "
+            f"{', '.join(new)}. If you trust it, add --config {file} once (in Python, "
+            f"load_settings({file.name!r})). If not, work from another folder."
+        )
+
+
+@cache  # once a process
+def _announce(line: str) -> None:
+    logging.getLogger(__name__).warning("".join(filter(str.isprintable, line)))
+
+
+def _combined(tables: dict[str, Any], groups: SettingChanges) -> Settings:
     environment = {key: os.environ.get(variable) or None for key, variable in MODEL_VARIABLES.items()}
     settings = _validated(_overlaid(_overlaid(tables, {"model": environment}), groups))
     if not groups.get("model", {}).get("api_key"):
