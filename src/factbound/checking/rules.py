@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import permutations
 from typing import Literal
 
 from factbound.checking.arithmetic import (
@@ -15,10 +14,10 @@ from factbound.checking.arithmetic import (
     by_stated_sum,
     direction,
     extent,
-    is_change,
     named_pairs,
     read_sum,
 )
+from factbound.checking.comparisons import a_year_earlier, pairs_to_compare
 from factbound.checking.context import NEAR_ROWS, DocumentSet, stated
 from factbound.checking.dates import Period, find_dates, names_another_year, period_in
 from factbound.checking.evidence import Premise
@@ -27,13 +26,12 @@ from factbound.checking.numerals import ORDINALS
 from factbound.checking.quantities import Quantity
 from factbound.checking.ranks import SUPERLATIVE, ranks
 from factbound.checking.statements import read_cell
-from factbound.checking.units import CURRENCY_SIGNS, NO_UNIT, PERCENT, POINTS, TIMES
+from factbound.checking.units import NO_UNIT, PERCENT, POINTS, TIMES
 from factbound.checking.wording import folded, label_terms, length, shortened, term_set
 from factbound.core.documents import Span
 
 COUNTABLE = 12  # a writer may count this many things that the source only lists
 QUOTED_WORDS = 3  # fewer are a term or a nickname
-MOST_COMPARISONS = 3
 _COUNTED = ("", "time", "ratio")
 _QUOTED = re.compile(
     r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
@@ -127,12 +125,13 @@ def apply_rules(
         None,
         (_missing(each, given, claimed, languages == {"en"}) for each in absent if each not in explained),
     )
-    listed = any(theirs.item for _, theirs in results.measured)
-    for pair in () if results.workings or listed else _compared(pairs, results, premise):
+    matched = [theirs for _, theirs in results.measured]
+    listed = any(each.item for each in matched)
+    for pair in () if results.workings or listed else pairs_to_compare(pairs, matched, premise):
         results.comparisons.append(direction(*pair) + extent(*pair))
         results.compared += [each.span for each in pair if each.span]
     if names_another_year(claim):
-        results.comparisons += _a_year_earlier([theirs for _, theirs in results.measured])
+        results.comparisons += a_year_earlier(matched)
     if SUPERLATIVE.search(claim) and not read_cell(claim):
         results.comparisons += ranks(premise.spans[0], sources)
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
@@ -387,49 +386,6 @@ def _resembles(given: Quantity, wanted: Quantity) -> bool:
     measured = NO_UNIT not in (given.unit, wanted.unit)
     digits = measured and math.isclose(abs(given.value / given.scale), abs(wanted.value / wanted.scale))
     return comparable(given, wanted) or shares or digits
-
-
-def _compared(
-    pairs: Sequence[tuple[Mention, Mention]], results: RuleResults, premise: Premise
-) -> list[tuple[Mention, Mention]]:
-    """The pairs of values whose order the claim may speak of: one change for each thing, then the others."""
-    matched = {theirs.span for _, theirs in results.measured}
-    found: dict[object, tuple[Mention, Mention]] = {}
-    for base, other in sorted(
-        pairs, key=lambda pair: (not is_change(*pair), -max(pair[1].period.years or [0]))
-    ):
-        if _is_unordered(base, other, premise.spans[0]) and (not matched or other.span in matched):
-            key = other.terms if is_change(base, other) else frozenset((base.span, other.span))
-            found.setdefault(key, (base, other))
-    return list(found.values())[:MOST_COMPARISONS]
-
-
-def _a_year_earlier(matched: Sequence[Mention]) -> Iterator[str]:
-    """A model cannot tell from two dates that they are a year apart."""
-    for base, other in permutations(matched, 2):
-        if is_change(base, other) and other.period.years == {year + 1 for year in base.period.years} != set():
-            yield f"It was {other.written}, and a year earlier it was {base.written}"
-
-
-def _is_unordered(base: Mention, other: Mention, anchor: Span) -> bool:
-    """Whether the source gives two amounts side by side, and leaves their order to its reader."""
-    first, second = base.quantity.value, other.quantity.value
-    if not (base.span and other.span) or base.quantity.kind != "amount" or first == second:
-        return False
-    if base.span.kind == "cell":
-        measured = all(
-            each.span and (each.span.value or each.quantity.unit != NO_UNIT) for each in (base, other)
-        )
-        losses = is_change(base, other) and base.quantity.unit in CURRENCY_SIGNS.values()
-        beside = base.span != other.span and base.span[:2] == other.span[:2]
-        return beside and measured and (min(first, second) >= 0 or losses)
-    one_thing = min(len(base.terms - other.terms), len(other.terms - base.terms)) <= 1
-    return (
-        base.span == other.span == anchor
-        and one_thing
-        and is_change(base, other)
-        and not (base.role or other.role)
-    )
 
 
 def _dates(claim: str, evidence: str) -> Iterator[Objection]:
