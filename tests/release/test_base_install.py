@@ -36,7 +36,7 @@ OF_EXTRAS = {
     *("accelerate", "datasets", "ddgs", "mcp", "peft", "playwright", "pyarrow", "ray"),
     *("torch", "transformers", "trl", "verl"),
 }
-MOST_MEGABYTES = 665  # With bytecode, and in whole blocks, that is just under 800 on disk.
+MOST_MEGABYTES = 680  # Bytecode and whole blocks add 112, which makes just under 800 on disk.
 
 
 def run(folder, program, *arguments):

@@ -106,7 +106,7 @@ class Reader:
         command = [sys.executable, "-m", "factbound", *words, "--port", "0"]
         server = self.stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
         self.stack.callback(server.terminate)
-        self.served = re.search(r"http://\S+", server.stderr.readline())[0]
+        self.served = next(line for line in server.stderr if line.startswith("Serving on ")).split()[-1]
 
     def _curl(self, words):
         assert self.served
