@@ -248,6 +248,18 @@ def test_a_movement_belongs_to_the_period_that_the_next_balance_ends():
     assert periods(document) == ["May 31, 2019", "period ended May 31, 2020", "May 31, 2020"]
 
 
+def test_bare_dates_between_movements_are_balances_too():
+    document = table(
+        "Item | Equity",
+        "May 31, 2019 | 9",
+        "Net income | 3",
+        "Dividends | (1)",
+        "May 31, 2020 | 11",
+        above="## Three Years Ended May 31, 2021",
+    )
+    assert periods(document) == ["May 31, 2019", *["period ended May 31, 2020"] * 2, "May 31, 2020"]
+
+
 def test_a_column_of_years_may_stand_anywhere_and_end_with_a_total():
     assert periods(table("Shop | Sales | Year", "Oban | 5 | 2020", "Ayr | 6 | 2021", "All | 11 | Total")) == [
         "2020",

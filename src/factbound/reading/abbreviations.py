@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from factbound.core.documents import Document, Paragraph
+from factbound.reading.identity import LEGAL_ENDING
 
 _DEFINED = re.compile(r" \((?:the )?[“\"]?([A-Z][A-Za-z&]{0,6}[A-Z])s?[”\"]?\)")
 _USED = re.compile(r"\b([A-Z][A-Za-z&]{0,6}[A-Z])s?\b")
@@ -19,6 +20,15 @@ def abbreviations(document: Document) -> dict[str, str]:
         if isinstance(block, Paragraph) and block.style != "code" and "(" in block.text:
             found = dict(definitions(block.text)) | found
     return found
+
+
+def subject_initials(document: Document) -> str:
+    """As AMD for Advanced Micro Devices, if the text uses them. Two letters stand for too many things."""
+    name = LEGAL_ENDING.sub("", document.source.subject)
+    initials = "".join(word[0] for word in name.split() if word[0].isupper())
+    texts = (block.text for block in document.blocks if isinstance(block, Paragraph))
+    used = len(initials) > 2 and any(initials in _USED.findall(text) for text in texts if initials in text)
+    return initials if used else ""
 
 
 def definitions(text: str) -> Iterator[tuple[str, str]]:

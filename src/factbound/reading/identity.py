@@ -67,7 +67,7 @@ _NAME = (
     rf"{_CAPITALISED}(?:(?: (?:of|for|the|de|&)){{0,2}} {_CAPITALISED}){{0,6}}"
     rf"(?:,? (?:{_LEGAL_FORM})){{0,2}}"
 )
-_LEGAL_ENDING = re.compile(rf"(?:,? (?:& )?(?:{_LEGAL_FORM}))+$")
+LEGAL_ENDING = re.compile(rf"(?:,? (?:& )?(?:{_LEGAL_FORM}))+$")
 _ORGANISATION = re.compile(
     r"(?i)\b(?:cent(?:er|re)|institut\w*|universit\w+|college|school|ministry|department|agency|authority|"
     r"council|commission|court|bank|foundation|association|society|trust|hospital|group|holdings|"
@@ -164,7 +164,7 @@ def _subject(title: str, cover: list[str], text: str, front: FrontMatter) -> str
     scores: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for name, weight in set(_candidates(title, cover, text, front)):
-        key = _LEGAL_ENDING.sub("", name).lower().removeprefix("the ")
+        key = LEGAL_ENDING.sub("", name).lower().removeprefix("the ")
         scores[key] += weight
         spellings[key] = max(spellings.get(key, ""), name, key=lambda each: (len(each), each))
     best = max(sorted(scores), key=scores.__getitem__, default="")
@@ -187,9 +187,7 @@ def _candidates(title: str, cover: list[str], text: str, front: FrontMatter) -> 
     for line in [title, *cover[:30]]:
         if len(line) < _SHORT and re.fullmatch(_NAME, line) and _is_organisation(line):
             yield line, 6
-            if _uses(_LEGAL_ENDING.sub("", line), text) > 2 or (
-                _LEGAL_ENDING.search(line) and len(cover) < 30
-            ):
+            if _uses(LEGAL_ENDING.sub("", line), text) > 2 or (LEGAL_ENDING.search(line) and len(cover) < 30):
                 yield line, 4
     for head in front.running_heads:
         for part in re.split(r" [|•·–—-] ", head):
@@ -205,13 +203,13 @@ def _candidates(title: str, cover: list[str], text: str, front: FrontMatter) -> 
 
 def _most_named_company(text: str) -> str:
     names = Counter(
-        name for name in re.findall(_NAME, text) if _LEGAL_ENDING.search(name) and len(name.split()) > 2
+        name for name in re.findall(_NAME, text) if LEGAL_ENDING.search(name) and len(name.split()) > 2
     )
     return next((_trimmed(name) for name, count in names.most_common(1) if count > 2), "")
 
 
 def _is_organisation(name: str) -> bool:
-    return " " in name and bool(_LEGAL_ENDING.search(name) or _ORGANISATION.search(name))
+    return " " in name and bool(LEGAL_ENDING.search(name) or _ORGANISATION.search(name))
 
 
 def _uses(name: str, text: str) -> int:

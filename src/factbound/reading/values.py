@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from factbound.core.documents import Block, Table
@@ -82,15 +82,7 @@ class _TableReader:
             has_year(period) for label in table.columns[1:] for period in periods_in(label)
         )
 
-        # The dated rows of a roll-forward, such as "Balance at May 31, 2021".
-        dated = [
-            (y, periods_in(row[0]))
-            for y, row in enumerate(table.rows[:_SAMPLE_ROWS])
-            if _BALANCE.match(row[0])
-        ]
-        self._balances = {
-            y: found[0] for y, found in dated if found and has_year(found[0]) and not self._has_own_periods
-        }
+        self._balances = {} if self._has_own_periods else _balances(table.rows[:_SAMPLE_ROWS])
 
     def read(self, language: str, mark: DecimalMark) -> Table:
         commas = _decimal_commas(self._sample, language, mark)
@@ -276,6 +268,14 @@ class _TableReader:
                 if has_year(periods[0]):
                     break
         return " ".join(found)
+
+
+def _balances(rows: Sequence[Sequence[str]]) -> dict[int, str]:
+    """The dated rows of a roll-forward: "Balance at May 31, 2021", or bare dates with other rows between."""
+    dates = [y for y, row in enumerate(rows) if any(row[1:]) and is_period(row[0]) and not row[0].isdecimal()]
+    are_apart = len(dates) > 1 and all(later - earlier > 2 for earlier, later in pairwise(dates))
+    places = [y for y, row in enumerate(rows) if _BALANCE.match(row[0]) or (are_apart and y in dates)]
+    return {y: found[0] for y in places if (found := periods_in(rows[y][0])) and has_year(found[0])}
 
 
 def _has_cents(number: PrintedNumber) -> bool:
