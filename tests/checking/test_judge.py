@@ -294,3 +294,14 @@ def test_a_prompt_spells_out_each_sentence_once_and_has_only_the_rules_that_it_n
     }
     for words, question in needs.items():
         assert words in written([fact, question]) and words not in written([fact])
+
+
+@pytest.mark.parametrize(("subjects", "passes"), [(("", ""), True), (("Alder Inc.", "Birch Inc."), False)])
+async def test_a_section_may_cite_another_topic_but_not_another_firm(subjects, passes):
+    nuclear = document("Fuqing 5 was begun in 2015.", "a.md", title="Nuclear power", subject=subjects[0])
+    solar = document("Panels are cheap.", "b.md", title="Solar power", subject=subjects[1])
+    heading = "Cost favours solar" if passes else "Birch"
+    statement = Statement("Work on Fuqing 5 started in 2015.", tuple(nuclear.spans()), headings=(heading,))
+    async with judging(rule) as (checker, _):
+        [judgement] = await checker.check([statement], by_id(nuclear, solar))
+    assert (judgement.verdict == "supported") == passes

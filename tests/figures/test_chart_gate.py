@@ -5,8 +5,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from factbound.checking.figures.charts import check_chart
-from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, split_unit
-from factbound.core.claims import cite
+from factbound.checking.figures.sheets import MismatchError, Sheet, Stored, check_claim, split_unit, with_unit
+from factbound.core.claims import Claim, Verdict, cite
 from factbound.core.figures import ChartPoint, RowFilter, SheetQuery
 from factbound.harness.figures import charts
 from factbound.harness.figures.charts import styled
@@ -306,3 +306,18 @@ def test_a_decade_is_no_year_on_a_timeline():
 )
 def test_a_label_gives_up_only_a_unit(label, expected):
     assert split_unit(label) == expected
+
+
+def test_a_price_has_its_currency_once():
+    sheet, _ = sheet_of("Plant,Cost ($/MWh)\nWind,27\nSolar,29")
+    assert with_unit(sheet, sheet.span(0, 1)) == "$27/MWh"
+
+
+def test_an_inferred_cell_may_stand_on_passages_alone():
+    sheet, stored = sheet_of(PLANETS)
+    span = sheet.span(0, 1)
+    claim = Claim(id="c1", section="s1", text="Size (Venus): Large.", verdict=Verdict.ANALYSIS)
+    with pytest.raises(MismatchError, match="lacks its premises"):
+        check_claim("c1", claim.text, {"c1": claim})
+    claim.evidence = [cite(span, stored.documents[span.source])]
+    check_claim("c1", claim.text, {"c1": claim})

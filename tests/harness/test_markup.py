@@ -87,7 +87,7 @@ def test_a_table_s_cells_say_their_labels_and_inherit_their_marks(layout):
         ("Ash by town", "framing", ""),
         ("Ash (cm) (Ana): 4.", "fact", "c1"),
         ("Risk (Ana): High.", "analysis", "c2"),
-        ("Ash (cm) (Bo): 9.", "fact", "c3"),
+        ("Ash (cm) (Bo): 9.", "fact", "c3 c1"),
     ]
 
 

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from factbound.checking.anaphora import leans_back
-from factbound.checking.claims import MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.claims import MOST_CITED, MOSTLY, REFUSED, ClaimCheck, bearing, with_workings
 from factbound.checking.context import stated
 from factbound.checking.entailment import Candidate
 from factbound.checking.evidence import in_voice, premise_of
 from factbound.checking.judge import NO_SOURCE, JudgeAnswer, JudgePassage, JudgeQuestion
+from factbound.checking.scope import Scope
 from factbound.checking.statements import Judgement, Kind
 from factbound.checking.wording import shortened, term_set
 from factbound.core.claims import Verdict
@@ -101,9 +102,22 @@ def _beyond_cited(check: ClaimCheck, cited: Candidate, found: Candidate) -> list
 
 def _worth_trying(check: ClaimCheck) -> list[Candidate]:
     """Other evidence is sought only where the cited spans lack a value or much of the claim."""
-    cited = check.as_cited
+    cited = check.as_cited or _cited_off_topic(check)
     enough = cited and not cited.rules.objections and cited.premise.coverage >= WELL_CITED
-    return [cited] if cited and enough else list(check.candidates())
+    if cited and enough:
+        return [cited]
+    return list(check.candidates()) or list(filter(None, [cited]))
+
+
+def _cited_off_topic(check: ClaimCheck) -> Candidate | None:
+    """A section on one topic may compare it with another. A judge sees both the heading and the source."""
+    own, documents = Scope(check.claim, "", (), check.sources), check.sources.documents
+    spans = [
+        span
+        for span in check.all_cited[:MOST_CITED]
+        if not (own.excludes(span) or documents[span.source].source.subject)
+    ]
+    return check.candidate(premise_of(check.claim, spans, check.sources)) if spans else None
 
 
 def judged_verdict(request: JudgeRequest, answer: JudgeAnswer) -> Judgement:

@@ -236,5 +236,5 @@ class RunContext:
                 stage=stage, action=action, section=section, text=text, reason=reason, replacement=replacement
             )
         )
-        message = f"{stage.capitalize()}: {action}. {reason or text}"
+        message = f"{stage.replace('_', ' ').capitalize()}: {action}. {reason or text}"
         self.run.emit(Event(kind="gate", message=message.strip(), section=section))

@@ -63,11 +63,12 @@ class CitationReader:
         return [self.sentence(each._replace(marks=(*each.marks, *cites))) for each in cited]
 
     def read_phrase(self, written: str, inherited: Sequence[str] = ()) -> Sentence | None:
-        """A table's cell. One that names nothing itself rests on what its row and column name."""
+        """A table's cell. It also rests on what its row and column name, since its claim has their labels."""
         text, marks, _, code, maths = unmark(written)
         if not any(map(str.isalnum, text)):
             return None
-        own = tuple(mark for _, mark in marks) or tuple(inherited)
+        own = tuple(mark for _, mark in marks)
+        own += tuple(mark for mark in inherited if not (own and infers([mark])))
         names, formulas = tuple(dict.fromkeys(code)), tuple(dict.fromkeys(maths))
         phrase = self.sentence(CitedSentence(text.removesuffix("."), own, "", names, formulas))
         phrase.kind = "analysis" if phrase.kind == "framing" else phrase.kind

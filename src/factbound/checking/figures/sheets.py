@@ -249,6 +249,8 @@ def with_unit(sheet: Sheet, span: Span) -> str:
         return span.shown
     if stated in ("%", "°"):
         return value.shown + stated
+    if stated[1:2] == "/" and value.shown.lstrip("-−").startswith(stated[0]):  # "$27" under "$/MWh"
+        return value.shown + stated[1:]
     if stated.startswith("10") and not stated[2:3].isdecimal():
         return f"{value.shown} × {stated}"
     return f"{value.shown} ({stated})" if "=" in stated or stated[0].isdigit() else f"{value.shown} {stated}"
@@ -286,7 +288,7 @@ def check_claim(name: str | None, text: str, claims: Mapping[str, Claim]) -> Non
     if not claim or claim.verdict.refused or claim.text != text:
         raise MismatchError(f"No checked claim says “{text}”")
     if claim.verdict == Verdict.ANALYSIS and not (
-        (claim.premises or claim.workings) and claims.keys() >= set(claim.premises)
+        (claim.premises or claim.workings or claim.evidence) and claims.keys() >= set(claim.premises)
     ):
         raise MismatchError(f"“{text}” lacks its premises.")
 
