@@ -8,6 +8,7 @@ from factbound.checking.context import DocumentSet
 from factbound.checking.dates import period_in
 from factbound.checking.ranks import ranks
 from factbound.checking.rules import _fiscal_name
+from factbound.checking.scope import Scope
 from tests.support.claims import by_id, document, judged, rules_on
 
 REGIONS = """# Kestrel Foods annual report
@@ -86,6 +87,11 @@ def test_ties_and_repeated_labels_have_no_rank(rows):
             "Net earnings slipped to $27 million from $31 million a year earlier.",
             "Net earnings slipped to $31 million from $27 million a year earlier.",
         ),
+        (
+            "Net cash used in operating activities was $226 million in 2015 compared to $98 million in 2014.",
+            "Operations consumed $226 million of cash during 2015.",
+            "Operations generated $226 million of cash during 2015.",
+        ),
         ("We present a set of 1.2K claims.", "The set has about 1,200 claims.", "The set has 12,000 claims."),
     ],
 )
@@ -99,6 +105,11 @@ async def test_the_true_sentence_passes_and_its_twin_does_not(source, true, fals
     [
         ("The builder delivered 142 homes.", "The builder handed over 142 homes."),
         ("Approval ranges from 56% of those under 30 to 81% of pensioners.", "81% of pensioners approve."),
+        ("Revenue was $5,506 million, and is now $3,991 million.", "It slid to just under $4 billion."),
+        (
+            "As of December 31, 2017 and 2016, we had 61,800 and 100,300 employees, respectively.",
+            "The number of employees dropped from 100,300 to 61,800 during 2017.",
+        ),
         ("Output was twice as high as before.", "It was a doubling of output."),
         ("Sales were $9 million, compared to $7 million a year before.", "Sales rose from $7 million."),
     ],
@@ -132,3 +143,47 @@ def test_a_part_of_a_fiscal_year_is_never_named_as_the_whole(label, name):
 def test_another_thing_in_another_unit_leaves_no_doubt_about_a_missing_number():
     [objection] = rules_on("The flood displaced 9,000 people.", "The rain lasted 41 days.").objections
     assert not objection.unparsed
+
+
+def test_a_listed_value_whose_item_stands_elsewhere_is_left_to_a_judge():
+    source = "We hold Alder, Birch and Cedar. We own 18%, 28% and 23%, respectively, of these companies."
+    [objection] = rules_on("We own 28% of Alder.", source).objections
+    assert objection.unparsed
+    assert not rules_on("We own 18%, 28% and 23% of them, respectively.", source).objections
+
+
+async def test_a_founding_year_does_not_date_a_value():
+    source = (
+        "# Report\n\n## Overview\n\nThe Company employs 6,400 professionals.\n\n"
+        "## History\n\nIncorporated in 1936, the Company employs 6,400 professionals."
+    )
+    claim = "The Company has a staff of 6,400."
+    assert (await judged(claim, source, headings=("The Company in 2021",))).verdict == "supported"
+
+
+def test_a_firm_is_known_by_the_initials_that_it_uses():
+    ours = document("AMD designs chips.", "a.md", subject="Advanced Micro Devices, Inc.")
+    theirs = document("We employ 9,000 people.", "b.md", subject="Kestrel Foods Group Holdings")
+    sources = DocumentSet(by_id(ours, theirs))
+    assert "Advanced Micro Devices, Inc. (AMD)" in sources.identity(ours.spans()[0])
+    assert "(" not in sources.identity(theirs.spans()[0])
+    scope = Scope("AMD employs 9,000 people.", "", (), sources)
+    assert scope.excludes(theirs.spans()[0]) and not scope.excludes(ours.spans()[0])
+
+
+@pytest.mark.parametrize(
+    ("row", "amount", "claim", "corrected"),
+    [
+        ("Other expense, net", "(5)", "Alder lost $403 million on a net basis in fiscal 2015.", False),
+        (
+            "Net cash provided by operating activities",
+            "5",
+            "Operating cash flow was $9 million in 2015.",
+            True,
+        ),
+    ],
+)
+async def test_a_correction_comes_only_from_the_row_that_the_claim_means(row, amount, claim, corrected):
+    source = f"Table 1. Alder (in millions of dollars)\n\n| Item | 2015 | 2014 |\n|-|-|-|\n| {row} | {amount} | (66) |"
+    judgement = await judged(claim, source, cite=None)
+    assert judgement.verdict.refused and bool(judgement.correction) == corrected

@@ -15,7 +15,7 @@ from factbound.checking.wording import length, shortened, term_set, without_mark
 from factbound.core.documents import Document, Paragraph, Picture, Span, Table
 from factbound.core.settings import home
 from factbound.core.values import scale_of
-from factbound.reading.abbreviations import abbreviations, used_in
+from factbound.reading.abbreviations import abbreviations, subject_initials, used_in
 
 if TYPE_CHECKING:
     import numpy as np
@@ -95,6 +95,7 @@ class DocumentSet:
         self._usual_periods: dict[str, Period] = {}
         self._frames: dict[Span, Frame | None] = {}
         self._abbreviations: dict[str, dict[str, str]] = {}
+        self._initials: dict[str, str] = {}
 
     def block(self, source: str, number: int) -> list[Span]:
         """The sentences of a paragraph or caption."""
@@ -195,8 +196,18 @@ class DocumentSet:
         return document.source.language.partition("-")[0].lower() if document else self._language
 
     def identity(self, span: Span) -> str:
-        document = self.documents.get(span.source)
-        return document.source.identity.strip(", ") if document else ""
+        if not (document := self.documents.get(span.source)):
+            return ""
+        identity, subject = document.source.identity.strip(", "), document.source.subject
+        initials = self.initials(span.source)
+        return (
+            identity.replace(subject, f"{subject} ({initials})", 1) if initials not in identity else identity
+        )
+
+    def initials(self, source: str) -> str:
+        if source not in self._initials and (document := self.documents.get(source)):
+            self._initials[source] = subject_initials(document)
+        return self._initials.get(source, "")
 
     def setting(self, span: Span) -> str:
         """The document's identity, the nearest headings, and the lead-in or caption."""

@@ -25,6 +25,7 @@ BETTER = 1.0  # by which a corrected claim must beat one that passes
 
 EXPECTED, REPORTED = 0.5, -0.3  # scores of the forecast probe
 SHORTENED = 0.7  # of a claim's words, in a sentence that it may have cut short
+NEAR_YEARS = 10  # a year further off dates something else in its sentence, such as a founding
 RIVALS = 4  # for one value
 _CONDITION = re.compile(
     r"(?i)(?:but )?(?:only )?(?:if|unless|provided|when|except|subject to|(?:as|so) long as)\b"
@@ -125,7 +126,7 @@ class Doubts:
             dated = [
                 each
                 for each in given_mentions(list(spans), check.sources)
-                if each.period.years and each.terms & wanted.terms
+                if _are_near(each.period.years, wanted.period.years) and each.terms & wanted.terms
                 if (each.quantity.value, each.quantity.unit) == (match.quantity.value, match.quantity.unit)
             ]
             if dated and dated[0].span and not any(is_for(each, wanted) for each in dated):
@@ -174,6 +175,10 @@ def framed(frame: Frame, spans: tuple[Span, ...]) -> Judgement:
 
 def _unsupported(reason: str, span: Span) -> Judgement:
     return Judgement(Verdict.UNSUPPORTED, REFUSED, reason, (span,))
+
+
+def _are_near(first: frozenset[int], second: frozenset[int]) -> bool:
+    return any(abs(ours - theirs) <= NEAR_YEARS for ours in first for theirs in second)
 
 
 def _restricting_clause(candidate: Candidate) -> str:

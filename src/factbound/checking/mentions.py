@@ -54,6 +54,7 @@ class Mention:
     role: str = ""  # in a change: from, to or by
     whole: str = ""  # the range that it is an end of
     item: str = ""  # what "respectively" pairs it with
+    unpaired: bool = False  # "respectively" pairs it with something that was not found
     implied: str = ""  # the scale or unit that its text leaves to its document: " million"
 
     @property
@@ -162,7 +163,8 @@ def _in_prose(text: str, quantities: Sequence[Quantity], span: Span | None) -> I
         # In "the 2022 fall from 9 to 7", the year is the end's.
         period = period_in(text[quantity.start : end] if part == "from" else label)
         period = period._replace(years=period_in(item).years or period.years)
-        yield Mention(quantity, label, period, span, part, whole, item)
+        unpaired = "respectively" in text and quantity.kind == "amount" and len(run) > 2 and not item
+        yield Mention(quantity, label, period, span, part, whole, item, unpaired)
 
 
 def _list_of(quantity: Quantity, peers: Sequence[Quantity], text: str) -> list[Quantity]:

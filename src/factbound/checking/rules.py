@@ -31,11 +31,14 @@ from factbound.checking.wording import folded, label_terms, length, shortened, t
 from factbound.core.documents import Span
 
 COUNTABLE = 12  # a writer may count this many things that the source only lists
+JUST_INSIDE = 0.005  # of a bound, as 3,991 is of "under 4,000"
 QUOTED_WORDS = 3  # fewer are a term or a nickname
 _COUNTED = ("", "time", "ratio")
 _QUOTED = re.compile(
     r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
 )
+# Accounts give this outflow no minus in prose, and the models don't take "used" for one.
+_CASH_USED = re.compile(r"(?i)\bcash (?:flows? )?used (?:in|for|by)\b")
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]]*\]")
 
 
@@ -215,7 +218,8 @@ def _match(
         matches = [
             each
             for each in matches
-            if _about(each) & wanted.terms or each.quantity.value == wanted.quantity.value
+            if _about(each) & wanted.terms
+            or math.isclose(each.quantity.value, wanted.quantity.value, rel_tol=JUST_INSIDE)
         ]
     if not matches:
         return False
@@ -238,6 +242,11 @@ def _match(
     results.spans += filter(None, [match.span])
     if match.item:  # a model cannot pair the items of two lists
         results.comparisons.append(f"It was {match.written} for {match.item}")
+    elif match.unpaired and "respectively" not in wanted.label:
+        reason = f"{match.shown} is one of a list of values, and what it stands for could not be told"
+        results.objections.append(Objection("placement", reason, unparsed=True))
+    if _CASH_USED.search(match.label) and match.quantity.value:
+        results.comparisons.append("That cash was spent, and not generated")
     ours, theirs = wanted.quantity, match.quantity
     if theirs.value < 0 < ours.value and match.span and _is_outflow(match.span, premise.sources):
         results.outflows.append(match.span)
@@ -268,7 +277,7 @@ def _is_anothers(
 ) -> bool:
     """Whether the claim names another cell of the table or item of the list, and not this one."""
     named = premise.wanted
-    if match.item:
+    if match.item and not (wanted.role == "from" and match.period.years):  # a change is dated by its end
         items = (term_set(each.item) for each in given if each.span == match.span and each.item)
         own = term_set(match.item)
         return any(other - own and other - own <= named and not (own - other) & named for other in items)

@@ -50,7 +50,10 @@ class Scope:
 
     def names(self, source: Source) -> bool:
         """Whether the claim or its surroundings name the source's subject."""
-        return any(_short_name(source) in level for level in self._capitalised)
+        return any(self._short_names(source) & level for level in self._capitalised)
+
+    def _short_names(self, source: Source) -> frozenset[str]:
+        return term_set(self._sources.initials(source.id)) | {_short_name(source)} - {""}
 
     def _others(self, source: Source) -> list[Source]:
         return [each.source for each in list(self._sources.documents.values()) if each.source != source]
@@ -72,11 +75,11 @@ class Scope:
         )
 
     def _other_source(self, source: Source) -> frozenset[str]:
-        others, own = self._others(source), _short_name(source)
+        others, own = self._others(source), self._short_names(source)
         for level in self._capitalised if own else ():
-            if own in level:
+            if own & level:
                 break
-            if named := level & {_short_name(other) for other in others} - {""}:
+            if named := level & frozenset().union(*map(self._short_names, others)):
                 return frozenset(named)
         title = term_set(source.identity)
         parallel = [other for other in others if likeness(title, term_set(other.identity)) >= PARALLEL]

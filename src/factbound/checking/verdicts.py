@@ -6,20 +6,30 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from factbound.checking.arithmetic import is_change
-from factbound.checking.claims import MOSTLY, NEARLY_ALL, REFUSED, ClaimCheck, bearing, with_workings
+from factbound.checking.claims import (
+    MOSTLY,
+    NEARLY_ALL,
+    REFUSED,
+    ClaimCheck,
+    Correction,
+    bearing,
+    with_workings,
+)
 from factbound.checking.context import stated
 from factbound.checking.doubts import Doubts, conflict, framed
 from factbound.checking.entailment import Candidate, EntailmentScorer, ModelScore
 from factbound.checking.evidence import premise_of
+from factbound.checking.framing import asserts
 from factbound.checking.names import missing_names
 from factbound.checking.ranks import SUPERLATIVE
 from factbound.checking.statements import Judgement, read_cell
-from factbound.checking.wording import length, likeness, shortened, term_set, words
+from factbound.checking.wording import label_terms, length, likeness, shortened, term_set, words
 from factbound.core.claims import Verdict
 
 # Log odds of entailment, or of contradiction.
 PLAIN = 4.0  # from which the second model's word is enough, and the first's on a close paraphrase
 SURE = 2.0
+BOTH = 3.5  # from which the two models' agreement is enough
 AGREES = 3.0  # that a long claim needs of the first model, since one model alone overlooks a wrong detail
 CERTAIN = 6.0
 SECONDED = 1.0  # where code has matched the amounts, and the first model is sure
@@ -59,11 +69,19 @@ class Scored(NamedTuple):
         if result.model == "multilingual":
             return result.entailed >= SURE
         # The calibrated score leans on shared words, so it only seconds a model that is sure of a paraphrase.
-        if result.entailed >= (PLAIN if result.model == "second" else CERTAIN):
+        alone = PLAIN + (result.first < 0)  # more, against the first model's doubt
+        if result.model == "second" and min(result.first, result.entailed) >= BOTH and result.score >= LIKELY:
+            return True
+        if result.entailed >= (alone if result.model == "second" else CERTAIN):
             return result.score >= (FAIR if result.model == "second" and result.entailed > PLAIN + 1 else 0.5)
         measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
+        # It only leaves words out, and moves none.
+        shortens = (
+            result.model == "second"
+            and candidate.wording["best_span"] == candidate.wording["neighbours"] == 1
+        )
         return (
-            result.first >= PLAIN
+            result.first >= (SURE if shortens else PLAIN)
             and result.entailed >= (SECONDED if measured else SURE)
             and result.score >= LIKELY
         )
@@ -100,7 +118,7 @@ class LocalVerdicts:
                 continue
             spent = sum(each.result.model == "second" for each in scored)
             scored.append(read := self._read(candidate, spent < SECOND_OPINIONS, fallback=bool(scored)))
-            if read.passes and read.result.first > self._needed_of_first(scored[:-1]):
+            if read.passes and read.result.first > self._needed_of_first(candidate, scored[:-1]):
                 return self._doubted(check, candidate) or _support(check, read)
             if self._refutes(read) and candidate.wording["best_span"] >= NEARLY_ALL:
                 break
@@ -113,10 +131,15 @@ class LocalVerdicts:
         best = best or Scored(tried[0], self._read(tried[0], second=False).result)
         return self._mended(check, tried, scored) or self._refusal(check, best, scored)
 
-    def _needed_of_first(self, earlier: Sequence[Scored]) -> float:
-        """Each further choice of evidence is a chance to err, so both models must then agree."""
-        if any(each.result.contradicted > OPPOSITE for each in earlier):
-            return SURE
+    def _needed_of_first(self, candidate: Candidate, earlier: Sequence[Scored]) -> float:
+        """Each further choice of evidence is a chance to err, so both models must then agree.
+
+        Against evidence that says the opposite, it must also have as much of the claim.
+        """
+        if closeness := [
+            each.candidate.wording["best_span"] for each in earlier if each.result.contradicted > OPPOSITE
+        ]:
+            return SURE if candidate.wording["best_span"] >= max(closeness) else math.inf
         return (
             0 if any(each.result.model == "second" or self._refutes(each) for each in earlier) else -math.inf
         )
@@ -147,7 +170,16 @@ class LocalVerdicts:
             current = (it for it in check.rivals_of(wanted)[:1] if not is_change(it, match))
             corrections += filter(None, (check.corrected(wanted, it) for it in current))
         found = (each for each in corrections[:2] if self._read(each.candidate, fallback=True).passes)
-        return next((each.refusal(REFUSED) for each in found), None)
+        return next((each.refusal(REFUSED) for each in found if self._is_of_its_row(each)), None)
+
+    def _is_of_its_row(self, correction: Correction) -> bool:
+        """A row may imply a claim about something wider, so the claim must also imply the row."""
+        span, claim = correction.span, correction.candidate.claim
+        if not (
+            span.value and correction.candidate.english and label_terms(span.row_label) - term_set(claim)
+        ):
+            return True
+        return self._scorer.read([(claim, f"{span.row_label} was {correction.theirs}.")])[0].entailed > 0
 
     def _refutes(self, read: Scored) -> bool:
         """Among loosely related sentences a model sees contradictions that aren't there."""
@@ -190,10 +222,12 @@ class LocalVerdicts:
             return judgement
         span = judgement.spans[0]
         document = check.sources.documents.get(span.source)
-        if not document or not check.statement.headings or check.scope.names(document.source):
+        if not document or check.scope.names(document.source):
             return judgement
         known = check.sources.terms(span.source) | term_set(check.claim)
         for heading in (each for each in check.statement.headings if term_set(each) - known):
+            if not document.source.subject and asserts(heading, "en"):  # a finding, and no name
+                continue
             pair = premise_of(check.claim, [span], check.sources).text, f"{heading}: {stated(span)}"
             if (
                 self._scorer.read([pair])[0].contradicted > REFUTED
