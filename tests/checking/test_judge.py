@@ -305,3 +305,11 @@ async def test_a_section_may_cite_another_topic_but_not_another_firm(subjects, p
     async with judging(rule) as (checker, _):
         [judgement] = await checker.check([statement], by_id(nuclear, solar))
     assert (judgement.verdict == "supported") == passes
+
+
+async def test_a_superlative_may_follow_from_claims_alone():
+    premises = ("Wind costs $27.", "Solar costs $29.")
+    async with judging(rule) as (checker, _):
+        statement = Statement("Wind has the lowest cost.", kind="analysis", premises=premises)
+        [judgement] = await checker.check([statement], {})
+    assert judgement.verdict == "analysis"

@@ -184,6 +184,7 @@ def test_a_firm_is_known_by_the_initials_that_it_uses():
     ],
 )
 async def test_a_correction_comes_only_from_the_row_that_the_claim_means(row, amount, claim, corrected):
-    source = f"Table 1. Alder (in millions of dollars)\n\n| Item | 2015 | 2014 |\n|-|-|-|\n| {row} | {amount} | (66) |"
+    source = "Table 1. Alder (in millions of dollars)\n\n| Item | 2015 | 2014 |\n|-|-|-|\n"
+    source += f"| {row} | {amount} | (66) |"
     judgement = await judged(claim, source, cite=None)
     assert judgement.verdict.refused and bool(judgement.correction) == corrected

@@ -135,7 +135,7 @@ def apply_rules(
         results.compared += [each.span for each in pair if each.span]
     if names_another_year(claim):
         results.comparisons += a_year_earlier(matched)
-    if SUPERLATIVE.search(claim) and not read_cell(claim):
+    if premise.spans and SUPERLATIVE.search(claim) and not read_cell(claim):
         results.comparisons += ranks(premise.spans[0], sources)
     evidence = " ".join([premise.settings, *map(stated, premise.read)])
     results.objections += _dates(claim, evidence) if languages == {"en"} else []

@@ -68,23 +68,17 @@ class Scored(NamedTuple):
             return False
         if result.model == "multilingual":
             return result.entailed >= SURE
+        second, wording = result.model == "second", candidate.wording
         # The calibrated score leans on shared words, so it only seconds a model that is sure of a paraphrase.
-        alone = PLAIN + (result.first < 0)  # more, against the first model's doubt
-        if result.model == "second" and min(result.first, result.entailed) >= BOTH and result.score >= LIKELY:
-            return True
-        if result.entailed >= (alone if result.model == "second" else CERTAIN):
-            return result.score >= (FAIR if result.model == "second" and result.entailed > PLAIN + 1 else 0.5)
+        alone = PLAIN + (result.first < 0) if second else CERTAIN  # more, against the first model's doubt
+        if result.entailed >= alone:
+            return result.score >= (FAIR if second and result.entailed > PLAIN + 1 else 0.5)
         measured = any(ours.quantity.kind == "amount" for ours, _ in candidate.rules.matches)
-        # It only leaves words out, and moves none.
-        shortens = (
-            result.model == "second"
-            and candidate.wording["best_span"] == candidate.wording["neighbours"] == 1
-        )
-        return (
-            result.first >= (SURE if shortens else PLAIN)
-            and result.entailed >= (SECONDED if measured else SURE)
-            and result.score >= LIKELY
-        )
+        shortens = second and wording["best_span"] == wording["neighbours"] == 1  # it only leaves words out
+        seconded = result.first >= (SURE if shortens else PLAIN)
+        seconded &= result.entailed >= (SECONDED if measured else SURE)
+        agreed = second and min(result.first, result.entailed) >= BOTH
+        return (seconded or agreed) and result.score >= LIKELY
 
 
 class LocalVerdicts:
