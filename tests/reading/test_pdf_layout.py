@@ -98,6 +98,15 @@ def test_an_empty_item_does_not_head_the_next():
     assert [block.headings for block in document.blocks] == [("Item 7. Results",)]
 
 
+def test_parts_keep_their_names_over_the_headings_that_they_share():
+    shared = f"*Outlook*\n\n{PROSE}\n\n*Revenues*\n\n{PROSE}"
+    parts = f"*Segments*\n\n*Ferries*\n\n{shared}\n\n*Buses*\n\n{shared}\n\n*Liquidity*\n\n{PROSE}"
+    assert list(dict.fromkeys(block.headings for block in read(typeset(parts)).blocks)) == [
+        *((part, heading) for part in ("Ferries", "Buses") for heading in ("Outlook", "Revenues")),
+        ("Liquidity",),
+    ]
+
+
 @pytest.mark.parametrize(("heading", "path"), [("COVID-19", ()), ("REGIONS", ("REGIONS",))])
 def test_capitals_raise_a_heading_unless_they_are_its_usual_spelling(heading, path):
     text = f"{PROSE} Fewer travelled while COVID-19 spread."

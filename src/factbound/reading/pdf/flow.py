@@ -33,7 +33,7 @@ class Flow:
         divided = sum(whole in self._words for whole in broken)
         self._divides_words = divided * 4 >= len(broken) or len(broken) < 4
         self._outside: tuple[tuple[int, str], ...] | None = None  # the headings around an open panel
-        self._is_counted = False  # the last heading
+        self._last_heading: Region | None = None
         self._unfinished: tuple[RawBlock, Region] | None = None
         self._listing: tuple[int, int | None, Box] | None = None  # of the last code: blocks, page, box
         faces = [line.face for _, own in pages for region in own for line in region.lines]
@@ -78,14 +78,23 @@ class Flow:
 
     def _heading(self, region: Region, level: int, ended: int, stacked: int | None) -> int:
         """Writes a heading and gives its level. `stacked` is the level of one straight above it."""
-        builder = self._builder
-        is_subtitle = stacked is not None and stacked // 2 == level and not stacked % 2
-        # "Item 7" is no subtitle of an empty "Item 6".
-        was_counted, self._is_counted = self._is_counted, self._outline.is_counted(region)
-        is_subtitle = is_subtitle and not (was_counted and self._is_counted)
+        builder, outline, text = self._builder, self._outline, self._join(line.text for line in region.lines)
+        last, self._last_heading = self._last_heading, region
+        alike = {rank: name for rank, name in builder.outline if rank // 2 == level}
         if stacked is None:
-            builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
-        builder.heading(level * 2 + is_subtitle, self._join(line.text for line in region.lines))
+            # A heading that every part has is the last subtitle's sibling.
+            is_subtitle = ended == level and len(alike) == 2 and text not in alike.values()
+            if not (is_subtitle := is_subtitle and outline.is_parallel(region)):
+                builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
+        else:
+            assert last
+            # "Item 7" is no subtitle of an empty "Item 6".
+            is_subtitle = stacked // 2 == level and not all(map(outline.is_counted, (last, region)))
+            # Of three alike, the second names the part, unless every part has it.
+            if is_subtitle and stacked % 2 and stacked in alike and not outline.is_parallel(last):
+                above = (entry for entry in builder.outline if entry[0] < level * 2)
+                builder.outline = (*above, (level * 2, alike[stacked]))
+        builder.heading(level * 2 + is_subtitle, text)
         self._unfinished = None
         return level * 2 + is_subtitle
 

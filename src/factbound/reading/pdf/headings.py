@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from factbound.reading.characters import tidy
@@ -95,6 +95,7 @@ class Outline:
         }
         ranks = {look: rank for rank, look in enumerate(sorted({own[:-1] for own in styles.values()}), 1)}
         self._styles, self._levels = styles, {key: ranks[style[:-1]] for key, style in styles.items()}
+        self._parallel = _parallel([region for region, _ in found], self._levels)
         self._open: list[tuple[int, HeadingStyle, bool]] = []  # with whether it began a page
         self._inner = {self.level(region) for _, own in pages[1:] for region in own}
 
@@ -103,6 +104,10 @@ class Outline:
 
     def is_counted(self, region: Region) -> bool:
         return self._styles[id(region)].is_counted
+
+    def is_parallel(self, region: Region) -> bool:
+        """Whether other parts of the document have the same heading, as each segment has its "Revenues"."""
+        return id(region) in self._parallel and not self.is_counted(region)
 
     def recurs(self, level: int) -> bool:
         """Whether any heading after the first page has this level."""
@@ -158,6 +163,17 @@ class Outline:
             and (len(region.lines) == 1 or text.isupper())
             and (text.isupper() or any(_is_under(other, region) for other in others))
         )
+
+
+def _parallel(headings: list[Region], levels: dict[int, int]) -> set[int]:
+    """The ids of the headings that stand three times, or twice after the same one."""
+    names = [(levels[id(region)], region.text.lower()) for region in headings]
+    alone, paired = Counter(names), Counter(pairwise(names))
+    return {
+        id(region)
+        for region, pair in zip(headings[1:], pairwise(names), strict=True)
+        if alone[pair[1]] > 2 or paired[pair] > 1
+    }
 
 
 class HeadingStyle(NamedTuple):
