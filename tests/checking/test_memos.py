@@ -188,3 +188,10 @@ async def test_a_correction_comes_only_from_the_row_that_the_claim_means(row, am
     source += f"| {row} | {amount} | (66) |"
     judgement = await judged(claim, source, cite=None)
     assert judgement.verdict.refused and bool(judgement.correction) == corrected
+
+
+def test_a_clause_with_two_years_proves_nothing_against_one_of_them():
+    source = "As of December 31, 2022, we paid $1.5 billion that was due in the first quarter of 2023."
+    for year, unsure in ((2023, True), (2020, False)):
+        objections = rules_on(f"We paid $1.5 billion due in {year}.", source).objections
+        assert [each.unparsed for each in objections if each.rule == "placement"] == [unsure]

@@ -91,6 +91,12 @@ def test_a_table_s_cells_say_their_labels_and_inherit_their_marks(layout):
     ]
 
 
+def test_a_unit_in_the_corner_is_kept_unless_it_is_the_rows_own():
+    table = "| {} | Alder [c1] |\n|-|-|\n| {} | 5.2 |"
+    assert said(table.format("Measure ($ billion)", "Debt"))[0][0] == "Alder ($ billion) (Debt): 5.2."
+    assert said(table.format("Height (m)", "200"))[0][0] == "Alder (200): 5.2."
+
+
 def test_what_stands_around_a_table_is_kept_apart_from_it():
     table = "| {} | Cold |\n|-|-|\n| Ana | - 5 °C [c1] |"
     text = f"{table.format('The 2021 blast')}\nIt froze. [c2]\n\n{table.format('Town')}\n\nTable: Last\n\n"

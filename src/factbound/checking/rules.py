@@ -364,7 +364,11 @@ def _missing(
         return None
     for each in given:
         if bears_out(each, wanted) and each.period.differs(wanted.period):
-            return Objection("placement", f"the source gives {each.shown} for {each.period.shown}", wanted)
+            # A clause that names the claim's year among others may be dated by either.
+            in_prose = bool(each.span and each.span.kind != "cell")
+            unsure = in_prose and each.period.years > wanted.period.years > frozenset()
+            reason = f"the source gives {each.shown} for {each.period.shown}"
+            return Objection("placement", reason, wanted, unparsed=unsure)
         if each.whole and not wanted.whole and states(replace(each.quantity, bound="exact"), quantity):
             return Objection(
                 "placement", f"{wanted.shown} is only one end of {each.whole}", wanted, unparsed=True

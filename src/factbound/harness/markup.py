@@ -228,7 +228,11 @@ def _verbatim(text: str, marks: Sequence[str], form: Form, handles: CitationRead
 
 
 def _with_units(header: list[str], rows: list[list[str]], caption: str, handles: CitationReader) -> list[str]:
-    """A unit that only the caption gives goes over each column of bare numbers, whose claims need it."""
+    """A unit in the caption or the corner goes over each column of bare numbers, whose claims need it."""
+    if label_measure(corner := plain(header[0])) != (1, NO_UNIT) and not re.search(
+        r"\d", plain(rows[0][0] if rows else "")
+    ):
+        caption = corner
     unit = re.split(r"[(,]", caption.rstrip(".) "))[-1].strip()
     stated = (1, NO_UNIT) != label_measure(f"({unit})") == label_measure(caption.rstrip("."))
     if not stated or any(label_measure(plain(row[0])) != (1, NO_UNIT) for row in rows):
