@@ -107,14 +107,16 @@ class ClaimCheck:
 
     @cached_property
     def language(self) -> str:
-        """A claim that has its source's words is in its source's language."""
+        """A claim that has its sources' words is in their language."""
         wanted = frozenset(filter(str.isalpha, term_set(self.claim)))
         nearest = max(self._at_hand, key=lambda span: len(wanted & term_set(stated(span))), default=None)
         if nearest is None:
             return language_of(self.claim)
-        if wanted and _share(wanted, stated(nearest)) >= 0.7:
-            return self.sources.language(nearest)
-        return language_of(self.claim, self.sources.language(nearest))
+        language = self.sources.language(nearest)
+        alike = (term_set(stated(span)) for span in self._at_hand if self.sources.language(span) == language)
+        if wanted and len(wanted.difference(*alike)) <= 0.3 * len(wanted):
+            return language
+        return language_of(self.claim, language)
 
     @cached_property
     def claimed(self) -> list[Mention]:

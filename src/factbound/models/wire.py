@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from factbound.core.errors import UnreadableError
@@ -25,11 +26,15 @@ NOT_A_PICTURE = "A picture for the model is not a raster image that can be read.
 CUT_OFF = ("length", "max_tokens")
 
 
+# A prompt is counted to fit it, to send it and to pay for it.
+_text_tokens = lru_cache(maxsize=64)(count_tokens)
+
+
 def message_tokens(messages: Sequence[Message]) -> int:
     """The size of a prompt, in the unit that a function building one is given."""
     return sum(
         MESSAGE_TOKENS
-        + count_tokens(message.text)
+        + _text_tokens(message.text)
         + sum(map(picture_tokens, message.pictures))
         + sum(MESSAGE_TOKENS + count_tokens(call.name + call.arguments) for call in message.tool_calls)
         for message in messages
