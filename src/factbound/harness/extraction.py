@@ -52,7 +52,7 @@ MOST_ROWS = 10_000
 LONGEST_VALUE = 8  # words
 PASSAGES = 8
 SOURCES_A_ROW = 4
-ROWS_AT_ONCE = 4  # with a model; without one, the work is all on this machine
+ROWS_AT_ONCE = 4  # one row's Python then runs while another waits for a model
 
 _IS_QUESTION = re.compile(r"(?i)[?？]|^(?:wh(?:o|at|en|ere|ich|y)|how)\b")
 
@@ -130,7 +130,7 @@ class Extractor:
             ordered = [cells[number] for number in range(len(columns))]
             return EvidenceRow(name=subject.name, location=first[0].location if first else "", cells=ordered)
 
-        rows = await each(row, subjects, at_once=ROWS_AT_ONCE if self.model else 1)
+        rows = await each(row, subjects, at_once=ROWS_AT_ONCE)
         for number, column in enumerate(columns):
             column.note = mixture_note([row.cells[number] for row in rows])
         return rows

@@ -1,6 +1,7 @@
 """The cells of a document's tables, by the names and years that their rows and columns give them."""
 
 import re
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class CellIndex:
     language: str
 
 
-@cached(LRUCache(32), key=lambda document: (document.source.id, len(document.blocks)))
+@cached(LRUCache(32), key=lambda document: (document.source.id, len(document.blocks)), lock=threading.Lock())
 def cell_index(document: Document) -> CellIndex:
     language = document.source.language
     tables = {
