@@ -177,10 +177,13 @@ def _steps(folder: Path) -> list[Path]:
 def write_whole(path: Path, data: bytes, mode: int | None = None) -> None:
     """Writes a file atomically: a reader finds the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.part")
-    with open(unfinished, "wb", opener=partial(os.open, mode=mode or mode_of_new(path))) as file:
-        file.write(data)
-    unfinished.replace(path)
+    unfinished = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")  # runs share some caches
+    try:
+        with open(unfinished, "wb", opener=partial(os.open, mode=mode or mode_of_new(path))) as file:
+            file.write(data)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def store_source(folder: Path, document: Document, original: bytes) -> None:
