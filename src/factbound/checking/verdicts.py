@@ -216,7 +216,7 @@ class LocalVerdicts:
             return judgement
         span = judgement.spans[0]
         document = check.sources.documents.get(span.source)
-        if not document or check.scope.names(document.source):
+        if not document or not check.statement.headings or check.scope.names(document.source):
             return judgement
         known = check.sources.terms(span.source) | term_set(check.claim)
         for heading in (each for each in check.statement.headings if term_set(each) - known):

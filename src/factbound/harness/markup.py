@@ -229,9 +229,8 @@ def _verbatim(text: str, marks: Sequence[str], form: Form, handles: CitationRead
 
 def _with_units(header: list[str], rows: list[list[str]], caption: str, handles: CitationReader) -> list[str]:
     """A unit in the caption or the corner goes over each column of bare numbers, whose claims need it."""
-    if label_measure(corner := plain(header[0])) != (1, NO_UNIT) and not re.search(
-        r"\d", plain(rows[0][0] if rows else "")
-    ):
+    corner, first_label = plain(header[0]), plain(rows[0][0]) if rows else ""
+    if label_measure(corner) != (1, NO_UNIT) and not re.search(r"\d", first_label):  # or it is their unit
         caption = corner
     unit = re.split(r"[(,]", caption.rstrip(".) "))[-1].strip()
     stated = (1, NO_UNIT) != label_measure(f"({unit})") == label_measure(caption.rstrip("."))

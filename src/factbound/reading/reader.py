@@ -30,7 +30,7 @@ from factbound.runtime.own_output import AUTHOR, is_own_markdown, is_unchanged_e
 from factbound.runtime.run_folder import load, original_path
 
 # Raise it by ten whenever the same bytes would give other blocks: stored documents are then read again.
-READER_VERSION = 93
+READER_VERSION = 100
 
 # Each of these modules has `read(data) -> DocumentBuilder`, and is imported only when it is needed.
 _BINARY_READERS = {

@@ -83,8 +83,9 @@ class Flow:
         alike = {rank: name for rank, name in builder.outline if rank // 2 == level}
         if stacked is None:
             # A heading that every part has is the last subtitle's sibling.
-            is_subtitle = ended == level and len(alike) == 2 and text not in alike.values()
-            if not (is_subtitle := is_subtitle and outline.is_parallel(region)):
+            follows_subtitle = ended == level and len(alike) == 2 and text not in alike.values()
+            is_subtitle = follows_subtitle and outline.is_parallel(region)
+            if not is_subtitle:
                 builder.outline = tuple(entry for entry in builder.outline if entry[0] < ended * 2)
         else:
             assert last
