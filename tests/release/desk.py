@@ -69,6 +69,7 @@ def furnish(folder, site, chat):
         "notes/crater.png": saved(scene(20)),
         "papers/saturn.md": f"# The rings of Saturn\n\n{SATURN}",
         "costs/ours.md": f"# Our costs\n\n{COSTS}",
+        "bookmarks.csv": f"title,location\nSaturn,{saturn}",
         "photo.jpg": saved(scene(20), "JPEG"),
         "paper.pdf": typeset(f"= What was found\n{FINDING}"),
         "draft.docx": word_file.getvalue(),
